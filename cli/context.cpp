@@ -1,0 +1,157 @@
+#include "cli/context.h"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <cstdlib>
+#include <memory>
+
+#include "base/error.h"
+#include "base/files.h"
+#include "base/hash.h"
+#include "base/path.h"
+#include "base/text.h"
+#include "fusefs/mounts.h"
+
+namespace stage::cli {
+namespace {
+
+std::string current_directory() {
+  const std::unique_ptr<char, decltype(&free)> path(getcwd(nullptr, 0), &free);
+  return path ? path.get() : "";
+}
+
+std::optional<std::string> git_top_level(std::string_view directory) {
+  for (;; directory = parent_of(directory)) {
+    if (exists(join(directory, ".git"))) return std::string(directory);
+    if (directory == "/") return std::nullopt;
+  }
+}
+
+std::string discover_workspace(const std::string& start) {
+  const auto home = real_path(environment_variable("HOME").value_or("/"));
+  auto top = git_top_level(start);
+  if (top == home && start != home) top.reset();
+  for (std::string directory = start;; directory = std::string(parent_of(directory))) {
+    if ((directory != home || directory == start) && !store::stages_of(directory).empty()) return directory;
+    if (directory == top || directory == "/") return top.value_or(start);
+  }
+}
+
+std::string resolve_workspace(const std::string& path, const std::string& typed) {
+  const auto resolved = real_path(path + "/.");
+  if (resolved) return *resolved;
+  const int reason = errno;
+  // The stages of a workspace that is gone can still be listed and removed.
+  if (reason == ENOENT && !store::stages_of(normalize(path)).empty()) return normalize(path);
+  throw Error(fmt::format("cannot use {} as the workspace: {}", printable(typed), errno_text(reason)),
+              "name an existing directory with -C DIR");
+}
+
+std::string fresh_name(const std::string& workspace) {
+  for (;;) {
+    std::string name = fmt::format("new-{:06x}", random64() & 0xffffff);
+    if (!store::Stage(workspace, name).exists()) return name;
+  }
+}
+
+}  // namespace
+
+Context::Context(GlobalOptions options) : options_(std::move(options)), start_directory_(current_directory()) {}
+
+void Context::choose() {
+  if (stage_) return;
+  if (options_.fresh && options_.name) {
+    throw Error("--new picks a name itself, so it cannot go with -s", "drop one of them", ExitCode::usage);
+  }
+  std::string workspace = absolute(options_.workspace.value_or("."));
+  // The mount table is asked first, so that a view whose server has died still names its stage.
+  auto view = fusefs::view_holding(normalize(workspace));
+  if (!view && options_.workspace) {
+    workspace = resolve_workspace(workspace, *options_.workspace);
+    view = fusefs::view_holding(workspace);
+  }
+  const auto mounted = view ? store::Stage::at(view->source) : std::nullopt;
+
+  std::string name = environment_variable("STAGE_NAME").value_or("default");
+  std::string home = store::state_home();
+  if (mounted) {
+    view_ = view->mount_point;
+    workspace = mounted->workspace();
+    name = mounted->name();
+    home = mounted->home();
+  } else if (!options_.workspace) {
+    workspace = discover_workspace(start_directory_);
+  }
+  stage_.emplace(workspace, options_.fresh ? fresh_name(workspace) : options_.name.value_or(name), home);
+  check(chdir("/"), "leave the current directory");
+}
+
+const std::string& Context::workspace() {
+  return stage().workspace();
+}
+
+const store::Stage& Context::stage() {
+  choose();
+  return *stage_;
+}
+
+const store::Stage& Context::stage_to_read() {
+  return stage().name() == "default" ? stage() : existing_stage();
+}
+
+const store::Stage& Context::existing_stage() {
+  if (stage().exists()) return stage();
+  throw Error(fmt::format("{} has no stage named '{}'", printable(workspace()), stage().name()),
+              fmt::format("see those it has: stage list\nstart this one:   {}", command("run")));
+}
+
+std::string Context::absolute(const std::string& path) const {
+  if (path.starts_with('/')) return path;
+  if (start_directory_.empty()) throw Error("the current directory is gone", "cd to one that exists");
+  return join(start_directory_, path);
+}
+
+std::string Context::prefix() {
+  const std::string& root = stage().workspace();
+  const std::string& top = view_.empty() ? root : view_;
+  if (options_.workspace || !is_within(start_directory_, top)) return "";
+  return std::string(relative_to(start_directory_, top));
+}
+
+std::string Context::workspace_path(const std::string& argument) {
+  if (argument.empty()) throw Error("an empty PATH names nothing", "use . for all that is here", ExitCode::usage);
+  const std::string typed =
+      normalize(argument.starts_with('/') ? argument : join(join(workspace(), prefix()), argument));
+  // The workspace may have been reached through a symlink, so each leading part is tried in its real form.
+  std::string head = "/";
+  for (const Name name : components_of(typed)) {
+    head = join(head, name);
+    const std::string real = is_within(typed, workspace()) ? head : real_path(head).value_or(head);
+    if (real == workspace() || real == view_) return std::string(relative_to(typed, head));
+  }
+  if (workspace() == "/") return typed.substr(1);
+  throw Error(fmt::format("{} is outside the workspace {}", printable(argument), printable(workspace())),
+              "name a path inside it", ExitCode::usage);
+}
+
+std::vector<std::string> Context::workspace_paths(const std::vector<std::string>& arguments) {
+  std::vector<std::string> paths;
+  paths.reserve(arguments.size());
+  for (const auto& argument : arguments) paths.push_back(workspace_path(argument));
+  return paths;
+}
+
+std::string Context::command(const std::string& verb) {
+  std::string text = "stage";
+  if (options_.workspace) text += " -C " + shell_quoted(*options_.workspace);
+  if (options_.name || options_.fresh) text += " -s " + stage().name();
+  return text + " " + verb;
+}
+
+bool Context::wants_color(int fd) const {
+  if (options_.color != "auto") return options_.color == "always";
+  return isatty(fd) == 1 && !environment_variable("NO_COLOR") && environment_variable("TERM") != "dumb";
+}
+
+}  // namespace stage::cli

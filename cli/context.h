@@ -1,0 +1,57 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "store/stage.h"
+
+namespace stage::cli {
+
+// Set inside `stage run`: the path of the socket that can only checkpoint.
+constexpr const char* kSandboxVariable = "STAGE_CHECKPOINT_SOCKET";
+
+// The options that go before or after any verb.
+struct GlobalOptions {
+  std::optional<std::string> workspace;  // -C
+  std::optional<std::string> name;       // -s
+  bool fresh = false;                    // --new
+  std::string color = "auto";
+};
+
+// Which workspace and stage a command means. Choosing them moves the process to "/", out of any view, so resolve
+// what the user typed with absolute().
+class Context {
+ public:
+  explicit Context(GlobalOptions options);
+
+  const GlobalOptions& options() const { return options_; }
+  const std::string& workspace();
+  // It may not exist: to a verb that only reads, that is a stage without changes or observations.
+  const store::Stage& stage();
+  // The same, but a stage that the user named must exist.
+  const store::Stage& stage_to_read();
+  const store::Stage& existing_stage();
+
+  // A file that the user named, such as the argument of -o.
+  std::string absolute(const std::string& path) const;
+  // A PATH argument as a path in the workspace. One outside it is a usage error.
+  std::string workspace_path(const std::string& argument);
+  std::vector<std::string> workspace_paths(const std::vector<std::string>& arguments);
+  // Where in the workspace or view the user stands; "" with -C, or if outside.
+  std::string prefix();
+
+  // How to type a verb so that it means this stage again, as "stage -s fix diff".
+  std::string command(const std::string& verb);
+  bool wants_color(int fd) const;
+
+ private:
+  void choose();
+
+  GlobalOptions options_;
+  std::string start_directory_;  // empty if it is gone
+  std::optional<store::Stage> stage_;
+  std::string view_;  // the mount point, if a view chose the stage
+};
+
+}  // namespace stage::cli

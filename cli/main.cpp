@@ -1,0 +1,52 @@
+#include <unistd.h>
+
+#include "base/text.h"
+#include "cli/output.h"
+#include "cli/parser.h"
+
+namespace stage::cli {
+namespace {
+
+// Otherwise a journal could be opened as descriptor 2, and a message be written into it.
+void fill_standard_descriptors() {
+  for (Fd spare = open_at(AT_FDCWD, "/", O_PATH); spare.get() <= STDERR_FILENO;
+       spare = open_at(AT_FDCWD, "/", O_PATH)) {
+    spare.reset();
+    check(open("/dev/null", O_RDWR), "open", "/dev/null");
+  }
+}
+
+int run(Invocation& invocation) {
+  if (invocation.mistake) throw Error(*invocation.mistake);
+  if (!invocation.verb) return 0;
+  if (environment_variable(kSandboxVariable) && !invocation.verb->works_in_sandbox()) {
+    throw Error("only `checkpoint` and `hook` work inside `stage run`", "run this in a terminal outside the sandbox");
+  }
+  Context context(invocation.options);
+  return invocation.verb->run(context);
+}
+
+int fail(const Invocation& invocation, const Error& error) {
+  if (invocation.verb) return invocation.verb->fail(error);
+  say(error.what(), error.remedy());
+  return static_cast<int>(error.code());
+}
+
+}  // namespace
+}  // namespace stage::cli
+
+int main(int count, char** words) {
+  using namespace stage;
+  cli::Invocation invocation;
+  try {
+    cli::fill_standard_descriptors();
+    invocation = cli::parse_command_line(std::span(words, count).subspan(count > 0 ? 1 : 0));
+    const int code = cli::run(invocation);
+    cli::flush_results();
+    return code;
+  } catch (const Error& error) {
+    return cli::fail(invocation, error);
+  } catch (const std::exception& error) {
+    return cli::fail(invocation, Error(error.what()));
+  }
+}

@@ -1,0 +1,206 @@
+#include "cli/parser.h"
+
+#include <fmt/core.h>
+
+#include <CLI/CLI.hpp>
+#include <algorithm>
+#include <array>
+
+#include "base/text.h"
+#include "cli/output.h"
+
+namespace stage::cli {
+namespace {
+
+constexpr std::array kGroupTitles{"Work in a view", "Review", "Apply", "Go back, or branch", "Observe", "Manage"};
+
+class Cli11Arguments : public Arguments {
+ public:
+  explicit Cli11Arguments(CLI::App& app) : app_(app) {}
+
+  void flag(const std::string& names, bool& value, const std::string& help) override {
+    app_.add_flag(names, value, help);
+  }
+  void option(const std::string& names, const std::string& placeholder, std::optional<std::string>& value,
+              const std::string& help) override {
+    add(
+        names, [&value](const auto& words) { value = words.back(); }, help)
+        ->type_name(placeholder)
+        ->take_last();
+  }
+  void option(const std::string& names, const std::string& placeholder, std::vector<std::string>& values,
+              const std::string& help) override {
+    add(
+        names, [&values](const auto& words) { values = words; }, help)
+        ->type_name(placeholder)
+        ->take_all();
+  }
+  void choice(const std::string& names, const std::vector<std::string>& choices, std::string& value,
+              const std::string& help) override {
+    const std::string listed = CLI::detail::join(choices, "|");
+    const auto store = [&value, names, choices, listed](const auto& words) {
+      value = words.back();
+      if (std::find(choices.begin(), choices.end(), value) != choices.end()) return;
+      throw CLI::ValidationError(fmt::format("{} takes {}, not '{}'", names, listed, value));
+    };
+    add(names, store, help)->type_name(listed)->take_last();
+  }
+  void required(const std::string& placeholder, std::string& value, const std::string& help) override {
+    add(
+        placeholder, [&value](const auto& words) { value = words.back(); }, help)
+        ->required();
+  }
+  void optional(const std::string& placeholder, std::optional<std::string>& value, const std::string& help) override {
+    add(
+        placeholder, [&value](const auto& words) { value = words.back(); }, help);
+  }
+  // CLI11 would split a word such as "[a,b]" that goes to a list, so these are taken from what it leaves over.
+  void rest(const std::string& placeholder, std::vector<std::string>& values, const std::string& help) override {
+    rest_ = &values;
+    app_.allow_extras();
+    rest_placeholder_ = placeholder;
+    app_.footer(fmt::format("Arguments:\n  {:<28}{}", placeholder + "...", help));
+  }
+
+  void parse(std::vector<std::string> words) {
+    std::vector<std::string> literal;
+    if (const auto dashes = std::find(words.begin(), words.end(), "--"); rest_ != nullptr && dashes != words.end()) {
+      literal.assign(dashes + 1, words.end());
+      words.erase(dashes, words.end());
+    }
+    std::reverse(words.begin(), words.end());
+    app_.parse(words);
+    if (rest_ == nullptr) return;
+    *rest_ = app_.remaining();
+    for (const auto& word : *rest_) {
+      if (word.size() > 1 && word[0] == '-') throw CLI::ValidationError(fmt::format("unknown option {}", word));
+    }
+    rest_->insert(rest_->end(), literal.begin(), literal.end());
+  }
+
+  std::string help() const {
+    std::string text = app_.help();
+    if (rest_ != nullptr) text.insert(text.find('\n', text.find("Usage:")), " [--] [" + rest_placeholder_ + "...]");
+    return text;
+  }
+
+ private:
+  CLI::Option* add(const std::string& names, std::function<void(const CLI::results_t&)> store,
+                   const std::string& help) {
+    const auto callback = [store = std::move(store)](const CLI::results_t& words) {
+      store(words);
+      return true;
+    };
+    return app_.add_option(names, CLI::callback_t(callback), help);
+  }
+
+  CLI::App& app_;
+  std::vector<std::string>* rest_ = nullptr;
+  std::string rest_placeholder_;
+};
+
+void declare_global_options(Arguments& arguments, GlobalOptions& options) {
+  arguments.option("-C", "DIR", options.workspace, "The workspace");
+  arguments.option("-s", "NAME", options.name, "The stage (else $STAGE_NAME, else default)");
+  arguments.flag("--new", options.fresh, "Make a stage with a fresh name");
+  arguments.choice("--color", {"auto", "always", "never"}, options.color, "When to use colour");
+}
+
+std::string overview(std::string_view prefix) {
+  std::vector<VerbEntry> verbs = all_verbs();
+  std::erase_if(verbs, [&](const VerbEntry& verb) { return !std::string_view(verb.name).starts_with(prefix); });
+  std::stable_sort(verbs.begin(), verbs.end(), [](const auto& a, const auto& b) { return a.group < b.group; });
+  std::string text =
+      "Let a program work in a directory while nothing in it changes; then review, and apply or discard.\n"
+      "Usage: stage [-C DIR] [-s NAME | --new] [--color WHEN] VERB [OPTIONS]\n";
+  std::optional<Group> group;
+  for (const VerbEntry& verb : verbs) {
+    if (group != verb.group) text += fmt::format("\n{}:\n", kGroupTitles.at(static_cast<size_t>(verb.group)));
+    group = verb.group;
+    text += fmt::format("  {:<16}{}\n", verb.name, verb.summary);
+  }
+  return text +
+         "\n`stage VERB --help` lists a verb's options, `stage --version` prints the version, and `man stage` "
+         "has the rest.\n";
+}
+
+// Takes the first word that is neither an option nor the value of a global one.
+std::optional<std::string> take_word(std::vector<std::string>& words) {
+  for (auto word = words.begin(); word != words.end() && *word != "--"; ++word) {
+    if (!word->starts_with('-')) {
+      std::string taken = std::move(*word);
+      words.erase(word);
+      return taken;
+    }
+    if ((*word == "-C" || *word == "-s" || *word == "--color") && word + 1 != words.end()) ++word;
+  }
+  return std::nullopt;
+}
+
+// As in git, a bare --color means always.
+void complete_color_flags(std::vector<std::string>& words) {
+  for (auto word = words.begin(); word != words.end() && *word != "--"; ++word) {
+    const std::string next = word + 1 == words.end() ? "" : word[1];
+    if (*word == "--color" && next != "auto" && next != "always" && next != "never") *word = "--color=always";
+  }
+}
+
+bool has_word(const std::vector<std::string>& words, std::string_view word) {
+  return std::find(words.begin(), words.end(), word) != words.end();
+}
+
+const VerbEntry* find_verb(const std::string& name) {
+  const auto& verbs = all_verbs();
+  const auto found = std::find_if(verbs.begin(), verbs.end(), [&](const auto& verb) { return verb.name == name; });
+  return found == verbs.end() ? nullptr : &*found;
+}
+
+bool has_verbs_under(const std::string& name) {
+  return std::any_of(all_verbs().begin(), all_verbs().end(),
+                     [&](const auto& verb) { return std::string_view(verb.name).starts_with(name + " "); });
+}
+
+}  // namespace
+
+Invocation parse_command_line(std::span<char*> command_line) {
+  std::vector<std::string> words(command_line.begin(), command_line.end());
+  complete_color_flags(words);
+  std::string name = take_word(words).value_or("");
+  if (name == "help") {
+    name = take_word(words).value_or("");
+    words.emplace_back("--help");
+  }
+  if (has_verbs_under(name)) name += " " + take_word(words).value_or("");
+
+  Invocation invocation;
+  const VerbEntry* entry = find_verb(name);
+  if (entry == nullptr) {
+    const bool incomplete = name.empty() || name.ends_with(' ');
+    if (incomplete && (has_word(words, "--help") || has_word(words, "-h"))) {
+      print(overview(name));
+    } else if (incomplete && has_word(words, "--version")) {
+      print("stage " STAGE_VERSION "\n");
+    } else {
+      invocation.mistake = Error(incomplete ? "a verb is missing" : fmt::format("'{}' is not a verb", printable(name)),
+                                 "see them all: stage --help", ExitCode::usage);
+    }
+    return invocation;
+  }
+
+  invocation.verb = entry->make();
+  CLI::App app(entry->summary, "stage " + name);
+  Cli11Arguments arguments(app);
+  invocation.verb->declare(arguments);
+  declare_global_options(arguments, invocation.options);
+  try {
+    arguments.parse(std::move(words));
+  } catch (const CLI::CallForHelp&) {
+    print(arguments.help());
+    invocation.verb.reset();
+  } catch (const CLI::ParseError& error) {
+    invocation.mistake = Error(printable(error.what()), fmt::format("see: stage {} --help", name), ExitCode::usage);
+  }
+  return invocation;
+}
+
+}  // namespace stage::cli

@@ -1,0 +1,17 @@
+#include "cli/verb.h"
+
+#include "cli/output.h"
+
+namespace stage::cli {
+
+int Verb::fail(const Error& error) {
+  say(error.what(), error.remedy());
+  return static_cast<int>(error.code());
+}
+
+std::vector<VerbEntry>& all_verbs() {
+  static std::vector<VerbEntry> verbs;
+  return verbs;
+}
+
+}  // namespace stage::cli

@@ -1,0 +1,7 @@
+# What verbs use to reach a stage. It needs no libfuse.
+control_lib = static_library('control',
+  'mounts.cpp',
+  dependencies: [layer_dep, policy_dep, observe_dep],
+)
+control_dep = declare_dependency(link_with: control_lib, dependencies: [layer_dep, policy_dep, observe_dep])
+fusefs_dep = control_dep

@@ -1,0 +1,34 @@
+project('stage', 'cpp',
+  version: '0.1.0',
+  license: 'Apache-2.0',
+  meson_version: '>=1.0.0',
+  default_options: ['cpp_std=c++20', 'warning_level=2', 'optimization=2', 'debug=false'],
+)
+
+cpp = meson.get_compiler('cpp')
+add_project_arguments('-D_FILE_OFFSET_BITS=64', '-Wshadow', '-Wno-missing-field-initializers', language: 'cpp')
+
+threads_dep = dependency('threads')
+fuse_dep = dependency('fuse3', version: '>=3.14', include_type: 'system')
+xxhash_dep = dependency('libxxhash')
+sqlite_dep = dependency('sqlite3')
+json_dep = dependency('nlohmann_json')
+fmt_dep = dependency('fmt')
+spdlog_dep = dependency('spdlog')
+cli11_dep = dependency('CLI11')
+
+# Each folder is a library that names only folders above it in this list.
+includes = include_directories('.', 'src')
+subdir('src/base')
+subdir('src/sandbox')
+subdir('src/store')
+subdir('src/observe')
+subdir('src/policy')
+subdir('src/layer')
+subdir('fusefs')
+subdir('stager')
+subdir('cli')
+
+stage_exe = executable('stage', link_whole: cli_lib, link_language: 'cpp', install: true)
+
+subdir('tests')

@@ -1,0 +1,16 @@
+base_lib = static_library('base',
+  'clock.cpp',
+  'codec.cpp',
+  'error.cpp',
+  'fd.cpp',
+  'files.cpp',
+  'hash.cpp',
+  'log.cpp',
+  'path.cpp',
+  'process.cpp',
+  'socket.cpp',
+  'text.cpp',
+  include_directories: includes,
+  dependencies: [fmt_dep, spdlog_dep, xxhash_dep, threads_dep],
+)
+base_dep = declare_dependency(link_with: base_lib, include_directories: includes, dependencies: [fmt_dep, threads_dep])

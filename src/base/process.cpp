@@ -1,0 +1,61 @@
+#include "base/process.h"
+
+#include <spawn.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <array>
+#include <memory>
+#include <sstream>
+
+#include "base/error.h"
+#include "base/fd.h"
+#include "base/path.h"
+#include "base/text.h"
+
+namespace stage {
+
+std::optional<std::string> find_program(const std::string& name) {
+  std::istringstream path(environment_variable("PATH").value_or("") + ":/usr/bin:/bin");
+  for (std::string directory; std::getline(path, directory, ':');) {
+    std::string candidate = join(directory, name);
+    if (directory.starts_with('/') && access(candidate.c_str(), X_OK) == 0) return candidate;
+  }
+  return std::nullopt;
+}
+
+ProgramResult run_program(const std::vector<std::string>& command) {
+  const auto program = find_program(command.at(0));
+  if (!program) throw_system_error("run", command[0], ENOENT);
+  const auto require = [&](int failure) {
+    if (failure != 0) throw_system_error("run", command[0], failure);
+  };
+
+  std::array<int, 2> ends{};
+  check(pipe2(ends.data(), O_CLOEXEC), "create a pipe");
+  const Fd reader(ends[0]);
+  Fd writer(ends[1]);
+  posix_spawn_file_actions_t actions;
+  require(posix_spawn_file_actions_init(&actions));
+  const std::unique_ptr<posix_spawn_file_actions_t, int (*)(posix_spawn_file_actions_t*)> owner(
+      &actions, &posix_spawn_file_actions_destroy);
+  require(posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0));
+  require(posix_spawn_file_actions_adddup2(&actions, writer.get(), STDOUT_FILENO));
+  require(posix_spawn_file_actions_adddup2(&actions, writer.get(), STDERR_FILENO));
+
+  std::vector<char*> words;
+  words.reserve(command.size() + 1);
+  for (const auto& word : command) words.push_back(const_cast<char*>(word.c_str()));
+  words.push_back(nullptr);
+  pid_t child = 0;
+  require(posix_spawn(&child, program->c_str(), &actions, nullptr, words.data(), environ));
+  writer.reset();
+
+  ProgramResult result{.output = read_to_end(reader.get())};
+  int status = 0;
+  check(retry_interrupted([&] { return waitpid(child, &status, 0); }), "wait for", command[0]);
+  result.status = WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+  return result;
+}
+
+}  // namespace stage

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace stage {
+
+// The first executable of that name on PATH.
+std::optional<std::string> find_program(const std::string& name);
+
+struct ProgramResult {
+  int status = 0;      // the exit code, or 128 + the signal
+  std::string output;  // both streams
+};
+
+// Runs a helper program from PATH to its end, with no input.
+ProgramResult run_program(const std::vector<std::string>& command);
+
+}  // namespace stage

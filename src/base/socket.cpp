@@ -1,0 +1,98 @@
+#include "base/socket.h"
+
+#include <sys/socket.h>
+#include <sys/un.h>
+#include <unistd.h>
+
+#include <cstring>
+
+#include "base/codec.h"
+#include "base/error.h"
+#include "base/path.h"
+
+namespace stage {
+namespace {
+
+// sun_path holds 108 bytes, so the address goes through a descriptor of the directory.
+struct Address {
+  explicit Address(const std::string& path)
+      : directory(try_open_at(AT_FDCWD, std::string(parent_of(path)), O_PATH | O_DIRECTORY)) {
+    if (directory) proc_path(directory.get(), name_of(path)).copy(address.sun_path, sizeof address.sun_path - 1);
+  }
+  const sockaddr* get() const { return reinterpret_cast<const sockaddr*>(&address); }
+
+  Fd directory;
+  sockaddr_un address{.sun_family = AF_UNIX};
+};
+
+Fd make_socket() {
+  return Fd(check(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0), "create a socket"));
+}
+
+bool receive_exactly(int socket, char* bytes, size_t size) {
+  while (size > 0) {
+    const ssize_t count = retry_interrupted([&] { return recv(socket, bytes, size, 0); });
+    if (count == 0 || (count < 0 && errno == ECONNRESET)) return false;
+    bytes += check(count, "receive a message");
+    size -= count;
+  }
+  return true;
+}
+
+}  // namespace
+
+std::string encode_message(const Message& message) {
+  std::string bytes;
+  Encoder encoder(bytes);
+  for (const auto& field : message) encoder.text(field);
+  return bytes;
+}
+
+Message decode_message(std::string_view bytes) {
+  Decoder decoder(bytes);
+  Message message;
+  do {
+    message.emplace_back(decoder.text());
+  } while (!decoder.at_end());
+  return message;
+}
+
+Fd listen_at(const std::string& path) {
+  const Address address(path);
+  if (!address.directory) throw_system_error("listen at", path);
+  if (unlink(path.c_str()) != 0 && errno != ENOENT) throw_system_error("replace", path);
+  Fd listener = make_socket();
+  check(bind(listener.get(), address.get(), sizeof address.address), "listen at", path);
+  check(listen(listener.get(), SOMAXCONN), "listen at", path);
+  return listener;
+}
+
+Fd connect_to(const std::string& path) {
+  Fd client = make_socket();
+  const Address address(path);
+  const auto attempt = [&] { return connect(client.get(), address.get(), sizeof address.address); };
+  if (address.directory && retry_interrupted(attempt) == 0) return client;
+  if (errno != ENOENT && errno != ECONNREFUSED) throw_system_error("connect to", path);
+  return {};
+}
+
+void send_message(int socket, const Message& message) {
+  const std::string body = encode_message(message);
+  const auto size = static_cast<uint32_t>(body.size());
+  const std::string frame = std::string(reinterpret_cast<const char*>(&size), sizeof size) + body;
+  for (std::string_view rest = frame; !rest.empty();) {
+    const auto send_rest = [&] { return send(socket, rest.data(), rest.size(), MSG_NOSIGNAL); };
+    rest.remove_prefix(check(retry_interrupted(send_rest), "send a message"));
+  }
+}
+
+std::optional<Message> receive_message(int socket, size_t limit) {
+  uint32_t size = 0;
+  if (!receive_exactly(socket, reinterpret_cast<char*>(&size), sizeof size)) return std::nullopt;
+  if (size > limit) throw_system_error("receive a message", {}, EMSGSIZE);
+  std::string body(size, '\0');
+  if (!receive_exactly(socket, body.data(), size)) return std::nullopt;
+  return decode_message(body);
+}
+
+}  // namespace stage

@@ -1,0 +1,78 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <atomic>
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/path.h"
+#include "store/stage.h"
+
+namespace stage::observe {
+
+// clang-format off
+enum class Op : uint8_t {
+  lookup, getattr, setattr, access, readlink, open, create, read, write, opendir, readdir, mknod, mkdir, unlink,
+  rmdir, symlink, link, rename_from, rename_to, getxattr, listxattr, setxattr, removexattr, fallocate,
+};
+// clang-format on
+
+std::string_view name_of(Op op);
+
+enum class Mode : uint8_t { fast, exact };
+enum class Outcome : uint8_t { succeeded, failed, denied };
+
+// The counters of one path. It lasts as long as its Recorder.
+class Path;
+
+struct Hit {
+  Path* path = nullptr;  // null for a path past the limit
+  Op op = Op::lookup;
+  Outcome outcome = Outcome::succeeded;
+  bool changing = false;            // an effect if it succeeded, an uncertain one if it failed; credited to fs.stage
+  bool reading = false;             // an open for reading, or a readlink: the first on a path is an event
+  uint64_t bytes = 0;               // read for Op::read, written for Op::write
+  std::span<const uint32_t> rules;  // the winning rules, as indices into RecorderOptions::rule_ids
+  pid_t thread = 0;                 // the caller, as the kernel names it to us; 0 for the kernel itself
+};
+
+struct RecorderOptions {
+  Mode mode = Mode::fast;
+  std::vector<std::string> rule_ids;
+  std::string encoded_rules;  // stored with the counters, for reports and for apply's guards
+};
+
+// Counts the requests of one mount and saves them to the stage's catalogue from a thread of its own, at most a second
+// late. Everything but construction and destruction is thread-safe, and only flush waits for anything.
+class Recorder {
+ public:
+  Recorder(const store::Stage& stage, RecorderOptions options);
+  // Saves what is left, and notes that the mount ended in good order.
+  ~Recorder();
+
+  // Names this mount in the catalogue.
+  const std::string& mount_id() const;
+
+  Path& root();
+  // Finds or adds a path. Past the limit it adds one only if `must_keep`, and otherwise returns null.
+  Path* child(Path& parent, Name name, bool must_keep);
+  // A word that the caller keeps with a path; null at first.
+  static std::atomic<const void*>& tag(Path& path);
+  static std::string text_of(const Path& path);
+
+  // Call it before the reply, while the caller still exists.
+  void count(const Hit& hit);
+  // Returns once everything counted so far is in the catalogue.
+  void flush();
+
+ private:
+  struct Parts;
+  std::unique_ptr<Parts> parts_;
+};
+
+}  // namespace stage::observe

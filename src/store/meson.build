@@ -1,0 +1,5 @@
+store_lib = static_library('store',
+  'stage.cpp',
+  dependencies: [base_dep, sqlite_dep],
+)
+store_dep = declare_dependency(link_with: store_lib, dependencies: base_dep)

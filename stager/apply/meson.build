@@ -1,0 +1,2 @@
+stager_sources += files(
+)

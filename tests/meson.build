@@ -1,0 +1,14 @@
+doctest_dep = dependency('doctest', required: get_option('tests'))
+rapidcheck_dep = cpp.find_library('rapidcheck', required: get_option('tests'))
+if doctest_dep.found() and rapidcheck_dep.found()
+  unit_sources = files('unit/main.cpp')
+  foreach folder : ['base', 'sandbox', 'observe', 'policy', 'layer', 'stager', 'apply']
+    subdir('unit' / folder)
+  endforeach
+  unit_tests = executable('unit-tests', unit_sources,
+    dependencies: [stager_dep, sandbox_dep, doctest_dep, rapidcheck_dep],
+    override_options: 'optimization=0',
+    build_by_default: false,
+  )
+  test('unit', unit_tests, timeout: 120)
+endif
