@@ -52,12 +52,20 @@ class DataStore {
   // The bytes that a record borrows: the same inode in the workspace, else the kept copy, else the file that has taken
   // its path, as after an editor's save. Nothing if the origin is lost.
   std::optional<Borrowed> open(const Origin& origin, const Workspace& workspace) const;
+  // The same choice, for an origin of any type. A directory is known by its path alone.
+  std::optional<Version> stat(const Origin& origin, const Workspace& workspace) const;
+  Xattrs xattrs(const Origin& origin, const Workspace& workspace) const;
 
  private:
+  struct Pack {
+    SharedFd fd;
+    uint64_t size = 0;  // when last asked
+  };
+
   std::string directory_;  // immutable
 
-  mutable std::mutex mutex_;                              // a leaf
-  mutable std::unordered_map<uint32_t, SharedFd> packs_;  // guarded by mutex_; bounded
+  mutable std::mutex mutex_;                          // a leaf
+  mutable std::unordered_map<uint32_t, Pack> packs_;  // guarded by mutex_; bounded
 };
 
 // One writer's own directory in the data store, made on first use and locked for as long as this object lives, which
@@ -77,6 +85,7 @@ class Area {
 
  private:
   void open_directory(const std::lock_guard<std::mutex>& lock);
+  void append(const std::lock_guard<std::mutex>& lock, std::string_view bytes);
 
   const DataStore& store_;
   std::mutex sync_mutex_;  // before mutex_

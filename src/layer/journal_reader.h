@@ -21,7 +21,7 @@ struct Scan {
 // Gets each transaction and the offset at which its frame ends; returns false to stop there.
 using TransactionVisitor = std::function<bool(Transaction& transaction, uint64_t end)>;
 
-// Reads the frames of `bytes`, a whole journal. Throws Error for a file that is no journal or of a newer format.
+// Reads the frames of `bytes`, a whole journal. Throws Error for one of a newer format.
 Scan scan_journal(std::string_view bytes, const std::string& path, const TransactionVisitor& visit);
 
 // Reads a journal, also while a server appends to it. A missing file is an empty journal.

@@ -76,7 +76,8 @@ struct Origin {
   bool operator==(const Origin&) const = default;
 };
 
-// The attributes that the stage has set on a node with an origin. The others are the origin's, and stay live.
+// The attributes that the stage has set on a node with an origin. While it borrows, the others are the origin's and
+// stay live; once it has its own content, its record holds everything.
 enum Own : uint8_t {
   kOwnMode = 1,
   kOwnOwner = 2,

@@ -27,6 +27,8 @@ class State {
 
   void apply(Step step);
   void apply(Transaction transaction);
+  // The same, but leaves the vector empty and ready for reuse.
+  void consume(Transaction& transaction);
 
   // Each returns null for none. A pointer lasts until its own key is cleared.
   const Record* record(NodeId id) const;
@@ -36,6 +38,7 @@ class State {
   const Record* find(std::string_view view_path) const;
   const Claims* claims_in(std::string_view workspace_directory) const;
   const Base* claim(std::string_view workspace_path) const;
+  const Base* claim(std::string_view workspace_directory, Name name) const;
 
   const std::unordered_map<NodeId, Record>& records() const { return records_; }
   const std::unordered_map<NodeId, Entries>& all_entries() const { return entries_; }
@@ -49,6 +52,7 @@ class State {
   bool is_frozen(const Blob& blob) const { return blob.epoch != epoch_; }
   // For a node without an origin; those after it are free too.
   NodeId next_id() const { return next_id_; }
+  static bool is_new_id(NodeId id) { return id >= kFirstNewId && id < 2 * kFirstNewId; }
 
   struct Match {
     NodeId id;

@@ -42,6 +42,7 @@ class Workspace {
   std::string read_link(std::string_view path) const;
   // Those that we may read.
   Xattrs xattrs(std::string_view path) const;
+  static Xattrs xattrs(int fd);
 
   // True for the entries that views and listings leave out.
   bool is_hidden(std::string_view directory, Name name) const;

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+namespace stage::layer {
+
+struct Compacted {
+  std::string bytes;  // a whole journal, ending in a sync mark: make it durable before it replaces the old one
+  uint64_t steps = 0;
+};
+
+// A journal that gives the same state at each remaining mark and at its end. Each step gets a frame of its own, so
+// that damage costs little. Throws Error for a damaged journal.
+Compacted compact_journal(std::string_view bytes, const std::string& path);
+
+}  // namespace stage::layer
