@@ -1,4 +1,6 @@
 store_lib = static_library('store',
+  'catalogue.cpp',
+  'database.cpp',
   'stage.cpp',
   dependencies: [base_dep, sqlite_dep],
 )

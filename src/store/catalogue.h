@@ -1,0 +1,91 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/error.h"
+#include "store/database.h"
+#include "store/stage.h"
+
+// The records of one stage: its mounts, runs, ledger, counters and events. docs/reports.md describes the tables.
+// Staged files never depend on it. Times are milliseconds since 1970.
+namespace stage::store {
+
+// One life of a server.
+struct Mount {
+  enum class State { live, ended, abrupt };
+
+  int64_t number = 0;  // what counters and events refer to
+  std::string id;
+  std::string observe;  // "fast" or "exact"
+  std::string encoded_rules;
+  int64_t started_ms = 0;
+  std::optional<int64_t> ended_ms;
+  State state = State::live;
+  uint64_t overflow_hits = 0;
+  uint64_t dropped_events = 0;
+};
+
+struct Run {
+  std::string id;            // from new_run_id()
+  std::string kind = "run";  // or "mount"
+  std::string mount_id;      // empty if it never got a view
+  std::string command;       // as one would type it; empty for a mount
+  int64_t started_ms = 0;
+  std::optional<int64_t> ended_ms;
+  // "running", then whatever its end is called. One that is still running when its server has gone reads as "abrupt".
+  std::string state = "running";
+  std::optional<int> exit_code;
+  bool overlapping = false;      // not saved: true when read if another run shares its mount, and so its counters
+  std::optional<uint32_t> mark;  // the layer::Mark that ended it
+};
+
+std::string new_run_id();
+
+struct LedgerEntry {
+  std::string action;   // "apply", "undo", "discard" or "restore"
+  std::string summary;  // "3 changes", "the apply of 3 changes"
+  std::vector<std::string> paths;
+  std::string user;  // add_to_ledger() sets this and the time
+  int64_t time_ms = 0;
+};
+
+// Close it before a fork.
+class Catalogue {
+ public:
+  // Creates it if need be. A stage that does not exist gets an empty one in memory. A newer format is an Error with
+  // cause ENOTSUP, and is left untouched.
+  explicit Catalogue(const Stage& stage);
+
+  Database& database() { return database_; }
+
+  // Each list is oldest first.
+  std::vector<Mount> mounts();
+  std::vector<Run> runs();
+  std::vector<LedgerEntry> ledger();
+
+  // Adds the run, or replaces the one with its id.
+  void save_run(const Run& run);
+  // `id` may be "last". An Error if there is no such run.
+  Run find_run(std::string_view id);
+  void save_bundle(const std::string& run_id, std::string_view text);
+  std::optional<std::string> bundle(const std::string& run_id);
+  void add_to_ledger(const LedgerEntry& entry);
+
+ private:
+  Stage stage_;
+  Database database_;
+};
+
+// For verbs whose real work is on the staged files: a catalogue that is damaged, locked or on a full disk does not stop
+// them. Returns what went wrong, for a warning. A newer format is still thrown.
+std::optional<Error> try_catalogue(const Stage& stage, const std::function<void(Catalogue&)>& use);
+
+// A mount is live for as long as this descriptor is open.
+Fd announce_mount(const Stage& stage, const std::string& mount_id);
+
+}  // namespace stage::store
