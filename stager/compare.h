@@ -1,0 +1,28 @@
+#pragma once
+
+#include <optional>
+#include <string_view>
+
+#include "layer/snapshot.h"
+
+// Whether two versions of an entry are the same in what apply would carry over: content, mode and xattrs.
+namespace stage::stager {
+
+// Nothing if no regular file is there, or we may not read it.
+std::optional<layer::Content> workspace_content(const layer::Workspace& workspace, std::string_view path);
+// Nothing if its origin is lost or may not be read, or its data is damaged.
+std::optional<layer::Content> staged_content(const layer::Snapshot& snapshot, const layer::Record& record);
+
+// Bytes that cannot be read are like no others.
+bool same_bytes(const std::optional<layer::Content>& one, const std::optional<layer::Content>& other);
+// Leaves out the labels that the host gives each new file by itself.
+bool same_xattrs(layer::Xattrs one, layer::Xattrs other);
+
+// `present` is what the workspace has at `path`.
+bool equals_workspace(const layer::Snapshot& snapshot, const layer::Record& record, std::string_view path,
+                      const layer::Version& present);
+// True if the record is as `path` was when the stage took it over, whatever has happened in the workspace since.
+bool equals_base(const layer::Snapshot& snapshot, const layer::Record& record, std::string_view path,
+                 const layer::Base& base);
+
+}  // namespace stage::stager

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "layer/snapshot.h"
+
+namespace stage::stager {
+
+// A workspace name that the stage never touched, and the staged record that the view shows for it.
+struct LinkedName {
+  std::string path;
+  const layer::Record* record = nullptr;
+  layer::Version present;
+};
+
+// The unclaimed names of each hard link whose content, mode or xattrs the stage changed. Nothing records where an
+// inode's names are, so this searches the workspace until it has them all: to the end if one lies outside.
+std::vector<LinkedName> find_linked_names(const layer::Snapshot& snapshot);
+
+}  // namespace stage::stager

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <thread>
+
+#include "base/fd.h"
+#include "store/stage.h"
+
+// The one way from inside a sandbox to its stage. It can only checkpoint.
+namespace stage::stager {
+
+// Answers at `path` from a thread of its own, which takes no signals, until it is destroyed; then removes the socket.
+class CheckpointServer {
+ public:
+  CheckpointServer(store::Stage stage, std::string path);
+  CheckpointServer(const CheckpointServer&) = delete;
+  CheckpointServer& operator=(const CheckpointServer&) = delete;
+  ~CheckpointServer();
+
+ private:
+  void serve() const;
+
+  store::Stage stage_;
+  std::string path_;
+  Fd listener_;
+  Fd stop_;  // an eventfd
+  std::thread thread_;
+};
+
+// The other end. Returns the new mark, or nothing if `only_if_changed` and nothing has.
+std::optional<uint32_t> request_checkpoint(const std::string& path, const std::string& label, bool only_if_changed);
+
+}  // namespace stage::stager

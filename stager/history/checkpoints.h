@@ -1,0 +1,33 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "fusefs/editor.h"
+#include "layer/record.h"
+#include "store/stage.h"
+
+namespace stage::stager {
+
+// The marks that users see, oldest first: checkpoints and the ends of runs.
+std::vector<layer::Mark> checkpoints_of(const store::Stage& stage);
+
+// How a mark is named to users: "@3". No label starts that way.
+std::string ref_of(uint32_t mark);
+// The mark that a REF names: an id, a label (its latest use), a run's id (the run's end), or an id without its "@".
+// Throws Error if there is none.
+uint32_t resolve_ref(const store::Stage& stage, const std::string& ref);
+// Nothing for nothing, which to a Snapshot is the present.
+std::optional<uint32_t> resolve_optional_ref(const store::Stage& stage, const std::optional<std::string>& ref);
+
+// These two take the stage's Editor, so the caller holds none. A label that could not be a REF is a usage error.
+layer::Mark checkpoint(const store::Stage& stage, const std::string& label,
+                       layer::MarkKind kind = layer::MarkKind::checkpoint);
+// Nothing if the view holds what it held at the last checkpoint.
+std::optional<layer::Mark> checkpoint_if_changed(const store::Stage& stage, const std::string& label);
+
+// From every volume that has them. Their data is left for gc.
+void remove_marks(fusefs::Editor& editor, const store::Stage& stage, const std::vector<uint32_t>& marks);
+
+}  // namespace stage::stager

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace stage::stager {
+
+struct Line {
+  char sign = ' ';        // ' ', '-' or '+'
+  std::string_view text;  // with its newline, unless it ends a file that has none
+};
+
+// Its lines point into the two texts that it came from.
+struct Hunk {
+  size_t old_start = 0;  // how many lines come before it in each text
+  size_t new_start = 0;
+  std::string heading;  // the line that git takes for the enclosing function
+  std::vector<Line> lines;
+
+  size_t count(char sign) const;
+};
+
+// As git finds them, with three lines of context.
+std::vector<Hunk> find_hunks(std::string_view before, std::string_view after);
+// One hunk for each run of changed lines. Neighbours share the context between them.
+std::vector<Hunk> split_hunk(const Hunk& hunk);
+// `before` with only these of its hunks, which are in order.
+std::string apply_hunks(std::string_view before, const std::vector<Hunk>& hunks);
+
+}  // namespace stage::stager

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace stage::stager {
+
+// The patterns of one .gitignore. libgit2 cannot stand in: it drops a "!name" that takes back a pattern of another
+// file, which would leave a wanted file out of the review, and it reads every file again for each path.
+class IgnoreFile {
+ public:
+  IgnoreFile() = default;
+  IgnoreFile(std::string_view text, bool ignore_case);
+
+  // What the last matching pattern says of a path below the file's directory, leaving its parents aside.
+  std::optional<bool> ignores(std::string_view path, bool is_directory) const;
+
+ private:
+  struct Pattern {
+    std::vector<std::string> parts;  // a glob for each name, or "**" for any number of names
+    bool negated = false;
+    bool directories_only = false;
+  };
+
+  void add(std::string_view line);
+  bool matches(const Pattern& pattern, const std::vector<std::string>& names) const;
+
+  std::vector<Pattern> patterns_;
+  int flags_ = 0;  // for fnmatch
+};
+
+}  // namespace stage::stager

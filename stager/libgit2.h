@@ -1,0 +1,105 @@
+#pragma once
+
+#include <git2.h>
+
+#include <memory>
+#include <string_view>
+
+// libgit2 takes milliseconds to load and to initialise, which `run` and `mount` cannot spare, so it is not linked.
+// Include this header in .cpp files only.
+namespace stage::stager {
+
+// Every function that we call, without its "git_". To use another, add it here.
+#define STAGE_LIBGIT2_FUNCTIONS(X) \
+  X(buf_dispose)                   \
+  X(config_add_file_ondisk)        \
+  X(config_free)                   \
+  X(config_get_bool)               \
+  X(config_get_path)               \
+  X(config_open_default)           \
+  X(error_last)                    \
+  X(index_find)                    \
+  X(index_find_prefix)             \
+  X(index_free)                    \
+  X(index_open)                    \
+  X(libgit2_init)                  \
+  X(libgit2_opts)                  \
+  X(odb_hash)                      \
+  X(oid_tostr_s)                   \
+  X(patch_free)                    \
+  X(patch_from_buffers)            \
+  X(patch_get_hunk)                \
+  X(patch_get_line_in_hunk)        \
+  X(patch_num_hunks)               \
+  X(patch_to_buf)                  \
+  X(repository_config)             \
+  X(repository_free)               \
+  X(repository_open_ext)
+
+struct Libgit2 {
+// NOLINTNEXTLINE(bugprone-macro-parentheses): a declarator
+#define STAGE_DECLARE(name) decltype(&::git_##name) name;
+  STAGE_LIBGIT2_FUNCTIONS(STAGE_DECLARE)
+#undef STAGE_DECLARE
+};
+
+// Loads the library on first use: git().index_free(index). Thread-safe. Throws Error if it is not installed.
+const Libgit2& git();
+
+// Passes on the result of a call, or throws "cannot <action> <subject>: <libgit2's reason>" if it is negative.
+int check_git(int result, std::string_view action, std::string_view subject = {});
+
+template <auto Free>
+struct GitDeleter {
+  template <typename T>
+  void operator()(T* object) const {
+    (git().*Free)(object);
+  }
+};
+
+// An owned object of libgit2's. Fill it with out(): git().index_open(out(index), path).
+template <typename T, auto Free>
+using GitHandle = std::unique_ptr<T, GitDeleter<Free>>;
+
+using GitConfig = GitHandle<git_config, &Libgit2::config_free>;
+using GitIndex = GitHandle<git_index, &Libgit2::index_free>;
+using GitPatch = GitHandle<git_patch, &Libgit2::patch_free>;
+using GitRepository = GitHandle<git_repository, &Libgit2::repository_free>;
+
+// C++23's std::out_ptr: the handle takes the object at the end of the full expression.
+template <typename Handle>
+class OutPointer {
+ public:
+  explicit OutPointer(Handle& handle) : handle_(handle) {}
+  OutPointer(const OutPointer&) = delete;
+  OutPointer& operator=(const OutPointer&) = delete;
+  ~OutPointer() { handle_.reset(object_); }
+
+  operator typename Handle::pointer *() { return &object_; }  // NOLINT(google-explicit-constructor)
+
+ private:
+  Handle& handle_;
+  typename Handle::pointer object_ = nullptr;
+};
+
+template <typename Handle>
+OutPointer<Handle> out(Handle& handle) {
+  return OutPointer<Handle>(handle);
+}
+
+// Bytes that libgit2 hands out.
+class GitBuffer {
+ public:
+  GitBuffer() = default;
+  GitBuffer(const GitBuffer&) = delete;
+  GitBuffer& operator=(const GitBuffer&) = delete;
+  ~GitBuffer() { git().buf_dispose(&buffer_); }
+
+  git_buf* get() { return &buffer_; }
+  std::string_view view() const { return {buffer_.ptr, buffer_.size}; }
+
+ private:
+  git_buf buffer_{};
+};
+
+}  // namespace stage::stager

@@ -1,0 +1,54 @@
+#include "stager/summary.h"
+
+#include <fmt/core.h>
+
+#include <unordered_set>
+
+#include "base/text.h"
+
+namespace stage::stager {
+namespace {
+
+size_t& counter_for(Summary& summary, const Change& change) {
+  if (change.ignored) return summary.ignored;
+  if (is_in_git(change.path)) return summary.in_git;
+  if (change.kind == Kind::added) return summary.added;
+  if (change.kind == Kind::deleted) return summary.deleted;
+  return change.kind == Kind::renamed ? summary.renamed : summary.modified;
+}
+
+void append_count(std::string& list, size_t count, std::string_view what) {
+  if (count > 0) list += fmt::format("{}{} {}", list.empty() ? "" : ", ", with_commas(count), what);
+}
+
+}  // namespace
+
+std::string Summary::text() const {
+  std::string kinds;
+  append_count(kinds, added, "added");
+  append_count(kinds, modified, "modified");
+  append_count(kinds, deleted, "deleted");
+  append_count(kinds, renamed, "renamed");
+  std::string line;
+  if (!kinds.empty())
+    line = fmt::format("{} changed ({})", count_of(added + modified + deleted + renamed, "file"), kinds);
+  append_count(line, ignored, "ignored");
+  append_count(line, in_git, "in .git");
+  return line.empty() ? "no changes" : line;
+}
+
+Summary summarize(const Changes& changes) {
+  std::unordered_set<std::string_view> parents;
+  for (const Change& change : changes) {
+    if (!change.path.empty()) parents.insert(parent_of(change.path));
+    if (change.kind == Kind::renamed) parents.insert(parent_of(change.old_path));
+  }
+  Summary summary;
+  for (const Change& change : changes) {
+    const bool comes_or_goes = change.kind != Kind::modified && change.kind != Kind::type_changed;
+    if (!comes_or_goes || !change.is_directory() || !parents.contains(change.path)) ++counter_for(summary, change);
+  }
+  return summary;
+}
+
+}  // namespace stage::stager

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "layer/workspace.h"
+
+namespace stage::stager {
+
+// What the real git work trees in and around a workspace say of its paths. It reads nothing that is staged, and only
+// the directories above the paths that it is asked about.
+class WorkTrees {
+ public:
+  explicit WorkTrees(const layer::Workspace& workspace);
+  ~WorkTrees();
+
+  // A tracked file, and a directory that holds one, is never ignored. Outside a work tree nothing is.
+  bool ignores(std::string_view path, bool is_directory);
+  // The directories, as workspace paths, from which the repositories around `path` take their hooks.
+  const std::vector<std::string>& hook_directories(std::string_view path);
+
+ private:
+  class Repository;
+  struct Directory;
+
+  const Directory& directory(std::string_view path);
+  const Directory& enter(const Directory* parent, std::string absolute);
+
+  const layer::Workspace& workspace_;
+  std::vector<std::unique_ptr<Repository>> repositories_;
+  std::vector<std::unique_ptr<Directory>> directories_;
+  StringMap<const Directory*> by_path_;
+};
+
+}  // namespace stage::stager
