@@ -68,7 +68,7 @@ def clear_away(stage, watchdog, descriptors, has_failed):
     faults += leftovers.clear_processes(but={watchdog.pid}, patience=0 if has_failed or faults else 10)
     faults += leftovers.clear_mounts(stage.scratch, expected=stage.own_mounts)
     faults += leftovers.leaked_descriptors(descriptors)
-    return faults + [report.read_text(errors="replace") for report in stage.scratch.glob("sanitizer.*")]
+    return faults + [report.read_text(errors="replace") for report in stage.scratch.glob("fault.*")]
 
 
 @pytest.fixture

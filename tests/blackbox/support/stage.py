@@ -60,7 +60,7 @@ class Stage:
 
     def environment(self):
         """All that the programs of a test get."""
-        sanitizers = f"log_path={self.scratch}/sanitizer:print_stacktrace=1"
+        sanitizers = f"log_path={self.scratch}/fault.sanitizer:print_stacktrace=1"
         return {
             "PATH": f"{self.scratch}/bin:/usr/bin:/bin:/usr/sbin:/sbin:/usr/local/bin",
             "HOME": str(self.home),

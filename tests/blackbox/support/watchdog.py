@@ -4,6 +4,7 @@ A system call that a FUSE server has taken ignores every signal, and a page faul
 lock, so neither pytest-timeout's alarm nor a thread is enough: another process has to end the server.
 """
 
+import contextlib
 import multiprocessing
 import os
 import signal
@@ -22,6 +23,8 @@ def _watch(orders, other_end, tests_pid):
             except EOFError:
                 return
         else:
+            with contextlib.suppress(OSError):
+                (scratch / "fault.overdue").write_text("the test overran its time limit")
             abort_views_under(scratch)
             kill_descendants(tests_pid, but={os.getpid()})
 
