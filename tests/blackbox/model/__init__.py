@@ -1,0 +1,1 @@
+"""The model test: a native directory is the model of a view."""
