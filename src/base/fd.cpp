@@ -65,6 +65,12 @@ Fd open_at(int directory, const std::string& path, int flags, mode_t mode) {
   return fd;
 }
 
+Pipe make_pipe() {
+  std::array<int, 2> ends{};
+  check(pipe2(ends.data(), O_CLOEXEC), "create a pipe");
+  return {Fd(ends[0]), Fd(ends[1])};
+}
+
 std::string proc_path(int fd, std::string_view name) {
   std::string path = "/proc/self/fd/" + std::to_string(fd);
   if (!name.empty()) path.append("/").append(name);

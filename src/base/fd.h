@@ -37,6 +37,12 @@ class Fd {
 Fd open_at(int directory, const std::string& path, int flags, mode_t mode = 0600);
 Fd try_open_at(int directory, const std::string& path, int flags, mode_t mode = 0600);
 
+struct Pipe {
+  Fd reader, writer;
+};
+// With O_CLOEXEC.
+Pipe make_pipe();
+
 // The name under /proc by which calls that take no descriptor reach `fd`, or `name` inside it.
 std::string proc_path(int fd, std::string_view name = {});
 

@@ -4,7 +4,6 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include <array>
 #include <memory>
 #include <sstream>
 
@@ -24,6 +23,14 @@ std::optional<std::string> find_program(const std::string& name) {
   return std::nullopt;
 }
 
+std::vector<char*> pointers_to(const std::vector<std::string>& words) {
+  std::vector<char*> pointers;
+  pointers.reserve(words.size() + 1);
+  for (const auto& word : words) pointers.push_back(const_cast<char*>(word.c_str()));
+  pointers.push_back(nullptr);
+  return pointers;
+}
+
 ProgramResult run_program(const std::vector<std::string>& command) {
   const auto program = find_program(command.at(0));
   if (!program) throw_system_error("run", command[0], ENOENT);
@@ -31,10 +38,7 @@ ProgramResult run_program(const std::vector<std::string>& command) {
     if (failure != 0) throw_system_error("run", command[0], failure);
   };
 
-  std::array<int, 2> ends{};
-  check(pipe2(ends.data(), O_CLOEXEC), "create a pipe");
-  const Fd reader(ends[0]);
-  Fd writer(ends[1]);
+  auto [reader, writer] = make_pipe();
   posix_spawn_file_actions_t actions;
   require(posix_spawn_file_actions_init(&actions));
   const std::unique_ptr<posix_spawn_file_actions_t, int (*)(posix_spawn_file_actions_t*)> owner(
@@ -43,12 +47,8 @@ ProgramResult run_program(const std::vector<std::string>& command) {
   require(posix_spawn_file_actions_adddup2(&actions, writer.get(), STDOUT_FILENO));
   require(posix_spawn_file_actions_adddup2(&actions, writer.get(), STDERR_FILENO));
 
-  std::vector<char*> words;
-  words.reserve(command.size() + 1);
-  for (const auto& word : command) words.push_back(const_cast<char*>(word.c_str()));
-  words.push_back(nullptr);
   pid_t child = 0;
-  require(posix_spawn(&child, program->c_str(), &actions, nullptr, words.data(), environ));
+  require(posix_spawn(&child, program->c_str(), &actions, nullptr, pointers_to(command).data(), environ));
   writer.reset();
 
   ProgramResult result{.output = read_to_end(reader.get())};

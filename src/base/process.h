@@ -9,6 +9,9 @@ namespace stage {
 // The first executable of that name on PATH.
 std::optional<std::string> find_program(const std::string& name);
 
+// The words as exec takes them. It borrows their bytes.
+std::vector<char*> pointers_to(const std::vector<std::string>& words);
+
 struct ProgramResult {
   int status = 0;      // the exit code, or 128 + the signal
   std::string output;  // both streams

@@ -56,9 +56,8 @@ std::optional<double> parse_quantity(std::string_view text, std::initializer_lis
   double value = 0;
   const auto [end, failure] = std::from_chars(text.begin(), text.end(), value, std::chars_format::fixed);
   if (failure != std::errc() || !(value >= 0)) return std::nullopt;
-  std::string suffix(end, text.end());
+  std::string suffix = lower_case({end, text.end()});
   std::erase(suffix, ' ');
-  for (char& letter : suffix) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
   for (const Unit& unit : units) {
     if (suffix == unit.suffix && value * unit.factor < 0x1p62) return value * unit.factor;
   }
@@ -69,6 +68,14 @@ std::optional<double> parse_quantity(std::string_view text, std::initializer_lis
 
 bool looks_binary(std::string_view bytes) {
   return bytes.substr(0, 8000).find('\0') != std::string_view::npos;
+}
+
+std::string lower_case(std::string_view text) {
+  std::string lower(text);
+  for (char& letter : lower) {
+    if (letter >= 'A' && letter <= 'Z') letter += 'a' - 'A';
+  }
+  return lower;
 }
 
 bool is_utf8(std::string_view bytes) {

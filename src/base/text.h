@@ -13,6 +13,9 @@ constexpr uint64_t kLargestText = 32 << 20;
 // Git's test: a NUL among the first 8,000 bytes.
 bool looks_binary(std::string_view bytes);
 
+// Of ASCII letters.
+std::string lower_case(std::string_view text);
+
 bool is_utf8(std::string_view bytes);
 // With U+FFFD for each byte that is not part of a character.
 std::string to_utf8(std::string_view bytes);
