@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "cli/output.h"
 #include "cli/parser.h"
+#include "sandbox/keeper.h"
 
 namespace stage::cli {
 namespace {
@@ -37,6 +38,7 @@ int fail(const Invocation& invocation, const Error& error) {
 
 int main(int count, char** words) {
   using namespace stage;
+  if (count == 2 && words[1] == sandbox::kKeeperArgument) sandbox::keep();
   cli::Invocation invocation;
   try {
     cli::fill_standard_descriptors();

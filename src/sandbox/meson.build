@@ -1,4 +1,26 @@
+seccomp_dep = dependency('libseccomp', version: '>=2.5')
+
 sandbox_lib = static_library('sandbox',
-  dependencies: [base_dep],
+  'address.cpp',
+  'bubblewrap.cpp',
+  'call_filter.cpp',
+  'command.cpp',
+  'controls.cpp',
+  'credentials.cpp',
+  'environment.cpp',
+  'hosts.cpp',
+  'keeper.cpp',
+  'landlock.cpp',
+  'launcher.cpp',
+  'layout.cpp',
+  'plan.cpp',
+  'proxy.cpp',
+  'proxy_request.cpp',
+  'resources.cpp',
+  'sandbox.cpp',
+  'signals.cpp',
+  'streams.cpp',
+  'terminal.cpp',
+  dependencies: [base_dep, seccomp_dep],
 )
 sandbox_dep = declare_dependency(link_with: sandbox_lib, dependencies: [base_dep])

@@ -1,0 +1,81 @@
+#include "sandbox/call_filter.h"
+
+#include <seccomp.h>
+#include <sys/ioctl.h>
+#include <sys/socket.h>
+
+#include <initializer_list>
+#include <memory>
+
+#include "base/error.h"
+#include "sandbox/landlock.h"
+
+namespace stage::sandbox {
+namespace {
+
+// The kernel ignores the upper half of an int, so a comparison must too.
+constexpr uint64_t kIntMask = 0xffffffff;
+constexpr uint64_t kSocketTypeMask = 0xf;
+
+scmp_arg_cmp argument_is(unsigned index, uint64_t value, uint64_t mask = kIntMask) {
+  return {index, SCMP_CMP_MASKED_EQ, mask, value};
+}
+
+class Filter {
+ public:
+  Filter() {
+    if (!filter_) throw_system_error("build the seccomp filter", {}, ENOMEM);
+    // A call by an interface that is not named here ends the process.
+    require(seccomp_attr_set(filter_.get(), SCMP_FLTATR_ACT_BADARCH, SCMP_ACT_KILL_PROCESS));
+    // Before Linux 5.16 a filter would otherwise turn on a mitigation that slows the command.
+    if (seccomp_api_get() >= 4) require(seccomp_attr_set(filter_.get(), SCMP_FLTATR_CTL_SSB, 1));
+    if (seccomp_arch_native() == SCMP_ARCH_X86_64) require(seccomp_arch_add(filter_.get(), SCMP_ARCH_X86));
+    if (seccomp_arch_native() == SCMP_ARCH_AARCH64) require(seccomp_arch_add(filter_.get(), SCMP_ARCH_ARM));
+  }
+
+  void refuse(int call, int reason, std::initializer_list<scmp_arg_cmp> conditions = {}) {
+    require(seccomp_rule_add_array(filter_.get(), SCMP_ACT_ERRNO(reason), call, conditions.size(), conditions.begin()));
+  }
+  void refuse_sockets(int family) { refuse(SCMP_SYS(socket), EACCES, {argument_is(0, family)}); }
+  void load() { require(seccomp_load(filter_.get())); }
+
+ private:
+  static void require(int result) {
+    if (result < 0) throw_system_error("install the seccomp filter", {}, -result);
+  }
+
+  std::unique_ptr<void, decltype(&seccomp_release)> filter_{seccomp_init(SCMP_ACT_ALLOW), &seccomp_release};
+};
+
+void refuse_sockets_without_namespace(Filter& filter, Network network) {
+  if (network != Network::host) {
+    // Netlink stays: programs ask it for the machine's addresses, and it leads nowhere.
+    for (int family = AF_UNIX + 1; family < AF_NETLINK; ++family) filter.refuse_sockets(family);
+    filter.refuse(SCMP_SYS(socket), EACCES, {{0, SCMP_CMP_GT, AF_NETLINK, 0}});
+  }
+  if (landlock_version() >= kLandlockSockets) return;
+  // Nothing else would keep the command from the control socket. A datagram pair can send to any address.
+  filter.refuse_sockets(AF_UNIX);
+  for (const int type : {SOCK_DGRAM, SOCK_RAW}) {
+    filter.refuse(SCMP_SYS(socketpair), EACCES, {argument_is(1, type, kSocketTypeMask)});
+  }
+}
+
+}  // namespace
+
+void filter_system_calls(const Plan& plan) {
+  Filter filter;
+  for (const int request : {TIOCSTI, TIOCLINUX}) filter.refuse(SCMP_SYS(ioctl), EPERM, {argument_is(1, request)});
+  // With ENOSYS programs do without. io_uring can make a socket that this filter would not see.
+  for (const int call : {SCMP_SYS(keyctl), SCMP_SYS(add_key), SCMP_SYS(request_key), SCMP_SYS(io_uring_setup)}) {
+    filter.refuse(call, ENOSYS);
+  }
+  if (plan.isolation == Isolation::landlock) {
+    refuse_sockets_without_namespace(filter, plan.network);
+  } else if (plan.network != Network::host) {
+    filter.refuse_sockets(AF_VSOCK);
+  }
+  filter.load();
+}
+
+}  // namespace stage::sandbox

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "sandbox/plan.h"
+
+namespace stage::sandbox {
+
+// Refuses, for good, the system calls that lead past the other controls: typing into the terminal, the kernel's
+// keyrings, io_uring, and the sockets that neither a namespace nor Landlock confines.
+void filter_system_calls(const Plan& plan);
+
+}  // namespace stage::sandbox

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <string>
+
+#include "base/fd.h"
+#include "sandbox/plan.h"
+#include "sandbox/streams.h"
+
+namespace stage::sandbox {
+
+// The path of this binary.
+std::string own_program();
+
+// The process that leads to the keeper: bubblewrap, or the keeper itself where there are no namespaces.
+class Launcher {
+ public:
+  // Without `attached` it starts a session of its own, and so has no terminal.
+  Launcher(const Plan& plan, const Streams& streams, bool attached);
+  // Ends the run's processes, and waits until they and their namespaces are gone.
+  ~Launcher();
+
+  int control() const { return control_.get(); }
+  // What it printed before it ended.
+  std::string complaint() const;
+
+ private:
+  pid_t pid_ = 0;
+  Fd control_;
+  Fd complaints_;
+};
+
+}  // namespace stage::sandbox

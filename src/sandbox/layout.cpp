@@ -1,0 +1,219 @@
+#include "sandbox/layout.h"
+
+#include <fmt/core.h>
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <optional>
+
+#include "base/error.h"
+#include "base/path.h"
+#include "base/text.h"
+
+namespace stage::sandbox {
+namespace {
+
+using Kind = Place::Kind;
+using Effect = ViewRule::Effect;
+
+// Nothing if it is missing or out of our reach, and so out of the command's.
+std::optional<Place> host_place(const std::string& path, Kind kind) {
+  struct stat status {};
+  if (lstat(path.c_str(), &status) != 0 || S_ISLNK(status.st_mode)) return std::nullopt;
+  return Place{path, kind, kind == Kind::hidden ? "" : path, S_ISDIR(status.st_mode)};
+}
+
+void mask(Places& places, const std::string& path) {
+  if (auto place = host_place(path, Kind::hidden)) put_place(places, std::move(*place));
+}
+
+bool is_from_host(const Place& place) {
+  return place.kind == Kind::readable || place.kind == Kind::writable;
+}
+
+bool is_sandboxes_own(const std::string& path) {
+  return path == "/dev" || is_within(path, "/proc");
+}
+
+[[noreturn]] void refuse(std::string_view flag, const std::string& path, std::string_view reason) {
+  throw Error(fmt::format("{} {} is refused: {}", flag, printable(path), reason), "name another path", ExitCode::usage);
+}
+
+class Arranger {
+ public:
+  explicit Arranger(const LayoutRequest& request) : request_(request) {}
+
+  Layout arrange() && {
+    add_own_places();
+    open_paths();
+    for (const auto& path : request_.hidden) hide_by_request(path);
+    for (const auto& path : request_.state) {
+      if (is_from_host(place_of(places(), path)) && !is_opened(path)) mask(places(), path);
+    }
+    for (const auto& path : request_.secrets) {
+      if (!is_opened(path) && !is_within(request_.workspace, path)) hide(path);
+    }
+    for (const auto& path : request_.masked) {
+      const Place& around = place_of(places(), path);
+      if ((around.kind == Kind::home || is_from_host(around)) && !is_opened(path) && !is_ruled_out(around, path)) {
+        mask(places(), path);
+      }
+    }
+    close_what_views_cover();
+    return std::move(layout_);
+  }
+
+ private:
+  Places& places() { return layout_.places; }
+
+  void add_own_places() {
+    put_place(places(), {"/", Kind::readable, "/"});
+    mask(places(), "/run");
+    mask(places(), "/var/run");
+    put_place(places(), {"/tmp", Kind::temporary});
+    const auto covers_home = [&](const std::string& path) { return is_within(request_.home, path); };
+    if (!request_.home.empty() && !covers_home(request_.workspace) &&
+        std::none_of(request_.hidden.begin(), request_.hidden.end(), covers_home)) {
+      put_place(places(), {request_.home, Kind::home});
+    }
+    if (!request_.git.empty()) put_place(places(), {request_.git, Kind::git});
+    put_place(places(), {request_.workspace, Kind::workspace});
+  }
+
+  void open_paths() {
+    for (const auto& path : request_.writable) {
+      if (path == request_.workspace) refuse("--rw", path, "it is the workspace, and nothing would be staged");
+      open(path, Kind::writable, "--rw");
+    }
+    for (const auto& path : request_.readable) {
+      // The real file would not be the staged one, nor under the policy.
+      const Place& around = place_of(places(), path);
+      if (around.kind == Kind::workspace || around.kind == Kind::git) {
+        add_rule(around, Effect::keep_unchanged, path);
+      } else {
+        open(path, Kind::readable, "--ro");
+      }
+    }
+  }
+
+  void open(const std::string& path, Kind kind, std::string_view flag) {
+    if (!request_.state.empty() && is_within(path, request_.state.front())) {
+      refuse(flag, path, "it is where stages are kept");
+    }
+    if (is_sandboxes_own(path)) refuse(flag, path, "the sandbox has its own");
+    auto place = host_place(path, kind);
+    if (!place) throw_system_error("open", path);
+    put_place(places(), std::move(*place));
+  }
+
+  bool is_opened(const std::string& path) {
+    const Place& place = place_of(places(), path);
+    return place.path == path && is_from_host(place);
+  }
+
+  void hide_by_request(const std::string& path) {
+    if (path == request_.workspace || path == "/" || is_sandboxes_own(path)) {
+      refuse("--hide", path, "the command could not run without it");
+    }
+    if (place_of(places(), path).path == path) return mask(places(), path);
+    hide(path);
+  }
+
+  void hide(const std::string& path) {
+    const Place& around = place_of(places(), path);
+    if (is_from_host(around)) return mask(places(), path);
+    if (!around.is_view() || is_ruled_out(around, path)) return;
+    const auto is_inside = [&](const Place& place) { return is_within(place.path, path); };
+    // The way to a mount point must stay open, so that directory gets an empty one on top of it.
+    if (std::any_of(places().begin(), places().end(), is_inside)) return mask(places(), path);
+    add_rule(around, Effect::hide, path);
+  }
+
+  bool is_ruled_out(const Place& view, const std::string& path) const {
+    return std::any_of(layout_.rules.begin(), layout_.rules.end(), [&](const ViewRule& rule) {
+      return rule.view == view.kind && rule.effect == Effect::hide && is_within(path, join(view.path, rule.path));
+    });
+  }
+
+  // Otherwise moving a directory above a mount point would show the next run the real files under it.
+  void close_what_views_cover() {
+    for (const Place& place : places()) {
+      if (place.path == "/" || !place.is_directory || is_from_host(place) || place.kind == Kind::temporary) continue;
+      const Place& around = place_of(places(), parent_of(place.path));
+      if (around.is_view()) add_rule(around, Effect::hide_contents, place.path);
+    }
+  }
+
+  void add_rule(const Place& view, Effect effect, const std::string& path) {
+    layout_.rules.push_back({view.kind, effect, std::string(relative_to(path, view.path))});
+  }
+
+  const LayoutRequest& request_;
+  Layout layout_;
+};
+
+}  // namespace
+
+const Place* Layout::find(Place::Kind kind) const {
+  const auto found = std::find_if(places.begin(), places.end(), [&](const Place& place) { return place.kind == kind; });
+  return found == places.end() ? nullptr : &*found;
+}
+
+Layout arrange(const LayoutRequest& request) {
+  return Arranger(request).arrange();
+}
+
+const Place& place_of(const Places& places, std::string_view path) {
+  const auto holds_path = [&](const Place& place) { return is_within(path, place.path); };
+  const auto found = std::find_if(places.rbegin(), places.rend(), holds_path);
+  if (found == places.rend()) throw Error(fmt::format("{} is not an absolute path", printable(path)));
+  return *found;
+}
+
+void put_place(Places& places, Place place) {
+  std::erase_if(places, [&](const Place& known) { return known.path == place.path; });
+  const auto is_later = [&](const Place& known) { return known.path > place.path; };
+  places.insert(std::find_if(places.begin(), places.end(), is_later), std::move(place));
+}
+
+Places without_mounts(const Layout& layout) {
+  Places places;
+  for (const Place& place : layout.places) {
+    if (is_from_host(place) || place.kind == Kind::hidden) {
+      put_place(places, place);
+      continue;
+    }
+    const bool stays_readable = place.kind == Kind::home || place.kind == Kind::git;
+    put_place(places, stays_readable ? Place{place.path, Kind::readable, place.path} : Place{place.path});
+    if (!place.source.empty()) put_place(places, {place.source, place.kind, place.source});
+  }
+  for (const ViewRule& rule : layout.rules) {
+    if (rule.effect == Effect::hide) mask(places, join(layout.find(rule.view)->path, rule.path));
+  }
+  // Other terminals and other programs' shared memory are there.
+  mask(places, "/dev");
+  for (const char* device : {"/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom", "/dev/tty"}) {
+    if (auto place = host_place(device, Kind::writable)) put_place(places, std::move(*place));
+  }
+  return places;
+}
+
+void check_mount_points(const Places& places) {
+  for (const Place& place : places) {
+    if (place.path == "/") continue;
+    const Place& around = place_of(places, parent_of(place.path));
+    if (!around.is_view() && around.kind != Kind::temporary) continue;
+    std::string way;
+    for (const Name name : components_of(relative_to(place.path, around.path))) {
+      way = join(way, name);
+      struct stat status {};
+      if (lstat(join(around.source, way).c_str(), &status) != 0) break;
+      if (!S_ISLNK(status.st_mode)) continue;
+      throw Error(fmt::format("an earlier run replaced {} by a symlink, so {} cannot be mounted",
+                              printable(join(around.path, way)), printable(place.path)),
+                  "go on in a fork, which has the changes but a fresh home and /tmp: stage fork NAME");
+    }
+  }
+}
+
+}  // namespace stage::sandbox

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "sandbox/plan.h"
+
+// Decides what the command finds where. Every path here is absolute and holds no symlink.
+namespace stage::sandbox {
+
+struct LayoutRequest {
+  std::string workspace;
+  std::string git;   // the git directory outside the workspace, if any
+  std::string home;  // empty for none
+
+  // --ro, --rw and --hide. The first two exist.
+  std::vector<std::string> readable, writable, hidden;
+  // The state directory, then other views. Views leave them out by themselves.
+  std::vector<std::string> state;
+  // Hidden, also if they appear later, unless --ro or --rw names them.
+  std::vector<std::string> secrets;
+  // Hidden without a rule, so that runs which differ in them can share a view. It holds until the file is replaced.
+  std::vector<std::string> masked;
+};
+
+// What a view must enforce itself: a mount on top of it would not outlast a rename.
+struct ViewRule {
+  enum class Effect { hide, hide_contents, keep_unchanged };
+
+  Place::Kind view;
+  Effect effect;
+  std::string path;  // in the view
+};
+
+struct Layout {
+  // The sources of the views and of /tmp are left to the caller.
+  Places places;
+  std::vector<ViewRule> rules;
+
+  const Place* find(Place::Kind kind) const;
+};
+
+// Throws a usage error for a path that cannot be opened or hidden.
+Layout arrange(const LayoutRequest& request);
+
+// The deepest place that a path lies in.
+const Place& place_of(const Places& places, std::string_view path);
+// Adds a place, instead of one that has its path.
+void put_place(Places& places, Place place);
+
+// The same layout for a command that shares the host's mounts: views stay where they are mounted, and what they would
+// have covered is hidden or readable.
+Places without_mounts(const Layout& layout);
+
+// Throws Error if an earlier command put a symlink where something is to be mounted, which would lead bubblewrap
+// astray.
+void check_mount_points(const Places& places);
+
+}  // namespace stage::sandbox

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "sandbox/hosts.h"
+#include "sandbox/resources.h"
+
+namespace stage::sandbox {
+
+enum class Isolation { namespaces, landlock, none };
+enum class Network { none, proxy, host };
+
+// As --isolation spells it.
+std::string_view name_of(Isolation isolation);
+
+// What the command finds at a path and under it, down to the next place.
+struct Place {
+  enum class Kind {
+    workspace,  // the views of the three volumes
+    git,
+    home,
+    temporary,  // the stage's /tmp
+    readable,   // the host's own files
+    writable,
+    hidden,
+  };
+
+  std::string path;
+  Kind kind = Kind::hidden;
+  std::string source;  // where it is on the host; empty if it is hidden
+  bool is_directory = true;
+
+  bool is_view() const { return kind == Kind::workspace || kind == Kind::git || kind == Kind::home; }
+  bool takes_writes() const { return kind != Kind::readable && kind != Kind::hidden; }
+};
+
+// Sorted by path, so each comes after those that it lies in.
+using Places = std::vector<Place>;
+
+// Everything about one confined command. Paths are as the command sees them.
+struct Plan {
+  Isolation isolation = Isolation::namespaces;
+  Network network = Network::none;
+  AllowedHosts hosts;  // for Network::proxy; not encoded
+  Places places;
+  Limits limits;
+  int64_t timeout_ms = 0;  // 0 for none
+
+  std::vector<std::string> command;
+  std::vector<std::string> environment;  // KEY=VALUE
+  std::string directory;
+  // A file among the stage's state: the command starts only if it cannot open it.
+  std::string canary;
+};
+
+std::string encode(const Plan& plan);
+Plan decode_plan(std::string_view bytes);
+
+}  // namespace stage::sandbox

@@ -1,0 +1,218 @@
+#include "sandbox/sandbox.h"
+
+#include <fmt/core.h>
+#include <poll.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/codec.h"
+#include "base/socket.h"
+#include "base/text.h"
+#include "sandbox/bubblewrap.h"
+#include "sandbox/keeper.h"
+#include "sandbox/landlock.h"
+#include "sandbox/launcher.h"
+#include "sandbox/layout.h"
+#include "sandbox/signals.h"
+#include "sandbox/terminal.h"
+
+namespace stage::sandbox {
+namespace {
+
+constexpr int kMostLaunches = 5;
+
+bool asks_for_terminal(int signal) {
+  return signal == SIGTTIN || signal == SIGTTOU;
+}
+
+// True if the mount table has changed since `table` was opened.
+bool has_changed(const Fd& table) {
+  pollfd change{table.get(), POLLPRI, 0};
+  return poll(&change, 1, 0) == 1;
+}
+
+}  // namespace
+
+class Sandbox::Supervisor {
+ public:
+  explicit Supervisor(bool attached) : attached_(attached), terminal_(attached) {}
+
+  Outcome run(const Plan& plan) {
+    if (plan.isolation == Isolation::namespaces) check_mount_points(plan.places);
+    if (auto obstacle = plan.isolation == Isolation::landlock ? landlock_obstacle() : std::nullopt) throw *obstacle;
+    Streams streams(attached_);
+    for (int launches = 1;; ++launches) {
+      // bubblewrap gives up if a mount that it is copying vanishes, as another stage's view may.
+      const Fd mount_table = open_at(AT_FDCWD, "/proc/self/mountinfo", O_RDONLY);
+      if (launch(plan, streams)) break;
+      if (refusal_) throw Error(*refusal_);
+      const std::string complaint = launcher_->complaint();
+      if (plan.isolation != Isolation::namespaces) throw Error("cannot start the command: " + printable(complaint));
+      if (launches == kMostLaunches || !has_changed(mount_table)) throw bubblewrap_failure(complaint);
+    }
+    const bool cut_short = outcome_.end == Outcome::End::signaled || outcome_.end == Outcome::End::timed_out;
+    if (cut_short) terminal_.restore_modes();
+    outcome_.output = streams.finish(!cut_short);
+    return std::move(outcome_);
+  }
+
+ private:
+  // False if the command was never reached.
+  bool launch(const Plan& plan, const Streams& streams) {
+    launcher_.emplace(plan, streams, attached_);
+    // In a pipeline the others need the terminal too, so there the command gets it only when it asks.
+    wants_terminal_ = isatty(STDIN_FILENO) == 1 && isatty(STDOUT_FILENO) == 1;
+    if (wants_terminal_ && terminal_.is_in_foreground()) terminal_.lend();
+    order({"start", encode(plan), describe_namespaces(), terminal_.is_lent() ? "1" : "0"});
+    std::optional<Proxy> proxy;
+    if (Fd listener = plan.network == Network::proxy ? receive_listener(launcher_->control()) : Fd()) {
+      proxy.emplace(std::move(listener), plan.hosts);
+    }
+    supervise();
+    terminal_.take_back();
+    if (proxy) outcome_.traffic = proxy->traffic();
+    return confirmed_;
+  }
+
+  void supervise() {
+    // Unless the keeper lives to say otherwise.
+    outcome_ = {.end = Outcome::End::signaled, .number = SIGKILL};
+    for (;;) {
+      std::array<pollfd, 2> waits{{{signals_.fd(), POLLIN, 0}, {launcher_->control(), POLLIN, 0}}};
+      check(retry_interrupted([&] { return poll(waits.data(), waits.size(), -1); }), "wait for the command");
+      if (const int signal = waits[0].revents != 0 ? signals_.take() : 0) pass_on(signal);
+      if (waits[1].revents == 0) continue;
+      const auto message = receive_message(launcher_->control());
+      if (!message) return;
+      if (message->front() == "ended") return note_end(std::stoi(message->at(1)), message->at(2) == "1");
+      note(*message);
+    }
+  }
+
+  void note(const Message& message) {
+    if (message[0] == "confirmed") {
+      confirmed_ = true;
+      for (const char control : message.at(1)) outcome_.confirmed.push_back(static_cast<Control>(control));
+      Decoder decoder(message.at(2));
+      outcome_.limits = decode_limits(decoder);
+    } else if (message[0] == "refused") {
+      refusal_.emplace(message.at(1), message.at(2));
+    } else if (message[0] == "unexecutable") {
+      outcome_.end = Outcome::End::unexecutable;
+      outcome_.number = std::stoi(message.at(1));
+    } else if (message[0] == "stopped") {
+      follow_stop(std::stoi(message.at(1)));
+    }
+  }
+
+  void note_end(int status, bool timed_out) {
+    if (timed_out && !confirmed_) refusal_.emplace("the timeout passed before the command could start");
+    if (outcome_.end == Outcome::End::unexecutable) return;
+    outcome_.number = WIFEXITED(status) ? WEXITSTATUS(status) : WTERMSIG(status);
+    outcome_.end = WIFEXITED(status) ? Outcome::End::exited : Outcome::End::signaled;
+    if (timed_out) outcome_.end = Outcome::End::timed_out;
+    // Ctrl-C went to the command's group alone; a script that runs us must get it too.
+    if (terminal_.is_lent() && outcome_.end == Outcome::End::signaled && outcome_.number == SIGINT) kill(0, SIGINT);
+  }
+
+  void pass_on(int signal) {
+    if (signal == SIGPIPE) return;  // from a write of our own
+    if (!attached_) {
+      if (signal == SIGINT || signal == SIGTERM || signal == SIGHUP || signal == SIGQUIT) order({"end"});
+    } else if (signal == SIGCONT) {
+      resume();
+    } else if (!asks_for_terminal(signal)) {
+      asked_to_stop_ = asked_to_stop_ || signal == SIGTSTP;
+      send_signal(signal);
+    } else if (terminal_.is_lent()) {
+      // Another member of our pipeline, such as a pager, has been stopped for using the terminal.
+      terminal_.take_back();
+      wants_terminal_ = false;
+      kill(0, SIGCONT);
+    } else {
+      asked_to_stop_ = true;
+      send_signal(SIGTSTP);
+    }
+  }
+
+  // The user's shell sees only us, so we stop when the command does.
+  void follow_stop(int signal) {
+    const bool asks = asks_for_terminal(signal) && terminal_.exists();
+    const bool had_terminal = terminal_.is_lent();
+    if (!asks && !had_terminal && !asked_to_stop_) return;
+    asked_to_stop_ = false;
+    wants_terminal_ = wants_terminal_ || asks;
+    terminal_.take_back();
+    if (!asks || !terminal_.is_in_foreground()) {
+      const bool was_stopped = suspend(asks ? signal : SIGTSTP, asks || had_terminal);
+      // Nobody will ever bring us to the foreground. The kernel treats an orphaned job likewise.
+      if (asks && !was_stopped) send_signal(SIGHUP);
+    }
+    resume();
+  }
+
+  void resume() {
+    if (wants_terminal_ && terminal_.is_in_foreground()) {
+      terminal_.lend();
+      order({"terminal"});
+    }
+    send_signal(SIGCONT);
+  }
+
+  void send_signal(int signal) { order({"signal", std::to_string(signal)}); }
+
+  void order(const Message& message) {
+    try {
+      send_message(launcher_->control(), message);
+    } catch (const Error& error) {
+      // That the keeper is gone shows when we next read.
+      if (error.cause() != EPIPE && error.cause() != ECONNRESET) throw;
+    }
+  }
+
+  const bool attached_;
+  const Signals signals_{SIGHUP,  SIGINT,  SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM,
+                         SIGPIPE, SIGTSTP, SIGTTIN, SIGTTOU, SIGCONT, SIGWINCH};
+  Terminal terminal_;
+  std::optional<Launcher> launcher_;
+  Outcome outcome_;
+  std::optional<Error> refusal_;
+  bool confirmed_ = false;
+  bool wants_terminal_ = false;
+  bool asked_to_stop_ = false;
+};
+
+int Outcome::exit_code() const {
+  switch (end) {
+    case End::exited:
+      return number;
+    case End::signaled:
+      return 128 + number;
+    case End::timed_out:
+      return static_cast<int>(ExitCode::timeout);
+    case End::unexecutable:
+      break;
+  }
+  return static_cast<int>(number == ENOENT || number == ENOTDIR ? ExitCode::not_found : ExitCode::not_executable);
+}
+
+std::optional<Error> landlock_obstacle() {
+  const int version = landlock_version();
+  if (version >= kLandlockTruncation) return std::nullopt;
+  if (version == 0) {
+    return Error("this kernel has no Landlock, or a container's filter hides it",
+                 "add landlock to the kernel's lsm= parameter, or use --isolation namespace");
+  }
+  return Error(fmt::format("this kernel's Landlock (version {}) cannot stop a file from being truncated", version),
+               "use Linux 6.2 or later, or --isolation namespace");
+}
+
+Sandbox::Sandbox(bool attached) : supervisor_(std::make_unique<Supervisor>(attached)) {}
+
+Sandbox::~Sandbox() = default;
+
+Outcome Sandbox::run(const Plan& plan) {
+  return supervisor_->run(plan);
+}
+
+}  // namespace stage::sandbox
