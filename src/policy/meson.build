@@ -1,4 +1,12 @@
 policy_lib = static_library('policy',
-  dependencies: [base_dep],
+  'glob_set.cpp',
+  'guards.cpp',
+  'kept_guards.cpp',
+  'matcher.cpp',
+  'path_automaton.cpp',
+  'pattern.cpp',
+  'rules.cpp',
+  'sources.cpp',
+  dependencies: [store_dep],
 )
-policy_dep = declare_dependency(link_with: policy_lib, dependencies: [base_dep])
+policy_dep = declare_dependency(link_with: policy_lib, dependencies: [store_dep])

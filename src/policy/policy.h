@@ -21,10 +21,21 @@ struct Rule {
   std::string pattern;
   std::string source;  // a file's path, "default" or the flag
   int line = 0;        // 0 if it is not from a file
+
+  bool operator==(const Rule&) const = default;
 };
 
 // Every rule in force, in the order of its sources.
 using Rules = std::vector<Rule>;
+
+constexpr std::string_view kDefaultSource = "default";
+// As a default `guard` rule, it spares what git changes in everyday work.
+constexpr std::string_view kGitDirectoryPattern = "**/.git";
+
+// "default", "--deny" or "/home/me/policy.json:3"; not yet printable.
+std::string origin_of(const Rule& rule);
+// The pattern that matches this path, what is under it, and nothing else but other letter case.
+std::string pattern_for(std::string_view path);
 
 // Numbers the rule within its class. A bad pattern is a usage error.
 void add_rule(Rules& rules, Class rule_class, std::string pattern, std::string source, int line = 0);
@@ -40,10 +51,13 @@ struct Verdict {
   bool readonly = false;
   // A `deny`, `ask` or `warn` rule matches and no `allow` does: each lookup must reach the server.
   bool watched = false;
+  // `deny` wins here, but an `allow` rule could match something below. If this is a directory, it must be possible to
+  // pass through it (lookup, getattr, access), or the exception could never be reached.
+  bool exception_below = false;
 };
 
-// Where matching stands after some path. Positions are shared and last as long as their Matcher: two paths have the
-// same one exactly when no name under them can be told apart.
+// Where matching stands after some path. Positions are shared and last as long as their Matcher: if two paths have
+// the same one, so has every name under them.
 struct Position {
   Verdict verdict;
 };
@@ -73,8 +87,10 @@ class Guards {
   explicit Guards(const Rules& rules);
   ~Guards();
 
-  // Covers the default rules for what is inside git directories too.
-  bool holds(std::string_view path, bool is_directory) const;
+  // Covers the default rules for what is inside git directories too. Ask about a path of the git volume as ".git/PATH".
+  bool holds(std::string_view path, bool is_directory) const { return !rules_for(path, is_directory).empty(); }
+  // The rules that hold it, as indices into the Rules.
+  std::vector<uint32_t> rules_for(std::string_view path, bool is_directory) const;
 
  private:
   struct Patterns;

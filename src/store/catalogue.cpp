@@ -27,8 +27,9 @@ CREATE TABLE bundles (run TEXT PRIMARY KEY, bundle TEXT NOT NULL);
 CREATE TABLE ledger (entry INTEGER PRIMARY KEY, time_ms INTEGER NOT NULL, user TEXT NOT NULL, action TEXT NOT NULL,
   summary TEXT NOT NULL);
 CREATE TABLE ledger_paths (entry INTEGER NOT NULL, path TEXT NOT NULL);
-CREATE TABLE batches (batch INTEGER PRIMARY KEY AUTOINCREMENT, mount INTEGER NOT NULL, kind TEXT NOT NULL,
+CREATE TABLE batches (batch INTEGER PRIMARY KEY, mount INTEGER NOT NULL, kind TEXT NOT NULL,
   data BLOB NOT NULL);
+CREATE INDEX batches_of_mount ON batches (mount);
 CREATE TABLE rule_counters (mount INTEGER, rule TEXT, succeeded INTEGER, failed INTEGER, denied INTEGER,
   effects INTEGER, uncertain_effects INTEGER, bytes_read INTEGER, bytes_written INTEGER,
   allowed INTEGER AS (succeeded + failed), hits INTEGER AS (allowed + denied), PRIMARY KEY (mount, rule)) WITHOUT ROWID;

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <array>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "cli/context.h"
+#include "cli/verb.h"
+#include "policy/policy.h"
+#include "policy/sources.h"
+
+namespace stage::cli {
+
+// --policy, --deny, --ask, --readonly, --warn, --allow, --guard and --no-default-policy.
+class PolicyFlags {
+ public:
+  void declare(Arguments& arguments);
+  // The rules of all sources, for a new mount. An invalid policy is a usage error. Opens no catalogue.
+  policy::Rules load(Context& context) const;
+  // Whether the user gave any of these flags.
+  bool given() const;
+
+ private:
+  friend policy::Rules rules_in_force(Context& context);
+  policy::Rules load(Context& context, bool warns) const;
+
+  std::vector<std::string> files_;
+  std::array<std::vector<std::string>, policy::kClasses.size()> patterns_;
+  bool no_defaults_ = false;
+};
+
+// For verbs that judge changes: today's defaults and policy files, with the guards that the stage's mounts were given.
+// The default guards are left out if every mount had --no-default-policy. Opens no catalogue.
+policy::Rules rules_in_force(Context& context);
+
+}  // namespace stage::cli

@@ -1,0 +1,94 @@
+#include <algorithm>
+#include <initializer_list>
+#include <span>
+
+#include "policy/path_automaton.h"
+#include "policy/policy.h"
+
+namespace stage::policy {
+namespace {
+
+// The names of a path below a git directory, in lower case.
+using Names = std::span<const Name>;
+
+bool is_one_of(std::string_view name, std::initializer_list<std::string_view> names) {
+  return std::find(names.begin(), names.end(), name) != names.end();
+}
+
+// Objects, refs, logs, the index, and the state of HEAD, merges and rebases.
+bool is_everyday_state(Names names, bool is_directory) {
+  std::string_view top = names[0];
+  if (top == "info") return names.size() == 1 ? is_directory : names.size() == 2 && names[1] == "refs";
+  if (top == "lfs") return names.size() == 1 ? is_directory : is_one_of(names[1], {"objects", "tmp", "incomplete"});
+  if (is_one_of(top,
+                {"objects", "refs", "reftable", "logs", "rebase-merge", "rebase-apply", "sequencer", "rr-cache"})) {
+    return true;
+  }
+  if (names.size() > 1) return false;
+  if (top.ends_with(".lock")) top.remove_suffix(std::string_view(".lock").size());
+  return is_one_of(top, {"head", "index", "packed-refs", "packed-refs.new", "shallow", "auto_merge", "squash_msg",
+                         "gc.log", "gc.pid"}) ||
+         top.ends_with("_head") || top.ends_with("_editmsg") || top.starts_with("merge_") ||
+         top.starts_with("bisect_") || top.starts_with("sharedindex.") || top.starts_with("index.stash.") ||
+         top.starts_with("next-index-");
+}
+
+// `names` starts with the name of a submodule or linked worktree. A submodule's name may have slashes and parts such as
+// "logs", so where its git directory starts is unknown: what would be a hook or a setting at any such start is held.
+bool is_held_in_nested_directory(Names names, bool is_directory) {
+  bool is_state = false;
+  for (size_t at = 1; at < names.size(); ++at) {
+    const Names rest = names.subspan(at);
+    if (rest.size() > 1 && rest[0] == "refs" && is_one_of(rest[1], {"heads", "tags", "remotes"})) return false;
+    if (rest[0] == "hooks" && (rest.size() > 1 || !is_directory)) return true;
+    is_state = is_state || is_everyday_state(rest, is_directory);
+  }
+  if (is_directory) return false;
+  return !is_state || is_one_of(names.back(), {"config", "config.worktree", "commondir", "gitdir", "attributes"});
+}
+
+bool is_held_in_git_directory(Names names, bool is_directory) {
+  if (names.empty()) return !is_directory;
+  if (is_one_of(names[0], {"modules", "worktrees"})) return is_held_in_nested_directory(names.subspan(1), is_directory);
+  return !is_everyday_state(names, is_directory);
+}
+
+bool is_held_by_git_rule(std::string_view path, bool is_directory) {
+  std::string lower(path);
+  std::transform(lower.begin(), lower.end(), lower.begin(), lower_case);
+  if (lower.find(".git") == std::string::npos) return false;
+  const std::vector<Name> names = components_of(lower);
+  for (size_t at = 0; at < names.size(); ++at) {
+    if (names[at] == ".git" && is_held_in_git_directory(Names(names).subspan(at + 1), is_directory)) return true;
+  }
+  return false;
+}
+
+bool is_git_rule(const Rule& rule) {
+  return rule.rule_class == Class::guard && rule.source == kDefaultSource && rule.pattern == kGitDirectoryPattern;
+}
+
+}  // namespace
+
+struct Guards::Patterns {
+  explicit Patterns(const Rules& rules)
+      : automaton(rules, [](const Rule& rule) { return rule.rule_class == Class::guard && !is_git_rule(rule); }) {
+    const auto found = std::find_if(rules.begin(), rules.end(), is_git_rule);
+    if (found != rules.end()) git_rule = found - rules.begin();
+  }
+
+  PathAutomaton automaton;
+  std::optional<uint32_t> git_rule;
+};
+
+Guards::Guards(const Rules& rules) : patterns_(std::make_unique<Patterns>(rules)) {}
+
+Guards::~Guards() = default;
+
+std::vector<uint32_t> Guards::rules_for(std::string_view path, bool is_directory) const {
+  std::vector<uint32_t> rules = patterns_->automaton.walk(path, is_directory).verdict.rules;
+  if (patterns_->git_rule && is_held_by_git_rule(path, is_directory)) rules.insert(rules.begin(), *patterns_->git_rule);
+  return rules;
+}
+
+}  // namespace stage::policy

@@ -1,0 +1,87 @@
+#include "policy/kept_guards.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <set>
+
+#include "base/error.h"
+#include "base/files.h"
+#include "base/text.h"
+#include "policy/sources.h"
+
+namespace stage::policy {
+namespace {
+
+constexpr std::string_view kFileName = "guards";
+
+bool is_default_guard(const Rule& rule) {
+  return rule.rule_class == Class::guard && rule.source == kDefaultSource;
+}
+
+// Nothing if the stage has never been mounted.
+std::optional<Rules> read_kept(const store::Stage& stage) {
+  const std::string path = stage.file(kFileName);
+  const auto bytes = read_file_if_present(path);
+  if (!bytes) return std::nullopt;
+  Rules rules;
+  // An empty file stands for the defaults, which is all that a power cut may leave of one that was not synced.
+  if (bytes->empty()) add_defaults(rules);
+  try {
+    return bytes->empty() ? rules : decode_rules(*bytes);
+  } catch (const Error& error) {
+    if (error.cause() != EBADMSG) throw;
+    throw Error(fmt::format("the guard rules that this stage was mounted with are damaged: {}", printable(path)),
+                fmt::format("go on with today's rules alone: rm {}", shell_quoted(path)));
+  }
+}
+
+// Returns whether any was new.
+bool add_missing_guards(Rules& rules, const Rules& more) {
+  // The default rule for git directories means less than the same pattern from a user.
+  std::set<std::pair<std::string, bool>> known;
+  for (const Rule& rule : rules) {
+    if (rule.rule_class == Class::guard) known.emplace(rule.pattern, is_default_guard(rule));
+  }
+  const size_t before = rules.size();
+  for (const Rule& rule : more) {
+    if (rule.rule_class == Class::guard && known.emplace(rule.pattern, is_default_guard(rule)).second) {
+      add_rule(rules, Class::guard, rule.pattern, rule.source, rule.line);
+    }
+  }
+  return rules.size() > before;
+}
+
+}  // namespace
+
+void keep_guards(const store::Stage& stage, const Rules& rules) {
+  const std::optional<Rules> before = read_kept(stage);
+  Rules kept = before.value_or(Rules());
+  if (!add_missing_guards(kept, rules) && before) return;
+  if (!before && !kept.empty() && std::all_of(kept.begin(), kept.end(), is_default_guard)) {
+    open_at(AT_FDCWD, stage.file(kFileName), O_WRONLY | O_CREAT);  // The usual first mount waits for no disk.
+  } else {
+    replace_file(stage.file(kFileName), encode_rules(kept));
+  }
+}
+
+void copy_kept_guards(const store::Stage& from, const std::string& directory) {
+  if (const auto bytes = read_file_if_present(from.file(kFileName))) {
+    replace_file(join(directory, kFileName), *bytes, !bytes->empty());
+  }
+}
+
+void add_kept_guards(Rules& rules, const store::Stage& stage) {
+  const std::optional<Rules> kept = read_kept(stage);
+  if (!kept) return;
+  const bool keeps_defaults = has_default_guards(*kept);
+  Rules all;
+  for (Rule& rule : rules) {
+    if (is_default_guard(rule) && !keeps_defaults) continue;
+    add_rule(all, rule.rule_class, std::move(rule.pattern), std::move(rule.source), rule.line);
+  }
+  add_missing_guards(all, *kept);
+  rules = std::move(all);
+}
+
+}  // namespace stage::policy
