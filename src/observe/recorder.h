@@ -4,6 +4,7 @@
 
 #include <atomic>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <span>
 #include <string>
@@ -11,21 +12,10 @@
 #include <vector>
 
 #include "base/path.h"
+#include "observe/counters.h"
 #include "store/stage.h"
 
 namespace stage::observe {
-
-// clang-format off
-enum class Op : uint8_t {
-  lookup, getattr, setattr, access, readlink, open, create, read, write, opendir, readdir, mknod, mkdir, unlink,
-  rmdir, symlink, link, rename_from, rename_to, getxattr, listxattr, setxattr, removexattr, fallocate,
-};
-// clang-format on
-
-std::string_view name_of(Op op);
-
-enum class Mode : uint8_t { fast, exact };
-enum class Outcome : uint8_t { succeeded, failed, denied };
 
 // The counters of one path. It lasts as long as its Recorder.
 class Path;
@@ -44,7 +34,8 @@ struct Hit {
 struct RecorderOptions {
   Mode mode = Mode::fast;
   std::vector<std::string> rule_ids;
-  std::string encoded_rules;  // stored with the counters, for reports and for apply's guards
+  std::string encoded_rules;  // stored with the counters, for reports
+  size_t path_limit = 2'000'000;
 };
 
 // Counts the requests of one mount and saves them to the stage's catalogue from a thread of its own, at most a second
@@ -67,8 +58,14 @@ class Recorder {
 
   // Call it before the reply, while the caller still exists.
   void count(const Hit& hit);
-  // Returns once everything counted so far is in the catalogue.
+  // Returns once everything counted so far is in the catalogue, or saving it has failed. What could not be saved is
+  // logged, kept in memory and tried again.
   void flush();
+
+  // Hears of events within a moment, on the Recorder's thread, with the number dropped since its last call. It must not
+  // block. An empty one ends the calls.
+  using Listener = std::function<void(std::span<const Event> events, uint64_t dropped)>;
+  void listen(Listener listener);
 
  private:
   struct Parts;

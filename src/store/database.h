@@ -30,6 +30,8 @@ class Statement {
   }
   // Moves to the next row; false if there is none.
   bool next();
+  // Leaves the current row. Until then, or the last row, the statement holds on to its moment of the database.
+  void reset();
 
   int64_t number(int column) const;
   std::optional<int64_t> number_or_null(int column) const;
@@ -44,7 +46,6 @@ class Statement {
   };
   explicit Statement(sqlite3_stmt* statement) : statement_(statement) {}
 
-  void reset();
   void bind(int position, int64_t value);
   void bind(int position, std::string_view value);
   void bind(int position, Blob value);

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <poll.h>
+#include <sys/eventfd.h>
+
+#include "base/error.h"
+#include "base/fd.h"
+
+namespace stage {
+
+// Wakes a thread that waits for it, or polls its descriptor. A signal lasts until it is cleared, and takes no lock.
+class Wakeup {
+ public:
+  int fd() const { return fd_.get(); }
+  // These two fail only if there is nothing for them to do.
+  void signal() const { eventfd_write(fd(), 1); }
+  void clear() const {
+    eventfd_t count = 0;
+    eventfd_read(fd(), &count);
+  }
+  // Clears it too. It may return early; a negative timeout is none.
+  void wait(int timeout_ms) const {
+    pollfd wanted{.fd = fd(), .events = POLLIN};
+    if (poll(&wanted, 1, timeout_ms) > 0) clear();
+  }
+
+ private:
+  Fd fd_{check(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK), "create an event descriptor")};
+};
+
+}  // namespace stage

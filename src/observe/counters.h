@@ -1,0 +1,92 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "base/json_writer.h"
+
+// What is observed, in the terms that the server, the catalogue and the reports share.
+namespace stage::observe {
+
+// Batches store these numbers and those of the other enumerations here, so new values go at the end.
+// clang-format off
+enum class Op : uint8_t {
+  lookup, getattr, setattr, access, readlink, open, create, read, write, opendir, readdir, mknod, mkdir, unlink,
+  rmdir, symlink, link, rename_from, rename_to, getxattr, listxattr, setxattr, removexattr, fallocate,
+};
+// clang-format on
+constexpr size_t kOpCount = static_cast<size_t>(Op::fallocate) + 1;
+
+enum class Mode : uint8_t { fast, exact };
+enum class Outcome : uint8_t { succeeded, failed, denied };
+// Whether a request was the first of its kind on its path, in its mount.
+enum class First : uint8_t { no, read, change };
+
+std::string_view name_of(Op op);
+std::string_view name_of(Mode mode);
+std::string_view name_of(Outcome outcome);
+// Empty for First::no.
+std::string_view name_of(First first);
+std::optional<Op> op_named(std::string_view name);
+
+// The rule that every changing operation is credited to.
+constexpr std::string_view kStageRule = "fs.stage";
+
+// A request adds to exactly one of the first five, so that the sums of Counters agree at any moment.
+enum class Tally : uint8_t { succeeded, failed, denied, effect, uncertain_effect, bytes_read, bytes_written };
+constexpr size_t kTallyCount = static_cast<size_t>(Tally::bytes_written) + 1;
+
+struct Counters {
+  uint64_t succeeded = 0;
+  uint64_t failed = 0;
+  uint64_t denied = 0;
+  uint64_t effects = 0;
+  uint64_t uncertain_effects = 0;
+  uint64_t bytes_read = 0;
+  uint64_t bytes_written = 0;
+
+  uint64_t allowed() const { return succeeded + failed; }
+  uint64_t hits() const { return allowed() + denied; }
+  void add(Tally tally, uint64_t amount);
+  Counters& operator+=(const Counters& other);
+  bool operator==(const Counters&) const = default;
+};
+
+// One operation's tally on one path, in one word: the amount above a byte that names them. 0 is none.
+struct Cell {
+  static constexpr int kTallyBits = 3;
+  static constexpr int kKeyBits = 8;
+
+  static uint8_t key_of(Op op, Tally tally) { return static_cast<int>(op) << kTallyBits | static_cast<int>(tally); }
+  uint8_t key() const { return static_cast<uint8_t>(word); }
+  Op op() const { return static_cast<Op>(key() >> kTallyBits); }
+  Tally tally() const { return static_cast<Tally>(key() & ((1 << kTallyBits) - 1)); }
+  uint64_t amount() const { return word >> kKeyBits; }
+
+  uint64_t word = 0;
+};
+
+// A request that matches several rules is an event for each.
+struct Event {
+  // "denied", "warned" or "allowed".
+  std::string_view verdict() const;
+
+  int64_t time_ms = 0;
+  std::string path;
+  Op op = Op::lookup;
+  Outcome outcome = Outcome::succeeded;
+  First first = First::no;
+  std::string rule;  // empty for none
+  // 0 and empty if the caller could not be observed, as when the kernel writes a mapped page back.
+  int pid = 0;
+  std::string program;
+};
+
+// Each writes the fields of an object that the caller has begun.
+void write_fields(JsonWriter& json, const Counters& counters);
+void write_fields(JsonWriter& json, const Event& event);
+
+}  // namespace stage::observe
