@@ -1,6 +1,9 @@
 # What verbs use to reach a stage. It needs no libfuse.
 control_lib = static_library('control',
   'mounts.cpp',
+  'watchers.cpp',
+  'watchers_link.cpp',
+  'watchers_protocol.cpp',
   dependencies: [layer_dep, policy_dep, observe_dep],
 )
 control_dep = declare_dependency(link_with: control_lib, dependencies: [layer_dep, policy_dep, observe_dep])

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <functional>
 #include <memory>
 #include <optional>
@@ -14,7 +15,8 @@ namespace stage::fusefs {
 // watcher.
 class Watchers {
  public:
-  Watchers(observe::Recorder& recorder, const policy::Rules& rules);
+  Watchers(observe::Recorder& recorder, const policy::Rules& rules,
+           std::chrono::milliseconds patience = std::chrono::seconds(60));
   // Open questions are answered no.
   ~Watchers();
 
@@ -30,8 +32,8 @@ class Watchers {
   };
   // The answer if one stands: yes after "always" for the file or its rules, no while nobody watches.
   std::optional<bool> standing_answer(const Question& question) const;
-  // Calls `answered` exactly once, from a thread of its own and holding no lock; with no after 60 s, or once the last
-  // watcher has gone.
+  // Calls `answered` exactly once, from a thread of its own and holding no lock; with no after `patience`, or once the
+  // last watcher has gone.
   void ask(const Question& question, std::function<void(bool allowed)> answered);
 
  private:

@@ -49,6 +49,13 @@ class Decoder {
     rest_.remove_prefix(size);
     return bytes;
   }
+  // A value of an enumeration that counts from 0 to `last`.
+  template <typename Enum>
+  Enum choice(Enum last) {
+    const uint64_t value = number();
+    if (value > static_cast<uint64_t>(last)) malformed();
+    return static_cast<Enum>(value);
+  }
   [[noreturn]] static void malformed();
 
  private:

@@ -75,15 +75,10 @@ std::string BatchWriter::take() {
   return std::exchange(*this, {}).bytes_;
 }
 
-uint64_t BatchReader::number_below(uint64_t limit) {
-  const uint64_t number = in_.number();
-  if (number >= limit) Decoder::malformed();
-  return number;
-}
-
 std::string BatchReader::read_path() {
   for (;;) {
-    const uint64_t number = number_below(2 * directories_.size());
+    const uint64_t number = in_.number();
+    if (number / 2 >= directories_.size()) Decoder::malformed();
     std::string path = join(directories_[number / 2], in_.text());
     if (number % 2 == 0) return path;
     directories_.push_back(std::move(path));
@@ -103,9 +98,9 @@ std::string BatchReader::read_counters(std::vector<Cell>& cells) {
 const Event& BatchReader::read_event() {
   event_.path = read_path();
   event_.time_ms = static_cast<int64_t>(event_.time_ms + in_.number());
-  event_.op = static_cast<Op>(number_below(kOpCount));
-  event_.outcome = static_cast<Outcome>(number_below(static_cast<uint64_t>(Outcome::denied) + 1));
-  event_.first = static_cast<First>(number_below(static_cast<uint64_t>(First::change) + 1));
+  event_.op = in_.choice(Op::fallocate);
+  event_.outcome = in_.choice(Outcome::denied);
+  event_.first = in_.choice(First::change);
   event_.rule = in_.text();
   if (in_.number() != 0) {
     event_.pid = static_cast<int>(in_.number());

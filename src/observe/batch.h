@@ -53,7 +53,6 @@ class BatchReader {
 
  private:
   std::string read_path();
-  uint64_t number_below(uint64_t limit);
 
   Decoder in_;
   std::vector<std::string> directories_{""};
