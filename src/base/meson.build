@@ -12,6 +12,7 @@ base_lib = static_library('base',
   'process.cpp',
   'socket.cpp',
   'text.cpp',
+  'ticker.cpp',
   include_directories: includes,
   dependencies: [fmt_dep, json_dep, spdlog_dep, xxhash_dep, threads_dep],
 )

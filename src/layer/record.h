@@ -116,7 +116,7 @@ struct Base {
   // Of a file's bytes or a symlink's target. Missing for a file above kLargestText, an unreadable one, one that was
   // only moved or chmodded, and one deleted too lately for the server to have read it.
   std::optional<Digest> digest;
-  // The old bytes of a text file that was changed or replaced.
+  // The old bytes of a text file or git index that was changed or replaced, or of a deleted git ref.
   std::optional<Blob> text;
   // The user saved between the stage's last read and its write: a conflict that no merge may settle.
   bool overtaken = false;

@@ -35,7 +35,7 @@ class Snapshot {
   // Set if part of the journal could not be read: a sentence that names the damage. The state holds the rest.
   const std::optional<std::string>& damage() const { return damage_; }
 
-  // Visits each entry with its path in the view, a directory before what it holds. Hollow directories whose origin is
+  // Visits each entry with its path in the view, a directory before what it holds. Hollow ones whose origin is
   // gone are left out, as they are in the view.
   void for_each_entry(const std::function<void(const std::string& path, const Record& record)>& visit) const;
 

@@ -153,10 +153,11 @@ State::Match State::match(const Version& version) const {
   return {id, nullptr};
 }
 
-bool State::is_hollow(const Record& directory, std::string_view workspace_path) const {
-  if (!directory.is_directory() || !directory.borrows() || directory.origin->path != workspace_path) return false;
-  if ((directory.own & (kOwnMode | kOwnOwner | kOwnXattrs)) != 0) return false;
-  const Entries* names = entries(directory.id);
+bool State::is_hollow(const Record& staged, std::string_view workspace_path) const {
+  if (!staged.borrows() || staged.origin->path != workspace_path) return false;
+  if ((staged.own & (kOwnMode | kOwnOwner | kOwnXattrs)) != 0) return false;
+  if (!staged.is_directory()) return staged.attributes.links == 1;
+  const Entries* names = entries(staged.id);
   return names == nullptr || std::all_of(names->begin(), names->end(), [&](const auto& entry) {
            const Record* inner = record(entry.second);
            return inner == nullptr || is_hollow(*inner, join(workspace_path, entry.first));

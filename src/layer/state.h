@@ -61,8 +61,8 @@ class State {
   // The id under which the view shows an unclaimed workspace entry.
   Match match(const Version& version) const;
 
-  // True for a directory that holds nothing of the stage's own: it exists only while its origin does.
-  bool is_hollow(const Record& directory, std::string_view workspace_path) const;
+  // True for a node in its own place that holds nothing of the stage's but times: it exists only while its origin does.
+  bool is_hollow(const Record& staged, std::string_view workspace_path) const;
 
  private:
   static constexpr NodeId kFirstNewId = NodeId{1} << 48;

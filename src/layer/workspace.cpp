@@ -211,6 +211,13 @@ bool Workspace::is_hidden(std::string_view directory, Name name) const {
          (state_path_ && name == name_of(*state_path_) && directory == parent_of(*state_path_));
 }
 
+bool Workspace::is_mount_point(std::string_view path) const {
+  const SharedFd fd = directory(path);
+  struct statx status {};
+  return fd && statx(fd->get(), "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, 0, &status) == 0 &&
+         (status.stx_attributes & STATX_ATTR_MOUNT_ROOT) != 0;
+}
+
 bool Workspace::holds_state(std::string_view directory) const {
   return state_path_ && is_within(*state_path_, directory);
 }

@@ -46,6 +46,7 @@ class Workspace {
 
   // True for the entries that views and listings leave out.
   bool is_hidden(std::string_view directory, Name name) const;
+  bool is_mount_point(std::string_view path) const;
   // True for a directory that has the state directory somewhere under it.
   bool holds_state(std::string_view directory) const;
 

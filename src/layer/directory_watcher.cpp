@@ -1,0 +1,123 @@
+#include "layer/directory_watcher.h"
+
+#include <linux/magic.h>
+#include <poll.h>
+#include <sys/eventfd.h>
+#include <sys/inotify.h>
+#include <sys/vfs.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <sstream>
+#include <vector>
+
+#include "base/error.h"
+#include "base/files.h"
+#include "base/hash.h"
+#include "base/log.h"
+
+namespace stage::layer {
+namespace {
+
+constexpr uint32_t kEntryEvents = IN_CREATE | IN_DELETE | IN_MOVED_FROM | IN_MOVED_TO;
+// A write through a mapping raises no event before the file is closed.
+constexpr uint32_t kContentEvents = IN_MODIFY | IN_CLOSE_WRITE;
+constexpr uint32_t kDirectoryEvents = IN_DELETE_SELF | IN_MOVE_SELF | IN_UNMOUNT | IN_IGNORED;
+// Lets a burst, such as a long write or a checkout, collect and merge.
+constexpr auto kBreather = std::chrono::milliseconds(1);
+
+size_t half_the_watches() {
+  const Fd file = try_open_at(AT_FDCWD, "/proc/sys/fs/inotify/max_user_watches", O_RDONLY);
+  return file ? std::strtoul(read_to_end(file.get()).c_str(), nullptr, 10) / 2 : 4096;
+}
+
+bool is_remote(int directory) {
+  constexpr std::array<uint32_t, 12> kRemote{NFS_SUPER_MAGIC,  SMB_SUPER_MAGIC,   CIFS_SUPER_MAGIC,
+                                             SMB2_SUPER_MAGIC, FUSE_SUPER_MAGIC,  V9FS_MAGIC,
+                                             CEPH_SUPER_MAGIC, AFS_SUPER_MAGIC,   AFS_FS_MAGIC,
+                                             CODA_SUPER_MAGIC, OCFS2_SUPER_MAGIC, 0x786f4256 /* vboxsf */};
+  struct statfs status {};
+  return fstatfs(directory, &status) != 0 ||
+         std::find(kRemote.begin(), kRemote.end(), static_cast<uint32_t>(status.f_type)) != kRemote.end();
+}
+
+DirectoryWatcher::Event::Kind kind_of(uint32_t mask) {
+  using Event = DirectoryWatcher::Event;
+  if ((mask & IN_Q_OVERFLOW) != 0) return Event::everything;
+  if ((mask & kDirectoryEvents) != 0) return Event::directory;
+  if ((mask & kEntryEvents) != 0) return Event::entry;
+  return (mask & kContentEvents) != 0 ? Event::content : Event::attributes;
+}
+
+}  // namespace
+
+DirectoryWatcher::DirectoryWatcher(std::string root, Handler handler)
+    : root_(std::move(root)),
+      handler_(std::move(handler)),
+      fair_share_(half_the_watches()),
+      inotify_(inotify_init1(IN_CLOEXEC | IN_NONBLOCK)),
+      mounts_(open_at(AT_FDCWD, "/proc/self/mountinfo", O_RDONLY)),
+      stop_(check(eventfd(0, EFD_CLOEXEC), "create an event")),
+      thread_([this] { run(); }) {}
+
+int DirectoryWatcher::add(int directory) const {
+  if (!inotify_ || is_remote(directory)) return -1;
+  const uint32_t mask = kEntryEvents | kContentEvents | IN_ATTRIB | IN_DELETE_SELF | IN_MOVE_SELF | IN_EXCL_UNLINK;
+  return inotify_add_watch(inotify_.get(), proc_path(directory).c_str(), mask | IN_ONLYDIR);
+}
+
+void DirectoryWatcher::remove(int watch) const {
+  // EINVAL: it went with its directory.
+  if (inotify_rm_watch(inotify_.get(), watch) != 0 && errno != EINVAL) log::warn("cannot remove a watch");
+}
+
+void DirectoryWatcher::stop() {
+  if (thread_.joinable() && eventfd_write(stop_.get(), 1) == 0) thread_.join();
+}
+
+uint64_t DirectoryWatcher::digest_of_submounts() const {
+  // The table escapes blanks, so only the root's start up to the first is looked for. That errs towards too many.
+  const std::string start = " " + root_.substr(0, root_.find_first_of(" \t\n\\"));
+  std::istringstream lines(read_file_if_present("/proc/self/mountinfo").value_or(""));
+  uint64_t digest = 0;
+  for (std::string line; std::getline(lines, line);) {
+    const bool is_view = line.find(" - fuse.stage ") != std::string::npos;
+    if (!is_view && line.find(start) != std::string::npos) digest = hash64(line, digest);
+  }
+  return digest;
+}
+
+void DirectoryWatcher::run() {
+  uint64_t submounts = digest_of_submounts();
+  std::array<pollfd, 3> sources{{{stop_.get(), POLLIN}, {inotify_.get(), POLLIN}, {mounts_.get(), POLLPRI}}};
+  while (sources[0].revents == 0) {
+    try {
+      check(retry_interrupted([&] { return poll(sources.data(), sources.size(), -1); }), "wait for changes");
+      if (sources[1].revents != 0) read_events();
+      if (sources[2].revents != 0 && submounts != digest_of_submounts()) {
+        submounts = digest_of_submounts();
+        handler_(std::array{Event{Event::everything}});
+      }
+    } catch (const std::exception& error) {
+      log::error(error.what());
+    }
+  }
+}
+
+void DirectoryWatcher::read_events() {
+  alignas(inotify_event) std::array<char, 1 << 16> buffer;  // NOLINT(cppcoreguidelines-pro-type-member-init)
+  const ssize_t size = read(inotify_.get(), buffer.data(), buffer.size());
+  if (size < 0 && (errno == EAGAIN || errno == EINTR)) return;
+  std::vector<Event> events;
+  for (ssize_t at = 0; at < check(size, "read changes");) {
+    const auto* event = reinterpret_cast<const inotify_event*>(buffer.data() + at);
+    at += static_cast<ssize_t>(sizeof *event + event->len);
+    events.push_back(
+        {kind_of(event->mask), event->wd, event->len > 0 ? event->name : "", (event->mask & IN_ISDIR) != 0});
+  }
+  handler_(events);
+  if (static_cast<size_t>(size) < buffer.size() / 2) std::this_thread::sleep_for(kBreather);
+}
+
+}  // namespace stage::layer

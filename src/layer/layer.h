@@ -1,0 +1,237 @@
+#pragma once
+
+#include <sys/statvfs.h>
+
+#include <condition_variable>
+#include <deque>
+#include <functional>
+#include <mutex>
+#include <optional>
+#include <span>
+#include <string>
+#include <unordered_map>
+#include <unordered_set>
+#include <vector>
+
+#include "base/ticker.h"
+#include "layer/directory_watcher.h"
+#include "layer/journal.h"
+#include "layer/node_table.h"
+#include "layer/opened_versions.h"
+#include "layer/requests.h"
+#include "layer/space.h"
+
+namespace stage::layer {
+
+// The upper layer over one volume, as a file system: what a FUSE adapter calls. Thread-safe. A refusal is an Errno; a
+// fault of the host is an Error with a cause. Either way the operation has changed nothing.
+//
+// One lock guards the nodes and the state. It is dropped for each read of the workspace and each read, write, copy or
+// sync of a data file, so that nothing slow holds up another request. A function that takes the Lock by non-const
+// reference may drop it for a while.
+class Layer {
+ public:
+  // The caller holds Stage::try_lock_journals.
+  Layer(const store::Stage& stage, store::Volume volume, std::optional<uint64_t> max_size, CacheListener& listener);
+  ~Layer();
+  // Ends all background work and makes everything durable. No request may follow.
+  void close();
+
+  // lookup.cpp. A Found with a node holds a reference, until forget.
+  Node& root() const { return nodes_.root(); }
+  Found lookup(Node& directory, Name name);
+  void forget(Node& node, uint64_t references);
+  std::vector<std::string> known_paths(const Node& node);
+
+  // listing.cpp
+  // True if a listing that the kernel holds is still right.
+  bool open_directory(Node& directory);
+  void close_directory(Node& directory);
+  // Up to `count` names after a cookie; 0 is the start. A name keeps its cookie whatever else changes, and may be gone.
+  Listing list(Node& directory, uint64_t after, size_t count);
+
+  // names.cpp
+  Found make(Node& directory, Name name, const NewNode& request);
+  Found link(Node& node, Node& directory, Name name, std::span<const std::string> former_paths);
+  void unlink(Node& directory, Name name);
+  void remove_directory(Node& directory, Name name);
+  void rename(const Move& from, const Move& to, RenameMode mode);
+
+  // attributes.cpp
+  Stat stat(Node& node);
+  Stat change_attributes(Node& node, const AttributeChange& change);
+  std::string read_link(Node& node);
+  struct statvfs file_system_status();
+  Xattrs xattrs(Node& node);
+  void set_xattr(Node& node, std::string_view name, std::string_view value, int flags, bool drop_setgid);
+  void remove_xattr(Node& node, std::string_view name);
+
+  // open_files.cpp
+  Opened open(Node& node, const OpenRequest& request);
+  void close_file(Node& node, const Opened& opened);
+  Reading read(Node& node);
+  uint64_t seek(Node& node, uint64_t offset, int whence);
+  void sync(Node& node);
+
+  // writes.cpp
+  void write(Node& node, std::string_view bytes, const WriteRequest& request);
+  void allocate(Node& node, int mode, uint64_t offset, uint64_t length);
+  // After ENOSPC: true if it freed something, so that trying again may work.
+  bool reclaim_space() { return space_.sweep(); }
+
+  // outside_edits.cpp: see fusefs::Editor.
+  // Requests wait for as long as a Pause lives.
+  class Pause;
+  void for_each_mappable_writer(const std::function<void(const Node&)>& visit);
+  void sync_all() { space_.sync(); }
+  void compact() { journal_.compact(); }
+
+ private:
+  using Lock = std::unique_lock<std::mutex>;
+  class Pin;
+  class Changing;
+
+  // layer.cpp
+  Lock enter();
+  void reenter(Lock& lock);
+  template <typename Work>
+  auto unlocked(Lock& lock, Work work);
+  void retire(Node& node);
+  bool keep_house();
+
+  // lookup.cpp
+  Pin resolve(Lock& lock, Node& directory, Name name);
+  std::optional<Node*> resolve_staged(Lock& lock, Node& directory, Name name, const Record& record);
+  std::optional<Node*> resolve_in_workspace(Lock& lock, Node& directory, Name name);
+  Node& node_for(const Lock& lock, const Record& record);
+  Node& node_for(const Lock& lock, const Node& directory, const Version& version);
+  void place(const Lock& lock, Node& directory, Name name, Node& node);
+  Found found(const Lock& lock, Node& node);
+  Stat stat_of(const Lock& lock, Node& node);
+
+  // live.cpp
+  void watch(Lock& lock, Node& directory);
+  void unwatch(const Lock& lock, Node& directory);
+  bool update_source(const Lock& lock, Node& directory);
+  void refresh(Lock& lock, Node& node);
+  void learn(const Lock& lock, Node& node, const Version& live);
+  void on_events(std::span<const DirectoryWatcher::Event> events);
+  void on_event(const Lock& lock, Node& directory, const DirectoryWatcher::Event& event);
+  void doubt(const Lock& lock, Node& node, bool content);
+  void doubt_name(const Lock& lock, Node& directory, Name name);
+  void doubt_tree(const Lock& lock, Node& directory);
+  bool poll_unwatched();
+
+  // staging.cpp
+  Record draft(const Lock& lock, Node& node);
+  Record draft_with_xattrs(Lock& lock, Node& node);
+  void stage_directory(const Lock& lock, Node& directory);
+  void touch_directory(const Lock& lock, Node& directory, Time now, Transaction& steps);
+  void save(const Lock& lock, Node& node, Record record, Transaction steps = {});
+  void commit(const Lock& lock, Transaction& steps);
+  void bind(const Lock& lock, Node& node, const Record& record);
+  void orphan(const Lock& lock, Node& node, Record record);
+  void discard_blob(const Lock& lock, const Record& record);
+
+  // names.cpp
+  void remove(Node& directory, Name name, bool is_directory);
+  void commit_rename(const Lock& lock, const Move& from, const Move& to, Node& mover, Node* other, bool exchange);
+  void require_free(Lock& lock, Node& directory, Name name);
+  void require_visible(const Lock& lock, const Node& directory, Name name) const;
+  void require_movable(const Lock& lock, const Node& directory, const Node& node) const;
+  void prepare_removal(Lock& lock, const Node& directory, Node& node);
+  void drop_name(const Lock& lock, Node& directory, Name name, const Node& node, Transaction& steps);
+  std::optional<std::string> drop_link(const Lock& lock, Node& directory, Name name, Node& node, Time now,
+                                       Transaction& steps);
+  void entered(const Lock& lock, Node& directory, Name name, Node& node);
+  void left(const Lock& lock, Node& directory, Name name, Node& node);
+
+  // bases.cpp
+  Base describe(std::string_view bytes, const Version& version, bool keep_text);
+  void complete_base(Lock& lock, const std::string& path, bool keep_text);
+  void complete_base_soon(Lock& lock, std::string path);
+  void complete_replaced_base(Lock& lock, const Node& directory, Name name);
+  bool complete_queued_bases(int64_t deadline);
+
+  // attributes.cpp
+  Xattrs xattrs(Lock& lock, Node& node);
+  void drop_privileges(const Lock& lock, Node& node, bool set_id_bits);
+
+  // open_files.cpp
+  struct Source;
+  void count_opener(const Lock& lock, Node& node, const OpenRequest& request, Opened& opened);
+  void uncount_opener(const Lock& lock, Node& node, const Opened& opened);
+  void prepare_reading(Lock& lock, Node& node, const OpenRequest& request, Opened& opened);
+  Source source_of(Lock& lock, Node& node, bool look);
+  void keep_descriptor(const Lock& lock, Node& node, SharedFd fd, bool writes);
+  void seal(const Lock& lock, Node& node);
+
+  // writes.cpp
+  template <typename Work>
+  void change_file(Lock& lock, Node& node, uint64_t keep, uint64_t growth, Work work);
+  uint64_t place_of(const Lock& lock, Node& node, const WriteRequest& request, uint64_t size);
+  bool write_packed(Lock& lock, Node& node, std::string_view bytes, const WriteRequest& request);
+  bool append_packed(const Lock& lock, Node& node, std::string_view bytes);
+  void resize(Lock& lock, Node& node, uint64_t size);
+
+  // copy_up.cpp
+  struct Replacement;
+  bool replace_content(Lock& lock, Node& node, bool needs_bytes,
+                       const std::function<Replacement(const Content&)>& make);
+  SharedFd own_file(Lock& lock, Node& node, uint64_t keep);
+
+  // outside_edits.cpp
+  class Reconciliation;
+
+  // Each of these is immutable or guards itself.
+  CacheListener& listener_;
+  const Workspace workspace_;
+  const DataStore data_;
+  Area area_;
+  const size_t descriptor_budget_;
+  const bool durable_;  // false for the home volume, where only an fsync is worth waiting for
+
+  std::mutex mutex_;
+  std::condition_variable changed_;  // a pause, a write or a node's `changing` or `filling` has ended
+  State state_;                      // guarded by mutex_
+  Journal journal_;                  // guards itself; appended to under mutex_, to keep its order the state's
+  Space space_;                      // guards itself
+
+  // All guarded by mutex_.
+  NodeTable nodes_;
+  OpenedVersions opened_;
+  std::unordered_multimap<int, Node*> watched_;
+  std::unordered_set<Node*> open_files_;
+  std::deque<std::string> incomplete_bases_;
+  size_t kept_descriptors_ = 0;
+  uint32_t writes_in_flight_ = 0;
+  uint32_t bases_completed_lately_ = 0;
+  uint32_t garbage_age_ = 0;
+  uint32_t outside_edits_ = 0;
+  uint32_t unsaved_ids_ = 0;  // given out since the last commit
+  bool may_have_moved_directories_ = true;
+  bool paused_ = false;
+  bool modified_ = false;
+
+  // Their threads use all of the above.
+  Ticker poller_;
+  Ticker housekeeper_;
+  DirectoryWatcher watcher_;
+};
+
+class Layer::Pause {
+ public:
+  // Waits for the writes under way. Then each record is exact, and no directory has moved.
+  explicit Pause(Layer& layer);
+  ~Pause();
+  Pause(const Pause&) = delete;
+
+  uint32_t epoch() const;
+  // Records the steps and brings the nodes in line, telling the listener what the kernel must forget.
+  void commit(Transaction steps);
+
+ private:
+  Layer& layer_;
+};
+
+}  // namespace stage::layer

@@ -1,0 +1,54 @@
+#include "layer/layer_internals.h"
+
+namespace stage::layer {
+
+// The kernel's cached listing and ours hand over to each other in mid-stream, so a place in one must mean the same in
+// the other, whatever has been added or removed in between.
+uint64_t cookie_of(Name name) {
+  return Listing::kFirstCookie + (hash64(name) >> 2);
+}
+
+bool Layer::open_directory(Node& directory) {
+  if (!directory.directory) throw Errno(ENOTDIR);
+  Lock lock = enter();
+  watch(lock, directory);
+  ++directory.directory->openers;
+  const bool cached = directory.cached;
+  directory.cached = directory.directory->is_tracked();
+  return cached;
+}
+
+void Layer::close_directory(Node& directory) {
+  const Lock lock = enter();
+  if (--directory.directory->openers == 0) directory.directory->listing.reset();
+}
+
+Listing Layer::list(Node& directory, uint64_t after, size_t count) {
+  Lock lock = enter();
+  Directory& inside = *directory.directory;
+  if (after == 0 && !inside.is_tracked()) inside.listing.reset();
+  bool overtaken = false;
+  if (!inside.listing) {
+    std::vector<DirectoryEntry> lower;
+    if (const auto source = inside.source) {
+      const uint32_t generation = directory.generation;
+      poller_.poke();
+      lower = unlocked(lock, [&] { return workspace_.list(*source); });
+      overtaken = generation != directory.generation;
+    }
+    auto& names = inside.listing.emplace();
+    for (auto& entry : lower) names.emplace(cookie_of(Name(entry.name)), std::move(entry.name));
+    if (const State::Entries* entries = directory.record != nullptr ? state_.entries(directory.id) : nullptr) {
+      for (const auto& [name, id] : *entries) names.emplace(cookie_of(Name(name)), name);
+    }
+  }
+
+  Listing part{directory.inode, (directory.parent != nullptr ? *directory.parent : directory).inode};
+  for (auto at = inside.listing->upper_bound(after); at != inside.listing->end() && part.entries.size() < count; ++at) {
+    part.entries.push_back({at->first, at->second});
+  }
+  if (overtaken) inside.listing.reset();
+  return part;
+}
+
+}  // namespace stage::layer

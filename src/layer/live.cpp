@@ -1,0 +1,189 @@
+// Following the workspace as the user changes it.
+
+#include "layer/layer_internals.h"
+
+namespace stage::layer {
+
+void Layer::watch(Lock& lock, Node& directory) {
+  Directory& inside = *directory.directory;
+  if (inside.watch != Directory::kNotTried || !inside.source) return;
+  const std::string source = *inside.source;
+  const uint32_t generation = directory.generation;
+  const bool affordable = watched_.size() < watcher_.fair_share();
+  poller_.poke();
+  const int watch = unlocked(lock, [&] {
+    const SharedFd fd = affordable ? workspace_.directory(source) : nullptr;
+    return fd ? watcher_.add(fd->get()) : -1;
+  });
+  if (inside.watch != Directory::kNotTried || generation != directory.generation) {
+    if (watch >= 0 && !watched_.contains(watch)) watcher_.remove(watch);
+    return;
+  }
+  inside.watch = watch >= 0 ? watch : Directory::kUnwatchable;
+  if (watch >= 0) watched_.emplace(watch, &directory);
+  // Whatever was learnt before now may have changed unheard.
+  ++directory.generation;
+  inside.listing.reset();
+}
+
+void Layer::unwatch(const Lock& /*lock*/, Node& directory) {
+  const int watch = std::exchange(directory.directory->watch, Directory::kNotTried);
+  if (watch < 0) return;
+  auto entry = watched_.find(watch);
+  while (entry->second != &directory) ++entry;
+  watched_.erase(entry);
+  if (!watched_.contains(watch)) watcher_.remove(watch);
+}
+
+bool Layer::update_source(const Lock& lock, Node& directory) {
+  auto source = workspace_path(directory);
+  if (source == directory.directory->source) return false;
+  unwatch(lock, directory);
+  directory.directory->source = std::move(source);
+  directory.directory->extra_subdirectories.reset();
+  directory.directory->listing.reset();
+  directory.fresh = !directory.borrows();
+  directory.cached = false;
+  ++directory.generation;
+  return true;
+}
+
+// Brings the attributes of a node that borrows up to date. One that has left the workspace keeps its last.
+void Layer::refresh(Lock& lock, Node& node) {
+  if (node.directory) watch(lock, node);
+  if (node.fresh || !node.borrows()) return;
+  const auto path = workspace_path(node);
+  if (!path) return;
+  const Record* record = node.record;
+  const auto origin = record != nullptr ? record->origin : std::nullopt;
+  const SharedFd fd = node.file ? node.file->fd : nullptr;
+  const uint32_t generation = node.generation;
+  poller_.poke();
+  auto live = unlocked(lock, [&] {
+    if (fd) return std::optional(workspace_.stat(fd->get()));
+    return origin ? data_.stat(*origin, workspace_) : workspace_.stat(*path);
+  });
+  if (node.record != record || !node.borrows()) return;
+  if (record == nullptr && (!live || live->identity != node.version.identity) && node.parent != nullptr) {
+    node.attributes().links = 0;
+    return;
+  }
+  if (!live) return;
+  // An open file may be a kept copy, whose identity and attributes are not the origin's.
+  if (fd && record != nullptr && live->identity != node.version.identity) return;
+  learn(lock, node, *live);
+  const bool tracked = node.directory ? node.directory->is_tracked()
+                                      : record == nullptr && node.named && node.parent->directory->is_tracked() &&
+                                            live->attributes.links == 1;
+  node.fresh = tracked && generation == node.generation;
+}
+
+void Layer::learn(const Lock& lock, Node& node, const Version& live) {
+  const Version shown{live.identity,
+                      node.record != nullptr ? merge_attributes(*node.record, live.attributes) : live.attributes};
+  if (!node.version.untouched_in(shown)) {
+    const bool was_cached = node.cached || node.file;
+    node.cached = node.filled = node.noted = node.lacks_xattrs = false;
+    if (node.file) {
+      node.file->size_surprised |= shown.attributes.size != node.attributes().size;
+      if (node.version.identity != live.identity) keep_descriptor(lock, node, nullptr, false);
+    }
+    if (was_cached || S_ISLNK(shown.attributes.mode)) listener_.node_changed(node, true);
+  }
+  node.version = shown;
+}
+
+void Layer::on_events(std::span<const DirectoryWatcher::Event> events) {
+  using Event = DirectoryWatcher::Event;
+  const Lock lock = enter();
+  std::vector<Pin> directories;
+  for (const Event& event : events) {
+    if (event.kind == Event::everything) {
+      workspace_.forget_directories();
+      doubt_tree(lock, root());
+      continue;
+    }
+    const auto [first, last] = watched_.equal_range(event.watch);
+    for (auto entry = first; entry != last; ++entry) directories.emplace_back(*this, entry->second);
+    for (const Pin& directory : directories) on_event(lock, *directory, event);
+    directories.clear();
+  }
+}
+
+void Layer::on_event(const Lock& lock, Node& directory, const DirectoryWatcher::Event& event) {
+  using Event = DirectoryWatcher::Event;
+  const Name name(event.name);
+  if (event.kind == Event::directory || (event.kind == Event::entry && event.is_directory))
+    workspace_.forget_directories();
+  if (event.kind == Event::directory) return doubt_tree(lock, directory);
+  if (name.empty()) return doubt(lock, directory, false);
+
+  ++directory.generation;
+  if (event.kind == Event::entry) {
+    doubt(lock, directory, true);
+    doubt_name(lock, directory, name);
+  }
+  Node* node = NodeTable::child(directory, name);
+  if (node == nullptr || !node->borrows()) return;
+  if (event.kind == Event::entry && node->directory) return doubt_tree(lock, *node);
+  // A file that has been replaced keeps its pages for those who have it open.
+  doubt(lock, *node, event.kind == Event::content);
+}
+
+void Layer::doubt(const Lock& /*lock*/, Node& node, bool content) {
+  ++node.generation;
+  if (node.borrows()) node.fresh = node.lacks_xattrs = false;
+  if (content) {
+    node.cached = node.filled = node.noted = false;
+    if (node.directory) node.directory->listing.reset();
+  }
+  listener_.node_changed(node, content);
+}
+
+void Layer::doubt_name(const Lock& /*lock*/, Node& directory, Name name) {
+  const auto& children = directory.directory->children;
+  const auto child = children.find(std::string_view(name));
+  if (child == children.end()) return;
+  if (child->second != nullptr && !child->second->borrows() && state_.child(directory.id, name) != nullptr) return;
+  listener_.name_changed(directory, name);
+  if (child->second == nullptr) nodes_.detach(directory, name);
+}
+
+// For a directory whose path may now lead to another. Watches are set again as they are needed.
+void Layer::doubt_tree(const Lock& lock, Node& directory) {
+  std::vector<Node*> pending{&directory};
+  while (!pending.empty()) {
+    Node& next = *pending.back();
+    pending.pop_back();
+    unwatch(lock, next);
+    update_source(lock, next);
+    doubt(lock, next, true);
+    std::vector<std::string> names;
+    for (const auto& [name, node] : next.directory->children) {
+      names.push_back(name);
+      if (node == nullptr) continue;
+      if (node->directory) {
+        pending.push_back(node);
+      } else if (node->borrows()) {
+        // An open file keeps its pages until a look shows that it was changed rather than replaced.
+        doubt(lock, *node, !node->file);
+      }
+    }
+    for (const auto& name : names) doubt_name(lock, next, Name(name));
+  }
+  poller_.poke();
+}
+
+// The kernel asks about an open file only now and then, so where no watch reports on one we look ourselves.
+bool Layer::poll_unwatched() {
+  workspace_.forget_directories();
+  Lock lock = enter();
+  std::vector<Pin> files;
+  for (Node* node : open_files_) {
+    if (!node->fresh && node->borrows() && node->attributes().links > 0) files.emplace_back(*this, node);
+  }
+  for (const Pin& file : files) refresh(lock, *file);
+  return !files.empty();
+}
+
+}  // namespace stage::layer

@@ -1,0 +1,286 @@
+// Making, linking, removing and renaming. Each does its slow work first, and then holds the lock to the commit.
+
+#include <algorithm>
+#include <climits>
+
+#include "layer/acl.h"
+#include "layer/layer_internals.h"
+
+namespace stage::layer {
+namespace {
+
+constexpr uint32_t kMostLinks = 65000;  // as on ext4
+
+void remember(Record& record, std::span<const std::string> paths) {
+  for (const auto& path : paths) {
+    auto& former = record.former_paths;
+    const bool is_origin = record.origin && record.origin->path == path;
+    if (!is_origin && std::find(former.begin(), former.end(), path) == former.end()) former.push_back(path);
+  }
+}
+
+Record new_record(const NewNode& request, const Attributes& parent, const Xattrs& parent_xattrs, Time now) {
+  Record record{.target = std::string(request.target)};
+  Attributes& attributes = record.attributes;
+  attributes = {request.target.size(), 0, now, now, now, request.mode, request.uid, request.gid, 1, request.rdev};
+  if (record.is_directory()) {
+    attributes.size = kBlockSize;
+    attributes.blocks = blocks_for(kBlockSize);
+  }
+  if ((parent.mode & S_ISGID) != 0) {
+    attributes.gid = parent.gid;
+    if (record.is_directory()) attributes.mode |= S_ISGID;
+  }
+  inherit_permissions(record, parent_xattrs, request.umask);
+  return record;
+}
+
+}  // namespace
+
+Found Layer::make(Node& directory, Name name, const NewNode& request) {
+  Lock lock = enter();
+  const Xattrs inherited = xattrs(lock, directory);
+  if (!request.nameless) require_free(lock, directory, name);
+  space_.require();
+  const Time now = Time::now();
+  Record record = new_record(request, directory.attributes(), inherited, now);
+
+  Transaction steps;
+  steps.reserve(3);
+  if (!request.nameless) touch_directory(lock, directory, now, steps);
+  const NodeId id = record.id = state_.next_id();
+  if (request.nameless) {
+    steps.emplace_back(Advance{0, id + 1});
+    commit(lock, steps);
+    const Pin node(*this, &nodes_.add(id, {.attributes = record.attributes}));
+    node->parent = &directory;
+    node->name = name;
+    ++directory.references;
+    orphan(lock, *node, std::move(record));
+    return found(lock, *node);
+  }
+  steps.emplace_back(Put{std::move(record)});
+  steps.emplace_back(Link{directory.id, std::string(name), id});
+  commit(lock, steps);
+  const Pin node(*this, &node_for(lock, *state_.record(id)));
+  node->cached = true;
+  entered(lock, directory, name, *node);
+  if (node->is_file()) complete_replaced_base(lock, directory, name);
+  return found(lock, *node);
+}
+
+Found Layer::link(Node& node, Node& directory, Name name, std::span<const std::string> former_paths) {
+  Lock lock = enter();
+  refresh(lock, node);
+  require_free(lock, directory, name);
+  if (node.directory) throw Errno(EPERM);
+  if (node.attributes().links >= kMostLinks) throw Errno(EMLINK);
+  // The kernel lets only an O_TMPFILE file come back from having no name.
+  if (node.removed ? node.borrows() : node.attributes().links == 0) throw Errno(ENOENT);
+  space_.require();
+  const Time now = Time::now();
+  Transaction steps;
+  touch_directory(lock, directory, now, steps);
+  Record record = draft(lock, node);
+  ++record.attributes.links;
+  record.attributes.ctime = now;
+  remember(record, former_paths);
+  if (node.is_orphan()) {
+    if (state_.record(record.id) != nullptr) record.id = state_.next_id();
+    const NodeId id = record.id;
+    steps.emplace_back(Put{std::move(record)});
+    steps.emplace_back(Link{directory.id, std::string(name), id});
+    commit(lock, steps);
+    nodes_.index(node, id);
+    bind(lock, node, *state_.record(id));
+    node.rarities->orphan.reset();
+    node.removed = false;
+  } else {
+    steps.emplace_back(Link{directory.id, std::string(name), node.id});
+    save(lock, node, std::move(record), std::move(steps));
+    if (node.removed) throw Errno(ENOENT);
+  }
+  entered(lock, directory, name, node);
+  const Pin pin(*this, &node);
+  if (node.is_file()) complete_replaced_base(lock, directory, name);
+  return found(lock, node);
+}
+
+void Layer::unlink(Node& directory, Name name) {
+  remove(directory, name, false);
+}
+
+void Layer::remove_directory(Node& directory, Name name) {
+  remove(directory, name, true);
+}
+
+void Layer::remove(Node& directory, Name name, bool is_directory) {
+  Lock lock = enter();
+  for (;;) {
+    const Pin node = resolve(lock, directory, name);
+    if (!node) throw Errno(ENOENT);
+    if (is_directory != (node->directory != nullptr)) throw Errno(is_directory ? ENOTDIR : EISDIR);
+    prepare_removal(lock, directory, *node);
+    if (NodeTable::child(directory, name) != node.get()) continue;
+
+    const Time now = Time::now();
+    Transaction steps;
+    steps.reserve(4);
+    touch_directory(lock, directory, now, steps);
+    auto abandoned = drop_link(lock, directory, name, *node, now, steps);
+    commit(lock, steps);
+    left(lock, directory, name, *node);
+    if (node->record == nullptr) node->removed = true;
+    if (abandoned) complete_base_soon(lock, std::move(*abandoned));
+    return;
+  }
+}
+
+void Layer::rename(const Move& from, const Move& to, RenameMode mode) {
+  if (to.name.size() > NAME_MAX) throw Errno(ENAMETOOLONG);
+  Lock lock = enter();
+  for (;;) {
+    const Pin mover = resolve(lock, from.directory, from.name);
+    const Pin other = resolve(lock, to.directory, to.name);
+    if (!mover || (!other && mode == RenameMode::exchange)) throw Errno(ENOENT);
+    if (other && mode == RenameMode::no_replace) throw Errno(EEXIST);
+    if (other.get() == mover.get()) return;
+    require_movable(lock, from.directory, *mover);
+    if (!other) {
+      require_visible(lock, to.directory, to.name);
+    } else if (mode == RenameMode::exchange) {
+      require_movable(lock, to.directory, *other);
+    } else {
+      if (!mover->directory != !other->directory) throw Errno(mover->directory ? ENOTDIR : EISDIR);
+      prepare_removal(lock, to.directory, *other);
+    }
+    if (NodeTable::child(from.directory, from.name) != mover.get()) continue;
+    if (NodeTable::child(to.directory, to.name) != other.get()) continue;
+
+    commit_rename(lock, from, to, *mover, other.get(), mode == RenameMode::exchange);
+    if (mover->is_file()) complete_replaced_base(lock, to.directory, to.name);
+    if (mode == RenameMode::exchange && other->is_file()) complete_replaced_base(lock, from.directory, from.name);
+    return;
+  }
+}
+
+void Layer::commit_rename(const Lock& lock, const Move& from, const Move& to, Node& mover, Node* other, bool exchange) {
+  const Time now = Time::now();
+  Transaction steps;
+  steps.reserve(8);
+  stage_directory(lock, to.directory);
+  touch_directory(lock, from.directory, now, steps);
+  if (&to.directory != &from.directory) touch_directory(lock, to.directory, now, steps);
+  drop_name(lock, from.directory, from.name, mover, steps);
+  if (exchange) {
+    drop_name(lock, to.directory, to.name, *other, steps);
+  } else if (other != nullptr) {
+    drop_link(lock, to.directory, to.name, *other, now, steps);
+  }
+  const auto move = [&](Node& node, const Move& source, const Move& target) {
+    Record record = draft(lock, node);
+    record.attributes.ctime = now;
+    remember(record, source.former_paths);
+    steps.emplace_back(Put{std::move(record)});
+    steps.emplace_back(Link{target.directory.id, std::string(target.name), node.id});
+  };
+  move(mover, from, to);
+  if (exchange) move(*other, to, from);
+  commit(lock, steps);
+
+  if (mover.directory || (exchange && other->directory)) may_have_moved_directories_ = true;
+  left(lock, from.directory, from.name, mover);
+  if (other != nullptr) left(lock, to.directory, to.name, *other);
+  if (other != nullptr && other->record == nullptr) other->removed = true;
+  entered(lock, to.directory, to.name, mover);
+  if (exchange) entered(lock, from.directory, from.name, *other);
+}
+
+void Layer::require_free(Lock& lock, Node& directory, Name name) {
+  if (name.size() > NAME_MAX) throw Errno(ENAMETOOLONG);
+  if (resolve(lock, directory, name)) throw Errno(EEXIST);
+  require_visible(lock, directory, name);
+}
+
+void Layer::require_visible(const Lock& /*lock*/, const Node& directory, Name name) const {
+  if (workspace_.is_hidden(directory.directory->source.value_or("/"), name)) throw Errno(EACCES);
+}
+
+// A mount point cannot move, and an apply could not move the state directory.
+void Layer::require_movable(const Lock& /*lock*/, const Node& directory, const Node& node) const {
+  if (!node.directory || !node.directory->source) return;
+  if (workspace_.holds_state(*node.directory->source)) throw Errno(EBUSY);
+  if (directory.borrows() && !has_paths_of_its_own(node) && workspace_.is_mount_point(*node.directory->source))
+    throw Errno(EBUSY);
+}
+
+void Layer::prepare_removal(Lock& lock, const Node& directory, Node& node) {
+  if (!node.directory) {
+    // An apply may delete the workspace's file while this one is still open.
+    if (node.file && node.is_file() && node.borrows() && !node.file->fd) source_of(lock, node, false);
+    return;
+  }
+  if (const auto source = node.directory->source) {
+    if (workspace_.holds_state(*source)) throw Errno(ENOTEMPTY);
+    require_movable(lock, directory, node);
+    poller_.poke();
+    for (const auto& entry : unlocked(lock, [&] { return workspace_.list(*source); })) {
+      if (state_.claim(*source, Name(entry.name)) == nullptr) throw Errno(ENOTEMPTY);
+    }
+  }
+  if (node.record != nullptr && state_.entries(node.id) != nullptr) throw Errno(ENOTEMPTY);
+}
+
+// The steps that take a name away from a node.
+void Layer::drop_name(const Lock& /*lock*/, Node& directory, Name name, const Node& node, Transaction& steps) {
+  const bool is_staged = state_.child(directory.id, name) != nullptr;
+  if (is_staged) steps.emplace_back(Unlink{directory.id, std::string(name)});
+  const auto& source = directory.directory->source;
+  if (!source || state_.claim(*source, name) != nullptr) return;
+  std::string path = join(*source, name);
+  const Origin* origin = node.record != nullptr && node.record->origin ? &*node.record->origin : nullptr;
+  if (is_staged && (origin == nullptr || origin->path != path)) return;
+  // A directory on the way has followed the workspace up to now.
+  const bool is_live = origin == nullptr || (node.directory && node.borrows());
+  steps.emplace_back(Claim{std::move(path), {is_live ? node.version : origin->version}});
+}
+
+// The same for a name that is removed. Returns the workspace path whose bytes the stage has thereby given up, if any.
+std::optional<std::string> Layer::drop_link(const Lock& lock, Node& directory, Name name, Node& node, Time now,
+                                            Transaction& steps) {
+  const size_t before = steps.size();
+  drop_name(lock, directory, name, node, steps);
+  std::optional<std::string> abandoned;
+  if (auto* claim = steps.size() > before ? std::get_if<Claim>(&steps.back()) : nullptr) {
+    if (node.is_file()) opened_.judge(claim->path, claim->base);
+    abandoned = claim->path;
+  } else if (node.borrows()) {
+    abandoned = node.record->origin->path;
+  }
+  if (!node.directory && node.attributes().links > 1) {
+    Record record = draft(lock, node);
+    --record.attributes.links;
+    record.attributes.ctime = now;
+    steps.emplace_back(Put{std::move(record)});
+  } else if (node.record != nullptr) {
+    steps.emplace_back(Drop{node.id});
+  }
+  return node.directory ? std::nullopt : abandoned;
+}
+
+void Layer::entered(const Lock& lock, Node& directory, Name name, Node& node) {
+  Directory& inside = *directory.directory;
+  place(lock, directory, name, node);
+  if (inside.listing) inside.listing->emplace(cookie_of(name), name);
+  if (inside.extra_subdirectories && node.directory) ++*inside.extra_subdirectories;
+  directory.cached = false;
+}
+
+void Layer::left(const Lock& /*lock*/, Node& directory, Name name, Node& node) {
+  Directory& inside = *directory.directory;
+  nodes_.detach(directory, name);
+  if (inside.extra_subdirectories && node.directory) --*inside.extra_subdirectories;
+  directory.cached = false;
+}
+
+}  // namespace stage::layer

@@ -1,0 +1,177 @@
+#include "layer/node_table.h"
+
+#include <algorithm>
+
+namespace stage::layer {
+namespace {
+
+constexpr size_t kMostAbsentNames = 200'000;
+
+bool has_moved(const Node& node) {
+  if (node.record == nullptr || !node.record->origin || node.parent == nullptr) return false;
+  const std::string& origin = node.record->origin->path;
+  return name_of(origin) != node.name || node.parent->directory->source != parent_of(origin);
+}
+
+}  // namespace
+
+NodeTable::NodeTable(std::function<void(Node&)> retire)
+    : retire_(std::move(retire)), root_(&add(kRootId, {.attributes = {.mode = S_IFDIR}})) {
+  root_->references = 1;
+  root_->named = true;
+}
+
+NodeTable::~NodeTable() {
+  for_each([](Node& node) { delete &node; });
+}
+
+Node* NodeTable::find(NodeId id) const {
+  const auto found = by_id_.find(id);
+  return found == by_id_.end() ? nullptr : found->second;
+}
+
+Node& NodeTable::add(NodeId id, const Version& version) {
+  auto node = std::make_unique<Node>();
+  node->inode = id;
+  node->version = version;
+  if (S_ISDIR(version.attributes.mode)) node->directory = std::make_unique<Directory>();
+  index(*node, id);
+  return *node.release();
+}
+
+void NodeTable::index(Node& node, NodeId id) {
+  if (node.id != 0) {
+    unindex(node);
+    unindexed_.erase(&node);
+  }
+  Node*& slot = by_id_[id];
+  if (slot != nullptr) unindexed_.insert(slot);
+  slot = &node;
+  node.id = id;
+}
+
+void NodeTable::unindex(Node& node) {
+  if (find(node.id) != &node) return;
+  unindexed_.insert(&node);
+  by_id_.erase(node.id);
+}
+
+void NodeTable::release(Node& node, uint64_t references) {
+  node.references -= std::min(references, node.references);
+  // A loop, since a chain of directories can be of any length.
+  for (Node* unused = &node; unused != nullptr && unused != root_ && unused->references == 0;) {
+    retire_(*unused);
+    detach_everywhere(*unused);
+    if (unused->directory) absent_names_ -= unused->directory->children.size();
+    if (unindexed_.erase(unused) == 0) by_id_.erase(unused->id);
+    const std::unique_ptr<Node> owner(unused);
+    unused = owner->parent;
+    if (unused != nullptr) --unused->references;
+  }
+}
+
+Node* NodeTable::child(const Node& directory, Name name) {
+  const auto& children = directory.directory->children;
+  const auto found = children.find(std::string_view(name));
+  return found == children.end() ? nullptr : found->second;
+}
+
+void NodeTable::attach(Node& directory, Name name, Node& node) {
+  if (node.named && node.parent == &directory && node.name == name) return;
+  ++directory.references;
+  detach(directory, name);
+  if (node.directory || node.attributes().links <= 1) detach_everywhere(node);
+  Node* previous = std::exchange(node.parent, &directory);
+  if (node.named) node.rare().other_names.emplace_back(std::exchange(previous, nullptr), std::move(node.name));
+  node.name = name;
+  node.named = true;
+  directory.directory->children.emplace(name, &node);
+  if (previous != nullptr) release(*previous);
+}
+
+void NodeTable::detach(Node& directory, Name name) {
+  auto& children = directory.directory->children;
+  const auto found = children.find(std::string_view(name));
+  if (found == children.end()) return;
+  Node* node = found->second;
+  if (node == nullptr) --absent_names_;
+  if (node == nullptr || !node->rarities || node->rarities->other_names.empty()) {
+    if (node != nullptr) node->named = false;
+    children.erase(found);
+    return;
+  }
+  auto& others = node->rarities->other_names;
+  const auto other = std::find(others.begin(), others.end(), std::pair(&directory, found->first));
+  if (other != others.end()) {
+    std::swap(*other, others.back());
+  } else {
+    std::tie(node->parent, node->name) = others.back();
+  }
+  others.pop_back();
+  children.erase(found);
+  release(directory);
+}
+
+void NodeTable::detach_everywhere(Node& node) {
+  while (node.named) detach(*node.parent, Name(node.name));
+}
+
+bool NodeTable::note_absent(Node& directory, Name name) {
+  auto& children = directory.directory->children;
+  if (children.contains(std::string_view(name))) return true;
+  if (absent_names_ >= kMostAbsentNames) return false;
+  children.emplace(name, nullptr);
+  ++absent_names_;
+  return true;
+}
+
+std::string view_path(const Node& node) {
+  size_t length = 0;
+  for (const Node* at = &node; at->parent != nullptr; at = at->parent) length += at->name.size() + 1;
+  std::string path(std::max<size_t>(length, 1) - 1, '/');
+  for (const Node* at = &node; at->parent != nullptr; at = at->parent) {
+    length -= at->name.size() + 1;
+    at->name.copy(&path[length], at->name.size());
+  }
+  return path;
+}
+
+bool is_within(const Node& node, const Node& directory) {
+  const Node* at = &node;
+  while (at != nullptr && at != &directory) at = at->parent;
+  return at != nullptr;
+}
+
+std::optional<std::string> workspace_path(const Node& node) {
+  if (node.record != nullptr) return node.borrows() ? std::optional(node.record->origin->path) : std::nullopt;
+  if (node.parent == nullptr) return "";
+  const auto& source = node.parent->directory->source;
+  return source ? std::optional(join(*source, node.name)) : std::nullopt;
+}
+
+std::vector<std::string> known_paths(const Node& node) {
+  std::vector<std::string> paths{view_path(node)};
+  const std::string own = paths[0];
+  size_t length = own.size();  // of the path of `at`
+  for (const Node* at = &node; at->parent != nullptr; at = at->parent) {
+    const std::string_view below = relative_to(own, std::string_view(own).substr(0, length));
+    if (has_moved(*at)) paths.push_back(join(at->record->origin->path, below));
+    if (at->record != nullptr) {
+      for (const auto& former : at->record->former_paths) paths.push_back(join(former, below));
+    }
+    length -= std::min(length, at->name.size() + 1);
+  }
+  if (node.rarities) {
+    for (const auto& [directory, name] : node.rarities->other_names) {
+      for (const auto& path : known_paths(*directory)) paths.push_back(join(path, name));
+    }
+  }
+  return paths;
+}
+
+bool has_paths_of_its_own(const Node& node) {
+  return (node.record != nullptr && (has_moved(node) || !node.record->former_paths.empty())) ||
+         (node.rarities && !node.rarities->other_names.empty());
+}
+
+}  // namespace stage::layer

@@ -1,0 +1,216 @@
+#include <unistd.h>
+
+#include "base/log.h"
+#include "layer/layer_internals.h"
+
+namespace stage::layer {
+namespace {
+
+// From this size on, keeping a second copy of a file in the kernel's cache costs more than it saves.
+constexpr uint64_t kHugeFile = 256 << 20;
+
+}  // namespace
+
+Opened Layer::open(Node& node, const OpenRequest& request) {
+  Lock lock = enter();
+  changed_.wait(lock, [&] { return !node.filling && !paused_; });
+  if (!node.is_file()) throw Errno(node.directory ? EISDIR : ENXIO);
+  Opened opened;
+  count_opener(lock, node, request, opened);
+  try {
+    if (request.truncates) {
+      const Changing changing(*this, lock, node);
+      drop_privileges(lock, node, request.drops_set_id);
+      resize(lock, node, 0);
+      node.cached = true;  // The kernel empties its own.
+    } else {
+      prepare_reading(lock, node, request, opened);
+    }
+  } catch (...) {
+    uncount_opener(lock, node, opened);
+    throw;
+  }
+  opened.keeps_cache = node.cached;
+  node.cached = node.file->direct_writers == 0;
+  return opened;
+}
+
+void Layer::count_opener(const Lock& /*lock*/, Node& node, const OpenRequest& request, Opened& opened) {
+  if (!node.file) {
+    node.file = std::make_unique<OpenFile>();
+    open_files_.insert(&node);
+  }
+  OpenFile& file = *node.file;
+  // Handles that use the cache and writers that bypass it are never open together, so neither can mislead the other.
+  const bool lone_writer = !request.reads && file.openers == file.direct_writers;
+  const bool huge_reader = !request.writes && node.attributes().size >= kHugeFile;
+  opened.writes = request.writes;
+  opened.bypasses_cache = request.may_bypass_cache && (lone_writer || huge_reader || file.direct_writers > 0);
+  ++file.openers;
+  if (opened.writes) ++file.writers;
+  if (opened.writes && opened.bypasses_cache) {
+    ++file.direct_writers;
+    node.filled = false;
+  }
+}
+
+void Layer::uncount_opener(const Lock& lock, Node& node, const Opened& opened) {
+  OpenFile& file = *node.file;
+  if (opened.writes && opened.bypasses_cache) --file.direct_writers;
+  if (opened.writes && --file.writers == 0) seal(lock, node);
+  if (--file.openers > 0) return;
+  keep_descriptor(lock, node, nullptr, false);
+  node.file.reset();
+  open_files_.erase(&node);
+}
+
+void Layer::close_file(Node& node, const Opened& opened) {
+  SharedFd last_use;  // Closed once the lock has gone.
+  Lock lock = enter();
+  if (!node.file) return;
+  last_use = node.file->fd;
+  uncount_opener(lock, node, opened);
+}
+
+void Layer::prepare_reading(Lock& lock, Node& node, const OpenRequest& request, Opened& opened) {
+  const bool small = node.attributes().size <= kSmallFile;
+  const bool at_hand = node.fresh && node.cached && node.filled && !request.writes && (node.noted || !node.borrows());
+  if (at_hand) return;
+  const bool fills =
+      request.fill && request.reads && small && !opened.bypasses_cache && node.file->openers == 1 && !node.changing;
+  if (!fills && !node.borrows()) return;
+
+  // Other openers could lock pages, or write, under our hands.
+  node.filling = fills;
+  const auto end_filling = [this](Node* filled) {
+    filled->filling = false;
+    changed_.notify_all();
+  };
+  const std::unique_ptr<Node, decltype(end_filling)> filling(fills ? &node : nullptr, end_filling);
+
+  const Version before = node.version;
+  const Space::Hold hold = space_.hold();
+  const Source source = source_of(lock, node, true);
+  opened.attributes_changed = !before.untouched_in(node.version);
+  std::optional<Digest> digest;
+  if (fills && !opened.attributes_changed) {
+    const uint32_t generation = node.generation;
+    const bool filled = unlocked(lock, [&] {
+      thread_local std::vector<char> buffer(kSmallFile);
+      const std::string_view bytes(buffer.data(), source.content.read(buffer, 0));
+      if (bytes.size() != before.attributes.size) return false;
+      if (source.version) digest = digest_of(bytes);
+      return bytes.empty() || request.fill(bytes);
+    });
+    if (filled) opened.filled = before.attributes.size;
+    const bool overtaken = generation != node.generation || !before.untouched_in(node.version);
+    node.cached = node.filled = filled && !overtaken;
+    opened.attributes_changed = overtaken;
+  }
+  if (source.version && node.borrows()) {
+    if (const auto path = workspace_path(node)) opened_.note(*path, *source.version, digest);
+    node.noted = true;
+    housekeeper_.poke();
+    if (!node.fresh) poller_.poke();
+  }
+}
+
+// Opens the node's bytes. With `look`, also learns their present attributes.
+Layer::Source Layer::source_of(Lock& lock, Node& node, bool look) {
+  for (;;) {
+    const SharedFd kept = node.file ? node.file->fd : nullptr;
+    if (!node.borrows()) {
+      const Blob& blob = node.record->blob;
+      if (!blob.is_file()) return {data_.open(blob)};
+      const SharedFd fd = kept ? kept : data_.open(blob).fd;
+      if (!kept) keep_descriptor(lock, node, fd, false);
+      return {{fd, 0, node.attributes().size}};
+    }
+    if (kept && !look) return {{kept, 0, UINT64_MAX}, node.version};
+
+    const Record* record = node.record;
+    const auto path = workspace_path(node);
+    if (!path) throw Errno(ESTALE);
+    const auto origin = record != nullptr ? record->origin : std::nullopt;
+    const Identity identity = node.version.identity;
+    const bool follows_path = origin && !node.removed;
+    poller_.poke();
+    auto borrowed = unlocked(lock, [&]() -> std::optional<DataStore::Borrowed> {
+      if (kept) {
+        const Version version = workspace_.stat(kept->get());
+        // A file that was moved in the view follows its origin's path when an editor replaces that.
+        const bool current = !follows_path || (version.identity == identity && version.attributes.links > 0);
+        if (current) return DataStore::Borrowed{{kept, 0, version.attributes.size}, version};
+      }
+      if (origin) return data_.open(*origin, workspace_);
+      auto fd = std::make_shared<const Fd>(workspace_.open(*path));
+      if (!*fd) return std::nullopt;
+      const Version version = workspace_.stat(fd->get());
+      return DataStore::Borrowed{{std::move(fd), 0, version.attributes.size}, version};
+    });
+    if (node.record != record || !node.borrows()) continue;
+    if (record != nullptr && !borrowed) throw Errno(EIO);
+    if (record == nullptr &&
+        (!borrowed || borrowed->version.identity != identity || !S_ISREG(borrowed->version.attributes.mode))) {
+      // The kernel takes this as its cue to look the name up again.
+      node.fresh = false;
+      throw Errno(ESTALE);
+    }
+    learn(lock, node, borrowed->version);
+    keep_descriptor(lock, node, borrowed->content.fd, false);
+    return {std::move(borrowed->content), borrowed->version};
+  }
+}
+
+void Layer::keep_descriptor(const Lock& /*lock*/, Node& node, SharedFd fd, bool writes) {
+  if (!node.file) return;
+  if (node.file->fd) --kept_descriptors_;
+  node.file->fd = kept_descriptors_ < descriptor_budget_ ? std::move(fd) : nullptr;
+  node.file->fd_writes = writes && node.file->fd;
+  if (node.file->fd) ++kept_descriptors_;
+}
+
+// Records the size and time of a file that has been written without a record for each write.
+void Layer::seal(const Lock& lock, Node& node) {
+  if (node.record == nullptr || !node.record->growing || node.changing) return;
+  try {
+    save(lock, node, draft(lock, node));
+  } catch (const Error& error) {
+    log::warn(error.what());  // They can still be measured.
+  }
+}
+
+Reading Layer::read(Node& node) {
+  Lock lock = enter();
+  Space::Hold hold = space_.hold();
+  return {source_of(lock, node, false).content, std::move(hold)};
+}
+
+uint64_t Layer::seek(Node& node, uint64_t offset, int whence) {
+  Lock lock = enter();
+  const Content content = source_of(lock, node, false).content;
+  const bool packed = !node.borrows() && !node.record->blob.is_file();
+  lock.unlock();
+  if (packed) {
+    if (offset >= content.size) throw Errno(ENXIO);
+    return whence == SEEK_DATA ? offset : content.size;
+  }
+  const off_t found = lseek(content.fd->get(), static_cast<off_t>(offset), whence);
+  if (found < 0) throw Errno(errno);
+  return found;
+}
+
+void Layer::sync(Node& node) {
+  Lock lock = enter();
+  seal(lock, node);
+  const SharedFd fd =
+      !node.borrows() && node.record->blob.is_file() ? source_of(lock, node, false).content.fd : nullptr;
+  const bool modified = modified_;
+  lock.unlock();
+  if (!modified) return;
+  if (fd) check(fdatasync(fd->get()), "save a file");
+  area_.sync();
+  journal_.sync();
+}
+
+}  // namespace stage::layer

@@ -1,0 +1,197 @@
+// Changes that come from a verb rather than through the view: marks, apply, discard, restore and undo.
+
+#include <algorithm>
+
+#include "layer/layer_internals.h"
+#include "layer/snapshot.h"
+
+namespace stage::layer {
+
+// Brings the nodes in line with a state that has changed under them. Names lead the way: a node whose file has left the
+// view takes on what its name now means, so that handles and working directories carry on across an apply.
+class Layer::Reconciliation {
+ public:
+  Reconciliation(Layer& layer, Lock& lock) : layer_(layer), lock_(lock) {}
+
+  void commit(Transaction& steps) {
+    for (const Step& step : steps) note(step);
+    layer_.commit(lock_, steps);
+    ++layer_.outside_edits_;
+    layer_.workspace_.forget_directories();
+
+    Node& root = layer_.root();
+    if (root.is_orphan()) become_untouched(root, kRootId, root.version);
+    if (const Record* record = layer_.state_.record(kRootId)) become_staged(root, *record);
+    for (const Pin& node : changed_) {
+      // A checkpoint may still name its data.
+      if (node->is_orphan()) node->rarities->orphan->blob.epoch = 0;
+    }
+    pending_.emplace_back(&root, false);
+    while (!pending_.empty()) {
+      const auto [directory, all] = pending_.back();
+      pending_.pop_back();
+      visit(*directory, all);
+    }
+    for (const Pin& node : changed_) forget_about(*node);
+  }
+
+ private:
+  void note(const Step& step) {
+    const auto* put = std::get_if<Put>(&step);
+    const auto* drop = std::get_if<Drop>(&step);
+    if (put == nullptr && drop == nullptr) return;
+    Node* node = layer_.nodes_.find(put != nullptr ? put->record.id : drop->id);
+    if (node == nullptr) return;
+    changed_.emplace_back(layer_, node);
+    was_staged_.insert(node);
+  }
+
+  void visit(Node& directory, bool all) {
+    all = layer_.update_source(lock_, directory) || all;
+    directory.directory->extra_subdirectories.reset();
+    layer_.doubt(lock_, directory, true);
+    const std::vector<std::pair<std::string, Node*>> children(directory.directory->children.begin(),
+                                                              directory.directory->children.end());
+    for (const auto& [name, node] : children) {
+      if (node != nullptr && follow(directory, Name(name), *node, all)) continue;
+      if (node != nullptr) changed_.emplace_back(layer_, node);
+      layer_.listener_.name_changed(directory, Name(name));
+      layer_.nodes_.detach(directory, Name(name));
+    }
+  }
+
+  // False if the name no longer leads to the node.
+  bool follow(Node& directory, Name name, Node& node, bool all) {
+    const State& state = layer_.state_;
+    const auto& source = directory.directory->source;
+    const Record* record = state.child(directory.id, name);
+    const bool shows_workspace = record == nullptr && source && state.claim(*source, name) == nullptr;
+    if (record == nullptr && !shows_workspace) return false;
+    if (shows_workspace && node.record == nullptr && !all && !was_staged_.contains(&node)) return true;
+
+    std::optional<Version> version;
+    NodeId id = record != nullptr ? record->id : 0;
+    if (shows_workspace) {
+      version = layer_.workspace_.stat(join(*source, name));
+      if (!version) return false;
+      const State::Match match = state.match(*version);
+      id = match.id;
+      record = match.record;
+    }
+    if (record == nullptr || node.record != record) {
+      const Node* rival = layer_.nodes_.find(id);
+      const bool is_free = node.record == nullptr || node.is_orphan();
+      if (!is_free || !same_type(node.attributes(), record != nullptr ? record->attributes : version->attributes))
+        return false;
+      if (rival != nullptr && rival != &node && (rival->record != nullptr || rival->file)) return false;
+      // One that took on what another of its names means stays with that.
+      if (!followed_.insert(&node).second && node.id != id) return false;
+      if (record != nullptr) {
+        become_staged(node, *record);
+      } else {
+        become_untouched(node, id, *version);
+      }
+      changed_.emplace_back(layer_, &node);
+    }
+    if (node.directory) pending_.emplace_back(&node, all);
+    return true;
+  }
+
+  void become_staged(Node& node, const Record& record) {
+    if (node.record == &record) return;
+    adopt(node, record.id);
+    node.version = {record.origin ? record.origin->version.identity : Identity{}, record.attributes};
+    layer_.bind(lock_, node, record);
+  }
+
+  void become_untouched(Node& node, NodeId id, const Version& version) {
+    adopt(node, id);
+    node.version = version;
+    node.fresh = false;
+  }
+
+  void adopt(Node& node, NodeId id) {
+    node.record = nullptr;
+    if (node.rarities) node.rarities->orphan.reset();
+    node.removed = false;
+    layer_.nodes_.index(node, id);
+  }
+
+  void forget_about(Node& node) {
+    // A file that has left the view keeps what it had.
+    if (node.file && !node.is_orphan() && (node.named || node.record != nullptr)) {
+      layer_.keep_descriptor(lock_, node, nullptr, false);
+      node.file->size_surprised = true;
+    }
+    if (node.directory && node.record != nullptr) layer_.update_source(lock_, node);
+    layer_.doubt(lock_, node, true);
+  }
+
+  Layer& layer_;
+  Lock& lock_;
+  std::vector<Pin> changed_;
+  std::unordered_set<const Node*> was_staged_;
+  std::unordered_set<const Node*> followed_;
+  // Directories to visit, and whether even their untouched children may have changed.
+  std::vector<std::pair<Node*, bool>> pending_;
+};
+
+Layer::Pause::Pause(Layer& layer) : layer_(layer) {
+  Lock lock = layer.enter();
+  layer.paused_ = true;
+  try {
+    layer.changed_.wait(lock, [&] { return layer.writes_in_flight_ == 0; });
+    for (Node* node : layer.open_files_) {
+      if (node->record != nullptr && node->record->growing) layer.save(lock, *node, layer.draft(lock, *node));
+    }
+    Transaction steps = measure_growing_files(layer.state_, layer.data_);
+    if (!steps.empty()) layer.commit(lock, steps);
+    if (!layer.may_have_moved_directories_) return;
+    layer.workspace_.forget_directories();
+    steps = expand_moved_directories(layer.state_, layer.workspace_);
+    if (!steps.empty()) Reconciliation(layer, lock).commit(steps);
+    layer.may_have_moved_directories_ = false;
+  } catch (...) {
+    layer.paused_ = false;
+    layer.changed_.notify_all();
+    throw;
+  }
+}
+
+Layer::Pause::~Pause() {
+  const Lock lock(layer_.mutex_);
+  layer_.paused_ = false;
+  layer_.changed_.notify_all();
+}
+
+uint32_t Layer::Pause::epoch() const {
+  const Lock lock(layer_.mutex_);
+  return layer_.state_.epoch();
+}
+
+void Layer::Pause::commit(Transaction steps) {
+  if (steps.empty()) return;
+  Lock lock(layer_.mutex_);
+  const auto is_about_marks = [](const Step& step) {
+    return std::holds_alternative<AddMark>(step) || std::holds_alternative<RemoveMark>(step);
+  };
+  if (std::all_of(steps.begin(), steps.end(), is_about_marks)) {
+    // A mark alone is not worth a sync when the stage is closed.
+    const bool modified = layer_.modified_;
+    layer_.commit(lock, steps);
+    layer_.modified_ = modified;
+    return;
+  }
+  layer_.opened_.forget(steps);
+  layer_.may_have_moved_directories_ = true;
+  Reconciliation(layer_, lock).commit(steps);
+}
+
+void Layer::for_each_mappable_writer(const std::function<void(const Node&)>& visit) {
+  const Lock lock = enter();
+  for (const Node* node : open_files_) {
+    if (node->file->writers > 0) visit(*node);
+  }
+}
+
+}  // namespace stage::layer

@@ -1,0 +1,165 @@
+#include "layer/space.h"
+
+#include <unistd.h>
+
+#include "base/error.h"
+
+namespace stage::layer {
+namespace {
+
+constexpr size_t kSyncedOneByOne = 32;
+constexpr uint64_t kBlock = 4096;
+constexpr uint64_t kMuchGarbage = 8 << 20;
+
+int64_t bytes_held(const State& state) {
+  uint64_t bytes = 0;
+  for (const auto& [id, record] : state.records()) {
+    bytes += record.blob.is_file() ? record.attributes.blocks * S_BLKSIZE : record.blob.size;
+  }
+  for (const auto& [directory, claims] : state.all_claims()) {
+    for (const auto& [name, base] : claims) bytes += base.text ? base.text->size : 0;
+  }
+  return static_cast<int64_t>(bytes);
+}
+
+// Adds a stretch to a set of them, and returns the start of the one that it became part of.
+uint64_t merge_into(std::map<uint64_t, uint64_t>& stretches, uint64_t start, uint64_t end) {
+  if (const auto next = stretches.find(end); next != stretches.end()) end = stretches.extract(next).mapped();
+  auto previous = stretches.lower_bound(start);
+  if (previous != stretches.begin() && (--previous)->second == start) start = previous->first;
+  stretches[start] = end;
+  return start;
+}
+
+}  // namespace
+
+Space::Space(const DataStore& data, Area& area, Journal& journal, const State& state, std::optional<uint64_t> limit)
+    : data_(data),
+      area_(area),
+      journal_(journal),
+      limit_(limit),
+      used_(limit ? bytes_held(state) : 0),
+      hold_(std::make_shared<char>()) {}
+
+void Space::require(uint64_t bytes) {
+  journal_.require_room();
+  if (!limit_) return;
+  const uint64_t journal = journal_.size();
+  const std::lock_guard lock(mutex_);
+  if (bytes > *limit_ || std::max<int64_t>(used_, 0) + journal + bytes > *limit_) throw Errno(ENOSPC);
+}
+
+void Space::account(int64_t bytes) {
+  if (!limit_) return;
+  const std::lock_guard lock(mutex_);
+  used_ += bytes;
+}
+
+std::optional<std::pair<uint64_t, uint64_t>> Space::limit_and_room() const {
+  if (!limit_) return std::nullopt;
+  const uint64_t journal = journal_.size();
+  const std::lock_guard lock(mutex_);
+  return std::pair(*limit_, *limit_ - std::min(*limit_, std::max<int64_t>(used_, 0) + journal));
+}
+
+void Space::note_unsynced(const Blob& file) {
+  const std::lock_guard lock(mutex_);
+  if (unsynced_.size() <= kSyncedOneByOne) unsynced_.emplace(file.area, file.file);
+}
+
+void Space::sync() {
+  std::unique_lock lock(mutex_);
+  auto files = std::exchange(unsynced_, {});
+  lock.unlock();
+  try {
+    if (files.size() > kSyncedOneByOne) {
+      check(syncfs(open_at(AT_FDCWD, data_.areas_directory(), O_RDONLY).get()), "save the stage's data");
+    } else {
+      for (const auto& [area, number] : files) {
+        const std::string path = data_.path_of({area, number});
+        const Fd file = try_open_at(AT_FDCWD, path, O_RDONLY);
+        if (file ? fdatasync(file.get()) != 0 : errno != ENOENT) throw_system_error("save", path);
+      }
+    }
+  } catch (...) {
+    lock.lock();
+    unsynced_.merge(files);
+    throw;
+  }
+  area_.sync();
+  journal_.sync();
+}
+
+Space::Hold Space::hold() const {
+  const std::lock_guard lock(mutex_);
+  return hold_;
+}
+
+void Space::discard(const Blob& blob, uint64_t bytes) {
+  if (blob.area == 0) return;
+  const std::lock_guard lock(mutex_);
+  used_ -= static_cast<int64_t>(bytes);
+  garbage_.push_back(blob);
+  garbage_bytes_ += bytes + kBlock;
+}
+
+bool Space::has_garbage() const {
+  const std::lock_guard lock(mutex_);
+  return !garbage_.empty() || !batches_.empty();
+}
+
+bool Space::has_much_garbage() const {
+  const std::lock_guard lock(mutex_);
+  return garbage_bytes_ >= kMuchGarbage;
+}
+
+bool Space::sweep() {
+  const std::lock_guard one_at_a_time(sweep_mutex_);
+  std::unique_lock lock(mutex_);
+  if (!garbage_.empty()) {
+    batches_.push_back({std::exchange(garbage_, {}), hold_});
+    hold_ = std::make_shared<char>();
+    garbage_bytes_ = 0;
+  }
+  if (batches_.empty()) return false;
+  lock.unlock();
+
+  area_.sync();
+  journal_.sync();
+  const Fd lease = data_.try_exclusive_lease();
+  if (!lease) return false;
+  std::vector<Blob> blobs;
+  lock.lock();
+  for (; !batches_.empty() && batches_.front().readers.expired(); batches_.pop_front()) {
+    blobs.insert(blobs.end(), batches_.front().blobs.begin(), batches_.front().blobs.end());
+  }
+  lock.unlock();
+  free(blobs);
+  return !blobs.empty();
+}
+
+void Space::free(const std::vector<Blob>& blobs) {
+  std::map<uint32_t, std::set<uint64_t>> grown;
+  for (const Blob& blob : blobs) {
+    if (blob.is_packed()) {
+      grown[blob.area].insert(merge_into(dead_[blob.area], blob.offset, blob.offset + blob.size));
+    } else if (const std::string path = data_.path_of(blob); unlink(path.c_str()) != 0 && errno != ENOENT) {
+      throw_system_error("remove", path);
+    }
+  }
+  for (const auto& [area, starts] : grown) {
+    const Fd pack = try_open_at(AT_FDCWD, data_.path_of({area}), O_WRONLY);
+    if (!pack) continue;  // gc came first.
+    for (const uint64_t start : starts) {
+      const auto stretch = dead_[area].find(start);
+      if (stretch == dead_[area].end()) continue;  // It has since joined the one before.
+      const auto first = static_cast<off_t>((start + kBlock - 1) / kBlock * kBlock);
+      const auto last = static_cast<off_t>(stretch->second / kBlock * kBlock);
+      if (first >= last || fallocate(pack.get(), FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, first, last - first) == 0)
+        continue;
+      if (errno != EOPNOTSUPP && errno != ENOSPC) throw_system_error("free part of a pack");
+    }
+  }
+}
+
+}  // namespace stage::layer

@@ -1,0 +1,71 @@
+#pragma once
+
+#include <deque>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <set>
+#include <vector>
+
+#include "layer/data_store.h"
+#include "layer/journal.h"
+
+namespace stage::layer {
+
+// What a mounted layer does with the disk: keeping within --max-size, making data durable, and giving back the space
+// of blobs that nothing names. Thread-safe.
+class Space {
+ public:
+  Space(const DataStore& data, Area& area, Journal& journal, const State& state, std::optional<uint64_t> limit);
+
+  bool is_limited() const { return limit_.has_value(); }
+  // Throws ENOSPC unless the stage may grow by a record and this many bytes.
+  void require(uint64_t bytes = 0);
+  void account(int64_t bytes);
+  // In bytes, if there is a limit.
+  std::optional<std::pair<uint64_t, uint64_t>> limit_and_room() const;
+
+  void note_unsynced(const Blob& file);
+  // Makes everything durable.
+  void sync();
+
+  // Held while a blob is read without Layer's lock: no blob that was named when it was taken is freed meanwhile.
+  using Hold = std::shared_ptr<const void>;
+  Hold hold() const;
+  // For a blob that is not frozen, once the journal no longer names it.
+  void discard(const Blob& blob, uint64_t bytes);
+  // Frees what was discarded, after making the journal durable: otherwise a power cut could bring back a record
+  // without its data. False if it freed nothing, as when a reader has a lease.
+  bool sweep();
+  bool has_garbage() const;
+  // Enough that it is worth a sync.
+  bool has_much_garbage() const;
+
+ private:
+  struct Batch {
+    std::vector<Blob> blobs;
+    std::weak_ptr<const void> readers;
+  };
+
+  void free(const std::vector<Blob>& blobs);
+
+  const DataStore& data_;
+  Area& area_;
+  Journal& journal_;
+  const std::optional<uint64_t> limit_;
+
+  std::mutex sweep_mutex_;  // before mutex_
+  // The dead stretches of each area's pack, start to end, merged so that they come to cover whole blocks.
+  std::map<uint32_t, std::map<uint64_t, uint64_t>> dead_;  // guarded by sweep_mutex_
+
+  mutable std::mutex mutex_;  // a leaf; guards the rest
+  int64_t used_ = 0;
+  std::set<std::pair<uint32_t, uint32_t>> unsynced_;  // area and file; one more than are synced one by one
+  Hold hold_;
+  std::vector<Blob> garbage_;
+  uint64_t garbage_bytes_ = 0;
+  std::deque<Batch> batches_;
+};
+
+}  // namespace stage::layer
