@@ -46,6 +46,7 @@ void Counters::add(Tally tally, uint64_t amount) {
   if (tally == Tally::uncertain_effect) uncertain_effects += amount;
   if (tally == Tally::bytes_read) bytes_read += amount;
   if (tally == Tally::bytes_written) bytes_written += amount;
+  if (tally == Tally::for_writing) for_writing += amount;
 }
 
 Counters& Counters::operator+=(const Counters& other) {
@@ -56,6 +57,7 @@ Counters& Counters::operator+=(const Counters& other) {
   uncertain_effects += other.uncertain_effects;
   bytes_read += other.bytes_read;
   bytes_written += other.bytes_written;
+  for_writing += other.for_writing;
   return *this;
 }
 

@@ -36,8 +36,17 @@ std::optional<Op> op_named(std::string_view name);
 constexpr std::string_view kStageRule = "fs.stage";
 
 // A request adds to exactly one of the first five, so that the sums of Counters agree at any moment.
-enum class Tally : uint8_t { succeeded, failed, denied, effect, uncertain_effect, bytes_read, bytes_written };
-constexpr size_t kTallyCount = static_cast<size_t>(Tally::bytes_written) + 1;
+enum class Tally : uint8_t {
+  succeeded,
+  failed,
+  denied,
+  effect,
+  uncertain_effect,
+  bytes_read,
+  bytes_written,
+  for_writing
+};
+constexpr size_t kTallyCount = static_cast<size_t>(Tally::for_writing) + 1;
 
 struct Counters {
   uint64_t succeeded = 0;
@@ -47,6 +56,8 @@ struct Counters {
   uint64_t uncertain_effects = 0;
   uint64_t bytes_read = 0;
   uint64_t bytes_written = 0;
+  uint64_t for_writing =
+      0;  // allowed requests that changed nothing, yet would fail under `readonly`; kept for paths only
 
   uint64_t allowed() const { return succeeded + failed; }
   uint64_t hits() const { return allowed() + denied; }

@@ -89,7 +89,7 @@ class Folder {
         for (; cell != cells.end() && cell->op() == op; ++cell) sum.add(cell->tally(), cell->amount());
         set_counters_
             .with(id, name_of(op), mount_, sum.succeeded, sum.failed, sum.denied, sum.effects, sum.uncertain_effects,
-                  sum.bytes_read, sum.bytes_written)
+                  sum.bytes_read, sum.bytes_written, sum.for_writing)
             .next();
       }
     }
@@ -101,7 +101,8 @@ class Folder {
   store::Statement find_path_ = database_.prepare("SELECT path_id FROM paths WHERE path = ?");
   store::Statement add_path_ = database_.prepare("INSERT INTO paths (path) VALUES (?)");
   store::Statement add_event_ = database_.prepare("INSERT INTO event_rows VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?)");
-  store::Statement set_counters_ = database_.prepare("REPLACE INTO counter_rows VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)");
+  store::Statement set_counters_ =
+      database_.prepare("REPLACE INTO counter_rows VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)");
   StringMap<int64_t> ids_;
   std::map<int64_t, std::vector<Cell>> latest_;
 };

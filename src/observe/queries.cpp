@@ -17,7 +17,7 @@ namespace {
 
 Counters counters_from(const store::Statement& row, int column) {
   const auto at = [&](int offset) { return static_cast<uint64_t>(row.number(column + offset)); };
-  return {at(0), at(1), at(2), at(3), at(4), at(5), at(6)};
+  return {at(0), at(1), at(2), at(3), at(4), at(5), at(6), at(7)};
 }
 
 Op op_from(const store::Statement& row, int column) {
@@ -92,7 +92,7 @@ class PathKeys {
 std::vector<RuleTotal> rule_totals(store::Catalogue& catalogue, const std::string& mount_id) {
   store::Statement row = catalogue.database().query(
       "SELECT rule, sum(succeeded), sum(failed), sum(denied), sum(effects), sum(uncertain_effects), sum(bytes_read), "
-      "sum(bytes_written) FROM rule_counters JOIN mounts USING (mount) WHERE ?1 IN ('', id) GROUP BY rule",
+      "sum(bytes_written), 0 FROM rule_counters JOIN mounts USING (mount) WHERE ?1 IN ('', id) GROUP BY rule",
       mount_id);
   std::vector<RuleTotal> totals;
   while (row.next()) totals.push_back({row.text(0), counters_from(row, 1)});
@@ -162,7 +162,7 @@ void Observations::for_each_path(const std::function<void(const std::string&, st
   }
   store::Statement row = catalogue_.database().query(
       "SELECT path, op, mount, path_id, succeeded, failed, denied, effects, uncertain_effects, bytes_read, "
-      "bytes_written FROM paths CROSS JOIN counter_rows USING (path_id) WHERE " +
+      "bytes_written, for_writing FROM paths CROSS JOIN counter_rows USING (path_id) WHERE " +
       mount_condition() + " ORDER BY path");
   std::string path;
   std::vector<OpCounters> ops;

@@ -198,6 +198,7 @@ void Recorder::count(const Hit& hit) {
   };
   add(tally_of(hit), 1);
   if (hit.bytes > 0) add(hit.op == Op::write ? Tally::bytes_written : Tally::bytes_read, hit.bytes);
+  if (hit.writing && !hit.changing && hit.outcome != Outcome::denied) add(Tally::for_writing, 1);
 
   if (hit.path == nullptr) {
     ++tables.overflow_hits;

@@ -29,6 +29,7 @@ struct Hit {
   uint64_t bytes = 0;               // read for Op::read, written for Op::write
   std::span<const uint32_t> rules;  // the winning rules, as indices into RecorderOptions::rule_ids
   pid_t thread = 0;                 // the caller, as the kernel names it to us; 0 for the kernel itself
+  bool writing = false;  // an open for writing or an access(W_OK): `policy suggest` must leave the path writable
 };
 
 struct RecorderOptions {

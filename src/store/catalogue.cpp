@@ -35,7 +35,7 @@ CREATE TABLE rule_counters (mount INTEGER, rule TEXT, succeeded INTEGER, failed 
   allowed INTEGER AS (succeeded + failed), hits INTEGER AS (allowed + denied), PRIMARY KEY (mount, rule)) WITHOUT ROWID;
 CREATE TABLE paths (path_id INTEGER PRIMARY KEY, path TEXT NOT NULL UNIQUE);
 CREATE TABLE counter_rows (path_id INTEGER, op TEXT, mount INTEGER, succeeded INTEGER, failed INTEGER, denied INTEGER,
-  effects INTEGER, uncertain_effects INTEGER, bytes_read INTEGER, bytes_written INTEGER,
+  effects INTEGER, uncertain_effects INTEGER, bytes_read INTEGER, bytes_written INTEGER, for_writing INTEGER,
   PRIMARY KEY (path_id, op, mount)) WITHOUT ROWID;
 CREATE TABLE event_rows (event INTEGER PRIMARY KEY, mount INTEGER NOT NULL, time_ms INTEGER NOT NULL,
   path_id INTEGER NOT NULL, op TEXT NOT NULL, outcome TEXT NOT NULL, rule TEXT, first TEXT, pid INTEGER, program TEXT);
