@@ -23,7 +23,7 @@ class Writer:
     def __init__(self, stage, name, seed):
         self.model = Files(stage.scratch / f"native-{name}")
         self.view = Files(stage.scratch / "view" / name)
-        self.dice = dice = Dice(f"{name} {seed}", self.model.root)
+        self.dice = dice = Dice(f"{name} {seed}", self.model)
         self.acknowledged = 0
         stage.execute("mkdir", self.model.root)
         for step in dice.steps(300):

@@ -57,7 +57,7 @@ def script(dice, verbs, operations):
 @pytest.mark.parametrize("mix", MIXES)
 def test_the_view_agrees_with_a_native_directory(stage, request, mix, seed):
     history = History(stage)
-    dice = Dice(f"{mix} {seed}", history.native)
+    dice = Dice(f"{mix} {seed}", history.model)
     try:
         for step in script(dice, MIXES[mix], request.config.getoption("operations") or QUICK_OPERATIONS):
             history.perform(step)

@@ -125,8 +125,8 @@ def test_a_read_only_view_shows_the_stage_and_refuses_each_change(stage):
     assert (view / "new").read_text() == "staged\n"
     for change in [
         lambda: (view / "file").write_text("x"),
-        lambda: (view / "other").touch(),
-        lambda: (view / "new").unlink(),
+        (view / "other").touch,
+        (view / "new").unlink,
         lambda: (view / "dir").rename(view / "moved"),
         lambda: (view / "file").chmod(0o600),
         lambda: os.setxattr(view / "file", "user.a", b""),

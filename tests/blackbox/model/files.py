@@ -17,6 +17,7 @@ LONG_AGO = 10**18
 OPEN_FLAGS = [
     os.O_RDONLY,
     os.O_RDWR,
+    os.O_RDWR,
     os.O_WRONLY,
     os.O_RDWR | os.O_CREAT,
     os.O_WRONLY | os.O_CREAT | os.O_APPEND,
@@ -39,6 +40,10 @@ def data_of(salt, size):
 
 def digest(data):
     return data if len(data) < 40 else (len(data), hashlib.sha1(data).hexdigest())
+
+
+def is_directory(entry):
+    return entry.is_dir(follow_symlinks=False)
 
 
 def describe(info):
@@ -117,7 +122,6 @@ class Files:
             return None
         with mmap.mmap(self._fd(slot), size) as mapping:
             mapping[offset % size] = salt % 256
-            mapping.flush()
             return digest(mapping[:])
 
     def drop_cache(self, slot):
@@ -152,7 +156,7 @@ class Files:
 
     def list(self, path):
         with os.scandir(self.root + path) as entries:
-            return sorted((entry.name, entry.is_dir(follow_symlinks=False), entry.is_symlink()) for entry in entries)
+            return sorted((entry.name, is_directory(entry), entry.is_symlink()) for entry in entries)
 
     def mkdir(self, path):
         os.mkdir(self.root + path)
@@ -187,8 +191,7 @@ class Files:
 
     def chmod(self, path, bits):
         """The owner can always read and search, so that the trees can be compared."""
-        is_directory = os.path.isdir(self.root + path)
-        os.chmod(self.root + path, bits | (0o500 if is_directory else 0o400))
+        os.chmod(self.root + path, bits | (0o500 if os.path.isdir(self.root + path) else 0o400))
 
     def utime(self, path, time):
         os.utime(self.root + path, ns=(time, time))
@@ -207,13 +210,14 @@ class Files:
 class Dice:
     """Picks steps that mostly make sense for a directory as it is now."""
 
-    def __init__(self, seed, root):
+    def __init__(self, seed, files):
         self.random = random.Random(seed)
-        self.root = root
-        old, new, size, slot, salt = self.old_path, self.new_path, self.size, self.slot, self.salt
+        self.files = files
+        old, new, size, slot, salt = self.old_file, self.new_path, self.size, self.slot, self.salt
+        free_slot = self.one_of(*range(HANDLES))
         self.kinds = {
-            "open": (8, [slot, self.any_path, self.one_of(*OPEN_FLAGS)]),
-            "open_nameless": (0.5, [slot, self.directory]),
+            "open": (8, [free_slot, self.any_file, self.one_of(*OPEN_FLAGS)]),
+            "open_nameless": (0.5, [free_slot, self.directory]),
             "close": (1, [slot]),
             "pread": (5, [slot, size, size]),
             "pwrite": (7, [slot, size, salt, size]),
@@ -225,26 +229,26 @@ class Dice:
             "drop_cache": (2, [slot]),
             "link_handle": (1, [slot, new]),
             "read": (8, [old]),
-            "write": (10, [self.any_path, self.one_of(0, os.O_TRUNC, os.O_APPEND), salt, size]),
+            "write": (10, [self.any_file, self.one_of(0, os.O_TRUNC, os.O_APPEND), salt, size]),
             "truncate": (1.5, [old, size]),
             "lstat": (6, [self.any_path]),
             "same_file": (2, [old, slot]),
             "list": (4, [self.directory]),
-            "mkdir": (6, [new]),
+            "mkdir": (4, [new]),
             "mkfifo": (0.3, [new]),
             # Never upwards, which could lead out of the directory.
             "symlink": (1, [self.one_of(*NAMES, "a/b", "c/d"), new]),
             "readlink": (0.5, [old]),
             "link": (2.5, [old, new]),
-            "unlink": (4, [old]),
-            "rmdir": (1.5, [self.inner_directory]),
-            "remove_tree": (0.5, [old]),
-            "rename": (9, [self.file_or_directory, self.any_path, self.one_of(0, 0, 0, 1, 2)]),
-            "chmod": (2, [self.file_or_directory, self.one_of(0o644, 0o755, 0o600, 0o775, 0o700, 0o444)]),
+            "unlink": (6, [old]),
+            "rmdir": (1.5, [self.old_directory]),
+            "remove_tree": (0.7, [self.old_path]),
+            "rename": (9, [self.old_path, self.any_path, self.one_of(0, 0, 0, 1, 2)]),
+            "chmod": (2, [self.old_path, self.one_of(0o644, 0o755, 0o600, 0o775, 0o700, 0o444)]),
             "utime": (1.5, [old, salt]),
-            "setxattr": (1.5, [self.file_or_directory, self.one_of("user.a", "user.b"), salt]),
+            "setxattr": (1.5, [self.old_path, self.one_of("user.a", "user.b"), salt]),
             "removexattr": (0.7, [old, self.one_of("user.a", "user.b")]),
-            "xattrs": (1.5, [self.file_or_directory]),
+            "xattrs": (1.5, [self.old_path]),
         }
 
     def steps(self, count):
@@ -255,7 +259,7 @@ class Dice:
         return lambda: self.random.choice(values)
 
     def slot(self):
-        return self.random.randrange(HANDLES)
+        return self.random.choice(sorted(self.files.handles) or [0])
 
     def salt(self):
         return self.random.randrange(100_000)
@@ -263,30 +267,40 @@ class Dice:
     def size(self):
         return self.random.randrange(self.random.choice([1, 20, 20, 300, 300, 5000, 5000, 70_000, 300_000]))
 
-    def _children(self, directory):
-        with os.scandir(f"{self.root}/{directory}") as entries:
-            return sorted((entry.name, entry.is_dir(follow_symlinks=False)) for entry in entries if entry.name in NAMES)
+    def _children(self, directory, is_wanted=None):
+        with os.scandir(self.files.root + directory) as entries:
+            return sorted(entry.name for entry in filter(is_wanted, entries) if entry.name in NAMES)
+
+    def _path(self, names_in):
+        """Now and then, and if no directory that was tried has a fitting name, any name."""
+        for _ in range(4):
+            directory = self.directory()
+            if self.random.random() < 0.9 and (names := names_in(directory)):
+                return directory + self.random.choice(names)
+        return directory + self.random.choice(NAMES)
 
     def directory(self):
         """With a trailing slash, unless it is the top."""
         path = ""
         for _ in range(self.random.randrange(DEEPEST)):
-            if inner := [name for name, is_directory in self._children(path) if is_directory]:
+            if inner := self._children(path, is_directory):
                 path += self.random.choice(inner) + "/"
         return path
 
-    def inner_directory(self):
-        return self.directory().removesuffix("/") or self.old_path()
-
     def new_path(self):
-        return self.directory() + self.random.choice(NAMES)
+        return self._path(lambda directory: sorted(set(NAMES) - set(self._children(directory))))
 
     def old_path(self):
-        directory = self.directory()
-        return directory + self.random.choice([name for name, _ in self._children(directory)] or NAMES)
+        return self._path(self._children)
+
+    def old_file(self):
+        return self._path(lambda directory: self._children(directory, lambda entry: not is_directory(entry)))
+
+    def old_directory(self):
+        return self._path(lambda directory: self._children(directory, is_directory))
 
     def any_path(self):
         return self.random.choice([self.old_path, self.new_path])()
 
-    def file_or_directory(self):
-        return self.random.choice([self.old_path, self.old_path, self.inner_directory])()
+    def any_file(self):
+        return self.random.choice([self.old_file, self.old_file, self.new_path])()
