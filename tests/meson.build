@@ -12,3 +12,5 @@ if doctest_dep.found() and rapidcheck_dep.found()
   )
   test('unit', unit_tests, timeout: 120)
 endif
+
+subdir('fuzz')
