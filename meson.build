@@ -31,4 +31,6 @@ subdir('cli')
 
 stage_exe = executable('stage', link_whole: cli_lib, link_language: 'cpp', install: true)
 
+subdir('man')
+subdir('packaging')
 subdir('tests')

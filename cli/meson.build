@@ -11,6 +11,7 @@ subdir('review')
 subdir('apply')
 subdir('history')
 subdir('report')
+subdir('complete')
 
 parser_lib = static_library('parser', 'parser.cpp',
   cpp_args: '-DSTAGE_VERSION="@0@"'.format(meson.project_version()),

@@ -99,13 +99,6 @@ class Cli11Arguments : public Arguments {
   std::string rest_placeholder_;
 };
 
-void declare_global_options(Arguments& arguments, GlobalOptions& options) {
-  arguments.option("-C", "DIR", options.workspace, "The workspace");
-  arguments.option("-s", "NAME", options.name, "The stage (else $STAGE_NAME, else default)");
-  arguments.flag("--new", options.fresh, "Make a stage with a fresh name");
-  arguments.choice("--color", {"auto", "always", "never"}, options.color, "When to use colour");
-}
-
 std::string overview(std::string_view prefix) {
   std::vector<VerbEntry> verbs = all_verbs();
   std::erase_if(verbs, [&](const VerbEntry& verb) { return !std::string_view(verb.name).starts_with(prefix); });
@@ -161,6 +154,13 @@ bool has_verbs_under(const std::string& name) {
 }
 
 }  // namespace
+
+void declare_global_options(Arguments& arguments, GlobalOptions& options) {
+  arguments.option("-C", "DIR", options.workspace, "The workspace");
+  arguments.option("-s", "NAME", options.name, "The stage (else $STAGE_NAME, else default)");
+  arguments.flag("--new", options.fresh, "Make a stage with a fresh name");
+  arguments.choice("--color", {"auto", "always", "never"}, options.color, "When to use colour");
+}
 
 Invocation parse_command_line(std::span<char*> command_line) {
   std::vector<std::string> words(command_line.begin(), command_line.end());

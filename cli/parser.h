@@ -16,6 +16,9 @@ struct Invocation {
   std::optional<Error> mistake;  // wrong usage
 };
 
+// Those that go before or after any verb.
+void declare_global_options(Arguments& arguments, GlobalOptions& options);
+
 Invocation parse_command_line(std::span<char*> words);
 
 }  // namespace stage::cli

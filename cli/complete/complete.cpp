@@ -1,0 +1,195 @@
+#include <algorithm>
+#include <map>
+#include <span>
+
+#include "base/path.h"
+#include "base/text.h"
+#include "cli/context.h"
+#include "cli/output.h"
+#include "cli/parser.h"
+#include "cli/verb.h"
+#include "stager/changes.h"
+
+namespace stage::cli {
+namespace {
+
+// Each with its description.
+using Candidates = std::map<std::string, std::string>;
+
+// What may follow an option, or stand by itself.
+struct Value {
+  std::string placeholder;  // empty if there is none
+  std::vector<std::string> choices;
+};
+
+// Learns what a verb takes by letting it declare itself.
+class Syntax : public Arguments {
+ public:
+  void flag(const std::string& names, bool&, const std::string& help) override { add(names, {}, help); }
+  void option(const std::string& names, const std::string& placeholder, std::optional<std::string>&,
+              const std::string& help) override {
+    add(names, {placeholder}, help);
+  }
+  void option(const std::string& names, const std::string& placeholder, std::vector<std::string>&,
+              const std::string& help) override {
+    add(names, {placeholder}, help);
+  }
+  void choice(const std::string& names, const std::vector<std::string>& choices, std::string&,
+              const std::string& help) override {
+    add(names, {"CHOICE", choices}, help);
+  }
+  void required(const std::string& placeholder, std::string&, const std::string&) override { operand_ = placeholder; }
+  void optional(const std::string& placeholder, std::optional<std::string>&, const std::string&) override {
+    operand_ = placeholder;
+  }
+  void rest(const std::string& placeholder, std::vector<std::string>&, const std::string&) override {
+    operand_ = placeholder;
+  }
+
+  const Candidates& options() const { return options_; }
+  const std::string& operand() const { return operand_; }
+  // Null unless the word is an option that takes a value.
+  const Value* value_of(const std::string& word) const {
+    const auto found = values_.find(word);
+    return found == values_.end() ? nullptr : &found->second;
+  }
+
+ private:
+  void add(const std::string& names, const Value& value, const std::string& help) {
+    for (size_t start = 0, end = 0; start < names.size(); start = end + 1) {
+      end = std::min(names.find(',', start), names.size());
+      const std::string name = names.substr(start, end - start);
+      options_[name] = help;
+      if (!value.placeholder.empty()) values_[name] = value;
+    }
+  }
+
+  Candidates options_{{"--help", "Print the help"}};
+  std::map<std::string, Value> values_;
+  std::string operand_;
+};
+
+// A command line up to the word that is being typed.
+struct Line {
+  explicit Line(std::span<const std::string> words) {
+    declare_global_options(syntax, options);
+    for (const std::string& word : words) {
+      if (open_option.empty()) {
+        read(word);
+        continue;
+      }
+      if (open_option == "-C") options.workspace = word;
+      if (open_option == "-s") options.name = word;
+      open_option.clear();
+    }
+  }
+
+  void read(const std::string& word) {
+    if (syntax.value_of(word) != nullptr) open_option = word;
+    if (word.starts_with('-') || verb != nullptr) return;
+    verb_so_far += word;
+    for (const VerbEntry& entry : all_verbs()) {
+      if (entry.name == verb_so_far) verb = &entry;
+    }
+    verb_so_far += ' ';
+    if (verb != nullptr) verb->make()->declare(syntax);
+  }
+
+  Syntax syntax;
+  GlobalOptions options;
+  const VerbEntry* verb = nullptr;
+  std::string verb_so_far;
+  std::string open_option;  // its value comes next
+};
+
+Candidates verbs_after(std::string_view start) {
+  Candidates verbs;
+  for (const VerbEntry& entry : all_verbs()) {
+    const std::string_view name = entry.name;
+    if (!name.starts_with(start)) continue;
+    const size_t space = name.find(' ', start.size());
+    verbs.emplace(name.substr(0, space).substr(start.size()), space == std::string_view::npos ? entry.summary : "");
+  }
+  return verbs;
+}
+
+Candidates stages(Context& context) {
+  Candidates names;
+  for (const auto& stage : store::stages_of(context.workspace(), context.stage().home())) names[stage.name()];
+  return names;
+}
+
+Candidates checkpoints(Context& context) {
+  Candidates labels;
+  const layer::Snapshot snapshot(context.existing_stage());
+  for (const layer::Mark& mark : snapshot.state().marks()) {
+    if (mark.kind == layer::MarkKind::checkpoint && !mark.label.empty()) labels[mark.label];
+  }
+  return labels;
+}
+
+// One component further than what is typed, as a shell does for files.
+Candidates changed_paths(Context& context, const std::string& typed) {
+  const std::string typed_directory = typed.substr(0, typed.rfind('/') + 1);
+  const std::string directory = context.workspace_path(typed_directory + ".");
+  const layer::Snapshot snapshot(context.existing_stage());
+  Candidates paths;
+  for (const stager::Change& change : stager::find_changes(snapshot)) {
+    for (const std::string& path : {change.path, change.old_path}) {
+      if (path.empty() || path == directory || !is_within(path, directory)) continue;
+      const std::string_view rest = relative_to(path, directory);
+      const size_t slash = rest.find('/');
+      const std::string name = typed_directory + std::string(rest.substr(0, slash));
+      if (slash != std::string_view::npos || change.is_directory()) {
+        paths[name + "/"];
+      } else {
+        paths[name] = name_of(change.kind);
+      }
+    }
+  }
+  return paths;
+}
+
+Candidates candidates_for(const Line& line, const std::string& typed) {
+  Context context(line.options);
+  if (const Value* value = line.syntax.value_of(line.open_option)) {
+    if (line.open_option == "-s") return stages(context);
+    if (value->placeholder == "REF") return checkpoints(context);
+    Candidates choices;
+    for (const std::string& choice : value->choices) choices[choice];
+    return choices;
+  }
+  if (typed.starts_with('-')) return line.syntax.options();
+  if (line.verb == nullptr) return verbs_after(line.verb_so_far);
+  if (line.verb_so_far == "rm ") return stages(context);
+  if (line.syntax.operand() == "REF") return checkpoints(context);
+  const bool takes_changes = line.verb->group == Group::review || line.verb->group == Group::apply;
+  return takes_changes && line.syntax.operand() == "PATH" ? changed_paths(context, typed) : Candidates{};
+}
+
+class Complete : public Verb {
+ public:
+  void declare(Arguments& arguments) override {
+    arguments.rest("WORD", words_, "A command line without `stage`; its last word is the one to complete");
+  }
+
+  int run(Context& /*context*/) override {
+    if (words_.empty()) words_.emplace_back();
+    const std::string& typed = words_.back();
+    for (const auto& [word, description] : candidates_for(Line(std::span(words_).first(words_.size() - 1)), typed)) {
+      // The shell would show a name with control characters as it is.
+      if (!word.starts_with(typed) || printable(word) != word) continue;
+      print(word);
+      print(description.empty() ? "\n" : "\t" + description + "\n");
+    }
+    return 0;
+  }
+
+ private:
+  std::vector<std::string> words_;
+};
+
+const Registration<Complete> registration("complete", Group::manage, "List what may come next, for shell completion");
+
+}  // namespace
+}  // namespace stage::cli
