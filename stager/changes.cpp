@@ -35,6 +35,12 @@ bool is_at_home(const Change& entry) {
   return entry.base != nullptr ? entry.base->version.identity == origin->version.identity : origin->path == entry.path;
 }
 
+// True if another file, however alike, has taken the place of one name of a hard link.
+bool splits_link(const Change& entry, const Base& base) {
+  return !entry.is_directory() && !is_at_home(entry) && base.version.attributes.links > 1 && entry.present &&
+         entry.present->identity == base.version.identity && entry.present->attributes.links > 1;
+}
+
 // Starts from a candidate for every entry of the stage, and keeps those that differ.
 class Finder {
  public:
@@ -155,6 +161,7 @@ class Finder {
     std::optional<Base> base = entry.base != nullptr ? std::optional(*entry.base) : std::nullopt;
     if (!base && is_at_home(entry)) base = Base{record.origin->version};
     if (base) entry.kind = type_of(base->version) == entry.new_type() ? Kind::modified : Kind::type_changed;
+    if (base && splits_link(entry, *base)) return true;
     if (entry.kind == Kind::modified && equals_base(snapshot_, record, entry.path, *base)) return false;
     return !entry.present || !equals_workspace(snapshot_, record, entry.path, *entry.present);
   }

@@ -48,6 +48,7 @@ using Changes = std::vector<Change>;
 // link are found and included, with no base of their own. Only true moves are renames here.
 //  - The kind compares with the base, not with `present`: an added path that has a `present` is either the user's too,
 //    or the old path of a rename. A change of the root's mode or xattrs has the path "".
+//  - Joining or splitting hard links is a change, even if the bytes stay the same.
 //  - A directory that is one in both the workspace and the view stays where it is: it is neither name of a rename.
 //  - A file that was moved away and made anew, as editors do for a backup, is `modified` or no change, and the moved
 //    one is `added`. So any kind may have a record that borrows from another path.

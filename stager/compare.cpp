@@ -35,6 +35,16 @@ bool has_base_content(const layer::Snapshot& snapshot, const layer::Record& reco
 
 }  // namespace
 
+bool shows_workspace(const layer::State& state, std::string_view path) {
+  for (std::string_view above = path; !above.empty(); above = parent_of(above)) {
+    if (const layer::Record* record = state.find(above)) {
+      return above != path && record->is_directory() && record->borrows() && record->origin->path == above;
+    }
+    if (state.claim(above) != nullptr) return false;
+  }
+  return !path.empty() || state.record(layer::kRootId) == nullptr;
+}
+
 std::optional<layer::Content> workspace_content(const layer::Workspace& workspace, std::string_view path) {
   try {
     Fd file = workspace.open(path);

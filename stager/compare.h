@@ -8,6 +8,9 @@
 // Whether two versions of an entry are the same in what apply would carry over: content, mode and xattrs.
 namespace stage::stager {
 
+// True if the view leaves `path` to the workspace: nothing staged is there, or hides what is.
+bool shows_workspace(const layer::State& state, std::string_view path);
+
 // Nothing if no regular file is there, or we may not read it.
 std::optional<layer::Content> workspace_content(const layer::Workspace& workspace, std::string_view path);
 // Nothing if its origin is lost or may not be read, or its data is damaged.

@@ -20,11 +20,15 @@ struct Side {
   const layer::Record* record = nullptr;
   const layer::Base* base = nullptr;
 
+  bool is_directory() const { return S_ISDIR(mode); }
   // Of a regular file. Nothing if the bytes are gone or may not be read.
   std::optional<layer::Content> content() const;
   // A file's bytes or a symlink's target, on the same terms.
   std::optional<std::string> bytes() const;
 };
+
+// For two files or symlinks. It reads them only if it must.
+bool same_content(const Side& before, const Side& after);
 
 // At least one side is set. A rename has both, with different paths.
 struct Delta {
@@ -45,6 +49,9 @@ using Deltas = std::vector<Delta>;
 Deltas deltas_of(const layer::Snapshot& snapshot, const Changes& changes);
 // From one state of a volume to another. None is a rename yet.
 Deltas deltas_between(const layer::Snapshot& from, const layer::Snapshot& to);
+// The same for just these paths, of two states of the snapshot's volume.
+Deltas deltas_at(const layer::Snapshot& snapshot, const layer::State& from, const layer::State& to,
+                 std::vector<std::string> paths);
 
 // Joins each deleted file with the added one that it became: by a move, or by being at least half the same.
 void find_renames(Deltas& deltas);

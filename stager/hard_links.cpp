@@ -70,16 +70,7 @@ class Search {
     const layer::Record* record = version ? state_.match(*version).record : nullptr;
     if (record == nullptr) return;
     count_name(version->identity.inode);
-    if (shows_through(path)) found_.push_back({std::move(path), record, *version});
-  }
-
-  bool shows_through(std::string_view path) const {
-    if (state_.find(path) != nullptr) return false;
-    for (path = parent_of(path); !path.empty(); path = parent_of(path)) {
-      if (const layer::Record* above = state_.find(path)) return above->borrows() && above->origin->path == path;
-      if (state_.claim(path) != nullptr) return false;
-    }
-    return true;
+    if (shows_workspace(state_, path)) found_.push_back({std::move(path), record, *version});
   }
 
   const layer::State& state_;

@@ -18,9 +18,11 @@ namespace stage::stager {
   X(config_get_path)               \
   X(config_open_default)           \
   X(error_last)                    \
+  X(index_entrycount)              \
   X(index_find)                    \
   X(index_find_prefix)             \
   X(index_free)                    \
+  X(index_get_byindex)             \
   X(index_open)                    \
   X(libgit2_init)                  \
   X(libgit2_opts)                  \

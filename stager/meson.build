@@ -4,13 +4,20 @@ libgit2_version = libgit2_dep.version().split('.')
 libgit2_soname = 'libgit2.so.@0@.@1@'.format(libgit2_version[0], libgit2_version[1])
 
 stager_sources = files(
+  'archive.cpp',
   'changes.cpp',
   'classifier.cpp',
   'compare.cpp',
+  'deltas.cpp',
+  'denied_files.cpp',
   'hard_links.cpp',
   'hunks.cpp',
   'ignore_file.cpp',
   'libgit2.cpp',
+  'patch.cpp',
+  'patch_stat.cpp',
+  'patch_text.cpp',
+  'renames.cpp',
   'selection.cpp',
   'summary.cpp',
   'work_trees.cpp',

@@ -24,7 +24,7 @@ struct Omissions {
   size_t ignored = 0;        // by the workspace's ignore rules
   size_t inexpressible = 0;  // empty directories, special files, xattrs, and mode bits other than "executable"
   size_t binary = 0;         // named without their bytes
-  size_t unreadable = 0;     // named without their bytes, which are gone or may not be read
+  size_t unreadable = 0;     // their bytes are gone or may not be read
 };
 
 // Leaves what a patch can hold, files and symlinks, and finds the renames among them.
@@ -36,5 +36,9 @@ Omissions write_patch(const layer::Snapshot& snapshot, const Changes& changes, c
                       const Sink& sink);
 // From its "@@" line on.
 void write_hunk(const Hunk& hunk, const PatchOptions& options, const Sink& sink);
+
+// As `git diff --stat` and `--name-status` write them.
+void write_stat(const Deltas& prepared, bool color, const Sink& sink);
+void write_name_status(const Deltas& prepared, const Sink& sink);
 
 }  // namespace stage::stager

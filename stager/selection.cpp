@@ -39,4 +39,19 @@ Changes select_changes(Changes changes, const std::vector<std::string>& paths) {
   return changes;
 }
 
+Deltas select_deltas(Deltas deltas, const std::vector<std::string>& paths) {
+  Selection selection(paths);
+  StringMap<bool> moves;  // by old path: whether either name is covered
+  for (const Delta& delta : deltas) {
+    if (!delta.moved_from.empty())
+      moves[delta.moved_from] |= selection.covers(delta.moved_from) || selection.covers(delta.path());
+  }
+  const auto is_wanted_move = [&](const std::string& path) { return moves.contains(path) && moves.at(path); };
+  std::erase_if(deltas, [&](const Delta& delta) {
+    return !selection.covers(delta.path()) && !is_wanted_move(delta.after ? delta.moved_from : delta.path());
+  });
+  selection.require_matches();
+  return deltas;
+}
+
 }  // namespace stage::stager

@@ -4,7 +4,7 @@
 #include <string_view>
 #include <vector>
 
-#include "stager/changes.h"
+#include "stager/deltas.h"
 
 namespace stage::stager {
 
@@ -26,5 +26,6 @@ class Selection {
 
 // The changes that `paths` cover. A PATH that covers none is an Error.
 Changes select_changes(Changes changes, const std::vector<std::string>& paths);
+Deltas select_deltas(Deltas deltas, const std::vector<std::string>& paths);
 
 }  // namespace stage::stager

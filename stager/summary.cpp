@@ -4,7 +4,9 @@
 
 #include <unordered_set>
 
+#include "base/error.h"
 #include "base/text.h"
+#include "stager/apply/git_summary.h"
 
 namespace stage::stager {
 namespace {
@@ -49,6 +51,18 @@ Summary summarize(const Changes& changes) {
     if (!comes_or_goes || !change.is_directory() || !parents.contains(change.path)) ++counter_for(summary, change);
   }
   return summary;
+}
+
+size_t count_changes(const store::Stage& stage) {
+  size_t count = 0;
+  for (const store::Volume volume : stage.applied_volumes()) {
+    const layer::Snapshot snapshot(stage, volume);
+    if (snapshot.damage()) throw Error(*snapshot.damage(), {}, ExitCode::error, EIO);
+    Changes changes = find_changes(snapshot);
+    drop_refreshed_indexes(changes, snapshot);
+    count += changes.size();
+  }
+  return count;
 }
 
 }  // namespace stage::stager

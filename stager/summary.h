@@ -23,4 +23,7 @@ struct Summary {
 // The changes need not be classified; then none counts as ignored.
 Summary summarize(const Changes& changes);
 
+// In all applied volumes, less the git indexes that were only refreshed. A damaged journal is an Error.
+size_t count_changes(const store::Stage& stage);
+
 }  // namespace stage::stager

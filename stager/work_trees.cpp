@@ -40,6 +40,13 @@ std::optional<std::string> git_directory_of(const std::string& top) {
 
 }  // namespace
 
+std::optional<WorkTree> find_work_tree(std::string directory) {
+  for (;; directory.resize(parent_of(directory).size())) {
+    if (auto git_directory = git_directory_of(directory)) return WorkTree{directory, std::move(*git_directory)};
+    if (directory == "/") return std::nullopt;
+  }
+}
+
 class WorkTrees::Repository {
  public:
   Repository(std::string top, std::string git_directory) : top_(std::move(top)), git_(std::move(git_directory)) {
@@ -120,8 +127,7 @@ struct WorkTrees::Directory {
 };
 
 WorkTrees::WorkTrees(const layer::Workspace& workspace) : workspace_(workspace) {
-  std::string path = workspace.root();
-  while (path != "/" && !git_directory_of(path)) path.resize(parent_of(path).size());
+  const std::string path = find_work_tree(workspace.root()).value_or(WorkTree{workspace.root()}).top;
   const Directory* reached = &enter(nullptr, path);
   for (const Name name : components_of(relative_to(workspace.root(), path))) {
     reached = &enter(reached, join(reached->absolute, name));

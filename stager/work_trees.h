@@ -1,12 +1,21 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "layer/workspace.h"
 
 namespace stage::stager {
+
+struct WorkTree {
+  std::string top;
+  std::string git_directory;
+};
+
+// The nearest real git work tree that holds an absolute path, or starts there.
+std::optional<WorkTree> find_work_tree(std::string directory);
 
 // What the real git work trees in and around a workspace say of its paths. It reads nothing that is staged, and only
 // the directories above the paths that it is asked about.

@@ -1,2 +1,3 @@
 cli_sources += files(
+  'changes_json.cpp',
 )

@@ -96,6 +96,8 @@ bool Stage::exists() const {
 
 bool Stage::create(const std::function<void(const std::string&)>& fill) const {
   if (exists()) return false;
+  make_directories(home_);
+  const Fd keeps_shared_directory = lock_home(LockMode::shared);
   const std::string draft = fmt::format("{}/stages/.new-{:016x}", shared_directory(), random64());
   make_directories(draft);
   try {
@@ -136,6 +138,12 @@ std::vector<Volume> Stage::applied_volumes() const {
 Fd Stage::try_lock_journals() const {
   Fd lock = open_at(AT_FDCWD, file("lock"), O_RDWR | O_CREAT);
   if (!try_lock_file(lock.get(), LockMode::exclusive)) return {};
+  return lock;
+}
+
+Fd Stage::lock_home(LockMode mode) const {
+  Fd lock = open_at(AT_FDCWD, home_, O_RDONLY | O_DIRECTORY);
+  lock_file(lock.get(), mode);
   return lock;
 }
 

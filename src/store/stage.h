@@ -57,6 +57,8 @@ class Stage {
 
   // Held by whoever writes the journals: the server while it lives, else a verb. Empty if it is taken.
   Fd try_lock_journals() const;
+  // Shared while any stage is being created; exclusive to clear away drafts, or a shared directory without stages.
+  Fd lock_home(LockMode mode) const;
 
   // The one name that views never show, in any directory. Apply keeps files that are on their way under it.
   std::string scratch_name() const;

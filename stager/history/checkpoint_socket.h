@@ -20,6 +20,8 @@ class CheckpointServer {
 
  private:
   void serve() const;
+  // False if the time ran out, or we are to stop.
+  bool wait_for(int fd, short event, int patience_ms) const;
 
   store::Stage stage_;
   std::string path_;

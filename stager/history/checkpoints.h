@@ -10,6 +10,8 @@
 
 namespace stage::stager {
 
+constexpr size_t kLongestLabel = 1000;
+
 // The marks that users see, oldest first: checkpoints and the ends of runs.
 std::vector<layer::Mark> checkpoints_of(const store::Stage& stage);
 
@@ -21,7 +23,9 @@ uint32_t resolve_ref(const store::Stage& stage, const std::string& ref);
 // Nothing for nothing, which to a Snapshot is the present.
 std::optional<uint32_t> resolve_optional_ref(const store::Stage& stage, const std::optional<std::string>& ref);
 
-// These two take the stage's Editor, so the caller holds none. A label that could not be a REF is a usage error.
+// A label that could not be a REF is a usage error.
+void require_label(const std::string& label);
+// These two take the stage's Editor, so the caller holds none.
 layer::Mark checkpoint(const store::Stage& stage, const std::string& label,
                        layer::MarkKind kind = layer::MarkKind::checkpoint);
 // Nothing if the view holds what it held at the last checkpoint.

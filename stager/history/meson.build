@@ -1,2 +1,11 @@
 stager_sources += files(
+  'checkpoint_socket.cpp',
+  'checkpoints.cpp',
+  'collect.cpp',
+  'fork.cpp',
+  'references.cpp',
+  'remove.cpp',
+  'restore.cpp',
+  'salvage.cpp',
+  'sweep.cpp',
 )

@@ -1,0 +1,112 @@
+#include "stager/history/checkpoint_socket.h"
+
+#include <poll.h>
+#include <sys/eventfd.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include <array>
+#include <charconv>
+#include <csignal>
+
+#include "base/error.h"
+#include "base/socket.h"
+#include "stager/history/checkpoints.h"
+
+// A request is {"checkpoint" or "step", label}, after which the asker shuts its side down. The answer is
+// {"marked", id}, {"unchanged"} or {"failed", message, remedy, exit code}.
+namespace stage::stager {
+namespace {
+
+constexpr size_t kLargestRequest = 4 * kLongestLabel;
+constexpr int kPatienceMs = 2000;
+
+Message answer(const store::Stage& stage, int client) {
+  try {
+    const Message request = receive_message(client, kLargestRequest).value_or(Message{});
+    if (request.size() != 2 || (request[0] != "checkpoint" && request[0] != "step")) {
+      throw Error("this socket can only checkpoint");
+    }
+    const auto mark = request[0] == "step" ? checkpoint_if_changed(stage, request[1]) : checkpoint(stage, request[1]);
+    return mark ? Message{"marked", std::to_string(mark->id)} : Message{"unchanged"};
+  } catch (const Error& error) {
+    return {"failed", error.what(), error.remedy(), std::to_string(static_cast<int>(error.code()))};
+  }
+}
+
+uint32_t number_in(const std::string& field) {
+  uint32_t number = 0;
+  std::from_chars(field.data(), field.data() + field.size(), number);
+  return number;
+}
+
+// A new thread starts with the mask of its maker.
+class SignalsBlocked {
+ public:
+  SignalsBlocked() {
+    sigset_t all;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &saved_);
+  }
+  SignalsBlocked(const SignalsBlocked&) = delete;
+  SignalsBlocked& operator=(const SignalsBlocked&) = delete;
+  ~SignalsBlocked() { pthread_sigmask(SIG_SETMASK, &saved_, nullptr); }
+
+ private:
+  sigset_t saved_{};
+};
+
+}  // namespace
+
+CheckpointServer::CheckpointServer(store::Stage stage, std::string path)
+    : stage_(std::move(stage)),
+      path_(std::move(path)),
+      listener_(listen_at(path_)),
+      stop_(check(eventfd(0, EFD_CLOEXEC), "create an eventfd")) {
+  const SignalsBlocked blocked;
+  thread_ = std::thread([this] { serve(); });
+}
+
+CheckpointServer::~CheckpointServer() {
+  eventfd_write(stop_.get(), 1);  // It fails only if the counter would overflow.
+  thread_.join();
+  unlink(path_.c_str());  // If it stays, nothing listens there.
+}
+
+bool CheckpointServer::wait_for(int fd, short event, int patience_ms) const {
+  std::array<pollfd, 2> watched{{{stop_.get(), POLLIN, 0}, {fd, event, 0}}};
+  return retry_interrupted([&] { return poll(watched.data(), watched.size(), patience_ms); }) > 0 &&
+         watched[0].revents == 0;
+}
+
+void CheckpointServer::serve() const {
+  while (wait_for(listener_.get(), POLLIN, -1)) {
+    const Fd client(accept4(listener_.get(), nullptr, nullptr, SOCK_CLOEXEC | SOCK_NONBLOCK));
+    // The asker is not trusted. Nothing is read until it has said all, so it cannot hold us past the end of the run.
+    if (!client || !wait_for(client.get(), POLLRDHUP, kPatienceMs)) continue;
+    try {
+      send_message(client.get(), answer(stage_, client.get()));
+    } catch (const std::exception&) {
+      // It has left, or gets no answer; either way the run goes on.
+    }
+  }
+}
+
+std::optional<uint32_t> request_checkpoint(const std::string& path, const std::string& label, bool only_if_changed) {
+  require_label(label);
+  const Fd server = connect_to(path);
+  std::optional<Message> reply;
+  if (server) {
+    send_message(server.get(), {only_if_changed ? "step" : "checkpoint", label});
+    check(shutdown(server.get(), SHUT_WR), "ask for a checkpoint");
+    reply = receive_message(server.get());
+  }
+  if (reply && reply->front() == "unchanged") return std::nullopt;
+  if (reply && reply->size() == 2) return number_in(reply->back());
+  if (reply && reply->size() == 4)
+    throw Error(reply->at(1), reply->at(2), static_cast<ExitCode>(number_in(reply->at(3))));
+  throw Error("the `stage run` that started this program does not answer; no checkpoint was made",
+              "make one from outside the sandbox: stage checkpoint");
+}
+
+}  // namespace stage::stager

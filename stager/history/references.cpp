@@ -1,0 +1,108 @@
+#include "stager/history/references.h"
+
+#include <algorithm>
+#include <unordered_map>
+
+#include "base/files.h"
+#include "layer/journal_reader.h"
+
+namespace stage::stager {
+namespace {
+
+// What one record or claim refers to.
+struct Use {
+  layer::Blob blob;
+  std::optional<layer::Identity> borrowed;
+  uint32_t first_mark = 0;  // how many marks came before it
+};
+
+// A use lasts from one step on its key to the next, and counts if a mark that still stands falls in between. That is
+// known only at the end, so that the journal is read just once and compaction cannot come between two readings.
+class Lifetimes {
+ public:
+  void take(const layer::Step& step) {
+    if (const auto* put = std::get_if<layer::Put>(&step)) {
+      const layer::Record& record = put->record;
+      const bool borrows = record.is_file() && record.borrows();
+      begin(records_[record.id],
+            {record.blob, borrows ? std::optional(record.origin->version.identity) : std::nullopt});
+    } else if (const auto* drop = std::get_if<layer::Drop>(&step)) {
+      begin(records_[drop->id], {});
+    } else if (const auto* claim = std::get_if<layer::Claim>(&step)) {
+      begin(claims_[claim->path], {claim->base.text.value_or(layer::Blob{})});
+    } else if (const auto* release = std::get_if<layer::Release>(&step)) {
+      begin(claims_[release->path], {});
+    } else if (const auto* added = std::get_if<layer::AddMark>(&step)) {
+      standing_.insert(positions_[added->mark.id] = mark_count_++);
+    } else if (const auto* removed = std::get_if<layer::RemoveMark>(&step)) {
+      if (positions_.contains(removed->id)) standing_.erase(positions_.at(removed->id));
+    }
+  }
+
+  void add_to(References& references, const layer::DataStore& data, bool is_mounted) const {
+    const auto add = [&](const Use& use) {
+      if (use.borrowed) references.kept.insert(data.kept_path(*use.borrowed));
+      if (use.blob.is_file()) references.areas[use.blob.area].files.insert(use.blob.file);
+      if (!use.blob.is_packed()) return;
+      uint64_t& end = references.areas[use.blob.area].packed[use.blob.offset];
+      end = std::max(end, use.blob.offset + use.blob.size);
+    };
+    for (const auto& [id, use] : records_) add(use);
+    for (const auto& [path, use] : claims_) add(use);
+    for (const auto& [use, end] : ended_) {
+      const auto mark = standing_.lower_bound(use.first_mark);
+      // A file that is open in a view outlives its record. Unlinking does it no harm, but a hole would.
+      if ((mark != standing_.end() && *mark < end) || (is_mounted && use.blob.is_packed())) {
+        add(use);
+      } else if (use.blob.is_file() && use.first_mark < end) {
+        references.areas[use.blob.area].retired.insert(use.blob.file);
+      }
+    }
+  }
+
+ private:
+  void begin(Use& current, Use next) {
+    if (current.blob.area != 0 || current.borrowed) ended_.emplace_back(current, mark_count_);
+    current = next;
+    current.first_mark = mark_count_;
+  }
+
+  std::unordered_map<layer::NodeId, Use> records_;
+  StringMap<Use> claims_;
+  std::vector<std::pair<Use, uint32_t>> ended_;  // with how many marks came before its end
+  uint32_t mark_count_ = 0;
+  std::map<uint32_t, uint32_t> positions_;  // by id
+  std::set<uint32_t> standing_;             // positions
+};
+
+}  // namespace
+
+void References::add(const store::Stage& stage) {
+  const layer::DataStore data(stage);
+  const bool is_mounted = exists(stage.control_socket());
+  for (const store::Volume volume : {store::Volume::workspace, store::Volume::git, store::Volume::home}) {
+    Lifetimes lifetimes;
+    layer::JournalReader reader(stage.journal(volume));
+    reader.read([&](const layer::Transaction& transaction, uint64_t) {
+      for (const layer::Step& step : transaction) lifetimes.take(step);
+      return true;
+    });
+    reader.require_sound();
+    lifetimes.add_to(*this, data, is_mounted);
+  }
+}
+
+uint64_t size_of_stage(const store::Stage& stage) {
+  References references;
+  references.add(stage);
+  const layer::DataStore data(stage);
+  uint64_t bytes = disk_usage(stage.directory());
+  for (const auto& [area, used] : references.areas) {
+    for (const uint32_t file : used.files) bytes += disk_usage(data.path_of({area, file}));
+    for (const auto& [start, end] : used.packed) bytes += end - start;
+  }
+  for (const std::string& path : references.kept) bytes += disk_usage(path);
+  return bytes;
+}
+
+}  // namespace stage::stager

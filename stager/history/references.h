@@ -1,0 +1,32 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <set>
+#include <string>
+
+#include "layer/data_store.h"
+
+namespace stage::stager {
+
+// What stages need of their workspace's data store.
+struct References {
+  struct InArea {
+    std::set<uint32_t> files;
+    std::map<uint64_t, uint64_t> packed;  // the end of each stretch of the pack, by its start
+    // Files of marks that have been removed. They are frozen, so even a live writer has no more use for them.
+    std::set<uint32_t> retired;
+  };
+
+  std::map<uint32_t, InArea> areas;
+  std::set<std::string> kept;  // paths
+
+  // Adds what any volume of the stage refers to, at any mark or at present. Throws Error if a journal is damaged or
+  // of a newer format, since then nobody can say.
+  void add(const store::Stage& stage);
+};
+
+// The bytes on disk that a stage needs, counting in full what it shares with forks.
+uint64_t size_of_stage(const store::Stage& stage);
+
+}  // namespace stage::stager

@@ -1,0 +1,62 @@
+#include "stager/history/remove.h"
+
+#include <fmt/core.h>
+
+#include <chrono>
+#include <cstdio>
+#include <thread>
+
+#include "base/error.h"
+#include "base/files.h"
+#include "base/hash.h"
+#include "base/path.h"
+#include "base/text.h"
+#include "fusefs/client.h"
+#include "stager/history/sweep.h"
+
+namespace stage::stager {
+namespace {
+
+constexpr int kPatienceMs = 2000;
+constexpr int kPollMs = 5;
+constexpr int kSweepPatienceMs = 200;
+
+Fd lock_unmounted(const store::Stage& stage) {
+  for (int waited = 0; waited < kPatienceMs; waited += kPollMs) {
+    if (auto server = fusefs::Client::connect(stage)) {
+      throw Error(fmt::format("stage '{}' is mounted at {}; nothing was removed", stage.name(),
+                              printable(server->info().mount_point)),
+                  fmt::format("unmount it first: stage -s {} unmount", stage.name()), ExitCode::error, EBUSY);
+    }
+    if (Fd lock = stage.try_lock_journals()) return lock;
+    std::this_thread::sleep_for(std::chrono::milliseconds(kPollMs));
+  }
+  throw Error(fmt::format("another command is using stage '{}'; nothing was removed", stage.name()),
+              "try again when it has ended", ExitCode::error, EBUSY);
+}
+
+}  // namespace
+
+uint64_t unlink_stage(const store::Stage& stage, const std::function<void()>& approve) {
+  const Fd lock = lock_unmounted(stage);
+  if (approve) approve();
+  const Fd keeps_sweep_away = stage.lock_home(LockMode::shared);
+  const std::string stages(parent_of(stage.directory()));
+  const std::string doomed = fmt::format("{}/.removed-{:016x}", stages, random64());
+  check(rename(stage.directory().c_str(), doomed.c_str()), "remove", stage.directory());
+  sync_directory(stages);  // A power cut must not bring it back without its data.
+  const uint64_t bytes = disk_usage(doomed);
+  remove_tree(doomed);
+  return bytes;
+}
+
+void remove_stage(const store::Stage& stage, const std::function<void()>& approve) {
+  unlink_stage(stage, approve);
+  try {
+    sweep(stage, kSweepPatienceMs);
+  } catch (const Error&) {
+    // The stage is gone, as was asked. Its data waits for gc, which will say what is in the way.
+  }
+}
+
+}  // namespace stage::stager

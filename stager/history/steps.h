@@ -1,0 +1,27 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+
+#include "store/stage.h"
+
+namespace stage::stager {
+
+// How the view differs between one checkpoint and the next, in both applied volumes. A file that came and went, a new
+// time alone and a git index that was only refreshed are no part of it.
+struct StepSize {
+  size_t files = 0;    // outside git directories; a move counts once, and a directory only if nothing in it does
+  size_t in_git = 0;   // the same, inside them
+  uint64_t bytes = 0;  // of the files that were written
+
+  bool is_empty() const { return files == 0 && in_git == 0; }
+};
+
+// The key of the step that no checkpoint has ended yet.
+constexpr uint32_t kOpenStep = 0;
+
+// By the id of the checkpoint that ends each. The cost follows the journal, not the number of checkpoints.
+std::map<uint32_t, StepSize> measure_steps(const store::Stage& stage);
+StepSize measure_open_step(const store::Stage& stage);
+
+}  // namespace stage::stager
