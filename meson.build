@@ -29,7 +29,7 @@ subdir('fusefs')
 subdir('stager')
 subdir('cli')
 
-stage_exe = executable('stage', link_whole: cli_lib, link_language: 'cpp', install: true)
+stage_exe = executable('stage', link_whole: cli_lib, link_language: 'cpp', link_args: '-Wl,--gc-sections', install: true)
 
 subdir('man')
 subdir('packaging')

@@ -12,6 +12,7 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "fusefs/mounts.h"
+#include "fusefs/turn.h"
 
 namespace stage::cli {
 namespace {
@@ -85,6 +86,7 @@ void Context::choose() {
   }
   stage_.emplace(workspace, options_.fresh ? fresh_name(workspace) : options_.name.value_or(name), home);
   check(chdir("/"), "leave the current directory");
+  fusefs::recover_from_dead_server(*stage_);
 }
 
 const std::string& Context::workspace() {

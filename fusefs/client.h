@@ -18,6 +18,7 @@ struct ServerInfo {
   bool for_runs = false;
   uint32_t runs = 0;      // attached now, the asker's included
   uint32_t watchers = 0;  // `stage watch` processes
+  bool ending = false;
 };
 
 // A connection to the server of a mounted stage. Each call throws the server's Error if it fails there.

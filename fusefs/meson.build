@@ -1,10 +1,38 @@
 # What verbs use to reach a stage. It needs no libfuse.
 control_lib = static_library('control',
+  'client.cpp',
+  'editor.cpp',
+  'layers.cpp',
   'mounts.cpp',
+  'protocol.cpp',
+  'turn.cpp',
+  'users.cpp',
   'watchers.cpp',
   'watchers_link.cpp',
   'watchers_protocol.cpp',
   dependencies: [layer_dep, policy_dep, observe_dep],
 )
 control_dep = declare_dependency(link_with: control_lib, dependencies: [layer_dep, policy_dep, observe_dep])
-fusefs_dep = control_dep
+
+fusefs_lib = static_library('fusefs',
+  'attribute_operations.cpp',
+  'connection.cpp',
+  'control_server.cpp',
+  'daemon.cpp',
+  'file_operations.cpp',
+  'gate.cpp',
+  'invalidator.cpp',
+  'levers.cpp',
+  'mount_point.cpp',
+  'mounted_stage.cpp',
+  'name_operations.cpp',
+  'operations.cpp',
+  'questions.cpp',
+  'replies.cpp',
+  'server.cpp',
+  'view.cpp',
+  'workers.cpp',
+  cpp_args: '-DSTAGE_OBSERVATION=@0@'.format(get_option('observation')),
+  dependencies: [control_dep, fuse_dep],
+)
+fusefs_dep = declare_dependency(link_with: fusefs_lib, dependencies: control_dep)

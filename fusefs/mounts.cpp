@@ -41,7 +41,7 @@ std::vector<MountEntry> mount_table() {
     for (std::string field; std::getline(words, field, ' ');) fields.push_back(std::move(field));
     const auto dash = std::find(fields.begin(), fields.end(), "-");
     if (dash - fields.begin() < 6 || fields.end() - dash < 3) continue;
-    table.push_back({unescape(fields[4]), unescape(dash[1]), unescape(dash[2]), unescape(fields[3])});
+    table.push_back({unescape(fields[4]), unescape(dash[1]), unescape(dash[2]), fields[2], unescape(fields[3])});
   }
   return table;
 }
@@ -65,9 +65,21 @@ void unmount_view(const std::string& mount_point, bool detach) {
                           printable(result.output.substr(0, result.output.find('\n')))));
 }
 
+bool is_mounted(const store::Stage& stage, const std::string& mount_point) {
+  const std::vector<MountEntry> table = mount_table();
+  return std::any_of(table.begin(), table.end(), [&](const MountEntry& entry) {
+    return entry.is_view() && entry.source == stage.directory() && entry.mount_point == mount_point;
+  });
+}
+
 void clear_dead_views(const store::Stage& stage) {
   for (const auto& entry : mount_table()) {
-    if (entry.is_view() && entry.source == stage.directory()) unmount_view(entry.mount_point, true);
+    if (!entry.is_view() || entry.source != stage.directory()) continue;
+    // A thread of the dead server may be stuck in the kernel, and then the connection has not ended by itself.
+    const std::string connection = "/sys/fs/fuse/connections/" + entry.device.substr(entry.device.find(':') + 1);
+    if (const Fd abort = try_open_at(AT_FDCWD, connection + "/abort", O_WRONLY)) write_all(abort.get(), "1");
+    umount2(entry.mount_point.c_str(), MNT_FORCE | UMOUNT_NOFOLLOW);  // The same, for root without that file.
+    if (is_mounted(stage, entry.mount_point)) unmount_view(entry.mount_point, true);
   }
 }
 

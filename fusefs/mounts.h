@@ -14,6 +14,7 @@ struct MountEntry {
   std::string mount_point;
   std::string type;    // "fuse.stage" for a view
   std::string source;  // for a view, its stage's directory
+  std::string device;  // "0:52"
   std::string root;    // the part of the file system that is mounted
 
   bool is_view() const { return type == "fuse.stage"; }
@@ -23,6 +24,7 @@ struct MountEntry {
 std::vector<MountEntry> mount_table();
 // The view that an absolute path lies in.
 std::optional<MountEntry> view_holding(const std::string& path);
+bool is_mounted(const store::Stage& stage, const std::string& mount_point);
 // A busy view is an Error with cause EBUSY, unless `detach`.
 void unmount_view(const std::string& mount_point, bool detach);
 // Unmounts the views of a stage whose server is gone. The caller holds the journals' lock.

@@ -25,6 +25,7 @@ struct ServerOptions {
   // For `stage run`: the server ends when the last attached run has left, or its starter dies before attaching.
   // Otherwise the mount is a run of its own, and ends with a mark.
   bool for_runs = false;
+  pid_t starter = 0;  // start_server sets it
 };
 
 // Mounts an existing stage and serves it until it is unmounted, calling `ready` once the view answers.

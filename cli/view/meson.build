@@ -1,2 +1,5 @@
 cli_sources += files(
+  'mount.cpp',
+  'unmount.cpp',
+  'view_flags.cpp',
 )

@@ -7,6 +7,8 @@
 #include <array>
 #include <cstring>
 
+#include "base/error.h"
+
 namespace stage::layer {
 namespace {
 
@@ -43,6 +45,14 @@ std::string* access_acl(Record& record) {
 }
 
 }  // namespace
+
+void require_known_namespace(std::string_view name) {
+  for (const std::string_view prefix : {"user.", "trusted.", "security."}) {
+    if (name == prefix) throw Errno(EINVAL);
+    if (name.starts_with(prefix)) return;
+  }
+  if (name != kAccessAcl && name != kDefaultAcl) throw Errno(EOPNOTSUPP);
+}
 
 const std::string* find_xattr(const Xattrs& xattrs, std::string_view name) {
   const auto found = position_of(xattrs, name);

@@ -13,6 +13,8 @@ constexpr std::string_view kAccessAcl = "system.posix_acl_access";
 constexpr std::string_view kDefaultAcl = "system.posix_acl_default";
 constexpr std::string_view kCapabilities = "security.capability";
 
+// Throws the Errno that ext4 gives for a name that it cannot store.
+void require_known_namespace(std::string_view name);
 const std::string* find_xattr(const Xattrs& xattrs, std::string_view name);
 void put_xattr(Xattrs& xattrs, std::string_view name, std::string_view value);
 bool erase_xattr(Xattrs& xattrs, std::string_view name);

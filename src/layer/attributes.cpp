@@ -18,14 +18,6 @@ size_t room_taken(const Xattrs& xattrs) {
   return total;
 }
 
-void require_known_namespace(std::string_view name) {
-  for (const std::string_view prefix : {"user.", "trusted.", "security."}) {
-    if (name == prefix) throw Errno(EINVAL);
-    if (name.starts_with(prefix)) return;
-  }
-  if (name != kAccessAcl && name != kDefaultAcl) throw Errno(EOPNOTSUPP);
-}
-
 uint32_t without_set_id(uint32_t mode) {
   // Without group execution, set-group-id confers nothing, and stays.
   return mode & ~((mode & S_IXGRP) != 0 ? S_ISUID | S_ISGID : S_ISUID);

@@ -40,6 +40,7 @@ class Layer {
   // lookup.cpp. A Found with a node holds a reference, until forget.
   Node& root() const { return nodes_.root(); }
   Found lookup(Node& directory, Name name);
+  void hold(Node& node);
   void forget(Node& node, uint64_t references);
   std::vector<std::string> known_paths(const Node& node);
 
@@ -49,6 +50,8 @@ class Layer {
   void close_directory(Node& directory);
   // Up to `count` names after a cookie; 0 is the start. A name keeps its cookie whatever else changes, and may be gone.
   Listing list(Node& directory, uint64_t after, size_t count);
+  // All of them, without opening the directory.
+  std::vector<std::string> names_in(Node& directory);
 
   // names.cpp
   Found make(Node& directory, Name name, const NewNode& request);
@@ -75,15 +78,20 @@ class Layer {
 
   // writes.cpp
   void write(Node& node, std::string_view bytes, const WriteRequest& request);
-  void allocate(Node& node, int mode, uint64_t offset, uint64_t length);
+  void allocate(Node& node, int mode, uint64_t offset, uint64_t length, bool drops_set_id);
   // After ENOSPC: true if it freed something, so that trying again may work.
-  bool reclaim_space() { return space_.sweep(); }
+  bool reclaim_space() noexcept;
 
   // outside_edits.cpp: see fusefs::Editor.
   // Requests wait for as long as a Pause lives.
   class Pause;
-  void for_each_mappable_writer(const std::function<void(const Node&)>& visit);
+  // Has the listener drop the pages of each file that is open for writing, which makes the kernel write mapped ones.
+  // False if there is none.
+  bool request_dirty_pages();
+  // The listener is called under the lock, so the adapter goes through here too.
+  void expire_name(const Node& directory, Name name);
   void sync_all() { space_.sync(); }
+  void sync_journal() { journal_.sync(); }
   void compact() { journal_.compact(); }
 
  private:
@@ -226,7 +234,7 @@ class Layer::Pause {
   ~Pause();
   Pause(const Pause&) = delete;
 
-  uint32_t epoch() const;
+  const State& state() const { return layer_.state_; }
   // Records the steps and brings the nodes in line, telling the listener what the kernel must forget.
   void commit(Transaction steps);
 

@@ -51,4 +51,12 @@ Listing Layer::list(Node& directory, uint64_t after, size_t count) {
   return part;
 }
 
+std::vector<std::string> Layer::names_in(Node& directory) {
+  std::vector<std::string> names;
+  for (auto& entry : list(directory, 0, SIZE_MAX).entries) names.push_back(std::move(entry.name));
+  const Lock lock = enter();
+  if (directory.directory->openers == 0) directory.directory->listing.reset();
+  return names;
+}
+
 }  // namespace stage::layer

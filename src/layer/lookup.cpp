@@ -46,6 +46,11 @@ Found Layer::lookup(Node& directory, Name name) {
   return {.name_lasting = directory.directory->is_tracked() && nodes_.note_absent(directory, name)};
 }
 
+void Layer::hold(Node& node) {
+  const Lock lock = enter();
+  ++node.references;
+}
+
 void Layer::forget(Node& node, uint64_t references) {
   const Lock lock = enter();
   nodes_.release(node, references);

@@ -164,12 +164,12 @@ Layer::Pause::~Pause() {
   layer_.changed_.notify_all();
 }
 
-uint32_t Layer::Pause::epoch() const {
-  const Lock lock(layer_.mutex_);
-  return layer_.state_.epoch();
-}
-
 void Layer::Pause::commit(Transaction steps) {
+  // A mark ends a frame, so that a reader can stop there.
+  if (steps.size() > 1 && std::holds_alternative<AddMark>(steps.front())) {
+    commit({std::move(steps.front())});
+    steps.erase(steps.begin());
+  }
   if (steps.empty()) return;
   Lock lock(layer_.mutex_);
   const auto is_about_marks = [](const Step& step) {
@@ -187,11 +187,20 @@ void Layer::Pause::commit(Transaction steps) {
   Reconciliation(layer_, lock).commit(steps);
 }
 
-void Layer::for_each_mappable_writer(const std::function<void(const Node&)>& visit) {
+bool Layer::request_dirty_pages() {
   const Lock lock = enter();
+  bool any = false;
   for (const Node* node : open_files_) {
-    if (node->file->writers > 0) visit(*node);
+    if (node->file->writers == 0) continue;
+    listener_.node_changed(*node, true);
+    any = true;
   }
+  return any;
+}
+
+void Layer::expire_name(const Node& directory, Name name) {
+  const Lock lock = enter();
+  listener_.name_changed(directory, name);
 }
 
 }  // namespace stage::layer

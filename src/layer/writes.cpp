@@ -4,6 +4,7 @@
 #include <linux/falloc.h>
 #include <unistd.h>
 
+#include "base/log.h"
 #include "layer/layer_internals.h"
 
 namespace stage::layer {
@@ -136,15 +137,25 @@ void Layer::resize(Lock& lock, Node& node, uint64_t size) {
   save(lock, node, draft(lock, node));
 }
 
-void Layer::allocate(Node& node, int mode, uint64_t offset, uint64_t length) {
+void Layer::allocate(Node& node, int mode, uint64_t offset, uint64_t length, bool drops_set_id) {
   if ((mode & ~(FALLOC_FL_KEEP_SIZE | FALLOC_FL_PUNCH_HOLE | FALLOC_FL_ZERO_RANGE)) != 0) throw Errno(EOPNOTSUPP);
   Lock lock = enter();
   const Changing changing(*this, lock, node);
+  drop_privileges(lock, node, drops_set_id);
   change_file(lock, node, kEverything, (mode & FALLOC_FL_PUNCH_HOLE) != 0 ? 0 : length, [&](int fd, uint64_t size) {
     const auto call = [&] { return fallocate(fd, mode, static_cast<off_t>(offset), static_cast<off_t>(length)); };
     if (retry_interrupted(call) != 0) throw Errno(errno);
     return (mode & FALLOC_FL_KEEP_SIZE) != 0 ? size : std::max(size, offset + length);
   });
+}
+
+bool Layer::reclaim_space() noexcept {
+  try {
+    return space_.sweep();
+  } catch (const std::exception& error) {
+    log::warn(error.what());
+    return false;
+  }
 }
 
 }  // namespace stage::layer

@@ -1,0 +1,76 @@
+#include <fmt/core.h>
+
+#include "base/files.h"
+#include "base/text.h"
+#include "cli/output.h"
+#include "cli/view/view_flags.h"
+#include "fusefs/client.h"
+#include "fusefs/mounts.h"
+
+namespace stage::cli {
+namespace {
+
+std::string mount_point_for(Context& context, const std::string& typed) {
+  // A mount point may not exist yet, or hold a view whose server has died; its parent can be resolved either way.
+  std::string path = context.absolute(typed);
+  while (path.size() > 1 && path.ends_with('/')) path.pop_back();
+  if (auto real = real_path(path)) {
+    path = std::move(*real);
+  } else {
+    path =
+        normalize(join(real_path(std::string(parent_of(path))).value_or(std::string(parent_of(path))), name_of(path)));
+  }
+  if (is_within(path, context.workspace())) {
+    throw Error(fmt::format("cannot mount at {}: it is inside the workspace; nothing was mounted", printable(path)),
+                "name a directory outside it, or none to let stage pick one; `stage run` shows the view at the "
+                "workspace's own path",
+                ExitCode::usage);
+  }
+  return path;
+}
+
+class Mount : public Verb {
+ public:
+  void declare(Arguments& arguments) override {
+    arguments.optional("DIR", directory_, "An empty directory outside the workspace (else one is picked)");
+    arguments.flag("--foreground", foreground_, "Serve from this process until the view is unmounted");
+    view_.declare(arguments);
+  }
+
+  int run(Context& context) override {
+    const store::Stage& stage = context.stage();
+    const fusefs::ServerOptions options{directory_ ? mount_point_for(context, *directory_) : "", view_.load(context)};
+    if (const auto obstacle = fusefs::fuse_obstacle()) throw Error(*obstacle);
+    const bool created = create_or_resume_stage(context, fusefs::Client::connect(stage).has_value());
+
+    bool mounted = false;
+    const auto announce = [&] {
+      mounted = true;
+      print((directory_ ? options.mount_point : stage.view(store::Volume::workspace)) + "\n");
+      flush_results();
+    };
+    try {
+      if (foreground_) {
+        fusefs::serve(stage, options, announce);
+      } else {
+        fusefs::start_server(stage, options);
+        announce();
+      }
+    } catch (const Error& error) {
+      // EBUSY: another mount has just begun to use it.
+      if (created && !mounted && error.cause() != EBUSY) remove_tree(stage.directory());
+      throw;
+    }
+    return 0;
+  }
+
+ private:
+  std::optional<std::string> directory_;
+  bool foreground_ = false;
+  ViewFlags view_;
+};
+
+const Registration<Mount> registration("mount", Group::work, "Mount the view and print its path");
+
+}  // namespace
+}  // namespace stage::cli

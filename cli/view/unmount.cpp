@@ -1,0 +1,57 @@
+#include <fmt/core.h>
+
+#include "base/text.h"
+#include "cli/context.h"
+#include "cli/output.h"
+#include "cli/verb.h"
+#include "fusefs/client.h"
+#include "fusefs/users.h"
+
+namespace stage::cli {
+namespace {
+
+constexpr size_t kMostNamed = 10;
+
+Error busy(Context& context, const fusefs::ServerInfo& server) {
+  const std::vector<fusefs::User> users = fusefs::users_of(server.mount_point);
+  std::string names;
+  for (size_t index = 0; index < std::min(users.size(), kMostNamed); ++index) {
+    names += fmt::format("{}{} (pid {})", index > 0 ? ", " : "", printable(users[index].program), users[index].pid);
+  }
+  if (users.size() > kMostNamed) names += fmt::format(" and {} more", users.size() - kMostNamed);
+  if (names.empty())
+    names = server.runs > 0 ? count_of(server.runs, "run") : "another user's process, or a mount inside it";
+  return Error(fmt::format("the view at {} is busy, and stays mounted: it is in use by {}",
+                           printable(server.mount_point), names),
+               "end those, or have them leave the view; or cut them off: " + context.command("unmount --force"));
+}
+
+class Unmount : public Verb {
+ public:
+  void declare(Arguments& arguments) override {
+    arguments.flag("--force", force_, "Detach a busy view; programs that still use it get errors");
+  }
+
+  int run(Context& context) override {
+    auto server = fusefs::Client::connect(context.stage_to_read());
+    if (!server) {
+      say(fmt::format("stage '{}' is not mounted", context.stage().name()));
+      return 0;
+    }
+    try {
+      server->unmount(force_);
+    } catch (const Error& error) {
+      if (error.cause() != EBUSY) throw;
+      throw busy(context, server->info());
+    }
+    return 0;
+  }
+
+ private:
+  bool force_ = false;
+};
+
+const Registration<Unmount> registration("unmount", Group::work, "Unmount the view; its changes stay in the stage");
+
+}  // namespace
+}  // namespace stage::cli

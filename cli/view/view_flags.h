@@ -1,0 +1,30 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "cli/report/policy_flags.h"
+#include "fusefs/server.h"
+
+namespace stage::cli {
+
+// --mode, --allow-other, --observe, --max-size and the policy flags: what `mount` and `run` share.
+class ViewFlags {
+ public:
+  void declare(Arguments& arguments);
+  // A bad value or policy is a usage error.
+  fusefs::ViewOptions load(Context& context) const;
+
+ private:
+  std::string mode_ = "stage";
+  bool allow_other_ = false;
+  std::string observe_ = "fast";
+  std::optional<std::string> max_size_;
+  PolicyFlags policy_;
+};
+
+// Creates the context's stage if need be. Unless `quiet`, names one that --new made, and says so if it resumes one that
+// has changes. True if it was created.
+bool create_or_resume_stage(Context& context, bool quiet = false);
+
+}  // namespace stage::cli

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+
+#include "fusefs/connection.h"
+#include "fusefs/invalidator.h"
+#include "fusefs/operations.h"
+#include "fusefs/questions.h"
+#include "fusefs/workers.h"
+
+namespace stage::fusefs {
+
+// Who judges and counts the requests of a view. Either pointer may be null.
+struct Oversight {
+  const policy::Rules& rules;
+  observe::Recorder* recorder = nullptr;
+  Watchers* watchers = nullptr;
+};
+
+// A layer, mounted and being served.
+class View {
+ public:
+  // `invalidator` is the layer's listener. `disconnected` is called from another thread if someone else unmounts it.
+  View(layer::Layer& layer, Invalidator& invalidator, const MountSettings& settings, const Oversight& oversight,
+       std::function<void()> disconnected);
+  // Stops serving. It does not unmount.
+  ~View();
+
+  const std::string& mount_point() const { return mount_point_; }
+  // Returns once all that has been written through mappings is in the layer.
+  void collect_dirty_pages();
+  // After a verb has changed the layer, and before requests go on.
+  void forget_paths() { operations_.gate().end_era(); }
+
+ private:
+  void serve(char* request, size_t size);
+
+  layer::Layer& layer_;
+  Invalidator& invalidator_;
+  const std::string mount_point_;
+  Questions questions_;
+  Operations operations_;
+  Connection connection_;
+  std::optional<Workers> workers_;
+};
+
+}  // namespace stage::fusefs

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <atomic>
+#include <condition_variable>
+#include <functional>
+#include <mutex>
+#include <thread>
+#include <vector>
+
+#include "base/fd.h"
+
+namespace stage::fusefs {
+
+// The threads that read requests. Waking a sleeping thread costs more than most requests do, so one worker listens at
+// a time, and polls for a moment before it sleeps. A supervisor adds workers while requests are left waiting, so that
+// a slow one holds up the others for a millisecond at most. At rest, no thread wakes.
+class Workers {
+ public:
+  using Serve = std::function<void(char* request, size_t size)>;
+
+  // `disconnected` is called, from a worker, if the kernel ends the connection.
+  Workers(int device, size_t largest_transfer, Serve serve, std::function<void()> disconnected);
+  // Waits for the requests that are being served.
+  ~Workers();
+
+ private:
+  void work();
+  // The size of the next request; 0 if this worker is not needed.
+  size_t receive(char* buffer, size_t size);
+  void sleep_until_readable();
+  bool park();
+  void add_worker();
+  void supervise();
+
+  const int device_;
+  const size_t largest_transfer_;
+  const Serve serve_;
+  const std::function<void()> disconnected_;
+  const Fd stop_event_;
+
+  std::atomic<int> listening_ = 0;
+  std::atomic<int> serving_ = 0;
+  std::atomic<bool> was_active_ = false;
+  std::atomic<bool> supervised_ = false;
+  std::atomic<bool> stopping_ = false;
+
+  std::mutex mutex_;  // a leaf; guards the rest
+  std::condition_variable worker_wanted_;
+  std::condition_variable supervisor_wanted_;
+  size_t parked_ = 0;
+  size_t calls_ = 0;  // for parked workers, not yet answered
+  std::vector<std::thread> threads_;
+  std::thread supervisor_;
+};
+
+}  // namespace stage::fusefs
