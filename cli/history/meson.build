@@ -1,2 +1,11 @@
 cli_sources += files(
+  'checkpoint.cpp',
+  'log.cpp',
+  'restore.cpp',
+  'fork.cpp',
+  'hook.cpp',
+  'list.cpp',
+  'rm.cpp',
+  'gc.cpp',
+  'hook_label.cpp',
 )

@@ -1,6 +1,7 @@
 base_lib = static_library('base',
   'clock.cpp',
   'codec.cpp',
+  'columns.cpp',
   'error.cpp',
   'fd.cpp',
   'files.cpp',

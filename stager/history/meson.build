@@ -7,5 +7,6 @@ stager_sources += files(
   'remove.cpp',
   'restore.cpp',
   'salvage.cpp',
+  'steps.cpp',
   'sweep.cpp',
 )

@@ -45,9 +45,7 @@ uint64_t unlink_stage(const store::Stage& stage, const std::function<void()>& ap
   const std::string doomed = fmt::format("{}/.removed-{:016x}", stages, random64());
   check(rename(stage.directory().c_str(), doomed.c_str()), "remove", stage.directory());
   sync_directory(stages);  // A power cut must not bring it back without its data.
-  const uint64_t bytes = disk_usage(doomed);
-  remove_tree(doomed);
-  return bytes;
+  return free_tree(doomed);
 }
 
 void remove_stage(const store::Stage& stage, const std::function<void()>& approve) {

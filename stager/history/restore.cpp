@@ -1,6 +1,5 @@
 #include "stager/history/restore.h"
 
-#include <algorithm>
 #include <list>
 
 #include "base/error.h"
@@ -12,16 +11,30 @@ namespace stage::stager {
 
 uint32_t restore(const store::Stage& stage, uint32_t target) {
   fusefs::Editor editor(stage);
+  // The workspace's marks are the ones that are listed, so it comes last.
   std::list<layer::Snapshot> wanted;
-  for (const store::Volume volume : stage.applied_volumes()) wanted.emplace_back(stage, volume, target);
+  for (const store::Volume volume : stage.applied_volumes()) wanted.emplace_front(stage, volume, target);
   resolve_ref(stage, ref_of(target));  // Until we held the Editor, gc could remove it.
 
-  const layer::Mark before = editor.mark(layer::MarkKind::checkpoint, "before restoring " + ref_of(target));
+  // This mark covers a crash halfway. But a view is written until it is paused, so there another takes its place,
+  // made within the pause.
+  const layer::Mark first = editor.mark(layer::MarkKind::checkpoint, "before restoring " + ref_of(target));
   editor.sync();
+  layer::Mark before = first;
+  if (editor.is_mounted()) ++before.id;
   for (const layer::Snapshot& snapshot : wanted) {
-    editor.edit(snapshot.volume(), [&](const layer::State& present) { return difference(present, snapshot.state()); });
+    editor.edit(snapshot.volume(), [&](const layer::State& present) {
+      layer::Transaction steps = difference(present, snapshot.state());
+      if (before.id == first.id) return steps;
+      if (present.epoch() != before.id) throw Error("the stage is being unmounted", "restore it again");
+      steps.emplace(steps.begin(), layer::AddMark{before});
+      return steps;
+    });
   }
-  record_restore(stage, editor, before.id, target);
+  if (before.id != first.id) {
+    editor.sync();
+    remove_marks(editor, stage, {first.id});
+  }
   return before.id;
 }
 

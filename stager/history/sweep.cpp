@@ -22,12 +22,6 @@ std::optional<uint32_t> number_in(std::string_view name, int base) {
   return failure == std::errc() && end == name.end() ? std::optional(number) : std::nullopt;
 }
 
-uint64_t free_tree(const std::string& path) {
-  const uint64_t bytes = disk_usage(path);
-  remove_tree(path);
-  return bytes;
-}
-
 Fd wait_for_lease(const layer::DataStore& data, int patience_ms) {
   for (int waited = 0;; waited += kPollMs) {
     Fd lease = data.try_exclusive_lease();
@@ -136,6 +130,12 @@ uint64_t sweep_directories(const store::Stage& any) {
 }
 
 }  // namespace
+
+uint64_t free_tree(const std::string& path) {
+  const uint64_t bytes = disk_usage(path);
+  remove_tree(path);
+  return bytes;
+}
 
 std::optional<uint64_t> sweep(const store::Stage& stage, int patience_ms) {
   const layer::DataStore data(stage);

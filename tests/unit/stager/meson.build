@@ -1,2 +1,4 @@
 unit_sources += files(
+  'hunks_test.cpp',
+  'references_test.cpp',
 )

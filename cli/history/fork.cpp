@@ -1,0 +1,45 @@
+#include "stager/history/fork.h"
+
+#include <fmt/core.h>
+
+#include "cli/context.h"
+#include "cli/output.h"
+#include "cli/verb.h"
+#include "stager/history/checkpoints.h"
+
+namespace stage::cli {
+namespace {
+
+class Fork : public Verb {
+ public:
+  void declare(Arguments& arguments) override {
+    arguments.required("NAME", name_, "The new stage");
+    arguments.option("--from", "REF", from_, "Start it at this checkpoint instead of the present");
+  }
+
+  int run(Context& context) override {
+    const store::Stage& source = context.stage_to_read();
+    const store::Stage target = source.sibling(name_);
+    const stager::Forked forked = stager::fork_stage(source, target, stager::resolve_optional_ref(source, from_));
+    if (forked.salvaged) {
+      say(fmt::format("the journal of '{}' is damaged; '{}' holds all that was readable", source.name(), name_),
+          fmt::format(
+              "look it over:                stage -s {} status\nthen remove the damaged one: stage rm --force {}",
+              name_, source.name()));
+    } else {
+      say(fmt::format("forked '{}'{} as '{}'", source.name(),
+                      forked.mark != 0 ? " at " + stager::ref_of(forked.mark) : "", name_),
+          fmt::format("work in it: stage -s {} run", name_));
+    }
+    return 0;
+  }
+
+ private:
+  std::string name_;
+  std::optional<std::string> from_;
+};
+
+const Registration<Fork> registration("fork", Group::history, "Make a new stage that starts as this one is");
+
+}  // namespace
+}  // namespace stage::cli

@@ -1,0 +1,98 @@
+#include "cli/history/hook_label.h"
+
+#include <nlohmann/json.hpp>
+
+#include "base/path.h"
+#include "base/text.h"
+
+namespace stage::cli {
+namespace {
+
+using Json = nlohmann::json;
+
+constexpr size_t kLongestShown = 200;
+
+// A string, or the strings of an array with spaces between them.
+std::string text_at(const Json& object, const char* key) {
+  const auto found = object.find(key);
+  if (found == object.end()) return {};
+  std::string text;
+  for (const Json& word : *found) {
+    if (word.is_string()) text += (text.empty() ? "" : " ") + word.get<std::string>();
+  }
+  return text;
+}
+
+std::string shown_file(std::string_view path, const std::string& directory) {
+  return std::string(!directory.empty() && is_within(path, directory) ? relative_to(path, directory) : path);
+}
+
+// Codex's apply_patch has its whole patch as the command.
+std::string files_in_patch(std::string_view patch, const std::string& directory) {
+  std::string files;
+  for (size_t start = 0; start < patch.size() && files.size() < kLongestShown;) {
+    const std::string_view line = patch.substr(start, patch.find('\n', start) - start);
+    start += line.size() + 1;
+    for (const std::string_view lead : {"*** Add File: ", "*** Update File: ", "*** Delete File: "}) {
+      if (line.starts_with(lead))
+        files += (files.empty() ? "" : ", ") + shown_file(line.substr(lead.size()), directory);
+    }
+  }
+  return files;
+}
+
+std::string subject_of(const Json& event) {
+  const std::string directory = text_at(event, "cwd");
+  const auto input = event.find("tool_input");
+  if (input == event.end()) return {};
+  for (const char* key : {"file_path", "notebook_path", "path"}) {
+    if (const std::string path = text_at(*input, key); !path.empty()) return shown_file(path, directory);
+  }
+  const std::string command = input->is_string() ? input->get<std::string>() : text_at(*input, "command");
+  const std::string files =
+      command.find("*** Begin Patch") != std::string::npos ? files_in_patch(command, directory) : "";
+  return files.empty() ? command : files;
+}
+
+std::string one_short_line(std::string_view text) {
+  std::string line;
+  for (const char letter : text) {
+    const bool is_space = letter == ' ' || letter == '\n' || letter == '\t' || letter == '\r';
+    const bool starts_character = (letter & 0xc0) != 0x80;
+    if (line.size() >= kLongestShown && starts_character) return line + "...";
+    if (line.empty() && letter == '@') continue;  // That is how an id starts.
+    if (!is_space || (!line.empty() && line.back() != ' ')) line += is_space ? ' ' : letter;
+  }
+  if (line.ends_with(' ')) line.pop_back();
+  return line;
+}
+
+// JavaScript cuts a long output wherever it likes, and writes half of a surrogate pair, which the parser refuses.
+std::string without_lone_surrogates(std::string text) {
+  const auto half_at = [&](size_t at, std::string_view second_digits) {
+    return at + 6 <= text.size() && text.compare(at, 2, "\\u") == 0 && (text[at + 2] | 0x20) == 'd' &&
+           second_digits.find(text[at + 3]) != std::string_view::npos;
+  };
+  for (size_t at = text.find('\\'); at != std::string::npos; at = text.find('\\', at + 2)) {
+    if (half_at(at, "89abAB") && half_at(at + 6, "cdefCDEF")) {
+      at += 6;
+    } else if (half_at(at, "89abcdefABCDEF")) {
+      text.replace(at + 2, 4, "fffd");
+    }
+  }
+  return text;
+}
+
+}  // namespace
+
+std::optional<std::string> hook_label(std::string_view input) {
+  const Json event = Json::parse(without_lone_surrogates(to_utf8(input)), nullptr, false);
+  if (!event.is_object()) return std::nullopt;
+  std::string name = text_at(event, "tool_name");
+  if (name.empty()) name = text_at(event, "hook_event_name");
+  if (name.empty()) name = "hook";
+  const std::string subject = subject_of(event);
+  return one_short_line(subject.empty() ? name : name + ": " + subject);
+}
+
+}  // namespace stage::cli

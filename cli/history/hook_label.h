@@ -1,0 +1,13 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace stage::cli {
+
+// "Bash: make test" or "Edit: src/db.py", from the JSON that Claude Code or Codex gives a hook. Nothing if it is not a
+// JSON object.
+std::optional<std::string> hook_label(std::string_view input);
+
+}  // namespace stage::cli

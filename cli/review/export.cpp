@@ -1,0 +1,74 @@
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <cstdio>
+
+#include "base/files.h"
+#include "base/text.h"
+#include "cli/output.h"
+#include "cli/review/review.h"
+#include "cli/verb.h"
+#include "stager/archive.h"
+#include "stager/history/checkpoints.h"
+#include "stager/selection.h"
+
+namespace stage::cli {
+namespace {
+
+// A regular file appears whole or not at all. A pipe or device is written as it is.
+void write_file(const std::string& typed, const std::function<void(const stager::Sink&)>& write) {
+  const auto write_to = [&](const Fd& file) {
+    if (!file) throw_system_error("write", typed);
+    write([&](std::string_view bytes) { write_all(file.get(), bytes); });
+  };
+  if (struct stat status{}; stat(typed.c_str(), &status) == 0 && !S_ISREG(status.st_mode)) {
+    return write_to(try_open_at(AT_FDCWD, typed, O_WRONLY));
+  }
+  const std::string path = real_path(typed).value_or(typed);
+  const std::string draft = join(parent_of(path), fmt::format(".stage-export-{:x}", random64()));
+  try {
+    write_to(try_open_at(AT_FDCWD, draft, O_WRONLY | O_CREAT | O_EXCL, DEFFILEMODE));
+    check(rename(draft.c_str(), path.c_str()), "write", typed);
+  } catch (...) {
+    unlink(draft.c_str());  // The first failure is the one to report.
+    throw;
+  }
+}
+
+class Export : public Verb {
+ public:
+  void declare(Arguments& arguments) override {
+    arguments.option("-o,--output", "FILE.tar", output_, "Where to write the archive; - for standard output");
+    arguments.option("--at", "REF", at_, "As the files were at this checkpoint");
+    arguments.rest("PATH", paths_, "Only the changes at or under these paths");
+  }
+
+  int run(Context& context) override {
+    if (!output_ || output_->empty() || (output_ == "-" && isatty(STDOUT_FILENO) == 1)) {
+      throw Error("the archive needs a file or a pipe to go to", "name one: " + context.command("export -o FILE.tar"),
+                  ExitCode::usage);
+    }
+    const store::Stage& stage = context.stage_to_read();
+    const layer::Snapshot snapshot(stage, store::Volume::workspace, stager::resolve_optional_ref(stage, at_));
+    warn_of_damage(context, snapshot);
+    const stager::Changes changes =
+        stager::select_changes(changes_to_review(snapshot), context.workspace_paths(paths_));
+
+    size_t left_out = 0;
+    const auto write = [&](const stager::Sink& sink) { left_out = stager::write_archive(snapshot, changes, sink); };
+    output_ == "-" ? write(print) : write_file(context.absolute(*output_), write);
+    if (left_out > 0)
+      say(fmt::format("left out {} that tar cannot hold: deletions or sockets", count_of(left_out, "change")));
+    return 0;
+  }
+
+ private:
+  std::optional<std::string> output_;
+  std::optional<std::string> at_;
+  std::vector<std::string> paths_;
+};
+
+const Registration<Export> registration("export", Group::review, "Write the added and changed files as a tar archive");
+
+}  // namespace
+}  // namespace stage::cli

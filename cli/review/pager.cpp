@@ -1,0 +1,53 @@
+#include "cli/review/pager.h"
+
+#include <stdio_ext.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <cstdio>
+#include <cstdlib>
+
+#include "base/process.h"
+
+namespace stage::cli {
+namespace {
+
+// Empty for none. As in git, an empty PAGER turns it off.
+std::string pager_command() {
+  const char* chosen = std::getenv("PAGER");
+  if (chosen != nullptr) return chosen;
+  return find_program("less") ? "less" : "";
+}
+
+[[noreturn]] void become_pager(const std::string& command, int input) {
+  // Leave at once if it fits the screen, pass colours on, and leave the text on the screen.
+  if (dup2(input, STDIN_FILENO) >= 0 && setenv("LESS", "FRX", 0) == 0) {
+    execl("/bin/sh", "sh", "-c", command.c_str(), nullptr);
+  }
+  _exit(static_cast<int>(ExitCode::not_found));
+}
+
+}  // namespace
+
+Pager::Pager() {
+  const std::string command = isatty(STDOUT_FILENO) == 1 ? pager_command() : "";
+  if (command.empty() || command == "cat") return;
+  const Pipe pipe = make_pipe();
+  terminal_ = Fd(check(fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0), "start the pager"));
+  child_ = check(fork(), "start the pager");
+  if (child_ == 0) become_pager(command, pipe.reader.get());
+  check(dup2(pipe.writer.get(), STDOUT_FILENO), "start the pager");
+  // Ctrl-C is the pager's: dying of it would hand the terminal back to the shell while the pager still has it.
+  for (const int signal : {SIGPIPE, SIGINT}) (void)std::signal(signal, SIG_IGN);
+}
+
+Pager::~Pager() {
+  if (!terminal_) return;
+  if (std::fflush(stdout) != 0) __fpurge(stdout);
+  std::clearerr(stdout);
+  // The pager's input ends with this, so without it there would be no end to wait for.
+  if (dup2(terminal_.get(), STDOUT_FILENO) >= 0) retry_interrupted([&] { return waitpid(child_, nullptr, 0); });
+}
+
+}  // namespace stage::cli

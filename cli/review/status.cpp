@@ -1,0 +1,193 @@
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <list>
+
+#include "base/style.h"
+#include "base/text.h"
+#include "cli/json.h"
+#include "cli/report/policy_flags.h"
+#include "cli/review/changes_json.h"
+#include "cli/review/review.h"
+#include "cli/review/status_text.h"
+#include "fusefs/client.h"
+#include "observe/queries.h"
+#include "stager/apply/conflicts.h"
+#include "stager/apply/git_summary.h"
+#include "stager/denied_files.h"
+#include "stager/summary.h"
+
+namespace stage::cli {
+namespace {
+
+constexpr size_t kMostRules = 6;
+
+struct VolumeStatus {
+  VolumeStatus(const store::Stage& stage, store::Volume volume, const policy::Rules& rules)
+      : snapshot(stage, volume), changes(changes_to_review(snapshot)) {
+    stager::classify(changes, snapshot, rules);
+  }
+
+  layer::Snapshot snapshot;
+  stager::Changes changes;
+  std::vector<stager::GitSummary> git;
+};
+
+struct RuleHit {
+  policy::Rule rule;
+  observe::Counters counters;
+};
+
+class Status : public Verb {
+ public:
+  void declare(Arguments& arguments) override {
+    arguments.flag("--all", all_, "List every change, folding nothing");
+    arguments.flag("--json", json_, "Print JSON");
+  }
+
+  int run(Context& context) override {
+    const store::Stage& stage = context.stage_to_read();
+    const policy::Rules rules = rules_in_force(context);
+    for (const store::Volume volume : stage.applied_volumes()) {
+      warn_of_damage(context, volumes_.emplace_back(stage, volume, rules).snapshot);
+    }
+    mounted_rules_ = rules;
+    if (stage.exists()) read_observations(stage);
+    for (const auto& warning :
+         {stager::denied_files_warning(stage, mounted_rules_)}) {
+      if (warning) warnings_.push_back(*warning);
+    }
+    json_ ? print_json(stage) : print_text(context);
+    for (const std::string& warning : warnings_) say("warning: " + warning);
+    return 0;
+  }
+
+ private:
+  const VolumeStatus& workspace() const { return volumes_.front(); }
+  // The git directory outside a linked worktree or submodule.
+  const VolumeStatus* outside() const { return volumes_.size() > 1 ? &volumes_.back() : nullptr; }
+  bool has_outside_changes() const { return outside() != nullptr && !outside()->changes.empty(); }
+
+  void read_observations(const store::Stage& stage) {
+    try {
+      if (auto server = fusefs::Client::connect(stage)) {
+        mount_point_ = server->info().mount_point;
+        server->flush_counters();
+      }
+    } catch (const Error& error) {
+      warnings_.push_back(fmt::format("the latest rule hits may be missing: {}", error.what()));
+    }
+    const auto failure = store::try_catalogue(stage, [&](store::Catalogue& catalogue) {
+      const std::vector<store::Mount> mounts = catalogue.mounts();
+      if (!mounts.empty()) mounted_rules_ = policy::decode_rules(mounts.back().encoded_rules);
+      for (const observe::RuleTotal& total : observe::rule_totals(catalogue)) {
+        if (total.id != observe::kStageRule) hits_.push_back({rule_named(total.id, mounts), total.counters});
+      }
+    });
+    if (failure) warnings_.push_back(fmt::format("rule hits are missing: {}", failure->what()));
+  }
+
+  // As the latest mount that had it knew it.
+  static policy::Rule rule_named(const std::string& id, const std::vector<store::Mount>& mounts) {
+    for (auto mount = mounts.rbegin(); mount != mounts.rend(); ++mount) {
+      for (policy::Rule& rule : policy::decode_rules(mount->encoded_rules)) {
+        if (rule.id == id) return std::move(rule);
+      }
+    }
+    return {.id = id};
+  }
+
+  void print_json(const store::Stage& stage) const {
+    JsonWriter json = json_output();
+    json.begin_object().field("name", stage.name());
+    write_stage_keys(json, stage, workspace().changes, has_outside_changes());
+    json.field("mount_point", mount_point_).field("warnings", warnings_).key("git").begin_array();
+    for (const VolumeStatus& volume : volumes_) {
+      for (const stager::GitSummary& git : volume.git) {
+        json.begin_object().path("directory", git_directory(volume, git)).field("summary", git.phrases).end_object();
+      }
+    }
+    json.end_array().key("rules").begin_object();
+    for (const RuleHit& hit : hits_) {
+      observe::write_fields(json.key(hit.rule.id).begin_object(JsonWriter::Layout::one_line), hit.counters);
+      json.end_object();
+    }
+    write_changes(json.end_object().key("changes"), workspace().changes);
+    if (outside() != nullptr) {
+      json.key("outside_git_directory").begin_object().path("target", outside()->snapshot.workspace().root());
+      write_changes(json.key("changes"), outside()->changes);
+      json.end_object();
+    }
+    json.end_object();
+  }
+
+  std::string git_directory(const VolumeStatus& volume, const stager::GitSummary& git) const {
+    return &volume == outside() ? join(volume.snapshot.workspace().root(), git.directory) : git.directory;
+  }
+
+  std::string list_git() const {
+    std::string text;
+    for (const VolumeStatus& volume : volumes_) {
+      for (const stager::GitSummary& git : volume.git) {
+        const bool is_main = git.directory == ".git" || git.directory.empty();
+        const std::string lead = is_main ? "" : printable(git_directory(volume, git)) + ": ";
+        for (const std::string& phrase : git.phrases) text += fmt::format("  {}{}\n", lead, phrase);
+      }
+    }
+    return text;
+  }
+
+  std::string list_hits() const {
+    std::string text;
+    for (size_t at = 0; at < hits_.size(); ++at) {
+      if (at == kMostRules && !all_) return text + fmt::format("  ... and {} more\n", hits_.size() - at);
+      const auto& [rule, counters] = hits_[at];
+      const std::string denied = counters.denied > 0 ? fmt::format(", {} denied", with_commas(counters.denied)) : "";
+      text += fmt::format("  {:<14}  {}: {}{}\n", rule.id, printable(rule.pattern), count_of(counters.hits(), "hit"),
+                          denied);
+    }
+    return text;
+  }
+
+  void print_text(Context& context) const {
+    const bool color = context.wants_color(STDOUT_FILENO);
+    const auto section = [&](Style style, const std::string& title, const std::string& lines) {
+      if (!lines.empty()) print("\n" + styled(style, title, color) + "\n" + lines);
+    };
+    stager::Summary summary = stager::summarize(workspace().changes);
+    if (outside() != nullptr) summary.in_git += stager::summarize(outside()->changes).total();
+    print(fmt::format("Stage {} of {}: {}\n", styled(Style::bold, context.stage().name(), color),
+                      printable(context.workspace()), summary.total() == 0 ? "clean, no changes" : summary.text()));
+    if (mount_point_) print(fmt::format("Mounted at {}\n", printable(*mount_point_)));
+
+    const ListingOptions listing{all_, color, context.prefix()};
+    section(Style::bold, "Changes:", list_changes(workspace().changes, workspace().snapshot.workspace(), listing));
+    section(Style::bold, "Git:", list_git());
+    for (const VolumeStatus& volume : volumes_) {
+      const bool is_outside = &volume == outside();
+      const ListingOptions options = is_outside ? ListingOptions{all_, color} : listing;
+      const std::string place = is_outside ? " in " + printable(volume.snapshot.workspace().root()) : "";
+      section(Style::red, "Conflicts" + place + ", which stop an apply:", list_conflicts(volume.changes, options));
+      section(Style::magenta, "Guarded" + place + ", so applied only by name or with --include-guarded:",
+              list_guarded(volume.changes, options));
+    }
+    section(Style::bold, fmt::format("Rule hits ({} has more):", context.command("report")), list_hits());
+    if (summary.total() == 0) return;
+    print(fmt::format("\nNext: {}, then {} or {}\n", context.command("diff"), context.command("apply"),
+                      context.command("discard")));
+  }
+
+  bool all_ = false;
+  bool json_ = false;
+  std::list<VolumeStatus> volumes_;
+  std::optional<std::string> mount_point_;
+  policy::Rules mounted_rules_;  // of the latest mount; today's if there was none
+  std::vector<RuleHit> hits_;
+  std::vector<std::string> warnings_;
+};
+
+const Registration<Status> registration("status", Group::review, "List the changes, conflicts and rule hits");
+
+}  // namespace
+}  // namespace stage::cli

@@ -1,0 +1,176 @@
+#include "cli/review/status_text.h"
+
+#include <fmt/core.h>
+
+#include <array>
+#include <unordered_map>
+
+#include "base/style.h"
+#include "base/text.h"
+#include "stager/work_trees.h"
+
+namespace stage::cli {
+namespace {
+
+using stager::Change;
+using stager::Kind;
+
+constexpr size_t kMostChanges = 30;
+constexpr size_t kMostIgnored = 6;
+constexpr size_t kMostFlagged = 8;
+
+// A change, and how many files it stands for if it is a folded directory.
+struct Row {
+  const Change* change;
+  std::string_view path;
+  size_t files = 0;
+};
+
+std::string shown_path(std::string_view path, bool is_directory, std::string_view prefix) {
+  std::string up;
+  for (; !is_within(path, prefix); prefix = parent_of(prefix)) up += "../";
+  const std::string text = up + printable(relative_to(path, prefix));
+  return text.empty() ? "./" : text + (is_directory && !text.ends_with('/') ? "/" : "");
+}
+
+std::string label_of(const Change& change, bool folds_ignored, bool color) {
+  constexpr std::array kStyles{Style::green, Style::yellow, Style::red, Style::yellow, Style::cyan};
+  const std::string_view name = change.kind == Kind::type_changed ? "retyped" : name_of(change.kind);
+  if (folds_ignored) return styled(Style::dim, fmt::format("{:<8}", "ignored"), color);
+  return styled(kStyles.at(static_cast<size_t>(change.kind)), fmt::format("{:<8}", name), color);
+}
+
+// What a patch would not show.
+std::string details_of(const Change& change) {
+  const auto& before = change.kind == Kind::renamed ? change.old_present : change.present;
+  if (S_ISLNK(change.new_type())) return " (symlink to " + printable(change.record->target) + ")";
+  if (change.record == nullptr || change.kind == Kind::type_changed) return {};
+  const uint32_t mode = change.attributes.mode;
+  if (before && change.kind != Kind::added && before->attributes.mode != mode) {
+    return fmt::format(" (mode {:o} -> {:o})", before->attributes.mode & ~S_IFMT, mode & ~S_IFMT);
+  }
+  return S_ISREG(mode) && (mode & (S_ISUID | S_ISGID)) != 0 ? fmt::format(" (mode {:o})", mode & ~S_IFMT) : "";
+}
+
+std::string line_of(const Row& row, const ListingOptions& options) {
+  const Change& change = *row.change;
+  const bool folds_ignored = change.ignored && !options.all;
+  const bool is_own = row.path == change.path;
+  std::string line = "  " + label_of(change, folds_ignored, options.color) + "  ";
+  if (is_own && change.kind == Kind::renamed)
+    line += shown_path(change.old_path, change.is_directory(), options.prefix) + " -> ";
+  line += shown_path(row.path, !is_own || change.is_directory(), options.prefix);
+  if (is_own) line += details_of(change);
+  if (row.files > 0) line += fmt::format(" ({})", count_of(row.files, "file"));
+  if (change.ignored && options.all) line += " (ignored)";
+  return line + "\n";
+}
+
+template <typename Item, typename Line>
+std::string cut(const std::vector<Item>& items, size_t most, const ListingOptions& options, Line line) {
+  const size_t shown = options.all || items.size() <= most + 1 ? items.size() : most;
+  std::string text;
+  for (size_t at = 0; at < shown; ++at) text += line(items[at]);
+  if (shown < items.size())
+    text += fmt::format("  ... and {} more (--all lists them)\n", with_commas(items.size() - shown));
+  return text;
+}
+
+// True if `inner` is just what `outer`, a directory above it, implies.
+bool is_implied(const Change& inner, const Change& outer) {
+  if (inner.kind != outer.kind) return false;
+  if (inner.kind != Kind::renamed) return true;
+  const bool is_unaltered = inner.is_directory() || inner.record->own == 0;
+  return is_unaltered && inner.old_path == join(outer.old_path, relative_to(inner.path, outer.path));
+}
+
+class Folding {
+ public:
+  Folding(const stager::Changes& changes, const layer::Workspace& workspace) : workspace_(workspace) {
+    for (const Change& change : changes) {
+      if (stager::is_in_git(change.path)) continue;
+      change.ignored ? add_ignored(change) : add_wanted(change);
+    }
+  }
+
+  std::vector<Row> wanted;
+  std::vector<Row> ignored;
+
+ private:
+  static void count(Row& row, const Change& change) { row.files += change.is_directory() ? 0 : 1; }
+
+  void add_wanted(const Change& change) {
+    for (std::string_view above = change.path; !above.empty();) {
+      const auto fold = folds_.find(above = parent_of(above));
+      if (fold == folds_.end()) continue;
+      if (is_implied(change, *wanted[fold->second].change)) return count(wanted[fold->second], change);
+      break;
+    }
+    if (change.is_directory() && change.kind != Kind::modified) folds_.emplace(change.path, wanted.size());
+    wanted.push_back({&change, change.path});
+  }
+
+  // The highest directory above it that is ignored, which need not be a change itself.
+  std::string_view ignored_top(std::string_view path) {
+    if (!trees_) trees_.emplace(workspace_);
+    for (size_t slash = path.find('/'); slash != std::string_view::npos; slash = path.find('/', slash + 1)) {
+      const std::string_view above = path.substr(0, slash);
+      if (ignored_folds_.contains(above) || trees_->ignores(above, true)) return above;
+    }
+    return path;
+  }
+
+  void add_ignored(const Change& change) {
+    const std::string_view top = ignored_top(change.path);
+    const auto [fold, is_new] = ignored_folds_.emplace(top, ignored.size());
+    if (is_new) ignored.push_back({&change, top});
+    if (top != change.path) count(ignored[fold->second], change);
+  }
+
+  const layer::Workspace& workspace_;
+  std::optional<stager::WorkTrees> trees_;
+  std::unordered_map<std::string_view, size_t> folds_;  // a row's index, by its path
+  std::unordered_map<std::string_view, size_t> ignored_folds_;
+};
+
+std::string list_flagged(const stager::Changes& changes, const ListingOptions& options,
+                         const std::function<bool(const Change&)>& is_flagged,
+                         const std::function<std::string(const Change&)>& line) {
+  std::vector<const Change*> flagged;
+  for (const Change& change : changes) {
+    if (is_flagged(change)) flagged.push_back(&change);
+  }
+  return cut(flagged, kMostFlagged, options, [&](const Change* change) { return line(*change); });
+}
+
+}  // namespace
+
+std::string list_changes(const stager::Changes& changes, const layer::Workspace& workspace,
+                         const ListingOptions& options) {
+  const auto line = [&](const Row& row) { return line_of(row, options); };
+  if (options.all) {
+    std::string text;
+    for (const Change& change : changes) text += line({&change, change.path});
+    return text;
+  }
+  const Folding folding(changes, workspace);
+  return cut(folding.wanted, kMostChanges, options, line) + cut(folding.ignored, kMostIgnored, options, line);
+}
+
+std::string list_conflicts(const stager::Changes& changes, const ListingOptions& options) {
+  return list_flagged(
+      changes, options, [](const Change& change) { return !change.conflict.empty(); },
+      [&](const Change& change) {
+        return fmt::format("  {} {}\n", shown_path(change.path, false, options.prefix), printable(change.conflict));
+      });
+}
+
+std::string list_guarded(const stager::Changes& changes, const ListingOptions& options) {
+  return list_flagged(
+      changes, options, [](const Change& change) { return change.guarded; },
+      [&](const Change& change) {
+        return line_of({&change, change.path}, options);
+      });
+}
+
+}  // namespace stage::cli

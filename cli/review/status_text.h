@@ -1,0 +1,23 @@
+#pragma once
+
+#include <string>
+
+#include "stager/changes.h"
+
+namespace stage::cli {
+
+struct ListingOptions {
+  bool all = false;  // neither fold nor cut
+  bool color = false;
+  std::string prefix;  // paths are shown as from this directory of the workspace
+};
+
+// The lines of `status` for classified changes. Unless `all`, it leaves out `.git`, folds each directory that is
+// ignored or wholly new, deleted or moved, and stops after a screenful.
+std::string list_changes(const stager::Changes& changes, const layer::Workspace& workspace,
+                         const ListingOptions& options);
+// Never folded, but cut as well.
+std::string list_conflicts(const stager::Changes& changes, const ListingOptions& options);
+std::string list_guarded(const stager::Changes& changes, const ListingOptions& options);
+
+}  // namespace stage::cli

@@ -1,0 +1,161 @@
+stage-history(1)
+
+# NAME
+
+stage-history - checkpoints, forks, and the space that they take
+
+# SYNOPSIS
+
+*stage checkpoint* [_LABEL_]
+
+*stage log* [*--json*]
+
+*stage restore* _REF_
+
+*stage fork* [*--from* _REF_] _NAME_
+
+*stage hook*
+
+*stage list* [*--all*] [*--json*]
+
+*stage rm* [*--force*] _NAME_
+
+*stage gc* [*--older-than* _AGE_] [*--all*] [*--json*]
+
+# DESCRIPTION
+
+A checkpoint is a stage's changes at one moment. Each run ends with one.
+Checkpoints and forks hold files, not processes, and the workspace below stays
+live: a file that the stage has not changed is the workspace's, as it is now, in
+every checkpoint and fork.
+
+A _REF_ names a checkpoint by its id, such as "@3"; by its label, whose latest
+use counts; or by the id of the run that it ended. The "@" may be left out if no
+label is that number.
+
+*stage*(1) has the options that choose the stage.
+
+# CHECKPOINT
+
+Makes a checkpoint and prints its id. It copies no data, works on a busy view,
+and captures files that are open or mapped. It works inside *stage run*. A
+_LABEL_ has up to 1,000 bytes and does not start with "@".
+
+# LOG
+
+Lists runs and checkpoints, oldest first, with the size of the step that led to
+each: how many files changed, and the bytes of those that were written.
+*stage diff --from* _A_ *--to* _B_ shows a step.
+
+*--json*
+	Print an array. Each entry has *id* (null for a run without a checkpoint),
+	*kind* ("checkpoint" or "run"), *label* and *time_unix_ms*. A checkpoint has
+	*changed_files*, *changed_in_git* and *size_bytes*. A run has *run*, with
+	*id*, *kind*, *command*, *state* and *exit_code*.
+
+# RESTORE
+
+Brings the stage back to a checkpoint. A mounted view follows at once. It first
+makes a checkpoint of where the stage stands, and later checkpoints stay, so
+nothing is lost; *stage undo* takes it back. The workspace is not touched.
+
+# FORK
+
+Makes the stage _NAME_, which starts as this one is, with its checkpoints and
+its *guard* rules. The two share data, yet no write in one shows in the other,
+and either can be removed. Counters, undo history and the sandbox's layer over
+$HOME are not forked. The point where they part is a checkpoint in both.
+
+A fork is also the remedy for a damaged journal. The new stage is sound, and
+holds the checkpoints from before the damage and every change that is readable.
+Files whose directory was lost are put in _lost+found_.
+
+*--from* _REF_
+	Start at that checkpoint instead of the present.
+
+# HOOK
+
+Reads the JSON that Claude Code or Codex gives a hook, and makes a checkpoint
+labelled with the tool and its command or file. A step that changed nothing adds
+none, and neither does a new time, a temporary file or a refreshed git index. It
+works inside *stage run*, does nothing where there is no stage, prints nothing
+on standard output, and never exits 2, which agents take as "block".
+
+For Claude Code, put this in _~/.claude/settings.json_:
+
+```
+{
+  "hooks": {
+    "PostToolUse": [
+      {"hooks": [{"type": "command", "command": "stage hook"}]}
+    ],
+    "PostToolUseFailure": [
+      {"hooks": [{"type": "command", "command": "stage hook"}]}
+    ]
+  }
+}
+```
+
+For Codex, put the same without "PostToolUseFailure" in _~/.codex/hooks.json_.
+Codex skips a new hook until you trust it: do so once with */hooks*, outside the
+sandbox.
+
+# LIST
+
+Lists the workspace's stages, each with its state ("staged", "clean" or
+"unreadable"), its number of changes, its size, and where it is mounted. Data
+that forks share counts in the size of each.
+
+*--all*
+	The stages of every workspace.
+
+*--json*
+	Print an array. Each entry has *name*, *state*, *target*, *upper*,
+	*changed_files*, *size_bytes*, *mounted* and *mount_point*, and *problem*
+	if it is unreadable.
+
+# RM
+
+Removes a stage with its checkpoints, reports and undo history, and frees the
+data that only it needed. A mounted stage is refused. It cannot be undone.
+
+*-f*, *--force*
+	Remove it even if it has changes, or cannot be read.
+
+# GC
+
+Frees the data that no stage, checkpoint or undo entry of the workspace refers
+to, and says how much. It also clears what a crash left, such as the throwaway
+stage of a killed *stage run --rm*. It is safe beside running stages, and when
+killed.
+
+Small files that a mounted stage has used are freed only after its unmount. If
+another command keeps reading data, as *stage diff* in a pager does, *gc* says
+so and frees none. If some stage's journal is damaged or of a newer format, it
+fails and frees none.
+
+*--older-than* _AGE_
+	First remove the checkpoints that are older, but for those that *undo*
+	needs. _AGE_ is as "90s", "30m", "12h", "7d" or "2w". It covers every stage
+	of the workspace, unless *-s* names one.
+
+*--all*
+	In every workspace.
+
+*--json*
+	Print an object with *freed_bytes*, *removed_checkpoints*, *removed_stages*
+	and *complete*.
+
+# ENVIRONMENT
+
+*STAGE_CHECKPOINT_SOCKET*
+	Set inside *stage run*: the socket through which *checkpoint* and *hook*
+	reach the stage. It can do nothing else.
+
+# EXIT STATUS
+
+0 if done; 1 for an error; 2 for wrong usage, for which *hook* exits 1.
+
+# SEE ALSO
+
+*stage*(1), *stage-review*(1), *stage-apply*(1), *stage-run*(1)

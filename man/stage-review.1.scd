@@ -1,0 +1,175 @@
+stage-review(1)
+
+# NAME
+
+stage-review - see what a stage holds: status, diff, show, export
+
+# SYNOPSIS
+
+*stage status* [*--all*] [*--json*]
+
+*stage diff* [*--all*] [*--binary*] [*--stat* | *--name-status*]
+\[*--from* _REF_] [*--to* _REF_] [_PATH_...]
+
+*stage show* [*--at* _REF_] _PATH_
+
+*stage export* *-o* _FILE.tar_ [*--at* _REF_] [_PATH_...]
+
+# DESCRIPTION
+
+These verbs work whether or not the view is mounted, and while it is busy. For
+files that hold still, name a checkpoint; *stage-history*(1) explains _REF_.
+*stage*(1) has the options that choose the stage.
+
+A _PATH_ is relative to the current directory, or to the workspace with *-C*. A
+directory covers what is under it, and either name of a rename selects it. A
+_PATH_ that matches no change is an error.
+
+If a stage's journal is damaged, they warn and show what is readable.
+
+# CHANGES
+
+A change is a path whose type, content, mode or xattrs differ between the view
+and the workspace. Joining or splitting hard links is a change too. These are
+not:
+
+- a new time or owner alone;
+- a file that the stage wrote back as it was, even if you have since edited it;
+- a git index that was only refreshed.
+
+A moved file is *renamed*. If a new file took its place, as when an editor keeps
+a backup, that path is *modified* and the backup is *added*.
+
+A change is *ignored* if the workspace's own git ignore rules match it and git
+does not track it. A staged _.gitignore_ has no say. A nested repository or
+submodule follows its own rules. Outside a git work tree nothing is ignored, nor
+in a workspace that the repository around it ignores as a whole.
+
+A change is *guarded* if either of its names falls under a *guard* rule; see
+*stage-policy*(5).
+
+The cost of these verbs follows the changes, not the size of the workspace, with
+two exceptions. To find the other names of a changed hard link, they search the
+workspace. And git's index is read when an ignore rule matches a change, and
+once by *status* after the index has changed.
+
+# STATUS
+
+Lists the changes, what happened in git ("2 commits on main"), the conflicts
+that would stop an apply, the guarded changes, and the rules that were hit. A
+directory that is ignored, or wholly new, deleted or moved, folds to one line
+with a count, and long lists are cut. It warns if the workspace's HEAD has
+moved, and of tracked files that a rule denies.
+
+*--all*
+	List every change, those in _.git_ included.
+
+*--json*
+	Print an object with the keys below. Nothing is folded.
+
+[[ *Key*
+:[ *Value*
+|  name
+:  the stage
+|  state
+:  "staged" or "clean"
+|  target, upper
+:  the workspace, and the stage's own directory
+|  changed_files, whiteouts
+:  how many changes there are, and how many of them are deletions
+|  changes
+:  each changed file and directory, sorted by path
+|  mount_point
+:  the view, or null
+|  git
+:  *directory* and *summary* for each changed git directory
+|  outside_git_directory
+:  *target* and *changes*, for a linked worktree or submodule
+|  rules
+:  the counters of each rule that was hit
+|  warnings
+:  as printed on standard error
+
+A change has *path* ("" for the workspace itself) and *kind*: "added",
+"modified", "deleted", "type_changed" or "renamed". Where they apply it has
+*old_path*; *old_type* and *new_type* ("file", "directory", "symlink" or
+"other"); *mode*, in decimal; *size_bytes*; *ignored*, *guarded* and *conflict*,
+each true; and *conflict_reason*. A name that is not UTF-8 also gets
+*path_bytes* or *old_path_bytes*, an array of numbers.
+
+# DIFF
+
+Prints a patch in git's format, from the workspace as it is now to what an apply
+would make of it. Where you have edited a file too and the edits merge, yours
+are not shown as taken back. Renames are found as git finds them, also those
+done by copying and deleting. Paths are relative to the workspace; if that is a
+subdirectory of a repository, give *git apply* its *--directory*.
+
+It says on standard error what it left out: _.git_, ignored files, and what git
+cannot express (empty directories, special files, xattrs, and mode bits other
+than "executable"). A _PATH_ that covers only ignored files shows them.
+
+On a terminal the patch is coloured and paged, and control characters in it are
+shown as escapes. Anywhere else its bytes are exact, unless *--color* is given.
+
+*--all*
+	Include ignored files.
+
+*--binary*
+	Include binary files in a form that *git apply* takes. Otherwise they are
+	only named, and *git apply* refuses the patch. A file of more than 32 MiB
+	counts as binary.
+
+*--stat*
+	Print only how many lines change in each file.
+
+*--name-status*
+	Print only each name, after A, M, D, T, or R and the similarity.
+
+*--from* _REF_
+	Start from that checkpoint instead of the workspace.
+
+*--to* _REF_
+	End at that checkpoint instead of the present.
+
+# SHOW
+
+Prints the bytes of a staged file, or the target of a staged symlink. On a
+terminal, control characters are shown as escapes.
+
+*--at* _REF_
+	As it was at that checkpoint. For a file that the stage changed only
+	later, that is the workspace's.
+
+# EXPORT
+
+Writes the added, changed and renamed entries as a POSIX tar archive, with
+modes, times, hard links and xattrs. Ignored and guarded files, and those in
+_.git_, are included. Deletions and sockets are left out, with a count.
+
+*-o*, *--output* _FILE.tar_
+	Where to write it; "-" for standard output. The file is replaced only once
+	the archive is whole.
+
+*--at* _REF_
+	The changes at that checkpoint.
+
+# ENVIRONMENT
+
+*PAGER*
+	The pager of *diff*; *less* if unset, and none if empty.
+
+*LESS*
+	Set to "FRX" for the pager, if unset.
+
+*NO_COLOR*
+	Turns colour off.
+
+# EXIT STATUS
+
+0 if done, with or without changes or conflicts; 1 for an error; 2 for wrong
+usage or an invalid policy.
+
+# SEE ALSO
+
+*stage*(1), *stage-apply*(1), *stage-history*(1), *git-apply*(1)
