@@ -82,7 +82,6 @@ void Operations::create(fuse_req_t request, Node& directory, Name name, mode_t m
       // The user has just made that name in the workspace. ESTALE has the kernel look again, and open it.
       throw Errno(refusal.value == EEXIST && (info->flags & O_EXCL) == 0 ? ESTALE : refusal.value);
     }
-    if (nameless) found.stat.attributes.links = 1;  // The kernel takes one away itself.
     Entry entry = gate_.adopt(found, subject);
     describe_handle(layer_.open(*found.node, open_request(info->flags & ~O_TRUNC)), info);
     return Created{std::move(entry), info};
