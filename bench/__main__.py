@@ -1,0 +1,125 @@
+"""Times workloads natively, on kernel overlayfs (as root), on fuse-overlayfs and on stage, then measures each target.
+
+Every result is a ratio within one run, or does not depend on the machine's speed. The output is Markdown.
+"""
+
+import argparse
+import dataclasses
+import json
+import os
+import platform
+from pathlib import Path
+
+import chart
+import workloads
+from figures import FIGURES, Figure, of_rows
+from lab import FUSE_OVERLAYFS, NATIVE, OVERLAYFS, REPOSITORY, STAGE, Lab, progress, stage_contender
+from rows import Row, compare, geometric_mean
+
+EXACT = stage_contender("stage exact", "--observe exact")
+COLUMNS = [OVERLAYFS.name, FUSE_OVERLAYFS.name, STAGE.name, EXACT.name]
+
+
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
+    parser.add_argument("names", nargs="*", metavar="NAME", help="what to measure (default: all); see --list")
+    parser.add_argument("--list", action="store_true", help="print the names")
+    parser.add_argument("--stage", type=Path, default=REPOSITORY / "build/stage", help="the binary")
+    parser.add_argument(
+        "--dir", type=Path, default=Path.home() / ".cache/stage-bench", help="keeps about 5 GB of trees"
+    )
+    parser.add_argument("--rounds", type=int, default=3, help="the median of this many counts")
+    parser.add_argument("--scale", type=float, default=1, help="shrinks the workloads, to try the benchmark itself")
+    parser.add_argument("--json", type=Path, default=REPOSITORY / "build/bench.json", help="gets every result")
+    parser.add_argument("--chart", type=Path, default=REPOSITORY / "build/bench.svg", help="gets the rows as SVG")
+    return parser.parse_args()
+
+
+def measure_rows(lab: Lab, wanted: set[str]) -> dict[str, Row]:
+    everyone = [NATIVE, *([OVERLAYFS] if os.geteuid() == 0 else []), FUSE_OVERLAYFS, STAGE]
+    plan = [(group, [*everyone, EXACT] if "exact" in wanted else everyone) for group in workloads.yardstick(lab)]
+    plan += [(group, everyone) for group in workloads.further(lab)]
+    plan.append((workloads.build(lab), [NATIVE, STAGE]))
+    rows: dict[str, Row] = {}
+    for group, contenders in plan:
+        if wanted & group.rows.keys():
+            rows |= compare(lab, group, contenders, lab.rounds)
+    return rows
+
+
+def print_table(lines: list[list[str]]) -> None:
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    for cells in [lines[0], ["-" * width for width in widths], *lines[1:]]:
+        print("| " + " | ".join(cell.ljust(width) for cell, width in zip(cells, widths, strict=True)) + " |")
+    print(flush=True)
+
+
+def print_rows(rows: dict[str, Row], yardstick: list[str]) -> None:
+    columns = [name for name in COLUMNS if any(name in row.seconds for row in rows.values())]
+    lines = [["times native", "native ms", *columns, "requests counted", "mostly"]]
+    for name, row in rows.items():
+        ratios = [f"{row.ratio(column):.2f}" if column in row.seconds else "" for column in columns]
+        mostly = ", ".join(f"{count:,} {operation}" for operation, count in list(row.requests.items())[:3])
+        lines.append(
+            [name, f"{row.seconds[NATIVE.name] * 1000:,.0f}", *ratios, f"{sum(row.requests.values()):,}", mostly]
+        )
+        if name == yardstick[-1] and set(yardstick) <= rows.keys():
+            means = [f"{geometric_mean([rows[name] for name in yardstick], column):.2f}" for column in columns]
+            lines.append(["geometric mean", "", *means, "", ""])
+    print_table(lines)
+
+
+def print_figures(figures: list[Figure]) -> None:
+    lines = [["figure", "measured", "target", "", "from"]]
+    for figure in figures:
+        target = f"at {'least' if figure.higher_is_better else 'most'} {figure.target:g}"
+        lines.append([figure.what, f"{figure.value:.3g}", target, "met" if figure.is_met else "MISSED", figure.detail])
+    print_table(lines)
+
+
+def describe_machine(lab: Lab) -> str:
+    processor = lab.shell("sed -n 's/^model name.*: //p' /proc/cpuinfo | sort -u").decode().strip()
+    file_system = lab.shell("df --output=fstype . | tail -n 1").decode().strip()
+    libfuse = lab.shell("basename $(realpath $(ldd \"$STAGE\" | awk '/libfuse/ {print $3}'))").decode().strip()
+    return f"{os.cpu_count()} cores of {processor}, Linux {platform.release()}, {file_system}, {libfuse}"
+
+
+def main() -> None:
+    options = parse_arguments()
+    lab = Lab(options.dir.resolve(), options.stage.resolve(), options.scale, options.rounds)
+    yardstick = [name for group in workloads.yardstick(lab) for name in group.rows]
+    further = [name for group in [*workloads.further(lab), workloads.build(lab)] for name in group.rows]
+    sets = {"yardstick": yardstick, "rows": yardstick + further, "figures": list(FIGURES)}
+    known = {*sets, *sets["rows"], *FIGURES, "exact"}
+    if options.list or not known.issuperset(options.names):
+        print(*(f"{name}: {' '.join(members)}" for name, members in sets.items()), sep="\n")
+        print("exact: adds --observe exact to the yardstick's rows")
+        raise SystemExit(0 if options.list else 2)
+    wanted = {member for name in options.names or known for member in sets.get(name, [name])}
+    if wanted == {"exact"}:
+        wanted.update(yardstick)
+
+    machine = describe_machine(lab)
+    print(machine + ("" if lab.scale == 1 else f"; every size scaled by {lab.scale:g}"), end="\n\n")
+    if rows := measure_rows(lab, wanted):
+        print_rows(rows, yardstick)
+        options.chart.write_text(chart.draw(rows))
+    figures = list(of_rows(rows, yardstick))
+    for name, measure in FIGURES.items():
+        if name in wanted:
+            progress(name)
+            figures += measure(lab)
+    if figures:
+        print_figures(figures)
+    results = {
+        "machine": machine,
+        "scale": lab.scale,
+        "rows": {name: dataclasses.asdict(row) for name, row in rows.items()},
+        "figures": [dataclasses.asdict(figure) | {"met": figure.is_met} for figure in figures],
+    }
+    options.json.write_text(json.dumps(results, indent=2) + "\n")
+    lab.shell('rm -rf "$SCRATCH"')
+
+
+if __name__ == "__main__":
+    main()
