@@ -63,6 +63,19 @@ def test_sigterm_unmounts_cleanly(stage, is_busy):
     assert "abrupt" not in stage("report").out
 
 
+@pytest.mark.parametrize(
+    "garbage", [b"", b"\x01", b"\xff" * 64, bytes(64), b"\x05\0\0\0\x04nope", b"\x05\0\0\0\x04mark"], ids=repr
+)
+def test_a_broken_or_stalled_client_does_not_stop_the_server(stage, garbage):
+    view = stage.mount()
+    with stage.connect() as connection:
+        connection.sendall(garbage)
+        (view / "new").touch()
+        stage("checkpoint")
+        stage.unmount()
+    assert stage.changes() == {"new": "added"}
+
+
 def fill(path, chunk):
     """Writes until there is no room, and returns how many bytes were taken."""
     written = 0
