@@ -3,6 +3,7 @@
 A case defines setup(), which builds a workspace, and act(), which works in it and prints what it sees.
 """
 
+import difflib
 import os
 
 import pytest
@@ -33,7 +34,11 @@ def check(stage, case, *flags):
     assert not [line for line in printed if line.startswith("stderr: ")], "the case itself is broken"
 
     with stage.mounted(*flags) as view:
-        assert call(stage, case, "act", view) == printed
+        difference = list(
+            difflib.unified_diff(printed, call(stage, case, "act", view), "native", "view", n=0, lineterm="")
+        )
+        if difference:
+            pytest.fail("\n".join(difference), pytrace=False)
         assert_same_tree(native, view, "the view")
         shown = snapshot(view, times=True)
         numbers = inode_numbers(view, shown)

@@ -78,11 +78,9 @@ class Files:
 
     def open(self, slot, path, flags):
         self.close(slot)
-        fd = self._open(path, flags)
-        if stat.S_ISFIFO(os.fstat(fd).st_mode):
-            os.close(fd)
-        else:
-            self.handles[slot] = fd
+        self.handles[slot] = self._open(path, flags)
+        if stat.S_ISFIFO(os.fstat(self.handles[slot]).st_mode):
+            self.close(slot)
 
     def open_nameless(self, slot, directory):
         self.open(slot, directory, os.O_TMPFILE | os.O_RDWR)

@@ -34,7 +34,7 @@ class History:
         self.recent.append(step)
         if hasattr(Files, step[0]):
             wanted, found = self.model.perform(step), self.view.perform(step)
-            assert found == wanted, step
+            assert found == wanted, f"{step} gave {found}, not {wanted}"
         else:
             getattr(self, step[0])(*step[1:])
             self._compare()
