@@ -1,2 +1,4 @@
 unit_sources += files(
+  'path_test.cpp',
+  'text_test.cpp',
 )

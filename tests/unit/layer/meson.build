@@ -1,2 +1,4 @@
 unit_sources += files(
+  'journal_test.cpp',
+  'state_test.cpp',
 )

@@ -1,0 +1,105 @@
+stage-mount(1)
+
+# NAME
+
+stage-mount - mount and unmount a stage's view
+
+# SYNOPSIS
+
+*stage mount* [_OPTIONS_] [_DIR_]
+
+*stage unmount* [*--force*]
+
+# DESCRIPTION
+
+The view is the workspace with the stage on top. It behaves like a directory on
+ext4, and every change goes to the stage. An edit in the workspace shows in the
+view within a second, at every path that the stage has not changed.
+
+A mounted view confines nobody: a program can still reach the workspace by its
+own path. *stage run* prevents that; see *stage-run*(1).
+
+*stage*(1) has the options that choose the stage.
+
+# MOUNT
+
+Creates the stage if need be, mounts its view, prints the path, and returns once
+the view answers. _DIR_ must be empty and outside the workspace; it is made if it
+is missing. Without it, the view is mounted in the stage's own directory. A stage
+is mounted in one place at a time.
+
+*--foreground*
+	Serves from this process, with the log on standard error, until the view
+	is unmounted. Otherwise the log is _server.log_ in the stage's directory.
+
+*--mode* stage|read-only
+	With *read-only*, the view shows the stage and refuses every change with
+	EROFS.
+
+*--allow-other*
+	Lets other users in, subject to the files' permissions. Unless you are root,
+	it needs the line *user_allow_other* in _/etc/fuse.conf_.
+
+*--observe* fast|exact
+	With *fast*, the default, the kernel may answer repeated lookups, stats and
+	reads from its cache, and those are not counted. With *exact* it caches no
+	names or attributes, and no data from one open to the next. See
+	*stage-report*(1).
+
+*--max-size* _SIZE_
+	Gives writers ENOSPC once the stage holds this much, such as 500M or 2G
+	(powers of 1,024). It counts the journal, the staged files, and what
+	checkpoints made during this mount hold. Deleting still works.
+
+*--policy* _FILE_, *--deny* _PATTERN_, *--ask* _PATTERN_, *--readonly* _PATTERN_, *--warn* _PATTERN_, *--allow* _PATTERN_, *--guard* _PATTERN_, *--no-default-policy*
+	See *stage-policy*(5).
+
+# UNMOUNT
+
+Returns once all is saved and the server has gone. The mount counts as a run, and
+ends with a checkpoint. A busy view is refused, with the processes that use it.
+SIGTERM, SIGINT or SIGHUP to the server does what *--force* does.
+
+*--force*
+	Detaches a busy view. What was written is kept; programs that go on using
+	the view get errors.
+
+# FAULTS
+
+Every operation that has returned is in the stage, even if the server is killed.
+The next command on that stage clears the dead mount point away. What was written
+through a shared mapping and not yet synced is with the kernel, and is lost with
+the server.
+
+After a power cut the stage holds what was synced: by *fsync*(2) in the view, or
+by an unmount. A torn end of the journal is dropped. Other damage is named, and
+the stage is left as it is: *stage status*, *diff*, *show* and *export* give what
+is readable, and *stage fork* copies that to a sound stage.
+
+# DIFFERENCES FROM EXT4
+
+- Reading does not move a file's access time.
+- The view is one file system, mounted *nosuid* and *nodev*. File systems that are
+  mounted inside the workspace show as plain directories, with inode numbers of
+  their own.
+- Locks hold among programs in the view, not against those in the workspace.
+- *inotify*(7) in the view reports what is done through the view, not edits in the
+  workspace.
+- There is no *ioctl*(2), so no *chattr*(1), reflink or *FIEMAP*; and no
+  *fallocate*(2) that collapses or inserts a range.
+- The server reads the workspace as you. A file that you may not read there stays
+  unreadable after a *chmod*(1) in the view.
+- A file that was only moved or chmodded holds no bytes of its own. It follows
+  edits to its original, and gives EIO if you delete that.
+- A small file that was opened from the kernel's cache gives ESTALE if you replace
+  it in the workspace and the kernel then evicts it.
+- The name *.stage-apply-* followed by the workspace's 16-digit key is reserved.
+
+# EXIT STATUS
+
+0 when done, also for unmounting a stage that is not mounted; 1 for an error; 2 for
+wrong usage or an invalid policy. After a failed mount nothing is mounted.
+
+# SEE ALSO
+
+*stage*(1), *stage-run*(1), *stage-policy*(5), *fusermount3*(1)
