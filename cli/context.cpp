@@ -11,8 +11,10 @@
 #include "base/hash.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "cli/output.h"
 #include "fusefs/mounts.h"
 #include "fusefs/turn.h"
+#include "stager/apply/recovery.h"
 
 namespace stage::cli {
 namespace {
@@ -56,6 +58,17 @@ std::string fresh_name(const std::string& workspace) {
   }
 }
 
+// A failure must not keep the user from looking around, or from unmounting. Apply, discard and undo try again, and
+// stop.
+void recover_workspace(const store::Stage& stage) {
+  try {
+    if (const auto outcome = stager::recover(stage)) say(*outcome);
+  } catch (const Error& error) {
+    say(fmt::format("warning: an interrupted apply or undo has left the workspace halfway: {}", error.what()),
+        error.remedy().empty() ? "remove the cause; each stage command tries again" : error.remedy());
+  }
+}
+
 }  // namespace
 
 Context::Context(GlobalOptions options) : options_(std::move(options)), start_directory_(current_directory()) {}
@@ -86,6 +99,7 @@ void Context::choose() {
   }
   stage_.emplace(workspace, options_.fresh ? fresh_name(workspace) : options_.name.value_or(name), home);
   check(chdir("/"), "leave the current directory");
+  recover_workspace(*stage_);
   fusefs::recover_from_dead_server(*stage_);
 }
 

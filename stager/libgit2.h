@@ -26,7 +26,17 @@ namespace stage::stager {
   X(index_open)                    \
   X(libgit2_init)                  \
   X(libgit2_opts)                  \
+  X(merge_file)                    \
+  X(merge_file_result_free)        \
+  X(odb_add_disk_alternate)        \
+  X(odb_free)                      \
   X(odb_hash)                      \
+  X(odb_object_data)               \
+  X(odb_object_free)               \
+  X(odb_object_size)               \
+  X(odb_open)                      \
+  X(odb_read)                      \
+  X(oid_fromstr)                   \
   X(oid_tostr_s)                   \
   X(patch_free)                    \
   X(patch_from_buffers)            \

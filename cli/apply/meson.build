@@ -1,2 +1,7 @@
 cli_sources += files(
+  'apply.cpp',
+  'discard.cpp',
+  'feedback.cpp',
+  'hunk_prompt.cpp',
+  'undo.cpp',
 )

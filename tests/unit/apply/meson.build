@@ -1,2 +1,4 @@
 unit_sources += files(
+  'git_test.cpp',
+  'plan_test.cpp',
 )

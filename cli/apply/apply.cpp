@@ -1,0 +1,174 @@
+#include "stager/apply/apply.h"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "cli/apply/feedback.h"
+#include "cli/apply/hunk_prompt.h"
+#include "cli/context.h"
+#include "cli/json.h"
+#include "cli/output.h"
+#include "cli/report/policy_flags.h"
+#include "cli/review/changes_json.h"
+#include "cli/verb.h"
+#include "stager/history/checkpoints.h"
+#include "stager/summary.h"
+
+namespace stage::cli {
+namespace {
+
+using stager::ApplyReport;
+using stager::Change;
+
+// In the order of stager::OnConflict.
+std::vector<std::string> conflict_choices() {
+  return {"stop", "markers", "stage", "workspace"};
+}
+
+std::string lines_of(const std::vector<std::string>& paths) {
+  return first_lines(paths.size(), [&](size_t index) { return printable(paths[index]); });
+}
+
+std::string lines_of(const stager::Changes& changes) {
+  return first_lines(changes.size(), [&](size_t index) { return printable(changes[index].path); });
+}
+
+// "3 changes and those in .git".
+std::string extent_of(stager::Changes applied) {
+  for (Change& change : applied) change.ignored = false;
+  const stager::Summary summary = summarize(applied);
+  const size_t files = summary.total() - summary.in_git;
+  if (files == 0) return "the changes in .git";
+  return count_of(files, "change") + (summary.in_git > 0 ? " and those in .git" : "");
+}
+
+class Apply : public Verb {
+ public:
+  void declare(Arguments& arguments) override {
+    arguments.rest("PATH", paths_, "Apply only the changes here");
+    arguments.flag("-p,--patch", patch_, "Choose hunk by hunk");
+    arguments.flag("-n,--dry-run", options_.dry_run, "List what would be applied, and change nothing");
+    arguments.flag("--json", json_, "Print the outcome as JSON");
+    arguments.option("--at", "REF", at_, "Apply the stage as it was at this checkpoint");
+    arguments.flag("--include-guarded", options_.scope.include_guarded, "Also what could run code on the host");
+    arguments.flag("--include-ignored", options_.scope.include_ignored, "Also what git ignores");
+    arguments.flag("--all", all_, "Both of those");
+    arguments.choice("--on-conflict", conflict_choices(), on_conflict_, "What becomes of a change that does not merge");
+  }
+
+  int run(Context& context) override {
+    if (patch_ && json_)
+      throw Error("-p asks questions, so it cannot go with --json", "drop one of them", ExitCode::usage);
+    const store::Stage& stage = context.stage_to_read();
+    options_.scope.paths = context.workspace_paths(paths_);
+    options_.scope.include_guarded |= all_;
+    options_.scope.include_ignored |= all_;
+    options_.scope.include_git = !patch_;
+    options_.rules = rules_in_force(context);
+    options_.at = stager::resolve_optional_ref(stage, at_);
+    const std::vector<std::string> choices = conflict_choices();
+    options_.on_conflict = static_cast<stager::OnConflict>(std::ranges::find(choices, on_conflict_) - choices.begin());
+    if (patch_) options_.chooser = HunkPrompt("Apply", context.wants_color(STDOUT_FILENO));
+
+    const ApplyReport report = stager::apply(stage, options_, terminal_feedback());
+    if (json_) {
+      print_json(report);
+    } else if (options_.dry_run) {
+      print_changes(report.applied);
+    }
+    report.conflicts.empty() ? tell_outcome(report, context) : tell_conflicts(report, context);
+    return static_cast<int>(report.exit_code());
+  }
+
+ private:
+  void print_json(const ApplyReport& report) const {
+    JsonWriter json = json_output();
+    const char* done = options_.dry_run ? "would_apply" : "applied";
+    json.begin_object()
+        .field("state", !report.conflicts.empty() ? "conflict"
+                        : report.applied.empty()  ? "nothing_to_apply"
+                                                  : done)
+        .field("dry_run", options_.dry_run)
+        .field("exit_code", static_cast<int>(report.exit_code()));
+    for (const auto& [key, changes] : {std::pair("applied", &report.applied), std::pair("conflicts", &report.conflicts),
+                                       std::pair("guarded", &report.guarded), std::pair("dropped", &report.yielded)}) {
+      write_changes(json.key(key), *changes);
+    }
+    json.field("ignored", report.ignored).field("merged", report.merged).field("markers", report.with_markers);
+    json.field("notes", report.notes).end_object();
+  }
+
+  static void print_changes(const stager::Changes& changes) {
+    for (const Change& change : changes) {
+      const std::string from = change.kind == stager::Kind::renamed ? printable(change.old_path) + " -> " : "";
+      print(fmt::format("{:<13}{}{}\n", name_of(change.kind), from, printable(change.path)));
+    }
+  }
+
+  void tell_conflicts(const ApplyReport& report, Context& context) const {
+    const auto sentence = [](const Change& change) { return printable(change.path) + " " + change.conflict; };
+    const stager::Changes& conflicts = report.conflicts;
+    std::string remedy;
+    if (conflicts.size() > 1) {
+      for (const Change& change : conflicts) remedy += sentence(change) + "\n";
+    }
+    const std::string path = shell_quoted(join(context.workspace(), conflicts[0].path));
+    const bool is_here = context.prefix().empty() && !conflicts[0].path.starts_with('-');
+    remedy += "see both:    " + context.command("diff " + (is_here ? shell_quoted(conflicts[0].path) : path)) + "\n";
+    if (options_.on_conflict == stager::OnConflict::stop) {
+      remedy += "merge text:  " + context.command("apply --on-conflict markers") + "\n";
+    }
+    remedy += "take a side: " + context.command("apply --on-conflict stage") + " (or workspace)";
+    say((conflicts.size() > 1 ? count_of(conflicts.size(), "conflict") : sentence(conflicts[0])) +
+            "; nothing was applied",
+        remedy);
+  }
+
+  void tell_outcome(const ApplyReport& report, Context& context) const {
+    const char* were = options_.dry_run ? "would be" : "was";
+    if (!report.applied.empty() && options_.dry_run) {
+      say(fmt::format("would apply {}; nothing was changed", extent_of(report.applied)));
+    } else if (!report.applied.empty()) {
+      say("applied " + extent_of(report.applied), "take it back: " + context.command("undo"));
+    } else if (report.yielded.empty()) {
+      say("nothing to apply");
+    }
+    if (!report.merged.empty())
+      say(fmt::format("this {} merged with the workspace's edits:", were), lines_of(report.merged));
+    if (!report.yielded.empty()) {
+      say(fmt::format("this {} left as the workspace has it, and dropped from the stage:", were),
+          lines_of(report.yielded));
+    }
+    for (const std::string& note : report.notes) say(note);
+    if (report.ignored > 0) {
+      say(count_of(report.ignored, "git-ignored change stays", "git-ignored changes stay") + " staged",
+          "apply those too: " + context.command("apply --include-ignored"));
+    }
+    if (!report.guarded.empty()) {
+      say(count_of(report.guarded.size(), "guarded change stays", "guarded changes stay") +
+              " staged, since such files can run code on the host:",
+          lines_of(report.guarded) +
+              "review, then apply by exact name or with: " + context.command("apply --include-guarded"));
+    }
+    if (!report.with_markers.empty()) {
+      say(fmt::format("this {} applied with conflict markers, for you to settle:", were),
+          lines_of(report.with_markers));
+    }
+  }
+
+  stager::ApplyOptions options_;
+  std::vector<std::string> paths_;
+  std::optional<std::string> at_;
+  std::string on_conflict_ = "stop";
+  bool patch_ = false;
+  bool json_ = false;
+  bool all_ = false;
+};
+
+const Registration<Apply> registration("apply", Group::apply, "Move changes into the workspace");
+
+}  // namespace
+}  // namespace stage::cli

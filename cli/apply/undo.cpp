@@ -1,0 +1,46 @@
+#include "stager/apply/undo.h"
+
+#include <fmt/core.h>
+
+#include "base/text.h"
+#include "cli/apply/feedback.h"
+#include "cli/context.h"
+#include "cli/output.h"
+#include "cli/verb.h"
+#include "stager/history/checkpoints.h"
+
+namespace stage::cli {
+namespace {
+
+class Undo : public Verb {
+ public:
+  void declare(Arguments& /*arguments*/) override {}
+
+  int run(Context& context) override {
+    const auto report = stager::undo(context.stage_to_read(), terminal_feedback());
+    if (!report) {
+      say("nothing to undo");
+      return 0;
+    }
+    if (report->edits.empty()) {
+      say(fmt::format("undid {}{}", report->what,
+                      report->deed == stager::Deed::restore ? "" : "; they are staged again"),
+          report->earlier > 0 ? "take back the one before: " + context.command("undo") : "");
+      return 0;
+    }
+    const std::string edits = first_lines(report->edits.size(), [&](size_t index) {
+      return printable(report->edits[index].path) + " " + report->edits[index].what;
+    });
+    const std::string remedy =
+        report->deed == stager::Deed::restore
+            ? "go back, with a checkpoint of those: " + context.command("restore " + stager::ref_of(report->before))
+            : "save those elsewhere and put the files back as they were, then undo again";
+    throw Error(fmt::format("to undo {} would lose later edits; nothing was changed", report->what), edits + remedy,
+                ExitCode::conflict);
+  }
+};
+
+const Registration<Undo> registration("undo", Group::apply, "Take back the last apply, discard or restore");
+
+}  // namespace
+}  // namespace stage::cli

@@ -1,0 +1,153 @@
+stage-apply(1)
+
+# NAME
+
+stage-apply, stage-discard, stage-undo - move changes into the workspace, drop them, or take either back
+
+# SYNOPSIS
+
+*stage apply* [_OPTIONS_] [_PATH_...]
+
+*stage discard* [*-p*] [_PATH_...]
+
+*stage undo*
+
+# DESCRIPTION
+
+*apply* and *undo* are the only verbs that write to the workspace. All three
+work on a view that is mounted and busy: open files keep working, and what is
+written meanwhile stays staged. *stage*(1) describes the options that choose the
+stage.
+
+A _PATH_ is relative to the current directory, or to the workspace with *-C*. A
+directory covers what is under it, and no _PATH_ covers everything. A _PATH_
+that matches no change is an error.
+
+# APPLY
+
+*stage apply* moves all of the selected changes into the workspace, or none.
+They then leave the stage.
+
+- Either name of a rename selects all of it, with its chain or cycle and the
+  directories that it needs. A renamed directory goes whole, and so do the names
+  of a hard link.
+- What git ignores stays staged unless it is named, is under an ignored
+  directory that is named, or is in a directory whose deletion or rename is
+  applied. The ignore rules are the workspace's.
+- A guarded path (see *stage-policy*(5)) stays staged unless it is named
+  exactly, and so does whatever cannot be applied without it.
+- Where the workspace has changed too, text is merged three ways. What does not
+  merge is a conflict. *stage status* shows conflicts ahead of time.
+- *.git* goes as a unit, less its guarded paths, with a full apply or when any
+  of it is named. If both sides have moved a branch, the workspace keeps its
+  HEAD, branch and index, and the stage's commits arrive as
+  *refs/stage/*_NAME_*/*_BRANCH_.
+
+*-p*, *--patch*
+	Choose hunk by hunk; see *CHOOSING HUNKS*.
+
+*-n*, *--dry-run*
+	List what would be applied, and change nothing. The exit code is the one
+	that the apply would have.
+
+*--json*
+	Print one object. *state* is *applied*, *would_apply*, *nothing_to_apply*
+	or *conflict*. *applied*, *conflicts*, *guarded* and *dropped* are lists of
+	changes, as in *stage status --json*; *merged* and *markers* are lists of
+	paths; *ignored* is a count. It also has *dry_run*, *exit_code* and *notes*.
+
+*--at* _REF_
+	Apply the stage as it was at a checkpoint. What has changed since stays
+	staged.
+
+*--include-guarded*
+	Also apply guarded paths.
+
+*--include-ignored*
+	Also apply what git ignores.
+
+*--all*
+	Both of those.
+
+*--on-conflict* *stop*|*markers*|*stage*|*workspace*
+	*stop*, the default, lists every conflict and changes nothing. *markers*
+	writes both versions of the disputed lines into the file; a conflict that is
+	not about text still stops the apply. *stage* and *workspace* take that
+	side for the disputed lines, or for the whole change where there are no
+	lines; either way the change leaves the stage. Even *stage* deletes no
+	directory that holds a file the stage never saw.
+
+# DISCARD
+
+*stage discard* drops the selected changes, guarded and ignored ones too, so
+that the view shows the workspace there again. Either name of a rename drops all
+of it. To discard the deletion of a file brings back its directories.
+
+*-p*, *--patch*
+	Choose hunk by hunk.
+
+# CHOOSING HUNKS
+
+With *-p*, each hunk of a modified text file is offered, and every other change
+as a whole. *.git* is left out unless it is named. Answers are read from
+standard input, one a line, and nothing happens before the last.
+
+|[ *y*, *n*
+:[ take this hunk, or leave it
+|  *a*, *d*
+:  take, or leave, this and the later hunks of the file
+|  *q*
+:  leave this and all remaining hunks; those already chosen are taken
+|  *s*
+:  split this hunk
+|  *j*, *k*
+:  go to the next, or previous, undecided hunk
+|  *J*, *K*
+:  go to the next, or previous, hunk
+|  *g*, */*
+:  go to a hunk by its number, or by a regular expression
+|  *p*, *?*
+:  print the hunk again, or the keys
+
+# UNDO
+
+*stage undo* takes back the stage's last *apply*, *discard* or *restore*; again
+for the one before. It restores contents, modes, times, links and xattrs, and
+the changes of an undone apply are staged again. Rather than lose a later edit,
+in the workspace or in the stage, it names the edit and exits 3.
+
+A stage keeps its last 20 entries, each for at least 30 days. Older ones go at
+the next *apply*, *discard* or *gc*, and all go with *stage rm*.
+
+# CRASHES
+
+After a kill or a failure at any point, the next *stage* command in that
+workspace brings it to wholly before or wholly after, and says which.
+
+# EXIT STATUS
+
+|[ 0
+:[ done, or nothing to do
+|  1
+:  error
+|  2
+:  wrong usage, or an invalid policy
+|  3
+:  a conflict, a later edit or a lock of git's stopped it; nothing was changed
+|  4
+:  applied, but guarded changes are still staged
+|  5
+:  applied, with conflict markers; this wins over 4
+
+# ENVIRONMENT
+
+*STAGE_FAULT*
+	For tests. _POINT_[*@*_N_][*:stop*] kills, or stops, the command when it
+	reaches that point for time number _N_.
+
+*TMPDIR*
+	Where staged commits are laid out for a moment, to be counted or compared.
+
+# SEE ALSO
+
+*stage*(1), *stage-review*(1), *stage-history*(1), *stage-policy*(5)

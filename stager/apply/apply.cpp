@@ -1,0 +1,165 @@
+#include "stager/apply/apply.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <deque>
+
+#include "base/text.h"
+#include "stager/apply/git_directories.h"
+#include "stager/apply/git_unit.h"
+#include "stager/apply/history.h"
+#include "stager/apply/resolve.h"
+#include "stager/apply/retire.h"
+
+namespace stage::stager {
+namespace {
+
+// One attempt.
+class Application {
+ public:
+  Application(const store::Stage& stage, const ApplyOptions& options, std::optional<uint32_t> source)
+      : stage_(stage), options_(options) {
+    report_.snapshots = std::make_shared<Snapshots>(stage, source);
+  }
+
+  // False if there are conflicts.
+  bool resolve_all() {
+    Selection selection(options_.scope.paths);
+    for (const store::Volume volume : stage_.applied_volumes()) {
+      Targets& targets = volumes_.emplace_back((*report_.snapshots)[volume], &options_.rules).targets;
+      const LeftOut left_out = select_for_apply(targets, options_.scope, selection, options_.rules);
+      for (const Change* change : left_out.guarded) report_.guarded.push_back(shown_change(*change, volume));
+      report_.ignored += left_out.ignored;
+    }
+    selection.require_matches();
+    for (VolumeChanges& volume : volumes_) resolve_volume(volume.targets);
+    return report_.conflicts.empty();
+  }
+
+  void ask() {
+    for (VolumeChanges& volume : volumes_) ask_for_apply(volume.targets, options_.chooser);
+  }
+
+  void list_selected() {
+    for (const VolumeChanges& volume : volumes_) {
+      for (const Target* target : volume.targets.all()) {
+        if (target->selected && target->is_own_change()) list(*target, volume.targets);
+      }
+    }
+  }
+
+  void commit(Session& session, Plan plan, const Intent::Options& intent_options) {
+    const layer::DataStore data(stage_);
+    layer::Area area(data);
+    std::vector<Draft> drafts;
+    for (VolumeChanges& volume : volumes_) {
+      add_settlements(volume.targets, options_.scope.paths, area, plan.settlements);
+      drafts.reserve(drafts.size() + volume.targets.all().size() + 1);
+      for (Target* target : volume.targets.all()) {
+        if (target->selected && target->draft) drafts.push_back(std::move(*target->draft));
+      }
+    }
+    plan.changes = report_.applied.size() + report_.yielded.size();
+    if (plan.changes == 0 && drafts.empty()) return let_go_of_idle(session, plan);
+
+    remove_expired_entries(stage_, 1);
+    plan.entry = next_undo_entry(stage_);
+    Intent(stage_, std::move(plan), &session.editor()).carry_out(std::move(drafts), *report_.snapshots, intent_options);
+    session.keep_marks();
+  }
+
+  ApplyReport take_report() { return std::move(report_); }
+
+ private:
+  void resolve_volume(Targets& targets) {
+    for (Target* target : targets.all()) {
+      if (target->selected && !is_in_git_unit(*target, targets.snapshot())) {
+        resolve(*target, targets, options_.on_conflict);
+      }
+    }
+    yield_to_workspace(targets, options_.on_conflict);
+    resolve_git_units(targets, report_.notes);
+    for (const Target* target : targets.all()) {
+      if (!target->selected || target->conflict.empty()) continue;
+      Change conflict = shown_change(*target->change, targets.volume());
+      conflict.conflict = target->conflict;
+      if (!target->is_own_change()) conflict.conflict = "is renamed from a directory that " + target->conflict;
+      report_.conflicts.push_back(std::move(conflict));
+    }
+  }
+
+  void list(const Target& target, const Targets& targets) {
+    Change change = shown_change(*target.change, targets.volume());
+    const bool in_git = outer_git_directory(targets.volume(), target.path).has_value();
+    if (target.has_markers) {
+      report_.with_markers.push_back(change.path);
+    } else if (target.merged && target.draft) {
+      report_.merged.push_back(change.path);
+    }
+    if (target.base != nullptr && target.base->saw_older && target.draft && !in_git) {
+      report_.notes.push_back(fmt::format(
+          "the stage had also read an older version of {}; check that it kept your edits", printable(change.path)));
+    }
+    (target.draft || in_git ? report_.applied : report_.yielded).push_back(std::move(change));
+  }
+
+  // What equals the workspace would hide its later edits, and is nothing to undo.
+  void let_go_of_idle(Session& session, const Plan& plan) {
+    for (const store::Volume volume : stage_.applied_volumes()) {
+      session.editor().edit(volume, [&](const layer::State& present) {
+        layer::Transaction steps = retire(plan, (*report_.snapshots)[volume], present);
+        remove_stale_marks(stage_, present, 0, steps);
+        return steps;
+      });
+    }
+    session.keep_marks();
+  }
+
+  const store::Stage& stage_;
+  const ApplyOptions& options_;
+  ApplyReport report_;
+  std::deque<VolumeChanges> volumes_;
+};
+
+}  // namespace
+
+ExitCode ApplyReport::exit_code() const {
+  if (!conflicts.empty()) return ExitCode::conflict;
+  if (!with_markers.empty()) return ExitCode::markers;
+  return guarded.empty() ? ExitCode::done : ExitCode::guarded;
+}
+
+ApplyReport apply(const store::Stage& stage, const ApplyOptions& options, const Feedback& feedback) {
+  if (options.dry_run || !stage.exists()) {
+    Application application(stage, options, options.at);
+    if (application.resolve_all()) {
+      if (options.chooser) application.ask();
+      application.list_selected();
+    }
+    return application.take_report();
+  }
+
+  Session session(stage, feedback);
+  const uint32_t before = session.mark();
+  const uint32_t source = options.at.value_or(before);
+  ApplyReport report;
+  const auto attempt = [&](const Intent::Options& intent_options) {
+    const Plan plan{
+        .deed = Deed::apply, .stage = stage.name(), .time = Time::now(), .before = before, .source = source};
+    Application application(stage, options, source);
+    if (application.resolve_all()) {
+      if (options.chooser) {
+        session.release_editor();
+        application.ask();
+      }
+      application.list_selected();
+      application.commit(session, plan, intent_options);
+    }
+    report = application.take_report();
+  };
+  session.retry(attempt, !options.chooser);
+  return report;
+}
+
+}  // namespace stage::stager

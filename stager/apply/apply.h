@@ -1,0 +1,41 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "stager/apply/choose.h"
+#include "stager/apply/merge.h"
+#include "stager/apply/session.h"
+
+namespace stage::stager {
+
+struct ApplyOptions {
+  Scope scope;
+  policy::Rules rules;
+  std::optional<uint32_t> at;  // a mark; else the stage as it is now
+  OnConflict on_conflict = OnConflict::stop;
+  bool dry_run = false;
+  Chooser chooser;  // if set, it is asked about each change
+};
+
+// Each list has its paths as users see them, and is in their order.
+struct ApplyReport {
+  std::shared_ptr<Snapshots> snapshots;  // what the changes point into
+  Changes applied;                       // or that would be, in a dry run
+  Changes conflicts;                     // if there are any, nothing was applied
+  Changes guarded;                       // still staged
+  Changes yielded;                       // given up, since the workspace's side won
+  size_t ignored = 0;                    // still staged
+  std::vector<std::string> merged;
+  std::vector<std::string> with_markers;
+  std::vector<std::string> notes;  // safe for a terminal
+
+  ExitCode exit_code() const;
+};
+
+// Moves changes into the workspace: all that are selected, or none.
+ApplyReport apply(const store::Stage& stage, const ApplyOptions& options, const Feedback& feedback);
+
+}  // namespace stage::stager

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "fusefs/editor.h"
+#include "stager/apply/mover.h"
+#include "stager/apply/prepare.h"
+#include "stager/apply/snapshots.h"
+
+namespace stage::stager {
+
+// Held by whoever changes the workspace, or an undo history's marks. Take it before any Editor.
+Fd lock_workspace(const store::Stage& stage, const std::function<void()>& before_waiting);
+// Empty if it is taken.
+Fd try_lock_workspace(const store::Stage& stage);
+
+// It exists from before the first file of an apply or undo is prepared until all is tidy, and then becomes the apply's
+// entry in the undo history.
+std::string intent_directory(const store::Stage& stage);
+// When the plan in such a directory passed the point of no return, if it has.
+std::optional<Time> time_of_commit(const std::string& directory);
+
+// An apply or undo on its way. All that it needs to go on, or to go back, is in the intent's directory: until that
+// holds `committed`, the way is back. The caller holds the workspace's lock.
+class Intent {
+ public:
+  // `editor` is that of the plan's stage; null if the stage has been removed.
+  Intent(const store::Stage& stage, Plan plan, fusefs::Editor* editor);
+
+  struct Options {
+    Progress progress;
+    bool avoid_state_directory = false;
+  };
+  // Prepares the files, moves them and settles the stage, with the Snapshots at the plan's `source`. If it throws, the
+  // workspace is as it was, unless the Error says otherwise.
+  void carry_out(std::vector<Draft> drafts, Snapshots& source, const Options& options);
+
+  // After a kill: one or the other. The second returns a sentence on what it had to rescue, or "".
+  void finish(Snapshots& source);
+  std::string roll_back();
+
+ private:
+  void save_plan() const;
+  void prepare(std::vector<Draft>& drafts, const Options& options);
+  void move_and_settle(Snapshots& source);
+  layer::Transaction settle(store::Volume volume, Snapshots& source, const layer::State& present);
+  void drop_twins() const;
+  void retreat(Mover& mover);
+  void rescue(size_t index, const std::string& slot);
+  void discard_directory() const;
+
+  Roots roots_;
+  Plan plan_;
+  fusefs::Editor* editor_;
+  std::string directory_;
+  std::optional<Scratch> scratch_;
+  std::set<store::Volume> settled_;
+  bool at_rest_ = false;  // it is known that no move is in effect
+  std::vector<std::string> rescued_;
+};
+
+}  // namespace stage::stager

@@ -1,0 +1,148 @@
+#include "stager/apply/retire.h"
+
+#include <algorithm>
+#include <unordered_map>
+
+#include "stager/apply/images.h"
+#include "stager/apply/rewrite.h"
+#include "stager/compare.h"
+
+namespace stage::stager {
+namespace {
+
+using layer::Base;
+using layer::Record;
+using layer::State;
+using layer::Version;
+
+class Retirement {
+ public:
+  Retirement(const Plan& plan, const layer::Snapshot& source, const State& present)
+      : plan_(plan), source_(source), present_(present), rewrite_(present, source.workspace(), source.data()) {}
+
+  layer::Transaction run() {
+    for (const Settlement& settlement : settlements_in(plan_, source_.volume())) {
+      const bool unchanged = is_unchanged(settlement);
+      if (unchanged && !settlement.taken) {
+        rewrite_.unstage(settlement.place.path);
+        if (settlement.record != 0) rewrite_.let_go(settlement.record);
+      } else if (const Move* move = plan_.move_at(settlement.place)) {
+        keep_staged(settlement, *move, unchanged);
+      }
+    }
+    rebase_origins();
+    return rewrite_.finish();
+  }
+
+ private:
+  bool is_unchanged(const Settlement& settlement) {
+    const Record* applied = source_.state().record(settlement.record);
+    const Record* shown = shown_at(present_, settlement);
+    if (applied != nullptr && !applied->is_directory()) {
+      const Record* staged = present_.record(applied->id);
+      const Move* move = plan_.move_at(settlement.place);
+      if (staged != nullptr && move != nullptr && (!same_record(applied, shown) || settlement.taken)) {
+        applied_at_.emplace(applied->id, move);
+      }
+    }
+    return same_record(applied, shown);
+  }
+
+  void keep_staged(const Settlement& settlement, const Move& move, bool unchanged) {
+    const std::string& path = settlement.place.path;
+    const Record* shown = shown_at(present_, settlement);
+    // With --at: the stage had let go of the path already, so the view goes on following the workspace.
+    if (shown == nullptr && move.before && shows_workspace(present_, path)) return;
+    if (shown != nullptr && shown->is_directory()) {
+      Record directory = *shown;
+      if (directory.borrows() && !(move.after && move.after->is_directory())) {
+        directory.own = layer::kOwnAll;
+        directory.origin.reset();
+      }
+      rewrite_.stage_directory(path, std::move(directory));
+      if (move.after && move.after->is_directory()) return;
+    } else if (shown != nullptr) {
+      rewrite_.stage(path, *shown);
+    } else {
+      rewrite_.clear(path);
+    }
+    if (!move.after) return rewrite_.claim(path, std::nullopt);
+    if (settlement.rest && !unchanged) return;
+    if (settlement.rest) rewrite_.replace_content(*shown, *settlement.rest);
+    rewrite_.claim(path, new_base(settlement, move));
+  }
+
+  // What was applied, and not what the path holds: the user may have saved it since.
+  Base new_base(const Settlement& settlement, const Move& move) {
+    const Record* applied = source_.state().record(settlement.record);
+    std::optional<layer::Content> content;
+    if (settlement.taken) {
+      content = source_.data().open(*settlement.taken);
+    } else if (applied != nullptr && applied->is_file()) {
+      content = staged_content(source_, *applied);
+    }
+    Version version = version_after(move);
+    // The workspace never held these bytes, so no file may match the version.
+    if (settlement.merged && !settlement.taken) version.attributes.ctime = {};
+    return rewrite_.base_of(settlement.place.path, version, content);
+  }
+
+  Version version_after(const Move& move) const {
+    const Version& planned = move.after->version;
+    const auto live = rewrite_.workspace().stat(move.place.path);
+    const bool is_it = live && (move.after->is_directory() || (live->identity == planned.identity &&
+                                                               looks_unedited(planned.attributes, live->attributes)));
+    return is_it ? *live : planned;
+  }
+
+  void rebase_origins() {
+    for (const auto& [id, move] : applied_at_) {
+      const Record* staged = rewrite_.state().record(id);
+      if (staged == nullptr || staged->is_directory() || !move->after) continue;
+      Record record = *staged;
+      // An earlier state may have had other bytes than those that this one borrows.
+      if (record.borrows() && !source_.state().record(id)->borrows()) continue;
+      record.origin = layer::Origin{move->place.path, version_after(*move)};
+      rewrite_.put(std::move(record));
+    }
+  }
+
+  const Plan& plan_;
+  const layer::Snapshot& source_;
+  const State& present_;
+  Rewrite rewrite_;
+  std::unordered_map<layer::NodeId, const Move*> applied_at_;  // the records that were applied, and yet stay
+};
+
+}  // namespace
+
+std::span<const Settlement> settlements_in(const Plan& plan, store::Volume volume) {
+  const auto found = std::ranges::equal_range(plan.settlements, volume, {},
+                                              [](const Settlement& settlement) { return settlement.place.volume; });
+  return {found.begin(), found.end()};
+}
+
+const Record* shown_at(const State& state, const Settlement& settlement) {
+  if (const Record* entry = state.find(settlement.place.path)) return entry;
+  const Record* linked = state.record(settlement.record);
+  if (linked == nullptr || linked->is_directory() || !linked->origin) return nullptr;
+  const bool answers = linked->origin->version.attributes.links > 1 && settlement.unclaimed_name;
+  return answers && shows_workspace(state, settlement.place.path) ? linked : nullptr;
+}
+
+bool same_record(const Record* one, const Record* other) {
+  if (one == nullptr || other == nullptr || !one->is_directory()) {
+    return one == other || (one != nullptr && other != nullptr && *one == *other);
+  }
+  const auto key = [](const Record& r) {
+    return std::tie(r.id, r.attributes.mode, r.attributes.uid, r.attributes.gid);
+  };
+  return key(*one) == key(*other) && one->xattrs == other->xattrs &&
+         one->owns(layer::kOwnXattrs) == other->owns(layer::kOwnXattrs);
+}
+
+layer::Transaction retire(const Plan& plan, const layer::Snapshot& source, const State& present) {
+  return Retirement(plan, source, present).run();
+}
+
+}  // namespace stage::stager

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <span>
+
+#include "layer/snapshot.h"
+#include "stager/apply/plan.h"
+
+// What becomes of the stage when the workspace changes under it. The view shows the same before and after, but for what
+// was merged or given up.
+namespace stage::stager {
+
+// Those of one volume.
+std::span<const Settlement> settlements_in(const Plan& plan, store::Volume volume);
+
+// The record that `state` shows at a settled path, be it under a name that has no entry.
+const layer::Record* shown_at(const layer::State& state, const Settlement& settlement);
+
+// True if the two, either of which may be null, hold the same; what a directory holds does not count.
+bool same_record(const layer::Record* one, const layer::Record* other);
+
+// After the moves of an apply: lets go of each settled path that is still as in `source`, which was applied, and
+// re-bases the others on what the workspace now holds.
+layer::Transaction retire(const Plan& plan, const layer::Snapshot& source, const layer::State& present);
+
+}  // namespace stage::stager

@@ -1,0 +1,170 @@
+#include "stager/apply/reversal.h"
+
+#include <fmt/core.h>
+
+#include <map>
+
+#include "base/text.h"
+#include "stager/apply/git_directories.h"
+#include "stager/apply/git_index.h"
+#include "stager/apply/intent.h"
+#include "stager/compare.h"
+
+namespace stage::stager {
+namespace {
+
+using layer::Version;
+
+class Reversal {
+ public:
+  Reversal(const Plan& applied, const std::string& entry, const Roots& roots, std::vector<LaterEdit>& edits)
+      : applied_(applied),
+        files_(join(entry, "files")),
+        finished_(time_of_commit(entry).value_or(applied.time)),
+        roots_(roots),
+        edits_(edits) {}
+
+  std::vector<Draft> run() {
+    for (size_t index = 0; index < applied_.moves.size(); ++index) {
+      const Move& move = applied_.moves[index];
+      const auto live = roots_.stat(move.place);
+      if (move.in_place) {
+        reverse_in_place(move, live);
+      } else if (!is_needed_object(move, live)) {
+        reverse(index, live);
+      }
+    }
+    return std::move(drafts_);
+  }
+
+ private:
+  void refuse(const Move& move, std::string what) { edits_.push_back({shown_path(move.place), std::move(what)}); }
+
+  // What the user has done with git since may build on the objects that came.
+  bool is_needed_object(const Move& move, const std::optional<Version>& live) {
+    const store::Volume volume = move.place.volume;
+    const std::string inside = "/" + move.place.path + "/";
+    const size_t objects = inside.rfind("/objects/");
+    if (objects == std::string::npos || !outer_git_directory(volume, move.place.path)) return false;
+    const Place directory{volume, move.place.path.substr(0, objects - std::min<size_t>(objects, 1))};
+    const auto is_ours = [&](const std::string& path) { return applied_.move_at({volume, path}) != nullptr; };
+    const auto [used, is_new] = used_git_.try_emplace(directory);
+    if (is_new) used->second = git_was_used_since(roots_[volume], directory.path, finished_, is_ours);
+    return used->second && (!move.before || live || !roots_.parent(move.place));
+  }
+
+  bool has_attributes(const Move& move, const Version& live, const Image& image) const {
+    return live.attributes.mode == image.attributes().mode &&
+           same_xattrs(roots_[move.place.volume].xattrs(move.place.path), image.xattrs);
+  }
+
+  // A file without a digest was only renamed or linked, and goes back with whatever it holds.
+  bool holds(const Move& move, const Version& live, const Image& image) const {
+    const layer::Workspace& root = roots_[move.place.volume];
+    if (move.git_index) {
+      const auto content = content_at(root, move.place.path);
+      return content && digest_of_index(content->read_all()) == image.digest;
+    }
+    if (!has_attributes(move, live, image)) return false;
+    if (S_ISLNK(live.attributes.mode)) return root.read_link(move.place.path) == image.target;
+    if (!image.is_file()) return true;
+    const auto content = image.digest ? workspace_content(root, move.place.path) : std::nullopt;
+    if (!content) return looks_unedited(image.attributes(), live.attributes);
+    return content->size == image.attributes().size && fingerprint(*content) == image.digest;
+  }
+
+  void reverse_in_place(const Move& move, const std::optional<Version>& live) {
+    const bool only_holds = move.before == move.after;
+    if (!live || (live->attributes.mode & S_IFMT) != (move.after->attributes().mode & S_IFMT)) {
+      if (!only_holds) refuse(move, "is gone from the workspace");
+      return;
+    }
+    if (!only_holds && !has_attributes(move, *live, *move.after) && !has_attributes(move, *live, *move.before)) {
+      return refuse(move, "has been given another mode or other xattrs in the workspace");
+    }
+    const Image now = image_at(roots_[move.place.volume], move.place.path, *live);
+    Move back{move.place, now, only_holds ? now : move.before, true};
+    back.after->version.attributes.atime = live->attributes.atime;
+    back.after->version.attributes.mtime = move.before->attributes().mtime;
+    back.keeps_time =
+        move.before->is_directory()
+            ? live->attributes.mtime > finished_ && live->attributes.mtime != move.after->attributes().mtime
+            : move.keeps_time || live->attributes.mtime != move.after->attributes().mtime;
+    drafts_.push_back({std::move(back)});
+  }
+
+  void reverse(size_t index, const std::optional<Version>& live) {
+    const Move& move = applied_.moves[index];
+    if (!live && !move.before) return;
+    if (live && !move.after) {
+      if (!(move.before->is_directory() && S_ISDIR(live->attributes.mode))) {
+        refuse(move, "has been added to the workspace again");
+      }
+      return;
+    }
+    if (!live && move.after) return refuse(move, "has been deleted in the workspace");
+    if (live && !holds(move, *live, *move.after)) return refuse(move, "has been changed in the workspace");
+    if (move.makes_directory()) check_emptied(move);
+    const Move* above = applied_.move_at({move.place.volume, std::string(parent_of(move.place.path))});
+    if (!roots_.parent(move.place) && !(above != nullptr && above->removes_directory())) {
+      return refuse(move, "has lost its directory in the workspace");
+    }
+
+    Draft& draft = drafts_.emplace_back(Draft{{move.place, std::nullopt, move.before}});
+    if (live) draft.move.before = Image{.version = *live, .digest = move.after->digest};
+    if (move.takes_file()) find_source(index, draft);
+  }
+
+  void check_emptied(const Move& move) {
+    for (const DirectoryEntry& entry : roots_[move.place.volume].list(move.place.path)) {
+      const Place inner{move.place.volume, join(move.place.path, entry.name)};
+      const Move* made = applied_.move_at(inner);
+      if (made == nullptr || !made->after) edits_.push_back({shown_path(inner), "has been added in the workspace"});
+    }
+  }
+
+  void find_source(size_t index, Draft& draft) const {
+    const Move& move = applied_.moves[index];
+    const layer::Workspace& root = roots_[move.place.volume];
+    const Slots slots(index);
+    Source& source = draft.source;
+    if (move.before->attributes().links > 1) {
+      source.group = {move.before->version.identity.inode, move.before->version.identity.device};
+    }
+    std::string kept = join(files_, slots.copy());
+    for (const std::string& slot : {slots.incoming, slots.taken()}) {
+      if (!exists(kept) && exists(join(files_, slot))) source.history_inode = kept = join(files_, slot);
+    }
+    if (exists(kept)) {
+      source.content = [kept] { return std::optional(content_of(open_at(AT_FDCWD, kept, O_RDONLY | O_NOFOLLOW))); };
+    } else if (!move.twin.empty()) {
+      source.content = [&root, twin = move.twin] { return content_at(root, twin); };
+    } else if (move.before->is_file()) {
+      throw Error(fmt::format("the undo history has lost its copy of {}", printable(shown_path(move.place))),
+                  "nothing was changed; this apply cannot be taken back");
+    }
+    const auto twin = move.twin.empty() ? std::nullopt : root.stat(move.twin);
+    if (!twin || twin->attributes.mode != move.before->attributes().mode) return;
+    const bool agrees = !move.before->is_file()
+                            ? !S_ISLNK(twin->attributes.mode) || root.read_link(move.twin) == move.before->target
+                            : !exists(kept) || same_bytes(source.content(), workspace_content(root, move.twin));
+    if (agrees) source.workspace_inode = move.twin;
+  }
+
+  const Plan& applied_;
+  const std::string files_;
+  const Time finished_;
+  const Roots& roots_;
+  std::vector<LaterEdit>& edits_;
+  std::vector<Draft> drafts_;
+  std::map<Place, bool> used_git_;
+};
+
+}  // namespace
+
+std::vector<Draft> reverse_moves(const Plan& applied, const std::string& entry, const Roots& roots,
+                                 std::vector<LaterEdit>& edits) {
+  return Reversal(applied, entry, roots, edits).run();
+}
+
+}  // namespace stage::stager

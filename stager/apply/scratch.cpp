@@ -1,0 +1,87 @@
+#include "stager/apply/scratch.h"
+
+#include <sys/sysmacros.h>
+#include <unistd.h>
+
+#include "base/files.h"
+
+namespace stage::stager {
+
+Scratch::Scratch(const Roots& roots, const std::string& own, std::vector<Place>& places)
+    : roots_(roots), places_(places) {
+  open_[0] = open_at(AT_FDCWD, own, O_RDONLY | O_DIRECTORY);
+  by_mount_[mount_of(open_[0].get())] = 0;
+}
+
+// The device counts too, since no rename leaves a btrfs subvolume.
+Scratch::Mount Scratch::mount_of(int directory) {
+  struct statx status {};
+  check(statx(directory, "", AT_EMPTY_PATH, STATX_MNT_ID, &status), "examine a directory");
+  return {status.stx_mnt_id, makedev(status.stx_dev_major, status.stx_dev_minor)};
+}
+
+uint32_t Scratch::choose(const Place& place, const std::function<void()>& record) {
+  const std::string_view parent = parent_of(place.path);
+  if (last_ && last_->first.volume == place.volume && last_->first.path == parent) return last_->second;
+  std::string_view near = parent;
+  layer::SharedFd directory;
+  while (!(directory = roots_[place.volume].directory(near))) near = parent_of(near);
+  const Mount mount = mount_of(directory->get());
+  if (!by_mount_.contains(mount)) by_mount_[mount] = create({place.volume, std::string(near)}, mount, record);
+  last_ = {{place.volume, std::string(parent)}, by_mount_[mount]};
+  return last_->second;
+}
+
+uint32_t Scratch::create(const Place& near, Mount mount, const std::function<void()>& record) {
+  // The highest that will do is the least likely to be removed by the plan.
+  const layer::Workspace& root = roots_[near.volume];
+  std::string_view highest = near.path;
+  for (std::string_view path = near.path; !path.empty();) {
+    path = parent_of(path);
+    const layer::SharedFd directory = root.directory(path);
+    if (!directory || mount_of(directory->get()) != mount) break;
+    if (faccessat(directory->get(), ".", W_OK, AT_EACCESS) == 0) highest = path;
+  }
+  const Place& place = places_.emplace_back(Place{near.volume, std::string(highest)});
+  record();
+
+  const layer::SharedFd parent = root.directory(place.path);
+  if (!parent) throw Overtaken(shown_path(place));
+  const layer::Version untouched = root.stat(parent->get());
+  check(mkdirat(parent->get(), roots_.stage().scratch_name().c_str(), S_IRWXU), "write in", shown_path(place));
+  give_times(parent->get(), untouched.attributes, shown_path(place));
+  const auto scratch = static_cast<uint32_t>(places_.size());
+  write_all(open_at(directory(scratch), ".gitignore", O_WRONLY | O_CREAT).get(), "*\n");
+  return scratch;
+}
+
+int Scratch::directory(uint32_t scratch) const {
+  Fd& fd = open_[scratch];
+  if (fd) return fd.get();
+  const Place& place = places_.at(scratch - 1);
+  if (const layer::SharedFd parent = roots_[place.volume].directory(place.path)) {
+    fd = try_open_at(parent->get(), roots_.stage().scratch_name(), O_RDONLY | O_DIRECTORY | O_NOFOLLOW);
+    if (!fd && errno != ENOENT) throw_system_error("open the scratch directory in", shown_path(place));
+  }
+  return fd.get();
+}
+
+void Scratch::sync() const {
+  for (uint32_t scratch = 0; scratch <= places_.size(); ++scratch) {
+    if (directory(scratch) >= 0) check(syncfs(directory(scratch)), "save the files to disk");
+  }
+}
+
+void Scratch::remove() {
+  for (uint32_t scratch = 1; scratch <= places_.size(); ++scratch) {
+    const Place& place = places_[scratch - 1];
+    const layer::SharedFd parent = roots_[place.volume].directory(place.path);
+    if (!parent || directory(scratch) < 0) continue;
+    const layer::Version untouched = roots_[place.volume].stat(parent->get());
+    remove_tree(proc_path(parent->get(), roots_.stage().scratch_name()));
+    give_times(parent->get(), untouched.attributes, shown_path(place));
+    open_.erase(scratch);
+  }
+}
+
+}  // namespace stage::stager

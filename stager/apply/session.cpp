@@ -1,0 +1,106 @@
+#include "stager/apply/session.h"
+
+#include <algorithm>
+#include <set>
+
+#include "stager/apply/git_summary.h"
+#include "stager/apply/history.h"
+#include "stager/apply/recovery.h"
+#include "stager/selection.h"
+
+namespace stage::stager {
+namespace {
+
+constexpr int kAttempts = 4;
+
+Changes changes_of(const layer::Snapshot& snapshot, const policy::Rules* rules) {
+  Changes changes = find_changes(snapshot);
+  drop_refreshed_indexes(changes, snapshot);
+  if (rules != nullptr) classify(changes, snapshot, *rules);
+  return changes;
+}
+
+}  // namespace
+
+Session::Session(const store::Stage& stage, const Feedback& feedback) : stage_(stage), feedback_(feedback) {
+  const auto say = [&](const std::string& message) {
+    if (feedback.say) feedback.say(message);
+  };
+  lock_ = lock_workspace(stage, [&] { say("waiting for another apply, discard or undo in this workspace"); });
+  if (const auto recovered = recover_locked(stage)) say(*recovered);
+}
+
+Session::~Session() {
+  try {
+    if (has_marks_ && !exists(intent_directory(stage_))) remove_stale_marks(stage_, editor());
+  } catch (const std::exception&) {  // The next apply, discard or gc removes them.
+  }
+}
+
+fusefs::Editor& Session::editor() {
+  if (!editor_) editor_.emplace(stage_);
+  return *editor_;
+}
+
+uint32_t Session::mark() {
+  const uint32_t mark = mark_for_undo(editor());
+  has_marks_ = true;
+  return mark;
+}
+
+void Session::retry(const std::function<void(const Intent::Options&)>& attempt, bool may_repeat) const {
+  Intent::Options options{feedback_.progress};
+  for (int left = may_repeat ? kAttempts : 1;;) {
+    try {
+      return attempt(options);
+    } catch (const Overtaken&) {
+      if (--left == 0) throw;
+    } catch (const Error& error) {
+      if (error.cause() != EXDEV || !may_repeat || std::exchange(options.avoid_state_directory, true)) throw;
+    }
+  }
+}
+
+VolumeChanges::VolumeChanges(const layer::Snapshot& snapshot, const policy::Rules* rules)
+    : changes(changes_of(snapshot, rules)), targets(snapshot, changes) {}
+
+Change shown_change(const Change& change, store::Volume volume) {
+  Change shown = change;
+  shown.path = shown_path({volume, change.path});
+  if (change.kind == Kind::renamed) shown.old_path = shown_path({volume, change.old_path});
+  return shown;
+}
+
+void add_settlements(Targets& targets, const std::vector<std::string>& paths, layer::Area& area,
+                     std::vector<Settlement>& settlements) {
+  const layer::State& state = targets.snapshot().state();
+  const auto first = static_cast<ptrdiff_t>(settlements.size());
+  std::map<const layer::Record*, bool> links;  // whether each is selected
+  for (Target* target : targets.all()) {
+    const layer::Record* record = target->record;
+    const bool is_link = record != nullptr && !record->is_directory() && record->attributes.links > 1;
+    if (is_link) links.try_emplace(record, true).first->second &= target->selected && !target->rest;
+    if (!target->selected || target->change == nullptr) continue;
+    Settlement& settlement = settlements.emplace_back(Settlement{targets.place(*target)});
+    settlement.record = record != nullptr ? record->id : 0;
+    settlement.unclaimed_name = record != nullptr && target->base == nullptr && state.find(target->path) == nullptr;
+    settlement.merged = target->merged;
+    if (target->taken) settlement.taken = area.pack(*target->taken);
+    if (target->rest) settlement.rest = area.pack(*target->rest);
+  }
+  area.sync();
+
+  const auto middle = static_cast<ptrdiff_t>(settlements.size());
+  Selection selection(paths);
+  for (const auto& [path, record] : targets.idle()) {
+    const Place place{targets.volume(), path};
+    const auto link = links.find(record);
+    if (link != links.end() ? !link->second : !selection.covers(path.empty() ? path : shown_path(place))) continue;
+    settlements.push_back({.place = place, .record = record != nullptr ? record->id : 0, .idle = true});
+  }
+  const auto by_place = [](const Settlement& one, const Settlement& other) { return one.place < other.place; };
+  std::sort(settlements.begin() + middle, settlements.end(), by_place);
+  std::inplace_merge(settlements.begin() + first, settlements.begin() + middle, settlements.end(), by_place);
+}
+
+}  // namespace stage::stager

@@ -1,0 +1,67 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "fusefs/editor.h"
+#include "stager/apply/intent.h"
+#include "stager/apply/targets.h"
+
+// What apply, discard and undo share.
+namespace stage::stager {
+
+// How they talk to the user while they work. Either may be empty.
+struct Feedback {
+  std::function<void(const std::string& message)> say;
+  Progress progress;
+};
+
+// The right to change the workspace and one of its stages, which exists. What a killed command left is dealt with
+// first.
+class Session {
+ public:
+  Session(const store::Stage& stage, const Feedback& feedback);
+  Session(const Session&) = delete;
+  Session& operator=(const Session&) = delete;
+  // Removes the marks that no entry of the undo history has come to need.
+  ~Session();
+
+  fusefs::Editor& editor();
+  // Lets checkpoints and mounts go ahead, as while the user is asked something.
+  void release_editor() { editor_.reset(); }
+  uint32_t mark();
+  void expect_stale_marks() { has_marks_ = true; }
+  // Says that the marks have been seen to.
+  void keep_marks() { has_marks_ = false; }
+
+  // Calls `attempt` again, a few times, if the workspace changes under it; or with `avoid_state_directory` if no rename
+  // leads there.
+  void retry(const std::function<void(const Intent::Options&)>& attempt, bool may_repeat = true) const;
+
+ private:
+  const store::Stage& stage_;
+  const Feedback& feedback_;
+  Fd lock_;
+  std::optional<fusefs::Editor> editor_;
+  bool has_marks_ = false;
+};
+
+// The changes of one volume, and their targets.
+struct VolumeChanges {
+  VolumeChanges(const layer::Snapshot& snapshot, const policy::Rules* rules);
+
+  Changes changes;  // classified if there are rules
+  Targets targets;
+};
+
+// A change with its paths as users see them.
+Change shown_change(const Change& change, store::Volume volume);
+
+// Adds a settlement for each selected target, and for what is idle under `paths` or belongs with a selected target.
+void add_settlements(Targets& targets, const std::vector<std::string>& paths, layer::Area& area,
+                     std::vector<Settlement>& settlements);
+
+}  // namespace stage::stager

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <map>
+#include <optional>
+
+#include "layer/snapshot.h"
+
+namespace stage::stager {
+
+// The volumes of a stage at one mark, or as they are now. Each is read when it is first asked for.
+class Snapshots {
+ public:
+  Snapshots(store::Stage stage, std::optional<uint32_t> mark) : stage_(std::move(stage)), mark_(mark) {}
+
+  const layer::Snapshot& operator[](store::Volume volume) {
+    return read_.try_emplace(volume, stage_, volume, mark_).first->second;
+  }
+
+ private:
+  store::Stage stage_;
+  std::optional<uint32_t> mark_;
+  std::map<store::Volume, layer::Snapshot> read_;
+};
+
+}  // namespace stage::stager

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "stager/apply/reversal.h"
+#include "stager/apply/session.h"
+
+namespace stage::stager {
+
+struct UndoReport {
+  Deed deed = Deed::apply;
+  std::string what;              // "the apply of 3 changes"
+  uint32_t before = 0;           // the mark of the stage as it was
+  std::vector<LaterEdit> edits;  // if there are any, nothing was changed
+  size_t earlier = 0;            // how many more entries there are
+};
+
+// Takes back the stage's last apply, discard or restore. Nothing if there is none.
+std::optional<UndoReport> undo(const store::Stage& stage, const Feedback& feedback);
+
+}  // namespace stage::stager
