@@ -62,6 +62,9 @@ class Pairing {
       if (!delta.after) deleted_.push_back(&delta);
       if (!delta.before) added_.push_back(&delta);
     }
+    // git apply writes under the path of a symlink only if the patch deletes it outright.
+    std::erase_if(deleted_,
+                  [&](const Delta* delta) { return S_ISLNK(delta->before->mode) && adds_under(delta->path()); });
   }
 
   void pair_moved() {
@@ -147,6 +150,12 @@ class Pairing {
   static void pair(Delta& deleted, Delta& added, int similarity) {
     added.before = std::exchange(deleted.before, std::nullopt);
     added.similarity = similarity;
+  }
+
+  bool adds_under(const std::string& directory) const {
+    const auto is_before = [](const Delta* delta, const std::string& path) { return delta->path() < path; };
+    const auto first = std::lower_bound(added_.begin(), added_.end(), directory + "/", is_before);
+    return first != added_.end() && is_within((*first)->path(), directory);
   }
 
   void forget_paired() {
