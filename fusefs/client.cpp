@@ -90,6 +90,16 @@ std::string Client::mount_volume(store::Volume volume, const std::string& root, 
   return only_field(call(encode_request(request::MountVolume{volume, root, rules})));
 }
 
+layer::Transaction Client::nameless_files() {
+  layer::Transaction records;
+  try {
+    layer::decode(only_field(call(encode_request(request::NamelessFiles{}))), records);
+  } catch (const Error& error) {
+    if (!means_gone(error)) throw;
+  }
+  return records;
+}
+
 std::string Client::temporary_directory() {
   return only_field(call(encode_request(request::TemporaryDirectory{})));
 }

@@ -7,6 +7,7 @@
 
 #include "base/socket.h"
 #include "fusefs/server.h"
+#include "layer/transaction.h"
 
 namespace stage::fusefs {
 
@@ -42,6 +43,8 @@ class Client {
   std::string mount_volume(store::Volume volume, const std::string& root, const policy::Rules& rules);
   // A directory that is empty when the stage is mounted and removed when it is unmounted.
   std::string temporary_directory();
+  // A Put for each file that is open in a view but has lost its last name, whose data gc must spare.
+  layer::Transaction nameless_files();
 
   // Sends a request and returns the fields of its answer.
   Message call(const Message& request);

@@ -100,6 +100,10 @@ class ControlServer::Conversation {
     return success();
   }
 
+  Answer handle(request::NamelessFiles& /*request*/) {
+    return success({layer::encode(mounted_.layers().nameless_files())});
+  }
+
   Answer handle(request::Sync& /*request*/) {
     mounted_.layers().sync();
     return success();

@@ -43,6 +43,12 @@ void Layers::compact() {
   for (const store::Volume volume : stage_.applied_volumes()) get(volume).compact();
 }
 
+layer::Transaction Layers::nameless_files() {
+  layer::Transaction records;
+  for (layer::Layer* layer : opened()) layer->add_nameless_files(records);
+  return records;
+}
+
 void Layers::close() {
   std::exception_ptr failure;
   for (layer::Layer* layer : opened()) {

@@ -22,6 +22,8 @@ class Layers {
   layer::Mark mark(layer::MarkKind kind, const std::string& label);
   void sync();
   void compact();
+  // See Layer::add_nameless_files.
+  layer::Transaction nameless_files();
   // See Layer::close.
   void close();
 

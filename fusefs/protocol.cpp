@@ -13,8 +13,8 @@ namespace {
 
 // In the order of Request.
 constexpr std::array<std::string_view, std::variant_size_v<Request>> kNames{
-    "info",  "flush", "unmount", "attach", "detach", "volume", "tmp",
-    "watch", "mark",  "pause",   "commit", "sync",   "compact"};
+    "info",  "flush", "unmount", "attach", "detach", "volume",  "tmp",
+    "watch", "mark",  "pause",   "commit", "sync",   "compact", "nameless"};
 
 const std::string& text_at(const Message& message, size_t index) {
   if (index >= message.size()) Decoder::malformed();

@@ -41,12 +41,13 @@ struct Commit {
 };
 struct Sync {};
 struct Compact {};
+struct NamelessFiles {};
 
 }  // namespace request
 
 using Request = std::variant<request::Info, request::Flush, request::Unmount, request::Attach, request::Detach,
                              request::MountVolume, request::TemporaryDirectory, request::Watch, request::Mark,
-                             request::Pause, request::Commit, request::Sync, request::Compact>;
+                             request::Pause, request::Commit, request::Sync, request::Compact, request::NamelessFiles>;
 
 Message encode_request(const Request& request);
 // Throws Error for anything else.

@@ -129,7 +129,7 @@ to, and says how much. It also clears what a crash left, such as the throwaway
 stage of a killed *stage run --rm*. It is safe beside running stages, and when
 killed.
 
-Small files that a mounted stage has used are freed only after its unmount. If
+Small files that were written during a mount are freed only after its unmount. If
 another command keeps reading data, as *stage diff* in a pager does, *gc* says
 so and frees none. If some stage's journal is damaged or of a newer format, it
 fails and frees none.

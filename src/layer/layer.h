@@ -88,6 +88,8 @@ class Layer {
   // Has the listener drop the pages of each file that is open for writing, which makes the kernel write mapped ones.
   // False if there is none.
   bool request_dirty_pages();
+  // Adds a Put for each file that is open but has lost its last name. No journal has these, yet they need their data.
+  void add_nameless_files(Transaction& records);
   // The listener is called under the lock, so the adapter goes through here too.
   void expire_name(const Node& directory, Name name);
   void sync_all() { space_.sync(); }

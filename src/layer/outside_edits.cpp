@@ -198,6 +198,13 @@ bool Layer::request_dirty_pages() {
   return any;
 }
 
+void Layer::add_nameless_files(Transaction& records) {
+  const Lock lock(mutex_);
+  for (const Node* node : open_files_) {
+    if (node->is_orphan()) records.emplace_back(Put{*node->rarities->orphan});
+  }
+}
+
 void Layer::expire_name(const Node& directory, Name name) {
   const Lock lock = enter();
   listener_.name_changed(directory, name);

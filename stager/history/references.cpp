@@ -4,6 +4,7 @@
 #include <unordered_map>
 
 #include "base/files.h"
+#include "fusefs/client.h"
 #include "layer/journal_reader.h"
 
 namespace stage::stager {
@@ -39,7 +40,7 @@ class Lifetimes {
     }
   }
 
-  void add_to(References& references, const layer::DataStore& data, bool is_mounted) const {
+  void add_to(References& references, const layer::DataStore& data) const {
     const auto add = [&](const Use& use) {
       if (use.borrowed) references.kept.insert(data.kept_path(*use.borrowed));
       if (use.blob.is_file()) references.areas[use.blob.area].files.insert(use.blob.file);
@@ -51,8 +52,7 @@ class Lifetimes {
     for (const auto& [path, use] : claims_) add(use);
     for (const auto& [use, end] : ended_) {
       const auto mark = standing_.lower_bound(use.first_mark);
-      // A file that is open in a view outlives its record. Unlinking does it no harm, but a hole would.
-      if ((mark != standing_.end() && *mark < end) || (is_mounted && use.blob.is_packed())) {
+      if (mark != standing_.end() && *mark < end) {
         add(use);
       } else if (use.blob.is_file() && use.first_mark < end) {
         references.areas[use.blob.area].retired.insert(use.blob.file);
@@ -79,7 +79,6 @@ class Lifetimes {
 
 void References::add(const store::Stage& stage) {
   const layer::DataStore data(stage);
-  const bool is_mounted = exists(stage.control_socket());
   for (const store::Volume volume : {store::Volume::workspace, store::Volume::git, store::Volume::home}) {
     Lifetimes lifetimes;
     layer::JournalReader reader(stage.journal(volume));
@@ -88,7 +87,15 @@ void References::add(const store::Stage& stage) {
       return true;
     });
     reader.require_sound();
-    lifetimes.add_to(*this, data, is_mounted);
+    lifetimes.add_to(*this, data);
+  }
+  // Asked last, since a file passes from the journal to these and never back.
+  if (auto server = fusefs::Client::connect(stage)) {
+    for (const layer::Step& step : server->nameless_files()) {
+      Lifetimes open;  // One for each, as their ids need not differ.
+      open.take(step);
+      open.add_to(*this, data);
+    }
   }
 }
 

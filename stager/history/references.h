@@ -21,8 +21,8 @@ struct References {
   std::map<uint32_t, InArea> areas;
   std::set<std::string> kept;  // paths
 
-  // Adds what any volume of the stage refers to, at any mark or at present. Throws Error if a journal is damaged or
-  // of a newer format, since then nobody can say.
+  // Adds what any volume of the stage refers to, at any mark or at present, and what its open files do. Throws Error if
+  // a journal is damaged or of a newer format, since then nobody can say.
   void add(const store::Stage& stage);
 };
 
