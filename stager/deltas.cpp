@@ -33,6 +33,7 @@ Side staged_side(const Snapshot& snapshot, const std::string& path, const Record
 // What the user has changed meanwhile stays, as it would in an apply.
 Side applied_side(const Snapshot& snapshot, const Change& change) {
   Side side = staged_side(snapshot, change.path, *change.record, change.attributes);
+  side.merged = merged_text(change, snapshot);
   if (side.merged) side.size = side.merged->size();
   const layer::Base* base = change.kind == Kind::renamed ? change.old_base : change.base;
   const auto& present = change.kind == Kind::renamed ? change.old_present : change.present;

@@ -59,6 +59,7 @@ size_t count_changes(const store::Stage& stage) {
     const layer::Snapshot snapshot(stage, volume);
     if (snapshot.damage()) throw Error(*snapshot.damage(), {}, ExitCode::error, EIO);
     Changes changes = find_changes(snapshot);
+    drop_refreshed_indexes(changes, snapshot);
     count += changes.size();
   }
   return count;

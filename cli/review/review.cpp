@@ -13,6 +13,7 @@ void warn_of_damage(Context& context, const layer::Snapshot& snapshot) {
 
 stager::Changes changes_to_review(const layer::Snapshot& snapshot) {
   stager::Changes changes = stager::find_changes(snapshot);
+  stager::drop_refreshed_indexes(changes, snapshot);
   return changes;
 }
 

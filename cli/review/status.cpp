@@ -27,6 +27,8 @@ struct VolumeStatus {
   VolumeStatus(const store::Stage& stage, store::Volume volume, const policy::Rules& rules)
       : snapshot(stage, volume), changes(changes_to_review(snapshot)) {
     stager::classify(changes, snapshot, rules);
+    stager::mark_conflicts(changes, snapshot);
+    git = stager::summarize_git(changes, snapshot);
   }
 
   layer::Snapshot snapshot;
@@ -55,7 +57,7 @@ class Status : public Verb {
     mounted_rules_ = rules;
     if (stage.exists()) read_observations(stage);
     for (const auto& warning :
-         {stager::denied_files_warning(stage, mounted_rules_)}) {
+         {stager::moved_head_warning(workspace().snapshot), stager::denied_files_warning(stage, mounted_rules_)}) {
       if (warning) warnings_.push_back(*warning);
     }
     json_ ? print_json(stage) : print_text(context);

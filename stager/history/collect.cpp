@@ -29,9 +29,10 @@ void remove_if_abandoned(const store::Stage& stage, Collected& collected) {
 void drop_history(const store::Stage& stage, std::optional<int64_t> older_than_ms, Collected& collected) {
   fusefs::Editor editor(stage);
   if (!editor.is_mounted()) collected.bytes += free_tree(stage.file("tmp"));  // A killed server leaves it.
+  collected.bytes += expire_undo_history(stage, editor);
   if (!older_than_ms) return;
   const int64_t limit = Time::now().unix_ms() - *older_than_ms;
-  const std::vector<uint32_t> needed;
+  const std::vector<uint32_t> needed = marks_needed_by_undo(stage);
   std::vector<uint32_t> old;
   for (const layer::Mark& mark : checkpoints_of(stage)) {
     if (mark.time.unix_ms() <= limit && !std::binary_search(needed.begin(), needed.end(), mark.id))

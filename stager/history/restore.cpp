@@ -35,6 +35,7 @@ uint32_t restore(const store::Stage& stage, uint32_t target) {
     editor.sync();
     remove_marks(editor, stage, {first.id});
   }
+  record_restore(stage, editor, before.id, target);
   return before.id;
 }
 

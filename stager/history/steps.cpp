@@ -5,6 +5,7 @@
 #include <unordered_set>
 
 #include "layer/journal_reader.h"
+#include "stager/apply/git_index.h"
 #include "stager/deltas.h"
 
 namespace stage::stager {
@@ -66,6 +67,13 @@ class Tree {
   std::set<Naming> names_;
 };
 
+bool is_refreshed_index(const Delta& delta, store::Volume volume) {
+  if (!delta.before || !delta.after || !is_git_index(volume, delta.path())) return false;
+  const auto before = delta.before->bytes();
+  const auto after = delta.after->bytes();
+  return before && after && same_index(*before, *after);
+}
+
 void add_up(const Deltas& deltas, store::Volume volume, StepSize& size) {
   std::unordered_set<std::string_view> parents;
   std::unordered_set<std::string_view> moved;
@@ -76,7 +84,7 @@ void add_up(const Deltas& deltas, store::Volume volume, StepSize& size) {
   for (const Delta& delta : deltas) {
     const Side& side = delta.after ? *delta.after : *delta.before;
     if (side.is_directory() && parents.contains(side.path)) continue;
-    if (!delta.after && moved.contains(side.path)) continue;
+    if ((!delta.after && moved.contains(side.path)) || is_refreshed_index(delta, volume)) continue;
     ++(volume == store::Volume::git || is_in_git(side.path) ? size.in_git : size.files);
     if (side.record != nullptr && delta.after && side.record->is_file() && !side.record->borrows())
       size.bytes += side.size;
