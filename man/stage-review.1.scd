@@ -101,7 +101,8 @@ each true; and *conflict_reason*. A name that is not UTF-8 also gets
 
 Prints a patch in git's format, from the workspace as it is now to what an apply
 would make of it. Where you have edited a file too and the edits merge, yours
-are not shown as taken back. Renames are found as git finds them, also those
+are not shown as taken back; where they conflict, it shows both and warns.
+Renames are found as git finds them, also those
 done by copying and deleting. Paths are relative to the workspace; if that is a
 subdirectory of a repository, give *git apply* its *--directory*.
 

@@ -8,6 +8,7 @@
 #include "cli/review/pager.h"
 #include "cli/review/review.h"
 #include "cli/verb.h"
+#include "stager/apply/conflicts.h"
 #include "stager/history/checkpoints.h"
 #include "stager/patch.h"
 #include "stager/selection.h"
@@ -43,14 +44,24 @@ class Diff : public Verb {
     stager::Omissions omissions = stager::prepare_patch(deltas, all_);
     if (!deltas.empty()) write(context, deltas, omissions);
     report(omissions);
+    if (conflicts_ > 0) {
+      say(fmt::format("{} with the workspace: there the patch replaces what the workspace has now",
+                      count_of(conflicts_, "change conflicts", "changes conflict")),
+          "see which, and why: " + context.command("status"));
+    }
     return 0;
   }
 
  private:
   // No rule is needed, since a patch shows guarded changes like any others.
-  static stager::Deltas since_workspace(const layer::Snapshot& snapshot, const std::vector<std::string>& paths) {
-    stager::Changes changes = stager::select_changes(changes_to_review(snapshot), paths);
+  stager::Deltas since_workspace(const layer::Snapshot& snapshot, const std::vector<std::string>& paths) {
+    stager::Changes changes = changes_to_review(snapshot);
     stager::classify(changes, snapshot, {});
+    stager::mark_conflicts(changes, snapshot);
+    changes = stager::select_changes(std::move(changes), paths);
+    for (const stager::Change& change : changes) {
+      if (!change.conflict.empty() && !change.ignored && !stager::is_in_git(change.path)) ++conflicts_;
+    }
     return stager::deltas_of(snapshot, changes);
   }
 
@@ -117,6 +128,7 @@ class Diff : public Verb {
   std::optional<std::string> from_;
   std::optional<std::string> to_;
   std::vector<std::string> paths_;
+  size_t conflicts_ = 0;
 };
 
 const Registration<Diff> registration("diff", Group::review, "Show the changes as a patch that git apply accepts");

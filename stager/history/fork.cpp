@@ -15,6 +15,7 @@
 #include "policy/kept_guards.h"
 #include "stager/history/checkpoints.h"
 #include "stager/history/salvage.h"
+#include "stager/history/sweep.h"
 
 namespace stage::stager {
 namespace {
@@ -26,44 +27,82 @@ using Journals = std::map<store::Volume, std::string>;
               fmt::format("choose another name, or remove that stage: stage rm {}", target.name()));
 }
 
-// The journal up to a mark, without the marks that are the source's own or that it has since given up, and whose data
-// may be gone. Nothing if the mark is not there.
-std::optional<std::string> journal_up_to(const std::string& path, uint32_t mark) {
-  layer::JournalReader reader(path);
-  std::optional<uint64_t> end;
-  bool is_removed = false;
-  std::set<uint32_t> unwanted;
-  reader.read([&](const layer::Transaction& transaction, uint64_t frame_end) {
-    for (const layer::Step& step : transaction) {
-      if (const auto* added = std::get_if<layer::AddMark>(&step); added != nullptr && !end) {
-        if (added->mark.kind == layer::MarkKind::internal) unwanted.insert(added->mark.id);
-        if (added->mark.id == mark) end = frame_end;
-      } else if (const auto* removed = std::get_if<layer::RemoveMark>(&step)) {
-        is_removed = is_removed || removed->id == mark;
-        if (end) unwanted.insert(removed->id);
-      }
-    }
-    return true;
-  });
-  if (reader.scan().damage && (!end || *reader.scan().damage < *end)) reader.require_sound();
-  if (!end || is_removed) return std::nullopt;
+// Where a journal's marks are, found without building a State.
+class MarkIndex {
+ public:
+  explicit MarkIndex(const std::string& path) : reader_(path) {
+    reader_.read([&](const layer::Transaction& transaction, uint64_t end) {
+      for (const layer::Step& step : transaction) note(step, end);
+      return true;
+    });
+  }
 
-  std::string bytes = reader.prefix(*end);
-  layer::Transaction steps;
-  for (const uint32_t id : unwanted) steps.emplace_back(layer::RemoveMark{id});
-  if (!steps.empty()) layer::frame_steps(steps, bytes);
-  layer::frame_sync_mark(0, bytes);
-  return bytes;
+  // The checkpoint after which nothing has changed, if there is one.
+  std::optional<uint32_t> final_checkpoint() const {
+    const bool stands = last_ && !reader_.scan().damage && !internal_.contains(*last_) && !removed_.contains(*last_);
+    return stands ? last_ : std::nullopt;
+  }
+
+  // The journal up to a mark, without the marks that are the source's own or that it has since given up, and whose
+  // data may be gone. Nothing if the mark is not there.
+  std::optional<std::string> journal_up_to(uint32_t mark) const {
+    const auto end = ends_.find(mark);
+    const auto& damage = reader_.scan().damage;
+    if (damage && (end == ends_.end() || *damage < end->second)) reader_.require_sound();
+    if (end == ends_.end() || removed_.contains(mark)) return std::nullopt;
+
+    std::string bytes = reader_.prefix(end->second);
+    layer::Transaction steps;
+    for (auto each = ends_.begin(); each != std::next(end); ++each) {
+      if (internal_.contains(each->first) || removed_.contains(each->first))
+        steps.emplace_back(layer::RemoveMark{each->first});
+    }
+    if (!steps.empty()) layer::frame_steps(steps, bytes);
+    layer::frame_sync_mark(0, bytes);
+    return bytes;
+  }
+
+ private:
+  void note(const layer::Step& step, uint64_t end) {
+    if (const auto* added = std::get_if<layer::AddMark>(&step)) {
+      last_ = added->mark.id;
+      ends_.emplace(*last_, end);
+      if (added->mark.kind == layer::MarkKind::internal) internal_.insert(*last_);
+    } else if (const auto* removed = std::get_if<layer::RemoveMark>(&step)) {
+      removed_.insert(removed->id);
+    } else if (!std::holds_alternative<layer::Advance>(step)) {
+      last_.reset();
+    }
+  }
+
+  layer::JournalReader reader_;
+  std::map<uint32_t, uint64_t> ends_;
+  std::set<uint32_t> internal_;
+  std::set<uint32_t> removed_;
+  std::optional<uint32_t> last_;
+};
+
+using Indexes = std::map<store::Volume, MarkIndex>;
+
+Indexes indexes_of(const store::Stage& stage) {
+  Indexes indexes;
+  for (const store::Volume volume : stage.applied_volumes()) indexes.emplace(volume, stage.journal(volume));
+  return indexes;
 }
 
-Journals journals_up_to(const store::Stage& source, uint32_t mark) {
+Journals journals_up_to(const store::Stage& source, const Indexes& indexes, uint32_t mark) {
   Journals journals;
-  for (const store::Volume volume : source.applied_volumes()) {
-    if (auto bytes = journal_up_to(source.journal(volume), mark)) journals.emplace(volume, std::move(*bytes));
+  for (const auto& [volume, index] : indexes) {
+    if (auto bytes = index.journal_up_to(mark)) journals.emplace(volume, std::move(*bytes));
   }
   if (journals.contains(store::Volume::workspace)) return journals;
   throw Error(fmt::format("stage '{}' no longer has the checkpoint {}", source.name(), ref_of(mark)),
               fmt::format("see those it has: stage -s {} log", source.name()));
+}
+
+std::optional<uint32_t> final_checkpoint(const Indexes& indexes) {
+  const auto mark = indexes.begin()->second.final_checkpoint();
+  return mark == indexes.rbegin()->second.final_checkpoint() ? mark : std::nullopt;
 }
 
 bool is_damaged(const store::Stage& stage) {
@@ -88,11 +127,20 @@ Journals salvaged_journals(const store::Stage& source) {
 }
 
 // Once the fork exists, a power cut must neither take the data away nor thaw it in the source.
-uint32_t freeze(const store::Stage& source, const store::Stage& target, std::optional<uint32_t> mark) {
+std::pair<uint32_t, Journals> freeze(const store::Stage& source, const store::Stage& target,
+                                     std::optional<uint32_t> mark) {
+  // An unmounted stage has saved its data, and most often ends with a checkpoint. An Editor would replay all of it.
+  if (!exists(source.control_socket())) {
+    const Indexes indexes = indexes_of(source);
+    if (const auto frozen = mark ? mark : final_checkpoint(indexes); frozen && !exists(source.control_socket())) {
+      sync_journals(source);
+      return {*frozen, journals_up_to(source, indexes, *frozen)};
+    }
+  }
   fusefs::Editor editor(source);
   if (!mark) mark = editor.mark(layer::MarkKind::checkpoint, "fork " + target.name()).id;
   editor.sync();
-  return *mark;
+  return {*mark, journals_up_to(source, indexes_of(source), *mark)};
 }
 
 void write_durably(const std::string& directory, const std::string& model, std::string_view bytes) {
@@ -111,14 +159,11 @@ Forked fork_stage(const store::Stage& source, const store::Stage& target, std::o
   Forked forked;
   Journals journals;
   try {
-    if (source.exists()) {
-      forked.mark = freeze(source, target, mark);
-      journals = journals_up_to(source, forked.mark);
-    }
+    if (source.exists()) std::tie(forked.mark, journals) = freeze(source, target, mark);
   } catch (const Error& error) {
     if (error.cause() != EIO || !is_damaged(source)) throw;
     forked = {.mark = mark.value_or(0), .salvaged = !mark};
-    journals = mark ? journals_up_to(source, *mark) : salvaged_journals(source);
+    journals = mark ? journals_up_to(source, indexes_of(source), *mark) : salvaged_journals(source);
   }
 
   const bool created = target.create([&](const std::string& draft) {

@@ -48,14 +48,6 @@ std::map<uint32_t, bool> survey_areas(const layer::DataStore& data) {
   return is_live;
 }
 
-// A record that a power cut could bring back must not find its data gone.
-void sync_journals(const store::Stage& stage) {
-  for (const store::Volume volume : {store::Volume::workspace, store::Volume::git, store::Volume::home}) {
-    const Fd journal = try_open_at(AT_FDCWD, stage.journal(volume), O_RDONLY);
-    if (journal) check(fdatasync(journal.get()), "save", stage.journal(volume));
-  }
-}
-
 uint64_t punch_pack(const std::string& path, const std::map<uint64_t, uint64_t>& used) {
   const Fd pack = open_at(AT_FDCWD, path, O_WRONLY | O_NOFOLLOW);
   const struct stat before = stat_of(pack.get());
@@ -98,7 +90,7 @@ uint64_t sweep_data(const store::Stage& any, const layer::DataStore& data) {
   References references;
   for (const store::Stage& stage : store::stages_of(any.workspace(), any.home())) {
     references.add(stage);
-    sync_journals(stage);
+    sync_journals(stage);  // A record that a power cut could bring back must not find its data gone.
   }
   uint64_t freed = 0;
   for (const auto& [area, is_live] : areas) freed += sweep_area(data.area_path(area), is_live, references.areas[area]);
@@ -135,6 +127,13 @@ uint64_t free_tree(const std::string& path) {
   const uint64_t bytes = disk_usage(path);
   remove_tree(path);
   return bytes;
+}
+
+void sync_journals(const store::Stage& stage) {
+  for (const store::Volume volume : {store::Volume::workspace, store::Volume::git, store::Volume::home}) {
+    const Fd journal = try_open_at(AT_FDCWD, stage.journal(volume), O_RDONLY);
+    if (journal) check(fdatasync(journal.get()), "save", stage.journal(volume));
+  }
 }
 
 std::optional<uint64_t> sweep(const store::Stage& stage, int patience_ms) {

@@ -7,6 +7,8 @@
 
 namespace stage::stager {
 
+// Makes durable what any writer has appended so far.
+void sync_journals(const store::Stage& stage);
 // Removes a file or a tree, and returns the bytes that it took.
 uint64_t free_tree(const std::string& path);
 

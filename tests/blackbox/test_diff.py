@@ -126,6 +126,15 @@ def test_the_users_own_edit_is_not_shown_as_taken_back(stage):
     assert os.access(stage.workspace / "file", os.X_OK)
 
 
+def test_a_conflict_shows_both_sides_with_a_warning(stage):
+    stage.write({"file": "old\n"})
+    stage.change("echo stage > file")
+    stage.write({"file": "user\n"})
+    result = stage("diff", "file")
+    assert result.out.endswith("-user\n+stage\n")
+    assert "1 change conflicts" in result.err
+
+
 def test_a_step_reads_the_same_after_it_was_applied(stage):
     stage.write({"a": "old\n"})
     stage("checkpoint", "start")

@@ -6,7 +6,7 @@ import os
 
 import pytest
 
-from support import assert_same_tree, snapshot
+from support import assert_same_tree, need_program, snapshot
 
 MIB = 1 << 20
 LARGE = "head -c 1M /dev/urandom >"
@@ -81,6 +81,43 @@ def test_a_fork_from_a_checkpoint_has_the_history_up_to_it_and_the_guards(stage)
     assert stage("-s", "back", "show", "a").out == "two"
     assert [entry["label"] for entry in stage("-s", "back", "log", "--json").json()] == ["one", "two"]
     assert stage("-s", "back", "status", "--json").json()["changes"][0]["guarded"]
+
+
+def test_a_fork_has_what_came_after_the_last_checkpoint_of_a_killed_server(stage):
+    view = stage.mount()
+    stage("checkpoint")
+    stage.sh(f"{LARGE} late", cwd=view)
+    stage.kill_server()
+    stage("status")
+    stage("fork", "fork")
+    stage.change("echo more >> late")
+    assert len(stage("-s", "fork", "show", "late").stdout) == MIB
+
+
+def test_the_outside_git_directory_of_a_worktree_is_forked_and_restored_with_it(stage):
+    need_program("bwrap")
+    main = stage.repository({"a": "a\n"}, stage.scratch / "main")
+    stage.git("worktree", "add", "-q", "-b", "topic", stage.workspace, cwd=main)
+
+    def run(script, name="default"):
+        return stage("-s", name, "run", "--", "git", "-c", "user.name=T", "-c", "user.email=t@t", *script.split()).out
+
+    stage("checkpoint", "start")
+    run("commit -qm one --allow-empty")
+    stage("checkpoint", "one")
+    run("commit -qm two --allow-empty")
+    run("config core.pager evil")
+    stage("fork", "fork")
+    status = stage("-s", "fork", "status", "--json").json()
+    assert (status["state"], status["changes"]) == ("staged", [])
+    assert [change["path"] for change in status["outside_git_directory"]["changes"] if change.get("guarded")] == ["config"]
+    assert "2 commits on topic" in stage("status").out
+    stage("rm", "fork", code=1)
+    for ref, subject in ("one", "one"), ("start", "first"):
+        stage("restore", ref)
+        assert run("log -1 --format=%s") == subject + "\n"
+    gc(stage, "--older-than", "0")
+    assert run("log -1 --format=%s", name="fork") == "two\n"
 
 
 def test_a_fork_that_cannot_be_made_changes_nothing(stage):
