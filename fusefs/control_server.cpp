@@ -23,7 +23,10 @@ class ControlServer::Conversation {
       Answer answer;
       try {
         Request request = decode_request(*message);
-        if (pause_ && !std::holds_alternative<request::Commit>(request)) throw Error("a pause must end with a commit");
+        if (!pauses_.empty() && !std::holds_alternative<request::Commit>(request) &&
+            !std::holds_alternative<request::Pause>(request)) {
+          throw Error("a pause must end with a commit");
+        }
         answer = std::visit([this](auto& which) { return handle(which); }, request);
       } catch (const Error& error) {
         answer = failure(error);
@@ -89,14 +92,17 @@ class ControlServer::Conversation {
   Answer handle(request::Mark& request) { return success(encode_mark(mounted_.mark(request.kind, request.label))); }
 
   Answer handle(request::Pause& request) {
-    pause_ = mounted_.pause(request.volume);
-    paused_volume_ = request.volume;
+    // In the order of the volumes, as a mark takes them.
+    if (!pauses_.empty() && request.volume <= pauses_.back().first) throw Error("that volume cannot be paused now");
+    pauses_.emplace_back(request.volume, mounted_.pause(request.volume));
     return success();
   }
 
   Answer handle(request::Commit& request) {
-    if (!pause_) throw Error("a commit needs a pause");
-    mounted_.commit(paused_volume_, std::move(pause_), std::move(request.steps));
+    if (pauses_.empty()) throw Error("a commit needs a pause");
+    auto [volume, pause] = std::move(pauses_.back());
+    pauses_.pop_back();
+    mounted_.commit(volume, std::move(pause), std::move(request.steps));
     return success();
   }
 
@@ -119,8 +125,7 @@ class ControlServer::Conversation {
   Peer& peer_;
   const int socket_;
   bool attached_ = false;
-  std::unique_ptr<layer::Layer::Pause> pause_;
-  store::Volume paused_volume_ = store::Volume::workspace;
+  std::vector<std::pair<store::Volume, std::unique_ptr<layer::Layer::Pause>>> pauses_;
 };
 
 ControlServer::ControlServer(Fd listener, MountedStage& mounted, std::string temporary_directory,

@@ -28,6 +28,7 @@ class Editor {
   // touch the view. Moved directories are expanded beforehand. The kernel's caches have followed when this returns.
   // An open file whose record is dropped follows the workspace file that now has its name, if there is one.
   // Blobs that the steps name must be frozen and durable. If `plan` throws, nothing is committed.
+  // The workspace's plan may itself edit the git volume.
   // If the first step is an AddMark, it marks the present state, before the other steps.
   using Plan = std::function<layer::Transaction(const layer::State& present)>;
   void edit(store::Volume volume, const Plan& plan);

@@ -196,8 +196,25 @@ std::pair<Blob, SharedFd> Area::create_file(uint32_t epoch) {
   return {blob, std::move(fd)};
 }
 
+bool Area::is_young(const Blob& blob) {
+  const std::lock_guard lock(mutex_);
+  return blob.area == id_ && (blob.is_file() ? blob.file > last_old_file_ : blob.offset >= old_pack_size_);
+}
+
+bool Area::has_young() {
+  const std::lock_guard lock(mutex_);
+  return old_pack_size_ != pack_size_ || last_old_file_ != last_file_;
+}
+
+void Area::grow_old() {
+  const std::lock_guard lock(mutex_);
+  old_pack_size_ = pack_size_;
+  last_old_file_ = last_file_;
+}
+
 void Area::sync() {
   const std::lock_guard one_at_a_time(sync_mutex_);
+  grow_old();
   std::unique_lock lock(mutex_);
   const bool pack = std::exchange(pack_dirty_, false);
   const bool names = std::exchange(names_dirty_, false);

@@ -83,6 +83,11 @@ class Area {
   // Makes the pack and the names of the files durable, but not their bytes.
   void sync();
 
+  // True for a blob of this area made since the last sync or grow_old: nobody can count on its outlasting a power cut.
+  bool is_young(const Blob& blob);
+  bool has_young();
+  void grow_old();
+
  private:
   void open_directory(const std::lock_guard<std::mutex>& lock);
   void append(const std::lock_guard<std::mutex>& lock, std::string_view bytes);
@@ -95,6 +100,8 @@ class Area {
   Fd pack_;
   uint64_t pack_size_ = 0;
   uint32_t last_file_ = 0;
+  uint64_t old_pack_size_ = 0;
+  uint32_t last_old_file_ = 0;
   bool pack_dirty_ = false;
   bool names_dirty_ = false;
   bool rooted_ = false;  // the directories above are durable

@@ -10,7 +10,8 @@ namespace {
 // With the adapter's half second for what is not watched, a change there still shows within one.
 constexpr auto kPollDelay = std::chrono::milliseconds(200);
 constexpr auto kHousekeepingDelay = std::chrono::milliseconds(250);
-constexpr uint32_t kOldGarbage = 8;  // in rounds of housekeeping
+// Data grows old, and old garbage is freed, this often.
+constexpr uint32_t kRoundsAGeneration = 16;
 constexpr int64_t kTimeForBasesARound = 20'000'000;
 constexpr int64_t kTimeForBasesAtClose = 500'000'000;
 
@@ -70,7 +71,7 @@ void Layer::close() {
   // All is safe by now; the rest only tidies up.
   try {
     opened_.save();
-    if (durable_ || space_.has_much_garbage()) space_.sweep();
+    space_.sweep(durable_ || space_.has_much_garbage());
     if (journal_.is_bloated()) journal_.compact();
   } catch (const Error& error) {
     log::warn(error.what());
@@ -100,12 +101,11 @@ void Layer::retire(Node& node) {
 
 bool Layer::keep_house() {
   bool more = complete_queued_bases(monotonic_ns() + kTimeForBasesARound);
-  if (space_.has_much_garbage() || (space_.has_garbage() && ++garbage_age_ >= kOldGarbage)) {
-    garbage_age_ = 0;
-    space_.sweep();
-  }
+  const bool is_last_round = ++housekeeping_round_ % kRoundsAGeneration == 0;
+  space_.sweep(is_last_round || space_.has_much_garbage());
+  if (is_last_round) area_.grow_old();
   if (journal_.is_bloated()) journal_.compact();
-  more = more || space_.has_garbage();
+  more = more || space_.has_garbage() || area_.has_young();
   const Lock lock = enter();
   bases_completed_lately_ = 0;
   opened_.save();

@@ -216,12 +216,14 @@ class Layer {
   size_t kept_descriptors_ = 0;
   uint32_t writes_in_flight_ = 0;
   uint32_t bases_completed_lately_ = 0;
-  uint32_t garbage_age_ = 0;
+
   uint32_t outside_edits_ = 0;
   uint32_t unsaved_ids_ = 0;  // given out since the last commit
   bool may_have_moved_directories_ = true;
   bool paused_ = false;
   bool modified_ = false;
+
+  uint32_t housekeeping_round_ = 0;  // only the housekeeper uses it
 
   // Their threads use all of the above.
   Ticker poller_;

@@ -87,7 +87,6 @@ Layer::Pin Layer::resolve(Lock& lock, Node& directory, Name name) {
 // Both of these give nothing if things changed while the lock was dropped.
 std::optional<Node*> Layer::resolve_staged(Lock& lock, Node& directory, Name name, const Record& record) {
   std::optional<Version> live;
-  const uint32_t generation = directory.generation;
   if (record.borrows()) {
     const Origin origin = *record.origin;
     poller_.poke();
@@ -104,7 +103,7 @@ std::optional<Node*> Layer::resolve_staged(Lock& lock, Node& directory, Name nam
   }
   Node& node = node_for(lock, record);
   place(lock, directory, name, node);
-  if (live && (generation == directory.generation || !node.fresh)) learn(lock, node, *live);
+  if (live && !node.fresh) learn(lock, node, *live);
   return &node;
 }
 
@@ -131,7 +130,8 @@ std::optional<Node*> Layer::resolve_in_workspace(Lock& lock, Node& directory, Na
 
   Node& node = node_for(lock, directory, *version);
   place(lock, directory, name, node);
-  if (node.borrows()) learn(lock, node, *version);
+  // A directory that is fresh has a watch of its own, which may know better by now.
+  if (node.borrows() && !(node.directory && node.fresh)) learn(lock, node, *version);
   if (node.record == nullptr && !node.directory) {
     // A write through another link is reported only to that link's directory.
     node.fresh = inside.is_tracked() && version->attributes.links == 1 && !overtaken;

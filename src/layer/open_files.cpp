@@ -205,9 +205,7 @@ void Layer::sync(Node& node) {
   seal(lock, node);
   const SharedFd fd =
       !node.borrows() && node.record->blob.is_file() ? source_of(lock, node, false).content.fd : nullptr;
-  const bool modified = modified_;
   lock.unlock();
-  if (!modified) return;
   if (fd) check(fdatasync(fd->get()), "save a file");
   area_.sync();
   journal_.sync();

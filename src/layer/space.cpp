@@ -96,36 +96,44 @@ Space::Hold Space::hold() const {
 }
 
 void Space::discard(const Blob& blob, uint64_t bytes) {
-  if (blob.area == 0) return;
+  const bool young = area_.is_young(blob);
   const std::lock_guard lock(mutex_);
   used_ -= static_cast<int64_t>(bytes);
-  garbage_.push_back(blob);
-  garbage_bytes_ += bytes + kBlock;
+  if (unsynced_.size() <= kSyncedOneByOne) unsynced_.erase({blob.area, blob.file});
+  (young ? young_garbage_ : old_garbage_).push_back(blob);
+  if (!young) old_garbage_bytes_ += bytes + kBlock;
 }
 
 bool Space::has_garbage() const {
   const std::lock_guard lock(mutex_);
-  return !garbage_.empty() || !batches_.empty();
+  return !young_garbage_.empty() || !old_garbage_.empty() || !batches_.empty();
 }
 
 bool Space::has_much_garbage() const {
   const std::lock_guard lock(mutex_);
-  return garbage_bytes_ >= kMuchGarbage;
+  return old_garbage_bytes_ >= kMuchGarbage;
 }
 
-bool Space::sweep() {
+bool Space::sweep(bool with_old) {
   const std::lock_guard one_at_a_time(sweep_mutex_);
   std::unique_lock lock(mutex_);
-  if (!garbage_.empty()) {
-    batches_.push_back({std::exchange(garbage_, {}), hold_});
-    hold_ = std::make_shared<char>();
-    garbage_bytes_ = 0;
+  Batch batch{std::exchange(young_garbage_, {})};
+  if (const size_t count = with_old ? old_garbage_.size() : 0; count > 0) {
+    old_garbage_bytes_ = 0;
+    lock.unlock();
+    sync();
+    lock.lock();
+    const auto synced = old_garbage_.begin() + static_cast<ptrdiff_t>(count);
+    batch.blobs.insert(batch.blobs.end(), old_garbage_.begin(), synced);
+    old_garbage_.erase(old_garbage_.begin(), synced);
+  }
+  if (!batch.blobs.empty()) {
+    batch.readers = std::exchange(hold_, std::make_shared<char>());
+    batches_.push_back(std::move(batch));
   }
   if (batches_.empty()) return false;
   lock.unlock();
 
-  area_.sync();
-  journal_.sync();
   const Fd lease = data_.try_exclusive_lease();
   if (!lease) return false;
   std::vector<Blob> blobs;

@@ -35,11 +35,12 @@ class Space {
   Hold hold() const;
   // For a blob that is not frozen, once the journal no longer names it.
   void discard(const Blob& blob, uint64_t bytes);
-  // Frees what was discarded, after making the journal durable: otherwise a power cut could bring back a record
-  // without its data. False if it freed nothing, as when a reader has a lease.
-  bool sweep();
+  // Frees what was discarded. Old blobs go only `with_old`, after a sync: otherwise a power cut could bring back a
+  // record without its data, or leave neither a file nor the one that replaced it. False if it freed nothing, as when a
+  // reader has a lease.
+  bool sweep(bool with_old);
   bool has_garbage() const;
-  // Enough that it is worth a sync.
+  // Enough of the old kind that it is worth a sync.
   bool has_much_garbage() const;
 
  private:
@@ -63,8 +64,9 @@ class Space {
   int64_t used_ = 0;
   std::set<std::pair<uint32_t, uint32_t>> unsynced_;  // area and file; one more than are synced one by one
   Hold hold_;
-  std::vector<Blob> garbage_;
-  uint64_t garbage_bytes_ = 0;
+  std::vector<Blob> young_garbage_;
+  std::vector<Blob> old_garbage_;
+  uint64_t old_garbage_bytes_ = 0;
   std::deque<Batch> batches_;
 };
 

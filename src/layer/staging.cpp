@@ -67,14 +67,16 @@ void Layer::save(const Lock& lock, Node& node, Record record, Transaction steps)
   if (node.record == nullptr && !node.removed && node.parent != nullptr) {
     Node& parent = *node.parent;
     const Name name(node.name);
-    node.removed =
-        parent.removed || state_.child(parent.id, name) != nullptr || state_.claim(record.origin->path) != nullptr;
+    const bool has_no_bytes = record.borrows() && node.attributes().links == 0;
+    node.removed = has_no_bytes || parent.removed || state_.child(parent.id, name) != nullptr ||
+                   state_.claim(record.origin->path) != nullptr;
     if (!node.removed) {
       stage_directory(lock, parent);
       if (!node.directory) steps.emplace(steps.begin(), Claim{record.origin->path, {record.origin->version}});
       steps.emplace_back(Link{parent.id, node.name, node.id});
       if (!node.named) {
         listener_.name_changed(parent, name);
+        nodes_.detach(parent, name);
         doubt(lock, parent, true);
       }
     }

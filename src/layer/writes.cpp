@@ -151,7 +151,7 @@ void Layer::allocate(Node& node, int mode, uint64_t offset, uint64_t length, boo
 
 bool Layer::reclaim_space() noexcept {
   try {
-    return space_.sweep();
+    return space_.sweep(true);
   } catch (const std::exception& error) {
     log::warn(error.what());
     return false;
