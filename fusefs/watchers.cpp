@@ -96,10 +96,14 @@ std::vector<Watchers::Parts::Open> Watchers::Parts::take_settled() {
       ++entry;
       continue;
     }
-    const Notice::Kind kind = *question.answer ? Notice::Kind::allowed : Notice::Kind::denied;
-    for (WatcherLink& link : links) link.send(encode_notice(kind, entry->first));
+    question.notice = encode_notice(*question.answer ? Notice::Kind::allowed : Notice::Kind::denied, entry->first);
     settled.push_back(std::move(question));
     entry = questions.erase(entry);
+  }
+  // The oldest last: a watcher goes on to its next question when it hears of that one, and by then knows which are
+  // left.
+  for (auto question = settled.rbegin(); question != settled.rend(); ++question) {
+    for (WatcherLink& link : links) link.send(question->notice);
   }
   return settled;
 }

@@ -1,3 +1,12 @@
 cli_sources += files(
+  'report.cpp',
+  'watch.cpp',
+  'policy_show.cpp',
+  'policy_check.cpp',
+  'policy_suggest.cpp',
+  'observed.cpp',
+  'page_review.cpp',
   'policy_flags.cpp',
+  'shown_rules.cpp',
+  'watch_session.cpp',
 )

@@ -54,8 +54,7 @@ bool is_held_in_git_directory(Names names, bool is_directory) {
 }
 
 bool is_held_by_git_rule(std::string_view path, bool is_directory) {
-  std::string lower(path);
-  std::transform(lower.begin(), lower.end(), lower.begin(), lower_case);
+  const std::string lower = in_lower_case(path);
   if (lower.find(".git") == std::string::npos) return false;
   const std::vector<Name> names = components_of(lower);
   for (size_t at = 0; at < names.size(); ++at) {
@@ -64,11 +63,11 @@ bool is_held_by_git_rule(std::string_view path, bool is_directory) {
   return false;
 }
 
+}  // namespace
+
 bool is_git_rule(const Rule& rule) {
   return rule.rule_class == Class::guard && rule.source == kDefaultSource && rule.pattern == kGitDirectoryPattern;
 }
-
-}  // namespace
 
 struct Guards::Patterns {
   explicit Patterns(const Rules& rules)

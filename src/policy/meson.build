@@ -7,6 +7,7 @@ policy_lib = static_library('policy',
   'pattern.cpp',
   'rules.cpp',
   'sources.cpp',
+  'suggestion.cpp',
   dependencies: [store_dep],
 )
 policy_dep = declare_dependency(link_with: policy_lib, dependencies: [store_dep])

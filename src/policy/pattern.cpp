@@ -115,6 +115,12 @@ std::string_view without_trailing_spaces(std::string_view text) {
 
 }  // namespace
 
+std::string in_lower_case(std::string_view text) {
+  std::string lower(text);
+  std::transform(lower.begin(), lower.end(), lower.begin(), lower_case);
+  return lower;
+}
+
 Pattern parse_pattern(std::string_view text) {
   if (text.size() > kLongestPattern) throw Error("it is longer than the limit of 4,096 bytes", "make it shorter");
   if (text.find('\0') != std::string_view::npos) throw Error("no name holds a NUL byte", "remove it");

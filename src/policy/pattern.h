@@ -14,6 +14,8 @@ constexpr char lower_case(char byte) {
   return byte >= 'A' && byte <= 'Z' ? static_cast<char>(byte - 'A' + 'a') : byte;
 }
 
+std::string in_lower_case(std::string_view text);
+
 // One byte out of a set or, if it repeats, any number of them.
 struct Atom {
   std::bitset<256> bytes;

@@ -31,6 +31,7 @@ using Rules = std::vector<Rule>;
 constexpr std::string_view kDefaultSource = "default";
 // As a default `guard` rule, it spares what git changes in everyday work.
 constexpr std::string_view kGitDirectoryPattern = "**/.git";
+bool is_git_rule(const Rule& rule);
 
 // "default", "--deny" or "/home/me/policy.json:3"; not yet printable.
 std::string origin_of(const Rule& rule);

@@ -1,0 +1,33 @@
+#include "cli/report/observed.h"
+
+#include <set>
+
+#include "fusefs/client.h"
+
+namespace stage::cli {
+
+store::Catalogue current_catalogue(Context& context) {
+  const store::Stage& stage = context.stage_to_read();
+  if (auto client = stage.exists() ? fusefs::Client::connect(stage) : std::nullopt) client->flush_counters();
+  return store::Catalogue(stage);
+}
+
+std::string mount_of_run(store::Catalogue& catalogue, const std::optional<std::string>& run) {
+  if (!run) return "";
+  const store::Run found = catalogue.find_run(*run);
+  if (!found.mount_id.empty()) return found.mount_id;
+  throw Error(found.id + " never started, so nothing was observed", "see why: stage bundle " + found.id);
+}
+
+std::vector<policy::Rules> policies_of(store::Catalogue& catalogue, const std::string& mount_id) {
+  std::vector<policy::Rules> policies;
+  std::set<std::string> seen;
+  for (const store::Mount& mount : catalogue.mounts()) {
+    if ((mount_id.empty() || mount.id == mount_id) && seen.insert(mount.encoded_rules).second) {
+      policies.push_back(policy::decode_rules(mount.encoded_rules));
+    }
+  }
+  return policies;
+}
+
+}  // namespace stage::cli

@@ -1,0 +1,113 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/columns.h"
+#include "base/text.h"
+#include "cli/json.h"
+#include "cli/report/shown_rules.h"
+#include "stager/work_trees.h"
+
+namespace stage::cli {
+namespace {
+
+struct Finding {
+  std::string path;
+  policy::Verdict verdict;
+  std::vector<uint32_t> guards;
+};
+
+class Checker {
+ public:
+  Checker(const store::Stage& stage, const policy::Rules& rules)
+      : rules_(rules), workspace_(stage, store::Volume::workspace) {}
+
+  Finding check(const std::string& path, bool named_as_directory) {
+    struct stat status {};
+    const bool is_directory =
+        named_as_directory || (lstat(join(workspace_.root(), path).c_str(), &status) == 0 && S_ISDIR(status.st_mode));
+    Finding finding{path, matcher_.walk(path, is_directory).verdict, guards_.rules_for(path, is_directory)};
+    const auto git_rule = std::find_if(rules_.begin(), rules_.end(), policy::is_git_rule);
+    if (finding.guards.empty() && git_rule != rules_.end() && is_hook(path)) {
+      finding.guards.push_back(git_rule - rules_.begin());
+    }
+    return finding;
+  }
+
+ private:
+  bool is_hook(const std::string& path) {
+    const std::vector<std::string>& directories = trees_.hook_directories(path);
+    return std::any_of(directories.begin(), directories.end(),
+                       [&](const auto& hooks) { return is_within(path, hooks); });
+  }
+
+  const policy::Rules& rules_;
+  const policy::Matcher matcher_{rules_};
+  const policy::Guards guards_{rules_};
+  const layer::Workspace workspace_;
+  stager::WorkTrees trees_{workspace_};
+};
+
+void print_json(const std::vector<Finding>& findings, const policy::Rules& rules) {
+  JsonWriter json = json_output();
+  json.begin_object().key("paths").begin_array();
+  for (const auto& [path, verdict, guards] : findings) {
+    json.begin_object().path("path", path).field("verdict", name_of(verdict.winner));
+    json.field("readonly", verdict.readonly).field("guarded", !guards.empty()).key("rules").begin_array();
+    for (const uint32_t rule : verdict.rules) write_rule(json, rules[rule]);
+    for (const uint32_t rule : guards) write_rule(json, rules[rule]);
+    json.end_array().end_object();
+  }
+  json.end_array().end_object();
+}
+
+// A line for each rule, whole by itself, so that grep works.
+void print_table(const std::vector<Finding>& findings, const policy::Rules& rules) {
+  std::vector<std::vector<std::string>> rows;
+  for (const Finding& finding : findings) {
+    const std::string path = finding.path.empty() ? "." : printable(finding.path);
+    const auto add_row = [&](uint32_t index) {
+      const policy::Rule& rule = rules[index];
+      const bool also_readonly = rule.rule_class == policy::Class::ask && finding.verdict.readonly;
+      rows.push_back({path, fmt::format("{}{}", name_of(rule.rule_class), also_readonly ? ", readonly" : ""), rule.id,
+                      printable(rule.pattern), printable(origin_of(rule))});
+    };
+    std::for_each(finding.verdict.rules.begin(), finding.verdict.rules.end(), add_row);
+    std::for_each(finding.guards.begin(), finding.guards.end(), add_row);
+    if (finding.verdict.rules.empty() && finding.guards.empty()) rows.push_back({path, "allowed", "no rule"});
+  }
+  print(columns(rows));
+}
+
+class PolicyCheck : public Verb {
+ public:
+  void declare(Arguments& arguments) override {
+    arguments.rest("PATH", paths_, "The paths, which need not exist; end a directory's with a slash");
+    flags_.declare(arguments);
+    arguments.flag("--json", json_, "Print JSON");
+  }
+
+  int run(Context& context) override {
+    if (paths_.empty()) throw Error("a PATH is missing", "for example: stage policy check .env", ExitCode::usage);
+    const policy::Rules rules = rules_to_show(context, flags_);
+    Checker checker(context.stage(), rules);
+    std::vector<Finding> findings;
+    findings.reserve(paths_.size());
+    for (const std::string& path : paths_) {
+      findings.push_back(checker.check(context.workspace_path(path), path.ends_with('/')));
+    }
+    (json_ ? print_json : print_table)(findings, rules);
+    return 0;
+  }
+
+ private:
+  std::vector<std::string> paths_;
+  PolicyFlags flags_;
+  bool json_ = false;
+};
+
+const Registration<PolicyCheck> registration("policy check", Group::observe,
+                                             "Give the verdict for a path, and the rule behind it");
+
+}  // namespace
+}  // namespace stage::cli

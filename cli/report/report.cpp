@@ -1,0 +1,162 @@
+#include "observe/report.h"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <set>
+
+#include "base/text.h"
+#include "cli/output.h"
+#include "cli/report/observed.h"
+#include "cli/report/page_review.h"
+#include "cli/verb.h"
+
+namespace stage::cli {
+namespace {
+
+using Policies = std::vector<policy::Rules>;
+
+std::vector<observe::Op> ops_named(const std::vector<std::string>& names) {
+  std::vector<observe::Op> ops;
+  for (const std::string& name : names) {
+    if (const auto op = observe::op_named(name)) {
+      ops.push_back(*op);
+    } else if (name == "rename") {
+      ops.insert(ops.end(), {observe::Op::rename_from, observe::Op::rename_to});
+    } else {
+      std::string known = "use one of:";
+      for (size_t each = 0; each < observe::kOpCount; ++each) {
+        known.append(" ").append(name_of(static_cast<observe::Op>(each)));
+      }
+      throw Error(fmt::format("'{}' is not an operation", printable(name)), known, ExitCode::usage);
+    }
+  }
+  return ops;
+}
+
+// Each is an id, or a class as "fs.deny".
+std::vector<std::string> rules_named(const std::vector<std::string>& names, const Policies& policies) {
+  std::set<std::string> ids;
+  for (const std::string& name : names) {
+    bool known = name == observe::kStageRule || policies.empty();
+    if (known) ids.insert(name);
+    for (const policy::Rules& rules : policies) {
+      for (const policy::Rule& rule : rules) {
+        if (rule.id != name && !rule.id.starts_with(name + ".")) continue;
+        ids.insert(rule.id);
+        known = true;
+      }
+    }
+    if (!known) {
+      throw Error(fmt::format("no run had a rule '{}'", printable(name)),
+                  "name one such as fs.deny.0, or a class such as fs.warn; see: stage policy show", ExitCode::usage);
+    }
+  }
+  return {ids.begin(), ids.end()};
+}
+
+std::function<bool(const std::string&)> exceptions_among(const std::vector<std::string>& ids,
+                                                         const Policies& policies) {
+  policy::Rules exceptions;
+  for (const policy::Rules& rules : policies) {
+    std::copy_if(rules.begin(), rules.end(), std::back_inserter(exceptions), [&](const policy::Rule& rule) {
+      return rule.rule_class == policy::Class::allow && std::binary_search(ids.begin(), ids.end(), rule.id);
+    });
+  }
+  if (exceptions.empty()) return {};
+  return [matcher = std::make_shared<policy::Matcher>(exceptions)](const std::string& path) {
+    return matcher->walk(path, true).verdict.winner == policy::Class::allow;
+  };
+}
+
+StringMap<std::string> patterns_of(const Policies& policies) {
+  StringMap<std::string> patterns;
+  std::set<std::pair<std::string_view, std::string_view>> seen;
+  for (const policy::Rules& rules : policies) {
+    for (const policy::Rule& rule : rules) {
+      std::string& text = patterns[rule.id];
+      if (seen.emplace(rule.id, rule.pattern).second) text.append(text.empty() ? "" : " or ").append(rule.pattern);
+    }
+  }
+  return patterns;
+}
+
+class ReportVerb : public Verb {
+ public:
+  void declare(Arguments& arguments) override {
+    arguments.rest("PATH", paths_, "Only what is at or under these paths");
+    arguments.choice("--format", {"table", "json", "csv", "html"}, format_,
+                     "Else by the ending of -o FILE, else table");
+    arguments.flag("--json", json_, "The same as --format json");
+    arguments.option("-o,--output", "FILE", output_, "Write to this file");
+    arguments.option("--run", "ID", run_, "Only this run; `last` is the latest");
+    arguments.option("--rule", "ID", rules_, "Only hits on this rule, or on a class such as fs.deny");
+    arguments.option("--op", "OP", ops_, "Only this operation");
+    arguments.flag("--events", events_, "List the events");
+    arguments.flag("--all", all_, "Do not shorten the table to fit a screen");
+  }
+
+  int run(Context& context) override {
+    const std::string format = chosen_format();
+    observe::Filter filter{.paths = context.workspace_paths(paths_), .ops = ops_named(ops_)};
+    store::Catalogue catalogue = current_catalogue(context);
+    filter.mount_id = mount_of_run(catalogue, run_);
+    const Policies policies = policies_of(catalogue, filter.mount_id);
+    filter.rules = rules_named(rules_, policies_of(catalogue, ""));
+    filter.is_excepted = exceptions_among(filter.rules, policies);
+    const auto review = format == "html" ? review_for_page(context, catalogue, filter.paths) : observe::Review();
+
+    observe::Observations observations(catalogue, filter);
+    observe::Report report{observations,     context.stage().name(), context.workspace(),
+                           catalogue.runs(), catalogue.ledger(),     patterns_of(policies)};
+    std::erase_if(report.runs, [&](const store::Run& each) { return run_ && each.mount_id != filter.mount_id; });
+    const bool to_file = output_ && output_ != "-";
+    if (to_file) redirect_output(context.absolute(*output_));
+    const observe::TableOptions table{all_, context.wants_color(STDOUT_FILENO)};
+    write(format, report, review, table);
+    return 0;
+  }
+
+ private:
+  std::string chosen_format() const {
+    if (json_ && !format_.empty() && format_ != "json") {
+      throw Error("--json cannot go with --format " + format_, "drop one of them", ExitCode::usage);
+    }
+    if (json_ || !format_.empty()) return json_ ? "json" : format_;
+    for (const char* format : {"json", "csv", "html"}) {
+      if (output_ && output_->ends_with(fmt::format(".{}", format))) return format;
+    }
+    return "table";
+  }
+
+  static void redirect_output(const std::string& path) {
+    const Fd file = open_at(AT_FDCWD, path, O_WRONLY | O_CREAT | O_TRUNC, 0666);
+    check(dup2(file.get(), STDOUT_FILENO), "write", path);
+  }
+
+  void write(const std::string& format, const observe::Report& report, const observe::Review& review,
+             const observe::TableOptions& table) const {
+    if (format == "json") return observe::write_json(report, events_, print);
+    if (format == "html") return observe::write_html(report, review, print);
+    if (format == "table") return (events_ ? observe::write_event_table : observe::write_table)(report, table, print);
+    (events_ ? observe::write_event_csv : observe::write_csv)(report, print);
+    for (const std::string& sentence : report.limits()) say(sentence);  // CSV has no place for them.
+  }
+
+  std::vector<std::string> paths_;
+  std::string format_;
+  bool json_ = false;
+  std::optional<std::string> output_;
+  std::optional<std::string> run_;
+  std::vector<std::string> rules_;
+  std::vector<std::string> ops_;
+  bool events_ = false;
+  bool all_ = false;
+};
+
+const Registration<ReportVerb> registration("report", Group::observe,
+                                            "Show what was read, changed and denied, and by what");
+
+}  // namespace
+}  // namespace stage::cli

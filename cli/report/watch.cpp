@@ -1,0 +1,77 @@
+#include <fmt/core.h>
+#include <poll.h>
+#include <sys/inotify.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+
+#include "base/text.h"
+#include "cli/context.h"
+#include "cli/output.h"
+#include "cli/report/watch_session.h"
+#include "cli/verb.h"
+#include "fusefs/client.h"
+
+namespace stage::cli {
+namespace {
+
+// A run's first request follows its server's start by milliseconds, and an `ask` without a watcher is denied; so this
+// is woken by the stage's directory and does not leave it to a timer.
+void wait_for_server(const store::Stage& stage) {
+  constexpr int kPauseMs = 200;
+  constexpr int kShortPauseMs = 1;
+  constexpr int kShortPauses = 100;
+  const Fd changes(inotify_init1(IN_CLOEXEC | IN_NONBLOCK));  // Without it, the timer is still there.
+  for (int short_pauses = 0; !connect_to(stage.control_socket()); short_pauses = std::max(short_pauses - 1, 0)) {
+    std::string directory = stage.directory();
+    while (changes && directory != "/" &&
+           inotify_add_watch(changes.get(), directory.c_str(), IN_CREATE | IN_MOVED_TO) < 0) {
+      directory = parent_of(directory);
+    }
+    pollfd ready{.fd = changes.get(), .events = POLLIN};
+    if (poll(&ready, 1, short_pauses > 0 ? kShortPauseMs : kPauseMs) <= 0) continue;
+    std::array<char, 4096> events{};
+    check(read(changes.get(), events.data(), events.size()), "wait for a mount");
+    short_pauses = kShortPauses;
+  }
+}
+
+class Watch : public Verb {
+ public:
+  void declare(Arguments& arguments) override {
+    arguments.flag("--json", json_, "Print one JSON object a line");
+    arguments.flag("--follow", follow_, "Wait for the stage to be mounted, and again after each unmount");
+  }
+
+  int run(Context& context) override {
+    const store::Stage& stage = context.stage();
+    WatchSession session(json_, context.wants_color(STDOUT_FILENO));
+    // In a terminal, watching is usually started just before the run that is to be watched.
+    const bool waits = follow_ || (isatty(STDIN_FILENO) == 1 && isatty(STDOUT_FILENO) == 1);
+    for (;;) {
+      if (auto client = stage.exists() ? fusefs::Client::connect(stage) : std::nullopt) {
+        client->call({"watch"});
+        session.follow(client->socket(),
+                       fmt::format("watching stage '{}' of {}", stage.name(), printable(stage.workspace())));
+        say(fmt::format("stage '{}' was unmounted", stage.name()));
+        if (!follow_) return 0;
+      } else if (!waits) {
+        throw Error(fmt::format("stage '{}' is not mounted, so there is nothing to watch", stage.name()),
+                    fmt::format("wait for a run or a mount: {}\nsee earlier events:        {}",
+                                context.command("watch --follow"), context.command("report --events")));
+      }
+      say(fmt::format("waiting for a run or a mount of stage '{}'", stage.name()));
+      wait_for_server(stage);
+    }
+  }
+
+ private:
+  bool json_ = false;
+  bool follow_ = false;
+};
+
+const Registration<Watch> registration("watch", Group::observe, "Show events as they happen, and answer `ask` rules");
+
+}  // namespace
+}  // namespace stage::cli

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <deque>
+#include <string>
+
+#include "fusefs/watchers_protocol.h"
+
+namespace stage::cli {
+
+// Prints what servers tell, and answers their questions from standard input, oldest first, a line each.
+class WatchSession {
+ public:
+  WatchSession(bool json, bool color);
+
+  // Returns when the server has gone. `greeting` is said once no event can be missed any more.
+  void follow(int socket, const std::string& greeting);
+
+ private:
+  void take(const fusefs::Notice& notice);
+  void show_event(const observe::Event& event) const;
+  void show_dropped(uint64_t count) const;
+  void add_question(const fusefs::Notice& question);
+  void begin_question() const;
+  void settle(uint64_t number, bool allowed);
+  void prompt() const;
+  void read_input();
+  void answer_from_input(int socket);
+
+  const bool json_;
+  const bool color_;
+  const bool typed_;  // standard input is a terminal
+  std::deque<fusefs::Notice> questions_;
+  bool answered_ = false;  // the first of them has our answer, which the server has yet to confirm
+  std::string input_;
+  bool input_ended_ = false;
+};
+
+}  // namespace stage::cli

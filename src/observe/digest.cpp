@@ -1,0 +1,109 @@
+#include "observe/digest.h"
+
+#include <algorithm>
+
+#include "base/hash.h"
+#include "base/path.h"
+
+namespace stage::observe {
+namespace {
+
+bool only_looks(Op op) {
+  return op == Op::lookup || op == Op::getattr || op == Op::access || op == Op::getxattr || op == Op::listxattr;
+}
+
+// Empty if the event is no alert.
+std::string_view alert_verdict(const Event& event) {
+  if (event.verdict() != "allowed") return event.verdict();
+  return event.rule.starts_with("fs.ask.") ? "asked" : "";
+}
+
+int urgency_of(const Alert& alert) {
+  if (alert.verdict == "denied") return 0;
+  return alert.reached_content ? 1 : alert.all_failed ? 3 : 2;
+}
+
+}  // namespace
+
+std::string names_of(const OpSet& ops) {
+  std::string names;
+  for (size_t op = 0; op < ops.size(); ++op) {
+    if (ops[op]) names.append(names.empty() ? "" : " ").append(name_of(static_cast<Op>(op)));
+  }
+  return names;
+}
+
+Activity::Activity(std::span<const OpCounters> ops) {
+  for (const auto& [op, counters] : ops) {
+    total += counters;
+    all.set(static_cast<size_t>(op));
+    changes.set(static_cast<size_t>(op), counters.effects > 0);
+    if (op == Op::open) opens = counters.succeeded;
+    if (op == Op::open) was_read = was_read || counters.succeeded > counters.effects + counters.for_writing;
+    if (op == Op::read || op == Op::readlink) was_read = was_read || counters.succeeded > 0;
+  }
+}
+
+std::vector<Alert> alerts_of(Observations& observations) {
+  std::vector<Alert> alerts;
+  StringMap<size_t> places;
+  observations.for_each_event([&](const Event& event, int64_t /*mount*/) {
+    const std::string_view verdict = alert_verdict(event);
+    if (verdict.empty()) return;
+    const auto [place, is_new] =
+        places.try_emplace(event.path + '\0' + event.rule + '\0' + event.program + verdict[0], alerts.size());
+    if (is_new) alerts.push_back({event.path, event.rule, event.program, verdict, event.pid, event.time_ms});
+    Alert& alert = alerts[place->second];
+    ++alert.hits;
+    alert.ops.set(static_cast<size_t>(event.op));
+    alert.reached_content = alert.reached_content || (event.outcome == Outcome::succeeded && !only_looks(event.op));
+    alert.all_failed = alert.all_failed && event.outcome == Outcome::failed;
+  });
+
+  std::stable_sort(alerts.begin(), alerts.end(),
+                   [](const Alert& a, const Alert& b) { return urgency_of(a) < urgency_of(b); });
+  StringMap<size_t> seen;
+  std::vector<std::pair<size_t, size_t>> order;  // which of its rule's alerts each is, and its place
+  for (size_t place = 0; place < alerts.size(); ++place) order.emplace_back(seen[alerts[place].rule]++, place);
+  std::sort(order.begin(), order.end());
+  std::vector<Alert> ranked;
+  ranked.reserve(order.size());
+  for (const auto& [turn, place] : order) ranked.push_back(std::move(alerts[place]));
+  return ranked;
+}
+
+Rollup::Sum& Rollup::Sum::operator+=(const Sum& other) {
+  paths += other.paths;
+  bytes += other.bytes;
+  requests += other.requests;
+  ops |= other.ops;
+  return *this;
+}
+
+void Rollup::add(const std::string& path, const Sum& sum) {
+  total_ += sum;
+  if (first_paths_.size() < most_rows_) first_paths_.push_back({path, sum});
+  auto directory = directories_.find(parent_of(path));
+  if (directory == directories_.end()) directory = directories_.emplace(parent_of(path), Directory{{}, path}).first;
+  directory->second.sum += sum;
+}
+
+std::vector<Rollup::Row> Rollup::rows() const {
+  if (total_.paths <= most_rows_) return first_paths_;
+  std::string_view top = directories_.begin()->first;
+  for (const auto& [path, directory] : directories_) {
+    while (!is_within(path, top)) top = parent_of(top);
+  }
+  std::map<std::string, Directory> parts;
+  for (const auto& [path, directory] : directories_) {
+    const std::string_view below = relative_to(path, top);
+    const std::string name = below.empty() ? join(top, "*") : join(top, below.substr(0, below.find('/'))) + "/";
+    parts.try_emplace(name, Directory{{}, directory.first_path}).first->second.sum += directory.sum;
+  }
+  std::vector<Row> rows;
+  for (const auto& [name, part] : parts) rows.push_back({part.sum.paths == 1 ? part.first_path : name, part.sum});
+  std::stable_sort(rows.begin(), rows.end(), [](const Row& a, const Row& b) { return a.sum.paths > b.sum.paths; });
+  return rows;
+}
+
+}  // namespace stage::observe

@@ -1,0 +1,85 @@
+#pragma once
+
+#include <bitset>
+#include <map>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "observe/queries.h"
+
+// Observations, reduced to what the table and the page show people.
+namespace stage::observe {
+
+using OpSet = std::bitset<kOpCount>;
+
+// "lookup open read".
+std::string names_of(const OpSet& ops);
+
+// What happened to one path, over all operations.
+struct Activity {
+  explicit Activity(std::span<const OpCounters> ops);
+
+  bool was_changed() const { return changes.any(); }
+
+  Counters total;
+  uint64_t opens = 0;  // that succeeded
+  bool was_read = false;
+  OpSet all;
+  OpSet changes;  // those with effects
+};
+
+// The hits of one program on one path under one rule, where they were denied, asked about or warned of.
+struct Alert {
+  std::string path;
+  std::string rule;
+  std::string program;
+  std::string_view verdict;
+  int pid = 0;  // of the first
+  int64_t first_ms = 0;
+  uint64_t hits = 0;
+  OpSet ops;
+  bool reached_content = false;  // more than a look at the name and attributes succeeded
+  bool all_failed = true;
+};
+
+// The most telling first: each rule's first alert before any rule's second, so that a short list leaves no rule out.
+std::vector<Alert> alerts_of(Observations& observations);
+
+// Paths, summed by directory.
+class Rollup {
+ public:
+  struct Sum {
+    Sum& operator+=(const Sum& other);
+
+    uint64_t paths = 0;
+    uint64_t bytes = 0;
+    uint64_t requests = 0;
+    OpSet ops;
+  };
+  struct Row {
+    std::string name;  // "a/b" for a path, "a/" for all under it, and "a/*" for what is directly in it
+    Sum sum;
+  };
+
+  explicit Rollup(size_t most_rows) : most_rows_(most_rows) {}
+
+  void add(const std::string& path, const Sum& sum);
+  const Sum& total() const { return total_; }
+  // The paths themselves if they are few enough. Else the largest parts of the deepest directory that holds them all,
+  // of which there may be more than `most_rows`.
+  std::vector<Row> rows() const;
+
+ private:
+  struct Directory {
+    Sum sum;
+    std::string first_path;
+  };
+
+  size_t most_rows_;
+  Sum total_;
+  std::vector<Row> first_paths_;
+  std::map<std::string, Directory, std::less<>> directories_;
+};
+
+}  // namespace stage::observe

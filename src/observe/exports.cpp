@@ -1,0 +1,92 @@
+#include <fmt/core.h>
+
+#include <map>
+
+#include "base/text.h"
+#include "observe/report.h"
+
+namespace stage::observe {
+namespace {
+
+constexpr auto kOneLine = JsonWriter::Layout::one_line;
+
+void write_run(JsonWriter& json, const store::Run& run) {
+  json.begin_object(kOneLine).field("id", run.id).field("kind", run.kind).field("command", run.command);
+  json.field("started_unix_ms", run.started_ms).field("ended_unix_ms", run.ended_ms);
+  json.field("state", run.state).field("exit_code", run.exit_code).field("overlapping", run.overlapping).end_object();
+}
+
+void write_entry(JsonWriter& json, const store::LedgerEntry& entry) {
+  json.begin_object(kOneLine).field("time_unix_ms", entry.time_ms).field("user", entry.user);
+  json.field("action", entry.action).field("summary", entry.summary).field("paths", entry.paths).end_object();
+}
+
+// The first run of each mount, by the mount's number.
+std::map<int64_t, std::string> run_ids_of(const Report& report) {
+  StringMap<std::string> first_runs;
+  for (const store::Run& run : report.runs) first_runs.emplace(run.mount_id, run.id);
+  std::map<int64_t, std::string> ids;
+  for (const store::Mount& mount : report.observations.mounts()) ids[mount.number] = first_runs[mount.id];
+  return ids;
+}
+
+// Always quoted, since some spreadsheets split at semicolons; a leading apostrophe keeps them from seeing a formula.
+std::string csv_text(std::string_view bytes) {
+  const std::string text = printable(bytes);
+  const size_t start = text.find_first_not_of(' ');
+  const bool is_formula = start != std::string::npos && std::string_view("=+-@").find(text[start]) != std::string::npos;
+  std::string field = is_formula ? "\"'" : "\"";
+  for (const char byte : text) field.append(byte == '"' ? 2 : 1, byte);
+  return field + '"';
+}
+
+}  // namespace
+
+void write_json(const Report& report, bool with_events, const Sink& sink) {
+  JsonWriter json(sink);
+  json.begin_object().field("stage", report.stage).path("workspace", report.workspace);
+  json.field("observe", report.observations.mode());
+  write_observation(json, report.observations);
+  json.field("dropped_events", report.observations.dropped_events());
+  json.key("not_observed").begin_array();
+  for (const std::string& sentence : report.limits()) json.value(sentence);
+  json.end_array().key("runs").begin_array();
+  for (const store::Run& run : report.runs) write_run(json, run);
+  json.end_array().key("ledger").begin_array();
+  for (const store::LedgerEntry& entry : report.ledger) write_entry(json, entry);
+  json.end_array();
+  if (with_events) {
+    auto run_ids = run_ids_of(report);
+    json.key("events").begin_array();
+    report.observations.for_each_event([&](const Event& event, int64_t mount) {
+      write_fields(json.begin_object(kOneLine), event);
+      json.field("run", run_ids[mount]).end_object();
+    });
+    json.end_array();
+  }
+  json.end_object();
+}
+
+void write_csv(const Report& report, const Sink& sink) {
+  sink("path,op,hits,allowed,denied,succeeded,failed,effects,uncertain_effects,bytes_read,bytes_written\n");
+  report.observations.for_each_path([&](const std::string& path, std::span<const OpCounters> ops) {
+    const std::string name = csv_text(path);
+    for (const auto& [op, sum] : ops) {
+      sink(fmt::format("{},{},{},{},{},{},{},{},{},{},{}\n", name, name_of(op), sum.hits(), sum.allowed(), sum.denied,
+                       sum.succeeded, sum.failed, sum.effects, sum.uncertain_effects, sum.bytes_read,
+                       sum.bytes_written));
+    }
+  });
+}
+
+void write_event_csv(const Report& report, const Sink& sink) {
+  sink("time_unix_ms,path,op,verdict,outcome,rule,first,pid,program,run\n");
+  auto run_ids = run_ids_of(report);
+  report.observations.for_each_event([&](const Event& event, int64_t mount) {
+    sink(fmt::format("{},{},{},{},{},{},{},{},{},{}\n", event.time_ms, csv_text(event.path), name_of(event.op),
+                     event.verdict(), name_of(event.outcome), event.rule, name_of(event.first),
+                     event.pid != 0 ? std::to_string(event.pid) : "", csv_text(event.program), run_ids[mount]));
+  });
+}
+
+}  // namespace stage::observe

@@ -1,0 +1,164 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <map>
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "observe/digest.h"
+#include "observe/report.h"
+#include "src/observe/page_files.h"
+
+// The page is a fixed script (page/) and one block of JSON, which the script puts into the document as text only.
+namespace stage::observe {
+namespace {
+
+constexpr auto kOneLine = JsonWriter::Layout::one_line;
+constexpr size_t kMostAlerts = 500;
+constexpr size_t kMostListedOfKind = 2000;
+constexpr size_t kBuckets = 120;
+
+void replace_all(std::string_view text, char byte, std::string_view by, const Sink& sink) {
+  for (size_t at = text.find(byte); at != std::string_view::npos; at = text.find(byte)) {
+    sink(text.substr(0, at));
+    sink(by);
+    text.remove_prefix(at + 1);
+  }
+  sink(text);
+}
+
+// For the inside of an element.
+void write_text(std::string_view text, const Sink& sink) {
+  replace_all(text, '&', "&amp;", [&](std::string_view part) { replace_all(part, '<', "&lt;", sink); });
+}
+
+void write_paths(JsonWriter& json, Observations& observations) {
+  json.key("ops").begin_array();
+  for (size_t op = 0; op < kOpCount; ++op) json.value(name_of(static_cast<Op>(op)));
+  json.end_array().key("paths").begin_array();
+  observations.for_each_path([&](const std::string& path, std::span<const OpCounters> ops) {
+    const Activity activity(ops);
+    const Counters& total = activity.total;
+    json.begin_array().value(printable(path)).value(activity.all.to_ulong()).value(total.hits()).value(activity.opens);
+    json.value(activity.was_read ? 1 : 0).value(total.bytes_read).value(total.effects).value(total.bytes_written);
+    json.value(total.denied).end_array();
+  });
+  json.end_array();
+}
+
+void write_rules(JsonWriter& json, const Report& report) {
+  json.key("rules").begin_array();
+  for (const RuleTotal& total : report.observations.rules()) {
+    json.begin_object().field("id", total.id).field("pattern", printable(report.pattern_of(total.id)));
+    write_fields(json, total.counters);
+    json.end_object();
+  }
+  const std::vector<Alert> alerts = alerts_of(report.observations);
+  json.end_array().field("alert_count", alerts.size()).key("alerts").begin_array();
+  for (const Alert& alert : std::span(alerts).first(std::min(alerts.size(), kMostAlerts))) {
+    json.begin_object().field("path", printable(alert.path)).field("rule", alert.rule).field("verdict", alert.verdict);
+    json.field("program", printable(alert.program)).field("pid", alert.pid).field("time", alert.first_ms);
+    json.field("ops", names_of(alert.ops)).field("failed", alert.all_failed).end_object();
+  }
+  json.end_array();
+}
+
+// The events of one mount, counted over its life.
+struct Lane {
+  enum Kind : uint8_t { read, changed, warned, denied, kinds };
+
+  static std::optional<Kind> kind_of(const Event& event) {
+    if (event.verdict() != "allowed") return event.outcome == Outcome::denied ? denied : warned;
+    if (event.first == First::no) return std::nullopt;
+    return event.first == First::read ? read : changed;
+  }
+
+  int64_t start = 0;
+  int64_t end = 0;
+  std::array<std::array<uint64_t, kBuckets>, kinds> counts{};
+};
+
+std::map<int64_t, Lane> lanes_of(Observations& observations) {
+  std::map<int64_t, Lane> lanes;
+  for (const store::Mount& mount : observations.mounts()) {
+    lanes[mount.number] = {mount.started_ms, std::max(mount.ended_ms.value_or(0), mount.started_ms + 1)};
+  }
+  const auto& mounts = observations.mounts();
+  if (std::all_of(mounts.begin(), mounts.end(), [](const auto& mount) { return mount.ended_ms; })) return lanes;
+  observations.for_each_event(
+      [&](const Event& event, int64_t mount) { lanes[mount].end = std::max(lanes[mount].end, event.time_ms + 1); });
+  return lanes;
+}
+
+void write_timeline(JsonWriter& json, const Report& report) {
+  std::map<int64_t, Lane> lanes = lanes_of(report.observations);
+  std::array<size_t, Lane::kinds> seen{};
+  json.key("events").begin_array();
+  report.observations.for_each_event([&](const Event& event, int64_t mount) {
+    const auto kind = Lane::kind_of(event);
+    if (!kind) return;
+    Lane& lane = lanes[mount];
+    const int64_t bucket =
+        (event.time_ms - lane.start) * int64_t{kBuckets} / std::max<int64_t>(lane.end - lane.start, 1);
+    ++lane.counts[*kind][std::clamp<int64_t>(bucket, 0, kBuckets - 1)];
+    if (++seen[*kind] > kMostListedOfKind) return;
+    json.begin_array().value(event.time_ms).value(static_cast<int>(*kind)).value(name_of(event.op));
+    json.value(printable(event.path)).value(event.rule).value(printable(event.program)).value(event.pid).end_array();
+  });
+  json.end_array().field("event_counts", std::vector(seen.begin(), seen.end())).key("lanes").begin_array();
+  for (const store::Mount& mount : report.observations.mounts()) {
+    const Lane& lane = lanes[mount.number];
+    json.begin_object().field("start", lane.start).field("end", lane.end).key("runs").begin_array();
+    for (const store::Run& run : report.runs) {
+      if (run.mount_id != mount.id) continue;
+      json.begin_object().field("id", run.id).field("command", printable(run.command.empty() ? run.kind : run.command));
+      json.field("state", run.state).field("exit_code", run.exit_code).end_object();
+    }
+    json.end_array().key("counts").begin_array();
+    for (const auto& counts : lane.counts) json.value(std::vector(counts.begin(), counts.end()));
+    json.end_array().end_object();
+  }
+  json.end_array();
+}
+
+void write_review(JsonWriter& json, const Report& report, const Review& review) {
+  json.key("marks").begin_array();
+  for (const auto& [time_ms, label] : review.checkpoints) {
+    json.begin_array().value(time_ms).value("checkpoint").value(printable(label)).end_array();
+  }
+  for (const store::LedgerEntry& entry : report.ledger) {
+    json.begin_array().value(entry.time_ms).value(entry.action);
+    json.value(printable(fmt::format("{}, by {}", entry.summary, entry.user))).end_array();
+  }
+  json.end_array().field("summary", review.summary).field("remarks", review.remarks).field("patch", review.patch);
+}
+
+void write_data(const Report& report, const Review& review, const Sink& sink) {
+  // Without a "<", nothing in the block can end it or start a comment.
+  JsonWriter json([&](std::string_view text) { replace_all(text, '<', "\\u003c", sink); }, kOneLine);
+  json.begin_object().field("stage", report.stage).field("workspace", printable(report.workspace));
+  json.field("made", Time::now().unix_ms()).field("observe", report.observations.mode());
+  json.field("limits", report.limits());
+  write_rules(json, report);
+  write_timeline(json, report);
+  write_review(json, report, review);
+  write_paths(json, report.observations);
+  json.end_object();
+}
+
+}  // namespace
+
+void write_html(const Report& report, const Review& review, const Sink& sink) {
+  const std::string_view frame = kPageFrame;
+  const size_t body_end = frame.find("</body>");
+  sink(frame.substr(0, body_end));
+  sink(fmt::format("<style>\n{}</style>\n<noscript><pre>", kPageStyle));
+  write_table(report, {}, [&](std::string_view text) { write_text(text, sink); });
+  sink("</pre></noscript>\n<script type=\"application/json\" id=\"data\">");
+  write_data(report, review, sink);
+  sink(fmt::format("</script>\n<script>\n{}</script>\n", kPageScript));
+  sink(frame.substr(body_end));
+}
+
+}  // namespace stage::observe

@@ -1,0 +1,120 @@
+
+// The map: two levels of the tree at a time, as a squarified treemap.
+
+const warnedPaths = new Set(data.alerts.filter((alert) => alert.verdict !== "denied").map((alert) => alert.path));
+const tones = ["denied", "warned", "changed", "read", "looked"];
+let mapTop = "";
+
+function toneOf(row) {
+  if (row.denied) return "denied";
+  if (row.effects) return "changed";
+  if (warnedPaths.has(row.path)) return "warned";
+  return row.read ? "read" : "looked";
+}
+
+function partsOf(directory, rows) {
+  const start = directory === "" ? 0 : directory.length + 1;
+  const parts = new Map();
+  for (const row of rows) {
+    if (row.path.length <= start) continue;
+    const slash = row.path.indexOf("/", start);
+    const path = slash < 0 ? row.path : row.path.slice(0, slash);
+    if (!parts.has(path)) {
+      parts.set(path, { path, name: path.slice(start), rows: [], paths: 0, bytes: 0, hits: 0, tones: {} });
+    }
+    const part = parts.get(path);
+    const tone = toneOf(row);
+    if (slash >= 0) part.rows.push(row);
+    part.paths += 1;
+    part.bytes += row.bytesRead + row.bytesWritten;
+    part.hits += row.hits;
+    part.tones[tone] = (part.tones[tone] || 0) + 1;
+  }
+  return [...parts.values()];
+}
+
+// What is too small to see shares one tile.
+function gatherSmall(parts, measure, area) {
+  const total = parts.reduce((sum, part) => sum + part[measure], 0);
+  const large = parts.filter((part) => (part[measure] / total) * area >= 90).sort((a, b) => b[measure] - a[measure]);
+  const shown = new Set(large);
+  const rest = { name: `${commas(parts.length - large.length)} more`, rows: [], paths: 0, bytes: 0, hits: 0, tones: {} };
+  for (const part of parts.filter((each) => !shown.has(each))) {
+    for (const key of ["paths", "bytes", "hits"]) rest[key] += part[key];
+    for (const tone in part.tones) rest.tones[tone] = (rest.tones[tone] || 0) + part.tones[tone];
+  }
+  return rest[measure] > 0 ? [...large, rest] : large;
+}
+
+// Lays strips along the shorter side, each as long as adding a tile makes its tiles more square.
+function squarify(parts, weigh, [x, y, width, height], place) {
+  const scale = (width * height) / parts.reduce((sum, part) => sum + weigh(part), 0);
+  const areas = parts.map((part) => weigh(part) * scale);
+  for (let first = 0, end = 0; first < parts.length; first = end) {
+    const side = Math.min(width, height);
+    let sum = 0;
+    for (let best = Infinity; end < parts.length; sum += areas[end++]) {
+      const squared = ((sum + areas[end]) / side) ** 2;
+      const worst = Math.max(areas[first] / squared, squared / areas[end], squared / areas[first]);
+      if (worst > best) break;
+      best = worst;
+    }
+    const depth = sum / side;
+    const upright = width >= height;
+    for (let at = first, offset = 0; at < end; offset += areas[at++] / depth) {
+      const length = areas[at] / depth;
+      place(parts[at], upright ? [x, y + offset, depth, length] : [x + offset, y, length, depth]);
+    }
+    [x, y, width, height] = upright ? [x + depth, y, width - depth, height] : [x, y + depth, width, height - depth];
+  }
+}
+
+function tileOf(part, [left, top, width, height], isGroup) {
+  const present = tones.filter((tone) => part.tones[tone]);
+  const touched = present.filter((tone) => tone !== "looked");
+  const main = touched.reduce((a, b) => (part.tones[b] > part.tones[a] ? b : a), touched[0]) || "looked";
+  const label = part.name + (part.rows.length ? "/" : "");
+  const tile = make("div", `tile ${isGroup ? "group" : main}`, width > 34 && height > 18 ? label : "");
+  Object.assign(tile.style, { left: `${left}px`, top: `${top}px`, width: `${width}px`, height: `${height}px` });
+  tile.style.setProperty("--strength", `${main === "looked" ? 28 : 22 + (34 * part.tones[main]) / part.paths}%`);
+  const others = touched.filter((tone) => tone !== main && tone !== "read");
+  if (!isGroup && others.length) tile.append(make("i", "", ...others.map((tone) => make("u", tone))));
+  const counts = present.map((tone) => `${commas(part.tones[tone])} ${tone === "looked" ? "looked at" : tone}`);
+  tile.title = `${part.path || part.name}\n${counts.join(", ")}\n${countOf(part.hits, "request")}, ${sizeText(part.bytes)}`;
+  return tile;
+}
+
+function drawParts(directory, rows, box, nested) {
+  const measure = byId("measure").value;
+  // The root of a measure keeps small directories in sight beside huge ones.
+  const weigh = (part) => Math.sqrt(part[measure]);
+  squarify(gatherSmall(partsOf(directory, rows), measure, box[2] * box[3] * 4), weigh, box, (part, [x, y, width, height]) => {
+    const isGroup = !nested && part.rows.length > 0 && width > 60 && height > 48;
+    const tile = tileOf(part, [x, y, width, height], isGroup);
+    tile.onclick = () => {
+      if (part.rows.length || nested) return zoomMap(part.rows.length ? part.path : directory);
+      filterPaths(part.path || directory);
+    };
+    byId("map").append(tile);
+    if (isGroup) drawParts(part.path, part.rows, [x + 4, y + 21, width - 8, height - 25], true);
+  });
+}
+
+function zoomMap(directory) {
+  mapTop = directory;
+  const names = directory === "" ? [] : directory.split("/");
+  const crumb = (name, depth) => [button(name, () => zoomMap(names.slice(0, depth).join("/"))), "/"];
+  byId("crumbs").replaceChildren(...[data.workspace.split("/").pop(), ...names].flatMap(crumb));
+  const map = byId("map");
+  map.replaceChildren();
+  const rows = directory === "" ? paths : paths.filter((row) => row.path.startsWith(`${directory}/`));
+  drawParts(directory, rows, [0, 0, map.clientWidth, map.clientHeight], false);
+  if (!map.firstChild) map.append(make("p", "quiet", "Nothing to show."));
+}
+
+function showMap() {
+  const key = (tone) => make("span", `key ${tone}`, tone === "looked" ? "only looked at" : tone);
+  byId("map-legend").append(...tones.map(key));
+  byId("measure").onchange = window.onresize = () => zoomMap(mapTop);
+  zoomMap("");
+}

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/hash.h"
+#include "observe/queries.h"
+
+// The formats of `stage report`. Names are untrusted, and each format escapes them in its own way.
+namespace stage::observe {
+
+using Sink = std::function<void(std::string_view)>;
+
+struct Report {
+  // What could not be observed, a sentence each. There is always at least one.
+  std::vector<std::string> limits() const;
+  // Empty for a rule that has none.
+  std::string_view pattern_of(std::string_view rule) const;
+
+  Observations& observations;
+  std::string stage;
+  std::string workspace;
+  std::vector<store::Run> runs;  // those of the selected mounts
+  std::vector<store::LedgerEntry> ledger;
+  StringMap<std::string> patterns;  // by rule id; all of them, if mounts gave the id to several
+};
+
+struct TableOptions {
+  bool all = false;  // else it fits a screen
+  bool color = false;
+};
+
+void write_table(const Report& report, const TableOptions& options, const Sink& sink);
+void write_event_table(const Report& report, const TableOptions& options, const Sink& sink);
+// One line of that table, with its newline.
+std::string event_line(const Event& event, bool color);
+
+void write_json(const Report& report, bool with_events, const Sink& sink);
+void write_csv(const Report& report, const Sink& sink);
+void write_event_csv(const Report& report, const Sink& sink);
+
+struct Checkpoint {
+  int64_t time_ms = 0;
+  std::string label;
+};
+
+// What the page shows beyond the observations.
+struct Review {
+  std::vector<Checkpoint> checkpoints;
+  std::string summary;  // of the staged changes
+  std::string patch;    // safe for a terminal
+  std::vector<std::string> remarks;
+};
+
+void write_html(const Report& report, const Review& review, const Sink& sink);
+
+}  // namespace stage::observe
