@@ -1,2 +1,4 @@
 unit_sources += files(
+  'recorder_test.cpp',
+  'watchers_test.cpp',
 )

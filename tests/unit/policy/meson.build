@@ -1,2 +1,5 @@
 unit_sources += files(
+  'guards_test.cpp',
+  'json_test.cpp',
+  'matcher_test.cpp',
 )
