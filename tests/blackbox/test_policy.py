@@ -238,7 +238,7 @@ def test_the_same_work_passes_under_the_suggested_policy(stage):
             **dict.fromkeys(["data/db", "unseen/f", "Mixed/g", "mixed/h"], "text\n"),
         }
     )
-    stage.write({".env": "used", "used.key": "", "keys/unused.key": "", "cert.pem": "", ".gitignore": "*"})
+    stage.write({".env": "used", "used.key": "", "keys/unused.key": "", "cert.pem": ""})
     work = """cat docs/a docs/deep/b src/lib/c we?i?rd/d old/sub/e .env used.key Mixed/g; true <> data/db
               echo more >> src/edited; echo more >> mixed/h; mv old new; echo $RANDOM > new/sub/e
               git add src/edited; git commit -qm second"""
