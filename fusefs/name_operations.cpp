@@ -96,6 +96,8 @@ void Operations::unlink(fuse_req_t request, Node& directory, Name name) {
   const Entry entry = gate_.look_up(directory, name, true);
   serve(request, {{Op::unlink, Access::changes, entry.subject}}, [&] {
     layer_.unlink(directory, name);
+    // The kernel keeps the other names, and their opens must not count under the one that is gone.
+    if (entry.found.has_other_paths) Gate::unlabel(*entry.found.node);
     return Status{};
   });
 }
