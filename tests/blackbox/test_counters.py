@@ -158,7 +158,9 @@ def test_the_report_holds_all_that_strace_saw_real_tools_do(stage, mode):
         if name in ("unlink", "unlinkat", "rename", "renameat", "renameat2", "mkdir") and result == 0:
             assert any(counters["effects"] for counters in paths[path].values()), (name, path, rest)
         # The kernel stops at the first name that is missing.
-        if mode == "exact" and (result >= 0 or os.path.dirname(path) in paths.keys() & directories and ".git/" not in path):
+        if mode == "exact" and (
+            result >= 0 or os.path.dirname(path) in paths.keys() & directories and ".git/" not in path
+        ):
             assert path in paths, (name, path)
     assert len(opens) > 50
     counted = {path: sum(ops.get(op, NONE)["succeeded"] for op in ("open", "create")) for path, ops in paths.items()}

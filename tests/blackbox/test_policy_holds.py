@@ -207,6 +207,10 @@ def test_a_trailing_slash_denies_directories_only(stage):
     stage.write({"a/build/file": SECRET, "b/build": "a file"})
     view = stage.mount("--deny", "build/")
     assert (os.listdir(view / "a"), (view / "b/build").read_text()) == ([], "a file")
-    for attempt in (view / "a/build/file").read_text, (view / "build").mkdir, lambda: (view / "b").rename(view / "build"):
+    for attempt in (
+        (view / "a/build/file").read_text,
+        (view / "build").mkdir,
+        lambda: (view / "b").rename(view / "build"),
+    ):
         with fails_with(errno.EACCES):
             attempt()

@@ -27,7 +27,7 @@ def observed(stage):
     """Two runs: one that reads and is denied, and one that changes."""
     stage.write({"src/a.py": "old\n", "src/b.py": "b\n", "docs/guide": "text\n", ".env": "TOKEN=old\n", "id_rsa": ""})
     with stage.mounted("--allow", "docs") as view:
-        stage.sh("cat src/a.py docs/guide; head .env; ! wc id_rsa", cwd=view)
+        stage.sh("cat src/a.py docs/guide; head .env; ! od id_rsa", cwd=view)
     stage.change("echo new | tee src/a.py; mkdir out")
     return stage
 
@@ -39,7 +39,7 @@ def report(stage, *flags):
 def test_the_table_leads_with_denials_then_changes_reads_and_limits(observed):
     table = observed("report").out
     order = [
-        r"denied +id_rsa +fs\.deny\.2 +\*\*/id_rsa +wc\[\d+\] +[-\d ]*\d\d:\d\d:\d\d",
+        r"denied +id_rsa +fs\.deny\.2 +\*\*/id_rsa +od\[\d+\] +[-\d ]*\d\d:\d\d:\d\d",
         r"warned +\.env +fs\.warn\.0 .* head\[\d+\] .* open",
         r"Changed: 2 paths, 4 B",
         r"src/a\.py .* write",
@@ -53,7 +53,9 @@ def test_the_table_leads_with_denials_then_changes_reads_and_limits(observed):
 
 
 def test_the_table_fits_a_screen_however_much_happened(stage):
-    stage.write({f"d{outer}/s{inner}/{name}": "x" for outer in range(30) for inner in range(10) for name in ("f", "k.key")})
+    stage.write(
+        {f"d{outer}/s{inner}/{name}": "x" for outer in range(30) for inner in range(10) for name in ("f", "k.key")}
+    )
     stage.change("grep -r y . || ! cat id_rsa; for d in d*; do touch $d/new; done")
     lines = stage("report").out.splitlines()
     assert len(lines) <= 40
@@ -113,8 +115,8 @@ def test_csv_has_a_row_for_each_path_and_operation(observed):
 
 def test_events_are_listed_in_each_format(observed):
     (event,) = report(observed, "--events", "id_rsa")["events"]
-    assert (event["op"], event["verdict"], event["rule"], event["program"]) == ("lookup", "denied", "fs.deny.2", "wc")
-    assert re.search(rf"denied +lookup +fs.deny.2 +wc\[{event['pid']}\] +id_rsa", observed("report", "--events").out)
+    assert (event["op"], event["verdict"], event["rule"], event["program"]) == ("lookup", "denied", "fs.deny.2", "od")
+    assert re.search(rf"denied +lookup +fs.deny.2 +od\[{event['pid']}\] +id_rsa", observed("report", "--events").out)
     (row,) = csv.DictReader(io.StringIO(observed("report", "--events", "--format", "csv", "id_rsa").out))
     assert row == {key: "" if value is None else str(value) for key, value in event.items()}
 
@@ -152,12 +154,13 @@ def test_hostile_names_stay_text_in_the_table_and_the_exports(stage):
         for form in "table", "json", "csv":
             text = stage("report", "--all", "--format", form, *flags).stdout.decode()
             assert not re.search("[\x00-\x09\x0b-\x1f\u202e]|^break", text, re.MULTILINE), (form, flags)
-        for delimiter in ",":
-            rows = list(csv.DictReader(io.StringIO(stage("report", "--format=csv", *flags).out), delimiter=delimiter))
-            assert not [row for row in rows if row["path"].startswith(tuple("=+-@"))]
-            assert {"'" + HOSTILE[1], "'" + HOSTILE[2], "line\\nbreak", "bytes\\xff"} <= {row["path"] for row in rows}
+        rows = list(csv.DictReader(io.StringIO(stage("report", "--format=csv", *flags).out)))
+        assert not [row for row in rows if row["path"].startswith(tuple("=+-@"))]
+        assert {"'" + HOSTILE[1], "'" + HOSTILE[2], "line\\nbreak", "bytes\\xff"} <= {row["path"] for row in rows}
     found = report(stage, "--events")
-    names = {os.fsdecode(bytes(found["path_bytes"][key])) if key in found["path_bytes"] else key for key in found["paths"]}
+    names = {
+        os.fsdecode(bytes(found["path_bytes"][key])) if key in found["path_bytes"] else key for key in found["paths"]
+    }
     assert names - {""} == set(HOSTILE)
     assert list(b"bytes\xff") in [event.get("path_bytes") for event in found["events"]]
 
@@ -166,7 +169,7 @@ def in_browser(stage, script, *flags):
     """Opens the page in Chromium, runs the body of a function in it, and gives what that returns."""
     need_program("chromium")
     page = stage.scratch / "report.html"
-    stage("report", "-o", page)
+    stage("report", "-o", page, *flags)
     probe = f"""<script>
         const all = (selector) => [...document.querySelectorAll(selector)];
         const texts = (selector) => all(selector).map((element) => element.textContent);
@@ -176,7 +179,7 @@ def in_browser(stage, script, *flags):
     offline = ["--host-resolver-rules=MAP * ~NOTFOUND", "--disable-background-networking", "--disable-component-update"]
     quiet = ["--no-sandbox", "--no-zygote", "--disable-gpu", "--disable-breakpad", "--window-size=1300,900"]
     done = stage.execute(
-        "chromium", "--headless", *offline, *quiet, *flags, "--dump-dom", page.as_uri(), env={"TMPDIR": stage.scratch}
+        "chromium", "--headless", *offline, *quiet, "--dump-dom", page.as_uri(), env={"TMPDIR": stage.scratch}
     )
     return json.loads(html.unescape(re.search("<body>(.*?)\n*</body>", done.out, re.DOTALL)[1]))
 
@@ -204,7 +207,7 @@ def test_the_page_shows_each_part_and_can_be_zoomed_sorted_and_filtered(observed
         """,
     )
     assert [found["figures"][index] for index in (0, 2, 3)] == ["1", "2", "3"]
-    assert re.match(r"deniedid_rsalookupfs\.deny\.2wc", found["alerts"][0])
+    assert re.match(r"deniedid_rsalookupfs\.deny\.2od", found["alerts"][0])
     assert found["rules"] == ["fs.deny.2", "fs.warn.0", "fs.allow.0", "fs.stage"]
     assert found["lanes"] == 2
     assert "reviewed" in found["events"]
@@ -218,20 +221,20 @@ def test_the_page_shows_each_part_and_can_be_zoomed_sorted_and_filtered(observed
 def test_hostile_names_and_contents_stay_text_in_the_page(stage):
     write_hostile_names(stage)
     markup = "</script><!--<script></pre></noscript><img src=x onerror=document.title='owned'>"
-    stage("discard")
     with stage.mounted(name="other") as view:
         (view / "page").write_text(markup + "\n")
     script = 'return [document.title, all("img").length, texts("#path-table td:first-child"), texts("#files pre div")]'
     title, images, paths, _ = in_browser(stage, script)
     assert (title, images) == ("Access report: workspace", 0)
     assert {HOSTILE[0], "line\\nbreak", "\\x1b[2Jescape\\u202e", "bytes\\xff"} <= set(paths)
-    os.environ["STAGE_NAME"] = "other"
-    title, images, _, lines = in_browser(stage, script)
+    title, images, _, lines = in_browser(stage, script, "-s", "other")
     assert (title, images, lines[-1]) == ("Access report: workspace", 0, "+" + markup)
 
 
 def test_the_page_needs_no_network_and_leaves_out_the_contents_of_watched_files(stage):
-    stage.write({".env": "OLD-SECRET\n", "a.key": "MOVED-SECRET\n" * 9, "b.key": "LINKED-SECRET\n", "c.key": "GONE-SECRET\n"})
+    stage.write(
+        {".env": "OLD-SECRET\n", "a.key": "MOVED-SECRET\n" * 9, "b.key": "LINKED-SECRET\n", "c.key": "GONE-SECRET\n"}
+    )
     with stage.mounted("--warn", "notes") as view:
         stage.sh(
             """echo NEW-SECRET >> .env; echo FLAG-SECRET > notes; mv a.key a.txt; echo MORE-SECRET >> a.txt
