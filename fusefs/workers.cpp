@@ -17,6 +17,7 @@ namespace stage::fusefs {
 namespace {
 
 constexpr int64_t kPollingTime = 50'000;  // in nanoseconds
+constexpr unsigned kMostRests = 255;
 constexpr auto kSupervision = std::chrono::milliseconds(1);
 constexpr int kIdleRounds = 20;
 constexpr size_t kMostWorkers = 256;
@@ -76,6 +77,7 @@ void Workers::work() {
 
 size_t Workers::receive(char* buffer, size_t size) {
   bool listens = false;
+  bool polls = false;
   ssize_t length = 0;
   for (int64_t deadline = 0; !stopping_ && (length = read(device_, buffer, size)) < 0;) {
     // ENOENT: the request was interrupted before we had it.
@@ -88,14 +90,15 @@ size_t Workers::receive(char* buffer, size_t size) {
       int nobody = 0;
       if (!listening_.compare_exchange_strong(nobody, 1)) break;
       listens = true;
-      deadline = monotonic_ns() + kPollingTime;
+      polls = rests_ == 0;
+      rests_ -= polls ? 0 : 1;
+      deadline = polls ? monotonic_ns() + kPollingTime : 0;
     }
-    if (monotonic_ns() < deadline) {
-      sched_yield();  // The caller may be waiting for this very processor.
-    } else {
-      sleep_until_readable();
-    }
+    if (monotonic_ns() < deadline) continue;
+    if (std::exchange(polls, false)) rests_ = next_rests_ = std::min(2 * next_rests_ + 1, kMostRests);
+    sleep_until_readable();
   }
+  if (polls) next_rests_ /= 2;
   if (listens) listening_ = 0;
   return std::max<ssize_t>(length, 0);
 }

@@ -44,6 +44,10 @@ class Workers {
   std::atomic<bool> supervised_ = false;
   std::atomic<bool> stopping_ = false;
 
+  // Polling in vain takes the processor from the caller, so each miss doubles the number of waits without it.
+  unsigned rests_ = 0;       // the listening worker's
+  unsigned next_rests_ = 0;  // the listening worker's
+
   std::mutex mutex_;  // a leaf; guards the rest
   std::condition_variable worker_wanted_;
   std::condition_variable supervisor_wanted_;

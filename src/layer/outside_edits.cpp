@@ -26,11 +26,15 @@ class Layer::Reconciliation {
       // A checkpoint may still name its data.
       if (node->is_orphan()) node->rarities->orphan->blob.epoch = 0;
     }
-    pending_.emplace_back(&root, false);
-    while (!pending_.empty()) {
-      const auto [directory, all] = pending_.back();
-      pending_.pop_back();
-      visit(*directory, all);
+    visit_from(root);
+    // A record also answers for names in directories that the stage has not touched, to which no staged name leads.
+    for (size_t index = 0; index < changed_.size(); ++index) {
+      Node& node = *changed_[index];
+      if (!node.named || !was_linked_.contains(&node)) continue;
+      std::vector<Node*> directories{node.parent};
+      for (const auto& [directory, name] : node.rare().other_names) directories.push_back(directory);
+      for (Node* directory : directories) changed_.emplace_back(layer_, directory);
+      for (Node* directory : directories) visit_from(*directory);
     }
     for (const Pin& node : changed_) forget_about(*node);
   }
@@ -44,6 +48,18 @@ class Layer::Reconciliation {
     if (node == nullptr) return;
     changed_.emplace_back(layer_, node);
     was_staged_.insert(node);
+    if (node->record != nullptr && node->record->origin && node->record->origin->version.attributes.links > 1 &&
+        !node->directory) {
+      was_linked_.insert(node);
+    }
+  }
+
+  void visit_from(Node& top) {
+    for (pending_.emplace_back(&top, false); !pending_.empty();) {
+      const auto [directory, all] = pending_.back();
+      pending_.pop_back();
+      if (visited_.insert(directory).second) visit(*directory, all);
+    }
   }
 
   void visit(Node& directory, bool all) {
@@ -131,7 +147,9 @@ class Layer::Reconciliation {
   Lock& lock_;
   std::vector<Pin> changed_;
   std::unordered_set<const Node*> was_staged_;
+  std::unordered_set<const Node*> was_linked_;
   std::unordered_set<const Node*> followed_;
+  std::unordered_set<const Node*> visited_;
   // Directories to visit, and whether even their untouched children may have changed.
   std::vector<std::pair<Node*, bool>> pending_;
 };
