@@ -131,7 +131,7 @@ class History:
         assert self.stage.changes(self.name) == {}
         self.before_apply = self.workspace if has_changes else None
         for name in self.forks:
-            with self.stage.mounted(name=name) as view:
+            with self.stage.mounted(name=name, at=self.stage.scratch / "fork") as view:
                 snapshot(view)  # all of it is still readable
         self._workspace_changed()
 

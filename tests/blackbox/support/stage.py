@@ -141,8 +141,8 @@ class Stage:
         return result
 
     @contextlib.contextmanager
-    def mounted(self, *flags, name="default", **options):
-        yield self.mount(*flags, name=name, **options)
+    def mounted(self, *flags, name="default", at=None, **options):
+        yield self.mount(*flags, name=name, at=at, **options)
         self.unmount(name=name, **options)
 
     def change(self, script, name="default"):
