@@ -19,7 +19,9 @@ def labels(stage):
 
 
 def tool_use(name, **tool_input):
-    return json.dumps({"hook_event_name": "PostToolUse", "cwd": "/project", "tool_name": name, "tool_input": tool_input})
+    return json.dumps(
+        {"hook_event_name": "PostToolUse", "cwd": "/project", "tool_name": name, "tool_input": tool_input}
+    )
 
 
 def test_a_checkpoint_holds_open_and_mapped_files_as_they_were(stage):
@@ -109,7 +111,8 @@ def test_restore_keeps_every_write_that_races_with_it(stage):
     writer.start()
     try:
         for _ in range(5):
-            wait_for(lambda count=len(written): len(written) > count, "a write")
+            count = len(written)
+            wait_for(lambda count=count: len(written) > count, "a write")
             stage("restore", "empty")
     finally:
         stop.set()

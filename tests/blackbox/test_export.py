@@ -38,8 +38,9 @@ def test_show_names_the_reason_when_there_are_no_bytes(stage):
 def test_tar_unpacks_an_export_to_what_the_view_shows(stage):
     view = stage.mount()
     script = r"""
-        long=$(printf 'n%.0s' {1..200}); mkdir -p $long/$long empty; seq 100000 > $long/$long/file; ln $long/$long/file hard
-        ln -s $long/$long link; mkfifo fifo; echo x > $'\xff\n'$long; chmod 751 hard; setfattr -n user.k -v 0x0001 hard"""
+        long=$(printf 'n%.0s' {1..200}); mkdir -p $long/$long empty; seq 100000 > $long/$long/file
+        ln $long/$long/file hard; ln -s $long/$long link
+        mkfifo fifo; echo x > $'\xff\n'$long; chmod 751 hard; setfattr -n user.k -v 0x0001 hard"""
     stage.sh(script, cwd=view)
     stage("export", "-o", "../out.tar")
     stage.sh("mkdir out; tar --xattrs -xpf out.tar -C out", cwd=stage.scratch)

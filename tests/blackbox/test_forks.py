@@ -110,7 +110,9 @@ def test_the_outside_git_directory_of_a_worktree_is_forked_and_restored_with_it(
     stage("fork", "fork")
     status = stage("-s", "fork", "status", "--json").json()
     assert (status["state"], status["changes"]) == ("staged", [])
-    assert [change["path"] for change in status["outside_git_directory"]["changes"] if change.get("guarded")] == ["config"]
+    assert [change["path"] for change in status["outside_git_directory"]["changes"] if change.get("guarded")] == [
+        "config"
+    ]
     assert "2 commits on topic" in stage("status").out
     stage("rm", "fork", code=1)
     for ref, subject in ("one", "one"), ("start", "first"):
@@ -154,7 +156,13 @@ def test_a_fork_of_a_damaged_stage_is_sound_and_has_all_that_is_readable(stage):
     stage("rm", "--force", "default")
     gc(stage)
     files = {os.path.basename(path): entry.content for path, entry in tree_of(stage, "saved").items() if entry.content}
-    assert files == {"early": b"early\n", "inner": b"inner\n", "edited": b"new\n", "spared": b"old\n", "late": b"late\n"}
+    assert files == {
+        "early": b"early\n",
+        "inner": b"inner\n",
+        "edited": b"new\n",
+        "spared": b"old\n",
+        "late": b"late\n",
+    }
     assert stage.changes("older") == {"early": "added"}
     assert stage("-s", "saved", "show", "early", "--at", "sound").err == ""
 
