@@ -109,7 +109,8 @@ RefValue Refs::users(const std::string& name) const {
 Ref Refs::compare(const std::string& name) {
   const GitFile loose = file(name);
   Ref ref{.stage = parse_ref(loose.in_stage()), .user = users(name)};
-  if (!ref.stage) ref.stage = find_in(stage_, name);
+  // To delete a ref that is packed, the stage would have rewritten packed-refs.
+  if (!ref.stage && (loose.base() == nullptr || file("packed-refs").is_staged())) ref.stage = find_in(stage_, name);
   if (loose.base() != nullptr) {
     ref.base = base_of_loose(loose, ref);
   } else {

@@ -11,7 +11,6 @@
 #include "base/text.h"
 #include "stager/apply/git_locks.h"
 #include "stager/apply/history.h"
-#include "stager/apply/origins.h"
 #include "stager/apply/restage.h"
 #include "stager/apply/retire.h"
 
@@ -94,6 +93,9 @@ void Intent::prepare(std::vector<Draft>& drafts, const Options& options) {
   // Saved without its lists, so that a kill is reported however early it comes.
   std::vector<Settlement> settlements = std::exchange(plan_.settlements, {});
   save_plan();
+  // Both expand moved directories, which must not see the extra links that preparing makes.
+  plan_.token = mark_for_undo(*editor_);
+  expand_siblings(roots_.stage());
   complete_drafts(drafts, roots_);
   if (options.avoid_state_directory) scratch_->avoid_state_directory();
   std::vector<Place> locks = plan_git_locks(drafts, roots_);
@@ -109,8 +111,7 @@ void Intent::prepare(std::vector<Draft>& drafts, const Options& options) {
   plan_.moves.reserve(drafts.size());
   for (Draft& draft : drafts) plan_.moves.push_back(std::move(draft.move));
   drafts = {};
-  preserve_origins(plan_.moves, roots_);
-  plan_.token = mark_for_undo(*editor_);
+  origins_.emplace(plan_.moves, roots_).preserve_all();
   fault_point("prepared");
   scratch_->sync();
   save_plan();
@@ -122,6 +123,7 @@ void Intent::move_and_settle(Snapshots& source) {
   editor_->edit(Volume::workspace, [&](const layer::State& present) {
     Mover mover(plan_, roots_, *scratch_);
     try {
+      origins_->preserve(Volume::workspace, present);
       take_git_locks(plan_.locks, roots_);
       fault_point("locked");
       at_rest_ = false;

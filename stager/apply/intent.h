@@ -8,6 +8,7 @@
 
 #include "fusefs/editor.h"
 #include "stager/apply/mover.h"
+#include "stager/apply/origins.h"
 #include "stager/apply/prepare.h"
 #include "stager/apply/snapshots.h"
 
@@ -58,6 +59,7 @@ class Intent {
   fusefs::Editor* editor_;
   std::string directory_;
   std::optional<Scratch> scratch_;
+  std::optional<Origins> origins_;
   std::set<store::Volume> settled_;
   bool at_rest_ = false;  // it is known that no move is in effect
   std::vector<std::string> rescued_;

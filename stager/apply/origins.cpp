@@ -112,29 +112,40 @@ void keep(const layer::Origin& origin, const layer::Workspace& root, const layer
   check(rename(draft.c_str(), kept.c_str()), "keep a copy of", origin.path);
 }
 
-void preserve_in(store::Volume volume, const Paths& paths, const Roots& roots) {
-  const store::Stage& own = roots.stage();
-  const layer::DataStore data(own);
-  std::unordered_set<std::string> done;
+}  // namespace
+
+void expand_siblings(const store::Stage& own) {
   for (const store::Stage& stage : store::stages_of(own.workspace(), own.home())) {
-    if (stage.root(volume) != own.root(volume)) continue;
-    if (stage.name() != own.name()) expand_sibling(stage, volume);
-    for (const layer::Origin& origin : borrowed_by(stage, volume, paths)) {
-      if (done.empty()) make_directories(data.kept_directory());
-      if (done.insert(data.kept_path(origin.version.identity)).second) keep(origin, roots[volume], data);
+    if (stage.name() == own.name()) continue;
+    for (const store::Volume volume : stage.applied_volumes()) expand_sibling(stage, volume);
+  }
+}
+
+Origins::Origins(const std::vector<Move>& moves, const Roots& roots) : roots_(roots), data_(roots.stage()) {
+  for (const Move& move : moves) {
+    if (move.before && !move.in_place) displaced_[move.place.volume].insert(move.place.path);
+  }
+}
+
+void Origins::keep_once(store::Volume volume, const layer::Origin& origin) {
+  if (kept_.empty()) make_directories(data_.kept_directory());
+  if (kept_.insert(data_.kept_path(origin.version.identity)).second) keep(origin, roots_[volume], data_);
+}
+
+void Origins::preserve_all() {
+  const store::Stage& own = roots_.stage();
+  for (const store::Stage& stage : store::stages_of(own.workspace(), own.home())) {
+    for (const auto& [volume, paths] : displaced_) {
+      if (stage.root(volume) != own.root(volume)) continue;
+      for (const layer::Origin& origin : borrowed_by(stage, volume, paths)) keep_once(volume, origin);
     }
   }
 }
 
-}  // namespace
-
-void preserve_origins(const std::vector<Move>& moves, const Roots& roots) {
-  for (const store::Volume volume : roots.stage().applied_volumes()) {
-    Paths paths;
-    for (const Move& move : moves) {
-      if (move.place.volume == volume && move.before && !move.in_place) paths.insert(move.place.path);
-    }
-    if (!paths.empty()) preserve_in(volume, paths, roots);
+void Origins::preserve(store::Volume volume, const layer::State& present) {
+  const Paths& paths = displaced_[volume];
+  for (const auto& [id, record] : present.records()) {
+    if (record.is_file() && record.borrows() && paths.contains(record.origin->path)) keep_once(volume, *record.origin);
   }
 }
 

@@ -41,11 +41,13 @@ class Restaging {
         rewrite_(present, workspace_, before.data()) {}
 
   layer::Transaction run() {
+    pin_borrowed_attributes(rewrite_, plan_, before_.volume(), &Move::after);
     for (const Settlement& settlement : settlements_in(plan_, before_.volume())) {
       const std::string& path = settlement.place.path;
       const Record* staged = present_.find(path);
       const bool on_the_way = staged != nullptr && staged->is_directory() && staged->borrows();
-      const bool staged_anew = staged != nullptr ? !on_the_way : !path.empty() && !shows_workspace(present_, path);
+      const bool staged_anew = staged != nullptr ? !on_the_way && !present_.is_hollow(*staged, path)
+                                                 : !path.empty() && !shows_workspace(present_, path);
       if (staged_anew && (plan_.deed == Deed::apply || settlement.idle)) {
         keep_staged(settlement);
       } else {
@@ -140,9 +142,11 @@ class Restaging {
     std::optional<Base> base = old_base(path);
     // What is staged on top of a merge has the user's lines in it.
     const bool has_their_lines = settlement.merged && claim != nullptr && !is_virtual(*claim);
-    if (live && (has_their_lines || (!base && claim != nullptr && !settlement.merged && move->takes_file() &&
-                                     before_.state().find(path) == nullptr))) {
+    if (live && (has_their_lines || !base)) {
+      // A file that the user had added too was never the stage's base.
+      const bool was_rival = !base && !has_their_lines && move->takes_file() && !settlement.unclaimed_name;
       base = fresh_base(path, *live);
+      base->overtaken = was_rival;
     }
     if (base && claim != nullptr) base->overtaken |= claim->overtaken;
     const Record* staged = present_.find(path);

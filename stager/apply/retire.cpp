@@ -4,7 +4,6 @@
 #include <unordered_map>
 
 #include "stager/apply/images.h"
-#include "stager/apply/rewrite.h"
 #include "stager/compare.h"
 
 namespace stage::stager {
@@ -30,6 +29,7 @@ class Retirement {
         keep_staged(settlement, *move, unchanged);
       }
     }
+    pin_borrowed_attributes(rewrite_, plan_, source_.volume(), &Move::before);
     rebase_origins();
     return rewrite_.finish();
   }
@@ -139,6 +139,23 @@ bool same_record(const Record* one, const Record* other) {
   };
   return key(*one) == key(*other) && one->xattrs == other->xattrs &&
          one->owns(layer::kOwnXattrs) == other->owns(layer::kOwnXattrs);
+}
+
+void pin_borrowed_attributes(Rewrite& rewrite, const Plan& plan, store::Volume volume,
+                             std::optional<Image> Move::*side) {
+  std::vector<Record> pinned;
+  for (const auto& [id, record] : rewrite.state().records()) {
+    const Move* move =
+        record.borrows() && !record.is_directory() ? plan.move_at({volume, record.origin->path}) : nullptr;
+    if (move == nullptr || !move->in_place) continue;
+    const Image& image = *(move->*side);
+    Record& copy = pinned.emplace_back(record);
+    if (!record.owns(layer::kOwnMode)) copy.attributes.mode = image.attributes().mode;
+    if (!record.owns(layer::kOwnXattrs)) copy.xattrs = image.xattrs;
+    if (move->before->attributes().mode != move->after->attributes().mode) copy.own |= layer::kOwnMode;
+    if (move->before->xattrs != move->after->xattrs) copy.own |= layer::kOwnXattrs;
+  }
+  for (Record& record : pinned) rewrite.put(std::move(record));
 }
 
 layer::Transaction retire(const Plan& plan, const layer::Snapshot& source, const State& present) {

@@ -4,6 +4,7 @@
 
 #include "layer/snapshot.h"
 #include "stager/apply/plan.h"
+#include "stager/apply/rewrite.h"
 
 // What becomes of the stage when the workspace changes under it. The view shows the same before and after, but for what
 // was merged or given up.
@@ -17,6 +18,11 @@ const layer::Record* shown_at(const layer::State& state, const Settlement& settl
 
 // True if the two, either of which may be null, hold the same; what a directory holds does not count.
 bool same_record(const layer::Record* one, const layer::Record* other);
+
+// A file that stays staged and borrows from one whose attributes a move changes in place goes on showing those of
+// `side`.
+void pin_borrowed_attributes(Rewrite& rewrite, const Plan& plan, store::Volume volume,
+                             std::optional<Image> Move::*side);
 
 // After the moves of an apply: lets go of each settled path that is still as in `source`, which was applied, and
 // re-bases the others on what the workspace now holds.

@@ -27,6 +27,8 @@ std::string last_name(std::string_view path) {
 Rewrite::Rewrite(const layer::State& present, const layer::Workspace& workspace, const layer::DataStore& data)
     : present_(present), workspace_(workspace), state_(present), area_(data) {
   workspace_.forget_directories();
+  // It goes again if it comes to hold nothing.
+  if (state_.record(layer::kRootId) == nullptr) put(layer::borrowing_record(layer::kRootId, "", *workspace_.stat("")));
 }
 
 Record Rewrite::over_workspace(const std::string& path, const Record& record, const layer::Version& live) const {

@@ -79,9 +79,9 @@ def test_a_guarded_path_is_released_by_its_exact_name_or_the_flag_and_not_by_a_d
     assert "sub/.envrc" in stage("apply", code=4).err
     for directory in ".vscode", "sub":
         stage("apply", directory, code=4)
-    assert sorted(snapshot(stage.workspace)) == ["plain", "sub"]
+    assert sorted(snapshot(stage.workspace)) == ["plain"]
     stage("apply", ".vscode/a.json")
-    assert set(stage.changes()) == {".vscode/b.json", "sub/.envrc"}
+    assert set(stage.changes()) == {".vscode/b.json", "sub", "sub/.envrc"}
     stage("apply", "--include-guarded")
     assert stage.changes() == {}
 
