@@ -95,6 +95,7 @@ void wait_for_end(int signals, int end_event, Fd starter, ControlServer& control
 
 void serve(const store::Stage& stage, const ServerOptions& options, const std::function<void()>& ready) {
   const Fd signals = prepare_process();
+  log::show_times();
   const Fd end_event(check(eventfd(0, EFD_CLOEXEC), "create an event"));
   const auto end = [&] {
     if (eventfd_write(end_event.get(), 1) != 0) log::error("cannot end the server: " + errno_text(errno));

@@ -12,18 +12,22 @@ static_assert(std::endian::native == std::endian::little, "frame headers are sto
 
 struct FrameHeader {
   uint32_t length;    // of the payload, with kSyncBit
-  uint32_t guard;     // length ^ kGuard: finds the next frame after damage without hashing at every offset
+  uint32_t guard;     // finds the next frame after damage without hashing at every offset
   uint64_t checksum;  // XXH3-64 of the payload, seeded with `length`
 };
 
 constexpr uint32_t kSyncBit = 1U << 31;
-constexpr uint32_t kGuard = 0x9e3779b9;
+
+// Not linear in the bits, so that damage which changes both words alike is still noticed.
+uint32_t guard_of(uint32_t length) {
+  return (length + 1) * 0x9e3779b9;
+}
 
 void seal_frame(std::string& out, size_t start, uint32_t flags) {
   const std::string_view payload = std::string_view(out).substr(start + sizeof(FrameHeader));
   if (payload.size() >= kSyncBit) throw_system_error("record a change", {}, EFBIG);
   const uint32_t length = static_cast<uint32_t>(payload.size()) | flags;
-  const FrameHeader header{length, length ^ kGuard, hash64(payload, length)};
+  const FrameHeader header{length, guard_of(length), hash64(payload, length)};
   std::memcpy(&out[start], &header, sizeof header);
 }
 
@@ -51,7 +55,7 @@ std::optional<Frame> read_frame(std::string_view bytes) {
   FrameHeader header{};
   if (bytes.size() < sizeof header) return std::nullopt;
   std::memcpy(&header, bytes.data(), sizeof header);
-  if ((header.length ^ kGuard) != header.guard) return std::nullopt;
+  if (guard_of(header.length) != header.guard) return std::nullopt;
 
   const size_t length = header.length & ~kSyncBit;
   Frame frame{.size = sizeof header + length, .payload = bytes.substr(sizeof header, length)};

@@ -35,7 +35,7 @@ std::optional<size_t> read_header(std::string_view bytes, const std::string& pat
 size_t next_sound_frame(std::string_view bytes, size_t at) {
   do {
     const auto frame = read_frame(bytes.substr(at));
-    at = std::min(bytes.size(), at + (frame ? frame->size : 1));
+    at += frame && frame->size <= bytes.size() - at ? frame->size : 1;
   } while (at < bytes.size() && !read_frame(bytes.substr(at)).value_or(Frame{}).sound);
   return at;
 }

@@ -38,7 +38,7 @@ Listing Layer::list(Node& directory, uint64_t after, size_t count) {
     }
     auto& names = inside.listing.emplace();
     for (auto& entry : lower) names.emplace(cookie_of(Name(entry.name)), std::move(entry.name));
-    if (const State::Entries* entries = directory.record != nullptr ? state_.entries(directory.id) : nullptr) {
+    if (const State::Entries* entries = directory.has_entries() ? state_.entries(directory.id) : nullptr) {
       for (const auto& [name, id] : *entries) names.emplace(cookie_of(Name(name)), name);
     }
   }

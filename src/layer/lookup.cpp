@@ -75,7 +75,7 @@ Layer::Pin Layer::resolve(Lock& lock, Node& directory, Name name) {
         return {*this, known};
       }
     }
-    const Record* staged = directory.record != nullptr ? state_.child(directory.id, name) : nullptr;
+    const Record* staged = directory.has_entries() ? state_.child(directory.id, name) : nullptr;
     const auto node = staged != nullptr ? resolve_staged(lock, directory, name, *staged)
                                         : resolve_in_workspace(lock, directory, name);
     if (!node) continue;
@@ -139,11 +139,17 @@ std::optional<Node*> Layer::resolve_in_workspace(Lock& lock, Node& directory, Na
   return &node;
 }
 
+// An applied file goes on showing its old inode number only until that means another file again.
+void Layer::take_back_number(const Lock& /*lock*/, const Node& owner) {
+  if (const Node* borrower = nodes_.take_back_number(owner)) listener_.node_changed(*borrower, false);
+}
+
 Node& Layer::node_for(const Lock& lock, const Record& record) {
   Node* known = nodes_.find(record.id);
   if (known != nullptr && known->record == &record) return *known;
   Node& node = nodes_.add(record.id, {record.origin ? record.origin->version.identity : Identity{}, record.attributes});
   bind(lock, node, record);
+  take_back_number(lock, node);
   return node;
 }
 
@@ -153,7 +159,11 @@ Node& Layer::node_for(const Lock& lock, const Node& directory, const Version& ve
   Node* known = nodes_.find(match.id);
   const bool same = known != nullptr && known->record == nullptr && !known->removed &&
                     known->version.identity == version.identity && same_type(known->attributes(), version.attributes);
-  if (!same || (known->directory && is_within(directory, *known))) return nodes_.add(match.id, version);
+  if (!same || (known->directory && is_within(directory, *known))) {
+    Node& node = nodes_.add(match.id, version);
+    take_back_number(lock, node);
+    return node;
+  }
   known->attributes().links = version.attributes.links;  // It decides whether the node keeps its other names.
   return *known;
 }

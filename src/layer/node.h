@@ -102,6 +102,8 @@ struct Node {
   bool is_orphan() const { return rarities && rarities->orphan; }
   // Its bytes, entries or live attributes are the workspace's.
   bool borrows() const { return record == nullptr || record->borrows(); }
+  // The state's entries under its id are this directory's.
+  bool has_entries() const { return parent == nullptr || (record != nullptr && !removed); }
   Rarities& rare() { return rarities ? *rarities : *(rarities = std::make_unique<Rarities>()); }
 };
 

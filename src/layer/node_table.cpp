@@ -26,8 +26,7 @@ NodeTable::~NodeTable() {
 }
 
 Node* NodeTable::find(NodeId id) const {
-  const auto found = by_id_.find(id);
-  return found == by_id_.end() ? nullptr : found->second;
+  return by_id_.find(id);
 }
 
 Node& NodeTable::add(NodeId id, const Version& version) {
@@ -44,10 +43,23 @@ void NodeTable::index(Node& node, NodeId id) {
     unindex(node);
     unindexed_.erase(&node);
   }
-  Node*& slot = by_id_[id];
-  if (slot != nullptr) unindexed_.insert(slot);
-  slot = &node;
   node.id = id;
+  if (Node* displaced = by_id_.put(node)) unindexed_.insert(displaced);
+}
+
+void NodeTable::show_as(Node& node, uint64_t inode, NodeId id) {
+  if (const auto lent = lent_numbers_.find(node.inode); lent != lent_numbers_.end() && lent->second == &node) {
+    lent_numbers_.erase(lent);
+  }
+  node.inode = inode != id && lent_numbers_.emplace(inode, &node).second ? inode : id;
+}
+
+Node* NodeTable::take_back_number(const Node& owner) {
+  const auto lent = lent_numbers_.find(owner.id);
+  if (lent == lent_numbers_.end() || lent->second == &owner) return nullptr;
+  Node& borrower = *lent->second;
+  show_as(borrower, borrower.id, borrower.id);
+  return &borrower;
 }
 
 void NodeTable::unindex(Node& node) {
@@ -64,6 +76,7 @@ void NodeTable::release(Node& node, uint64_t references) {
     detach_everywhere(*unused);
     if (unused->directory) absent_names_ -= unused->directory->children.size();
     if (unindexed_.erase(unused) == 0) by_id_.erase(unused->id);
+    if (unused->inode != unused->id) show_as(*unused, unused->id, unused->id);
     const std::unique_ptr<Node> owner(unused);
     unused = owner->parent;
     if (unused != nullptr) --unused->references;

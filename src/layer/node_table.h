@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "base/path.h"
-#include "layer/node.h"
+#include "layer/node_index.h"
 
 namespace stage::layer {
 
@@ -27,6 +27,10 @@ class NodeTable {
   // Makes it the node that answers for `id`. One that did before lives on, for whoever still holds it.
   void index(Node& node, NodeId id);
   void unindex(Node& node);
+  // Has a node that is to be indexed by `id` show another inode number.
+  void show_as(Node& node, uint64_t inode, NodeId id);
+  // Makes the node that shows `owner`'s id as its number, if there is one, show its own, and returns it.
+  Node* take_back_number(const Node& owner);
   void release(Node& node, uint64_t references = 1);
 
   static Node* child(const Node& directory, Name name);
@@ -39,7 +43,9 @@ class NodeTable {
 
   template <typename Visit>
   void for_each(Visit visit) const {
-    for (const auto& [id, node] : by_id_) visit(*node);
+    for (Node* node : by_id_.slots()) {
+      if (node != nullptr) visit(*node);
+    }
     for (Node* node : unindexed_) visit(*node);
   }
 
@@ -47,7 +53,8 @@ class NodeTable {
   void detach_everywhere(Node& node);
 
   const std::function<void(Node&)> retire_;
-  std::unordered_map<NodeId, Node*> by_id_;
+  NodeIndex by_id_;
+  std::unordered_map<uint64_t, Node*> lent_numbers_;
   std::unordered_set<Node*> unindexed_;
   size_t absent_names_ = 0;
   Node* root_;

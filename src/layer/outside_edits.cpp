@@ -99,9 +99,15 @@ class Layer::Reconciliation {
       const bool is_free = node.record == nullptr || node.is_orphan();
       if (!is_free || !same_type(node.attributes(), record != nullptr ? record->attributes : version->attributes))
         return false;
-      if (rival != nullptr && rival != &node && (rival->record != nullptr || rival->file)) return false;
+      if (rival != nullptr && rival != &node && (rival->record != nullptr || rival->named || rival->file)) return false;
+      if (id != node.inode && is_back_at_origin(node)) return false;
       // One that took on what another of its names means stays with that.
       if (!followed_.insert(&node).second && node.id != id) return false;
+      // What was applied is the same file to whoever holds it; what replaces a discarded one is not.
+      const Attributes& next = record != nullptr ? record->attributes : version->attributes;
+      const bool is_same =
+          node.directory || (next.size == node.attributes().size && next.mtime == node.attributes().mtime);
+      layer_.nodes_.show_as(node, is_same && state.record(node.inode) == nullptr ? node.inode : id, id);
       if (record != nullptr) {
         become_staged(node, *record);
       } else {
@@ -111,6 +117,13 @@ class Layer::Reconciliation {
     }
     if (node.directory) pending_.emplace_back(&node, all);
     return true;
+  }
+
+  // True if the workspace still has the file that the node came from, which is then not the one that has its name.
+  bool is_back_at_origin(const Node& node) const {
+    if (node.record == nullptr || !node.record->origin) return false;
+    const auto live = layer_.workspace_.stat(node.record->origin->path);
+    return live && live->identity == node.record->origin->version.identity;
   }
 
   void become_staged(Node& node, const Record& record) {
@@ -131,6 +144,7 @@ class Layer::Reconciliation {
     if (node.rarities) node.rarities->orphan.reset();
     node.removed = false;
     layer_.nodes_.index(node, id);
+    layer_.take_back_number(lock_, node);
   }
 
   void forget_about(Node& node) {

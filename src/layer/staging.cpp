@@ -25,7 +25,10 @@ Record Layer::draft(const Lock& /*lock*/, Node& node) {
   auto path = workspace_path(node);
   if (!path) throw Errno(ESTALE);
   // The workspace has given its number to another file.
-  if (nodes_.find(node.id) != &node) nodes_.index(node, state_.next_id() + unsaved_ids_++);
+  if (nodes_.find(node.id) != &node) {
+    nodes_.index(node, state_.next_id() + unsaved_ids_++);
+    nodes_.show_as(node, node.id, node.id);
+  }
   Record record = borrowing_record(node.id, std::move(*path), node.version);
   record.attributes.links = std::max(record.attributes.links, 1U);
   if (S_ISLNK(record.attributes.mode)) record.target = workspace_.read_link(record.origin->path);

@@ -216,3 +216,16 @@ def test_the_view_follows_when_inotify_runs_out(stage, limit):
           sleep 0.1
         done"""
     stage.execute(*namespace, "bash", "-c", script, BINARY)
+
+
+@pytest.mark.parametrize(
+    "script",
+    ["mv b a", "rm linked; echo x > linked", "mv e d/a; echo > e; mkdir d/e; mv e x; mv d e; mv x d", "rm a; ln b a"],
+)
+def test_after_a_discard_each_file_shows_the_workspaces_inode_number_again(stage, script):
+    stage.write({"a": "a\n", "b": "b\n", "c": "c\n", "d/": "", "e/": ""})
+    stage.sh("ln c linked")
+    numbers = "stat -c '%n %i' a b c linked d e"
+    with stage.mounted() as view:
+        stage.sh(f"cd {view}; {numbers}; {script}; stage discard")
+        assert stage.sh(f"cd {view}; {numbers}").out == stage.sh(numbers).out
