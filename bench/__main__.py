@@ -73,7 +73,7 @@ def print_figures(figures: list[Figure]) -> None:
     lines = [["figure", "measured", "target", "", "from"]]
     for figure in figures:
         target = f"at {'least' if figure.higher_is_better else 'most'} {figure.target:g}"
-        lines.append([figure.what, f"{figure.value:.3g}", target, "met" if figure.is_met else "MISSED", figure.detail])
+        lines.append([figure.what, f"{figure.value:,.3f}", target, "met" if figure.is_met else "MISSED", figure.detail])
     print_table(lines)
 
 

@@ -216,11 +216,17 @@ XDG_STATE_HOME, XDG_CONFIG_HOME, HOME
 NO_COLOR
 	Turns colour off, unless *--color* asks for it.
 
+TERM
+	"dumb" turns colour off too.
+
 PAGER
 	Shows long output on a terminal.
 
 SHELL
 	What *run* starts if it is given no command.
+
+LD_LIBRARY_PATH
+	Also holds for the part of *stage* that runs inside the sandbox.
 
 # FILES
 

@@ -9,11 +9,18 @@ function __stage_candidates
         return
     end
     set -l typed (string replace --regex -- '^~/' $HOME/ $words)
+    set -l option (string match --regex -- '^--[^=]+(?==)' "$token")
+    set -l joint
+    if test -n "$option"
+        set --append typed $option
+        set joint $option=
+        set token (string replace -- $joint '' $token)
+    end
     set -l found ($typed[1] complete -- $typed[2..] (string unescape -- "$token") 2>/dev/null)
     if set --query found[1]
-        printf '%s\n' $found
+        printf '%s\n' "$joint"$found
     else
-        __fish_complete_path "$token"
+        printf '%s\n' "$joint"(__fish_complete_path "$token")
     end
 end
 
