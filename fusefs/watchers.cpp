@@ -8,6 +8,7 @@
 #include "base/clock.h"
 #include "fusefs/watchers_link.h"
 #include "observe/callers.h"
+#include "store/presence.h"
 
 // Lock order: Parts::listening_mutex, the Recorder's listener, then Parts::mutex, then a link's.
 namespace stage::fusefs {
@@ -46,13 +47,16 @@ struct Watchers::Parts {
   uint64_t questions_asked = 0;
   std::set<const observe::Path*> allowed_paths;
   std::set<uint32_t> allowed_rules;
+  bool was_watched = false;
   bool stopping = false;
   // Delivers answers and clears away closed links. A mount that nobody watches has none.
   std::thread thread;
 };
 
 uint32_t Watchers::Parts::count() const {
-  return std::count_if(links.begin(), links.end(), [](const WatcherLink& link) { return link.is_open(); });
+  const auto open = std::count_if(links.begin(), links.end(), [](const WatcherLink& link) { return link.is_open(); });
+  // A run's first request may well be quicker than the watcher that was started for it.
+  return open == 0 && !was_watched && store::is_watcher_waiting(recorder.stage()) ? 1 : open;
 }
 
 std::optional<bool> Watchers::Parts::standing_answer(const observe::Path* path,
@@ -164,6 +168,7 @@ void Watchers::add(Fd socket) {
         parts->changed.notify_all();
       });
   for (const auto& [number, question] : parts->questions) link.send(question.notice);
+  parts->was_watched = true;
   parts->start();
   lock.unlock();
   parts->listen_if_watched();

@@ -230,6 +230,9 @@ under it was, else each file that was not. The last run's own rules are kept.
 _XDG_CONFIG_HOME_
 	Holds _stage/policy.json_.
 
+_PAGER_
+	Shows the tables of *--events* and *--all* on a terminal.
+
 _NO_COLOR_
 	Turns colour off, unless *--color* asks for it.
 

@@ -10,6 +10,7 @@
 #include "cli/output.h"
 #include "cli/report/observed.h"
 #include "cli/report/page_review.h"
+#include "cli/review/pager.h"
 #include "cli/verb.h"
 
 namespace stage::cli {
@@ -114,7 +115,14 @@ class ReportVerb : public Verb {
     const bool to_file = output_ && output_ != "-";
     if (to_file) redirect_output(context.absolute(*output_));
     const observe::TableOptions table{all_, context.wants_color(STDOUT_FILENO)};
-    write(format, report, review, table);
+    std::optional<Pager> pager;
+    if (format == "table" && (events_ || all_)) pager.emplace();
+    try {
+      write(format, report, review, table);
+      flush_results();
+    } catch (const Error& error) {
+      if (!pager || !pager->was_left(error)) throw;
+    }
     return 0;
   }
 

@@ -12,12 +12,12 @@
 #include "cli/report/watch_session.h"
 #include "cli/verb.h"
 #include "fusefs/client.h"
+#include "store/presence.h"
 
 namespace stage::cli {
 namespace {
 
-// A run's first request follows its server's start by milliseconds, and an `ask` without a watcher is denied; so this
-// is woken by the stage's directory and does not leave it to a timer.
+// Events from before a watcher has connected do not reach it, so this does not leave the waking to a timer.
 void wait_for_server(const store::Stage& stage) {
   constexpr int kPauseMs = 200;
   constexpr int kShortPauseMs = 1;
@@ -49,6 +49,7 @@ class Watch : public Verb {
     WatchSession session(json_, context.wants_color(STDOUT_FILENO));
     // In a terminal, watching is usually started just before the run that is to be watched.
     const bool waits = follow_ || (isatty(STDIN_FILENO) == 1 && isatty(STDOUT_FILENO) == 1);
+    const Fd presence = waits ? store::announce_waiting_watcher(stage) : Fd();
     for (;;) {
       if (auto client = stage.exists() ? fusefs::Client::connect(stage) : std::nullopt) {
         client->call({"watch"});

@@ -94,14 +94,19 @@ std::vector<Rollup::Row> Rollup::rows() const {
   for (const auto& [path, directory] : directories_) {
     while (!is_within(path, top)) top = parent_of(top);
   }
-  std::map<std::string, Directory> parts;
+  std::map<std::string_view, Directory> parts;  // by their first name below the top
   for (const auto& [path, directory] : directories_) {
     const std::string_view below = relative_to(path, top);
-    const std::string name = below.empty() ? join(top, "*") : join(top, below.substr(0, below.find('/'))) + "/";
-    parts.try_emplace(name, Directory{{}, directory.first_path}).first->second.sum += directory.sum;
+    Directory& part =
+        parts.try_emplace(below.substr(0, below.find('/')), Directory{{}, directory.first_path, path}).first->second;
+    part.sum += directory.sum;
+    while (!is_within(path, part.common)) part.common = parent_of(part.common);
   }
   std::vector<Row> rows;
-  for (const auto& [name, part] : parts) rows.push_back({part.sum.paths == 1 ? part.first_path : name, part.sum});
+  for (const auto& [name, part] : parts) {
+    const std::string all = name.empty() ? join(top, "*") : std::string(part.common) + "/";
+    rows.push_back({part.sum.paths == 1 ? part.first_path : all, part.sum});
+  }
   std::stable_sort(rows.begin(), rows.end(), [](const Row& a, const Row& b) { return a.sum.paths > b.sum.paths; });
   return rows;
 }

@@ -65,6 +65,7 @@ class Rollup {
   explicit Rollup(size_t most_rows) : most_rows_(most_rows) {}
 
   void add(const std::string& path, const Sum& sum);
+  size_t most_rows() const { return most_rows_; }
   const Sum& total() const { return total_; }
   // The paths themselves if they are few enough. Else the largest parts of the deepest directory that holds them all,
   // of which there may be more than `most_rows`.
@@ -74,6 +75,7 @@ class Rollup {
   struct Directory {
     Sum sum;
     std::string first_path;
+    std::string_view common;  // of a part: the deepest directory that holds all of it
   };
 
   size_t most_rows_;

@@ -12,6 +12,7 @@
 #include "base/log.h"
 #include "base/wakeup.h"
 #include "observe/saver.h"
+#include "store/presence.h"
 
 namespace stage::observe {
 namespace {
@@ -171,6 +172,10 @@ Recorder::~Recorder() {
 
 const std::string& Recorder::mount_id() const {
   return parts_->mount_id;
+}
+
+const store::Stage& Recorder::stage() const {
+  return parts_->saver.stage();
 }
 
 Path& Recorder::root() {

@@ -47,6 +47,7 @@ class Recorder {
   // Saves what is left, and notes that the mount ended in good order.
   ~Recorder();
 
+  const store::Stage& stage() const;
   // Names this mount in the catalogue.
   const std::string& mount_id() const;
 

@@ -50,6 +50,10 @@ void Saver::close_event_batch() {
 int64_t Saver::save_mount(store::Database& database, bool ended) {
   int64_t number = mount_.number;
   if (number == 0) {
+    store::Statement known = database.query("SELECT mount FROM mounts WHERE id = ?", mount_.id);
+    if (known.next()) number = known.number(0);
+  }
+  if (number == 0) {
     database.run("INSERT INTO mounts VALUES (NULL, ?, ?, ?, NULL, 0, 0, ?)", mount_.id, mount_.observe,
                  mount_.started_ms, save_policy(database, mount_.encoded_rules));
     number = database.last_row();
@@ -96,7 +100,11 @@ void Saver::save_paths(store::Database& database, int64_t mount, bool all) {
 
 void Saver::save(bool mount_ended) {
   const bool all = std::exchange(last_save_failed_, true);
-  if (!catalogue_) catalogue_.emplace(stage_);
+  if (all || !catalogue_) {
+    // The remedy for damage is to remove the file, so after a failure this may be another.
+    mount_.number = 0;
+    catalogue_.emplace(stage_);
+  }
   store::Database& database = catalogue_->database();
 
   store::Transaction transaction(database, store::Transaction::Kind::write);

@@ -17,6 +17,7 @@ class Saver {
   Saver(store::Stage stage, store::Mount mount, Tables& tables)
       : stage_(std::move(stage)), mount_(std::move(mount)), tables_(tables) {}
 
+  const store::Stage& stage() const { return stage_; }
   // Empties the queue into memory, for the next save; and into `copies` too, unless that is null.
   void collect_events(std::vector<Event>* copies);
   // All that is new, in one transaction. If it throws, the next call saves that too.
@@ -29,8 +30,8 @@ class Saver {
   void save_paths(store::Database& database, int64_t mount, bool all);
   void save_batch(store::Database& database, int64_t mount, std::string_view kind, std::string_view bytes);
 
-  store::Stage stage_;
-  store::Mount mount_;  // its number is 0 until it has been saved
+  const store::Stage stage_;
+  store::Mount mount_;  // its number is 0 while it has to be looked up
   Tables& tables_;
   std::optional<store::Catalogue> catalogue_;
 

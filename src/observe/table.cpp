@@ -15,6 +15,7 @@ using Rows = std::vector<std::vector<std::string>>;
 
 constexpr size_t kAlertRows = 8;
 constexpr size_t kRollupRows = 6;
+constexpr size_t kChangeRows = 10;
 constexpr size_t kLedgerRows = 3;
 constexpr size_t kRulesInLine = 5;
 constexpr size_t kLongestName = 80;
@@ -67,10 +68,10 @@ class Table {
     write_title();
     write_alerts();
     if (!narrowed) write_rule_hits();
-    write_rollup("Changed", changed_);
-    write_rollup("Read", read_);
+    write_rollup("Changed", "change", changed_);
+    write_rollup("Read", "open", read_);
     // They are the bulk of any run and seldom of interest, until they are asked for.
-    if (narrowed || !filter.rules.empty() || options_.all) write_rollup("Neither read nor changed", others_);
+    if (narrowed || !filter.rules.empty() || options_.all) write_rollup("Neither read nor changed", "request", others_);
     if (!narrowed && filter.rules.empty()) write_ledger();
     write_limits();
   }
@@ -136,15 +137,14 @@ class Table {
     sink_(fmt::format("  rule hits: {}\n", line));
   }
 
-  void write_rollup(std::string_view title, const Rollup& rollup) const {
+  void write_rollup(std::string_view title, std::string_view unit, const Rollup& rollup) const {
     const Rollup::Sum& total = rollup.total();
     if (total.paths == 0) return;
     heading(fmt::format("{}: {}{}", title, count_of(total.paths, "path"),
                         total.bytes > 0 ? ", " + size_text(total.bytes) : ""));
     const std::vector<Rollup::Row> parts = rollup.rows();
-    const char* unit = &rollup == &read_ ? "open" : &rollup == &changed_ ? "change" : "request";
     Rows rows;
-    for (const auto& [name, sum] : std::span(parts).first(std::min(parts.size(), most(kRollupRows)))) {
+    for (const auto& [name, sum] : std::span(parts).first(std::min(parts.size(), rollup.most_rows()))) {
       rows.push_back({clipped(shown_path(name), most(kLongestName)), sum.paths > 1 ? count_of(sum.paths, "path") : "",
                       sum.requests > 0 ? count_of(sum.requests, unit) : "", sum.bytes > 0 ? size_text(sum.bytes) : "",
                       names_of(sum.ops)});
@@ -169,7 +169,7 @@ class Table {
   const Sink& sink_;
   uint64_t paths_ = 0;
   uint64_t requests_ = 0;
-  Rollup changed_{most(kRollupRows)};
+  Rollup changed_{most(kChangeRows)};
   Rollup read_{most(kRollupRows)};
   Rollup others_{most(kRollupRows)};
 };

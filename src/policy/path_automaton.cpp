@@ -10,6 +10,7 @@ namespace stage::policy {
 namespace {
 
 constexpr size_t kFewestBuckets = 256;
+constexpr size_t kBitsForLiteral = 16;
 constexpr uint64_t kGoldenRatio = 0x9e3779b97f4a7c15;
 
 uint64_t edge(uint32_t node, uint32_t segment) {
@@ -41,6 +42,8 @@ PathAutomaton::PathAutomaton(const Rules& rules, const std::function<bool(const 
     add(pattern, {index, rules[index].rule_class, pattern.only_directories});
   }
   globs_.seal();
+  literal_hashes_.resize(std::bit_ceil(kBitsForLiteral * literals_.size()));
+  for (const auto& [name, segment] : literals_) literal_hashes_[place_of(name)] = true;
   buckets_ = std::vector<std::atomic<const Move*>>(std::bit_ceil(std::max(kFewestBuckets, 2 * nodes_.size())));
   Ids start;
   enter(0, start);
@@ -128,7 +131,7 @@ const PathAutomaton::State& PathAutomaton::step_unmatched(const State& from) {
 const PathAutomaton::State& PathAutomaton::step_in_lower_case(const State& from, std::string_view name,
                                                               bool is_directory) {
   // A literal is a kind of its own, since it fixes which globs match too.
-  const auto literal = literals_.find(name);
+  const auto literal = literal_hashes_[place_of(name)] ? literals_.find(name) : literals_.end();
   const bool is_literal = literal != literals_.end();
   const std::optional<uint32_t> kind = is_literal ? literal->second : globs_.kind_of(name);
   if (!is_literal && kind == 0) return step_unmatched(from);

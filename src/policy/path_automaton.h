@@ -56,6 +56,7 @@ class PathAutomaton {
   uint32_t child_of(uint32_t node, const Segment& segment);
   void enter(uint32_t node, Ids& nodes) const;
   const State& step_in_lower_case(const State& from, std::string_view name, bool is_directory);
+  size_t place_of(std::string_view name) const { return hash64(name) & (literal_hashes_.size() - 1); }
   const State& step_unmatched(const State& from);
   // These two need mutex_.
   const State& compute(const State& from, const Ids& segments, bool is_directory);
@@ -65,6 +66,7 @@ class PathAutomaton {
   std::vector<Node> nodes_{1};
   std::unordered_map<uint64_t, uint32_t> children_;  // by node and segment
   StringMap<uint32_t> literals_;                     // the segment for each name
+  std::vector<bool> literal_hashes_;                 // small enough to stay in the cache, and most names stop at it
   uint32_t segments_ = 0;
   bool minds_directories_ = false;
   const State* root_ = nullptr;

@@ -10,6 +10,7 @@
 #include "base/clock.h"
 #include "base/hash.h"
 #include "base/text.h"
+#include "store/presence.h"
 
 namespace stage::store {
 namespace {
@@ -56,18 +57,6 @@ int64_t format_of(Database& database, const Stage& stage) {
               "use the newer release of stage that wrote it", ExitCode::error, ENOTSUP);
 }
 
-// A byte of the stage's directory, which stands for one mount. Asking about such a lock disturbs nobody.
-struct flock range_of(const std::string& mount_id, short type) {
-  return {.l_type = type, .l_whence = SEEK_SET, .l_start = static_cast<off_t>(hash64(mount_id) >> 2), .l_len = 1};
-}
-
-bool is_live(const Stage& stage, const std::string& mount_id) {
-  struct flock range = range_of(mount_id, F_WRLCK);
-  const Fd directory = open_at(AT_FDCWD, stage.directory(), O_RDONLY | O_DIRECTORY);
-  check(fcntl(directory.get(), F_OFD_GETLK, &range), "examine the locks of", stage.directory());
-  return range.l_type != F_UNLCK;
-}
-
 std::string user_name() {
   passwd entry{};
   passwd* found = nullptr;
@@ -102,9 +91,9 @@ std::vector<Mount> Catalogue::mounts() {
       "FROM mounts JOIN policies USING (policy) ORDER BY mount");
   while (row.next()) {
     Mount mount{row.number(0), row.text(1), row.text(2), row.text(3), row.number(4), row.number_or_null(5)};
-    mount.state = mount.ended_ms              ? Mount::State::ended
-                  : is_live(stage_, mount.id) ? Mount::State::live
-                                              : Mount::State::abrupt;
+    mount.state = mount.ended_ms                    ? Mount::State::ended
+                  : is_mount_live(stage_, mount.id) ? Mount::State::live
+                                                    : Mount::State::abrupt;
     mount.overflow_hits = row.number(6);
     mount.dropped_events = row.number(7);
     mounts.push_back(std::move(mount));
@@ -121,7 +110,7 @@ std::vector<Run> Catalogue::runs() {
     Run run{row.text(0),   row.text(1),           row.text(2), row.text(3),
             row.number(4), row.number_or_null(5), row.text(6), row.number_or_null(7)};
     run.mark = row.number_or_null(8);
-    if (run.state == "running" && !is_live(stage_, run.mount_id)) run.state = "abrupt";
+    if (run.state == "running" && !is_mount_live(stage_, run.mount_id)) run.state = "abrupt";
     if (!run.mount_id.empty()) ++runs_on_mount[run.mount_id];
     runs.push_back(std::move(run));
   }
@@ -184,13 +173,6 @@ std::optional<Error> try_catalogue(const Stage& stage, const std::function<void(
     if (error.cause() == ENOTSUP) throw;
     return error;
   }
-}
-
-Fd announce_mount(const Stage& stage, const std::string& mount_id) {
-  struct flock range = range_of(mount_id, F_RDLCK);
-  Fd directory = open_at(AT_FDCWD, stage.directory(), O_RDONLY | O_DIRECTORY);
-  check(fcntl(directory.get(), F_OFD_SETLK, &range), "lock", stage.directory());
-  return directory;
 }
 
 }  // namespace stage::store

@@ -85,7 +85,4 @@ class Catalogue {
 // them. Returns what went wrong, for a warning. A newer format is still thrown.
 std::optional<Error> try_catalogue(const Stage& stage, const std::function<void(Catalogue&)>& use);
 
-// A mount is live for as long as this descriptor is open.
-Fd announce_mount(const Stage& stage, const std::string& mount_id);
-
 }  // namespace stage::store

@@ -1,6 +1,7 @@
 store_lib = static_library('store',
   'catalogue.cpp',
   'database.cpp',
+  'presence.cpp',
   'stage.cpp',
   dependencies: [base_dep, sqlite_dep],
 )

@@ -10,11 +10,11 @@ import sys
 import threading
 
 import pytest
+
 from support import need_program, wait_for
 
-NONE = dict.fromkeys(
-    "hits allowed denied succeeded failed effects uncertain_effects bytes_read bytes_written".split(), 0
-)
+COUNTS = ["hits", "allowed", "denied", "succeeded", "failed", "effects", "uncertain_effects"]
+NONE = dict.fromkeys([*COUNTS, "bytes_read", "bytes_written"], 0)
 MODES = ["fast", "exact"]
 
 

@@ -7,6 +7,7 @@ import os
 import shutil
 
 import pytest
+
 from support import wait_for
 
 SECRET = "the secret"
@@ -73,7 +74,7 @@ def test_deny_refuses_everything_and_hides_the_name(stage, view):
         lambda: plain.rename(secret),
         lambda: os.link(secret, view / "out"),
         lambda: os.listdir(view / "hidden"),
-        lambda: (view / "other/hidden").mkdir(),
+        (view / "other/hidden").mkdir,
         lambda: (view / "other/hidden").symlink_to("file"),
         lambda: os.mkfifo(view / "other/hidden"),
     ]:
@@ -96,8 +97,8 @@ def test_readonly_refuses_every_change_and_no_read(stage, view):
         lambda: file.rename(view / "out"),
         lambda: (view / "other/file").rename(file),
         lambda: exchange(view / "other/file", file),
-        lambda: (view / "fixed/inner/new").touch(),
-        lambda: (view / "fixed/inner/new").mkdir(),
+        (view / "fixed/inner/new").touch,
+        (view / "fixed/inner/new").mkdir,
         lambda: os.link(view / "other/file", view / "fixed/inner/new"),
         lambda: (view / "fixed/inner").rename(view / "out"),
     ]:

@@ -9,6 +9,7 @@ import pwd
 import re
 
 import pytest
+
 from support import REPOSITORY, need_program
 
 HOSTILE = [
@@ -143,7 +144,7 @@ def test_the_documented_queries_work(observed):
 
 
 def write_hostile_names(stage):
-    with stage.mounted("--warn", "*") as view:
+    with stage.mounted("--warn", "*", "--allow", "page") as view:
         for name in HOSTILE:
             (view / name).write_text("x")
 
@@ -165,11 +166,11 @@ def test_hostile_names_stay_text_in_the_table_and_the_exports(stage):
     assert list(b"bytes\xff") in [event.get("path_bytes") for event in found["events"]]
 
 
-def in_browser(stage, script, *flags):
+def in_browser(stage, script):
     """Opens the page in Chromium, runs the body of a function in it, and gives what that returns."""
     need_program("chromium")
     page = stage.scratch / "report.html"
-    stage("report", "-o", page, *flags)
+    stage("report", "-o", page)
     probe = f"""<script>
         const all = (selector) => [...document.querySelectorAll(selector)];
         const texts = (selector) => all(selector).map((element) => element.textContent);
@@ -190,7 +191,8 @@ def test_the_page_shows_each_part_and_can_be_zoomed_sorted_and_filtered(observed
         observed,
         """
         const column = () => texts("#path-table td:first-child");
-        const seen = {figures: texts(".figure b"), alerts: texts("#alerts tbody tr"), rules: texts("#rule-hits td:first-child"),
+        const seen = {figures: texts(".figure b"), alerts: texts("#alerts tbody tr"),
+                      rules: texts("#rule-hits td:first-child"),
                       lanes: all(".lane").length, events: texts("#events").join(), diff: texts("#files pre div"),
                       background: getComputedStyle(document.body).backgroundColor};
         all(".tile").find((tile) => tile.textContent === "src/").click();
@@ -221,14 +223,13 @@ def test_the_page_shows_each_part_and_can_be_zoomed_sorted_and_filtered(observed
 def test_hostile_names_and_contents_stay_text_in_the_page(stage):
     write_hostile_names(stage)
     markup = "</script><!--<script></pre></noscript><img src=x onerror=document.title='owned'>"
-    with stage.mounted(name="other") as view:
+    with stage.mounted() as view:
         (view / "page").write_text(markup + "\n")
     script = 'return [document.title, all("img").length, texts("#path-table td:first-child"), texts("#files pre div")]'
-    title, images, paths, _ = in_browser(stage, script)
+    title, images, paths, lines = in_browser(stage, script)
     assert (title, images) == ("Access report: workspace", 0)
     assert {HOSTILE[0], "line\\nbreak", "\\x1b[2Jescape\\u202e", "bytes\\xff"} <= set(paths)
-    title, images, _, lines = in_browser(stage, script, "-s", "other")
-    assert (title, images, lines[-1]) == ("Access report: workspace", 0, "+" + markup)
+    assert "+" + markup in lines
 
 
 def test_the_page_needs_no_network_and_leaves_out_the_contents_of_watched_files(stage):

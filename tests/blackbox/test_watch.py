@@ -152,5 +152,20 @@ def test_follow_waits_for_each_mount(stage):
     watcher.stop()
 
 
+def test_a_waiting_watcher_gets_the_first_question_of_a_run(stage):
+    stage.write({"private": "P"})
+    watcher = Watcher(stage, "--follow")
+    assert "waiting" in watcher.said()
+    watcher.process.send_signal(signal.SIGSTOP)
+    run = stage.spawn("run", "--ask", "private", "--", "sh", "-c", "echo started; cat private")
+    assert run.stdout.readline() == b"started\n"
+    watcher.process.send_signal(signal.SIGCONT)
+    watcher.answer("once")
+    output, messages = run.communicate()
+    watcher.stop()
+    assert output == b"P"
+    assert b"stage watch" not in messages
+
+
 def test_run_warns_when_ask_rules_have_no_watcher(stage):
     assert "stage watch" in stage("run", "--ask", "private", "--", "true").err

@@ -3,6 +3,7 @@
 
 const warnedPaths = new Set(data.alerts.filter((alert) => alert.verdict !== "denied").map((alert) => alert.path));
 const tones = ["denied", "warned", "changed", "read", "looked"];
+const smallestTile = 420; // square pixels
 let mapTop = "";
 
 function toneOf(row) {
@@ -34,9 +35,14 @@ function partsOf(directory, rows) {
 }
 
 // What is too small to see shares one tile.
-function gatherSmall(parts, measure, area) {
-  const total = parts.reduce((sum, part) => sum + part[measure], 0);
-  const large = parts.filter((part) => (part[measure] / total) * area >= 90).sort((a, b) => b[measure] - a[measure]);
+function gatherSmall(parts, measure, weigh, area) {
+  const large = [];
+  let total = 0;
+  for (const part of parts.filter((each) => each[measure] > 0).sort((a, b) => b[measure] - a[measure])) {
+    total += weigh(part);
+    if ((weigh(part) / total) * area < smallestTile) break;
+    large.push(part);
+  }
   const shown = new Set(large);
   const rest = { name: `${commas(parts.length - large.length)} more`, rows: [], paths: 0, bytes: 0, hits: 0, tones: {} };
   for (const part of parts.filter((each) => !shown.has(each))) {
@@ -72,11 +78,11 @@ function squarify(parts, weigh, [x, y, width, height], place) {
 function tileOf(part, [left, top, width, height], isGroup) {
   const present = tones.filter((tone) => part.tones[tone]);
   const touched = present.filter((tone) => tone !== "looked");
-  const main = touched.reduce((a, b) => (part.tones[b] > part.tones[a] ? b : a), touched[0]) || "looked";
+  const main = ["changed", "read", ...touched].find((tone) => part.tones[tone]) || "looked";
   const label = part.name + (part.rows.length ? "/" : "");
   const tile = make("div", `tile ${isGroup ? "group" : main}`, width > 34 && height > 18 ? label : "");
   Object.assign(tile.style, { left: `${left}px`, top: `${top}px`, width: `${width}px`, height: `${height}px` });
-  tile.style.setProperty("--strength", `${main === "looked" ? 28 : 22 + (34 * part.tones[main]) / part.paths}%`);
+  tile.style.setProperty("--strength", `${main === "looked" ? 28 : main === "read" ? 14 + (30 * part.tones.read) / part.paths : 65}%`);
   const others = touched.filter((tone) => tone !== main && tone !== "read");
   if (!isGroup && others.length) tile.append(make("i", "", ...others.map((tone) => make("u", tone))));
   const counts = present.map((tone) => `${commas(part.tones[tone])} ${tone === "looked" ? "looked at" : tone}`);
@@ -88,7 +94,8 @@ function drawParts(directory, rows, box, nested) {
   const measure = byId("measure").value;
   // The root of a measure keeps small directories in sight beside huge ones.
   const weigh = (part) => Math.sqrt(part[measure]);
-  squarify(gatherSmall(partsOf(directory, rows), measure, box[2] * box[3] * 4), weigh, box, (part, [x, y, width, height]) => {
+  const parts = gatherSmall(partsOf(directory, rows), measure, weigh, box[2] * box[3]);
+  squarify(parts, weigh, box, (part, [x, y, width, height]) => {
     const isGroup = !nested && part.rows.length > 0 && width > 60 && height > 48;
     const tile = tileOf(part, [x, y, width, height], isGroup);
     tile.onclick = () => {
