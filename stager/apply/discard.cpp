@@ -23,7 +23,13 @@ void count_names(Rewrite& rewrite, const std::string& path, const layer::Record*
   const layer::State& state = rewrite.state();
   const auto live = rewrite.workspace().stat(path);
   const layer::Record* coming = live ? state.match(*live).record : nullptr;
-  if (leaving != nullptr && coming != nullptr && leaving->id == coming->id) return;
+  if (leaving != nullptr && coming != nullptr && leaving->id == coming->id) {
+    // It would go on answering for this name if another has been deleted.
+    layer::Record unchanged = layer::borrowing_record(coming->id, path, *live);
+    unchanged.attributes.links = coming->attributes.links;
+    unchanged.target = coming->target;
+    return rewrite.put(std::move(unchanged));
+  }
   if (leaving != nullptr && leaving->attributes.links > 1) add(state.record(leaving->id), -1);
   if (state.claim(path) != nullptr) add(coming, 1);
 }
@@ -41,7 +47,7 @@ layer::Transaction drop(const Plan& plan, const layer::Snapshot& before, const l
       const auto live = settlement.taken ? before.workspace().stat(path) : std::nullopt;
       if (live) rewrite.claim(path, rewrite.base_of(path, *live, before.data().open(*settlement.taken)));
     } else {
-      count_names(rewrite, path, shown);
+      if (!settlement.idle) count_names(rewrite, path, shown);
       rewrite.unstage(path);
       if (shown != nullptr) rewrite.let_go(shown->id);
     }

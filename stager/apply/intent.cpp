@@ -147,6 +147,7 @@ layer::Transaction Intent::settle(Volume volume, Snapshots& source, const layer:
   sync_directory(directory_);
   fault_point("committed");
   release_git_locks(plan_.locks, roots_);
+  drop_extra_links();
 
   layer::Transaction steps;
   if (plan_.deed == Deed::apply) {
@@ -168,7 +169,6 @@ void Intent::finish(Snapshots& source) {
   }
   fault_point("settled");
   release_git_locks(plan_.locks, roots_);
-  drop_twins();
   scratch_->remove();
   fault_point("tidied");
 
@@ -185,13 +185,15 @@ void Intent::finish(Snapshots& source) {
   discard_directory();
 }
 
-// A name in the undo history would count among the links of a file that the workspace still has.
-void Intent::drop_twins() const {
+// A name in a slot counts among the links of a file that the workspace has, so it goes before the stage looks.
+void Intent::drop_extra_links() const {
+  if (plan_.deed == Deed::undo) remove_tree(join(undo_entry_directory(roots_.stage(), plan_.entry), "files"));
   for (size_t index = 0; index < plan_.moves.size(); ++index) {
     const Move& move = plan_.moves[index];
-    if (move.twin.empty() || move.scratch != 0) continue;
+    const int scratch = move.twin.empty() ? -1 : scratch_->directory(move.scratch);
+    if (scratch < 0) continue;
     for (const std::string& slot : {Slots(index).incoming, Slots(index).taken()}) {
-      if (unlinkat(scratch_->directory(0), slot.c_str(), 0) != 0 && errno != ENOENT) throw_system_error("remove", slot);
+      if (unlinkat(scratch, slot.c_str(), 0) != 0 && errno != ENOENT) throw_system_error("remove", slot);
     }
   }
 }

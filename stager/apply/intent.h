@@ -49,7 +49,7 @@ class Intent {
   void prepare(std::vector<Draft>& drafts, const Options& options);
   void move_and_settle(Snapshots& source);
   layer::Transaction settle(store::Volume volume, Snapshots& source, const layer::State& present);
-  void drop_twins() const;
+  void drop_extra_links() const;
   void retreat(Mover& mover);
   void rescue(size_t index, const std::string& slot);
   void discard_directory() const;

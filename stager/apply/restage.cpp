@@ -96,7 +96,8 @@ class Restaging {
       rewrite_.stage_directory(path, directory_record(*old, on_the_way));
       if (const auto live = workspace_.stat(path); live && S_ISDIR(live->attributes.mode)) return;
     } else {
-      rewrite_.stage(path, file_record(*old));
+      const Record* later = later_link(path);
+      rewrite_.stage(path, later != nullptr ? *rewrite_.state().record(later->id) : file_record(*old));
       const auto live = base || before_.state().find(path) != nullptr ? std::nullopt : workspace_.stat(path);
       if (live) base = fresh_base(path, *live);
     }
@@ -120,6 +121,15 @@ class Restaging {
     if (on_the_way->owns(layer::kOwnXattrs)) record.xattrs = on_the_way->xattrs;
     record.own |= on_the_way->own & (layer::kOwnMode | layer::kOwnXattrs);
     return record;
+  }
+
+  // The record of a hard link that the apply brought here, and that has been staged under another name since.
+  const Record* later_link(const std::string& path) const {
+    const Move* move = move_at(path);
+    if (move == nullptr || !move->brings_file()) return nullptr;
+    Version linked = move->after->version;
+    linked.attributes.links = 2;
+    return present_.match(linked).record;
   }
 
   Record file_record(const Record& old) {

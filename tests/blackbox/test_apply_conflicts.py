@@ -3,6 +3,7 @@
 import os
 
 import pytest
+
 from support import assert_same_tree, snapshot
 
 TEXT = "".join(f"line {number}\n" for number in range(1, 21))
@@ -16,7 +17,11 @@ CONFLICTS = {
     "two new files": ("echo stage > new", "echo user > new", "new"),
     "added under a deleted directory": ("rm -r dir", "echo user > dir/new", "dir"),
     "binary": ("printf '\\0stage' > binary", "printf '\\0user' > binary", "binary"),
-    "same size and mtime": ("echo y > dir/file", "cp -p dir/file ../t; echo z > dir/file; touch -r ../t dir/file", "dir/file"),
+    "same size and mtime": (
+        "echo y > dir/file",
+        "cp -p dir/file ../t; echo z > dir/file; touch -r ../t dir/file",
+        "dir/file",
+    ),
     "two modes": ("chmod 600 text", "chmod 755 text", "text"),
     "a lost origin": ("mv text moved", "rm text", "moved"),
     "a file for a directory": ("mkdir new; touch new/a", "touch new", "new"),
@@ -55,7 +60,11 @@ def test_all_conflicts_are_listed(stage):
 
 @pytest.mark.parametrize(("move", "path"), [("true", "text"), ("mv text moved", "moved")])
 def test_edits_to_different_lines_merge_and_undo_parts_them_again(stage, move, path):
-    diverge(stage, f"sed -i 2s/line/stage/ text; {move}" if path == "text" else f"echo stage >> text; {move}", "sed -i 10s/line/user/ text; chmod +x text")
+    diverge(
+        stage,
+        f"sed -i 2s/line/stage/ text; {move}" if path == "text" else f"echo stage >> text; {move}",
+        "sed -i 10s/line/user/ text; chmod +x text",
+    )
     before = snapshot(stage.workspace, times=True)
     for _ in range(2):
         stage("apply")
@@ -74,7 +83,11 @@ def test_a_rename_or_a_chmod_takes_the_users_edit_along(stage):
 
 
 def test_a_touch_a_save_of_the_same_bytes_or_the_same_change_is_no_conflict(stage):
-    diverge(stage, "echo x >> binary; rm dir/file; echo same > text", "touch dir/file; cp binary t; mv t binary; echo same > text")
+    diverge(
+        stage,
+        "echo x >> binary; rm dir/file; echo same > text",
+        "touch dir/file; cp binary t; mv t binary; echo same > text",
+    )
     stage("apply")
     stage.write({"text": "later\n"})
     with stage.mounted() as view:
@@ -103,7 +116,9 @@ def test_a_save_between_the_stages_read_and_its_write_is_never_merged(stage):
 def test_on_conflict_settles_only_the_lines_that_both_changed(stage, side, code, line):
     diverge(stage, "sed -i '1s/line/stage/;5s/line/stage/' text", "sed -i '5s/line/user/;20s/line/user/' text")
     stage("apply", "--on-conflict", side, code=code)
-    assert read(stage, "text") == TEXT.replace("line 1\n", "stage 1\n").replace("line 5\n", line).replace("line 20", "user 20")
+    assert read(stage, "text") == TEXT.replace("line 1\n", "stage 1\n").replace("line 5\n", line).replace(
+        "line 20", "user 20"
+    )
     assert stage.changes() == {}
 
 

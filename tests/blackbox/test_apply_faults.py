@@ -6,6 +6,7 @@ import signal
 from pathlib import Path
 
 import pytest
+
 from support import assert_same_tree, need_program, snapshot, wait_for
 
 SETUP = """
@@ -16,10 +17,18 @@ WORK = """
 echo new >> a; mv b dir/moved; rm twin; rm -r gone; echo file > gone; mkdir made; ln -s a made/link; chmod 600 mode
 setfattr -n user.k -v v dir; echo new >> sealed/f; echo new > .git/refs/r
 """
-BACK = ["file-prepared", "prepared", "intent-recorded", "locked", *(f"file-moved@{n}" for n in (1, 3, 6, 9)), "all-moved"]
+BACK = [
+    "file-prepared",
+    "prepared",
+    "intent-recorded",
+    "locked",
+    *(f"file-moved@{n}" for n in (1, 3, 6, 9)),
+    "all-moved",
+]
 FORWARD = ["committed", "settled", "tidied"]
 # All that could change a workspace, or make a change durable.
-CALLS = "renameat2,renameat,rename,unlinkat,mkdirat,linkat,symlinkat,chmod,fchownat,setxattr,removexattr,utimensat,syncfs,fsync,fdatasync,write"
+CALLS = "renameat2,renameat,rename,unlinkat,mkdirat,linkat,symlinkat,chmod,fchownat,"
+CALLS += "setxattr,removexattr,utimensat,syncfs,fsync,fdatasync,write"
 
 
 class Scene:
@@ -99,7 +108,16 @@ def test_a_failure_of_each_system_call_leaves_one_side(stage, scene, verb):
 
 def test_a_file_system_without_rename_flags_will_do(stage, scene):
     need_program("strace")
-    strace = ["strace", "-qq", "-o", "/dev/null", "-E", "ASAN_OPTIONS=detect_leaks=0", "-e", "inject=renameat2:error=EINVAL"]
+    strace = [
+        "strace",
+        "-qq",
+        "-o",
+        "/dev/null",
+        "-E",
+        "ASAN_OPTIONS=detect_leaks=0",
+        "-e",
+        "inject=renameat2:error=EINVAL",
+    ]
     stage.execute(*strace, "stage", "apply")
     assert scene.is_applied()
     stage.execute(*strace, "stage", "undo", env={"STAGE_FAULT": "all-moved"}, code=-signal.SIGKILL)
@@ -155,7 +173,11 @@ def test_a_save_over_a_half_applied_file_stays_and_the_old_version_is_rescued(st
     stage("apply", env={"STAGE_FAULT": "all-moved"}, code=-signal.SIGKILL)
     stage.write({"a": "the user's\n"})
     rescued = re.search(r"version is in (\S+)", stage("status").err)[1]
-    assert [Path(stage.workspace, name).read_text() for name in ("a", "b", rescued)] == ["the user's\n", "old\n", "old\n"]
+    assert [Path(stage.workspace, name).read_text() for name in ("a", "b", rescued)] == [
+        "the user's\n",
+        "old\n",
+        "old\n",
+    ]
 
 
 def test_what_is_written_in_the_view_during_an_apply_stays_staged_on_the_new_base(stage):

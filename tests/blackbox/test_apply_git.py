@@ -3,6 +3,7 @@
 import os
 
 import pytest
+
 from support import assert_same_tree, snapshot
 
 COMMIT = "echo {0} > {0}; git add {0}; git commit -qm {0}"
@@ -45,7 +46,15 @@ def test_an_index_that_the_stage_only_refreshed_is_no_change(stage):
 
 
 @pytest.mark.parametrize("at_first", ["true", "git gc -q"])
-@pytest.mark.parametrize(("in_stage", "in_workspace"), [("true", "true"), ("git gc -q --prune=now", "true"), ("true", "git gc -q --prune=now"), ("git gc -q", "git gc -q")])
+@pytest.mark.parametrize(
+    ("in_stage", "in_workspace"),
+    [
+        ("true", "true"),
+        ("git gc -q --prune=now", "true"),
+        ("true", "git gc -q --prune=now"),
+        ("git gc -q", "git gc -q"),
+    ],
+)
 def test_if_both_moved_a_branch_the_users_stays_and_no_commit_is_lost(stage, at_first, in_stage, in_workspace):
     stage.sh(at_first)
     stage.change(f"{COMMIT.format('agent')}; git branch topic; echo x >> a; git stash -q; {in_stage}")

@@ -22,7 +22,13 @@ def edited(stage):
 
 def test_hunks_are_chosen_on_a_terminal_and_the_rest_applies_later(stage, edited):
     terminal = stage.terminal("apply", "-p")
-    for shown, key in (r"\(1/3\)", "?"), ("split this hunk", "s"), (r"\(1/4\)", "n"), (r"\(2/4\)", "y"), (r"\(3/4\)", "q"):
+    for shown, key in (
+        (r"\(1/3\)", "?"),
+        ("split this hunk", "s"),
+        (r"\(1/4\)", "n"),
+        (r"\(2/4\)", "y"),
+        (r"\(3/4\)", "q"),
+    ):
         terminal.expect(shown)
         terminal.send(key + "\n")
     assert terminal.finish() == 0
@@ -39,7 +45,15 @@ def test_hunks_are_chosen_on_a_terminal_and_the_rest_applies_later(stage, edited
 
 @pytest.mark.parametrize(
     ("keys", "applied"),
-    [("n a", (20, 38)), ("y d", (2, 5)), ("j y n n", (20,)), ("n n K y n", (20,)), ("g3 y q", (38,)), ("/new.20 y", (20,)), ("", ())],
+    [
+        ("n a", (20, 38)),
+        ("y d", (2, 5)),
+        ("j y n n", (20,)),
+        ("n n K y n", (20,)),
+        ("g3 y q", (38,)),
+        ("/new.20 y", (20,)),
+        ("", ()),
+    ],
 )
 def test_the_keys_are_gits(stage, edited, keys, applied):
     stage("apply", "-p", input="".join(key + "\n" for key in keys.split()))

@@ -3,6 +3,7 @@
 import os
 
 import pytest
+
 from support import assert_same_tree, snapshot
 
 SETUP = """
@@ -79,7 +80,14 @@ def test_undo_goes_back_through_each_kind_of_deed(stage):
 
 @pytest.mark.parametrize(
     "edit",
-    ["echo x >> a", "cp -p a ../t; echo NEW > a; touch -r ../t a", "rm a", "chmod 600 a", "echo x > gone", "touch d/new"],
+    [
+        "echo x >> a",
+        "cp -p a ../t; echo NEW > a; touch -r ../t a",
+        "rm a",
+        "chmod 600 a",
+        "echo x > gone",
+        "touch d/new",
+    ],
 )
 def test_undo_refuses_to_lose_a_later_edit_in_the_workspace(stage, edit):
     stage.write({"a": "old\n", "gone": "g\n"})
@@ -125,3 +133,33 @@ def test_the_history_keeps_twenty_entries(stage):
         assert "undid" in stage("undo").err
     assert "nothing to undo" in stage("undo").err
     assert ((stage.workspace / "a").read_text(), stage("show", "a").out) == ("1", "21")
+
+
+@pytest.mark.parametrize(
+    ("setup", "applied", "later"),
+    [
+        ("true", "ln -s nowhere b", "touch -h b"),
+        ("mkdir -p a/c", "echo 1 > a/c/f", "mv a/c c"),
+        ("mkdir c; touch c/f", "rm c/f", "rmdir c"),
+        ("echo 1 > a", "setfattr -n user.a -v 1 a", "mv a c"),
+        ("mkdir -p c/d; ln -s nowhere c/d/link", "mv c b", "mv b/d d"),
+        ("echo 1 > b; ln b c", "mv c a", "echo 2 >> b"),
+    ],
+)
+def test_what_was_done_in_the_view_since_an_apply_looks_the_same_after_its_undo(stage, setup, applied, later):
+    stage.sh(setup)
+    with stage.mounted() as view:
+        stage.sh(f"{applied}; stage apply; {later}", cwd=view)
+        shown = snapshot(view)
+        stage("undo")
+    with stage.mounted() as view:
+        assert_same_tree(shown, view)
+    stage("apply")
+    assert_same_tree(shown, stage.workspace)
+
+
+def test_the_edit_of_a_hard_link_is_discarded_while_the_deletion_of_its_other_name_stays(stage):
+    stage.sh("echo old > a; ln a b")
+    stage.change("echo new > a; rm b")
+    stage("discard", "a")
+    assert stage.changes() == {"b": "deleted"}
