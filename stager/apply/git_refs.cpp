@@ -93,6 +93,14 @@ std::vector<std::string> Refs::candidates(const std::vector<std::string_view>& p
     const std::string_view name = relative_to(path, directory_);
     if (name.starts_with("refs/") && !name.ends_with(".lock") && file(name).is_staged()) names.emplace(name);
   }
+  // A loose ref that the stage deleted is no change once the user has packed it.
+  for (const auto& [claimed, claims] : snapshot_.state().all_claims()) {
+    if (!is_within(claimed, join(directory_, "refs"))) continue;
+    for (const auto& [name, base] : claims) {
+      if (S_ISREG(base.version.attributes.mode) && !name.ends_with(".lock"))
+        names.insert(join(relative_to(claimed, directory_), name));
+    }
+  }
   for (const auto& [one, other] : {std::pair(&base_, &stage_), std::pair(&stage_, &base_)}) {
     for (const auto& [name, value] : *one) {
       if (find_in(*other, name) != value) names.insert(name);

@@ -157,6 +157,15 @@ def test_a_save_that_lands_during_the_apply_is_not_lost(stage, point, save):
     assert [(stage.workspace / name).read_text() for name in ("a", save.split()[-1])] == ["old\n", "user\n"]
 
 
+def test_an_interrupt_waits_until_the_moves_are_done(stage):
+    stage.change("touch a b")
+    process = held_at(stage, "file-moved", "apply")
+    process.send_signal(signal.SIGTERM)
+    assert resume(process) == -signal.SIGTERM
+    assert sorted(os.listdir(stage.workspace)) == ["a", "b"]
+    assert "interrupted" not in stage("status").err
+
+
 def test_a_write_through_a_descriptor_opened_before_the_move_is_merged(stage):
     stage.write({"a": "1\n2\n3\n"})
     stage.change("sed -i 1s/1/stage/ a")
