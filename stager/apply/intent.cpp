@@ -4,12 +4,12 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <csignal>
 #include <cstdio>
 
 #include "base/fault.h"
 #include "base/files.h"
 #include "base/text.h"
+#include "stager/apply/deferred_signals.h"
 #include "stager/apply/git_locks.h"
 #include "stager/apply/history.h"
 #include "stager/apply/restage.h"
@@ -23,23 +23,6 @@ using store::Volume;
 Fd open_lock(const store::Stage& stage) {
   return open_at(AT_FDCWD, join(stage.shared_directory(), "workspace.lock"), O_RDONLY | O_CREAT);
 }
-
-// Puts off Ctrl-C and its like, which would leave the workspace halfway until the next command.
-class Uninterrupted {
- public:
-  Uninterrupted() {
-    sigset_t held;
-    sigemptyset(&held);
-    for (const int number : {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGTSTP}) sigaddset(&held, number);
-    pthread_sigmask(SIG_BLOCK, &held, &before_);
-  }
-  Uninterrupted(const Uninterrupted&) = delete;
-  Uninterrupted& operator=(const Uninterrupted&) = delete;
-  ~Uninterrupted() { pthread_sigmask(SIG_SETMASK, &before_, nullptr); }
-
- private:
-  sigset_t before_{};
-};
 
 }  // namespace
 
@@ -80,10 +63,10 @@ void Intent::save_plan() const {
 void Intent::carry_out(std::vector<Draft> drafts, Snapshots& source, const Options& options) {
   const std::string_view verb = name_of(plan_.deed);
   at_rest_ = true;
-  std::optional<Uninterrupted> uninterrupted;
+  std::optional<DeferredSignals> deferred;
   try {
     prepare(drafts, options);
-    uninterrupted.emplace();
+    deferred.emplace();  // Ctrl-C would leave the workspace halfway until the next command.
     move_and_settle(source);
   } catch (const Error& error) {
     if (!time_of_commit(directory_)) {

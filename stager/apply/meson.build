@@ -3,6 +3,7 @@ stager_sources += files(
   'ask.cpp',
   'choose.cpp',
   'conflicts.cpp',
+  'deferred_signals.cpp',
   'discard.cpp',
   'git_commits.cpp',
   'git_directories.cpp',
