@@ -27,9 +27,11 @@ class Layer::Reconciliation {
       if (node->is_orphan()) node->rarities->orphan->blob.epoch = 0;
     }
     visit_from(root);
-    // A record also answers for names in directories that the stage has not touched, to which no staged name leads.
     for (size_t index = 0; index < changed_.size(); ++index) {
       Node& node = *changed_[index];
+      // A directory that has moved is not reached by its old name, but keeps what it knew of its children.
+      if (node.directory && !node.is_orphan()) visit_from(node);
+      // A record also answers for names in directories that the stage has not touched, to which no staged name leads.
       if (!node.named || !was_linked_.contains(&node)) continue;
       std::vector<Node*> directories{node.parent};
       for (const auto& [directory, name] : node.rare().other_names) directories.push_back(directory);

@@ -198,6 +198,13 @@ def test_the_server_gives_its_descriptors_back(stage):
     wait_for(lambda: descriptors() <= settled + 5, "the server to close its files")
 
 
+def test_a_directory_that_a_restore_moves_back_has_its_old_entries(stage):
+    view = stage.mount()
+    stage.sh("mkdir a; touch a/old; stage checkpoint c; mv a b; mv b/old b/new; ls -R; stage restore c", cwd=view)
+    assert not (view / "a/new").exists()
+    assert os.listdir(view / "a") == ["old"]
+
+
 def test_a_missing_workspace_is_refused(stage):
     assert_refused(stage, stage("-C", "absent", "mount", code=1), "absent")
     assert not list(stage.state.glob("*"))
