@@ -47,6 +47,13 @@ std::optional<WorkTree> find_work_tree(std::string directory) {
   }
 }
 
+std::optional<std::string> common_git_directory(const std::string& top) {
+  const auto own = git_directory_of(top);
+  if (!own) return std::nullopt;
+  const auto common = real_path(follow(join(*own, "commondir"), "").value_or(*own));
+  return common && exists(join(*common, "objects")) ? common : std::nullopt;
+}
+
 class WorkTrees::Repository {
  public:
   Repository(std::string top, std::string git_directory) : top_(std::move(top)), git_(std::move(git_directory)) {

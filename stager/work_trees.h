@@ -16,6 +16,9 @@ struct WorkTree {
 
 // The nearest real git work tree that holds an absolute path, or starts there.
 std::optional<WorkTree> find_work_tree(std::string directory);
+// The git directory of a work tree that starts at `top`; for a linked one, the directory that it shares with the
+// others.
+std::optional<std::string> common_git_directory(const std::string& top);
 
 // What the real git work trees in and around a workspace say of its paths. It reads nothing that is staged, and only
 // the directories above the paths that it is asked about.

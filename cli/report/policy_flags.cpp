@@ -27,11 +27,8 @@ std::string flag_of(policy::Class rule_class) {
 }
 
 std::optional<std::string> user_policy_path() {
-  if (const auto config = environment_variable("XDG_CONFIG_HOME"); config && config->starts_with('/')) {
-    return join(*config, "stage/policy.json");
-  }
-  const auto home = environment_variable("HOME");
-  return home ? std::optional(join(*home, ".config/stage/policy.json")) : std::nullopt;
+  const auto config = store::config_home();
+  return config ? std::optional(join(*config, "policy.json")) : std::nullopt;
 }
 
 // Nobody named this file, so it must not be able to block the command, as a fifo or a link to a terminal would.

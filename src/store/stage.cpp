@@ -52,6 +52,14 @@ std::string state_home() {
   throw Error("there is no place to keep stages: HOME is not set", "set STAGE_HOME to a directory of your own");
 }
 
+std::optional<std::string> config_home() {
+  if (const auto config = environment_variable("XDG_CONFIG_HOME"); config && config->starts_with('/')) {
+    return join(*config, "stage");
+  }
+  const auto home = environment_variable("HOME");
+  return home ? std::optional(join(*home, ".config/stage")) : std::nullopt;
+}
+
 Stage::Stage(std::string workspace, std::string name, std::string home)
     : workspace_(std::move(workspace)), name_(std::move(name)), home_(std::move(home)) {
   if (is_stage_name(name_)) return;

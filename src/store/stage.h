@@ -22,6 +22,8 @@ std::string_view name_of(Volume volume);
 
 // $STAGE_HOME, else $XDG_STATE_HOME/stage, else ~/.local/state/stage. Absolute; it need not exist.
 std::string state_home();
+// The user's own settings: $XDG_CONFIG_HOME/stage, else ~/.config/stage. It need not exist.
+std::optional<std::string> config_home();
 
 // The paths of one stage, which need not exist.
 class Stage {
