@@ -13,14 +13,28 @@
 #include "base/text.h"
 
 namespace stage {
+namespace {
 
-std::optional<std::string> find_program(const std::string& name) {
-  std::istringstream path(environment_variable("PATH").value_or("") + ":/usr/bin:/bin");
+constexpr const char* kSystemPath = "/usr/bin:/bin";
+
+std::optional<std::string> find_in(const std::string& directories, const std::string& name) {
+  std::istringstream path(directories);
   for (std::string directory; std::getline(path, directory, ':');) {
     std::string candidate = join(directory, name);
     if (directory.starts_with('/') && access(candidate.c_str(), X_OK) == 0) return candidate;
   }
   return std::nullopt;
+}
+
+}  // namespace
+
+std::optional<std::string> find_on_path(const std::string& name) {
+  return find_in(environment_variable("PATH").value_or(kSystemPath), name);
+}
+
+std::optional<std::string> find_program(const std::string& name) {
+  const auto found = find_on_path(name);
+  return found ? found : find_in(kSystemPath, name);
 }
 
 std::vector<char*> pointers_to(const std::vector<std::string>& words) {

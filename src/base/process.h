@@ -7,6 +7,8 @@
 namespace stage {
 
 // The first executable of that name on PATH.
+std::optional<std::string> find_on_path(const std::string& name);
+// The same, else the system's own.
 std::optional<std::string> find_program(const std::string& name);
 
 // The words as exec takes them. It borrows their bytes.

@@ -8,6 +8,7 @@
 
 #include "base/files.h"
 #include "base/path.h"
+#include "base/process.h"
 #include "base/text.h"
 #include "sandbox/keeper.h"
 #include "sandbox/layout.h"
@@ -60,7 +61,8 @@ std::string remedy_for(std::string_view complaint) {
 }  // namespace
 
 Words bubblewrap_command(const Plan& plan, const std::string& program) {
-  Words words{"bwrap", "--die-with-parent", "--unshare-pid", "--unshare-ipc", "--as-pid-1", "--cap-drop", "ALL"};
+  Words words{
+      find_bubblewrap(), "--die-with-parent", "--unshare-pid", "--unshare-ipc", "--as-pid-1", "--cap-drop", "ALL"};
   if (plan.network != Network::host) words.emplace_back("--unshare-net");
   // The first place is the root, and others may lie in /dev.
   append(words, mount_of(plan.places.front()));
@@ -93,9 +95,17 @@ void hide_listed_sockets(Places& places, std::string_view table) {
   }
 }
 
-Error bubblewrap_missing() {
-  return Error("bubblewrap (bwrap) is not on PATH, and namespace isolation needs it",
-               fmt::format("install it:       sudo apt install bubblewrap\n{}", kWeakerLevel));
+std::string find_bubblewrap() {
+  if (auto program = find_on_path("bwrap")) return *program;
+  throw Error("bubblewrap (bwrap) is not on PATH, and namespace isolation needs it",
+              fmt::format("install it:       sudo apt install bubblewrap\n{}", kWeakerLevel));
+}
+
+void try_bubblewrap() {
+  find_bubblewrap();
+  const ProgramResult result = run_program({"bwrap", "--unshare-pid", "--unshare-ipc", "--unshare-net", "--ro-bind",
+                                            "/", "/", "--dev", "/dev", "--proc", "/proc", "--", "/bin/sh", "-c", ":"});
+  if (result.status != 0) throw bubblewrap_failure(result.output);
 }
 
 Error bubblewrap_failure(std::string_view complaint) {

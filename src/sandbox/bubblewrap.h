@@ -20,7 +20,9 @@ std::vector<std::string> bubblewrap_command(const Plan& plan, const std::string&
 // For kernels whose Landlock cannot refuse that; it misses those that are bound later.
 void hide_listed_sockets(Places& places, std::string_view table);
 
-Error bubblewrap_missing();
+// Each throws Error, with the remedy. The second builds namespaces and leaves them at once.
+std::string find_bubblewrap();
+void try_bubblewrap();
 // What bubblewrap printed before it gave up, with the remedy that fits this machine.
 Error bubblewrap_failure(std::string_view complaint);
 

@@ -1,7 +1,9 @@
 #include "sandbox/call_filter.h"
 
+#include <linux/seccomp.h>
 #include <seccomp.h>
 #include <sys/ioctl.h>
+#include <sys/prctl.h>
 #include <sys/socket.h>
 
 #include <initializer_list>
@@ -62,6 +64,12 @@ void refuse_sockets_without_namespace(Filter& filter, Network network) {
 }
 
 }  // namespace
+
+void require_call_filters() {
+  // With filters, the kernel gets as far as finding that this one is missing.
+  if (prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, nullptr, 0, 0) != 0 && errno == EFAULT) return;
+  throw Error("this kernel cannot filter system calls", "use one that was built with CONFIG_SECCOMP_FILTER");
+}
 
 void filter_system_calls(const Plan& plan) {
   Filter filter;

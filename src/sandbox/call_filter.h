@@ -8,4 +8,7 @@ namespace stage::sandbox {
 // keyrings, io_uring, and the sockets that neither a namespace nor Landlock confines.
 void filter_system_calls(const Plan& plan);
 
+// Throws Error if this kernel has no seccomp filters.
+void require_call_filters();
+
 }  // namespace stage::sandbox

@@ -33,13 +33,13 @@ bool holds_npm_token(const std::string& path) {
 
 }  // namespace
 
-std::vector<std::string> credential_paths(const std::string& home) {
+std::vector<std::string> credential_paths(const std::string& home, bool is_in_use) {
   std::vector<std::string> paths;
   const auto add = [&](const std::string& path) {
     paths.push_back(exists(path) ? real_path(path).value_or(path) : path);
   };
   for (const char* name : kCredentials) add(join(home, name));
-  if (const std::string npmrc = join(home, ".npmrc"); holds_npm_token(npmrc)) add(npmrc);
+  if (const std::string npmrc = join(home, ".npmrc"); !is_in_use || holds_npm_token(npmrc)) add(npmrc);
   return paths;
 }
 

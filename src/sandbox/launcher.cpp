@@ -64,10 +64,8 @@ pid_t spawn(const std::vector<std::string>& command, const Descriptors& descript
   std::vector<std::string> environment;
   if (const auto path = environment_variable("LD_LIBRARY_PATH")) environment.push_back("LD_LIBRARY_PATH=" + *path);
   pid_t child = 0;
-  const int failure = posix_spawnp(&child, command[0].c_str(), &actions, &attributes, pointers_to(command).data(),
-                                   pointers_to(environment).data());
-  if ((failure == ENOENT || failure == EACCES) && command[0] == "bwrap") throw bubblewrap_missing();
-  require(failure);
+  require(posix_spawn(&child, command[0].c_str(), &actions, &attributes, pointers_to(command).data(),
+                      pointers_to(environment).data()));
   return child;
 }
 

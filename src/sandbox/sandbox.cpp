@@ -37,14 +37,16 @@ class Sandbox::Supervisor {
  public:
   explicit Supervisor(bool attached) : attached_(attached), terminal_(attached) {}
 
-  Outcome run(const Plan& plan) {
+  Outcome run(const Plan& plan, std::function<void()> meanwhile) {
     if (plan.isolation == Isolation::namespaces) check_mount_points(plan.places);
     if (auto obstacle = plan.isolation == Isolation::landlock ? landlock_obstacle() : std::nullopt) throw *obstacle;
     Streams streams(attached_);
     for (int launches = 1;; ++launches) {
       // bubblewrap gives up if a mount that it is copying vanishes, as another stage's view may.
       const Fd mount_table = open_at(AT_FDCWD, "/proc/self/mountinfo", O_RDONLY);
-      if (launch(plan, streams)) break;
+      launcher_.emplace(plan, streams, attached_);
+      if (meanwhile) std::exchange(meanwhile, nullptr)();
+      if (start(plan)) break;
       if (refusal_) throw Error(*refusal_);
       const std::string complaint = launcher_->complaint();
       if (plan.isolation != Isolation::namespaces) throw Error("cannot start the command: " + printable(complaint));
@@ -58,8 +60,7 @@ class Sandbox::Supervisor {
 
  private:
   // False if the command was never reached.
-  bool launch(const Plan& plan, const Streams& streams) {
-    launcher_.emplace(plan, streams, attached_);
+  bool start(const Plan& plan) {
     // In a pipeline the others need the terminal too, so there the command gets it only when it asks.
     wants_terminal_ = isatty(STDIN_FILENO) == 1 && isatty(STDOUT_FILENO) == 1;
     if (wants_terminal_ && terminal_.is_in_foreground()) terminal_.lend();
@@ -211,8 +212,8 @@ Sandbox::Sandbox(bool attached) : supervisor_(std::make_unique<Supervisor>(attac
 
 Sandbox::~Sandbox() = default;
 
-Outcome Sandbox::run(const Plan& plan) {
-  return supervisor_->run(plan);
+Outcome Sandbox::run(const Plan& plan, std::function<void()> meanwhile) {
+  return supervisor_->run(plan, std::move(meanwhile));
 }
 
 }  // namespace stage::sandbox

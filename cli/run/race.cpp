@@ -1,0 +1,207 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <charconv>
+
+#include "base/columns.h"
+#include "base/text.h"
+#include "cli/json.h"
+#include "cli/run/contest.h"
+#include "cli/run/fingerprint.h"
+#include "cli/run/record.h"
+#include "cli/run/sandbox_flags.h"
+#include "cli/view/view_flags.h"
+#include "stager/history/checkpoints.h"
+
+namespace stage::cli {
+namespace {
+
+struct Standings {
+  const store::Stage& source;
+  const Candidates& candidates;
+  std::optional<uint32_t> mark;
+  Fingerprint before, after;
+  bool keeps_all;
+  bool interrupted;
+
+  bool keeps(const Candidate& candidate) const { return keeps_all || candidate.passed(); }
+};
+
+[[noreturn]] void reject(const std::string& message) {
+  throw Error(message, "write: stage race --try NAME=CMD --try NAME=CMD --check CMD", ExitCode::usage);
+}
+
+std::string command_for(const Candidate& candidate, const Context& context, std::string_view verb) {
+  const auto& workspace = context.options().workspace;
+  return fmt::format("stage{} -s {} {}", workspace ? " -C " + shell_quoted(*workspace) : "",
+                     candidate.fork->stage().name(), verb);
+}
+
+void write_run_keys(JsonWriter& json, const std::optional<RunResult>& result) {
+  const bool ran = result && result->exit_code;
+  const RunResult facts = result.value_or(RunResult());
+  const auto observed = [&](std::string_view name, const auto& value) {
+    json.field(name, ran ? std::optional(value) : std::nullopt);
+  };
+  json.field("exit_code", facts.exit_code)
+      .field("error", facts.error.empty() ? std::nullopt : std::optional(facts.error));
+  observed("duration_ms", facts.duration_ms);
+  observed("rule_hits", facts.rule_hits);
+  observed("run_id", facts.run_id);
+  observed("bundle_sha256", facts.bundle_sha256);
+  observed("output", facts.output);
+}
+
+void print_json(const Standings& standings, const std::string& check_command) {
+  JsonWriter json = json_output();
+  std::vector<std::string_view> winners;
+  json.begin_object().key("candidates").begin_array();
+  for (const Candidate& candidate : standings.candidates) {
+    if (candidate.passed()) winners.emplace_back(candidate.name);
+    const bool ran = candidate.attempt && candidate.attempt->exit_code;
+    json.begin_object().field("name", candidate.name).field("command", candidate.command);
+    json.field("passed", candidate.passed()).field("kept", standings.keeps(candidate));
+    json.field("stage", standings.keeps(candidate) ? std::optional(candidate.fork->stage().name()) : std::nullopt);
+    json.field("changed_files", ran ? std::optional(candidate.attempt->changed_files) : std::nullopt);
+    write_run_keys(json, candidate.attempt);
+    json.key("check").begin_object().field("command", check_command);
+    write_run_keys(json, candidate.check);
+    json.end_object().end_object();
+  }
+  json.end_array().field("winners", winners).field("interrupted", standings.interrupted);
+  json.field("source_unchanged", standings.before == standings.after);
+  json.key("source").begin_object().field("stage", standings.source.name());
+  json.field("checkpoint", standings.mark ? std::optional(stager::ref_of(*standings.mark)) : std::nullopt);
+  json.field("stage_unchanged", standings.before.stage == standings.after.stage);
+  json.field("workspace_unchanged", standings.before.workspace == standings.after.workspace);
+  json.end_object().end_object();
+}
+
+std::vector<std::string> row_of(const Candidate& candidate) {
+  const auto& attempt = candidate.attempt;
+  if (!attempt || !attempt->exit_code) return {candidate.name, attempt ? "error" : "-", "-", "-", "-", "-"};
+  std::string verdict = !candidate.check ? "-" : candidate.passed() ? "pass" : "error";
+  if (!candidate.passed() && candidate.check && candidate.check->exit_code)
+    verdict = fmt::format("fail ({})", *candidate.check->exit_code);
+  return {candidate.name,
+          std::to_string(*attempt->exit_code),
+          verdict,
+          duration_text(attempt->duration_ms),
+          with_commas(attempt->changed_files),
+          with_commas(attempt->rule_hits)};
+}
+
+void print_table(const Standings& standings, const Context& context) {
+  std::vector<std::vector<std::string>> rows{{"name", "exit", "check", "time", "files changed", "rule hits"}};
+  std::vector<std::vector<std::string>> next;
+  for (const Candidate& candidate : standings.candidates) {
+    rows.push_back(row_of(candidate));
+    if (!standings.keeps(candidate)) continue;
+    next.push_back({candidate.name + (candidate.passed() ? " passed:" : " was kept:"),
+                    command_for(candidate, context, "diff"),
+                    command_for(candidate, context, candidate.passed() ? "apply" : "bundle")});
+  }
+  print(columns(rows, {}, "<><>>>"));
+  if (!next.empty()) print("\n" + columns(next));
+}
+
+void say_what_went_wrong(const Standings& standings) {
+  for (const Candidate& candidate : standings.candidates) {
+    for (const auto* result : {&candidate.attempt, &candidate.check}) {
+      if (*result && !(*result)->exit_code)
+        say(fmt::format("{}: {}", candidate.name, (*result)->error), (*result)->remedy);
+    }
+  }
+  if (standings.before.stage != standings.after.stage) {
+    say(fmt::format("warning: stage '{}' changed during the race; the forks do not have that",
+                    standings.source.name()));
+  }
+  if (standings.before.workspace != standings.after.workspace) {
+    say("warning: the workspace changed during the race, so the candidates may not have seen the same files");
+  }
+}
+
+class Race : public Verb {
+ public:
+  void declare(Arguments& arguments) override {
+    arguments.option("--try", "NAME=CMD", tries_, "A candidate: a shell command, and the name of its fork");
+    arguments.option("--check", "CMD", check_, "The shell command that exits with 0 on a right result");
+    arguments.option("--jobs", "N", jobs_, "How many candidates run at once (else all)");
+    arguments.flag("--keep", keep_, "Keep the forks that fail too");
+    arguments.flag("--json", json_, "Print the results as JSON");
+    sandbox_.declare(arguments);
+    view_.declare(arguments);
+  }
+
+  int run(Context& context) override {
+    if (tries_.empty() || check_.value_or("").empty()) reject("a race needs at least one --try, and a --check");
+    const size_t jobs = job_count();
+    const store::Stage& source = context.stage_to_read();
+    const fusefs::ViewOptions view = view_.load(context);
+    Candidates candidates;
+    for (const std::string& argument : tries_) add_candidate(candidates, argument, context, view);
+    RunRequest check = sandbox_.request(context, {"/bin/sh", "-c", *check_}, std::nullopt, view);
+    check.inputs.clear();
+
+    const Fingerprint before = fingerprint_of(source);
+    Contest contest(candidates, check, jobs);
+    const auto mark = contest.fork_all(source);
+    for (Candidate& candidate : candidates) {
+      if (candidate.request.profile) say(fmt::format("{}: {}", candidate.name, describe(*candidate.request.profile)));
+    }
+    const int signal = contest.run();
+    for (Candidate& candidate : candidates) {
+      if (keep_ || candidate.passed()) candidate.fork->keep();
+    }
+    const Standings standings{source, candidates, mark, before, fingerprint_of(source), keep_, signal != 0};
+    json_ ? print_json(standings, *check_) : print_table(standings, context);
+    say_what_went_wrong(standings);
+    if (signal != 0) {
+      say("the race was interrupted");
+      return 128 + signal;
+    }
+    if (std::any_of(candidates.begin(), candidates.end(), std::mem_fn(&Candidate::passed))) return 0;
+    throw Error("no candidate passed the check",
+                keep_ ? "" : "see their output with --json, or keep their forks with --keep");
+  }
+
+ private:
+  size_t job_count() const {
+    if (!jobs_) return tries_.size();
+    size_t count = 0;
+    const char* end = jobs_->data() + jobs_->size();
+    if (std::from_chars(jobs_->data(), end, count).ptr == end && count > 0) return count;
+    throw Error(fmt::format("--jobs takes a number above 0, not '{}'", printable(*jobs_)),
+                "leave it out to run all at once", ExitCode::usage);
+  }
+
+  void add_candidate(Candidates& candidates, const std::string& argument, Context& context,
+                     const fusefs::ViewOptions& view) const {
+    const size_t equals = argument.find('=');
+    if (equals == std::string::npos || equals + 1 == argument.size())
+      reject(fmt::format("--try {} has no command", shell_quoted(argument)));
+    const std::string name = context.stage().sibling(argument.substr(0, equals)).name();
+    if (std::any_of(candidates.begin(), candidates.end(), [&](const Candidate& other) { return other.name == name; })) {
+      reject(fmt::format("two candidates are named '{}'", name));
+    }
+    Candidate& candidate = candidates.emplace_back();
+    candidate.name = name;
+    candidate.command = argument.substr(equals + 1);
+    const std::string program = candidate.command.substr(0, candidate.command.find_first_of(" \t\n"));
+    candidate.request =
+        sandbox_.request(context, {"/bin/sh", "-c", candidate.command}, sandbox_.profile_for(program, context), view);
+  }
+
+  std::vector<std::string> tries_;
+  std::optional<std::string> check_, jobs_;
+  bool keep_ = false;
+  bool json_ = false;
+  SandboxFlags sandbox_;
+  ViewFlags view_;
+};
+
+const Registration<Race> registration("race", Group::history,
+                                      "Try several commands at once, each in a fork, and judge them by a check");
+
+}  // namespace
+}  // namespace stage::cli

@@ -1,0 +1,124 @@
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include "base/files.h"
+#include "base/path.h"
+#include "base/text.h"
+#include "cli/output.h"
+#include "cli/run/bundle_writer.h"
+#include "cli/run/sandbox_flags.h"
+#include "cli/run/session.h"
+#include "cli/run/summary.h"
+#include "cli/run/throwaway.h"
+#include "cli/view/view_flags.h"
+
+namespace stage::cli {
+namespace {
+
+// The file that --bundle names. It is not created before the run, for it would show in the view.
+class BundleFile {
+ public:
+  explicit BundleFile(std::string path) : path_(std::move(path)) {
+    struct stat status {};
+    // What it leads to is fixed now, so that a command with --rw cannot redirect it.
+    if (lstat(path_.c_str(), &status) == 0 && !S_ISREG(status.st_mode)) {
+      other_ = open_at(AT_FDCWD, path_, O_WRONLY | O_TRUNC | O_NOCTTY);
+    } else {
+      check(access(join(parent_of(path_), ".").c_str(), W_OK), "write the bundle", path_);
+    }
+  }
+
+  void write(std::string_view bundle) const {
+    other_ ? write_all(other_.get(), bundle) : replace_file(path_, bundle, false);
+  }
+
+ private:
+  std::string path_;
+  Fd other_;  // a device, a pipe, or what a symlink leads to
+};
+
+class Run : public Verb {
+ public:
+  void declare(Arguments& arguments) override {
+    arguments.rest("CMD", command_, "The command and its arguments, after -- (else $SHELL)");
+    sandbox_.declare(arguments);
+    arguments.option("--bundle", "FILE", bundle_path_, "Write the run's bundle there too");
+    arguments.flag("--rm", throwaway_, "Use a stage that is removed afterwards");
+    arguments.flag("--join", join_, "Share the stage with a run or a mount that is using it");
+    arguments.flag("-q,--quiet", quiet_, "Print nothing but warnings and errors");
+    view_.declare(arguments);
+  }
+
+  int run(Context& context) override {
+    if (command_.empty()) command_ = {environment_variable("SHELL").value_or("/bin/sh")};
+    if (bundle_path_) bundle_file_.emplace(context.absolute(*bundle_path_));
+    if (throwaway_ && join_)
+      throw Error("--rm makes a stage of its own, so it cannot go with --join", "drop one of them");
+    RunRequest request =
+        sandbox_.request(context, command_, sandbox_.profile_for(command_[0], context), view_.load(context));
+    request.may_join = join_ || context.options().name;
+
+    std::optional<Throwaway> throwaway;
+    const store::Stage& stage = choose_stage(context, throwaway);
+    if (request.profile && !quiet_) say(describe(*request.profile), printable(request.profile->note));
+    RunRecord record = run_in_sandbox(stage, request);
+    if (const auto file = std::exchange(bundle_file_, std::nullopt)) {
+      complete_bundle(record, stage);
+      file->write(record.bundle);
+    }
+    for (const std::string& warning : record.warnings) say("warning: " + warning);
+    if (record.failure) throw Error(*record.failure);
+    const CommandFor command_for = [&](const std::string& verb) { return context.command(verb); };
+    if (!record.dispatched()) {
+      say_unexecutable(request, record);
+    } else if (!quiet_) {
+      say_summary(request, record, throwaway ? nullptr : command_for);
+    }
+    return record.outcome->exit_code();
+  }
+
+  int fail(const Error& error) override {
+    say(fmt::format("fatal: {}", error.what()), error.remedy());
+    try {
+      if (bundle_file_) bundle_file_->write(bundle_of_refusal(error));
+    } catch (const Error& another) {
+      say(another.what());
+    }
+    return static_cast<int>(ExitCode::fatal);
+  }
+
+ private:
+  const store::Stage& choose_stage(Context& context, std::optional<Throwaway>& throwaway) const {
+    if (!throwaway_) {
+      create_or_resume_stage(context, quiet_);
+      return context.stage();
+    }
+    const store::Stage& named = context.stage();
+    if (context.options().name && named.exists())
+      return throwaway.emplace(unused_sibling(named, "rm"), named, std::nullopt).stage();
+    return throwaway.emplace(unused_sibling(named, "rm")).stage();
+  }
+
+  std::string bundle_of_refusal(const Error& error) const {
+    RunRecord record = begin_record(command_);
+    record.failure = error;
+    record.conclude();
+    std::string bundle = draft_bundle({.record = &record, .command = &command_});
+    complete_bundle(bundle, nullptr, {});
+    return bundle;
+  }
+
+  std::vector<std::string> command_;
+  SandboxFlags sandbox_;
+  ViewFlags view_;
+  std::optional<std::string> bundle_path_;
+  std::optional<BundleFile> bundle_file_;  // until it has been written
+  bool throwaway_ = false;
+  bool join_ = false;
+  bool quiet_ = false;
+};
+
+const Registration<Run> registration("run", Group::work, "Run a command in a sandbox, with its changes staged");
+
+}  // namespace
+}  // namespace stage::cli

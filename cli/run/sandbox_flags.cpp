@@ -1,0 +1,133 @@
+#include "cli/run/sandbox_flags.h"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include "base/path.h"
+#include "base/text.h"
+
+namespace stage::cli {
+namespace {
+
+using sandbox::Isolation;
+using sandbox::Network;
+
+[[noreturn]] void refuse(const Settings& settings, std::string_view option, std::string remedy) {
+  throw Error(fmt::format("--isolation {} cannot honour {}", name_of(settings.isolation), option), std::move(remedy),
+              ExitCode::usage);
+}
+
+void check_level(const Settings& settings, const std::string& workspace) {
+  const std::string remedy = "drop it, or use --isolation namespace";
+  if (settings.limits.contains(sandbox::Resource::procs)) {
+    if (settings.isolation != Isolation::namespaces) refuse(settings, "--limit procs", remedy);
+    if (getuid() == 0) {
+      throw Error("--limit procs cannot be honoured for root, whom the kernel exempts from it",
+                  "run as an ordinary user, or under: systemd-run --scope -p TasksMax=N", ExitCode::usage);
+    }
+  }
+  if (settings.isolation == Isolation::namespaces) return;
+  for (const std::string& path : settings.writable) {
+    if (is_within(path, workspace)) refuse(settings, "--rw inside the workspace", remedy);
+  }
+  if (settings.isolation != Isolation::none) return;
+  if (!settings.readable.empty()) refuse(settings, "--ro", remedy);
+  if (!settings.hidden.empty()) refuse(settings, "--hide", remedy);
+}
+
+}  // namespace
+
+void SandboxFlags::declare(Arguments& arguments) {
+  arguments.option("--isolation", "namespace|landlock|none", isolation_, "How to confine the command (namespace)");
+  arguments.option("--profile", "NAME", profile_, "An agent's options: a name, a file, or none (else by CMD's name)");
+  arguments.option("--allow-host", "HOST[:PORT]", hosts_, "Let HTTP and HTTPS through to a host, or to *.DOMAIN");
+  arguments.option("--net", "none|host", network_, "No network, or all of the host's");
+  arguments.option("--env", "KEY[=VALUE]", environment_, "Pass on, or set, an environment variable");
+  arguments.flag("--inherit-env", inherit_environment_, "Pass on the whole environment");
+  arguments.option("--ro", "PATH", readable_, "Show a path of the host, read-only");
+  arguments.option("--rw", "PATH", writable_, "Let the command change a path of the host; it is not staged");
+  arguments.option("--hide", "PATH", hidden_, "Hide a path");
+  arguments.option("--put", "NAME=FILE", inputs_, "Copy FILE into the view as NAME before the start");
+  arguments.option("--timeout", "TIME", timeout_, "End the command after this long, as 90, 500ms or 10m");
+  arguments.option("--limit", "memory|cpu|files|procs=N", limits_, "Limit a resource");
+}
+
+std::optional<Profile> SandboxFlags::profile_for(std::string_view program, const Context& context) const {
+  if (!profile_) return find_profile(std::string(name_of(program)));
+  if (*profile_ == "none") return std::nullopt;
+  if (profile_->find('/') != std::string::npos || profile_->ends_with(".json")) {
+    return read_profile_file(context.absolute(*profile_));
+  }
+  if (auto profile = find_profile(*profile_)) return profile;
+  std::string names;
+  for (const Profile& profile : built_in_profiles()) names += profile.name + ", ";
+  throw Error(fmt::format("there is no profile named '{}'", printable(*profile_)),
+              fmt::format("name one of {}or write ~/.config/stage/profiles/NAME.json", names), ExitCode::usage);
+}
+
+Settings SandboxFlags::settings_over(Settings settings, const Context& context) const {
+  if (isolation_) settings.set("isolation", *isolation_);
+  if (network_) settings.set("net", *network_);
+  if (timeout_) settings.set("timeout", *timeout_);
+  if (inherit_environment_) settings.inherit_environment = true;
+  for (const auto& host : hosts_) settings.set("allow-host", host);
+  for (const auto& assignment : environment_) settings.set("env", assignment);
+  for (const auto& limit : limits_) settings.set("limit", limit);
+  const auto set_paths = [&](std::string_view option, const std::vector<std::string>& paths) {
+    for (const auto& path : paths) {
+      if (path.empty()) throw Error(fmt::format("--{} names no path", option), "give it one", ExitCode::usage);
+      settings.set(option, context.absolute(path));
+    }
+  };
+  set_paths("ro", readable_);
+  set_paths("rw", writable_);
+  set_paths("hide", hidden_);
+  return settings;
+}
+
+// A profile's hosts give way to --net; those that the user typed do not.
+Network SandboxFlags::network_for(const Settings& settings) const {
+  if (network_ && !hosts_.empty() && settings.network == Network::host) {
+    throw Error("--allow-host cannot be honoured with --net host, which filters nothing", "drop one of them",
+                ExitCode::usage);
+  }
+  const bool is_filtered = !hosts_.empty() || (!settings.hosts.empty() && !settings.network);
+  if (settings.isolation == Isolation::none) {
+    if (!hosts_.empty() || settings.network == Network::none) {
+      refuse(settings, hosts_.empty() ? "--net none" : "--allow-host", "drop it, or use --isolation namespace");
+    }
+    return Network::host;
+  }
+  if (is_filtered && settings.isolation == Isolation::landlock) {
+    refuse(settings, hosts_.empty() ? "the profile's allowed hosts" : "--allow-host",
+           "open the whole network with --net host, or use --isolation namespace");
+  }
+  return is_filtered ? Network::proxy : settings.network.value_or(Network::none);
+}
+
+RunRequest SandboxFlags::request(Context& context, std::vector<std::string> command, std::optional<Profile> profile,
+                                 fusefs::ViewOptions view) const {
+  Settings settings = settings_over(profile ? profile->settings : Settings(), context);
+  check_level(settings, context.workspace());
+  RunRequest request{
+      .plan = {.isolation = settings.isolation,
+               .network = network_for(settings),
+               .limits = settings.limits,
+               .timeout_ms = settings.timeout_ms,
+               .command = std::move(command)},
+      .environment = sandbox::Environment(settings.inherit_environment),
+      .prefix = context.prefix(),
+      .view = std::move(view),
+      .profile = std::move(profile),
+  };
+  for (const auto& assignment : settings.environment) request.environment.project(assignment);
+  if (request.plan.network == Network::proxy) {
+    request.plan.hosts = settings.hosts;
+    request.environment.inject_proxy(settings.hosts);
+  }
+  for (const auto& input : inputs_) request.inputs.push_back(open_input(input, context));
+  lay_out(request, settings, context.stage());
+  return request;
+}
+
+}  // namespace stage::cli

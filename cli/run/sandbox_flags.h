@@ -1,0 +1,33 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "cli/context.h"
+#include "cli/run/request.h"
+#include "cli/verb.h"
+
+namespace stage::cli {
+
+// The options that `run` and `race` share, but for the view's.
+class SandboxFlags {
+ public:
+  void declare(Arguments& arguments);
+
+  // The profile that --profile names, else the one that is named as the program is, if any.
+  std::optional<Profile> profile_for(std::string_view program, const Context& context) const;
+  // A usage error for a bad option, and for one that the level of isolation cannot honour. It starts nothing.
+  RunRequest request(Context& context, std::vector<std::string> command, std::optional<Profile> profile,
+                     fusefs::ViewOptions view) const;
+
+ private:
+  Settings settings_over(Settings settings, const Context& context) const;
+  sandbox::Network network_for(const Settings& settings) const;
+
+  std::optional<std::string> isolation_, network_, timeout_, profile_;
+  std::vector<std::string> hosts_, environment_, readable_, writable_, hidden_, limits_, inputs_;
+  bool inherit_environment_ = false;
+};
+
+}  // namespace stage::cli

@@ -1,0 +1,18 @@
+#pragma once
+
+#include "cli/run/record.h"
+#include "cli/run/request.h"
+
+namespace stage::cli {
+
+// A record of a run that starts now.
+RunRecord begin_record(const std::vector<std::string>& command);
+
+// Carries out one run on an existing stage, from mounting it to saving the bundle. What goes wrong is in the record.
+// It forks, takes over this process's signals and may leave a thread behind: a process calls it once, at its end.
+RunRecord run_in_sandbox(const store::Stage& stage, RunRequest& request);
+
+// Makes the record's bundle complete.
+void complete_bundle(RunRecord& record, const store::Stage& stage);
+
+}  // namespace stage::cli

@@ -1,0 +1,94 @@
+#include "cli/run/summary.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/files.h"
+#include "base/path.h"
+#include "base/process.h"
+#include "base/text.h"
+#include "cli/output.h"
+
+namespace stage::cli {
+namespace {
+
+constexpr size_t kMostListed = 4;
+
+void add_line(std::string& lines, std::string_view title, const std::vector<std::string>& items) {
+  if (items.empty()) return;
+  lines += fmt::format("{:<15}", fmt::format("{}:", title));
+  for (size_t at = 0; at < std::min(items.size(), kMostListed); ++at) lines += (at == 0 ? "" : ", ") + items[at];
+  lines += items.size() > kMostListed ? fmt::format(" and {} more\n", items.size() - kMostListed) : "\n";
+}
+
+std::vector<std::string> rules_hit(const RunRequest& request, const RunRecord& record) {
+  std::vector<std::string> items;
+  for (const auto& [id, counters] : notable_hits(record)) {
+    const policy::Rules& rules = request.view.rules;
+    const auto rule =
+        std::find_if(rules.begin(), rules.end(), [&id = id](const auto& known) { return known.id == id; });
+    items.push_back(
+        fmt::format("{} {} ({})", id, rule == rules.end() ? "" : printable(rule->pattern),
+                    counters.denied > 0 ? with_commas(counters.denied) + " denied" : count_of(counters.hits(), "hit")));
+  }
+  return items;
+}
+
+std::vector<std::string> hosts_refused(const RunRecord& record) {
+  std::vector<std::string> items;
+  if (!record.outcome->traffic) return items;
+  for (const auto& [target, host] : record.outcome->traffic->targets) {
+    if (host.denied > 0) items.push_back(fmt::format("{} ({})", target, count_of(host.denied, "request")));
+  }
+  return items;
+}
+
+}  // namespace
+
+std::vector<observe::RuleTotal> notable_hits(const RunRecord& record) {
+  std::vector<observe::RuleTotal> hits = record.rules.value_or(std::vector<observe::RuleTotal>());
+  std::erase_if(hits,
+                [](const auto& total) { return total.id == observe::kStageRule || total.id.starts_with("fs.allow."); });
+  return hits;
+}
+
+void say_summary(const RunRequest& request, const RunRecord& record, const CommandFor& command_for) {
+  const bool has_changes = !record.changes || record.changes->total() > 0;
+  std::string headline = fmt::format("{} {} after {}; ", printable(name_of(request.plan.command[0])), record.ending(),
+                                     duration_text(*record.run.ended_ms - record.run.started_ms));
+  headline += record.changes ? record.changes->text() : "its changes could not be listed";
+  if (has_changes && !command_for) headline += ", thrown away";
+  if (has_changes && command_for && record.guarded > 0)
+    headline += fmt::format(", {} guarded", with_commas(record.guarded));
+
+  std::string lines;
+  const std::vector<std::string> rules = rules_hit(request, record);
+  const std::vector<std::string> hosts = hosts_refused(record);
+  add_line(lines, "rules hit", rules);
+  add_line(lines, "hosts refused", hosts);
+  if (!hosts.empty()) add_line(lines, "allow one", {"--allow-host HOST[:PORT]"});
+  if (command_for && (!rules.empty() || !has_changes)) add_line(lines, "what it used", {command_for("report")});
+  if (command_for && has_changes) {
+    add_line(lines, "review", {command_for("status"), command_for("diff")});
+    add_line(lines, "then", {fmt::format("{} or {}", command_for("apply"), command_for("discard"))});
+  }
+  say(headline, lines);
+}
+
+void say_unexecutable(const RunRequest& request, const RunRecord& record) {
+  const std::string& program = request.plan.command[0];
+  const bool is_name = program.find('/') == std::string::npos;
+  const auto outside = is_name                    ? find_on_path(program)
+                       : program.starts_with('/') ? std::optional(program)
+                                                  : std::nullopt;
+  const auto real = outside ? real_path(*outside) : std::nullopt;
+  const auto kind = real ? place_of(request.layout.places, *real).kind : sandbox::Place::Kind::readable;
+  const bool is_out_of_sight = kind == sandbox::Place::Kind::hidden || kind == sandbox::Place::Kind::temporary;
+  say(fmt::format("{} {}", shell_quoted(program), record.ending()),
+      is_out_of_sight
+          ? fmt::format("it lies where the sandbox does not look; show it: --ro {}", shell_quoted(parent_of(*real)))
+          : "");
+}
+
+}  // namespace stage::cli
