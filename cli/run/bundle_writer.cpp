@@ -67,7 +67,8 @@ void write_run(JsonWriter& json, const Evidence& evidence) {
     json.field("profile", request->profile ? std::optional(request->profile->name) : std::nullopt);
     json.key("executor").begin_object(kOneLine);
     write_executor_keys(json, request->plan);
-    const sandbox::Output output = record.outcome ? record.outcome->output : sandbox::Output{sandbox::Capture(), sandbox::Capture()};
+    const sandbox::Output output =
+        record.outcome ? record.outcome->output : sandbox::Output{sandbox::Capture(), sandbox::Capture()};
     json.end_object().key("output").begin_object();
     write_capture(json, "stdout", output.out, request->environment);
     write_capture(json, "stderr", output.err, request->environment);

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <tuple>
+
 #include "base/error.h"
 #include "base/files.h"
 #include "base/path.h"
@@ -44,19 +46,36 @@ bool real_one_is_newer(const std::string& path, const layer::Base* base, const l
   return (base == nullptr || changed != base->version.attributes.mtime) && changed > staged.mtime;
 }
 
+// Lets the real directories above a first login show through those that the agent made for it. False if one cannot,
+// since the agent replaced it.
+bool reopen_directories(layer::Transaction& steps, const layer::State& present, const layer::Workspace& home,
+                        std::string_view name) {
+  for (std::string path(parent_of(name)); !path.empty(); path.resize(parent_of(path).size())) {
+    const layer::Record* directory = present.find(path);
+    if (directory->borrows()) continue;
+    const auto real = home.stat(path);
+    if (present.claim(path) != nullptr || !real || !S_ISDIR(real->attributes.mode)) return false;
+    steps.emplace_back(layer::Put{layer::borrowing_record(directory->id, path, *real)});
+  }
+  return true;
+}
+
 // Nothing if the file has been saved again since, by a run that is still going and will carry it in turn.
-layer::Transaction steps_to_drop(const layer::State& present, const std::string& name, const layer::Record& carried) {
+layer::Transaction steps_to_drop(const layer::State& present, const layer::Snapshot& carried, const std::string& name) {
   const layer::Record* record = present.find(name);
-  const layer::Record* directory = present.find(parent_of(name));
-  if (record == nullptr || record->id != carried.id || record->blob.area != carried.blob.area ||
-      record->blob.file != carried.blob.file || record->blob.offset != carried.blob.offset) {
+  const layer::Record* before = carried.state().find(name);
+  const auto place_of = [](const layer::Record& file) {
+    return std::tie(file.id, file.blob.area, file.blob.file, file.blob.offset);
+  };
+  layer::Transaction steps;
+  if (record == nullptr || place_of(*record) != place_of(*before) ||
+      !reopen_directories(steps, present, carried.workspace(), name)) {
     return {};
   }
-  // A directory of the stage's own making shows nothing of the real one, so the file must stay in it.
-  if (directory != nullptr && !directory->borrows()) return {};
-  layer::Transaction steps{
-      layer::Unlink{directory != nullptr ? directory->id : layer::kRootId, std::string(name_of(name))},
-      layer::Release{name}};
+  const std::string_view parent = parent_of(name);
+  steps.emplace_back(
+      layer::Unlink{parent.empty() ? layer::kRootId : present.find(parent)->id, std::string(name_of(name))});
+  steps.emplace_back(layer::Release{name});
   if (record->attributes.links <= 1) steps.emplace_back(layer::Drop{record->id});
   return steps;
 }
@@ -72,7 +91,7 @@ void carry(const layer::Snapshot& snapshot, const std::string& name, const std::
     replace_file(target, bytes);
   }
   fusefs::Editor(snapshot.stage()).edit(store::Volume::home, [&](const layer::State& present) {
-    return steps_to_drop(present, name, *record);
+    return steps_to_drop(present, snapshot, name);
   });
 }
 

@@ -1,2 +1,4 @@
 unit_sources += files(
+  'layout_test.cpp',
+  'network_test.cpp',
 )

@@ -1,0 +1,24 @@
+"""`stage doctor`."""
+
+
+def checks(result):
+    return {check["name"]: check for check in result.json()["checks"]}
+
+
+def test_a_machine_that_runs_the_tests_has_all_that_is_required(stage):
+    done = stage("doctor", "--json")
+    assert all(check["found"] for check in checks(done).values() if check["required"])
+    text = stage("doctor").out
+    assert done.json()["levers"]
+    for name in *checks(done), *(lever["name"] for lever in done.json()["levers"]):
+        assert name in text
+    assert not stage.state.exists()
+
+
+def test_what_is_missing_comes_with_its_remedy(stage):
+    (stage.scratch / "file").touch()
+    broken = {"PATH": stage.scratch / "bin", "STAGE_HOME": stage.scratch / "file/state"}
+    found = checks(stage("doctor", "--json", env=broken, code=1))
+    assert {name for name, check in found.items() if not check["found"]} >= {"bubblewrap", "namespaces", "state"}
+    assert "STAGE_HOME" in found["state"]["remedy"]
+    assert "apt install bubblewrap" in stage("doctor", env=broken, code=1).out
