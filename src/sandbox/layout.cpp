@@ -47,9 +47,7 @@ class Arranger {
     add_own_places();
     open_paths();
     for (const auto& path : request_.hidden) hide_by_request(path);
-    for (const auto& path : request_.state) {
-      if (is_from_host(place_of(places(), path)) && !is_opened(path)) mask(places(), path);
-    }
+    hide_state();
     for (const auto& path : request_.secrets) {
       if (!is_opened(path) && !is_within(request_.workspace, path)) hide(path);
     }
@@ -109,6 +107,15 @@ class Arranger {
   bool is_opened(const std::string& path) {
     const Place& place = place_of(places(), path);
     return place.path == path && is_from_host(place);
+  }
+
+  void hide_state() {
+    layout_.state = request_.state;
+    for (const auto& path : request_.state) {
+      if (!is_from_host(place_of(places(), path)) || is_opened(path)) continue;
+      // On first use the state directory is yet to be made.
+      path == request_.state.front() ? put_place(places(), {path}) : mask(places(), path);
+    }
   }
 
   void hide_by_request(const std::string& path) {
@@ -185,7 +192,12 @@ Places without_mounts(const Layout& layout) {
     }
     const bool stays_readable = place.kind == Kind::home || place.kind == Kind::git;
     put_place(places, stays_readable ? Place{place.path, Kind::readable, place.path} : Place{place.path});
-    if (!place.source.empty()) put_place(places, {place.source, place.kind, place.source});
+  }
+  for (const auto& path : layout.state) {
+    if (place_of(layout.places, path).is_view()) mask(places, path);
+  }
+  for (const Place& place : layout.places) {
+    if (place.takes_writes() && !is_from_host(place)) put_place(places, {place.source, place.kind, place.source});
   }
   for (const ViewRule& rule : layout.rules) {
     if (rule.effect == Effect::hide) mask(places, join(layout.find(rule.view)->path, rule.path));

@@ -36,6 +36,7 @@ struct Layout {
   // The sources of the views and of /tmp are left to the caller.
   Places places;
   std::vector<ViewRule> rules;
+  std::vector<std::string> state;  // as in the request
 
   const Place* find(Place::Kind kind) const;
 };
