@@ -15,7 +15,6 @@
 #include "cli/review/changes_json.h"
 #include "cli/verb.h"
 #include "stager/history/checkpoints.h"
-#include "stager/summary.h"
 
 namespace stage::cli {
 namespace {
@@ -37,12 +36,10 @@ std::string lines_of(const stager::Changes& changes) {
 }
 
 // "3 changes and those in .git".
-std::string extent_of(stager::Changes applied) {
-  for (Change& change : applied) change.ignored = false;
-  const stager::Summary summary = summarize(applied);
-  const size_t files = summary.total() - summary.in_git;
+std::string extent_of(const ApplyReport& report) {
+  const auto [files, in_git] = report.count_applied();
   if (files == 0) return "the changes in .git";
-  return count_of(files, "change") + (summary.in_git > 0 ? " and those in .git" : "");
+  return count_of(files, "change") + (in_git > 0 ? " and those in .git" : "");
 }
 
 class Apply : public Verb {
@@ -130,9 +127,9 @@ class Apply : public Verb {
   void tell_outcome(const ApplyReport& report, Context& context) const {
     const char* were = options_.dry_run ? "would be" : "was";
     if (!report.applied.empty() && options_.dry_run) {
-      say(fmt::format("would apply {}; nothing was changed", extent_of(report.applied)));
+      say(fmt::format("would apply {}; nothing was changed", extent_of(report)));
     } else if (!report.applied.empty()) {
-      say("applied " + extent_of(report.applied), "take it back: " + context.command("undo"));
+      say("applied " + extent_of(report), "take it back: " + context.command("undo"));
     } else if (report.yielded.empty()) {
       say("nothing to apply");
     }

@@ -11,6 +11,7 @@
 #include "stager/apply/history.h"
 #include "stager/apply/resolve.h"
 #include "stager/apply/retire.h"
+#include "stager/summary.h"
 
 namespace stage::stager {
 namespace {
@@ -60,7 +61,8 @@ class Application {
         if (target->selected && target->draft) drafts.push_back(std::move(*target->draft));
       }
     }
-    plan.changes = report_.applied.size() + report_.yielded.size();
+    const auto [files, in_git] = report_.count_applied();
+    plan.changes = (files > 0 ? files : in_git) + report_.yielded.size();
     if (plan.changes == 0 && drafts.empty()) return let_go_of_idle(session, plan);
 
     remove_expired_entries(stage_, 1);
@@ -123,6 +125,11 @@ class Application {
 };
 
 }  // namespace
+
+std::pair<size_t, size_t> ApplyReport::count_applied() const {
+  const Summary summary = summarize(applied);
+  return {summary.total() - summary.in_git, summary.in_git};
+}
 
 ExitCode ApplyReport::exit_code() const {
   if (!conflicts.empty()) return ExitCode::conflict;

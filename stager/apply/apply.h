@@ -32,6 +32,8 @@ struct ApplyReport {
   std::vector<std::string> with_markers;
   std::vector<std::string> notes;  // safe for a terminal
 
+  // Of those applied, as `status` counts them: how many are outside .git, and how many inside.
+  std::pair<size_t, size_t> count_applied() const;
   ExitCode exit_code() const;
 };
 

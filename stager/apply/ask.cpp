@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <ranges>
 
 #include "stager/apply/choose.h"
 #include "stager/apply/conflicts.h"
@@ -36,7 +35,8 @@ Question question_for(const Target& target, const layer::Snapshot& snapshot, std
 }
 
 void unselect(std::vector<Target*> declined, Targets& targets, std::vector<Target*> Target::*edges) {
-  for (Target* target : std::views::reverse(targets.all())) {
+  for (size_t at = targets.all().size(); at-- > 0;) {
+    Target* target = targets.all()[at];
     const bool has_selected_child = std::ranges::any_of(target->children, [&](const Target* child) {
       return child->selected && !std::ranges::binary_search(declined, child);
     });

@@ -1,7 +1,6 @@
 #include "stager/apply/choose.h"
 
 #include <algorithm>
-#include <ranges>
 #include <set>
 #include <unordered_set>
 
@@ -154,7 +153,8 @@ class ApplySelector {
       if (held_.contains(target) && target->is_own_change()) left_out_.guarded.push_back(target->change);
     }
     // Nor does a new directory come empty, without what it was made for.
-    for (Target* target : std::views::reverse(targets_.all())) {
+    for (size_t at = targets_.all().size(); at-- > 0;) {
+      Target* target = targets_.all()[at];
       const auto is_held = [&](const Target* child) { return held_.contains(child); };
       const bool is_new = target->gets_directory() && !target->present && target->moved_from == nullptr;
       if (is_new && !target->children.empty() && std::ranges::all_of(target->children, is_held)) hold({target});

@@ -3,7 +3,6 @@
 #include <unistd.h>
 
 #include <cstdio>
-#include <ranges>
 #include <set>
 
 #include "base/fault.h"
@@ -123,7 +122,8 @@ void Mover::unlock_directories() const {
 }
 
 void Mover::set_attributes(bool forward) const {
-  for (const Move& move : std::views::reverse(plan_.moves)) {
+  for (size_t at = plan_.moves.size(); at-- > 0;) {
+    const Move& move = plan_.moves[at];
     const std::optional<Image>& wanted = forward ? move.after : move.before;
     if (!wanted || !(move.in_place || wanted->is_directory())) continue;
     const layer::SharedFd parent = roots_.parent(move.place);

@@ -117,9 +117,9 @@ class Retirement {
 }  // namespace
 
 std::span<const Settlement> settlements_in(const Plan& plan, store::Volume volume) {
-  const auto found = std::ranges::equal_range(plan.settlements, volume, {},
-                                              [](const Settlement& settlement) { return settlement.place.volume; });
-  return {found.begin(), found.end()};
+  const auto volume_of = [](const Settlement& settlement) { return settlement.place.volume; };
+  return {std::ranges::lower_bound(plan.settlements, volume, {}, volume_of),
+          std::ranges::upper_bound(plan.settlements, volume, {}, volume_of)};
 }
 
 const Record* shown_at(const State& state, const Settlement& settlement) {
