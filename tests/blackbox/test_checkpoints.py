@@ -178,7 +178,7 @@ def test_only_checkpoint_and_hook_work_inside_the_sandbox(stage):
         echo 1 > a; stage checkpoint inside; echo 2 > a
         for twice in 1 2; do echo '{tool_use("Write", file_path="a")}' | stage hook; done
         stage checkpoint @bad || echo "label $?"; stage restore inside || echo "restore $?" """
-    result = stage("run", "--ro", stage.scratch / "bin", "--", "sh", "-ec", script)
+    result = stage("run", "--", "sh", "-ec", script)
     assert result.out.split()[1:] == ["label", "2", "restore", "1"]
     assert labels(stage) == ["inside", "Write: a"]
     assert stage("show", "a", "--at", result.out.split()[0]).out == "1\n"
@@ -200,5 +200,5 @@ def test_the_sandboxs_socket_outlasts_askers_that_misbehave(stage):
         assert os.system("stage checkpoint fine") == 0
         silent = connect()
     """
-    stage("run", "--ro", stage.scratch / "bin", "--", "/usr/bin/python3", "-c", script)
+    stage("run", "--", "/usr/bin/python3", "-c", script)
     assert labels(stage) == ["fine"]
