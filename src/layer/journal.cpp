@@ -54,12 +54,6 @@ Journal::Journal(std::string path, State& state) : path_(std::move(path)) {
   named_durably_ = false;
 }
 
-Journal::~Journal() {
-  if (reserved_ > size_ && ftruncate(file_.get(), static_cast<off_t>(size_)) != 0) {
-    log::warn(fmt::format("{}: cannot give back spare room: {}", path_, errno_text(errno)));
-  }
-}
-
 void Journal::write(const Lock& /*lock*/, std::string_view bytes) {
   try {
     write_at(file_.get(), bytes, size_);
@@ -89,6 +83,12 @@ void Journal::require_room() {
   };
   if (retry_interrupted(reserve) != 0 && errno != EOPNOTSUPP) throw_system_error("extend", path_);
   reserved_ = size_ + 2 * kReserve;
+}
+
+void Journal::give_back_room() {
+  const Lock lock(mutex_);
+  if (std::exchange(reserved_, 0) <= size_) return;
+  check(ftruncate(file_.get(), static_cast<off_t>(size_)), "give back the spare room of", path_);
 }
 
 void Journal::sync() {

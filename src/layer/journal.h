@@ -15,13 +15,14 @@ class Journal {
   // Replays the journal into an empty `state`, and drops a torn tail. Throws Error, and changes nothing, if it is
   // damaged or of a newer format.
   Journal(std::string path, State& state);
-  ~Journal();
 
   // Once this returns, the steps outlive the process. If it throws, none of them was recorded.
   void append(const Transaction& steps);
   // Throws ENOSPC unless some room is set aside. Changes that take up space ask first, and so leave room on a full
   // disk for those that free it.
   void require_room();
+  // Not left to the destructor: by then the lock may be another writer's, whose frames it would cut off.
+  void give_back_room();
   // Makes what has been appended durable.
   void sync();
 

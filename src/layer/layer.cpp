@@ -73,6 +73,7 @@ void Layer::close() {
     opened_.save();
     space_.sweep(durable_ || space_.has_much_garbage());
     if (journal_.is_bloated()) journal_.compact();
+    journal_.give_back_room();
   } catch (const Error& error) {
     log::warn(error.what());
   }

@@ -122,6 +122,14 @@ def test_the_outside_git_directory_of_a_worktree_is_forked_and_restored_with_it(
     assert run("log -1 --format=%s", name="fork") == "two\n"
 
 
+def test_a_checkpoint_outlasts_the_server_that_has_just_left(stage):
+    need_program("bwrap")
+    for number in range(10):
+        stage.sh(f"stage run -- touch {number}; stage checkpoint after-{number}")
+    labels = [entry["label"] for entry in stage("log", "--json").json() if entry["kind"] == "checkpoint"]
+    assert labels == [f"after-{number}" for number in range(10)]
+
+
 def test_a_fork_that_cannot_be_made_changes_nothing(stage):
     stage("fork", "empty")
     stage.change("echo > a")
