@@ -208,6 +208,9 @@ directories that were only read become *readonly*. Secrets, which are what *warn
 rules match, become *deny* unless they were touched: a whole pattern if nothing
 under it was, else each file that was not. The last run's own rules are kept.
 
+A hard link is counted at its new name only, so a directory that the work links
+from may be suggested as *readonly*, and must then be taken out by hand.
+
 *--run* _ID_
 	Draw on this run only.
 

@@ -21,7 +21,8 @@ const badge = (tone, text = tone) => make("span", `badge ${tone}`, text);
 const callerText = (program, pid) => (pid ? `${program || "?"} [${pid}]` : "unknown");
 const clockText = (ms) => new Date(ms).toLocaleTimeString("en-GB");
 const dateText = (ms) => new Date(ms).toLocaleString("sv-SE");
-const momentText = (ms) => (dateText(ms).slice(0, 10) === dateText(data.made).slice(0, 10) ? clockText(ms) : dateText(ms));
+const dayOf = (ms) => dateText(ms).slice(0, 10);
+const momentText = (ms) => (dayOf(ms) === dayOf(data.made) ? clockText(ms) : dateText(ms));
 
 function sizeText(bytes) {
   const unit = Math.min(Math.floor(Math.log2(Math.max(bytes, 1)) / 10), 5);
@@ -47,7 +48,7 @@ function showTable(place, columns, items, emptyText) {
   const titles = columns.map(([title, className]) => make("th", className === "number" ? className : "", title));
   const body = make("tbody");
   const scroller = make("div", "scroll", make("table", "", make("thead", "", make("tr", "", ...titles)), body));
-  const row = (item) => make("tr", "", ...columns.map(([, className, content]) => make("td", className, content(item))));
+  const row = (item) => make("tr", "", ...columns.map(([, style, content]) => make("td", style, content(item))));
   place.replaceChildren(scroller);
   paged(scroller, body, items, row, 100);
 }

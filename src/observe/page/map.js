@@ -13,6 +13,8 @@ function toneOf(row) {
   return row.read ? "read" : "looked";
 }
 
+const emptyPart = (path, name) => ({ path, name, rows: [], paths: 0, bytes: 0, hits: 0, tones: {} });
+
 function partsOf(directory, rows) {
   const start = directory === "" ? 0 : directory.length + 1;
   const parts = new Map();
@@ -20,9 +22,7 @@ function partsOf(directory, rows) {
     if (row.path.length <= start) continue;
     const slash = row.path.indexOf("/", start);
     const path = slash < 0 ? row.path : row.path.slice(0, slash);
-    if (!parts.has(path)) {
-      parts.set(path, { path, name: path.slice(start), rows: [], paths: 0, bytes: 0, hits: 0, tones: {} });
-    }
+    if (!parts.has(path)) parts.set(path, emptyPart(path, path.slice(start)));
     const part = parts.get(path);
     const tone = toneOf(row);
     if (slash >= 0) part.rows.push(row);
@@ -44,7 +44,7 @@ function gatherSmall(parts, measure, weigh, area) {
     large.push(part);
   }
   const shown = new Set(large);
-  const rest = { name: `${commas(parts.length - large.length)} more`, rows: [], paths: 0, bytes: 0, hits: 0, tones: {} };
+  const rest = emptyPart("", `${commas(parts.length - large.length)} more`);
   for (const part of parts.filter((each) => !shown.has(each))) {
     for (const key of ["paths", "bytes", "hits"]) rest[key] += part[key];
     for (const tone in part.tones) rest.tones[tone] = (rest.tones[tone] || 0) + part.tones[tone];
@@ -82,11 +82,13 @@ function tileOf(part, [left, top, width, height], isGroup) {
   const label = part.name + (part.rows.length ? "/" : "");
   const tile = make("div", `tile ${isGroup ? "group" : main}`, width > 34 && height > 18 ? label : "");
   Object.assign(tile.style, { left: `${left}px`, top: `${top}px`, width: `${width}px`, height: `${height}px` });
-  tile.style.setProperty("--strength", `${main === "looked" ? 28 : main === "read" ? 14 + (30 * part.tones.read) / part.paths : 65}%`);
+  const strength = { looked: 28, read: 14 + (30 * part.tones.read) / part.paths }[main] ?? 65;
+  tile.style.setProperty("--strength", `${strength}%`);
   const others = touched.filter((tone) => tone !== main && tone !== "read");
   if (!isGroup && others.length) tile.append(make("i", "", ...others.map((tone) => make("u", tone))));
   const counts = present.map((tone) => `${commas(part.tones[tone])} ${tone === "looked" ? "looked at" : tone}`);
-  tile.title = `${part.path || part.name}\n${counts.join(", ")}\n${countOf(part.hits, "request")}, ${sizeText(part.bytes)}`;
+  const traffic = `${countOf(part.hits, "request")}, ${sizeText(part.bytes)}`;
+  tile.title = [part.path || part.name, counts.join(", "), traffic].join("\n");
   return tile;
 }
 

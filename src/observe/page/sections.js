@@ -4,16 +4,18 @@
 function showSummary() {
   const sum = (key) => paths.reduce((total, row) => total + row[key], 0);
   const having = (key) => paths.reduce((total, row) => total + (row[key] ? 1 : 0), 0);
-  const warnings = data.rules.filter((rule) => rule.id.startsWith("fs.warn.")).reduce((total, rule) => total + rule.hits, 0);
+  const warnRules = data.rules.filter((rule) => rule.id.startsWith("fs.warn."));
+  const warnings = warnRules.reduce((total, rule) => total + rule.hits, 0);
   const figure = (tone, count, label, detail) => (
     make("div", `figure ${count ? tone : ""}`, make("b", "", commas(count)), label, make("p", "quiet", detail))
   );
   const runs = data.lanes.reduce((total, lane) => total + lane.runs.length, 0);
   document.title = byId("title").textContent = `Access report: ${data.workspace.split("/").pop()}`;
-  byId("subtitle").textContent = [`Stage ${data.stage}`, data.workspace, countOf(runs, "run"), dateText(data.made)].join(" · ");
+  const facts = [`Stage ${data.stage}`, data.workspace, countOf(runs, "run"), dateText(data.made)];
+  byId("subtitle").textContent = facts.join(" · ");
   byId("summary").append(
     figure("denied", sum("denied"), "denied", `on ${countOf(having("denied"), "path")}`),
-    figure("warned", warnings, "warned", `under ${countOf(data.rules.filter((rule) => rule.id.startsWith("fs.warn.")).length, "rule")}`),
+    figure("warned", warnings, "warned", `under ${countOf(warnRules.length, "rule")}`),
     figure("changed", having("effects"), "changed", `${sizeText(sum("bytesWritten"))} written`),
     figure("read", having("read"), "read", `${sizeText(sum("bytesRead"))} in ${countOf(sum("opens"), "open")}`),
     figure("", sum("hits"), "requests", `on ${countOf(paths.length, "path")}`),
@@ -54,7 +56,9 @@ function showPaths() {
     Object.assign(pathOrder, { key: by, sign: by === key ? -sign : by === "path" ? 1 : -1 });
     showPaths();
   }, by === key ? "sorted" : "");
-  const number = (name, by, format) => [title(name, by), "number", (row) => make("span", row[by] ? "" : "quiet", format(row[by]))];
+  const number = (name, by, format) => (
+    [title(name, by), "number", (row) => make("span", row[by] ? "" : "quiet", format(row[by]))]
+  );
   byId("path-count").textContent = `${commas(rows.length)} of ${commas(paths.length)}`;
   showTable(byId("path-table"), [
     [title("Path", "path"), "name mono", (row) => row.path || "."],
@@ -83,11 +87,12 @@ function fileOf(patch, open) {
   const names = header.slice("diff --git ".length);
   const count = (sign) => hunks.filter((line) => line[0] === sign).length;
   const name = /^"?a\/(.*?)"? "?b\/\1"?$/.exec(names)?.[1] ?? names;
-  const counts = hunks.length ? [make("span", "changed", `+${count("+")}`), make("span", "denied", `−${count("-")}`)] : [];
-  const file = make("details", "", make("summary", "mono", name, ...counts));
+  const counts = [make("span", "changed", `+${count("+")}`), make("span", "denied", `−${count("-")}`)];
+  const file = make("details", "", make("summary", "mono", name, ...(hunks.length ? counts : [])));
   const lineOf = (line) => make("div", { "+": "changed", "-": "denied", "@": "read" }[line[0]], line);
   file.ontoggle = () => {
-    if (file.children.length === 1) paged(file, file.appendChild(make("pre", "mono")), [...notes, ...hunks], lineOf, 1000);
+    if (file.children.length > 1) return;
+    paged(file, file.appendChild(make("pre", "mono")), [...notes, ...hunks], lineOf, 1000);
   };
   file.open = open && lines.length < 300;
   if (file.open) file.ontoggle();
@@ -98,7 +103,8 @@ function showDiff() {
   const patches = data.patch.split(/^(?=diff --git )/m).filter(Boolean);
   byId("diff-summary").textContent = data.summary;
   byId("files").append(...data.remarks.map((remark) => make("p", "quiet", remark)));
-  paged(byId("files"), byId("files").appendChild(make("div")), patches, (patch) => fileOf(patch, patches.length <= 20), 100);
+  const list = byId("files").appendChild(make("div"));
+  paged(byId("files"), list, patches, (patch) => fileOf(patch, patches.length <= 20), 100);
 }
 
 function setTheme(dark) {

@@ -37,10 +37,12 @@ function laneOf(lane) {
 }
 
 function listEvents(wanted) {
-  const events = data.events.map(([time, kind, op, path, rule, program, pid]) => (
-    { time, tone: eventKinds[kind], what: eventKinds[kind], op, text: path || ".", rule, caller: callerText(program, pid) }
+  const events = data.events.map(([time, kind, op, path, rule, program, pid]) => ({
+    time, tone: eventKinds[kind], what: eventKinds[kind], op, text: path || ".", rule, caller: callerText(program, pid),
+  }));
+  const marks = data.marks.map(([time, what, text]) => (
+    { time, tone: "mark", what, op: "", text, rule: "", caller: "" }
   ));
-  const marks = data.marks.map(([time, what, text]) => ({ time, tone: "mark", what, op: "", text, rule: "", caller: "" }));
   showTable(byId("events"), [
     ["Time", "quiet", (item) => momentText(item.time)],
     ["Event", "", (item) => badge(item.tone, item.what)],
@@ -58,7 +60,9 @@ function listEvents(wanted) {
 function showTimeline() {
   paged(byId("lanes"), byId("lanes").appendChild(make("div")), [...data.lanes].reverse(), laneOf, 6);
   const wanted = new Set(["changed", "warned", "denied", "mark"]);
-  const titles = { read: "first reads", changed: "first changes", warned: "warnings", denied: "denials", mark: "checkpoints" };
+  const titles = {
+    read: "first reads", changed: "first changes", warned: "warnings", denied: "denials", mark: "checkpoints",
+  };
   for (const tone in titles) {
     const box = Object.assign(make("input"), { type: "checkbox", checked: wanted.has(tone) });
     box.onchange = () => {
