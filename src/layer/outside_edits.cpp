@@ -71,7 +71,13 @@ class Layer::Reconciliation {
     const std::vector<std::pair<std::string, Node*>> children(directory.directory->children.begin(),
                                                               directory.directory->children.end());
     for (const auto& [name, node] : children) {
-      if (node != nullptr && follow(directory, Name(name), *node, all)) continue;
+      if (node != nullptr && follow(directory, Name(name), *node, all)) {
+        if (directory.directory->is_tracked()) continue;
+        // What the kernel was told to keep for good, no watch reports on any more.
+        layer_.listener_.name_changed(directory, Name(name));
+        layer_.doubt(lock_, *node, false);
+        continue;
+      }
       if (node != nullptr) changed_.emplace_back(layer_, node);
       layer_.listener_.name_changed(directory, Name(name));
       layer_.nodes_.detach(directory, Name(name));

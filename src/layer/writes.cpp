@@ -52,8 +52,8 @@ void Layer::change_file(Lock& lock, Node& node, uint64_t keep, uint64_t growth, 
   space_.account((static_cast<int64_t>(blocks) - static_cast<int64_t>(attributes.blocks)) * S_BLKSIZE);
   attributes.blocks = blocks;
   attributes.size = !trimmed && measured ? status.st_size : size;
-  attributes.mtime = attributes.ctime = Time::now();
   if (failure) std::rethrow_exception(failure);
+  attributes.mtime = attributes.ctime = Time::now();
 }
 
 void Layer::write(Node& node, std::string_view bytes, const WriteRequest& request) {
