@@ -164,8 +164,8 @@ def test_a_waiting_watcher_gets_the_first_question_of_a_run(stage):
     output, messages = run.communicate()
     watcher.stop()
     assert output == b"P"
-    assert b"stage watch" not in messages
+    assert b"nobody is watching" not in messages
 
 
 def test_run_warns_when_ask_rules_have_no_watcher(stage):
-    assert "stage watch" in stage("run", "--ask", "private", "--", "true").err
+    assert "nobody is watching" in stage("run", "--ask", "private", "--", "true").err
