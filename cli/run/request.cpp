@@ -96,6 +96,11 @@ void lay_out(RunRequest& request, const Settings& settings, const store::Stage& 
     const auto more = sandbox::credential_paths(account, false);
     wanted.secrets.insert(wanted.secrets.end(), more.begin(), more.end());
   }
+  if (settings.isolation != sandbox::Isolation::namespaces) {
+    // Nothing can be mounted over a file there, so it takes a rule.
+    wanted.secrets.insert(wanted.secrets.end(), wanted.masked.begin(), wanted.masked.end());
+    wanted.masked.clear();
+  }
   request.layout = sandbox::arrange(wanted);
   add_rules(request);
 }
