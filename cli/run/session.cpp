@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <future>
 
 #include "base/clock.h"
 #include "base/text.h"
@@ -39,13 +40,16 @@ class Session {
     attachment_.emplace(attach(stage_, request_));
     sandbox_.emplace(request_.attached);
     record_.run.mount_id = attachment_->server.mount_id;
+    // On the side, since the server is writing to the catalogue just now. Until this returns, that thread alone touches
+    // the catalogue and the warnings.
+    const auto announcement = std::async(std::launch::async, [this, run = record_.run] {
+      use_catalogue([&](store::Catalogue& catalogue) { catalogue.save_run(run); });
+    });
     warn_of_unwatched_questions();
     const Placement placement = place(stage_, *attachment_, request_, record_.run.id);
     for (const Input& input : request_.inputs) put_input(input, attachment_->server.mount_point);
     const stager::CheckpointServer checkpoints(stage_, placement.checkpoint_socket);
-    record_.outcome = sandbox_->run(placement.plan, [this] {
-      use_catalogue([this](store::Catalogue& catalogue) { catalogue.save_run(record_.run); });
-    });
+    record_.outcome = sandbox_->run(placement.plan);
   }
 
   void warn_of_unwatched_questions() const {
@@ -104,7 +108,7 @@ class Session {
     catalogue.save_run(record_.run);
     if (attachment_) {
       record_.run.overlapping =
-          (attachment_->joined || !counters_are_final_) || catalogue.find_run(record_.run.id).overlapping;
+          attachment_->joined || !counters_are_final_ || catalogue.find_run(record_.run.id).overlapping;
       record_.rules = observe::rule_totals(catalogue, record_.run.mount_id);
     }
     draft();

@@ -5,7 +5,6 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
 
 #include "base/error.h"
 #include "base/text.h"
@@ -19,10 +18,8 @@ constexpr std::array kKernelResources{RLIMIT_DATA, RLIMIT_CPU, RLIMIT_NOFILE, RL
 
 // 0 for a bad one.
 uint64_t parse_amount(Resource resource, std::string_view text) {
-  if (resource == Resource::memory) return parse_size(text).value_or(0);
   if (resource == Resource::cpu) return (parse_duration_ms(text).value_or(0) + 999) / 1000;
-  uint64_t count = 0;
-  return std::from_chars(text.data(), text.data() + text.size(), count).ptr == text.data() + text.size() ? count : 0;
+  return parse_size(text).value_or(0);
 }
 
 }  // namespace

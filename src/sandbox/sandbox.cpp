@@ -37,7 +37,7 @@ class Sandbox::Supervisor {
  public:
   explicit Supervisor(bool attached) : attached_(attached), terminal_(attached) {}
 
-  Outcome run(const Plan& plan, std::function<void()> meanwhile) {
+  Outcome run(const Plan& plan) {
     if (plan.isolation == Isolation::namespaces) check_mount_points(plan.places);
     if (auto obstacle = plan.isolation == Isolation::landlock ? landlock_obstacle() : std::nullopt) throw *obstacle;
     Streams streams(attached_);
@@ -45,7 +45,6 @@ class Sandbox::Supervisor {
       // bubblewrap gives up if a mount that it is copying vanishes, as another stage's view may.
       const Fd mount_table = open_at(AT_FDCWD, "/proc/self/mountinfo", O_RDONLY);
       launcher_.emplace(plan, streams, attached_);
-      if (meanwhile) std::exchange(meanwhile, nullptr)();
       if (start(plan)) break;
       if (refusal_) throw Error(*refusal_);
       const std::string complaint = launcher_->complaint();
@@ -212,8 +211,8 @@ Sandbox::Sandbox(bool attached) : supervisor_(std::make_unique<Supervisor>(attac
 
 Sandbox::~Sandbox() = default;
 
-Outcome Sandbox::run(const Plan& plan, std::function<void()> meanwhile) {
-  return supervisor_->run(plan, std::move(meanwhile));
+Outcome Sandbox::run(const Plan& plan) {
+  return supervisor_->run(plan);
 }
 
 }  // namespace stage::sandbox

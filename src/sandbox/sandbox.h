@@ -1,6 +1,5 @@
 #pragma once
 
-#include <functional>
 #include <memory>
 #include <optional>
 #include <vector>
@@ -40,8 +39,8 @@ class Sandbox {
   ~Sandbox();
 
   // Returns once no process of the command's is left. Throws Error, with the command never started, if the plan cannot
-  // be carried out in full. `meanwhile` is called while the sandbox is being built, before the command starts.
-  Outcome run(const Plan& plan, std::function<void()> meanwhile);
+  // be carried out in full.
+  Outcome run(const Plan& plan);
 
  private:
   class Supervisor;

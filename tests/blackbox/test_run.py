@@ -149,6 +149,7 @@ def test_a_signal_to_stage_reaches_the_command(stage, number):
 @pytest.mark.parametrize("level", LEVELS)
 def test_killing_stage_ends_the_command_and_keeps_its_changes(stage, level):
     process = start(stage, "touch kept; setsid sleep 600 & echo ready; sleep 600", "--isolation", level)
+    wait_for(lambda: stage("bundle", code=None).code == 0, "the run to be recorded")
     process.kill()
     process.communicate()
     wait_for(lambda: not mounts_under(stage.state), "the view to be unmounted")
