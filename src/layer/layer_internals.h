@@ -84,6 +84,10 @@ inline bool same_type(const Attributes& a, const Attributes& b) {
   return (a.mode & S_IFMT) == (b.mode & S_IFMT);
 }
 
+inline Version version_of(const Record& record) {
+  return {record.origin ? record.origin->version.identity : Identity{}, record.attributes};
+}
+
 uint64_t cookie_of(Name name);
 
 }  // namespace stage::layer

@@ -147,7 +147,7 @@ void Layer::take_back_number(const Lock& /*lock*/, const Node& owner) {
 Node& Layer::node_for(const Lock& lock, const Record& record) {
   Node* known = nodes_.find(record.id);
   if (known != nullptr && known->record == &record) return *known;
-  Node& node = nodes_.add(record.id, {record.origin ? record.origin->version.identity : Identity{}, record.attributes});
+  Node& node = nodes_.add(record.id, version_of(record));
   bind(lock, node, record);
   take_back_number(lock, node);
   return node;

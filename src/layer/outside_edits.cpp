@@ -103,23 +103,16 @@ class Layer::Reconciliation {
       record = match.record;
     }
     if (record == nullptr || node.record != record) {
-      const Node* rival = layer_.nodes_.find(id);
-      const bool is_free = node.record == nullptr || node.is_orphan();
-      if (!is_free || !same_type(node.attributes(), record != nullptr ? record->attributes : version->attributes))
-        return false;
-      if (rival != nullptr && rival != &node && (rival->record != nullptr || rival->named || rival->file)) return false;
-      if (id != node.inode && is_back_at_origin(node)) return false;
-      // One that took on what another of its names means stays with that.
-      if (!followed_.insert(&node).second && node.id != id) return false;
+      const Version next = record != nullptr ? version_of(*record) : *version;
+      if (!can_become(node, id, next)) return false;
       // What was applied is the same file to whoever holds it; what replaces a discarded one is not.
-      const Attributes& next = record != nullptr ? record->attributes : version->attributes;
-      const bool is_same =
-          node.directory || (next.size == node.attributes().size && next.mtime == node.attributes().mtime);
+      const bool is_same = node.directory ? !is_another(node, next) : next.attributes.size == node.attributes().size &&
+                                              next.attributes.mtime == node.attributes().mtime;
       layer_.nodes_.show_as(node, is_same && state.record(node.inode) == nullptr ? node.inode : id, id);
       if (record != nullptr) {
         become_staged(node, *record);
       } else {
-        become_untouched(node, id, *version);
+        become_untouched(node, id, next);
       }
       changed_.emplace_back(layer_, &node);
     }
@@ -127,17 +120,32 @@ class Layer::Reconciliation {
     return true;
   }
 
-  // True if the workspace still has the file that the node came from, which is then not the one that has its name.
-  bool is_back_at_origin(const Node& node) const {
+  // True if the workspace still has the file that the node came from, and `next` is not that one.
+  bool is_another(const Node& node, const Version& next) const {
     if (node.record == nullptr || !node.record->origin) return false;
-    const auto live = layer_.workspace_.stat(node.record->origin->path);
-    return live && live->identity == node.record->origin->version.identity;
+    const Origin& origin = *node.record->origin;
+    const auto live = origin.version.identity == next.identity ? std::nullopt : layer_.workspace_.stat(origin.path);
+    return live && live->identity == origin.version.identity;
+  }
+
+  bool can_become(const Node& node, NodeId id, const Version& next) {
+    const bool is_free = node.record == nullptr || node.is_orphan();
+    if (!is_free || !same_type(node.attributes(), next.attributes)) return false;
+    const Node* rival = layer_.nodes_.find(id);
+    if (rival != nullptr && rival != &node) {
+      const bool is_that_file = rival->version.identity == next.identity && (rival->named || rival->file);
+      if (rival->record != nullptr || is_that_file) return false;
+    }
+    // A directory goes with its name even so, for the sake of the open files under it.
+    if (!node.directory && is_another(node, next)) return false;
+    // One that took on what another of its names means stays with that.
+    return followed_.insert(&node).second || node.id == id;
   }
 
   void become_staged(Node& node, const Record& record) {
     if (node.record == &record) return;
     adopt(node, record.id);
-    node.version = {record.origin ? record.origin->version.identity : Identity{}, record.attributes};
+    node.version = version_of(record);
     layer_.bind(lock_, node, record);
   }
 
