@@ -106,8 +106,7 @@ class Layer::Reconciliation {
       const Version next = record != nullptr ? version_of(*record) : *version;
       if (!can_become(node, id, next)) return false;
       // What was applied is the same file to whoever holds it; what replaces a discarded one is not.
-      const bool is_same = node.directory ? !is_another(node, next) : next.attributes.size == node.attributes().size &&
-                                              next.attributes.mtime == node.attributes().mtime;
+      const bool is_same = node.directory ? !is_another(node, next) : is_copy(node, next);
       layer_.nodes_.show_as(node, is_same && state.record(node.inode) == nullptr ? node.inode : id, id);
       if (record != nullptr) {
         become_staged(node, *record);
@@ -120,6 +119,10 @@ class Layer::Reconciliation {
     return true;
   }
 
+  static bool is_copy(const Node& node, const Version& next) {
+    return next.attributes.size == node.attributes().size && next.attributes.mtime == node.attributes().mtime;
+  }
+
   // True if the workspace still has the file that the node came from, and `next` is not that one.
   bool is_another(const Node& node, const Version& next) const {
     if (node.record == nullptr || !node.record->origin) return false;
@@ -128,8 +131,19 @@ class Layer::Reconciliation {
     return live && live->identity == origin.version.identity;
   }
 
+  // The record of a hard link can outlast an apply of its names, for the sake of one whose deletion is still staged.
+  bool has_entry(NodeId id) {
+    if (named_.empty()) {
+      named_.insert(kRootId);
+      for (const auto& [directory, entries] : layer_.state_.all_entries()) {
+        for (const auto& [name, node] : entries) named_.insert(node);
+      }
+    }
+    return named_.contains(id);
+  }
+
   bool can_become(const Node& node, NodeId id, const Version& next) {
-    const bool is_free = node.record == nullptr || node.is_orphan();
+    const bool is_free = node.record == nullptr || node.is_orphan() || (node.file && !has_entry(node.id));
     if (!is_free || !same_type(node.attributes(), next.attributes)) return false;
     const Node* rival = layer_.nodes_.find(id);
     if (rival != nullptr && rival != &node) {
@@ -137,7 +151,7 @@ class Layer::Reconciliation {
       if (rival->record != nullptr || is_that_file) return false;
     }
     // A directory goes with its name even so, for the sake of the open files under it.
-    if (!node.directory && is_another(node, next)) return false;
+    if (!node.directory && (node.borrows() || !is_copy(node, next)) && is_another(node, next)) return false;
     // One that took on what another of its names means stays with that.
     return followed_.insert(&node).second || node.id == id;
   }
@@ -178,6 +192,7 @@ class Layer::Reconciliation {
   std::vector<Pin> changed_;
   std::unordered_set<const Node*> was_staged_;
   std::unordered_set<const Node*> was_linked_;
+  std::unordered_set<NodeId> named_;  // filled when first needed
   std::unordered_set<const Node*> followed_;
   std::unordered_set<const Node*> visited_;
   // Directories to visit, and whether even their untouched children may have changed.
