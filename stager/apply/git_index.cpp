@@ -1,7 +1,8 @@
 #include "stager/apply/git_index.h"
 
-#include <optional>
-#include <string>
+#include <fmt/core.h>
+
+#include <vector>
 
 #include "base/codec.h"
 #include "base/error.h"
@@ -22,12 +23,18 @@ class IndexReader {
     while (rest_.size() > hash_size_) {
       const std::string_view signature = take(4);
       const std::string_view data = take(number(4));
+      if (signature == "TREE") read_trees(data);
+      is_split_ |= signature == "link";
       // One that starts with a capital is a cache.
       if (signature[0] < 'A' || signature[0] > 'Z') meaning_.append(signature).append(data);
     }
     if (rest_.size() != hash_size_) Decoder::malformed();
     return std::move(meaning_);
   }
+
+  // These two hold after meaning().
+  const std::vector<std::string_view>& objects() const { return objects_; }
+  bool is_split() const { return is_split_; }
 
  private:
   static constexpr uint32_t kExtended = 0x4000;
@@ -49,7 +56,7 @@ class IndexReader {
     take(24);  // ctime, mtime, device, inode
     meaning_ += take(4);
     take(12);  // owner, size
-    meaning_ += take(hash_size_);
+    meaning_ += objects_.emplace_back(take(hash_size_));
     const uint32_t flags = number(2);
     const uint32_t more_flags = (flags & kExtended) != 0 ? number(2) : 0;
 
@@ -61,6 +68,18 @@ class IndexReader {
     Encoder encoder(meaning_);
     encoder.number(more_flags << 16 | (flags & ~(kExtended | kNameLength)));
     encoder.text(name_);
+  }
+
+  void read_trees(std::string_view data) {
+    const std::string_view after = std::exchange(rest_, data);
+    while (!rest_.empty()) {
+      take(rest_.find('\0'));
+      take(1);
+      const bool is_valid = !take(rest_.find('\n')).starts_with('-');
+      take(1);
+      if (is_valid) objects_.push_back(take(hash_size_));
+    }
+    rest_ = after;
   }
 
   size_t read_offset() {
@@ -77,11 +96,13 @@ class IndexReader {
   uint32_t version_ = 0;
   std::string name_;
   std::string meaning_;
+  std::vector<std::string_view> objects_;
+  bool is_split_ = false;
 };
 
-std::optional<std::string> meaning_of(std::string_view bytes, size_t hash_size) {
+std::optional<std::string> meaning_of(IndexReader& reader) {
   try {
-    return IndexReader(bytes, hash_size).meaning();
+    return reader.meaning();
   } catch (const Error&) {
     return std::nullopt;
   }
@@ -102,7 +123,8 @@ bool looks_like_index(std::string_view bytes) {
 Digest digest_of_index(std::string_view bytes) {
   if (looks_like_index(bytes)) {
     for (const size_t hash_size : {20, 32}) {
-      if (const auto meaning = meaning_of(bytes, hash_size)) return digest_of(*meaning);
+      IndexReader reader(bytes, hash_size);
+      if (const auto meaning = meaning_of(reader)) return digest_of(*meaning);
     }
   }
   return digest_of(bytes);
@@ -110,6 +132,21 @@ Digest digest_of_index(std::string_view bytes) {
 
 bool same_index(std::string_view bytes, std::string_view other_bytes) {
   return digest_of_index(bytes) == digest_of_index(other_bytes);
+}
+
+std::optional<std::unordered_set<std::string>> objects_in_index(std::string_view bytes) {
+  for (const size_t hash_size : {20, 32}) {
+    IndexReader reader(bytes, hash_size);
+    if (!looks_like_index(bytes) || !meaning_of(reader) || reader.is_split()) continue;
+    std::unordered_set<std::string> ids;
+    for (const std::string_view object : reader.objects()) {
+      std::string id;
+      for (const unsigned char byte : object) id += fmt::format("{:02x}", byte);
+      ids.insert(std::move(id));
+    }
+    return ids;
+  }
+  return std::nullopt;
 }
 
 }  // namespace stage::stager

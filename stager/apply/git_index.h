@@ -1,6 +1,9 @@
 #pragma once
 
+#include <optional>
+#include <string>
 #include <string_view>
+#include <unordered_set>
 
 #include "base/hash.h"
 #include "store/stage.h"
@@ -16,5 +19,7 @@ bool looks_like_index(std::string_view bytes);
 Digest digest_of_index(std::string_view bytes);
 // True if they differ by no more than a refresh.
 bool same_index(std::string_view bytes, std::string_view other_bytes);
+// The ids, in hexadecimal, of the objects that it names. Nothing if it cannot be parsed, or is split.
+std::optional<std::unordered_set<std::string>> objects_in_index(std::string_view bytes);
 
 }  // namespace stage::stager

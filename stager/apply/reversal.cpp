@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <map>
 
 #include "base/text.h"
@@ -47,10 +48,25 @@ class Reversal {
     const size_t objects = inside.rfind("/objects/");
     if (objects == std::string::npos || !outer_git_directory(volume, move.place.path)) return false;
     const Place directory{volume, move.place.path.substr(0, objects - std::min<size_t>(objects, 1))};
-    const auto is_ours = [&](const std::string& path) { return applied_.move_at({volume, path}) != nullptr; };
+    const auto is_harmless = [&](const std::string& path) {
+      if (applied_.move_at({volume, path}) != nullptr) return true;
+      // `git status` rewrites the index too.
+      return is_git_index(volume, path) && !may_name_new_objects({volume, path}, join(directory.path, "objects"));
+    };
     const auto [used, is_new] = used_git_.try_emplace(directory);
-    if (is_new) used->second = git_was_used_since(roots_[volume], directory.path, finished_, is_ours);
+    if (is_new) used->second = git_was_used_since(roots_[volume], directory.path, finished_, is_harmless);
     return used->second && (!move.before || live || !roots_.parent(move.place));
+  }
+
+  bool may_name_new_objects(const Place& index, const std::string& objects) const {
+    const auto content = content_at(roots_[index.volume], index.path);
+    const auto named = content ? objects_in_index(content->read_all()) : std::nullopt;
+    return !named || std::ranges::any_of(applied_.moves, [&](const Move& move) {
+      const std::string& path = move.place.path;
+      if (move.place.volume != index.volume || !move.brings_file() || !path.starts_with(objects + "/")) return false;
+      const std::string_view group = stage::name_of(parent_of(path));
+      return group.size() != 2 || named->contains(fmt::format("{}{}", group, stage::name_of(path)));
+    });
   }
 
   bool has_attributes(const Move& move, const Version& live, const Image& image) const {

@@ -164,3 +164,12 @@ def test_the_outside_git_directory_of_a_linked_worktree_is_applied_and_undone_wi
     stage("undo", cwd=linked)
     assert_same_tree(before, snapshot(stage.workspace, skip=(".git/index", ".git/worktrees/linked/index")))
     assert not os.path.exists(linked / "agent")
+
+
+def test_undo_keeps_an_applied_object_that_only_the_users_index_names(stage):
+    stage.change("echo new > new; git hash-object -w new; rm new")
+    stage("apply")
+    stage.sh("echo new > mine; git add mine")
+    stage("undo")
+    assert stage.git("show", ":mine") == "new"
+    assert_sound(stage)
