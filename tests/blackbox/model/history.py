@@ -72,10 +72,10 @@ class History:
         remove_tree(self.native)
         copy.rename(self.native)
 
-    def _adopt_times(self, root):
+    def _adopt_times(self, root, but=()):
         """A time alone is no change, so a verb may or may not carry it over."""
         for path, entry in snapshot(root, times=True).items():
-            if entry.mtime is not None:
+            if entry.mtime is not None and path not in but:
                 os.utime(self.native / path, ns=(entry.mtime, entry.mtime), follow_symlinks=False)
 
     def _forget_checkpoints(self):
@@ -123,13 +123,14 @@ class History:
         self._mount()
 
     def apply(self, is_unmounted):
-        has_changes = bool(self.stage.changes(self.name))
-        assert has_changes or snapshot(self.native).keys() == self.workspace.keys()
+        changes = self.stage.changes(self.name)
+        assert changes or snapshot(self.native).keys() == self.workspace.keys()
         with self._unmounted(is_unmounted):
             self._verb("apply", "--all")
         assert_same_tree(self.native, self.stage.workspace, "the workspace after apply")
         assert self.stage.changes(self.name) == {}
-        self.before_apply = self.workspace if has_changes else None
+        self.before_apply = self.workspace if changes else None
+        self._adopt_times(self.stage.workspace, but=changes)
         for name in self.forks:
             with self.stage.mounted(name=name, at=self.stage.scratch / "fork") as view:
                 snapshot(view)  # all of it is still readable
@@ -152,6 +153,8 @@ class History:
         with self._unmounted(is_unmounted):
             self._verb("undo")
         assert_same_tree(self.before_apply, self.stage.workspace, "the workspace after undo")
+        assert_same_tree(self.native, self.view.root, "the view after undo")
+        self._adopt_times(self.view.root, but=self.stage.changes(self.name))
         self.before_apply = None
         self._workspace_changed()
 
