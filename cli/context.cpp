@@ -118,6 +118,10 @@ const store::Stage& Context::stage_to_read() {
 
 const store::Stage& Context::existing_stage() {
   if (stage().exists()) return stage();
+  if (options_.fresh) {
+    throw Error("--new goes with `run` and `mount`, which make a stage", "name one that exists with -s NAME",
+                ExitCode::usage);
+  }
   throw Error(fmt::format("{} has no stage named '{}'", printable(workspace()), stage().name()),
               fmt::format("see those it has: stage list\nstart this one:   {}", command("run")));
 }

@@ -17,6 +17,17 @@ void fill_standard_descriptors() {
   }
 }
 
+// The layers below know nothing of -C and -s, so a command that they suggest would look at another stage.
+std::string with_chosen_stage(std::string remedy, Context& context) {
+  for (const std::string verb : {"status", "log"}) {
+    const std::string plain = "stage " + verb;
+    if (const size_t at = remedy.find(": " + plain); at != std::string::npos) {
+      remedy.replace(at + 2, plain.size(), context.command(verb));
+    }
+  }
+  return remedy;
+}
+
 int run(Invocation& invocation) {
   if (invocation.mistake) throw Error(*invocation.mistake);
   if (!invocation.verb) return 0;
@@ -24,7 +35,11 @@ int run(Invocation& invocation) {
     throw Error("only `checkpoint` and `hook` work inside `stage run`", "run this in a terminal outside the sandbox");
   }
   Context context(invocation.options);
-  return invocation.verb->run(context);
+  try {
+    return invocation.verb->run(context);
+  } catch (const Error& error) {
+    throw Error(error.what(), with_chosen_stage(error.remedy(), context), error.code(), error.cause());
+  }
 }
 
 int fail(const Invocation& invocation, const Error& error) {

@@ -14,9 +14,21 @@ namespace {
 
 constexpr std::array kGroupTitles{"Work in a view", "Review", "Apply", "Go back, or branch", "Observe", "Manage"};
 
+using Words = std::vector<std::string>;
+
+// As in git, a bare --color means always, so the next word is its value only if it is one of the choices.
+bool is_bare_color(Words::const_iterator word, const Words& words) {
+  const std::string next = word + 1 == words.end() ? "" : word[1];
+  return *word == "--color" && next != "auto" && next != "always" && next != "never";
+}
+
+bool is_option(const std::string& word) {
+  return word.size() > 1 && word[0] == '-';
+}
+
 class Cli11Arguments : public Arguments {
  public:
-  explicit Cli11Arguments(CLI::App& app) : app_(app) {}
+  explicit Cli11Arguments(CLI::App& app) : app_(app) { app_.allow_extras(); }
 
   void flag(const std::string& names, bool& value, const std::string& help) override {
     app_.add_flag(names, value, help);
@@ -57,25 +69,24 @@ class Cli11Arguments : public Arguments {
   // CLI11 would split a word such as "[a,b]" that goes to a list, so these are taken from what it leaves over.
   void rest(const std::string& placeholder, std::vector<std::string>& values, const std::string& help) override {
     rest_ = &values;
-    app_.allow_extras();
     rest_placeholder_ = placeholder;
     app_.footer(fmt::format("Arguments:\n  {:<28}{}", placeholder + "...", help));
   }
 
-  void parse(std::vector<std::string> words) {
-    std::vector<std::string> literal;
-    if (const auto dashes = std::find(words.begin(), words.end(), "--"); rest_ != nullptr && dashes != words.end()) {
-      literal.assign(dashes + 1, words.end());
-      words.erase(dashes, words.end());
+  void parse(Words words) {
+    const Words literal = rest_ == nullptr ? Words() : take_literal_words(words);
+    for (auto word = words.begin(); word != words.end() && *word != "--"; ++word) {
+      if (is_bare_color(word, words)) *word = "--color=always";
     }
     std::reverse(words.begin(), words.end());
     app_.parse(words);
-    if (rest_ == nullptr) return;
-    *rest_ = app_.remaining();
-    for (const auto& word : *rest_) {
-      if (word.size() > 1 && word[0] == '-') throw CLI::ValidationError(fmt::format("unknown option {}", word));
+    for (const auto& word : app_.remaining()) {
+      if (word == "--") continue;
+      if (is_option(word)) throw CLI::ValidationError(fmt::format("unknown option {}", word));
+      if (rest_ == nullptr) throw CLI::ValidationError(fmt::format("unexpected argument '{}'", word));
+      rest_->push_back(word);
     }
-    rest_->insert(rest_->end(), literal.begin(), literal.end());
+    if (rest_ != nullptr) rest_->insert(rest_->end(), literal.begin(), literal.end());
   }
 
   std::string help() const {
@@ -85,6 +96,32 @@ class Cli11Arguments : public Arguments {
   }
 
  private:
+  // Takes the words that are no options, whatever they look like: those after "--", and all of a CMD, so that the
+  // flags in `stage run git -C lib status` are git's.
+  Words take_literal_words(Words& words) const {
+    auto end = words.begin();
+    for (; end != words.end() && *end != "--"; ++end) {
+      if (rest_placeholder_ == "CMD" && !is_option(*end)) break;
+      if (takes_next_word(*end) && !is_bare_color(end, words) && end + 1 != words.end() && end[1] != "--") ++end;
+    }
+    Words literal(end != words.end() && *end == "--" ? end + 1 : end, words.end());
+    words.erase(end, words.end());
+    return literal;
+  }
+
+  bool takes_next_word(const std::string& word) const {
+    if (!is_option(word)) return false;
+    if (word.starts_with("--")) return takes_value(word);
+    // In a bundle of short options, the first that takes a value takes the rest of the word, if there is any.
+    const auto valued = std::find_if(word.begin() + 1, word.end(), [&](char name) { return takes_value({'-', name}); });
+    return valued == word.end() - 1;
+  }
+
+  bool takes_value(const std::string& name) const {
+    const CLI::Option* option = app_.get_option_no_throw(name);
+    return option != nullptr && option->get_items_expected_min() > 0;
+  }
+
   CLI::Option* add(const std::string& names, std::function<void(const CLI::results_t&)> store,
                    const std::string& help) {
     const auto callback = [store = std::move(store)](const CLI::results_t& words) {
@@ -125,17 +162,10 @@ std::optional<std::string> take_word(std::vector<std::string>& words) {
       words.erase(word);
       return taken;
     }
-    if ((*word == "-C" || *word == "-s" || *word == "--color") && word + 1 != words.end()) ++word;
+    const bool has_value = *word == "-C" || *word == "-s" || (*word == "--color" && !is_bare_color(word, words));
+    if (has_value && word + 1 != words.end()) ++word;
   }
   return std::nullopt;
-}
-
-// As in git, a bare --color means always.
-void complete_color_flags(std::vector<std::string>& words) {
-  for (auto word = words.begin(); word != words.end() && *word != "--"; ++word) {
-    const std::string next = word + 1 == words.end() ? "" : word[1];
-    if (*word == "--color" && next != "auto" && next != "always" && next != "never") *word = "--color=always";
-  }
 }
 
 bool has_word(const std::vector<std::string>& words, std::string_view word) {
@@ -164,7 +194,6 @@ void declare_global_options(Arguments& arguments, GlobalOptions& options) {
 
 Invocation parse_command_line(std::span<char*> command_line) {
   std::vector<std::string> words(command_line.begin(), command_line.end());
-  complete_color_flags(words);
   std::string name = take_word(words).value_or("");
   if (name == "help") {
     name = take_word(words).value_or("");
@@ -182,7 +211,7 @@ Invocation parse_command_line(std::span<char*> command_line) {
       print("stage " STAGE_VERSION "\n");
     } else {
       invocation.mistake = Error(incomplete ? "a verb is missing" : fmt::format("'{}' is not a verb", printable(name)),
-                                 "see them all: stage --help", ExitCode::usage);
+                                 fmt::format("see them all: stage {}--help", incomplete ? name : ""), ExitCode::usage);
     }
     return invocation;
   }

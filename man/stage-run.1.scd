@@ -6,7 +6,7 @@ stage-run - run a command in a sandbox, race several, and keep the record
 
 # SYNOPSIS
 
-*stage run* [_OPTIONS_] [*--* _CMD_...]
+*stage run* [_OPTIONS_] [[*--*] _CMD_...]
 
 *stage race* *--try* _NAME_=_CMD_... *--check* _CMD_ [_OPTIONS_]
 
@@ -21,6 +21,8 @@ stage-run - run a command in a sandbox, race several, and keep the record
 workspace's own path, and unmounts. It creates the stage on first use. Whether
 the command succeeds, fails, is killed or times out, its changes stay staged,
 and the run ends with a checkpoint. Nothing that it started outlives it.
+
+Options go before _CMD_: every word after its name is the command's own.
 
 By default the command finds:
 

@@ -40,7 +40,7 @@ class BundleFile {
 class Run : public Verb {
  public:
   void declare(Arguments& arguments) override {
-    arguments.rest("CMD", command_, "The command and its arguments, after -- (else $SHELL)");
+    arguments.rest("CMD", command_, "The command and its arguments (else $SHELL)");
     sandbox_.declare(arguments);
     arguments.option("--bundle", "FILE", bundle_path_, "Write the run's bundle there too");
     arguments.flag("--rm", throwaway_, "Use a stage that is removed afterwards");
