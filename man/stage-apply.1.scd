@@ -47,8 +47,8 @@ They then leave the stage.
 	Choose hunk by hunk; see *CHOOSING HUNKS*.
 
 *-n*, *--dry-run*
-	List what would be applied, and change nothing. The exit code is the one
-	that the apply would have.
+	List what would be applied, with .git folded to a line, and change nothing.
+	The exit code is the one that the apply would have.
 
 *--json*
 	Print one object. *state* is *applied*, *would_apply*, *nothing_to_apply*

@@ -99,10 +99,16 @@ class Apply : public Verb {
   }
 
   static void print_changes(const stager::Changes& changes) {
+    size_t in_git = 0;
     for (const Change& change : changes) {
+      if (stager::is_in_git(change.path) && !change.guarded) {
+        ++in_git;
+        continue;
+      }
       const std::string from = change.kind == stager::Kind::renamed ? printable(change.old_path) + " -> " : "";
       print(fmt::format("{:<13}{}{}\n", name_of(change.kind), from, printable(change.path)));
     }
+    if (in_git > 0) print(fmt::format("{:<13}.git ({})\n", "modified", count_of(in_git, "path")));
   }
 
   void tell_conflicts(const ApplyReport& report, Context& context) const {
@@ -125,7 +131,9 @@ class Apply : public Verb {
   }
 
   void tell_outcome(const ApplyReport& report, Context& context) const {
-    const char* were = options_.dry_run ? "would be" : "was";
+    const auto were = [&](const auto& files) {
+      return count_of(files.size(), "file") + (options_.dry_run ? " would be" : files.size() == 1 ? " was" : " were");
+    };
     if (!report.applied.empty() && options_.dry_run) {
       say(fmt::format("would apply {}; nothing was changed", extent_of(report)));
     } else if (!report.applied.empty()) {
@@ -134,9 +142,9 @@ class Apply : public Verb {
       say("nothing to apply");
     }
     if (!report.merged.empty())
-      say(fmt::format("this {} merged with the workspace's edits:", were), lines_of(report.merged));
+      say(fmt::format("{} merged with the workspace's edits:", were(report.merged)), lines_of(report.merged));
     if (!report.yielded.empty()) {
-      say(fmt::format("this {} left as the workspace has it, and dropped from the stage:", were),
+      say(fmt::format("{} left as in the workspace, and dropped from the stage:", were(report.yielded)),
           lines_of(report.yielded));
     }
     for (const std::string& note : report.notes) say(note);
@@ -151,7 +159,7 @@ class Apply : public Verb {
               "review, then apply by exact name or with: " + context.command("apply --include-guarded"));
     }
     if (!report.with_markers.empty()) {
-      say(fmt::format("this {} applied with conflict markers, for you to settle:", were),
+      say(fmt::format("{} applied with conflict markers, for you to settle:", were(report.with_markers)),
           lines_of(report.with_markers));
     }
   }

@@ -23,8 +23,7 @@ class Undo : public Verb {
       return 0;
     }
     if (report->edits.empty()) {
-      say(fmt::format("undid {}{}", report->what,
-                      report->deed == stager::Deed::restore ? "" : "; they are staged again"),
+      say(fmt::format("undid {}{}", report->what, report->deed == stager::Deed::restore ? "" : ", now staged again"),
           report->earlier > 0 ? "take back the one before: " + context.command("undo") : "");
       return 0;
     }

@@ -110,7 +110,7 @@ class Diff : public Verb {
       if (count > 0) say(fmt::format("left out {}{}", count_of(count, noun), rest));
     };
     note(omissions.ignored, "ignored file", " (--all shows them)");
-    note(omissions.git, "change", " in .git (`stage status` sums them up)");
+    note(omissions.git, "change", " in .git (`stage status` sums them up, `stage show PATH` prints one)");
     note(omissions.inexpressible, "change",
          " that a patch cannot hold: empty directories, special files, permissions or xattrs (`stage status` lists "
          "them)");

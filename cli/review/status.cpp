@@ -57,7 +57,8 @@ class Status : public Verb {
     mounted_rules_ = rules;
     if (stage.exists()) read_observations(stage);
     for (const auto& warning :
-         {stager::moved_head_warning(workspace().snapshot), stager::denied_files_warning(stage, mounted_rules_)}) {
+         {workspace().changes.empty() ? std::nullopt : stager::moved_head_warning(workspace().snapshot),
+          stager::denied_files_warning(stage, mounted_rules_)}) {
       if (warning) warnings_.push_back(*warning);
     }
     json_ ? print_json(stage) : print_text(context);

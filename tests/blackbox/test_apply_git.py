@@ -173,3 +173,9 @@ def test_undo_keeps_an_applied_object_that_only_the_users_index_names(stage):
     stage("undo")
     assert stage.git("show", ":mine") == "new"
     assert_sound(stage)
+
+
+def test_a_dry_run_folds_git_to_a_line_but_names_what_is_guarded_in_it(stage):
+    stage.change(f"{COMMIT.format('agent')}; git config a.b c")
+    listed = [line.split()[1] for line in stage("apply", "--dry-run", "--all").out.splitlines()]
+    assert listed == [".git/config", "agent", ".git"]

@@ -317,3 +317,12 @@ def test_gc_is_safe_beside_writers_and_when_killed(stage):
     for number in range(37, 41):
         assert stage("show", f"big{number % 4}").stdout == stage.sh(f"seq {number} 30000").stdout
         assert stage("show", f"small{number % 4}").out == f"{number}\n"
+
+
+def test_a_stage_whose_changes_a_fork_has_applied_warns_of_no_moved_head(stage):
+    stage.repository({"a": "old\n"})
+    stage.change("echo new > a; git commit -qam agent")
+    stage("fork", "other")
+    stage("-s", "other", "apply")
+    status = stage("status", "--json").json()
+    assert (status["state"], status["warnings"]) == ("clean", [])
