@@ -19,6 +19,6 @@ struct Invocation {
 // Those that go before or after any verb.
 void declare_global_options(Arguments& arguments, GlobalOptions& options);
 
-Invocation parse_command_line(std::span<char*> words);
+Invocation parse_command_line(std::span<char*> command_line);
 
 }  // namespace stage::cli

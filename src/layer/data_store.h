@@ -88,6 +88,9 @@ class Area {
   bool has_young();
   void grow_old();
 
+  // Gives up the lock early. Nothing may be added afterwards.
+  void close() { directory_.reset(); }
+
  private:
   void open_directory(const std::lock_guard<std::mutex>& lock);
   void append(const std::lock_guard<std::mutex>& lock, std::string_view bytes);

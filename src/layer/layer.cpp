@@ -77,6 +77,7 @@ void Layer::close() {
   } catch (const Error& error) {
     log::warn(error.what());
   }
+  area_.close();
 }
 
 Layer::Lock Layer::enter() {
