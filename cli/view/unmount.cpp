@@ -1,5 +1,7 @@
 #include <fmt/core.h>
 
+#include <thread>
+
 #include "base/text.h"
 #include "cli/context.h"
 #include "cli/output.h"
@@ -12,8 +14,11 @@ namespace {
 
 constexpr size_t kMostNamed = 10;
 
-Error busy(Context& context, const fusefs::ServerInfo& server) {
-  const std::vector<fusefs::User> users = fusefs::users_of(server.mount_point);
+// A sandbox that is being built, or a program that looks at every mount, uses the view for a moment only.
+constexpr int kMostTries = 25;
+constexpr auto kMoment = std::chrono::milliseconds(20);
+
+Error busy(Context& context, const fusefs::ServerInfo& server, const std::vector<fusefs::User>& users) {
   std::string names;
   for (size_t index = 0; index < std::min(users.size(), kMostNamed); ++index) {
     names += fmt::format("{}{} (pid {})", index > 0 ? ", " : "", printable(users[index].program), users[index].pid);
@@ -38,13 +43,18 @@ class Unmount : public Verb {
       say(fmt::format("stage '{}' is not mounted", context.stage().name()));
       return 0;
     }
-    try {
-      server->unmount(force_);
-    } catch (const Error& error) {
-      if (error.cause() != EBUSY) throw;
-      throw busy(context, server->info());
+    for (int tries = 1;; ++tries) {
+      try {
+        server->unmount(force_);
+        return 0;
+      } catch (const Error& error) {
+        if (error.cause() != EBUSY) throw;
+      }
+      const fusefs::ServerInfo info = server->info();
+      const std::vector<fusefs::User> users = fusefs::users_of(info.mount_point);
+      if (tries == kMostTries || (tries > 2 && (!users.empty() || info.runs > 0))) throw busy(context, info, users);
+      std::this_thread::sleep_for(kMoment);
     }
-    return 0;
   }
 
  private:

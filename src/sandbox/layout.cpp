@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <optional>
@@ -208,6 +209,14 @@ Places without_mounts(const Layout& layout) {
     if (auto place = host_place(device, Kind::writable)) put_place(places, std::move(*place));
   }
   return places;
+}
+
+bool drop_vanished(Places& places) {
+  const Places before = places;
+  return std::erase_if(places, [&](const Place& place) {
+           return place.kind == Kind::hidden && is_from_host(place_of(before, parent_of(place.path))) &&
+                  access(place.path.c_str(), F_OK) != 0 && errno == ENOENT;
+         }) > 0;
 }
 
 void check_mount_points(const Places& places) {

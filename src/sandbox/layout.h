@@ -57,4 +57,7 @@ Places without_mounts(const Layout& layout);
 // astray.
 void check_mount_points(const Places& places);
 
+// Drops what was to be hidden but is gone from the host, as another stage's mount point may be. False if nothing is.
+bool drop_vanished(Places& places);
+
 }  // namespace stage::sandbox

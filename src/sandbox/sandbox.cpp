@@ -19,7 +19,7 @@
 namespace stage::sandbox {
 namespace {
 
-constexpr int kMostLaunches = 5;
+constexpr int kMostLaunches = 30;
 
 bool asks_for_terminal(int signal) {
   return signal == SIGTTIN || signal == SIGTTOU;
@@ -37,7 +37,7 @@ class Sandbox::Supervisor {
  public:
   explicit Supervisor(bool attached) : attached_(attached), terminal_(attached) {}
 
-  Outcome run(const Plan& plan) {
+  Outcome run(Plan plan) {
     if (plan.isolation == Isolation::namespaces) check_mount_points(plan.places);
     if (auto obstacle = plan.isolation == Isolation::landlock ? landlock_obstacle() : std::nullopt) throw *obstacle;
     Streams streams(attached_);
@@ -49,7 +49,8 @@ class Sandbox::Supervisor {
       if (refusal_) throw Error(*refusal_);
       const std::string complaint = launcher_->complaint();
       if (plan.isolation != Isolation::namespaces) throw Error("cannot start the command: " + printable(complaint));
-      if (launches == kMostLaunches || !has_changed(mount_table)) throw bubblewrap_failure(complaint);
+      const bool may_go_better = drop_vanished(plan.places) || has_changed(mount_table);
+      if (launches == kMostLaunches || !may_go_better) throw bubblewrap_failure(complaint);
     }
     const bool cut_short = outcome_.end == Outcome::End::signaled || outcome_.end == Outcome::End::timed_out;
     if (cut_short) terminal_.restore_modes();
