@@ -10,7 +10,7 @@ stage-run - run a command in a sandbox, race several, and keep the record
 
 *stage race* *--try* _NAME_=_CMD_... *--check* _CMD_ [_OPTIONS_]
 
-*stage bundle* [_RUN_]++
+*stage bundle* [*--json*] [_RUN_]++
 *stage bundle* *--verify* _FILE_
 
 *stage doctor* [*--json*]

@@ -37,6 +37,7 @@ class Bundle : public Verb {
   void declare(Arguments& arguments) override {
     arguments.optional("RUN", run_, "A run's id, as `stage log` shows it (else the last run)");
     arguments.option("--verify", "FILE", file_, "Check a bundle's hash instead; - is standard input");
+    arguments.flag("--json", json_, "Print the bundle as JSON, as it does anyway");
   }
 
   int run(Context& context) override {
@@ -80,6 +81,7 @@ class Bundle : public Verb {
   }
 
   std::optional<std::string> run_, file_;
+  bool json_ = false;
 };
 
 const Registration<Bundle> registration("bundle", Group::observe, "Print the record of a run as JSON, or verify one");

@@ -50,7 +50,8 @@ class Run : public Verb {
   }
 
   int run(Context& context) override {
-    if (command_.empty()) command_ = {environment_variable("SHELL").value_or("/bin/sh")};
+    const bool is_shell = command_.empty();
+    if (is_shell) command_ = {environment_variable("SHELL").value_or("/bin/sh")};
     if (bundle_path_) bundle_file_.emplace(context.absolute(*bundle_path_));
     if (throwaway_ && join_)
       throw Error("--rm makes a stage of its own, so it cannot go with --join", "drop one of them");
@@ -61,6 +62,10 @@ class Run : public Verb {
     std::optional<Throwaway> throwaway;
     const store::Stage& stage = choose_stage(context, throwaway);
     if (request.profile && !quiet_) say(describe(*request.profile), printable(request.profile->note));
+    // Its prompt looks like the one outside.
+    if (is_shell && !quiet_ && isatty(STDIN_FILENO) == 1) {
+      say(fmt::format("starting a shell in stage '{}'; `exit` ends the run", stage.name()));
+    }
     RunRecord record = run_in_sandbox(stage, request);
     if (const auto file = std::exchange(bundle_file_, std::nullopt)) {
       complete_bundle(record, stage);

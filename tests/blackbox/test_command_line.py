@@ -43,3 +43,9 @@ def test_a_suggested_command_keeps_to_the_chosen_stage(stage):
     stage.change("touch a", name="other")
     assert "stage -s other status --all" in stage("-s", "other", "apply", "absent", code=1).err
     assert "stage -s other log" in stage("-s", "other", "bundle", "absent", code=1).err
+
+
+@pytest.mark.parametrize("verb", ["status", "log", "list", "report", "bundle", "policy show", "policy suggest", "gc"])
+def test_each_verb_that_lists_takes_json(stage, verb):
+    stage("run", "touch", "a")
+    assert stage(*verb.split(), "--json").json()

@@ -330,3 +330,17 @@ def test_the_limit_on_processes_holds(stage):
 @pytest.mark.root
 def test_the_limit_on_processes_is_refused_for_root(stage):
     assert "root" in shell(stage, ":", "--limit", "procs=8", code=125).err
+
+
+def test_a_shell_on_a_terminal_says_that_it_is_in_a_stage(stage):
+    terminal = stage.terminal("run")
+    terminal.expect("starting a shell in stage 'default'")
+    terminal.send("exit 0\n")
+    terminal.expect("exited with 0")
+    terminal.finish()
+    assert "starting a shell" not in stage("run", input="true").err
+
+
+def test_the_summary_of_work_in_git_alone_says_what_it_counts(stage):
+    stage.repository({"a": "a\n"})
+    assert "1 change in .git" in stage("run", "git", "tag", "v1").err
