@@ -34,9 +34,29 @@ void count_names(Rewrite& rewrite, const std::string& path, const layer::Record*
   if (state.claim(path) != nullptr) add(coming, 1);
 }
 
+// What was done to a hard link before its last name was deleted must not come back with that name.
+void forget_changes(Rewrite& rewrite, const std::unordered_map<layer::NodeId, std::string>& links) {
+  if (links.empty()) return;
+  std::unordered_map<uint64_t, uint32_t> deleted_names;  // by inode number
+  for (const auto& [directory, claims] : rewrite.state().all_claims()) {
+    for (const auto& [name, base] : claims) ++deleted_names[base.version.identity.inode];
+  }
+  for (const auto& [id, path] : links) {
+    rewrite.let_go(id);
+    const auto live = rewrite.workspace().stat(path);
+    const layer::Record* record = live ? rewrite.state().match(*live).record : nullptr;
+    if (record == nullptr || record->id != id) continue;
+    layer::Record unchanged = layer::borrowing_record(id, path, *live);
+    unchanged.target = record->target;
+    unchanged.attributes.links -= std::min(live->attributes.links, deleted_names[live->identity.inode]);
+    rewrite.put(std::move(unchanged));
+  }
+}
+
 layer::Transaction drop(const Plan& plan, const layer::Snapshot& before, const layer::State& present,
                         DiscardReport& report) {
   Rewrite rewrite(present, before.workspace(), before.data());
+  forget_changes(rewrite, unseen_links(plan, before, present));
   for (const Settlement& settlement : settlements_in(plan, before.volume())) {
     const std::string& path = settlement.place.path;
     const layer::Record* shown = shown_at(present, settlement);

@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <unordered_map>
+#include <unordered_set>
 
 #include "stager/apply/images.h"
 #include "stager/compare.h"
+#include "stager/hard_links.h"
 
 namespace stage::stager {
 namespace {
@@ -13,6 +15,14 @@ using layer::Base;
 using layer::Record;
 using layer::State;
 using layer::Version;
+
+std::unordered_set<layer::NodeId> named_records(const State& state) {
+  std::unordered_set<layer::NodeId> named;
+  for (const auto& [directory, entries] : state.all_entries()) {
+    for (const auto& [name, id] : entries) named.insert(id);
+  }
+  return named;
+}
 
 class Retirement {
  public:
@@ -29,6 +39,7 @@ class Retirement {
         keep_staged(settlement, *move, unchanged);
       }
     }
+    for (const auto& [id, path] : unseen_links(plan_, source_, present_)) rewrite_.let_go(id);
     pin_borrowed_attributes(rewrite_, plan_, source_.volume(), &Move::before);
     rebase_origins();
     return rewrite_.finish();
@@ -141,13 +152,39 @@ bool same_record(const Record* one, const Record* other) {
          one->owns(layer::kOwnXattrs) == other->owns(layer::kOwnXattrs);
 }
 
+std::unordered_map<layer::NodeId, std::string> unseen_links(const Plan& plan, const layer::Snapshot& source,
+                                                            const State& present) {
+  std::unordered_map<layer::NodeId, std::string> unseen;
+  for (const Settlement& settlement : settlements_in(plan, source.volume())) {
+    const Base* base = source.state().claim(settlement.place.path);
+    if (base == nullptr) continue;
+    Version linked = base->version;
+    linked.attributes.links = 2;
+    const Record* record = source.state().match(linked).record;
+    if (record != nullptr && record->own != 0 && same_record(record, present.record(record->id))) {
+      unseen.emplace(record->id, settlement.place.path);
+    }
+  }
+  if (unseen.empty()) return unseen;
+  for (const layer::NodeId id : named_records(present)) unseen.erase(id);
+  if (unseen.empty()) return unseen;
+  for (const LinkedName& name : find_linked_names(source)) unseen.erase(name.record->id);
+  return unseen;
+}
+
 void pin_borrowed_attributes(Rewrite& rewrite, const Plan& plan, store::Volume volume,
                              std::optional<Image> Move::*side) {
   std::vector<Record> pinned;
+  const auto named = named_records(rewrite.state());
   for (const auto& [id, record] : rewrite.state().records()) {
     const Move* move =
         record.borrows() && !record.is_directory() ? plan.move_at({volume, record.origin->path}) : nullptr;
-    if (move == nullptr || !move->in_place) continue;
+    if (move == nullptr) continue;
+    if (!move->in_place) {
+      // No copy is kept of such an origin, and a hollow record would go with it.
+      if (!record.is_file() && named.contains(id)) pinned.emplace_back(record).own |= layer::kOwnMode;
+      continue;
+    }
     const Image& image = *(move->*side);
     Record& copy = pinned.emplace_back(record);
     if (!record.owns(layer::kOwnMode)) copy.attributes.mode = image.attributes().mode;

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <span>
+#include <string>
+#include <unordered_map>
 
 #include "layer/snapshot.h"
 #include "stager/apply/plan.h"
@@ -27,5 +29,9 @@ void pin_borrowed_attributes(Rewrite& rewrite, const Plan& plan, store::Volume v
 // After the moves of an apply: lets go of each settled path that is still as in `source`, which was applied, and
 // re-bases the others on what the workspace now holds.
 layer::Transaction retire(const Plan& plan, const layer::Snapshot& source, const layer::State& present);
+
+// The changed hard links that the view shows under no name, each with a deleted name of it that the plan settles.
+std::unordered_map<layer::NodeId, std::string> unseen_links(const Plan& plan, const layer::Snapshot& source,
+                                                            const layer::State& present);
 
 }  // namespace stage::stager
