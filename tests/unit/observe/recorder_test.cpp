@@ -65,7 +65,8 @@ TEST_CASE_FIXTURE(Saved, "one path holds every operation and outcome") {
     Recorder recorder(stage, {});
     for (size_t op = 0; op < kOpCount; ++op) {
       for (const Outcome outcome : {Outcome::succeeded, Outcome::failed, Outcome::denied}) {
-        for (const bool changing : {false, true}) recorder.count({&recorder.root(), static_cast<Op>(op), outcome, changing});
+        for (const bool changing : {false, true})
+          recorder.count({&recorder.root(), static_cast<Op>(op), outcome, changing});
       }
     }
   }

@@ -28,7 +28,8 @@ struct Watched : observe::ScratchStage {
 
   std::future<bool> ask(Watchers& watchers, std::string_view path) {
     const auto answer = std::make_shared<std::promise<bool>>();
-    watchers.ask({path_in(recorder, path), &verdict, observe::Op::open, 0}, [answer](bool yes) { answer->set_value(yes); });
+    watchers.ask({path_in(recorder, path), &verdict, observe::Op::open, 0},
+                 [answer](bool yes) { answer->set_value(yes); });
     return answer->get_future();
   }
 
@@ -57,9 +58,15 @@ TEST_CASE_FIXTURE(Watched, "open questions are denied when the last watcher goes
   std::optional<Watchers> watchers(std::in_place, recorder, rules);
   Fd watcher = connect(*watchers);
   auto answer = ask(*watchers, "a");
-  SUBCASE("goes") { watcher.reset(); }
-  SUBCASE("talks nonsense") { send_message(watcher.get(), {"answer", "\x01\x09"}); }
-  SUBCASE("at the end") { watchers.reset(); }
+  SUBCASE("goes") {
+    watcher.reset();
+  }
+  SUBCASE("talks nonsense") {
+    send_message(watcher.get(), {"answer", "\x01\x09"});
+  }
+  SUBCASE("at the end") {
+    watchers.reset();
+  }
   CHECK_FALSE(answer.get());
 }
 

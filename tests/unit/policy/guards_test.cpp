@@ -13,12 +13,29 @@ Rules defaults() {
 
 TEST_CASE("the default guards hold what would run code on the host") {
   const Guards guards(defaults());
-  for (const std::string path :
-       {".git", "sub/.git", ".git/config", ".GIT/Config", ".git/config.lock", ".git/hooks/pre-commit", ".git/hooks/HEAD",
-        ".git/info/attributes", ".git/commondir", ".git/unknown", "a/.git/hooks/x", ".git/modules/lib",
-        ".git/modules/lib/config", ".git/modules/a/b/hooks/post-checkout", ".git/modules/a/logs/config",
-        ".git/modules/a/objects/b/hooks/x", ".git/worktrees/w/commondir", ".git/worktrees/w/config.worktree", ".envrc",
-        "a/.vscode/tasks.json", "a/.cargo/config.toml", ".github/workflows/ci.yml", ".stage.json"}) {
+  for (const std::string path : {".git",
+                                 "sub/.git",
+                                 ".git/config",
+                                 ".GIT/Config",
+                                 ".git/config.lock",
+                                 ".git/hooks/pre-commit",
+                                 ".git/hooks/HEAD",
+                                 ".git/info/attributes",
+                                 ".git/commondir",
+                                 ".git/unknown",
+                                 "a/.git/hooks/x",
+                                 ".git/modules/lib",
+                                 ".git/modules/lib/config",
+                                 ".git/modules/a/b/hooks/post-checkout",
+                                 ".git/modules/a/logs/config",
+                                 ".git/modules/a/objects/b/hooks/x",
+                                 ".git/worktrees/w/commondir",
+                                 ".git/worktrees/w/config.worktree",
+                                 ".envrc",
+                                 "a/.vscode/tasks.json",
+                                 "a/.cargo/config.toml",
+                                 ".github/workflows/ci.yml",
+                                 ".stage.json"}) {
     CAPTURE(path);
     CHECK(guards.holds(path, false));
   }
@@ -26,12 +43,27 @@ TEST_CASE("the default guards hold what would run code on the host") {
 
 TEST_CASE("the default guards spare what git changes in everyday work") {
   const Guards guards(defaults());
-  for (const std::string path :
-       {".git/HEAD", ".git/index", ".git/index.lock", ".git/ORIG_HEAD", ".git/COMMIT_EDITMSG", ".git/MERGE_MSG",
-        ".git/packed-refs", ".git/objects/ab/cd", ".git/refs/heads/config", ".git/logs/HEAD", ".git/info/refs",
-        ".git/rebase-merge/done", ".git/modules/a/b/HEAD", ".git/modules/hooks/objects/ab/cd",
-        ".git/modules/a/refs/heads/hooks/config", ".git/modules/a/logs/refs/heads/config", ".git/worktrees/w/index",
-        ".gitignore", ".github/README.md", ".cargo/registry", "src/config"}) {
+  for (const std::string path : {".git/HEAD",
+                                 ".git/index",
+                                 ".git/index.lock",
+                                 ".git/ORIG_HEAD",
+                                 ".git/COMMIT_EDITMSG",
+                                 ".git/MERGE_MSG",
+                                 ".git/packed-refs",
+                                 ".git/objects/ab/cd",
+                                 ".git/refs/heads/config",
+                                 ".git/logs/HEAD",
+                                 ".git/info/refs",
+                                 ".git/rebase-merge/done",
+                                 ".git/modules/a/b/HEAD",
+                                 ".git/modules/hooks/objects/ab/cd",
+                                 ".git/modules/a/refs/heads/hooks/config",
+                                 ".git/modules/a/logs/refs/heads/config",
+                                 ".git/worktrees/w/index",
+                                 ".gitignore",
+                                 ".github/README.md",
+                                 ".cargo/registry",
+                                 "src/config"}) {
     CAPTURE(path);
     CHECK_FALSE(guards.holds(path, false));
   }

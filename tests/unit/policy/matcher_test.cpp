@@ -77,8 +77,13 @@ TEST_CASE("a pattern that could never match is refused") {
 }
 
 TEST_CASE("the strictest class wins, with all its rules, and allow beats every other") {
-  const Matcher matcher(rules_of({{Class::warn, "*.key"}, {Class::readonly, "a"}, {Class::ask, "a/b"},
-      {Class::deny, "c"}, {Class::deny, "*.c"}, {Class::allow, "c/open"}, {Class::guard, "*"}}));
+  const Matcher matcher(rules_of({{Class::warn, "*.key"},
+                                  {Class::readonly, "a"},
+                                  {Class::ask, "a/b"},
+                                  {Class::deny, "c"},
+                                  {Class::deny, "*.c"},
+                                  {Class::allow, "c/open"},
+                                  {Class::guard, "*"}}));
   const Verdict& asked = matcher.walk("a/b/x.key", false).verdict;
   CHECK((asked.winner == Class::ask && asked.readonly && asked.watched));
   const Verdict& readonly = matcher.walk("a/x.key", false).verdict;
@@ -118,7 +123,8 @@ TEST_CASE("names that no rule tells apart share a position") {
   const Matcher matcher(rules_of({{Class::deny, "*.key"}, {Class::warn, "src/secret"}}));
   std::set<const Position*> positions;
   for (int number = 0; number < 1000; ++number) {
-    for (const char* ending : {".key", ".txt", "/x"}) positions.insert(&matcher.walk(std::to_string(number) + ending, false));
+    for (const char* ending : {".key", ".txt", "/x"})
+      positions.insert(&matcher.walk(std::to_string(number) + ending, false));
   }
   CHECK(positions.size() == 2);
 }

@@ -41,8 +41,8 @@ class JournalFixture {
 };
 
 TEST_CASE_FIXTURE(JournalFixture, "data is needed if the present or a standing mark has it") {
-  const auto needed = needed_after({file(2, 1), file(2, 2), AddMark{{1}}, file(2, 3), AddMark{{2}}, file(2, 4),
-                                    file(3, 5), Drop{3}, RemoveMark{2}});
+  const auto needed = needed_after(
+      {file(2, 1), file(2, 2), AddMark{{1}}, file(2, 3), AddMark{{2}}, file(2, 4), file(3, 5), Drop{3}, RemoveMark{2}});
   CHECK(needed.files == std::set<uint32_t>{2, 4});
   CHECK(needed.retired == std::set<uint32_t>{3});
 }
