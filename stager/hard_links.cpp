@@ -34,6 +34,14 @@ class Search {
     }
   }
 
+  Search(const layer::Snapshot& snapshot, const std::vector<const layer::Record*>& records)
+      : state_(snapshot.state()), workspace_(snapshot.workspace()), wants_one_(true) {
+    for (const layer::Record* record : records) {
+      missing_[record->origin->version.identity.inode] = 1;
+      nearby_.emplace(parent_of(record->origin->path));
+    }
+  }
+
   std::vector<LinkedName> run() {
     for (const std::string& directory : nearby_) look_in(directory, true);
     std::deque<std::string> pending{""};
@@ -67,14 +75,19 @@ class Search {
 
   void take(std::string path) {
     const auto version = state_.claim(path) == nullptr ? workspace_.stat(path) : std::nullopt;
-    const layer::Record* record = version ? state_.match(*version).record : nullptr;
+    if (!version) return;
+    layer::Version linked = *version;
+    if (wants_one_) linked.attributes.links = 2;
+    const layer::Record* record = state_.match(linked).record;
     if (record == nullptr) return;
-    count_name(version->identity.inode);
-    if (shows_workspace(state_, path)) found_.push_back({std::move(path), record, *version});
+    const bool is_shown = shows_workspace(state_, path);
+    if (is_shown || !wants_one_) count_name(version->identity.inode);
+    if (is_shown) found_.push_back({std::move(path), record, *version});
   }
 
   const layer::State& state_;
   const layer::Workspace& workspace_;
+  const bool wants_one_ = false;
   std::unordered_map<uint64_t, uint32_t> missing_;  // by inode number: how many names are still to be found
   std::set<std::string> nearby_;                    // the other names are most often beside the known one
   std::vector<LinkedName> found_;
@@ -84,6 +97,11 @@ class Search {
 
 std::vector<LinkedName> find_linked_names(const layer::Snapshot& snapshot) {
   return Search(snapshot).run();
+}
+
+std::vector<LinkedName> find_one_name_each(const layer::Snapshot& snapshot,
+                                           const std::vector<const layer::Record*>& records) {
+  return Search(snapshot, records).run();
 }
 
 }  // namespace stage::stager

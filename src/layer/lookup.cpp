@@ -71,7 +71,7 @@ Layer::Pin Layer::resolve(Lock& lock, Node& directory, Name name) {
     if (known != nullptr && known->fresh && (known->record != nullptr || directory.directory->is_tracked())) {
       // A staged file may also be known by a name that is still the workspace's, which can go at any time.
       if (known->record == nullptr || state_.child(directory.id, name) == known->record) {
-        nodes_.attach(directory, name, *known);
+        if (known->parent != &directory || known->name != name) place(lock, directory, name, *known);
         return {*this, known};
       }
     }
@@ -79,7 +79,11 @@ Layer::Pin Layer::resolve(Lock& lock, Node& directory, Name name) {
     const auto node = staged != nullptr ? resolve_staged(lock, directory, name, *staged)
                                         : resolve_in_workspace(lock, directory, name);
     if (!node) continue;
-    if (*node == nullptr && NodeTable::child(directory, name) != nullptr) nodes_.detach(directory, name);
+    if (*node == nullptr && NodeTable::child(directory, name) != nullptr) {
+      // A listing may be the first to find it gone, and then the kernel still has the name.
+      listener_.name_changed(directory, name);
+      nodes_.detach(directory, name);
+    }
     return {*this, *node};
   }
 }
@@ -171,6 +175,14 @@ Node& Layer::node_for(const Lock& lock, const Node& directory, const Version& ve
 void Layer::place(const Lock& lock, Node& directory, Name name, Node& node) {
   const Node* before = NodeTable::child(directory, name);
   if (before != nullptr && before != &node && before->directory) workspace_.forget_directories();
+  // It loses its other names here, and a report that comes later would not find them to tell the kernel.
+  if (node.named && (node.directory || node.attributes().links <= 1) &&
+      (node.parent != &directory || node.name != name)) {
+    listener_.name_changed(*node.parent, Name(node.name));
+    if (node.rarities) {
+      for (const auto& [parent, other] : node.rarities->other_names) listener_.name_changed(*parent, Name(other));
+    }
+  }
   nodes_.attach(directory, name, node);
   if (node.directory && update_source(lock, node) && !node.directory->children.empty()) doubt_tree(lock, node);
 }

@@ -239,7 +239,8 @@ void Layer::drop_name(const Lock& /*lock*/, Node& directory, Name name, const No
   if (!source || state_.claim(*source, name) != nullptr) return;
   std::string path = join(*source, name);
   const Origin* origin = node.record != nullptr && node.record->origin ? &*node.record->origin : nullptr;
-  if (is_staged && (origin == nullptr || origin->path != path)) return;
+  // Only a directory is staged over a workspace entry without a claim. An undo may have taken a file's origin away.
+  if (is_staged && (!node.directory || origin == nullptr || origin->path != path)) return;
   // A directory on the way has followed the workspace up to now.
   const bool is_live = origin == nullptr || (node.directory && node.borrows());
   steps.emplace_back(Claim{std::move(path), {is_live ? node.version : origin->version}});

@@ -107,7 +107,7 @@ class Layer::Reconciliation {
       if (!can_become(node, id, next)) return false;
       // What was applied is the same file to whoever holds it; what replaces a discarded one is not.
       const bool is_same = node.directory ? !is_another(node, next) : is_copy(node, next);
-      layer_.nodes_.show_as(node, is_same && state.record(node.inode) == nullptr ? node.inode : id, id);
+      layer_.nodes_.show_as(node, is_same && can_keep_number(node) ? node.inode : id, id);
       if (record != nullptr) {
         become_staged(node, *record);
       } else {
@@ -117,6 +117,11 @@ class Layer::Reconciliation {
     }
     if (node.directory) pending_.emplace_back(&node, all);
     return true;
+  }
+
+  bool can_keep_number(const Node& node) const {
+    const Node* owner = layer_.nodes_.find(node.inode);
+    return layer_.state_.record(node.inode) == nullptr && (owner == nullptr || owner == &node || !owner->named);
   }
 
   static bool is_copy(const Node& node, const Version& next) {

@@ -56,7 +56,7 @@ void forget_changes(Rewrite& rewrite, const std::unordered_map<layer::NodeId, st
 layer::Transaction drop(const Plan& plan, const layer::Snapshot& before, const layer::State& present,
                         DiscardReport& report) {
   Rewrite rewrite(present, before.workspace(), before.data());
-  forget_changes(rewrite, unseen_links(plan, before, present));
+  forget_changes(rewrite, find_bereft_links(plan, before, present).unseen);
   for (const Settlement& settlement : settlements_in(plan, before.volume())) {
     const std::string& path = settlement.place.path;
     const layer::Record* shown = shown_at(present, settlement);

@@ -158,10 +158,11 @@ class Resolver {
     if (mine.uid == old.uid && mine.gid == old.gid) std::tie(mine.uid, mine.gid) = std::tie(now.uid, now.gid);
     if (mine.mode == old.mode) mine.mode = now.mode;
     if (!S_ISDIR(now.mode) && !base_->version.untouched_in(theirs)) {
-      // A base holds no xattrs, so one that only the workspace has may be new there.
+      // A base holds no xattrs, so one that only the workspace has may be new there. The ctime of a hard link
+      // proves nothing, since it moves with each of its names.
       for (auto& xattr : workspace_.xattrs(ancestor_->path)) {
         if (std::ranges::count(image_.xattrs, xattr.first, &layer::Xattrs::value_type::first) != 0) continue;
-        if (now.links == old.links) image_.xattrs.push_back(std::move(xattr));
+        if (now.links == 1 && old.links == 1) image_.xattrs.push_back(std::move(xattr));
       }
       std::ranges::sort(image_.xattrs);
     }
@@ -221,6 +222,8 @@ class Resolver {
                                                          target_.present->attributes.links == 1;
     if (keeps_inode) {
       draft.move.in_place = true;
+      // Without them the two images could be equal, as those of a directory that is merely on the way.
+      draft.move.before->xattrs = workspace_.xattrs(target_.path);
       draft.move.keeps_time = !record.owns(layer::kOwnMtime) || !record.borrows();
       image_.version.identity = target_.present->identity;
     } else if (!record.is_directory()) {
@@ -303,7 +306,7 @@ bool holds_base(const layer::Workspace& workspace, std::string_view path, const 
   // A symlink is never written to, and a name that comes or goes moves the ctime of the others.
   const layer::Attributes& old = base.version.attributes;
   return base.version.identity == present.identity &&
-         (is_link || (looks_unedited(old, present.attributes) && old.links != present.attributes.links));
+         (is_link || (looks_unedited(old, present.attributes) && std::max(old.links, present.attributes.links) > 1));
 }
 
 void resolve(Target& target, Targets& targets, OnConflict on_conflict) {

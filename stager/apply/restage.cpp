@@ -55,7 +55,13 @@ class Restaging {
       }
     }
     restore_nameless_links();
-    return rewrite_.finish();
+    layer::Transaction steps = rewrite_.finish();
+    // A release makes the stage forget which version it opened there, which the next apply would seem to overtake.
+    for (const Move& move : plan_.moves) {
+      if (move.place.volume != before_.volume() || !move.brings_file() || move.before) continue;
+      if (rewrite_.state().claim(move.place.path) == nullptr) steps.emplace_back(layer::Release{move.place.path});
+    }
+    return steps;
   }
 
  private:

@@ -6,7 +6,6 @@
 
 #include "stager/apply/images.h"
 #include "stager/compare.h"
-#include "stager/hard_links.h"
 
 namespace stage::stager {
 namespace {
@@ -39,7 +38,9 @@ class Retirement {
         keep_staged(settlement, *move, unchanged);
       }
     }
-    for (const auto& [id, path] : unseen_links(plan_, source_, present_)) rewrite_.let_go(id);
+    const BereftLinks links = find_bereft_links(plan_, source_, present_);
+    for (const auto& [id, path] : links.unseen) rewrite_.let_go(id);
+    for (const LinkedName& name : links.seen) stage_if_last(name);
     pin_borrowed_attributes(rewrite_, plan_, source_.volume(), &Move::before);
     rebase_origins();
     return rewrite_.finish();
@@ -118,6 +119,18 @@ class Retirement {
     }
   }
 
+  // A record answers for a name without an entry only while the workspace's file has several.
+  void stage_if_last(const LinkedName& name) {
+    const Record* staged = rewrite_.state().record(name.record->id);
+    if (staged == nullptr || name.present.attributes.links > 1 || !shows_workspace(rewrite_.state(), name.path)) return;
+    const Base* old = source_.state().claim(name.record->origin->path);
+    const bool has_base = old != nullptr && old->version.identity == name.present.identity;
+    const Base base = has_base ? *old : Base{name.record->origin->version};
+    Record record = *staged;
+    record.origin->path = name.path;
+    if (rewrite_.stage(name.path, std::move(record))) rewrite_.claim(name.path, base);
+  }
+
   const Plan& plan_;
   const layer::Snapshot& source_;
   const State& present_;
@@ -152,24 +165,28 @@ bool same_record(const Record* one, const Record* other) {
          one->owns(layer::kOwnXattrs) == other->owns(layer::kOwnXattrs);
 }
 
-std::unordered_map<layer::NodeId, std::string> unseen_links(const Plan& plan, const layer::Snapshot& source,
-                                                            const State& present) {
-  std::unordered_map<layer::NodeId, std::string> unseen;
-  for (const Settlement& settlement : settlements_in(plan, source.volume())) {
+BereftLinks find_bereft_links(const Plan& plan, const layer::Snapshot& source, const State& present) {
+  BereftLinks links;
+  const auto settlements = settlements_in(plan, source.volume());
+  for (const Settlement& settlement : settlements) {
     const Base* base = source.state().claim(settlement.place.path);
     if (base == nullptr) continue;
     Version linked = base->version;
     linked.attributes.links = 2;
     const Record* record = source.state().match(linked).record;
-    if (record != nullptr && record->own != 0 && same_record(record, present.record(record->id))) {
-      unseen.emplace(record->id, settlement.place.path);
-    }
+    const Record* staged = record != nullptr ? present.record(record->id) : nullptr;
+    if (staged != nullptr && staged->origin && staged->own != 0)
+      links.unseen.emplace(staged->id, settlement.place.path);
   }
-  if (unseen.empty()) return unseen;
-  for (const layer::NodeId id : named_records(present)) unseen.erase(id);
-  if (unseen.empty()) return unseen;
-  for (const LinkedName& name : find_linked_names(source)) unseen.erase(name.record->id);
-  return unseen;
+  for (const Settlement& settlement : settlements) links.unseen.erase(settlement.record);
+  if (links.unseen.empty()) return links;
+
+  std::vector<const Record*> records;
+  for (const auto& [id, path] : links.unseen) records.push_back(source.state().record(id));
+  links.seen = find_one_name_each(source, records);
+  for (const LinkedName& name : links.seen) links.unseen.erase(name.record->id);
+  for (const layer::NodeId id : named_records(present)) links.unseen.erase(id);
+  return links;
 }
 
 void pin_borrowed_attributes(Rewrite& rewrite, const Plan& plan, store::Volume volume,

@@ -3,10 +3,12 @@
 #include <span>
 #include <string>
 #include <unordered_map>
+#include <vector>
 
 #include "layer/snapshot.h"
 #include "stager/apply/plan.h"
 #include "stager/apply/rewrite.h"
+#include "stager/hard_links.h"
 
 // What becomes of the stage when the workspace changes under it. The view shows the same before and after, but for what
 // was merged or given up.
@@ -30,8 +32,11 @@ void pin_borrowed_attributes(Rewrite& rewrite, const Plan& plan, store::Volume v
 // re-bases the others on what the workspace now holds.
 layer::Transaction retire(const Plan& plan, const layer::Snapshot& source, const layer::State& present);
 
-// The changed hard links that the view shows under no name, each with a deleted name of it that the plan settles.
-std::unordered_map<layer::NodeId, std::string> unseen_links(const Plan& plan, const layer::Snapshot& source,
-                                                            const layer::State& present);
+// The changed hard links of which a plan settles only names that the stage has taken away.
+struct BereftLinks {
+  std::vector<LinkedName> seen;                           // a workspace name under which the view still shows each
+  std::unordered_map<layer::NodeId, std::string> unseen;  // those with no name at all, each with a settled one
+};
+BereftLinks find_bereft_links(const Plan& plan, const layer::Snapshot& source, const layer::State& present);
 
 }  // namespace stage::stager

@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from support import assert_same_tree
+from support import assert_same_tree, snapshot
 
 
 @pytest.mark.parametrize("change", ["echo more >> a", "chmod 600 a"])
@@ -34,3 +34,54 @@ def test_a_symlink_that_was_staged_again_outlasts_the_undo_of_its_apply(stage):
     stage.change("rm b")
     with stage.mounted() as view:
         assert os.readlink(view / "a") == "target"
+
+
+@pytest.mark.parametrize("change", ["echo more >> a", "chmod 600 a"])
+def test_a_change_of_a_hard_link_stays_staged_when_the_deletion_of_its_other_name_is_applied(stage, change):
+    stage.sh("echo a > a; ln a b")
+    with stage.mounted() as view:
+        stage.sh(f"{change}; rm a", cwd=view)
+        shown = snapshot(view)
+        stage("apply", "a")
+        assert_same_tree(shown, view)
+        assert stage.changes() == {"b": "modified"}
+    stage("apply")
+    assert_same_tree(shown, stage.workspace)
+
+
+def test_an_undone_apply_of_one_name_is_no_edit_of_the_others(stage):
+    stage.sh("echo a > a; setfattr -n user.k -v v a; ln a b; ln a c; truncate -s 33M a")
+    stage.change("rm a b; echo new > b")
+    stage("apply", "a")
+    stage("undo")
+    stage("apply")
+    assert (sorted(os.listdir(stage.workspace)), os.listxattr(stage.workspace / "b")) == (["b", "c"], [])
+
+
+def test_a_file_whose_addition_was_undone_can_be_made_anew(stage):
+    stage.change("echo one > a")
+    stage("apply")
+    stage.change("echo two >> a")
+    stage("undo")
+    stage.change("rm a; echo three > a")
+    stage("apply")
+    assert (stage.workspace / "a").read_text() == "three\n"
+
+
+def test_a_directory_that_was_made_anew_loses_its_xattr_though_a_file_in_it_is_applied_first(stage):
+    stage.sh("mkdir d; setfattr -n user.k -v v d")
+    stage.change("rmdir d; mkdir d; echo f > d/f")
+    stage("apply", "d/f")
+    stage("apply")
+    assert os.listxattr(stage.workspace / "d") == []
+
+
+def test_to_have_read_a_file_before_its_apply_was_undone_is_no_conflict_later(stage):
+    stage.change("echo a > a")
+    stage("apply")
+    stage.change("cat a")
+    stage("undo")
+    stage("apply")
+    stage.change("rm a")
+    stage("apply")
+    assert os.listdir(stage.workspace) == []
