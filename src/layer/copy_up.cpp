@@ -57,7 +57,10 @@ bool Layer::replace_content(Lock& lock, Node& node, bool needs_bytes,
       record.own |= kOwnContent | kOwnXattrs;
       erase_xattr(record.xattrs, kCapabilities);
     }
-    if (source.version && (node.record == nullptr || state_.claim(record.origin->path) != nullptr)) {
+    // Since an apply or an undo, the claim at the origin's path may be another file's.
+    const Base* claimed = source.version ? state_.claim(record.origin->path) : nullptr;
+    const bool is_claimed = claimed != nullptr && claimed->version.identity == record.origin->version.identity;
+    if (source.version && (node.record == nullptr || is_claimed)) {
       Claim claim{record.origin->path, base.value_or(Base{*source.version})};
       opened_.judge(claim.path, claim.base);
       steps.emplace_back(std::move(claim));

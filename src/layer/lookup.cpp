@@ -69,9 +69,10 @@ Layer::Pin Layer::resolve(Lock& lock, Node& directory, Name name) {
     watch(lock, directory);
     Node* known = NodeTable::child(directory, name);
     if (known != nullptr && known->fresh && (known->record != nullptr || directory.directory->is_tracked())) {
-      // A staged file may also be known by a name that is still the workspace's, which can go at any time.
-      if (known->record == nullptr || state_.child(directory.id, name) == known->record) {
-        if (known->parent != &directory || known->name != name) place(lock, directory, name, *known);
+      // A file may also be known by a name that it has lost in the workspace, where it is fresh by another.
+      const bool is_last_name = known->parent == &directory && known->name == name;
+      if (known->record == nullptr ? is_last_name : state_.child(directory.id, name) == known->record) {
+        if (!is_last_name) place(lock, directory, name, *known);
         return {*this, known};
       }
     }

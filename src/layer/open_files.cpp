@@ -109,6 +109,12 @@ void Layer::prepare_reading(Lock& lock, Node& node, const OpenRequest& request, 
   }
   if (source.version && node.borrows()) {
     if (const auto path = workspace_path(node)) opened_.note(*path, *source.version, digest);
+    // The kernel does not say by which of its names a hard link is opened.
+    if (node.record == nullptr && node.rarities) {
+      for (const auto& [directory, name] : node.rarities->other_names) {
+        if (const auto& from = directory->directory->source) opened_.note(join(*from, name), *source.version, digest);
+      }
+    }
     node.noted = true;
     housekeeper_.poke();
     if (!node.fresh) poller_.poke();

@@ -20,13 +20,15 @@ uint64_t key_of(std::string_view path) {
 
 uint64_t stamp_of(const Version& version) {
   const Attributes& attributes = version.attributes;
+  // That of a hard link moves with each of its names.
+  const Time ctime = attributes.links > 1 ? Time{} : attributes.ctime;
   const std::array<uint64_t, 7> fields{version.identity.inode,
                                        version.identity.birth,
                                        attributes.size,
                                        static_cast<uint64_t>(attributes.mtime.seconds),
                                        attributes.mtime.nanoseconds,
-                                       static_cast<uint64_t>(attributes.ctime.seconds),
-                                       attributes.ctime.nanoseconds};
+                                       static_cast<uint64_t>(ctime.seconds),
+                                       ctime.nanoseconds};
   return (hash64({reinterpret_cast<const char*>(fields.data()), sizeof fields}) | 2) & ~kOlder;
 }
 

@@ -43,6 +43,10 @@ class Layer::Reconciliation {
 
  private:
   void note(const Step& step) {
+    if (const auto* release = std::get_if<Release>(&step)) {
+      if (const Base* base = layer_.state_.claim(release->path))
+        released_[base->version.identity.inode] = release->path;
+    }
     const auto* put = std::get_if<Put>(&step);
     const auto* drop = std::get_if<Drop>(&step);
     if (put == nullptr && drop == nullptr) return;
@@ -120,6 +124,10 @@ class Layer::Reconciliation {
   }
 
   bool can_keep_number(const Node& node) const {
+    if (const auto released = released_.find(node.inode); released != released_.end()) {
+      const auto back = layer_.workspace_.stat(released->second);
+      if (back && back->identity.inode == node.inode) return false;
+    }
     const Node* owner = layer_.nodes_.find(node.inode);
     return layer_.state_.record(node.inode) == nullptr && (owner == nullptr || owner == &node || !owner->named);
   }
@@ -197,7 +205,8 @@ class Layer::Reconciliation {
   std::vector<Pin> changed_;
   std::unordered_set<const Node*> was_staged_;
   std::unordered_set<const Node*> was_linked_;
-  std::unordered_set<NodeId> named_;  // filled when first needed
+  std::unordered_map<uint64_t, std::string> released_;  // claimed paths, by inode number
+  std::unordered_set<NodeId> named_;                    // filled when first needed
   std::unordered_set<const Node*> followed_;
   std::unordered_set<const Node*> visited_;
   // Directories to visit, and whether even their untouched children may have changed.

@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from support import assert_same_tree, snapshot
+from support import assert_same_tree, snapshot, wait_for
 
 
 @pytest.mark.parametrize("change", ["echo more >> a", "chmod 600 a"])
@@ -85,3 +85,21 @@ def test_to_have_read_a_file_before_its_apply_was_undone_is_no_conflict_later(st
     stage.change("rm a")
     stage("apply")
     assert os.listdir(stage.workspace) == []
+
+
+def test_a_name_of_a_hard_link_that_the_user_deletes_leaves_the_view(stage):
+    stage.sh("mkdir one two; echo a > one/a; ln one/a two/a")
+    with stage.mounted() as view:
+        stage.sh("cat one/a two/a", cwd=view)
+        stage.sh("rm one/a")
+        wait_for(lambda: os.listdir(view / "one") == [] and os.stat(view / "two/a").st_nlink == 1)
+        wait_for(lambda: not os.path.lexists(view / "one/a"))
+
+
+def test_to_read_a_hard_link_again_counts_for_each_of_its_names(stage):
+    stage.sh("echo one > a; ln a b")
+    stage.change("cat b")
+    stage.sh("echo two >> a")
+    stage.change("stat b a; cat b; rm b")
+    stage("apply")
+    assert os.listdir(stage.workspace) == ["a"]
