@@ -5,6 +5,7 @@
 #include "fusefs/protocol.h"
 #include "fusefs/turn.h"
 #include "layer/journal_reader.h"
+#include "layer/snapshot.h"
 
 namespace stage::fusefs {
 namespace {
@@ -72,6 +73,8 @@ void Editor::edit(store::Volume volume, const Plan& plan) {
   try {
     reader.catch_up(state);
     reader.require_sound();
+    // The journal does not say what the server measured of the files that a killed one was writing.
+    state.apply(layer::measure_growing_files(state, layer::DataStore(parts_->stage)));
     commit.steps = plan(state);
   } catch (...) {
     server.call(encode_request(request::Commit{}));

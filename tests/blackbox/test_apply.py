@@ -1,5 +1,6 @@
 """What apply selects, and what it makes of the workspace."""
 
+import contextlib
 import os
 
 import pytest
@@ -222,3 +223,16 @@ def test_each_deed_is_in_the_ledger(stage):
         stage(*words)
     (catalogue,) = [path for path in stage.directory().iterdir() if path.suffix in (".db", ".sqlite")]
     assert stage.execute("sqlite3", catalogue, "select action from ledger").out.split() == ["apply", "discard", "undo"]
+
+
+def test_a_file_that_was_being_written_when_the_server_was_killed_is_applied_and_shown_whole(stage):
+    view = stage.mount()
+    fd = os.open(view / "a", os.O_WRONLY | os.O_CREAT)
+    os.pwrite(fd, b"end", 5)
+    stage.kill_server()
+    with contextlib.suppress(OSError):
+        os.close(fd)
+    with stage.mounted() as view:
+        stage("apply")
+        assert (view / "a").read_bytes() == (stage.workspace / "a").read_bytes() == b"\0\0\0\0\0end"
+        assert stage.changes() == {}
