@@ -93,7 +93,8 @@ GlobSet::State* GlobSet::intern(Ids nodes) {
   if (is_new) {
     const uint32_t kind = kinds_.try_emplace(globs_ending_at(entry->first), kinds_.size()).first->second;
     entry->second = {&entry->first, kind, std::vector<std::atomic<State*>>(columns_)};
-    bytes_used_ += kOverheadOfState + columns_ * sizeof(State*) + 2 * entry->first.capacity() * sizeof(uint32_t);
+    bytes_used_ +=
+        kOverheadOfState + columns_ * sizeof(std::atomic<State*>) + 2 * entry->first.capacity() * sizeof(uint32_t);
   }
   return &entry->second;
 }

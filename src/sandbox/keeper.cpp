@@ -155,7 +155,7 @@ class Keeper {
   }
 
   const Plan plan_;
-  const Signals signals_{{SIGCHLD}};
+  const Signals signals_{SIGCHLD};
   pid_t command_ = 0;
   std::optional<int64_t> deadline_ms_;
   bool ending_ = false;

@@ -39,7 +39,8 @@ class Sandbox::Supervisor {
 
   Outcome run(Plan plan) {
     if (plan.isolation == Isolation::namespaces) check_mount_points(plan.places);
-    if (auto obstacle = plan.isolation == Isolation::landlock ? landlock_obstacle() : std::nullopt) throw *obstacle;
+    if (auto obstacle = plan.isolation == Isolation::landlock ? landlock_obstacle() : std::nullopt)
+      throw Error(*obstacle);
     Streams streams(attached_);
     for (int launches = 1;; ++launches) {
       // bubblewrap gives up if a mount that it is copying vanishes, as another stage's view may.
