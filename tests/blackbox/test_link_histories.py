@@ -103,3 +103,11 @@ def test_to_read_a_hard_link_again_counts_for_each_of_its_names(stage):
     stage.change("stat b a; cat b; rm b")
     stage("apply")
     assert os.listdir(stage.workspace) == ["a"]
+
+
+def test_a_name_that_an_undo_staged_again_is_applied_though_the_file_borrows_from_it(stage):
+    with stage.mounted() as view:
+        stage.sh(f"cd {view}; echo x > a; ln a b; stage apply; ln b c; stage undo")
+        assert stage.changes() == {"a": "added", "b": "added", "c": "added"}
+        stage("apply")
+    assert [(stage.workspace / name).stat().st_nlink for name in "abc"] == [3, 3, 3]
