@@ -1,6 +1,6 @@
 """The server is killed at random moments under a writing load.
 
-tests/blackbox/run test_kills.py --kills 200 --timeout 0
+tests/blackbox/run test_kills.py --kills 200 --timeout 7200
 """
 
 import random

@@ -1,6 +1,6 @@
 """Random operations in a view and in a native directory, with verbs between them; all results must agree.
 
-tests/blackbox/run test_model.py --seed 7 --operations 1000000 --timeout 0
+tests/blackbox/run test_model.py --seed 7 --operations 1000000 --timeout 7200
 """
 
 import pytest
