@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <optional>
@@ -215,7 +214,7 @@ bool drop_vanished(Places& places) {
   const Places before = places;
   return std::erase_if(places, [&](const Place& place) {
            return place.kind == Kind::hidden && is_from_host(place_of(before, parent_of(place.path))) &&
-                  access(place.path.c_str(), F_OK) != 0 && errno == ENOENT;
+                  !host_place(place.path, Kind::hidden);
          }) > 0;
 }
 

@@ -31,7 +31,7 @@ def test_only_the_right_fix_passes_and_applying_it_gives_exactly_its_change(stag
     found = {name: (row["exit_code"], row["passed"], row["changed_files"]) for name, row in rows.items()}
     assert found == {"baseline": (0, False, 0), "right": (3, True, 1), "misleading": (0, False, 1)}
     assert rows["misleading"]["rule_hits"] > 0
-    assert "AssertionError" in rows["baseline"]["check"]["output"]
+    assert "AssertionError" in (rows["baseline"]["check"]["output"] or ""), str(rows["baseline"]["check"])
     assert (result["winners"], result["source_unchanged"]) == (["right"], True)
     assert rows["right"]["bundle_sha256"] == stage("-s", "right", "bundle").json()["record_sha256"]
     assert stages(stage) == ["right"]

@@ -16,7 +16,7 @@ std::string index_of(char version, char stat, char object, const std::string& ex
 
 TEST_CASE("an index is the same after a refresh, with a cache, or in another version") {
   CHECK(same_index(index_of(2, 1, 1), index_of(2, 2, 1)));
-  CHECK(same_index(index_of(2, 1, 1), index_of(4, 2, 1, std::string("TREE\0\0\0\1x", 9))));
+  CHECK(same_index(index_of(2, 1, 1), index_of(4, 2, 1, std::string("TREE\0\0\0\6\0-1 0\n", 14))));
 }
 
 TEST_CASE("an index differs by an object, by an extension that git must know, or if it cannot be read") {
