@@ -69,7 +69,7 @@ def test_the_default_command_is_the_shell(stage):
         "--isolation weak",
         "--net some",
         "--timeout soon",
-        "--timeout 7200",
+        "--timeout 0",
         "--limit disk=1",
         "--limit files=many",
         "--allow-host http://example.invalid",
