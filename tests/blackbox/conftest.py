@@ -2,6 +2,7 @@
 
 import ctypes
 import os
+import signal
 import tempfile
 from pathlib import Path
 from unittest import mock
@@ -18,6 +19,10 @@ IS_ROOT = os.geteuid() == 0
 SCRATCH_PARENT = os.environ.get("STAGE_TEST_DIR", "/var/tmp")
 PR_SET_CHILD_SUBREAPER = 36
 HAS_FAILED = pytest.StashKey[bool]()
+
+# A shell starts a background job with these ignored, and the programs under test would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
+signal.signal(signal.SIGQUIT, signal.SIG_DFL)
 
 
 def pytest_addoption(parser):

@@ -3,6 +3,7 @@
 tests/blackbox/run test_kills.py --kills 200 --timeout 7200
 """
 
+import os
 import random
 from concurrent.futures import ThreadPoolExecutor
 
@@ -34,6 +35,9 @@ class Writer:
         # The kernel may split a write that crosses a page.
         within_a_sector = [lambda: dice.size() // SECTOR * SECTOR, dice.salt, lambda: dice.size() % SECTOR]
         dice.kinds["pwrite"] = 20, [dice.slot, *within_a_sector]
+        # An append lands wherever the file ends, and so may cross one too.
+        weight, [*where, flags] = dice.kinds["open"]
+        dice.kinds["open"] = weight, [*where, lambda: flags() & ~os.O_APPEND]
 
     def work(self):
         """Returns the step that was in flight."""
