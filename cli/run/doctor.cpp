@@ -18,7 +18,6 @@
 #include "sandbox/bubblewrap.h"
 #include "sandbox/call_filter.h"
 #include "sandbox/landlock.h"
-#include "sandbox/sandbox.h"
 #include "stager/libgit2.h"
 #include "store/stage.h"
 

@@ -51,11 +51,6 @@ sandbox::Layout with_sources(const store::Stage& stage, Attachment& attachment, 
   return layout;
 }
 
-bool is_out_of_sight(const sandbox::Places& places, const std::string& path) {
-  const Kind kind = place_of(places, path).kind;
-  return kind == Kind::hidden || kind == Kind::temporary;
-}
-
 void show_file(sandbox::Places& places, const std::string& path) {
   if (is_out_of_sight(places, path)) put_place(places, {path, Kind::readable, path, false});
 }

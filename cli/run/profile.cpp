@@ -32,14 +32,16 @@ std::optional<std::string> expand_path(const std::string& path) {
 }
 
 void take_value(Profile& profile, std::string_view key, const std::string& value) {
+  if (key == "description") return;
   if (key == "note") {
     profile.note = value;
   } else if (key == "login-refuses") {
     profile.login_refuses.push_back(value);
-  } else if (key == "login" || key == "ro" || key == "rw" || key == "hide") {
+  } else if (key == "login") {
+    if (const auto path = expand_path(value)) profile.logins.push_back(normalize(*path));
+  } else if (key == "ro" || key == "rw" || key == "hide") {
     // A profile serves many machines, so what this one lacks is passed over.
     const auto path = expand_path(value);
-    if (path && key == "login") profile.logins.push_back(normalize(*path));
     if (path && (key == "hide" || real_path(*path))) profile.settings.set(key, *path);
   } else if (key != "env" || value.find('=') != std::string::npos || environment_variable(value.c_str())) {
     profile.settings.set(key, value);

@@ -48,11 +48,7 @@ std::vector<std::string> other_logins(const std::optional<Profile>& own) {
 }
 
 std::string pattern_of(const ViewRule& rule) {
-  std::string pattern = "/";
-  for (const char letter : rule.path) {
-    if (std::string_view("*?[\\ ").find(letter) != std::string_view::npos) pattern += '\\';
-    pattern += letter;
-  }
+  const std::string pattern = policy::pattern_for(rule.path);
   return rule.path.empty() || rule.effect == ViewRule::Effect::hide_contents ? join(pattern, "*") : pattern;
 }
 

@@ -83,10 +83,8 @@ void say_unexecutable(const RunRequest& request, const RunRecord& record) {
                        : program.starts_with('/') ? std::optional(program)
                                                   : std::nullopt;
   const auto real = outside ? real_path(*outside) : std::nullopt;
-  const auto kind = real ? place_of(request.layout.places, *real).kind : sandbox::Place::Kind::readable;
-  const bool is_out_of_sight = kind == sandbox::Place::Kind::hidden || kind == sandbox::Place::Kind::temporary;
   say(fmt::format("{} {}", shell_quoted(program), record.ending()),
-      is_out_of_sight
+      real && is_out_of_sight(request.layout.places, *real)
           ? fmt::format("it lies where the sandbox does not look; show it: --ro {}", shell_quoted(parent_of(*real)))
           : "");
 }

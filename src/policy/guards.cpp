@@ -2,8 +2,10 @@
 #include <initializer_list>
 #include <span>
 
+#include "base/text.h"
 #include "policy/path_automaton.h"
 #include "policy/policy.h"
+#include "policy/sources.h"
 
 namespace stage::policy {
 namespace {
@@ -54,7 +56,7 @@ bool is_held_in_git_directory(Names names, bool is_directory) {
 }
 
 bool is_held_by_git_rule(std::string_view path, bool is_directory) {
-  const std::string lower = in_lower_case(path);
+  const std::string lower = lower_case(path);
   if (lower.find(".git") == std::string::npos) return false;
   const std::vector<Name> names = components_of(lower);
   for (size_t at = 0; at < names.size(); ++at) {
@@ -66,7 +68,7 @@ bool is_held_by_git_rule(std::string_view path, bool is_directory) {
 }  // namespace
 
 bool is_git_rule(const Rule& rule) {
-  return rule.rule_class == Class::guard && rule.source == kDefaultSource && rule.pattern == kGitDirectoryPattern;
+  return is_default_guard(rule) && rule.pattern == kGitDirectoryPattern;
 }
 
 struct Guards::Patterns {

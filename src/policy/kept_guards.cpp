@@ -15,20 +15,19 @@ namespace {
 
 constexpr std::string_view kFileName = "guards";
 
-bool is_default_guard(const Rule& rule) {
-  return rule.rule_class == Class::guard && rule.source == kDefaultSource;
-}
-
 // Nothing if the stage has never been mounted.
 std::optional<Rules> read_kept(const store::Stage& stage) {
   const std::string path = stage.file(kFileName);
   const auto bytes = read_file_if_present(path);
   if (!bytes) return std::nullopt;
-  Rules rules;
-  // An empty file stands for the defaults, which is all that a power cut may leave of one that was not synced.
-  if (bytes->empty()) add_defaults(rules);
+  // An empty file, which is all that a power cut may leave of one that was not synced, stands for the defaults.
+  if (bytes->empty()) {
+    Rules rules;
+    add_defaults(rules);
+    return rules;
+  }
   try {
-    return bytes->empty() ? rules : decode_rules(*bytes);
+    return decode_rules(*bytes);
   } catch (const Error& error) {
     if (error.cause() != EBADMSG) throw;
     throw Error(fmt::format("the guard rules that this stage was mounted with are damaged: {}", printable(path)),

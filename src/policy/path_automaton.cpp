@@ -159,7 +159,7 @@ const Position& PathAutomaton::step(const Position& parent, Name name, bool is_d
   std::string longer;
   if (name.size() > usual.size()) longer.resize(name.size());
   char* lower = longer.empty() ? usual.data() : longer.data();
-  std::transform(name.begin(), name.end(), lower, lower_case);
+  std::transform(name.begin(), name.end(), lower, lower_byte);
   return step_in_lower_case(static_cast<const State&>(parent), {lower, name.size()},
                             is_directory && minds_directories_);
 }

@@ -75,7 +75,7 @@ ByteSet take_set(std::string_view& rest) {
     for (unsigned byte = first; byte <= last; ++byte) set.set(byte);
   } while (!skip(rest, "]"));
   for (char letter = 'A'; letter <= 'Z'; ++letter) {
-    if (set[letter]) set.set(lower_case(letter));
+    if (set[letter]) set.set(lower_byte(letter));
   }
   return negated ? ~set : set;
 }
@@ -93,7 +93,7 @@ Segment take_segment(std::string_view& rest) {
     } else if (skip(rest, "[")) {
       segment.atoms.push_back({take_set(rest)});
     } else {
-      segment.name += lower_case(static_cast<char>(take_byte(rest)));
+      segment.name += lower_byte(static_cast<char>(take_byte(rest)));
       segment.atoms.push_back({ByteSet().set(static_cast<unsigned char>(segment.name.back()))});
     }
   }
@@ -114,12 +114,6 @@ std::string_view without_trailing_spaces(std::string_view text) {
 }
 
 }  // namespace
-
-std::string in_lower_case(std::string_view text) {
-  std::string lower(text);
-  std::transform(lower.begin(), lower.end(), lower.begin(), lower_case);
-  return lower;
-}
 
 Pattern parse_pattern(std::string_view text) {
   if (text.size() > kLongestPattern) throw Error("it is longer than the limit of 4,096 bytes", "make it shorter");

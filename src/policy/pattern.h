@@ -10,11 +10,9 @@ namespace stage::policy {
 
 constexpr size_t kLongestPattern = 4096;
 
-constexpr char lower_case(char byte) {
+constexpr char lower_byte(char byte) {
   return byte >= 'A' && byte <= 'Z' ? static_cast<char>(byte - 'A' + 'a') : byte;
 }
-
-std::string in_lower_case(std::string_view text);
 
 // One byte out of a set or, if it repeats, any number of them.
 struct Atom {

@@ -45,9 +45,12 @@ void add_defaults(Rules& rules) {
            "**/.vscode", "**/.idea", "**/.devcontainer", "**/.cargo/config.toml", "**/.github/workflows"});
 }
 
+bool is_default_guard(const Rule& rule) {
+  return rule.rule_class == Class::guard && rule.source == kDefaultSource;
+}
+
 bool has_default_guards(const Rules& rules) {
-  return std::any_of(rules.begin(), rules.end(),
-                     [](const Rule& rule) { return rule.rule_class == Class::guard && rule.source == kDefaultSource; });
+  return std::any_of(rules.begin(), rules.end(), is_default_guard);
 }
 
 int add_policy_file(Rules& rules, const JsonValue& document, const std::string& path, Trust trust) {

@@ -13,6 +13,7 @@ namespace stage::policy {
 inline constexpr std::array kClasses{Class::deny, Class::ask, Class::readonly, Class::warn, Class::allow, Class::guard};
 
 void add_defaults(Rules& rules);
+bool is_default_guard(const Rule& rule);
 // Whether the rules include the default `guard` list.
 bool has_default_guards(const Rules& rules);
 

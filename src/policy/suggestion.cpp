@@ -43,14 +43,14 @@ class Collector {
 Suggestion::Suggestion(const Rules& rules) : given_(rules), secrets_(secrets_among(rules)), secret_matcher_(secrets_) {}
 
 Suggestion::Directory& Suggestion::directory(std::string_view path) {
-  return directories_.try_emplace(in_lower_case(path), Directory{std::string(path)}).first->second;
+  return directories_.try_emplace(lower_case(path), Directory{std::string(path)}).first->second;
 }
 
 void Suggestion::note(const std::string& path, const Use& use) {
   // It is not known whether the path was a directory; supposing so can only spare a rule.
   const Verdict& verdict = secret_matcher_.walk(path, true).verdict;
   touched_rules_.insert(verdict.rules.begin(), verdict.rules.end());
-  if (verdict.winner == Class::warn) touched_secrets_.insert(in_lower_case(path));
+  if (verdict.winner == Class::warn) touched_secrets_.insert(lower_case(path));
 
   if (use.is_directory || use.written) {
     Directory& itself = directory(path);
@@ -86,7 +86,7 @@ void Suggestion::add_untouched_secrets(const std::string& directory, const Posit
     const auto& rules = inner.verdict.rules;
     if (std::any_of(rules.begin(), rules.end(), [&](uint32_t rule) { return !touched_rules_.contains(rule); }))
       continue;
-    const std::string key = in_lower_case(path);
+    const std::string key = lower_case(path);
     const auto below = touched_secrets_.lower_bound(key + "/");
     const bool touched = touched_secrets_.contains(key) || (below != touched_secrets_.end() && is_within(*below, key));
     if (!rules.empty() && !touched) {

@@ -1,6 +1,7 @@
 #include "sandbox/landlock.h"
 
 #include <dirent.h>
+#include <fmt/core.h>
 #include <linux/landlock.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -98,6 +99,17 @@ class Ruleset {
 int landlock_version() {
   return static_cast<int>(
       std::max(syscall(SYS_landlock_create_ruleset, nullptr, 0, LANDLOCK_CREATE_RULESET_VERSION), 0L));
+}
+
+std::optional<Error> landlock_obstacle() {
+  const int version = landlock_version();
+  if (version >= kLandlockTruncation) return std::nullopt;
+  if (version == 0) {
+    return Error("this kernel has no Landlock, or a container's filter hides it",
+                 "add landlock to the kernel's lsm= parameter, or use --isolation namespace");
+  }
+  return Error(fmt::format("this kernel's Landlock (version {}) cannot stop a file from being truncated", version),
+               "use Linux 6.2 or later, or --isolation namespace");
 }
 
 void restrict_with_landlock(const Plan& plan) {

@@ -1,5 +1,8 @@
 #pragma once
 
+#include <optional>
+
+#include "base/error.h"
 #include "sandbox/plan.h"
 
 namespace stage::sandbox {
@@ -12,6 +15,8 @@ constexpr int kLandlockSockets = 9;     // refuse to connect to a socket file (7
 
 // 0 if the kernel has none.
 int landlock_version();
+// Why this kernel cannot confine a command with Landlock alone; nothing if it can.
+std::optional<Error> landlock_obstacle();
 
 // Confines this process and its children for good. In a namespace, where the mounts decide what can be read, it adds
 // what a read-only mount lets through: sockets, fifos, and files reached by /proc or mounted later.

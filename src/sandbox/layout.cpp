@@ -177,6 +177,11 @@ const Place& place_of(const Places& places, std::string_view path) {
   return *found;
 }
 
+bool is_out_of_sight(const Places& places, std::string_view path) {
+  const Kind kind = place_of(places, path).kind;
+  return kind == Kind::hidden || kind == Kind::temporary;
+}
+
 void put_place(Places& places, Place place) {
   std::erase_if(places, [&](const Place& known) { return known.path == place.path; });
   const auto is_later = [&](const Place& known) { return known.path > place.path; };

@@ -46,6 +46,8 @@ Layout arrange(const LayoutRequest& request);
 
 // The deepest place that a path lies in.
 const Place& place_of(const Places& places, std::string_view path);
+// True if the command does not see what the host has at this path.
+bool is_out_of_sight(const Places& places, std::string_view path);
 // Adds a place, instead of one that has its path.
 void put_place(Places& places, Place place);
 

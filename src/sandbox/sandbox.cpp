@@ -1,6 +1,5 @@
 #include "sandbox/sandbox.h"
 
-#include <fmt/core.h>
 #include <poll.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -196,17 +195,6 @@ int Outcome::exit_code() const {
       break;
   }
   return static_cast<int>(number == ENOENT || number == ENOTDIR ? ExitCode::not_found : ExitCode::not_executable);
-}
-
-std::optional<Error> landlock_obstacle() {
-  const int version = landlock_version();
-  if (version >= kLandlockTruncation) return std::nullopt;
-  if (version == 0) {
-    return Error("this kernel has no Landlock, or a container's filter hides it",
-                 "add landlock to the kernel's lsm= parameter, or use --isolation namespace");
-  }
-  return Error(fmt::format("this kernel's Landlock (version {}) cannot stop a file from being truncated", version),
-               "use Linux 6.2 or later, or --isolation namespace");
 }
 
 Sandbox::Sandbox(bool attached) : supervisor_(std::make_unique<Supervisor>(attached)) {}

@@ -26,9 +26,6 @@ struct Outcome {
   int exit_code() const;
 };
 
-// Why this kernel cannot confine a command with Landlock alone; nothing if it can.
-std::optional<Error> landlock_obstacle();
-
 // Supervises one confined command. From its construction on, this process's signals are the command's: so construct it
 // before any thread that takes signals, and after starting any process that needs them.
 class Sandbox {

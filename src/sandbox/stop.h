@@ -1,21 +1,19 @@
 #pragma once
 
 #include <poll.h>
-#include <sys/eventfd.h>
 
 #include <array>
 
 #include "base/error.h"
-#include "base/fd.h"
+#include "base/wakeup.h"
 
 namespace stage::sandbox {
 
 // Ends the waiting of any number of threads.
 class Stop {
  public:
-  // It cannot fail: the counter is far from its limit.
-  void raise() const { (void)eventfd_write(event_.get(), 1); }
-  int fd() const { return event_.get(); }
+  void raise() const { event_.signal(); }
+  int fd() const { return event_.fd(); }
 
   // Waits for `events` or a fault on `watched`. False once raised, and after the timeout.
   bool wait_for(int watched, short events, int timeout_ms = -1) const {
@@ -25,7 +23,7 @@ class Stop {
   }
 
  private:
-  Fd event_{check(eventfd(0, EFD_CLOEXEC), "create an event")};
+  Wakeup event_;  // never cleared
 };
 
 }  // namespace stage::sandbox
