@@ -103,7 +103,8 @@ refused before anything starts.
 	link-local address is refused, unless that address is allowed too.
 
 *--net* none|host
-	No network, not even a profile's hosts; or all of the host's, unobserved.
+	No network but for *--allow-host*, not even a profile's hosts; or all of the
+	host's, unobserved.
 
 *--env* _KEY_[=_VALUE_]
 	Pass on a variable, or set it.

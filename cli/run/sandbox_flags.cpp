@@ -35,6 +35,16 @@ void check_level(const Settings& settings, const std::string& workspace) {
   if (!settings.hidden.empty()) refuse(settings, "--hide", remedy);
 }
 
+std::optional<Profile> profile_named(const std::string& name, const Context& context) {
+  if (name == "none") return std::nullopt;
+  if (name.find('/') != std::string::npos || name.ends_with(".json")) return read_profile_file(context.absolute(name));
+  if (auto profile = find_profile(name)) return profile;
+  std::string names;
+  for (const Profile& profile : built_in_profiles()) names += profile.name + ", ";
+  throw Error(fmt::format("there is no profile named '{}'", printable(name)),
+              fmt::format("name one of {}or write ~/.config/stage/profiles/NAME.json", names), ExitCode::usage);
+}
+
 }  // namespace
 
 void SandboxFlags::declare(Arguments& arguments) {
@@ -53,16 +63,14 @@ void SandboxFlags::declare(Arguments& arguments) {
 }
 
 std::optional<Profile> SandboxFlags::profile_for(std::string_view program, const Context& context) const {
-  if (!profile_) return find_profile(std::string(name_of(program)));
-  if (*profile_ == "none") return std::nullopt;
-  if (profile_->find('/') != std::string::npos || profile_->ends_with(".json")) {
-    return read_profile_file(context.absolute(*profile_));
+  std::optional<Profile> profile =
+      profile_ ? profile_named(*profile_, context) : find_profile(std::string(name_of(program)));
+  // A profile's network gives way to --net; the hosts that the user typed do not.
+  if (profile && network_) {
+    profile->settings.network.reset();
+    profile->settings.hosts = {};
   }
-  if (auto profile = find_profile(*profile_)) return profile;
-  std::string names;
-  for (const Profile& profile : built_in_profiles()) names += profile.name + ", ";
-  throw Error(fmt::format("there is no profile named '{}'", printable(*profile_)),
-              fmt::format("name one of {}or write ~/.config/stage/profiles/NAME.json", names), ExitCode::usage);
+  return profile;
 }
 
 Settings SandboxFlags::settings_over(Settings settings, const Context& context) const {
@@ -85,7 +93,6 @@ Settings SandboxFlags::settings_over(Settings settings, const Context& context) 
   return settings;
 }
 
-// A profile's hosts give way to --net; those that the user typed do not.
 Network SandboxFlags::network_for(const Settings& settings) const {
   if (network_ && !hosts_.empty() && settings.network == Network::host) {
     throw Error("--allow-host cannot be honoured with --net host, which filters nothing", "drop one of them",

@@ -49,6 +49,9 @@ def test_a_profile_is_picked_by_the_commands_name_and_says_what_it_opens(stage, 
 def test_net_none_closes_a_profiles_hosts(stage):
     as_agent(stage, ":", "--net", "none")
     assert stage("bundle").json()["network"]["policy"] == {"mode": "no-network", "allowed_hosts": []}
+    done = as_agent(stage, ":", "--net", "none", "--allow-host", "example.test")
+    assert stage("bundle").json()["network"]["policy"] == {"mode": "allowlist", "allowed_hosts": ["example.test"]}
+    assert "api.anthropic.com" not in done.err
 
 
 @pytest.mark.parametrize("name", LOGINS)
