@@ -58,7 +58,7 @@ void Settings::set(std::string_view option, const std::string& value) {
   } else if (option == "ro" || option == "rw") {
     (option == "ro" ? readable : writable).push_back(existing_path(option, value));
   } else if (option == "hide") {
-    hidden.push_back(resolve_what_exists(normalize(value)));
+    hidden.push_back(resolve_what_exists(value));
   } else if (option == "limit") {
     sandbox::add_limit(limits, value);
   } else if (option == "timeout") {

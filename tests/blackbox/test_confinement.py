@@ -307,3 +307,10 @@ def test_a_container_without_dev_fuse_is_told_the_remedy(stage):
     done = stage.execute("unshare", "--mount", "sh", "-c", script, code=125)
     assert "--device /dev/fuse" in done.err
     assert json.loads((stage.scratch / "b.json").read_text())["run"]["dispatched"] is False
+
+
+def test_hide_resolves_two_dots_after_a_symlink_as_the_kernel_does(stage):
+    write_tree(stage.home, {"deep/inner/": "", "deep/notes": SECRET})
+    (stage.home / "link").symlink_to("deep/inner")
+    assert inside(stage, "namespace", "cat ~/deep/notes") == SECRET
+    assert inside(stage, "namespace", "cat ~/deep/notes", "--hide", f"{stage.home}/link/../notes") == ""
