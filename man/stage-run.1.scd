@@ -134,7 +134,8 @@ refused before anything starts.
 *--limit* memory|cpu|files|procs=_N_
 	For each process: the size of its data (_2G_), its seconds of CPU time, its
 	open files. For the whole sandbox: processes and threads. The kernel exempts
-	root from *procs*, so for root it is refused.
+	root from *procs*, so for root it is refused. Before Linux 5.14, *procs*
+	counts your processes outside the sandbox too.
 
 Both verbs also take the view's options, *--mode*, *--observe*, *--max-size* and
 *--allow-other* (see *stage-mount*(1)), and the policy's, *--policy*, *--deny*,

@@ -1,5 +1,6 @@
 #include "sandbox/call_filter.h"
 
+#include <linux/net.h>
 #include <linux/seccomp.h>
 #include <seccomp.h>
 #include <sys/ioctl.h>
@@ -38,6 +39,7 @@ class Filter {
   void refuse(int call, int reason, std::initializer_list<scmp_arg_cmp> conditions = {}) {
     require(seccomp_rule_add_array(filter_.get(), SCMP_ACT_ERRNO(reason), call, conditions.size(), conditions.begin()));
   }
+  // For socketcall(2) of 32-bit x86, whose arguments a filter cannot see, libseccomp refuses every family.
   void refuse_sockets(int family) { refuse(SCMP_SYS(socket), EACCES, {argument_is(0, family)}); }
   void load() { require(seccomp_load(filter_.get())); }
 
@@ -61,6 +63,8 @@ void refuse_sockets_without_namespace(Filter& filter, Network network) {
   for (const int type : {SOCK_DGRAM, SOCK_RAW}) {
     filter.refuse(SCMP_SYS(socketpair), EACCES, {argument_is(1, type, kSocketTypeMask)});
   }
+  // There the type is in memory, and libseccomp would compare the pointer to it.
+  filter.refuse(SCMP_SYS(socketcall), EACCES, {argument_is(0, SYS_SOCKETPAIR)});
 }
 
 }  // namespace
