@@ -10,6 +10,7 @@
 #include "cli/run/fingerprint.h"
 #include "cli/run/record.h"
 #include "cli/run/sandbox_flags.h"
+#include "cli/view/opening.h"
 #include "cli/view/view_flags.h"
 #include "stager/history/checkpoints.h"
 
@@ -137,6 +138,7 @@ class Race : public Verb {
     if (tries_.empty() || check_.value_or("").empty()) reject("a race needs at least one --try, and a --check");
     const size_t jobs = job_count();
     const store::Stage& source = context.stage_to_read();
+    require_usable_workspace(source);
     const fusefs::ViewOptions view = view_.load(context);
     Candidates candidates;
     for (const std::string& argument : tries_) add_candidate(candidates, argument, context, view);

@@ -10,6 +10,7 @@
 #include "cli/run/session.h"
 #include "cli/run/summary.h"
 #include "cli/run/throwaway.h"
+#include "cli/view/opening.h"
 #include "cli/view/view_flags.h"
 
 namespace stage::cli {
@@ -37,6 +38,17 @@ class BundleFile {
   Fd other_;  // a device, a pipe, or what a symlink leads to
 };
 
+// A fork of the stage that -s names, else an empty one.
+void make_throwaway(Context& context, std::optional<Throwaway>& throwaway) {
+  const store::Stage& chosen = context.stage();
+  require_usable_workspace(chosen);
+  if (context.options().name && chosen.exists()) {
+    throwaway.emplace(unused_sibling(chosen, "rm"), chosen, std::nullopt);
+  } else {
+    throwaway.emplace(unused_sibling(chosen, "rm"));
+  }
+}
+
 class Run : public Verb {
  public:
   void declare(Arguments& arguments) override {
@@ -60,13 +72,22 @@ class Run : public Verb {
     request.may_join = join_ || context.options().name;
 
     std::optional<Throwaway> throwaway;
-    const store::Stage& stage = choose_stage(context, throwaway);
-    if (request.profile && !quiet_) say(describe(*request.profile), printable(request.profile->note));
-    // Its prompt looks like the one outside.
-    if (is_shell && !quiet_ && isatty(STDIN_FILENO) == 1) {
-      say(fmt::format("starting a shell in stage '{}'; `exit` ends the run", stage.name()));
+    std::string notice;
+    if (throwaway_) {
+      make_throwaway(context, throwaway);
+    } else if (const bool created = create_stage(context.stage()); !quiet_) {
+      notice = opening_notice(context, created);
     }
-    RunRecord record = run_in_sandbox(stage, request);
+    const store::Stage& stage = throwaway ? throwaway->stage() : context.stage();
+    RunRecord record = run_in_sandbox(stage, request, [&] {
+      if (quiet_) return;
+      if (!notice.empty()) say(notice);
+      if (request.profile) say(describe(*request.profile), printable(request.profile->note));
+      // Its prompt looks like the one outside.
+      if (is_shell && isatty(STDIN_FILENO) == 1) {
+        say(fmt::format("starting a shell in stage '{}'; `exit` ends the run", stage.name()));
+      }
+    });
     if (const auto file = std::exchange(bundle_file_, std::nullopt)) {
       complete_bundle(record, stage);
       file->write(record.bundle);
@@ -93,17 +114,6 @@ class Run : public Verb {
   }
 
  private:
-  const store::Stage& choose_stage(Context& context, std::optional<Throwaway>& throwaway) const {
-    if (!throwaway_) {
-      create_or_resume_stage(context, quiet_);
-      return context.stage();
-    }
-    const store::Stage& named = context.stage();
-    if (context.options().name && named.exists())
-      return throwaway.emplace(unused_sibling(named, "rm"), named, std::nullopt).stage();
-    return throwaway.emplace(unused_sibling(named, "rm")).stage();
-  }
-
   std::string bundle_of_refusal(const Error& error) const {
     RunRecord record = begin_record(command_);
     record.failure = error;

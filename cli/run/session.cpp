@@ -22,9 +22,9 @@ class Session {
   Session(const store::Stage& stage, RunRequest& request)
       : stage_(stage), request_(request), record_(begin_record(request.plan.command)) {}
 
-  RunRecord run() && {
+  RunRecord run(const std::function<void()>& on_admission) && {
     try {
-      execute();
+      execute(on_admission);
     } catch (const Error& error) {
       record_.failure = error;
     }
@@ -36,7 +36,7 @@ class Session {
   }
 
  private:
-  void execute() {
+  void execute(const std::function<void()>& on_admission) {
     attachment_.emplace(attach(stage_, request_));
     sandbox_.emplace(request_.attached);
     record_.run.mount_id = attachment_->server.mount_id;
@@ -45,8 +45,9 @@ class Session {
     const auto announcement = std::async(std::launch::async, [this, run = record_.run] {
       use_catalogue([&](store::Catalogue& catalogue) { catalogue.save_run(run); });
     });
-    warn_of_unwatched_questions();
     const Placement placement = place(stage_, *attachment_, request_, record_.run.id);
+    if (on_admission) on_admission();
+    warn_of_unwatched_questions();
     for (const Input& input : request_.inputs) put_input(input, attachment_->server.mount_point);
     const stager::CheckpointServer checkpoints(stage_, placement.checkpoint_socket);
     record_.outcome = sandbox_->run(placement.plan);
@@ -163,8 +164,8 @@ RunRecord begin_record(const std::vector<std::string>& command) {
   return record;
 }
 
-RunRecord run_in_sandbox(const store::Stage& stage, RunRequest& request) {
-  return Session(stage, request).run();
+RunRecord run_in_sandbox(const store::Stage& stage, RunRequest& request, const std::function<void()>& on_admission) {
+  return Session(stage, request).run(on_admission);
 }
 
 void complete_bundle(RunRecord& record, const store::Stage& stage) {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+
 #include "cli/run/record.h"
 #include "cli/run/request.h"
 
@@ -10,7 +12,9 @@ RunRecord begin_record(const std::vector<std::string>& command);
 
 // Carries out one run on an existing stage, from mounting it to saving the bundle. What goes wrong is in the record.
 // It forks, takes over this process's signals and may leave a thread behind: a process calls it once, at its end.
-RunRecord run_in_sandbox(const store::Stage& stage, RunRequest& request);
+// `on_admission` is called before the command starts, once the stage can no longer turn the run away.
+RunRecord run_in_sandbox(const store::Stage& stage, RunRequest& request,
+                         const std::function<void()>& on_admission = {});
 
 // Makes the record's bundle complete.
 void complete_bundle(RunRecord& record, const store::Stage& stage);

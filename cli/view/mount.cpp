@@ -3,8 +3,8 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "cli/output.h"
+#include "cli/view/opening.h"
 #include "cli/view/view_flags.h"
-#include "fusefs/client.h"
 #include "fusefs/mounts.h"
 
 namespace stage::cli {
@@ -41,11 +41,13 @@ class Mount : public Verb {
     const store::Stage& stage = context.stage();
     const fusefs::ServerOptions options{directory_ ? mount_point_for(context, *directory_) : "", view_.load(context)};
     if (const auto obstacle = fusefs::fuse_obstacle()) throw Error(*obstacle);
-    const bool created = create_or_resume_stage(context, fusefs::Client::connect(stage).has_value());
+    const bool created = create_stage(stage);
+    const std::string notice = opening_notice(context, created);
 
     bool mounted = false;
     const auto announce = [&] {
       mounted = true;
+      if (!notice.empty()) say(notice);
       print((directory_ ? options.mount_point : stage.view(store::Volume::workspace)) + "\n");
       flush_results();
     };

@@ -23,8 +23,4 @@ class ViewFlags {
   PolicyFlags policy_;
 };
 
-// Creates the context's stage if need be. Unless `quiet`, names one that --new made, and says so if it resumes one that
-// has changes. True if it was created.
-bool create_or_resume_stage(Context& context, bool quiet = false);
-
 }  // namespace stage::cli

@@ -34,7 +34,11 @@ void execute(const Plan& plan, std::string_view host_namespaces, bool takes_term
   check(prctl(PR_SET_PDEATHSIG, SIGKILL, 0, 0, 0), "tie the command to the run");
   if (takes_terminal) give_terminal_to(getpid());
   std::vector<Control> controls = impose_controls(plan, host_namespaces);
-  check(chdir(plan.directory.c_str()), "enter", plan.directory);
+  if (chdir(plan.directory.c_str()) != 0) {
+    const std::string reason = errno_text(errno);
+    throw Error("cannot enter " + printable(plan.directory) + " in the view: " + reason,
+                "the stage may have removed it, or a rule denies it; start from another directory");
+  }
   std::vector<char*> words = pointers_to(plan.command);
   std::vector<char*> environment = pointers_to(plan.environment);
 

@@ -344,3 +344,27 @@ def test_a_shell_on_a_terminal_says_that_it_is_in_a_stage(stage):
 def test_the_summary_of_work_in_git_alone_says_what_it_counts(stage):
     stage.repository({"a": "a\n"})
     assert "1 change in .git" in stage("run", "git", "tag", "v1").err
+
+
+def test_a_refusal_comes_without_word_of_resuming(stage):
+    first = start(stage, "touch a; echo ready; read x; true")
+    for flags in [], ["--profile", "claude"], ["--join", "--hide", stage.home / "notes"]:
+        assert shell(stage, ":", *flags, code=125).err.startswith("stage: fatal: ")
+    assert "resuming" not in stage("mount", code=1).err
+    assert shell(stage, ":", "--join").err.startswith("stage: resuming")
+    assert finish(first) == 0
+    assert "resuming" not in stage("mount", stage.scratch / "bin", code=1).err
+
+
+@pytest.mark.parametrize(
+    ("words", "code"), [("run true", 125), ("run --rm true", 125), ("race --try a=true --check true", 1), ("mount", 1)]
+)
+def test_a_workspace_in_the_state_directory_is_refused(stage, words, code):
+    assert "is in the state directory" in stage(*words.split(), env={"STAGE_HOME": stage.workspace}, code=code).err
+    assert not list(stage.workspace.iterdir())
+
+
+def test_starting_in_a_directory_that_the_stage_removed_is_explained(stage):
+    stage.write({"sub/": ""})
+    shell(stage, "rmdir sub")
+    assert "start from another directory" in shell(stage, ":", cwd=stage.workspace / "sub", code=125).err

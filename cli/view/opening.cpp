@@ -1,0 +1,47 @@
+#include "cli/view/opening.h"
+
+#include <fmt/core.h>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "stager/changes.h"
+
+namespace stage::cli {
+namespace {
+
+// Up to this size, comparing a stage with its workspace takes no time that anyone would notice.
+constexpr uint64_t kSmallJournal = 256 << 10;
+
+// A large journal is soon compacted once its changes are gone, unless checkpoints hold on to them.
+std::string resumption_notice(const store::Stage& stage) {
+  const Fd journal = try_open_at(AT_FDCWD, stage.journal(store::Volume::workspace), O_PATH);
+  if (!journal) return "";
+  if (static_cast<uint64_t>(stat_of(journal.get()).st_size) > kSmallJournal) {
+    return fmt::format("resuming stage '{}', with the changes that it holds", stage.name());
+  }
+  const layer::Snapshot snapshot(stage);
+  if (snapshot.damage() || stager::find_changes(snapshot).empty()) return "";
+  return fmt::format("resuming stage '{}', which has changes", stage.name());
+}
+
+}  // namespace
+
+void require_usable_workspace(const store::Stage& stage) {
+  if (is_within(stage.workspace(), stage.home())) {
+    throw Error(fmt::format("the workspace {} is in the state directory", printable(stage.workspace())),
+                "set STAGE_HOME to a directory of its own");
+  }
+  layer::Workspace(stage, store::Volume::workspace);  // NOLINT(bugprone-unused-raii): it throws if that is missing
+}
+
+bool create_stage(const store::Stage& stage) {
+  require_usable_workspace(stage);
+  return stage.create();
+}
+
+std::string opening_notice(Context& context, bool created) {
+  if (!created) return resumption_notice(context.stage());
+  return context.options().fresh ? fmt::format("made stage '{}'", context.stage().name()) : "";
+}
+
+}  // namespace stage::cli
