@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "cli/output.h"
 #include "cli/parser.h"
+#include "cli/run/inside.h"
 #include "sandbox/keeper.h"
 
 namespace stage::cli {
@@ -35,6 +36,7 @@ int run(Invocation& invocation) {
     throw Error("only `checkpoint` and `hook` work inside `stage run`", "run this in a terminal outside the sandbox");
   }
   Context context(invocation.options);
+  require_own_stage(context);
   try {
     return invocation.verb->run(context);
   } catch (const Error& error) {

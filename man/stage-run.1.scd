@@ -51,7 +51,8 @@ The terminal, its size, Ctrl-C, Ctrl-Z, pipes and signals pass through. Output
 that does not go to a terminal is also captured for the bundle, up to 1 MiB a
 stream. A file on standard input arrives through a pipe, and no descriptor but
 the standard three is passed on. Inside, *stage checkpoint* and *stage hook*
-work, and every other verb is refused.
+work, on the run's own stage; every other verb is refused, and so is a *-s* or
+*-C* that means another stage.
 
 A summary on standard error says how the run ended, what the stage holds, which
 rules were hit, which hosts were refused, and what to type next.
@@ -276,6 +277,9 @@ Set for the command:
 
 *STAGE_CHECKPOINT_SOCKET*
 	The socket that *checkpoint* and *hook* use. It can do nothing else.
+
+*STAGE_SANDBOX*
+	The stage's name, a colon, and the path of its view as the command sees it.
 
 *HTTP_PROXY*, *HTTPS_PROXY*, *ALL_PROXY*, *NO_PROXY*
 	With *--allow-host*, also in lower case. *NO_PROXY* names the sandbox's own

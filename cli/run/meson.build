@@ -24,6 +24,7 @@ cli_sources += files(
   'contest.cpp',
   'fingerprint.cpp',
   'inputs.cpp',
+  'inside.cpp',
   'logins.cpp',
   'placement.cpp',
   'profile.cpp',

@@ -6,6 +6,7 @@
 #include "base/path.h"
 #include "base/process.h"
 #include "base/text.h"
+#include "cli/run/inside.h"
 #include "sandbox/bubblewrap.h"
 #include "sandbox/launcher.h"
 
@@ -81,7 +82,6 @@ void place_in_namespace(Placement& placement, const sandbox::Layout& layout, Run
   if (home.starts_with('/') && real_path(home) == request.home && is_out_of_sight(plan.places, home)) {
     environment.inject("HOME", request.home);
   }
-  plan.directory = join(layout.find(Kind::workspace)->path, request.prefix);
 }
 
 void place_on_host(Placement& placement, const sandbox::Layout& layout, RunRequest& request) {
@@ -95,7 +95,6 @@ void place_on_host(Placement& placement, const sandbox::Layout& layout, RunReque
       around != nullptr && around->is_view()) {
     environment.inject("HOME", join(around->source, relative_to(request.home, around->path)));
   }
-  plan.directory = join(layout.find(Kind::workspace)->source, request.prefix);
 }
 
 }  // namespace
@@ -105,7 +104,11 @@ Placement place(const store::Stage& stage, Attachment& attachment, RunRequest& r
   const sandbox::Layout layout = with_sources(stage, attachment, request, scratch);
   Placement placement{request.plan, join(scratch, run_id + ".sock")};
   sandbox::Plan& plan = placement.plan;
-  (plan.isolation == sandbox::Isolation::namespaces ? place_in_namespace : place_on_host)(placement, layout, request);
+  const bool has_mounts = plan.isolation == sandbox::Isolation::namespaces;
+  (has_mounts ? place_in_namespace : place_on_host)(placement, layout, request);
+  const std::string& workspace = has_mounts ? stage.workspace() : attachment.server.mount_point;
+  plan.directory = join(workspace, request.prefix);
+  name_own_stage(request.environment, stage, workspace);
   offer_own_program(plan, request.environment);
   // It is often a link into /run.
   if (const auto resolver = plan.network == sandbox::Network::host ? real_path("/etc/resolv.conf") : std::nullopt) {

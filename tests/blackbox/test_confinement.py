@@ -271,6 +271,7 @@ def test_only_the_ten_keys_and_those_asked_for_are_passed(stage):
 
     plain = {key: os.environ[key] for key in ("HOME", "LANG", "PATH", "SHELL", "TERM")}
     plain["STAGE_CHECKPOINT_SOCKET"] = "/dev/stage/checkpoint.sock"
+    plain["STAGE_SANDBOX"] = f"default:{stage.workspace}"
     assert environment() == plain
     assert environment("--env", "TOKEN", "--env", "A=b=c", "--env", "UNSET") == plain | {"TOKEN": SECRET, "A": "b=c"}
     assert environment("--inherit-env").items() >= {"TOKEN": SECRET, "OTHER": "1"}.items()

@@ -241,6 +241,23 @@ def test_only_checkpoint_works_inside(stage, level):
     assert stage("show", "a", "--at", "inner").out == "one\n"
 
 
+@pytest.mark.parametrize("level", LEVELS)
+def test_no_other_stage_can_be_named_inside(stage, level):
+    stage.change("touch theirs", name="other")
+    script = """touch a
+        for flags in '-s other' '-C /usr' '-C absent' --new; do
+            stage $flags checkpoint wrong; echo $?
+            echo '{"tool_name": "wrong"}' | stage $flags hook; echo $?
+        done
+        stage -s own -C . checkpoint right >&2"""
+    done = shell(stage, script, "-s", "own", "--isolation", level)
+    assert done.out.split() == ["2", "1"] * 4
+    assert "-s other means another stage" in done.err
+    assert "right" in stage("-s", "own", "log").out
+    for name in "own", "other":
+        stage("-s", name, "show", "a", "--at", "wrong", code=1)
+
+
 def test_two_joined_runs_see_each_others_files(stage):
     first = start(stage, "echo 1 > one; echo t > /tmp/t; echo ready; read x; cat two")
     assert "--join" in shell(stage, ":", code=125).err
