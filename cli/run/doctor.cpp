@@ -39,6 +39,12 @@ std::string probe_fuse() {
   return fmt::format("/dev/fuse, {}libfuse {}", geteuid() == 0 ? "" : "fusermount3, ", fusefs::libfuse_version());
 }
 
+std::string probe_mtab() {
+  if (access("/etc/mtab", R_OK) == 0) return "/etc/mtab";
+  throw Error(fmt::format("cannot read /etc/mtab, where fusermount3 looks before it unmounts: {}", errno_text(errno)),
+              "make it: sudo ln -sf ../proc/self/mounts /etc/mtab");
+}
+
 std::string probe_state() {
   const std::string home = store::state_home();
   std::string nearest = home;
@@ -98,6 +104,7 @@ std::vector<Finding> examine() {
     findings.push_back(std::move(finding));
   };
   add({"fuse", "mount and run", true}, probe_fuse);
+  add({"mtab", "unmounting, unless you are root", geteuid() != 0}, probe_mtab);
   add({"state", "every stage", true}, probe_state);
   add({"libgit2", "status, diff and apply", true}, probe_libgit2);
   add({"bubblewrap", "run", true}, probe_bubblewrap);

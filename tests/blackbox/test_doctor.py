@@ -1,5 +1,9 @@
 """`stage doctor`."""
 
+import os
+
+from support import BINARY
+
 
 def checks(result):
     return {check["name"]: check for check in result.json()["checks"]}
@@ -22,3 +26,11 @@ def test_what_is_missing_comes_with_its_remedy(stage):
     assert {name for name, check in found.items() if not check["found"]} >= {"bubblewrap", "namespaces", "state"}
     assert "STAGE_HOME" in found["state"]["remedy"]
     assert "apt install bubblewrap" in stage("doctor", env=broken, code=1).out
+
+
+def test_a_missing_mtab_is_named_with_its_remedy(stage):
+    bare = ["bwrap", "--dev-bind", "/", "/", "--tmpfs", "/etc"]
+    done = stage.execute(*bare, BINARY, "doctor", "--json", code=None)
+    mtab = checks(done)["mtab"]
+    assert (mtab["found"], mtab["required"]) == (False, os.geteuid() != 0)
+    assert "ln -sf ../proc/self/mounts /etc/mtab" in mtab["remedy"]
