@@ -1,6 +1,6 @@
-#include <algorithm>
 #include <map>
 #include <span>
+#include <sstream>
 
 #include "base/path.h"
 #include "base/text.h"
@@ -22,13 +22,25 @@ struct Value {
   std::vector<std::string> choices;
 };
 
+std::vector<std::string> split(const std::string& text, char separator) {
+  std::vector<std::string> parts;
+  std::istringstream stream(text);
+  for (std::string part; std::getline(stream, part, separator);) parts.push_back(part);
+  return parts;
+}
+
+// The parts of "a|b|c", which an option without a default has as its placeholder.
+std::vector<std::string> alternatives_in(const std::string& placeholder) {
+  return placeholder.find('|') == std::string::npos ? std::vector<std::string>() : split(placeholder, '|');
+}
+
 // Learns what a verb takes by letting it declare itself.
 class Syntax : public Arguments {
  public:
   void flag(const std::string& names, bool&, const std::string& help) override { add(names, {}, help); }
   void option(const std::string& names, const std::string& placeholder, std::optional<std::string>&,
               const std::string& help) override {
-    add(names, {placeholder}, help);
+    add(names, {placeholder, alternatives_in(placeholder)}, help);
   }
   void option(const std::string& names, const std::string& placeholder, std::vector<std::string>&,
               const std::string& help) override {
@@ -56,9 +68,7 @@ class Syntax : public Arguments {
 
  private:
   void add(const std::string& names, const Value& value, const std::string& help) {
-    for (size_t start = 0, end = 0; start < names.size(); start = end + 1) {
-      end = std::min(names.find(',', start), names.size());
-      const std::string name = names.substr(start, end - start);
+    for (const std::string& name : split(names, ',')) {
       options_[name] = help;
       if (!value.placeholder.empty()) values_[name] = value;
     }
