@@ -206,10 +206,8 @@ need not exist; end it with a slash to mean a directory. It takes the flags of
 Prints the tightest policy under which the observed work passes again. The highest
 directories that were only read become *readonly*. Secrets, which are what *warn*
 rules match, become *deny* unless they were touched: a whole pattern if nothing
-under it was, else each file that was not. The last run's own rules are kept.
-
-A hard link is counted at its new name only, so a directory that the work links
-from may be suggested as *readonly*, and must then be taken out by hand.
+under it was, else each file that was not. The last run's own rules are kept. A
+directory that a hard link was made from stays writable.
 
 *--run* _ID_
 	Draw on this run only.

@@ -255,5 +255,17 @@ def test_the_same_work_passes_under_the_suggested_policy(stage):
         stage.sh("! cat cert.pem && ! cat keys/unused.key && ! touch docs/new", cwd=view)
 
 
+@pytest.mark.parametrize("afterwards", ["status", "apply", "discard"])
+def test_a_directory_that_the_work_links_from_stays_writable(stage, afterwards):
+    stage.write(dict.fromkeys(["kept/a", "passing/b", "shared/c", "read/d", "earlier/e", "out/f"], "text\n"))
+    os.link(stage.workspace / "shared/c", stage.workspace / "out/old")
+    stage.change("echo more >> earlier/e")
+    work = "ln -f kept/a shared/c out; ln passing/b out/b; rm out/b; cat read/d earlier/e"
+    stage.change(work)
+    stage(afterwards)
+    suggestion = stage("policy", "suggest", "--run", "last")
+    assert suggestion.json()["readonly"] == ["/earlier", "/read"]
+
+
 def test_suggest_needs_observations(stage):
     assert "nothing has been observed" in stage("policy", "suggest", code=1).err
