@@ -31,7 +31,8 @@ std::vector<std::string> split(const std::string& text, char separator) {
 
 // The parts of "a|b|c", which an option without a default has as its placeholder.
 std::vector<std::string> alternatives_in(const std::string& placeholder) {
-  return placeholder.find('|') == std::string::npos ? std::vector<std::string>() : split(placeholder, '|');
+  const bool is_list = placeholder.find('|') != std::string::npos && placeholder.find('=') == std::string::npos;
+  return is_list ? split(placeholder, '|') : std::vector<std::string>();
 }
 
 // Learns what a verb takes by letting it declare itself.

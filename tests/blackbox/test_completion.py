@@ -27,7 +27,7 @@ def test_verbs_flags_and_choices_are_completed(stage):
     assert candidates(stage, "report --format ") == ["csv", "html", "json", "table"]
     assert candidates(stage, "run --isolation ") == ["landlock", "namespace", "none"]
     assert candidates(stage, "race --net h") == ["host"]
-    assert candidates(stage, "mount ") == []
+    assert candidates(stage, "mount ") == candidates(stage, "run --limit ") == []
 
 
 def test_stages_checkpoints_and_changed_paths_are_completed(staged):
