@@ -3,11 +3,12 @@
 import contextlib
 import json
 import os
+import platform
 import socket
 
 import pytest
 
-from support import assert_same_tree, is_alive, snapshot, write_tree
+from support import assert_same_tree, is_alive, need_program, snapshot, write_tree
 
 LEVELS = ["namespace", "landlock"]
 each_level = pytest.mark.parametrize("level", LEVELS)
@@ -315,3 +316,26 @@ def test_hide_resolves_two_dots_after_a_symlink_as_the_kernel_does(stage):
     (stage.home / "link").symlink_to("deep/inner")
     assert inside(stage, "namespace", "cat ~/deep/notes") == SECRET
     assert inside(stage, "namespace", "cat ~/deep/notes", "--hide", f"{stage.home}/link/../notes") == ""
+
+
+SOCKETCALL = r"""
+#include <stdio.h>
+static unsigned arguments[4], ends[2];
+static int succeeds(int call, int family, int type) {
+  int result;
+  arguments[0] = family, arguments[1] = type, arguments[3] = (unsigned long)ends;
+  __asm__ volatile("int $0x80" : "=a"(result) : "a"(102), "b"(call), "c"(arguments) : "memory");
+  return result >= 0;
+}
+int main(void) { printf("internet %d, datagram pair %d", succeeds(1, 2, 1), succeeds(8, 1, 2)); }
+"""
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="socketcall is 32-bit x86's")
+def test_socketcall_makes_no_socket_that_the_filter_refuses(stage):
+    need_program("cc")
+    stage.execute("cc", "-no-pie", "-xc", "-o", "probe", "-", input=SOCKETCALL)
+    if stage.execute("./probe", code=None).out != "internet 1, datagram pair 1":
+        pytest.skip("this kernel takes no 32-bit calls")
+    may_pair = "cannot refuse socket files" not in stage("doctor").out
+    assert inside(stage, "landlock", "./probe") == f"internet 0, datagram pair {may_pair:d}"

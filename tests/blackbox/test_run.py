@@ -233,8 +233,14 @@ def test_each_run_ends_with_a_checkpoint(stage):
     assert stage("show", "a", "--at", first).out == "one\n"
 
 
+def need_checkpoint_socket(stage, level):
+    if level == "landlock" and "cannot refuse socket files" in stage("doctor").out:
+        pytest.skip("under this kernel's Landlock the command gets no Unix socket")
+
+
 @pytest.mark.parametrize("level", LEVELS)
 def test_only_checkpoint_works_inside(stage, level):
+    need_checkpoint_socket(stage, level)
     script = "echo one > a; stage checkpoint inner; echo two > a; ! stage apply"
     done = shell(stage, script, "--isolation", level, env={"PATH": "/usr/bin:/bin"})
     assert "only `checkpoint` and `hook`" in done.err
@@ -243,6 +249,7 @@ def test_only_checkpoint_works_inside(stage, level):
 
 @pytest.mark.parametrize("level", LEVELS)
 def test_no_other_stage_can_be_named_inside(stage, level):
+    need_checkpoint_socket(stage, level)
     stage.change("touch theirs", name="other")
     script = """touch a
         for flags in '-s other' '-C /usr' '-C absent' --new; do
