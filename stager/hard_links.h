@@ -14,8 +14,7 @@ struct LinkedName {
   layer::Version present;
 };
 
-// The unclaimed names of each hard link whose content, mode or xattrs the stage changed. Nothing records where an
-// inode's names are, so this searches the workspace until it has them all: to the end if one lies outside.
+// The unclaimed names of each hard link whose content, mode or xattrs the stage changed. It takes an InodeSearch.
 std::vector<LinkedName> find_linked_names(const layer::Snapshot& snapshot);
 // One such name for each of these hard links that has any, even if it is now the only one that the file has.
 std::vector<LinkedName> find_one_name_each(const layer::Snapshot& snapshot,

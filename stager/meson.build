@@ -13,6 +13,7 @@ stager_sources = files(
   'hard_links.cpp',
   'hunks.cpp',
   'ignore_file.cpp',
+  'inode_search.cpp',
   'libgit2.cpp',
   'patch.cpp',
   'patch_stat.cpp',

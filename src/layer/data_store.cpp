@@ -132,6 +132,7 @@ Xattrs DataStore::xattrs(const Origin& origin, const Workspace& workspace) const
     if (const Fd kept = try_open_at(AT_FDCWD, kept_path(origin.version.identity), O_RDONLY)) {
       return Workspace::xattrs(kept.get());
     }
+    if (live && (live->attributes.mode & S_IFMT) != (origin.version.attributes.mode & S_IFMT)) return {};
   }
   return workspace.xattrs(origin.path);
 }

@@ -9,6 +9,25 @@ namespace {
 // From this size on, keeping a second copy of a file in the kernel's cache costs more than it saves.
 constexpr uint64_t kHugeFile = 256 << 20;
 
+// The workspace paths whose file an open of a borrowing node shows. The kernel does not say by which of its names a
+// hard link is opened.
+template <typename Visit>
+void for_each_path_read(const State& state, const Node& node, Visit visit) {
+  const auto visit_name = [&](const Node* directory, const std::string& name) {
+    const auto& source = directory->directory->source;
+    if (source && state.child(directory->id, Name(name)) == nullptr) visit(join(*source, name));
+  };
+  if (node.record != nullptr) {
+    // Since an apply or an undo, the file at the origin's path may be another.
+    const Origin& origin = *node.record->origin;
+    const Base* claim = state.claim(origin.path);
+    if (claim != nullptr && claim->version.identity == origin.version.identity) visit(origin.path);
+  }
+  if (node.record == nullptr || node.named) visit_name(node.parent, node.name);
+  if (!node.rarities) return;
+  for (const auto& [directory, name] : node.rarities->other_names) visit_name(directory, name);
+}
+
 }  // namespace
 
 Opened Layer::open(Node& node, const OpenRequest& request) {
@@ -108,13 +127,7 @@ void Layer::prepare_reading(Lock& lock, Node& node, const OpenRequest& request, 
     opened.attributes_changed = overtaken;
   }
   if (source.version && node.borrows()) {
-    if (const auto path = workspace_path(node)) opened_.note(*path, *source.version, digest);
-    // The kernel does not say by which of its names a hard link is opened.
-    if (node.record == nullptr && node.rarities) {
-      for (const auto& [directory, name] : node.rarities->other_names) {
-        if (const auto& from = directory->directory->source) opened_.note(join(*from, name), *source.version, digest);
-      }
-    }
+    for_each_path_read(state_, node, [&](const std::string& path) { opened_.note(path, *source.version, digest); });
     node.noted = true;
     housekeeper_.poke();
     if (!node.fresh) poller_.poke();

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/log.h"
 #include "layer/layer_internals.h"
 #include "layer/snapshot.h"
 
@@ -262,6 +263,11 @@ void Layer::Pause::commit(Transaction steps) {
   layer_.opened_.forget(steps);
   layer_.may_have_moved_directories_ = true;
   Reconciliation(layer_, lock).commit(steps);
+  try {
+    layer_.opened_.save();  // Or a kill would bring back what was forgotten.
+  } catch (const Error& error) {
+    log::warn(error.what());
+  }
 }
 
 bool Layer::request_dirty_pages() {

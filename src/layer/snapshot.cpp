@@ -94,6 +94,13 @@ class Expansion {
 
 }  // namespace
 
+void for_each_entry(const State& state, const std::function<void(const std::string&, const Record&)>& visit) {
+  walk_entries(state, [&](const std::string& parent, const std::string& name, const Record& record) {
+    visit(join(parent, name), record);
+    return record.is_directory();
+  });
+}
+
 Transaction expand_moved_directories(const State& state, const Workspace& workspace) {
   Expansion expansion(state, workspace);
   walk_entries(state, [&](const std::string& parent, const std::string& name, const Record& record) {

@@ -11,6 +11,10 @@
 
 namespace stage::layer {
 
+// Visits each entry with its path in the view, a directory before what it holds.
+void for_each_entry(const State& state,
+                    const std::function<void(const std::string& path, const Record& record)>& visit);
+
 // The steps that stage everything under each moved directory as a file that has moved by itself, with a record, an
 // entry and a claim. Afterwards only directories in their own place borrow, unless one could not be read. Moving is
 // lazy only until the next mark, so no checkpoint depends on a workspace directory that an apply may move.
@@ -35,8 +39,7 @@ class Snapshot {
   // Set if part of the journal could not be read: a sentence that names the damage. The state holds the rest.
   const std::optional<std::string>& damage() const { return damage_; }
 
-  // Visits each entry with its path in the view, a directory before what it holds. Hollow ones whose origin is
-  // gone are left out, as they are in the view.
+  // Hollow entries whose origin is gone are left out, as they are in the view.
   void for_each_entry(const std::function<void(const std::string& path, const Record& record)>& visit) const;
 
   // As the view shows them, with what is live taken from the origin.

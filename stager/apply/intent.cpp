@@ -12,6 +12,7 @@
 #include "stager/apply/deferred_signals.h"
 #include "stager/apply/git_locks.h"
 #include "stager/apply/history.h"
+#include "stager/apply/relink.h"
 #include "stager/apply/restage.h"
 #include "stager/apply/retire.h"
 
@@ -155,9 +156,13 @@ layer::Transaction Intent::settle(Volume volume, Snapshots& source, const layer:
   layer::Transaction steps;
   if (plan_.deed == Deed::apply) {
     steps = retire(plan_, source[volume], present);
+    keep_names_linked(steps, plan_, plan_, source[volume], present);
   } else {
-    steps = restage(read_plan(undo_entry_directory(stage, plan_.entry)), source[volume], present);
+    const Plan applied = read_plan(undo_entry_directory(stage, plan_.entry));
+    steps = restage(applied, source[volume], present);
+    keep_names_linked(steps, plan_, applied, source[volume], present);
   }
+  forget_opened_versions(steps, plan_, volume, present);
   remove_stale_marks(stage, present, plan_.before, steps);
   return steps;
 }

@@ -21,6 +21,7 @@ stager_sources += files(
   'plan.cpp',
   'prepare.cpp',
   'recovery.cpp',
+  'relink.cpp',
   'resolve.cpp',
   'restage.cpp',
   'retire.cpp',

@@ -86,6 +86,7 @@ struct Plan {
   std::vector<Settlement> settlements;
 
   const Move* move_at(const Place& place) const;
+  const Settlement* settlement_at(const Place& place) const;
   bool operator==(const Plan&) const = default;
 };
 

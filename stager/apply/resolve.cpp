@@ -268,8 +268,10 @@ class Resolver {
     const bool leaves = holder != nullptr && holder != &target_ && holder->selected;
     if (!leaves && !(holder == nullptr && shows_workspace(snapshot_.state(), *followed_))) return false;
     const auto live = workspace_.stat(*followed_);
-    const auto key = [](const layer::Attributes& a) { return std::tuple(a.mode, a.uid, a.gid, a.mtime); };
+    const auto key = [](const layer::Attributes& a) { return std::tuple(a.mode, a.uid, a.gid); };
+    // A time alone is no change, so the other names would stay behind for its sake.
     return live && key(live->attributes) == key(image_.attributes()) &&
+           (live->attributes.mtime == image_.attributes().mtime || live->attributes.links > 1) &&
            same_xattrs(image_.xattrs, workspace_.xattrs(*followed_));
   }
 

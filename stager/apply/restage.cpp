@@ -55,13 +55,7 @@ class Restaging {
       }
     }
     restore_nameless_links();
-    layer::Transaction steps = rewrite_.finish();
-    // A release makes the stage forget which version it opened there, which the next apply would seem to overtake.
-    for (const Move& move : plan_.moves) {
-      if (move.place.volume != before_.volume() || !move.brings_file() || move.before) continue;
-      if (rewrite_.state().claim(move.place.path) == nullptr) steps.emplace_back(layer::Release{move.place.path});
-    }
-    return steps;
+    return rewrite_.finish();
   }
 
  private:
@@ -103,7 +97,7 @@ class Restaging {
       if (const auto live = workspace_.stat(path); live && S_ISDIR(live->attributes.mode)) return;
     } else {
       const Record* later = later_link(path);
-      rewrite_.stage(path, later != nullptr ? *rewrite_.state().record(later->id) : file_record(*old));
+      rewrite_.stage(path, later != nullptr ? *rewrite_.state().record(later->id) : with_later_times(*old, path));
       const auto live = base || before_.state().find(path) != nullptr ? std::nullopt : workspace_.stat(path);
       if (live) base = fresh_base(path, *live);
     }
@@ -146,6 +140,16 @@ class Restaging {
       known->second = rewrite_.state().next_id();
     }
     record.id = known->second;
+    return record;
+  }
+
+  // A file that has only been touched since counts as not staged anew, yet keeps that time.
+  Record with_later_times(const Record& old, const std::string& path) {
+    Record record = file_record(old);
+    const Record* touched = plan_.deed == Deed::apply ? present_.find(path) : nullptr;
+    if (touched == nullptr || touched->is_directory() || !touched->owns(layer::kOwnMtime)) return record;
+    record.attributes.mtime = touched->attributes.mtime;
+    record.own |= layer::kOwnMtime;
     return record;
   }
 

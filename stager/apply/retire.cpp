@@ -122,7 +122,12 @@ class Retirement {
   // A record answers for a name without an entry only while the workspace's file has several.
   void stage_if_last(const LinkedName& name) {
     const Record* staged = rewrite_.state().record(name.record->id);
-    if (staged == nullptr || name.present.attributes.links > 1 || !shows_workspace(rewrite_.state(), name.path)) return;
+    if (staged == nullptr || !shows_workspace(rewrite_.state(), name.path)) return;
+    // What is no change would only hide the user's later edits.
+    if (*staged == *name.record && equals_workspace(source_, *staged, name.path, name.present)) {
+      return rewrite_.let_go(staged->id);
+    }
+    if (name.present.attributes.links > 1) return;
     const Base* old = source_.state().claim(name.record->origin->path);
     const bool has_base = old != nullptr && old->version.identity == name.present.identity;
     const Base base = has_base ? *old : Base{name.record->origin->version};
@@ -210,6 +215,16 @@ void pin_borrowed_attributes(Rewrite& rewrite, const Plan& plan, store::Volume v
     if (move->before->xattrs != move->after->xattrs) copy.own |= layer::kOwnXattrs;
   }
   for (Record& record : pinned) rewrite.put(std::move(record));
+}
+
+void forget_opened_versions(layer::Transaction& steps, const Plan& plan, store::Volume volume, const State& present) {
+  layer::Transaction releases;
+  for (const Move& move : plan.moves) {
+    if (move.place.volume == volume && !move.in_place && present.claim(move.place.path) == nullptr) {
+      releases.emplace_back(layer::Release{move.place.path});
+    }
+  }
+  steps.insert(steps.begin(), releases.begin(), releases.end());
 }
 
 layer::Transaction retire(const Plan& plan, const layer::Snapshot& source, const State& present) {

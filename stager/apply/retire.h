@@ -32,6 +32,11 @@ void pin_borrowed_attributes(Rewrite& rewrite, const Plan& plan, store::Volume v
 // re-bases the others on what the workspace now holds.
 layer::Transaction retire(const Plan& plan, const layer::Snapshot& source, const layer::State& present);
 
+// Our own move is no save of the user's that could overtake a read. A release makes the stage forget which version it
+// opened at a path, so this puts one first for each that has no claim to release.
+void forget_opened_versions(layer::Transaction& steps, const Plan& plan, store::Volume volume,
+                            const layer::State& present);
+
 // The changed hard links of which a plan settles only names that the stage has taken away.
 struct BereftLinks {
   std::vector<LinkedName> seen;                           // a workspace name under which the view still shows each

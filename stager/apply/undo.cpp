@@ -49,18 +49,13 @@ bool was_so(const Change& change, const layer::Snapshot& now, const layer::Snaps
          same_bytes(staged_content(then, *old), staged_content(now, *change.record));
 }
 
-const Settlement* settlement_at(const Plan& plan, const Place& place) {
-  const auto found = std::ranges::lower_bound(plan.settlements, place, {}, &Settlement::place);
-  return found != plan.settlements.end() && found->place == place ? &*found : nullptr;
-}
-
 // For the undo of a discard, which touches only what was discarded.
 bool outlasts_restaging(const Change& change, const Place& place, const Plan& plan, const layer::State& before) {
-  if (const Settlement* own = settlement_at(plan, place); own != nullptr && !own->idle) {
+  if (const Settlement* own = plan.settlement_at(place); own != nullptr && !own->idle) {
     return own->rest && change.record != nullptr && change.record->blob == *own->rest;
   }
   for (std::string_view path = parent_of(place.path); !path.empty(); path = parent_of(path)) {
-    const Settlement* above = settlement_at(plan, {place.volume, std::string(path)});
+    const Settlement* above = plan.settlement_at({place.volume, std::string(path)});
     const layer::Record* old = before.find(path);
     if (above != nullptr && !above->idle && (old == nullptr || !old->is_directory())) return false;
   }

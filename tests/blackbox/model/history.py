@@ -143,6 +143,7 @@ class History:
         with self._unmounted(is_unmounted):
             self._verb("apply", path)
         self.before_apply = self.workspace
+        self._adopt_times(self.view.root)
         self._workspace_changed()
         wanted, found = snapshot(self.native).get(path), self.workspace.get(path)
         assert (found and found[:3]) == (wanted and wanted[:3]), f"{path} after its apply"
