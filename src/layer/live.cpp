@@ -146,7 +146,8 @@ void Layer::doubt_name(const Lock& /*lock*/, Node& directory, Name name) {
   if (child == children.end()) return;
   if (child->second != nullptr && !child->second->borrows() && state_.child(directory.id, name) != nullptr) return;
   listener_.name_changed(directory, name);
-  if (child->second == nullptr) nodes_.detach(directory, name);
+  if (child->second == nullptr) return nodes_.detach(directory, name);
+  NodeTable::distrust(directory, name);
 }
 
 // For a directory whose path may now lead to another. Watches are set again as they are needed.

@@ -119,10 +119,25 @@ void NodeTable::detach(Node& directory, Name name) {
     std::swap(*other, others.back());
   } else {
     std::tie(node->parent, node->name) = others.back();
+    if (node->record == nullptr) node->fresh = false;  // The workspace may have lost that name since.
   }
   others.pop_back();
   children.erase(found);
   release(directory);
+}
+
+void NodeTable::distrust(Node& directory, Name name) {
+  Node* node = child(directory, name);
+  if (node == nullptr || !node->rarities || node->rarities->other_names.empty()) return;
+  auto& others = node->rarities->other_names;
+  auto other = std::find(others.begin(), others.end(), std::pair(&directory, std::string(name)));
+  if (other == others.end()) {
+    --other;
+    std::swap(node->parent, other->first);
+    std::swap(node->name, other->second);
+    if (node->record == nullptr) node->fresh = false;
+  }
+  std::rotate(others.begin(), other, other + 1);
 }
 
 void NodeTable::detach_everywhere(Node& node) {

@@ -38,6 +38,8 @@ class NodeTable {
   void attach(Node& directory, Name name, Node& node);
   // Forgets a name, present or absent.
   void detach(Node& directory, Name name);
+  // A hard link is reached in the workspace by its last name. This makes that one the last to be relied on.
+  static void distrust(Node& directory, Name name);
   // Notes that the kernel will remember the name as absent. False if there are too many such names.
   bool note_absent(Node& directory, Name name);
 

@@ -28,6 +28,7 @@ class Layer::Reconciliation {
       if (node->is_orphan()) node->rarities->orphan->blob.epoch = 0;
     }
     visit_from(root);
+    for (const auto& [node, id] : set_aside_) follow_identity(*node, id);
     for (size_t index = 0; index < changed_.size(); ++index) {
       Node& node = *changed_[index];
       // A directory that has moved is not reached by its old name, but keeps what it knew of its children.
@@ -55,9 +56,23 @@ class Layer::Reconciliation {
     if (node == nullptr) return;
     changed_.emplace_back(layer_, node);
     was_staged_.insert(node);
+    // Its name has the first claim to it, for the sake of the open files below.
+    if (put != nullptr && node->directory && node->record == nullptr && node->parent != nullptr) {
+      layer_.nodes_.unindex(*node);
+      set_aside_.emplace_back(node, put->record.id);
+    }
     if (node->record != nullptr && node->record->origin && node->record->origin->version.attributes.links > 1 &&
         !node->directory) {
       was_linked_.insert(node);
+    }
+  }
+
+  // A directory that no name has led to goes where its record is.
+  void follow_identity(Node& directory, NodeId id) {
+    const Record* record = layer_.state_.record(id);
+    if (followed_.contains(&directory) || record == nullptr || layer_.nodes_.find(id) != nullptr) return;
+    if (record->is_directory() && record->origin && record->origin->version.identity == directory.version.identity) {
+      become_staged(directory, *record);
     }
   }
 
@@ -197,7 +212,7 @@ class Layer::Reconciliation {
       layer_.keep_descriptor(lock_, node, nullptr, false);
       node.file->size_surprised = true;
     }
-    if (node.directory && node.record != nullptr) layer_.update_source(lock_, node);
+    if (node.directory && node.record != nullptr && layer_.update_source(lock_, node)) layer_.doubt_tree(lock_, node);
     layer_.doubt(lock_, node, true);
   }
 
@@ -206,6 +221,7 @@ class Layer::Reconciliation {
   std::vector<Pin> changed_;
   std::unordered_set<const Node*> was_staged_;
   std::unordered_set<const Node*> was_linked_;
+  std::vector<std::pair<Node*, NodeId>> set_aside_;     // untouched directories that get a record
   std::unordered_map<uint64_t, std::string> released_;  // claimed paths, by inode number
   std::unordered_set<NodeId> named_;                    // filled when first needed
   std::unordered_set<const Node*> followed_;

@@ -77,6 +77,8 @@ std::optional<NodeId> Rewrite::open_directory(std::string_view path) {
 }
 
 void Rewrite::stage_directory(const std::string& path, Record record) {
+  // It may go without a claim only under a directory that shows the workspace's too.
+  if (!path.empty()) open_directory(parent_of(path));
   const Record* old = state_.find(path);
   const bool is_there = old != nullptr && old->is_directory();
   if (is_there) {
