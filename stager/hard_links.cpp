@@ -8,9 +8,7 @@ namespace {
 
 bool is_changed_link(const layer::Snapshot& snapshot, const layer::Record& record) {
   if (record.is_directory() || !record.origin || record.origin->version.attributes.links < 2) return false;
-  const layer::Base* base = snapshot.state().claim(record.origin->path);
-  return !equals_base(snapshot, record, record.origin->path,
-                      base != nullptr ? *base : layer::Base{record.origin->version});
+  return !equals_base(snapshot, record, record.origin->path, base_of_origin(snapshot.state(), record));
 }
 
 // An unclaimed path for whose file there is a record. With `even_if_last`, also one that is the file's only name.
@@ -24,6 +22,12 @@ std::optional<LinkedName> linked_name_at(const layer::Snapshot& snapshot, const 
 }
 
 }  // namespace
+
+layer::Base base_of_origin(const layer::State& state, const layer::Record& record) {
+  const layer::Origin& origin = *record.origin;
+  const layer::Base* claim = state.claim(origin.path);
+  return claim != nullptr && claim->version.identity == origin.version.identity ? *claim : layer::Base{origin.version};
+}
 
 std::vector<LinkedName> find_linked_names(const layer::Snapshot& snapshot) {
   const layer::State& state = snapshot.state();

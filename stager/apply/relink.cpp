@@ -187,7 +187,7 @@ class Relinking {
     if (group.files_after.size() > 1 || names_after_.at(file) != group.names.size()) return false;
     if (kept != nullptr && kept->id != file.record && is_link(*kept)) return false;
     if (const Record* record = settled_.record(file.record)) {
-      const bool is_stranded = record->borrows() && !live_origin(*record) && home_of(*record, group) != nullptr;
+      const bool is_stranded = !live_origin(*record) && home_of(*record, group) != nullptr;
       return !is_link(*record) ? group.names.size() == 1
                                : record->attributes.links == links_of(*record, group) && !is_stranded;
     }
@@ -214,8 +214,7 @@ class Relinking {
     if (!record.origin || record.origin->version.identity != live.identity) {
       return rewrite_.base_of(path, live, workspace_content(volume_.workspace(), path));
     }
-    const Base* old = present_.claim(record.origin->path);
-    return old != nullptr && old->version.identity == live.identity ? *old : Base{record.origin->version};
+    return base_of_origin(present_, record);
   }
 
   void stage_outright(const Group& group, Record record) {

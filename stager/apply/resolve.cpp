@@ -7,6 +7,7 @@
 
 #include "base/text.h"
 #include "stager/compare.h"
+#include "stager/hard_links.h"
 
 namespace stage::stager {
 namespace {
@@ -74,8 +75,7 @@ class Resolver {
     if (base_ == nullptr && record->origin && source.present &&
         source.present->identity == record->origin->version.identity) {
       // A name of a hard link that the stage never used.
-      base_ = snapshot_.state().claim(record->origin->path);
-      if (base_ == nullptr) base_ = &implied_base_.emplace(Base{record->origin->version});
+      base_ = &implied_base_.emplace(base_of_origin(snapshot_.state(), *record));
     }
     if (base_ != nullptr && type_of(base_->version) == (record->attributes.mode & S_IFMT)) ancestor_ = &source;
   }

@@ -128,9 +128,7 @@ class Retirement {
       return rewrite_.let_go(staged->id);
     }
     if (name.present.attributes.links > 1) return;
-    const Base* old = source_.state().claim(name.record->origin->path);
-    const bool has_base = old != nullptr && old->version.identity == name.present.identity;
-    const Base base = has_base ? *old : Base{name.record->origin->version};
+    const Base base = base_of_origin(source_.state(), *name.record);
     Record record = *staged;
     record.origin->path = name.path;
     if (rewrite_.stage(name.path, std::move(record))) rewrite_.claim(name.path, base);
@@ -207,6 +205,8 @@ void pin_borrowed_attributes(Rewrite& rewrite, const Plan& plan, store::Volume v
       if (!record.is_file() && named.contains(id)) pinned.emplace_back(record).own |= layer::kOwnMode;
       continue;
     }
+    // Since an undo, what is at the origin's path may be another file, or a directory.
+    if (move->before->version.identity != record.origin->version.identity) continue;
     const Image& image = *(move->*side);
     Record& copy = pinned.emplace_back(record);
     if (!record.owns(layer::kOwnMode)) copy.attributes.mode = image.attributes().mode;
