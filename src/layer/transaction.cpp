@@ -1,28 +1,14 @@
 #include "layer/transaction.h"
 
 #include <algorithm>
-#include <type_traits>
 
-#include "base/codec.h"
 #include "base/path.h"
+#include "layer/fields.h"
 
 namespace stage::layer {
-namespace {
-
-// One list of fields serves both directions: `Io` is a Writer, with const values, or a Reader.
-template <typename Value, typename Wanted>
-concept Is = std::is_same_v<std::remove_const_t<Value>, Wanted>;
 
 // clang-format off
-void fields(auto& io, Is<Digest> auto& v) { io(v.low, v.high); }
-void fields(auto& io, Is<Identity> auto& v) { io(v.inode, v.birth, v.device); }
-void fields(auto& io, Is<Attributes> auto& v) {
-  io(v.size, v.blocks, v.atime, v.mtime, v.ctime, v.mode, v.uid, v.gid, v.links, v.rdev);
-}
-void fields(auto& io, Is<Version> auto& v) { io(v.identity, v.attributes); }
-void fields(auto& io, Is<Blob> auto& v) { io(v.area, v.file, v.offset, v.size, v.epoch); }
 void fields(auto& io, Is<Origin> auto& v) { io(v.path, v.version); }
-void fields(auto& io, Is<Xattrs::value_type> auto& v) { io(v.first, v.second); }
 void fields(auto& io, Is<Record> auto& v) {
   io(v.id, v.attributes, v.own, v.growing, v.blob, v.origin, v.target, v.xattrs, v.former_paths);
 }
@@ -39,69 +25,7 @@ void fields(auto& io, Is<RemoveMark> auto& v) { io(v.id); }
 void fields(auto& io, Is<Advance> auto& v) { io(v.epoch, v.next_id); }
 // clang-format on
 
-class Writer {
- public:
-  explicit Writer(std::string& out) : encoder_(out) {}
-
-  void operator()(const auto&... values) { (write(values), ...); }
-
- private:
-  void write(const std::string& text) { encoder_.text(text); }
-  void write(const Time& time) { (*this)(int64_t{time.seconds}, time.nanoseconds); }
-  template <typename T>
-  void write(const std::optional<T>& value) {
-    write(value.has_value());
-    if (value) write(*value);
-  }
-  template <typename T>
-  void write(const std::vector<T>& values) {
-    write(values.size());
-    for (const T& value : values) write(value);
-  }
-  template <typename T>
-  void write(const T& value) {
-    if constexpr (std::is_class_v<T>) {
-      fields(*this, value);
-    } else {
-      encoder_.number(static_cast<uint64_t>(value));
-    }
-  }
-
-  Encoder encoder_;
-};
-
-class Reader {
- public:
-  explicit Reader(std::string_view bytes) : decoder_(bytes) {}
-
-  bool at_end() const { return decoder_.at_end(); }
-  void operator()(auto&... values) { (read(values), ...); }
-
- private:
-  void read(std::string& text) { text = decoder_.text(); }
-  void read(Time& time) {
-    time.seconds = static_cast<int64_t>(decoder_.number());
-    time.nanoseconds = static_cast<uint32_t>(decoder_.number());
-  }
-  template <typename T>
-  void read(std::optional<T>& value) {
-    if (decoder_.number() != 0) read(value.emplace());
-  }
-  template <typename T>
-  void read(std::vector<T>& values) {
-    for (uint64_t count = decoder_.number(); count > 0; --count) read(values.emplace_back());
-  }
-  template <typename T>
-  void read(T& value) {
-    if constexpr (std::is_class_v<T>) {
-      fields(*this, value);
-    } else {
-      value = static_cast<T>(decoder_.number());
-    }
-  }
-
-  Decoder decoder_;
-};
+namespace {
 
 bool is_valid_path(std::string_view path) {
   for (size_t slash = path.find('/'); slash != std::string_view::npos; slash = path.find('/')) {
@@ -120,7 +44,7 @@ bool is_valid(const Step& step) {
 }
 
 template <size_t Index = 0>
-void read_step(Reader& reader, size_t kind, Transaction& out) {
+void read_step(FieldReader& reader, size_t kind, Transaction& out) {
   if constexpr (Index == std::variant_size_v<Step>) {
     Decoder::malformed();
   } else if (kind == Index) {
@@ -133,7 +57,7 @@ void read_step(Reader& reader, size_t kind, Transaction& out) {
 }  // namespace
 
 void encode(const Step& step, std::string& out) {
-  Writer writer(out);
+  FieldWriter writer(out);
   std::visit([&](const auto& value) { writer(step.index(), value); }, step);
 }
 
@@ -144,7 +68,7 @@ std::string encode(const Transaction& transaction) {
 }
 
 void decode(std::string_view bytes, Transaction& out) {
-  for (Reader reader(bytes); !reader.at_end();) {
+  for (FieldReader reader(bytes); !reader.at_end();) {
     size_t kind = 0;
     reader(kind);
     read_step(reader, kind, out);

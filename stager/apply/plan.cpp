@@ -4,12 +4,12 @@
 
 #include <algorithm>
 #include <array>
-#include <type_traits>
 
 #include "base/codec.h"
 #include "base/error.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "layer/fields.h"
 #include "stager/history/checkpoints.h"
 
 namespace stage::stager {
@@ -18,100 +18,24 @@ namespace {
 constexpr std::string_view kMagic = "stage plan\n";
 constexpr uint64_t kFormat = 1;
 
-// The fields of each type in their stored order, for both directions.
-template <typename Value, typename Codec>
-void fields(Value& v, Codec& code) {
-  using T = std::remove_const_t<Value>;
-  if constexpr (std::is_same_v<T, Digest>) {
-    code(v.low, v.high);
-  } else if constexpr (std::is_same_v<T, layer::Version>) {
-    auto& a = v.attributes;
-    code(v.identity.inode, v.identity.birth, v.identity.device);
-    code(a.size, a.blocks, a.atime, a.mtime, a.ctime, a.mode, a.uid, a.gid, a.links, a.rdev);
-  } else if constexpr (std::is_same_v<T, layer::Blob>) {
-    code(v.area, v.file, v.offset, v.size, v.epoch);
-  } else if constexpr (std::is_same_v<T, Image>) {
-    code(v.version, v.xattrs, v.target, v.digest);
-  } else if constexpr (std::is_same_v<T, Place>) {
-    code(v.volume, v.path);
-  } else if constexpr (std::is_same_v<T, Move>) {
-    code(v.place, v.before, v.after, v.in_place, v.keeps_time, v.git_index, v.git_locked, v.scratch, v.twin);
-  } else if constexpr (std::is_same_v<T, Settlement>) {
-    code(v.place, v.record, v.unclaimed_name, v.idle, v.merged, v.taken, v.rest);
-  } else if constexpr (std::is_same_v<T, Plan>) {
-    code(v.deed, v.stage, v.time, v.entry, v.changes, v.before, v.source, v.token);
-  } else {
-    code(v.first, v.second);
-  }
-}
-
-class Writer {
- public:
-  explicit Writer(std::string& out) : encoder_(out) {}
-
-  template <typename... Values>
-  void operator()(const Values&... values) {
-    (write(values), ...);
-  }
-
- private:
-  void write(const std::string& text) { encoder_.text(text); }
-  void write(Time time) { (*this)(int64_t{time.seconds}, uint32_t{time.nanoseconds}); }
-  template <typename T>
-  void write(const std::optional<T>& value) {
-    write(value.has_value());
-    if (value) write(*value);
-  }
-  template <typename T>
-  void write(const std::vector<T>& values) {
-    write(values.size());
-    for (const T& value : values) write(value);
-  }
-  template <typename T>
-  void write(const T& value) {
-    if constexpr (std::is_scalar_v<T>) {
-      encoder_.number(static_cast<uint64_t>(value));
-    } else {
-      fields(value, *this);
-    }
-  }
-
-  Encoder encoder_;
-};
-
-class Reader {
- public:
-  explicit Reader(std::string_view bytes) : decoder_(bytes) {}
-
-  template <typename... Values>
-  void operator()(Values&... values) {
-    (read(values), ...);
-  }
-
- private:
-  void read(std::string& text) { text = decoder_.text(); }
-  void read(Time& time) { time = {static_cast<int64_t>(decoder_.number()), static_cast<uint32_t>(decoder_.number())}; }
-  template <typename T>
-  void read(std::optional<T>& value) {
-    if (decoder_.number() != 0) read(value.emplace());
-  }
-  template <typename T>
-  void read(std::vector<T>& values) {
-    for (uint64_t left = decoder_.number(); left > 0; --left) read(values.emplace_back());
-  }
-  template <typename T>
-  void read(T& value) {
-    if constexpr (std::is_scalar_v<T>) {
-      value = static_cast<T>(decoder_.number());
-    } else {
-      fields(value, *this);
-    }
-  }
-
-  Decoder decoder_;
-};
-
 }  // namespace
+
+using layer::Is;
+
+// clang-format off
+void fields(auto& io, Is<Image> auto& v) { io(v.version, v.xattrs, v.target, v.digest); }
+void fields(auto& io, Is<Place> auto& v) { io(v.volume, v.path); }
+void fields(auto& io, Is<Move> auto& v) {
+  io(v.place, v.before, v.after, v.in_place, v.keeps_time, v.git_index, v.git_locked, v.scratch, v.twin);
+}
+void fields(auto& io, Is<Settlement> auto& v) {
+  io(v.place, v.record, v.unclaimed_name, v.idle, v.merged, v.taken, v.rest);
+}
+// Its lists follow, and can be left unread.
+void fields(auto& io, Is<Plan> auto& v) {
+  io(v.deed, v.stage, v.time, v.entry, v.changes, v.before, v.source, v.token);
+}
+// clang-format on
 
 std::string_view name_of(Deed deed) {
   constexpr std::array<std::string_view, 4> kNames{"apply", "discard", "restore", "undo"};
@@ -135,9 +59,9 @@ std::string describe(const Plan& plan) {
 
 std::string encode_plan(const Plan& plan) {
   std::string body;
-  Writer{body}(plan, plan.scratches, plan.locks, plan.moves, plan.settlements);
+  layer::FieldWriter{body}(plan, plan.scratches, plan.locks, plan.moves, plan.settlements);
   std::string bytes(kMagic);
-  Writer{bytes}(kFormat, hash64(body), body);
+  layer::FieldWriter{bytes}(kFormat, hash64(body), body);
   return bytes;
 }
 
@@ -152,7 +76,7 @@ Plan decode_plan(std::string_view bytes, const std::string& path, bool with_list
     const std::string_view body = frame.text();
     if (hash64(body) != checksum) Decoder::malformed();
     Plan plan;
-    Reader read(body);
+    layer::FieldReader read(body);
     read(plan);
     if (with_lists) read(plan.scratches, plan.locks, plan.moves, plan.settlements);
     return plan;
