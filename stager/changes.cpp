@@ -16,14 +16,6 @@ using layer::Base;
 using layer::Record;
 using layer::Version;
 
-uint32_t type_of(const Version& version) {
-  return version.attributes.mode & S_IFMT;
-}
-
-bool is_directory(const std::optional<Version>& version) {
-  return version && S_ISDIR(version->attributes.mode);
-}
-
 void sort_by_path(Changes& changes) {
   std::sort(changes.begin(), changes.end(), [](const Change& a, const Change& b) { return a.path < b.path; });
 }

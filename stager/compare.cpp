@@ -45,13 +45,17 @@ bool shows_workspace(const layer::State& state, std::string_view path) {
   return !path.empty() || state.record(layer::kRootId) == nullptr;
 }
 
+std::optional<layer::Content> content_at(const layer::Workspace& workspace, std::string_view path) {
+  Fd file = workspace.open(path);
+  if (!file) return std::nullopt;
+  const struct stat status = stat_of(file.get());
+  if (!S_ISREG(status.st_mode)) return std::nullopt;
+  return layer::Content{std::make_shared<const Fd>(std::move(file)), 0, static_cast<uint64_t>(status.st_size)};
+}
+
 std::optional<layer::Content> workspace_content(const layer::Workspace& workspace, std::string_view path) {
   try {
-    Fd file = workspace.open(path);
-    if (!file) return std::nullopt;
-    const struct stat status = stat_of(file.get());
-    if (!S_ISREG(status.st_mode)) return std::nullopt;
-    return layer::Content{std::make_shared<const Fd>(std::move(file)), 0, static_cast<uint64_t>(status.st_size)};
+    return content_at(workspace, path);
   } catch (const Error& error) {
     if (error.cause() != EACCES) throw;
     return std::nullopt;

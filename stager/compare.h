@@ -8,10 +8,21 @@
 // Whether two versions of an entry are the same in what apply would carry over: content, mode and xattrs.
 namespace stage::stager {
 
+// The S_IFMT bits.
+inline uint32_t type_of(const layer::Version& version) {
+  return version.attributes.mode & S_IFMT;
+}
+
+inline bool is_directory(const std::optional<layer::Version>& version) {
+  return version && S_ISDIR(version->attributes.mode);
+}
+
 // True if the view leaves `path` to the workspace: nothing staged is there, or hides what is.
 bool shows_workspace(const layer::State& state, std::string_view path);
 
-// Nothing if no regular file is there, or we may not read it.
+// Nothing if no regular file is there.
+std::optional<layer::Content> content_at(const layer::Workspace& workspace, std::string_view path);
+// The same, and nothing if we may not read it.
 std::optional<layer::Content> workspace_content(const layer::Workspace& workspace, std::string_view path);
 // Nothing if its origin is lost or may not be read, or its data is damaged.
 std::optional<layer::Content> staged_content(const layer::Snapshot& snapshot, const layer::Record& record);

@@ -8,6 +8,7 @@
 #include <charconv>
 #include <cstdio>
 
+#include "base/style.h"
 #include "base/text.h"
 #include "cli/output.h"
 #include "stager/patch.h"
@@ -85,7 +86,7 @@ std::string keys_for(const Items& items, size_t at) {
 
 Answer HunkPrompt::operator()(const stager::Question& question) {
   if (has_quit_) return {};
-  print(fmt::format("{}{}{}\n", color_ ? "\033[1m" : "", heading(question.change), color_ ? "\033[m" : ""));
+  print(styled(Style::bold, heading(question.change), color_) + "\n");
   if (!question.splits) return {ask_whole(question) ? Answer::Choice::yes : Answer::Choice::no};
 
   std::vector<Item> items;
@@ -213,7 +214,7 @@ size_t HunkPrompt::search(const std::string& argument, const std::vector<Item>& 
 }
 
 std::string HunkPrompt::read_reply(const std::string& prompt) const {
-  print(color_ ? "\033[1;34m" + prompt + "\033[m" : prompt);
+  print(styled(Style::bold, prompt, color_));
   flush_results();
   std::string reply;
   for (int letter = std::getchar(); letter != '\n'; letter = std::getchar()) {

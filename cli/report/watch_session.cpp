@@ -9,6 +9,7 @@
 #include <array>
 
 #include "base/error.h"
+#include "base/style.h"
 #include "base/text.h"
 #include "cli/json.h"
 #include "observe/report.h"
@@ -22,9 +23,9 @@ using fusefs::Notice;
 constexpr auto kOneLine = JsonWriter::Layout::one_line;
 constexpr const char* kChoices = "[o]nce, always for this [f]ile, always for this [r]ule, or [n]o, then Enter";
 
-std::optional<Choice> choice_of(std::string word) {
+std::optional<Choice> choice_of(std::string_view line) {
+  std::string word = lower_case(line);
   std::erase_if(word, [](unsigned char letter) { return std::isspace(letter) != 0; });
-  for (char& letter : word) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
   if (word == "o" || word == "once" || word == "y" || word == "yes") return Choice::once;
   if (word == "f" || word == "file" || word == "a" || word == "always") return Choice::file;
   if (word == "r" || word == "rule") return Choice::rule;
@@ -124,9 +125,10 @@ void WatchSession::settle(uint64_t number, bool allowed) {
 void WatchSession::prompt() const {
   if (json_ || questions_.empty() || answered_) return;
   const observe::Event& event = questions_.front().events[0];
-  print(fmt::format("{}ask: {}[{}] wants to {} {} ({}){}\n  allow {}\n", color_ ? "\x1b[1;33m" : "",
-                    printable(event.program), event.pid, name_of(event.op), printable(event.path), event.rule,
-                    color_ ? "\x1b[m" : "", kChoices));
+  const std::string question = fmt::format("ask: {}[{}] wants to {} {} ({})", printable(event.program), event.pid,
+                                           name_of(event.op), printable(event.path), event.rule);
+  print(
+      fmt::format("{}\n  allow {}\n", styled(Style::bold, styled(Style::yellow, question, color_), color_), kChoices));
 }
 
 void WatchSession::read_input() {

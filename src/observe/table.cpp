@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "base/columns.h"
+#include "base/style.h"
 #include "base/text.h"
 #include "observe/digest.h"
 #include "observe/report.h"
@@ -21,12 +22,9 @@ constexpr size_t kRulesInLine = 5;
 constexpr size_t kLongestName = 80;
 constexpr size_t kLongestPattern = 24;
 
-std::string painted(std::string_view text, const char* code, bool color) {
-  return color && code != nullptr ? fmt::format("\x1b[{}m{}\x1b[m", code, text) : std::string(text);
-}
-
-const char* color_of(std::string_view verdict) {
-  return verdict == "denied" ? "31" : verdict == "allowed" ? nullptr : "33";
+// `verdict` may be padded.
+std::string styled_verdict(std::string_view verdict, bool color) {
+  return styled(verdict.starts_with("denied") ? Style::red : Style::yellow, verdict, color && verdict != "allowed");
 }
 
 std::string shown_path(std::string_view path) {
@@ -83,7 +81,9 @@ class Table {
 
  private:
   size_t most(size_t rows) const { return options_.all ? SIZE_MAX : rows; }
-  void heading(const std::string& text) const { sink_(fmt::format("\n{}\n", painted(text, "1", options_.color))); }
+  void heading(const std::string& text) const {
+    sink_(fmt::format("\n{}\n", styled(Style::bold, text, options_.color)));
+  }
 
   void write_rest(size_t count, size_t shown) const {
     if (count > shown) sink_(fmt::format("  ... and {} more (--all)\n", with_commas(count - shown)));
@@ -115,7 +115,7 @@ class Table {
     std::stable_partition(alerts.begin(), alerts.end(), [](const Alert& alert) { return alert.verdict == "denied"; });
     Rows rows;
     for (const Alert& alert : alerts) {
-      rows.push_back({painted(alert.verdict, color_of(alert.verdict), options_.color),
+      rows.push_back({styled_verdict(alert.verdict, options_.color),
                       clipped(shown_path(alert.path), most(kLongestName)), alert.rule,
                       clipped(printable(report_.pattern_of(alert.rule)), most(kLongestPattern)),
                       caller_text(alert.program, alert.pid), moment_text(alert.first_ms),
@@ -182,15 +182,15 @@ void write_table(const Report& report, const TableOptions& options, const Sink& 
 
 std::string event_line(const Event& event, bool color) {
   return fmt::format("{}.{:03}  {}  {:<11}  {:<13}  {:<20}  {}{}\n", time_text(event.time_ms), event.time_ms % 1000,
-                     painted(fmt::format("{:<7}", event.verdict()), color_of(event.verdict()), color),
-                     name_of(event.op), event.rule.empty() ? "-" : event.rule, caller_text(event.program, event.pid),
+                     styled_verdict(fmt::format("{:<7}", event.verdict()), color), name_of(event.op),
+                     event.rule.empty() ? "-" : event.rule, caller_text(event.program, event.pid),
                      shown_path(event.path), event.outcome == Outcome::failed ? "  (failed)" : "");
 }
 
 void write_event_table(const Report& report, const TableOptions& options, const Sink& sink) {
   const std::string titles =
       fmt::format("{:<23}  VERDICT  {:<11}  {:<13}  {:<20}  PATH", "TIME", "OPERATION", "RULE", "PROGRAM[PID]");
-  sink(painted(titles, "1", options.color) + "\n");
+  sink(styled(Style::bold, titles, options.color) + "\n");
   report.observations.for_each_event([&](const Event& event, int64_t) { sink(event_line(event, options.color)); });
   Table(report, options, sink).write_limits();
 }

@@ -9,7 +9,6 @@
 #include <array>
 
 #include "base/text.h"
-#include "stager/compare.h"
 
 namespace stage::stager {
 namespace {
@@ -68,14 +67,6 @@ std::string shown_path(const Place& place) {
 
 Image image_at(const layer::Workspace& workspace, const std::string& path, const layer::Version& version) {
   return {version, workspace.xattrs(path), S_ISLNK(version.attributes.mode) ? workspace.read_link(path) : ""};
-}
-
-std::optional<layer::Content> content_at(const layer::Workspace& workspace, const std::string& path) {
-  Fd file = workspace.open(path);
-  if (!file) return std::nullopt;
-  const struct stat status = stat_of(file.get());
-  if (!S_ISREG(status.st_mode)) return std::nullopt;
-  return layer::Content{std::make_shared<const Fd>(std::move(file)), 0, static_cast<uint64_t>(status.st_size)};
 }
 
 layer::Content content_of(Fd file) {

@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "layer/data_store.h"
 #include "stager/apply/plan.h"
+#include "stager/compare.h"
 
 // Reading one entry of a real directory, and making one.
 namespace stage::stager {
@@ -40,8 +41,6 @@ std::string shown_path(const Place& place);
 
 // Without a digest.
 Image image_at(const layer::Workspace& workspace, const std::string& path, const layer::Version& version);
-// Nothing if no regular file is there.
-std::optional<layer::Content> content_at(const layer::Workspace& workspace, const std::string& path);
 layer::Content content_of(Fd file);
 // The same as Content::digest() up to kLargestText; beyond it, holes cost nothing.
 Digest fingerprint(const layer::Content& content);

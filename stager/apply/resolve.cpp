@@ -16,10 +16,6 @@ using layer::Base;
 using layer::Record;
 using layer::Version;
 
-uint32_t type_of(const Version& version) {
-  return version.attributes.mode & S_IFMT;
-}
-
 // The image of what is displaced is completed once the move is sure to be made.
 Draft& start_draft(Target& target, const Targets& targets) {
   Draft& draft = target.draft.emplace(Draft{{targets.place(target)}});

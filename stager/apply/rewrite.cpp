@@ -14,10 +14,6 @@ using layer::Record;
 
 constexpr uint8_t kOwnChange = layer::kOwnMode | layer::kOwnOwner | layer::kOwnXattrs | layer::kOwnContent;
 
-bool is_directory(const std::optional<layer::Version>& version) {
-  return version && S_ISDIR(version->attributes.mode);
-}
-
 std::string last_name(std::string_view path) {
   return std::string(stage::name_of(path));
 }

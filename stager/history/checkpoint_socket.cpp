@@ -1,7 +1,6 @@
 #include "stager/history/checkpoint_socket.h"
 
 #include <poll.h>
-#include <sys/eventfd.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -59,22 +58,19 @@ class SignalsBlocked {
 }  // namespace
 
 CheckpointServer::CheckpointServer(store::Stage stage, std::string path)
-    : stage_(std::move(stage)),
-      path_(std::move(path)),
-      listener_(listen_at(path_)),
-      stop_(check(eventfd(0, EFD_CLOEXEC), "create an eventfd")) {
+    : stage_(std::move(stage)), path_(std::move(path)), listener_(listen_at(path_)) {
   const SignalsBlocked blocked;
   thread_ = std::thread([this] { serve(); });
 }
 
 CheckpointServer::~CheckpointServer() {
-  eventfd_write(stop_.get(), 1);  // It fails only if the counter would overflow.
+  stop_.signal();
   thread_.join();
   unlink(path_.c_str());  // If it stays, nothing listens there.
 }
 
 bool CheckpointServer::wait_for(int fd, short event, int patience_ms) const {
-  std::array<pollfd, 2> watched{{{stop_.get(), POLLIN, 0}, {fd, event, 0}}};
+  std::array<pollfd, 2> watched{{{stop_.fd(), POLLIN, 0}, {fd, event, 0}}};
   return retry_interrupted([&] { return poll(watched.data(), watched.size(), patience_ms); }) > 0 &&
          watched[0].revents == 0;
 }

@@ -5,6 +5,7 @@
 #include <thread>
 
 #include "base/fd.h"
+#include "base/wakeup.h"
 #include "store/stage.h"
 
 // The one way from inside a sandbox to its stage. It can only checkpoint.
@@ -26,7 +27,7 @@ class CheckpointServer {
   store::Stage stage_;
   std::string path_;
   Fd listener_;
-  Fd stop_;  // an eventfd
+  Wakeup stop_;
   std::thread thread_;
 };
 
