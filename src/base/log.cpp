@@ -25,10 +25,6 @@ void show_times() {
   logger().set_pattern("%Y-%m-%d %T.%e %l: %v");
 }
 
-void info(std::string_view message) {
-  write(spdlog::level::info, message);
-}
-
 void warn(std::string_view message) {
   write(spdlog::level::warn, message);
 }

@@ -7,7 +7,6 @@ namespace stage::log {
 
 // For a server. Until then a line looks like any other message of a verb.
 void show_times();
-void info(std::string_view message);
 void warn(std::string_view message);
 void error(std::string_view message);
 

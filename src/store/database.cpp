@@ -97,7 +97,8 @@ std::string_view Statement::bytes(int column) const {
 }
 
 struct Database::Connection {
-  // A failure leaves the pages in the log, where they are just as valid.
+  // Moves the log into the main file, if it has at least `pages` pages and nobody is in the way. A failure leaves them
+  // in the log, where they are just as valid.
   void checkpoint_past(int pages) {
     if (log_pages == 0 || log_pages < pages) return;
     if (sqlite3_exec(handle, "PRAGMA synchronous = NORMAL", nullptr, nullptr, nullptr) != SQLITE_OK) return;
@@ -162,10 +163,6 @@ int64_t Database::last_row() const {
   return sqlite3_last_insert_rowid(connection_->handle);
 }
 
-void Database::checkpoint_past(int pages) {
-  connection_->checkpoint_past(pages);
-}
-
 Transaction::Transaction(Database& database, Kind kind) : database_(database) {
   database_.execute(kind == Kind::write ? "BEGIN IMMEDIATE" : "BEGIN");
 }
@@ -178,7 +175,7 @@ Transaction::~Transaction() {
 void Transaction::commit() {
   database_.execute("COMMIT");
   open_ = false;
-  database_.checkpoint_past(kLogPagesWhileOpen);
+  database_.connection_->checkpoint_past(kLogPagesWhileOpen);
 }
 
 }  // namespace stage::store

@@ -81,8 +81,6 @@ class Database {
     query(sql, values...).next();
   }
   int64_t last_row() const;
-  // Moves the log into the main file, if it has at least `pages` pages and nobody is in the way.
-  void checkpoint_past(int pages);
 
  private:
   friend class Transaction;
