@@ -19,8 +19,9 @@ constexpr int kLogPagesWhenClosed = 256;
 [[noreturn]] void fail(sqlite3* handle, int result, const char* path = nullptr) {
   if (path == nullptr) path = sqlite3_db_filename(handle, "main");
   const std::string reason = fmt::format("{}: {}", printable(path), printable(sqlite3_errmsg(handle)));
-  const int cause = sqlite3_system_errno(handle);
-  if (result == SQLITE_FULL || (result != SQLITE_CORRUPT && (cause == ENOSPC || cause == EDQUOT))) {
+  // After any other failure it still gives the errno of the last one of these two kinds.
+  const int cause = result == SQLITE_IOERR || result == SQLITE_CANTOPEN ? sqlite3_system_errno(handle) : 0;
+  if (result == SQLITE_FULL || cause == ENOSPC || cause == EDQUOT) {
     throw_system_error("write", path, ENOSPC);
   }
   if (result == SQLITE_BUSY) {

@@ -59,8 +59,9 @@ class Statement {
   std::unique_ptr<sqlite3_stmt, Finalize> statement_;
 };
 
-// One connection, for one thread at a time. A commit does not wait for the disk, so a power cut may take the last few;
-// it cannot damage the rest, since the write-ahead log reaches the main file only between two fsyncs.
+// One connection, for one thread at a time. A commit does not wait for the disk, so a power cut may take the last few.
+// The write-ahead log reaches the main file only between two fsyncs, which protects the rest; but a log that is started
+// again over an old one does not have its header synced, so SQLite promises nothing for a cut just then.
 class Database {
  public:
   // Creates the file if there is none. ":memory:" is a database without one.
