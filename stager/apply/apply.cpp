@@ -8,9 +8,9 @@
 #include "base/text.h"
 #include "stager/apply/git_directories.h"
 #include "stager/apply/git_unit.h"
-#include "stager/apply/history.h"
 #include "stager/apply/resolve.h"
 #include "stager/apply/retire.h"
+#include "stager/apply/undo_history.h"
 #include "stager/summary.h"
 
 namespace stage::stager {

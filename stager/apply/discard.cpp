@@ -5,9 +5,9 @@
 
 #include "base/fault.h"
 #include "stager/apply/git_directories.h"
-#include "stager/apply/history.h"
 #include "stager/apply/retire.h"
 #include "stager/apply/rewrite.h"
+#include "stager/apply/undo_history.h"
 
 namespace stage::stager {
 namespace {

@@ -9,7 +9,7 @@
 #include "base/text.h"
 #include "stager/apply/git_index.h"
 #include "stager/apply/git_refs.h"
-#include "stager/apply/history.h"
+#include "stager/apply/undo_history.h"
 
 namespace stage::stager {
 namespace {

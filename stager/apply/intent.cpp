@@ -11,10 +11,10 @@
 #include "base/text.h"
 #include "stager/apply/deferred_signals.h"
 #include "stager/apply/git_locks.h"
-#include "stager/apply/history.h"
 #include "stager/apply/relink.h"
 #include "stager/apply/restage.h"
 #include "stager/apply/retire.h"
+#include "stager/apply/undo_history.h"
 
 namespace stage::stager {
 namespace {

@@ -12,7 +12,6 @@ stager_sources += files(
   'git_refs.cpp',
   'git_summary.cpp',
   'git_unit.cpp',
-  'history.cpp',
   'images.cpp',
   'intent.cpp',
   'merge.cpp',
@@ -31,4 +30,5 @@ stager_sources += files(
   'session.cpp',
   'targets.cpp',
   'undo.cpp',
+  'undo_history.cpp',
 )

@@ -3,8 +3,8 @@
 #include <fmt/core.h>
 
 #include "base/files.h"
-#include "stager/apply/history.h"
 #include "stager/apply/intent.h"
+#include "stager/apply/undo_history.h"
 
 namespace stage::stager {
 

@@ -4,8 +4,8 @@
 #include <set>
 
 #include "stager/apply/git_summary.h"
-#include "stager/apply/history.h"
 #include "stager/apply/recovery.h"
+#include "stager/apply/undo_history.h"
 #include "stager/selection.h"
 
 namespace stage::stager {

@@ -5,9 +5,9 @@
 
 #include "base/fault.h"
 #include "stager/apply/git_summary.h"
-#include "stager/apply/history.h"
 #include "stager/apply/restage.h"
 #include "stager/apply/retire.h"
+#include "stager/apply/undo_history.h"
 #include "stager/compare.h"
 
 namespace stage::stager {

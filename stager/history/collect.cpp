@@ -4,7 +4,7 @@
 
 #include "base/error.h"
 #include "base/files.h"
-#include "stager/apply/history.h"
+#include "stager/apply/undo_history.h"
 #include "stager/history/checkpoints.h"
 #include "stager/history/remove.h"
 #include "stager/history/sweep.h"

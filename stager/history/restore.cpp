@@ -4,7 +4,7 @@
 
 #include "base/error.h"
 #include "layer/snapshot.h"
-#include "stager/apply/history.h"
+#include "stager/apply/undo_history.h"
 #include "stager/history/checkpoints.h"
 
 namespace stage::stager {

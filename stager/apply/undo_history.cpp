@@ -1,4 +1,4 @@
-#include "stager/apply/history.h"
+#include "stager/apply/undo_history.h"
 
 #include <algorithm>
 #include <charconv>
