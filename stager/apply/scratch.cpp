@@ -1,11 +1,22 @@
 #include "stager/apply/scratch.h"
 
+#include <fmt/core.h>
 #include <sys/sysmacros.h>
 #include <unistd.h>
 
 #include "base/files.h"
+#include "base/text.h"
 
 namespace stage::stager {
+namespace {
+
+[[noreturn]] void throw_in_use(const std::string& directory) {
+  throw Error(fmt::format("an apply or undo with another state directory keeps files in {}", printable(directory)),
+              "let it end; if it was killed, run any stage command as that user and with that STAGE_HOME\n"
+              "if that state is gone, save the files that you need from the directory, then remove it");
+}
+
+}  // namespace
 
 Scratch::Scratch(const Roots& roots, const std::string& own, std::vector<Place>& places)
     : roots_(roots), places_(places) {
@@ -42,13 +53,20 @@ uint32_t Scratch::create(const Place& near, Mount mount, const std::function<voi
     if (!directory || mount_of(directory->get()) != mount) break;
     if (faccessat(directory->get(), ".", W_OK, AT_EACCESS) == 0) highest = path;
   }
-  const Place& place = places_.emplace_back(Place{near.volume, std::string(highest)});
-  record();
-
+  const Place place{near.volume, std::string(highest)};
   const layer::SharedFd parent = root.directory(place.path);
   if (!parent) throw Overtaken(shown_path(place));
+  // Whatever is in the plan is removed with all that it holds, so one that is there already must not get into it.
+  const std::string name = roots_.stage().scratch_name();
+  if (root.stat(parent->get(), Name(name))) throw_in_use(join(root.root(), join(place.path, name)));
+  places_.push_back(place);
+  record();
+
   const layer::Version untouched = root.stat(parent->get());
-  check(mkdirat(parent->get(), roots_.stage().scratch_name().c_str(), S_IRWXU), "write in", shown_path(place));
+  if (mkdirat(parent->get(), name.c_str(), S_IRWXU) != 0) {
+    places_.pop_back();
+    throw_system_error("write in", shown_path(place));
+  }
   give_times(parent->get(), untouched.attributes, shown_path(place));
   const auto scratch = static_cast<uint32_t>(places_.size());
   write_all(open_at(directory(scratch), ".gitignore", O_WRONLY | O_CREAT).get(), "*\n");

@@ -222,3 +222,19 @@ def test_a_kill_of_a_discard_or_its_undo_loses_nothing(stage):
     for _ in range(2):
         stage("undo")
         assert stage("show", "a").out == "new\n"
+
+
+@pytest.mark.root
+def test_the_files_that_a_killed_apply_has_displaced_outlast_an_apply_from_another_state_directory(stage):
+    stage.tmpfs(stage.workspace)
+    stage.write({"a": "only copy\n"})
+    stage.change("echo new > a")
+    stage("apply", env={"STAGE_FAULT": "all-moved"}, code=-signal.SIGKILL)
+    other = {"STAGE_HOME": stage.scratch / "other"}
+    with stage.mounted(env=other) as view:
+        (view / "b").write_text("")
+    refused = stage("apply", env=other, code=1).err
+    assert "rolled back" in stage("status").err
+    assert (stage.workspace / "a").read_text() == "only copy\n"
+    assert "another state directory" in refused
+    stage("apply", env=other)
