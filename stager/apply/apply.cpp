@@ -65,9 +65,10 @@ class Application {
     plan.changes = (files > 0 ? files : in_git) + report_.yielded.size();
     if (plan.changes == 0 && drafts.empty()) return let_go_of_idle(session, plan);
 
+    fusefs::Editor& editor = session.editor();  // Until we hold it, a restore may add an entry.
     remove_expired_entries(stage_, 1);
     plan.entry = next_undo_entry(stage_);
-    Intent(stage_, std::move(plan), &session.editor()).carry_out(std::move(drafts), *report_.snapshots, intent_options);
+    Intent(stage_, std::move(plan), &editor).carry_out(std::move(drafts), *report_.snapshots, intent_options);
     session.keep_marks();
   }
 

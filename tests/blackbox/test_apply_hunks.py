@@ -1,8 +1,14 @@
 """`apply -p` and `discard -p`."""
 
+import fcntl
 import os
+import re
+import shutil
+from pathlib import Path
 
 import pytest
+
+from support import wait_for
 
 LINES = [f"line {number}\n" for number in range(1, 41)]
 
@@ -87,3 +93,19 @@ def test_other_changes_are_asked_about_whole_and_directories_follow_their_files(
     assert sorted(os.listdir(stage.workspace)) == ["gone", "renamed", "yes"]
     assert set(stage.changes()) == {"gone", "gone/b", "no", "no/f"}
     stage("apply", "-p", "--json", code=2)
+
+
+def test_an_apply_that_waits_for_the_stage_takes_no_place_in_the_history_that_is_filled_meanwhile(stage, edited):
+    stage("checkpoint", "same")
+    stage("restore", "same")
+    history = stage.directory() / "undo"
+    terminal = stage.terminal("apply", "-p")
+    terminal.expect("Apply this hunk")
+    with open(stage.directory() / "turn") as turn:
+        fcntl.flock(turn, fcntl.LOCK_EX)
+        terminal.send("a\n")
+        waiting = rf"-> FLOCK +ADVISORY +WRITE +{terminal.process.pid} "
+        wait_for(lambda: re.search(waiting, Path("/proc/locks").read_text()), "the apply to wait for its turn")
+        shutil.copytree(history / "1", history / "2")  # as by a restore that has the turn
+    assert terminal.finish() == 0
+    assert "undid the apply" in stage("undo").err
