@@ -41,7 +41,8 @@ They then leave the stage.
 - *.git* goes as a unit, less its guarded paths, with a full apply or when any
   of it is named. If both sides have moved a branch, the workspace keeps its
   HEAD, branch and index, and the stage's commits arrive as
-  *refs/stage/*_NAME_*/*_BRANCH_.
+  *refs/stage/*_NAME_*/*_BRANCH_. Refs in a reftable cannot be merged: if both
+  sides have used git there, the apply stops and says how to fetch the commits.
 
 *-p*, *--patch*
 	Choose hunk by hunk; see *CHOOSING HUNKS*.

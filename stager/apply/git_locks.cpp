@@ -28,7 +28,7 @@ bool is_locked_by_git(const Place& place) {
   const Name name = stage::name_of(inside);
   if (inside.find("/logs/") < inside.find("/refs/") || name.ends_with(".lock")) return false;
   return inside.find("/refs/") != std::string::npos || name == "HEAD" || name == "index" || name == "packed-refs" ||
-         name == "config" || name == "shallow";
+         name == "config" || name == "shallow" || name == "tables.list";
 }
 
 template <typename Attempt>

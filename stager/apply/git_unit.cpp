@@ -52,6 +52,7 @@ class Unit {
     }
     resolve_files();
     for (const std::string& checkout : checkouts()) resolve_checkout(checkout);
+    if (user_was_active_) require_no_reftable();
     resolve_objects();
     resolve_refs();
   }
@@ -126,6 +127,21 @@ class Unit {
       notes_.push_back(fmt::format("git was used in the workspace too, so its HEAD and index in {} stay as they are",
                                    printable(shown_path({targets_.volume(), join(directory_, checkout)}))));
     }
+  }
+
+  // Its tables hold all refs together. To keep the user's would strand the stage's commits, and a mixture of both
+  // sides' files would list tables that are gone.
+  void require_no_reftable() const {
+    const auto lists_tables = [](const Target* member) { return member->path.ends_with("reftable/tables.list"); };
+    if (std::ranges::none_of(members_, lists_tables)) return;
+    const std::string shown = shown_path({targets_.volume(), directory_});
+    throw Error(fmt::format("git was used in both the stage and the workspace, and the refs of {} are in a reftable, "
+                            "which cannot be merged; nothing was applied",
+                            printable(shown)),
+                fmt::format("mount the stage, and take its commits: git fetch VIEW 'refs/heads/*:refs/stage/{}/*'\n"
+                            "then discard {} and apply again",
+                            snapshot_.stage().name(), printable(shown)),
+                ExitCode::conflict);
   }
 
   // The stage's repack knew nothing of what the user has done since, which may need objects that it dropped.

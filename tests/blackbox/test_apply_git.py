@@ -179,3 +179,16 @@ def test_a_dry_run_folds_git_to_a_line_but_names_what_is_guarded_in_it(stage):
     stage.change(f"{COMMIT.format('agent')}; git config a.b c")
     listed = [line.split()[1] for line in stage("apply", "--dry-run", "--all").out.splitlines()]
     assert listed == [".git/config", "agent", ".git"]
+
+
+@pytest.mark.parametrize("choice", ["stop", "stage", "workspace"])
+def test_a_reftable_that_both_sides_changed_stops_the_apply(stage, choice):
+    """The files are laid out by hand, as git before 2.45 has no reftable. The stage compacts; the user appends."""
+    stage.write({".git/reftable/tables.list": "1.ref\n", ".git/reftable/1.ref": b"\0first"})
+    stage.change("cd .git/reftable; echo both > 1-2.ref; echo 1-2.ref > tables.list; rm 1.ref")
+    stage("apply")
+    stage("undo")
+    stage.sh("cd .git/reftable; echo user > 2.ref; echo 2.ref >> tables.list")
+    before = snapshot(stage.workspace)
+    assert "git fetch" in stage("apply", "--on-conflict", choice, code=3).err
+    assert_same_tree(before, stage.workspace)
