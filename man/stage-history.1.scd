@@ -103,16 +103,17 @@ sandbox.
 # LIST
 
 Lists the workspace's stages, each with its state ("staged", "clean" or
-"unreadable"), its number of changes, its size, and where it is mounted. Data
-that forks share counts in the size of each.
+"unreadable"), its number of changes, its size, and where it is mounted. The
+number is the sum of those on the first line of *stage status*. Data that forks
+share counts in the size of each.
 
 *--all*
 	The stages of every workspace.
 
 *--json*
 	Print an array. Each entry has *name*, *state*, *target*, *upper*,
-	*changed_files*, *size_bytes*, *mounted* and *mount_point*, and *problem*
-	if it is unreadable.
+	*changed_files* (as in *stage status --json*), *size_bytes*, *mounted* and
+	*mount_point*, and *problem* if it is unreadable.
 
 # RM
 

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <unordered_set>
 
 #include "base/error.h"
@@ -53,14 +54,18 @@ Summary summarize(const Changes& changes) {
   return summary;
 }
 
-size_t count_changes(const store::Stage& stage) {
-  size_t count = 0;
+size_t count_changes(const Changes& changes) {
+  return changes.empty() ? 0 : std::max<size_t>(summarize(changes).total(), 1);
+}
+
+StageCount count_changes(const store::Stage& stage) {
+  StageCount count;
   for (const store::Volume volume : stage.applied_volumes()) {
     const layer::Snapshot snapshot(stage, volume);
     if (snapshot.damage()) throw Error(*snapshot.damage(), {}, ExitCode::error, EIO);
-    Changes changes = find_changes(snapshot);
-    drop_refreshed_indexes(changes, snapshot);
-    count += changes.size();
+    const Changes changes = find_real_changes(snapshot);
+    count.changes += count_changes(changes);
+    if (volume == store::Volume::workspace) count.changed_files = changes.size();
   }
   return count;
 }

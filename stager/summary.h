@@ -23,7 +23,15 @@ struct Summary {
 // The changes need not be classified; then none counts as ignored.
 Summary summarize(const Changes& changes);
 
-// In all applied volumes, less the git indexes that were only refreshed. A damaged journal is an Error.
-size_t count_changes(const store::Stage& stage);
+// How many users are told of: the Summary's total, and never 0 if there are any.
+size_t count_changes(const Changes& changes);
+
+struct StageCount {
+  size_t changes = 0;        // count_changes(), over all applied volumes
+  size_t changed_files = 0;  // as in JSON: each changed file and directory of the workspace volume
+};
+
+// A damaged journal is an Error.
+StageCount count_changes(const store::Stage& stage);
 
 }  // namespace stage::stager

@@ -16,10 +16,10 @@ struct Listed {
   store::Stage stage;
   std::optional<std::string> mount_point;
   std::optional<uint64_t> bytes;
-  std::optional<size_t> changes;
+  std::optional<stager::StageCount> count;
   std::string problem;
 
-  std::string_view state() const { return !changes ? "unreadable" : *changes > 0 ? "staged" : "clean"; }
+  std::string_view state() const { return !count ? "unreadable" : count->changes > 0 ? "staged" : "clean"; }
 };
 
 // One stage that cannot be read does not hide the others.
@@ -28,7 +28,7 @@ Listed examine(const store::Stage& stage) {
   try {
     if (auto server = fusefs::Client::connect(stage)) listed.mount_point = server->info().mount_point;
     listed.bytes = stager::size_of_stage(stage);
-    listed.changes = stager::count_changes(stage);
+    listed.count = stager::count_changes(stage);
   } catch (const Error& error) {
     listed.problem = error.what();
   }
@@ -44,7 +44,7 @@ void print_json(const std::vector<Listed>& stages) {
         .field("state", listed.state())
         .path("target", listed.stage.workspace())
         .path("upper", listed.stage.directory())
-        .field("changed_files", listed.changes)
+        .field("changed_files", listed.count ? std::optional(listed.count->changed_files) : std::nullopt)
         .field("size_bytes", listed.bytes)
         .field("mounted", listed.mount_point.has_value())
         .field("mount_point", listed.mount_point);
@@ -58,10 +58,10 @@ void print_table(const std::vector<Listed>& stages, bool with_workspaces) {
   std::vector<std::vector<std::string>> rows{
       {"NAME", "STATE", "CHANGES", "SIZE", with_workspaces ? "WORKSPACE" : "", ""}};
   for (const Listed& listed : stages) {
-    rows.push_back({listed.stage.name(), std::string(listed.state()),
-                    listed.changes ? with_commas(*listed.changes) : "-", listed.bytes ? size_text(*listed.bytes) : "-",
-                    with_workspaces ? printable(listed.stage.workspace()) : "",
-                    listed.mount_point ? "mounted at " + printable(*listed.mount_point) : ""});
+    rows.push_back(
+        {listed.stage.name(), std::string(listed.state()), listed.count ? with_commas(listed.count->changes) : "-",
+         listed.bytes ? size_text(*listed.bytes) : "-", with_workspaces ? printable(listed.stage.workspace()) : "",
+         listed.mount_point ? "mounted at " + printable(*listed.mount_point) : ""});
   }
   print(columns(rows, {}, "<<>>"));
   for (const Listed& listed : stages) {

@@ -14,7 +14,7 @@ void require_clean(Context& context, const store::Stage& stage) {
   const std::string forced = "remove it even so: " + context.command("rm --force " + stage.name());
   size_t changes = 0;
   try {
-    changes = stager::count_changes(stage);
+    changes = stager::count_changes(stage).changes;
   } catch (const Error& error) {
     throw Error(fmt::format("stage '{}' may have changes, and was not removed: {}", stage.name(), error.what()),
                 forced);

@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "cli/report/observed.h"
 #include "cli/report/policy_flags.h"
+#include "stager/apply/git_summary.h"
 #include "stager/history/checkpoints.h"
 #include "stager/patch.h"
 #include "stager/selection.h"
@@ -53,7 +54,7 @@ observe::Review review_for_page(Context& context, store::Catalogue& catalogue, c
 
   const policy::Rules rules = rules_in_force(context);
   const layer::Snapshot snapshot(stage);
-  stager::Changes changes = stager::find_changes(snapshot);
+  stager::Changes changes = stager::find_real_changes(snapshot);
   stager::Selection selection(paths);
   std::erase_if(changes, [&](const stager::Change& change) { return !selection.covers(change); });
   stager::classify(changes, snapshot, rules);

@@ -9,6 +9,7 @@
 #include "cli/review/review.h"
 #include "cli/verb.h"
 #include "stager/apply/conflicts.h"
+#include "stager/apply/git_summary.h"
 #include "stager/history/checkpoints.h"
 #include "stager/patch.h"
 #include "stager/selection.h"
@@ -55,7 +56,7 @@ class Diff : public Verb {
  private:
   // No rule is needed, since a patch shows guarded changes like any others.
   stager::Deltas since_workspace(const layer::Snapshot& snapshot, const std::vector<std::string>& paths) {
-    stager::Changes changes = changes_to_review(snapshot);
+    stager::Changes changes = stager::find_real_changes(snapshot);
     stager::classify(changes, snapshot, {});
     stager::mark_conflicts(changes, snapshot);
     changes = stager::select_changes(std::move(changes), paths);

@@ -8,6 +8,7 @@
 #include "cli/output.h"
 #include "cli/review/review.h"
 #include "cli/verb.h"
+#include "stager/apply/git_summary.h"
 #include "stager/archive.h"
 #include "stager/history/checkpoints.h"
 #include "stager/selection.h"
@@ -52,7 +53,7 @@ class Export : public Verb {
     const layer::Snapshot snapshot(stage, store::Volume::workspace, stager::resolve_optional_ref(stage, at_));
     warn_of_damage(context, snapshot);
     const stager::Changes changes =
-        stager::select_changes(changes_to_review(snapshot), context.workspace_paths(paths_));
+        stager::select_changes(stager::find_real_changes(snapshot), context.workspace_paths(paths_));
 
     size_t left_out = 0;
     const auto write = [&](const stager::Sink& sink) { left_out = stager::write_archive(snapshot, changes, sink); };

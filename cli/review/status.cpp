@@ -25,7 +25,7 @@ constexpr size_t kMostRules = 6;
 
 struct VolumeStatus {
   VolumeStatus(const store::Stage& stage, store::Volume volume, const policy::Rules& rules)
-      : snapshot(stage, volume), changes(changes_to_review(snapshot)) {
+      : snapshot(stage, volume), changes(stager::find_real_changes(snapshot)) {
     stager::classify(changes, snapshot, rules);
     stager::mark_conflicts(changes, snapshot);
     git = stager::summarize_git(changes, snapshot);

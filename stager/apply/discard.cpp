@@ -8,6 +8,7 @@
 #include "stager/apply/retire.h"
 #include "stager/apply/rewrite.h"
 #include "stager/apply/undo_history.h"
+#include "stager/summary.h"
 
 namespace stage::stager {
 namespace {
@@ -75,6 +76,14 @@ layer::Transaction drop(const Plan& plan, const layer::Snapshot& before, const l
   return rewrite.finish();
 }
 
+size_t count_selected(const Targets& targets) {
+  Changes selected;
+  for (const Target* target : targets.all()) {
+    if (target->selected && target->is_own_change()) selected.push_back(*target->change);
+  }
+  return count_changes(selected);
+}
+
 }  // namespace
 
 DiscardReport discard(const store::Stage& stage, const std::vector<std::string>& paths, const Chooser& chooser,
@@ -105,8 +114,7 @@ DiscardReport discard(const store::Stage& stage, const std::vector<std::string>&
       ask_for_discard(targets, chooser);
     }
     add_settlements(targets, paths, area, plan.settlements);
-    plan.changes +=
-        std::ranges::count_if(targets.all(), [](const Target* t) { return t->selected && t->is_own_change(); });
+    plan.changes += count_selected(targets);
   }
 
   // The entry comes first. If the discard then never happens, to undo it changes nothing.

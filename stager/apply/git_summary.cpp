@@ -78,11 +78,13 @@ std::vector<std::string> describe(const layer::Snapshot& snapshot, const std::st
 
 }  // namespace
 
-void drop_refreshed_indexes(Changes& changes, const layer::Snapshot& snapshot) {
+Changes find_real_changes(const layer::Snapshot& snapshot) {
+  Changes changes = find_changes(snapshot);
   std::erase_if(changes, [&](const Change& change) {
     return change.kind == Kind::modified && is_git_index(snapshot.volume(), change.path) &&
            !compare_index({snapshot, change.path}).in_stage;
   });
+  return changes;
 }
 
 std::vector<GitSummary> summarize_git(const Changes& changes, const layer::Snapshot& snapshot) {

@@ -9,8 +9,8 @@
 // What a stage holds of git's own files, in git's terms.
 namespace stage::stager {
 
-// Takes out each git index that was only refreshed, which is no change.
-void drop_refreshed_indexes(Changes& changes, const layer::Snapshot& snapshot);
+// As find_changes(), less each git index that was only refreshed.
+Changes find_real_changes(const layer::Snapshot& snapshot);
 
 struct GitSummary {
   std::string directory;  // ".git", "vendor/lib/.git", or "" for the root of the git volume

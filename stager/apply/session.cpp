@@ -14,8 +14,7 @@ namespace {
 constexpr int kAttempts = 4;
 
 Changes changes_of(const layer::Snapshot& snapshot, const policy::Rules* rules) {
-  Changes changes = find_changes(snapshot);
-  drop_refreshed_indexes(changes, snapshot);
+  Changes changes = find_real_changes(snapshot);
   if (rules != nullptr) classify(changes, snapshot, *rules);
   return changes;
 }

@@ -28,8 +28,7 @@ void undo_apply(const store::Stage& stage, const Plan& applied, Session& session
 
 // By path: what is a real change, as opposed to what is merely staged.
 std::map<std::string, Change> changes_by_path(const layer::Snapshot& snapshot) {
-  Changes changes = find_changes(snapshot);
-  drop_refreshed_indexes(changes, snapshot);
+  Changes changes = find_real_changes(snapshot);
   std::map<std::string, Change> by_path;
   for (const Change& change : changes) {
     if (change.kind == Kind::renamed) by_path.emplace(change.old_path, Change{change.old_path, Kind::deleted});

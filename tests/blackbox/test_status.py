@@ -184,3 +184,15 @@ def test_status_counts_rule_hits_of_a_live_view_and_warns_of_denied_tracked_file
     assert stage("status", "--json").json()["rules"]["fs.deny.8"]["denied"] == 1
     stage.git("rm", "-q", "--cached", "secret")
     assert stage("status").err == ""
+
+
+def test_each_verb_counts_the_changes_as_status_does(stage):
+    stage.repository(FILES)
+    stage.change("mkdir -p new/deep; touch new/deep/file a; rm -r d; git status")
+    assert "3 files changed (1 added, 2 deleted)\n" in stage("status").out
+    assert "3 files changed (1 added, 2 deleted)\"" in stage("report", "--format", "html").out
+    assert stage("list").out.splitlines()[1].split()[:3] == ["default", "staged", "3"]
+    assert stage("list", "--json").json()[0]["changed_files"] == stage("status", "--json").json()["changed_files"]
+    assert "has 3 changes" in stage("rm", "default", code=1).err
+    assert "would apply 3 changes" in stage("apply", "--dry-run").err
+    assert "discarded 3 changes" in stage("discard").err
