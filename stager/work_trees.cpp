@@ -11,12 +11,6 @@
 namespace stage::stager {
 namespace {
 
-// As git does, takes a file that cannot be read for an empty one.
-std::string read_rules(const std::string& path) {
-  const Fd file = try_open_at(AT_FDCWD, path, O_RDONLY | O_NONBLOCK);
-  return file && S_ISREG(stat_of(file.get()).st_mode) ? read_to_end(file.get()) : "";
-}
-
 std::string default_excludes_file() {
   const std::string home = environment_variable("HOME").value_or("/");
   return join(environment_variable("XDG_CONFIG_HOME").value_or(join(home, ".config")), "git/ignore");
@@ -24,7 +18,7 @@ std::string default_excludes_file() {
 
 // A `.git` file names the directory; one that leads nowhere gives nothing.
 std::optional<std::string> follow(const std::string& file, std::string_view prefix) {
-  std::string text = read_rules(file);
+  std::string text = read_git_file(file);
   text.erase(text.find_last_not_of(" \r\n") + 1);
   if (text.empty() || !text.starts_with(prefix)) return std::nullopt;
   text.erase(0, prefix.size());
@@ -39,6 +33,11 @@ std::optional<std::string> git_directory_of(const std::string& top) {
 }
 
 }  // namespace
+
+std::string read_git_file(const std::string& path) {
+  const Fd file = try_open_at(AT_FDCWD, path, O_RDONLY | O_NONBLOCK);
+  return file && S_ISREG(stat_of(file.get()).st_mode) ? read_to_end(file.get()) : "";
+}
 
 std::optional<WorkTree> find_work_tree(std::string directory) {
   for (;; directory.resize(parent_of(directory).size())) {
@@ -74,8 +73,8 @@ class WorkTrees::Repository {
     int ignore_case = 0;
     ignore_case_ = git().config_get_bool(&ignore_case, config.get(), "core.ignorecase") == 0 && ignore_case != 0;
     const std::string user_rules = path_setting(config, "core.excludesfile").value_or(default_excludes_file());
-    user_rules_ = parse(read_rules(user_rules));
-    own_rules_ = parse(read_rules(join(common, "info/exclude")));
+    user_rules_ = parse(read_git_file(user_rules));
+    own_rules_ = parse(read_git_file(join(common, "info/exclude")));
     hooks_ = path_setting(config, "core.hookspath").value_or(join(common, "hooks"));
   }
 
@@ -166,7 +165,7 @@ const WorkTrees::Directory& WorkTrees::enter(const Directory* parent, std::strin
 
   const std::string file = join(entered.absolute, ".gitignore");
   if (!is_within(file, root)) {
-    entered.rules = entered.repository->parse(read_rules(file));
+    entered.rules = entered.repository->parse(read_git_file(file));
   } else if (const auto content = workspace_content(workspace_, relative_to(file, root))) {
     entered.rules = entered.repository->parse(content->read_all());
   }

@@ -1,15 +1,15 @@
 #include "stager/apply/git_summary.h"
 
 #include <fmt/core.h>
-#include <unistd.h>
 
 #include <algorithm>
-#include <climits>
+#include <unordered_set>
 
 #include "base/text.h"
 #include "stager/apply/git_index.h"
 #include "stager/apply/git_refs.h"
 #include "stager/apply/undo_history.h"
+#include "stager/work_trees.h"
 
 namespace stage::stager {
 namespace {
@@ -76,6 +76,19 @@ std::vector<std::string> describe(const layer::Snapshot& snapshot, const std::st
   return phrases;
 }
 
+RefValue read_ref(const std::string& path) {
+  const std::string bytes = read_git_file(path);
+  return bytes.empty() ? std::nullopt : parse_ref(bytes);
+}
+
+// Of a branch in a real git directory, loose or packed. Nothing for "".
+RefValue tip_of(const std::string& branch, const std::string& directory) {
+  if (branch.empty()) return std::nullopt;
+  if (RefValue loose = read_ref(join(directory, branch))) return loose;
+  const PackedRefs packed = parse_packed_refs(read_git_file(join(directory, "packed-refs")));
+  return packed.contains(branch) ? RefValue(packed.at(branch)) : std::nullopt;
+}
+
 }  // namespace
 
 Changes find_real_changes(const layer::Snapshot& snapshot) {
@@ -88,8 +101,14 @@ Changes find_real_changes(const layer::Snapshot& snapshot) {
 }
 
 std::vector<GitSummary> summarize_git(const Changes& changes, const layer::Snapshot& snapshot) {
+  std::unordered_set<std::string_view> parents;
+  for (const Change& change : changes) {
+    if (!change.path.empty()) parents.insert(parent_of(change.path));
+  }
   std::map<std::string, std::vector<std::string_view>> paths;
   for (const Change& change : changes) {
+    // A new directory only comes with what is in it, which may all be guarded.
+    if (change.kind == Kind::added && parents.contains(change.path)) continue;
     const auto directory = change.guarded ? std::nullopt : git_directory_of(snapshot, change.path);
     if (directory && (*directory != change.path || change.is_directory())) paths[*directory].push_back(change.path);
   }
@@ -105,18 +124,11 @@ std::optional<std::string> moved_head_warning(const layer::Snapshot& snapshot) {
   // An apply moves HEAD too, but never behind the stage's back.
   const Time since = std::max(*oldest, time_of_last_apply(snapshot.stage()).value_or(Time{}));
 
-  std::string directory = join(snapshot.workspace().root(), ".git");
-  const auto read_line = [](const std::string& path) -> RefValue {
-    struct stat status {};
-    const bool is_small_file = stat(path.c_str(), &status) == 0 && S_ISREG(status.st_mode) && status.st_size < PATH_MAX;
-    return is_small_file && access(path.c_str(), R_OK) == 0 ? parse_ref(read_file_if_present(path)) : std::nullopt;
-  };
-  const auto follow = [](const std::string& from, const std::string& to) { return to[0] == '/' ? to : join(from, to); };
-  if (const RefValue pointer = read_line(directory); pointer && pointer->starts_with("gitdir: ")) {
-    directory = follow(snapshot.workspace().root(), pointer->substr(pointer->find(' ') + 1));
-  }
-  const std::string common = follow(directory, read_line(join(directory, "commondir")).value_or("."));
-  const RefValue head = read_line(join(directory, "HEAD"));
+  const auto tree = find_work_tree(snapshot.workspace().root());
+  if (!tree || tree->top != snapshot.workspace().root()) return std::nullopt;
+  const std::string& directory = tree->git_directory;
+  const std::string common = common_git_directory(tree->top).value_or(directory);
+  const RefValue head = read_ref(join(directory, "HEAD"));
   if (!head) return std::nullopt;
 
   const auto is_newer = [&](const std::string& path) {
@@ -127,7 +139,9 @@ std::optional<std::string> moved_head_warning(const layer::Snapshot& snapshot) {
   const bool branch_moved =
       !branch_in(head).empty() && is_newer(exists(branch) ? branch : join(directory, "logs/HEAD"));
   if (!branch_moved && !is_newer(join(directory, "HEAD"))) return std::nullopt;
-  return fmt::format("the workspace's HEAD has moved since these changes were made (now {})", describe_head(head));
+  std::string now = describe_head(head);
+  if (const RefValue commit = tip_of(branch_in(head), common)) now += " at " + describe_head(commit);
+  return fmt::format("the workspace's HEAD has moved since these changes were made (now {})", now);
 }
 
 }  // namespace stage::stager

@@ -59,7 +59,8 @@ def test_if_both_moved_a_branch_the_users_stays_and_no_commit_is_lost(stage, at_
     stage.sh(at_first)
     stage.change(f"{COMMIT.format('agent')}; git branch topic; echo x >> a; git stash -q; {in_stage}")
     stage.sh(f"{COMMIT.format('user')}; git tag v1; {in_workspace}")
-    assert "HEAD has moved" in stage("status").err
+    warning = stage("status").err
+    assert "HEAD has moved" in warning and f"(now main at {stage.git('rev-parse', 'HEAD')[:7]})" in warning
     assert "refs/stage/default/main" in stage("apply").err
     assert subjects(stage, "HEAD") == subjects(stage, "v1") == ["user", "first"]
     assert subjects(stage, "refs/stage/default/main") == subjects(stage, "topic") == ["agent", "first"]
@@ -192,3 +193,10 @@ def test_a_reftable_that_both_sides_changed_stops_the_apply(stage, choice):
     before = snapshot(stage.workspace)
     assert "git fetch" in stage("apply", "--on-conflict", choice, code=3).err
     assert_same_tree(before, stage.workspace)
+
+
+def test_what_is_held_back_of_a_new_repository_is_shown_only_as_guarded(stage):
+    stage.change("git init -q n; mkdir -p n/.git/info; touch n/.git/info/exclude")
+    assert "n/.git: new repository" in stage("status").out
+    stage("apply", code=4)
+    assert stage("status", "--json").json()["git"] == []
