@@ -123,7 +123,7 @@ const store::Stage& Context::existing_stage() {
                 ExitCode::usage);
   }
   throw Error(fmt::format("{} has no stage named '{}'", printable(workspace()), stage().name()),
-              fmt::format("see those it has: stage list\nstart this one:   {}", command("run")));
+              fmt::format("see those it has: {}list\nstart this one:   {}", command_start(), command("run")));
 }
 
 std::string Context::absolute(const std::string& path) const {
@@ -162,11 +162,16 @@ std::vector<std::string> Context::workspace_paths(const std::vector<std::string>
   return paths;
 }
 
+std::string Context::command_start() const {
+  return options_.workspace ? fmt::format("stage -C {} ", shell_quoted(*options_.workspace)) : "stage ";
+}
+
 std::string Context::command(const std::string& verb) {
-  std::string text = "stage";
-  if (options_.workspace) text += " -C " + shell_quoted(*options_.workspace);
-  if (options_.name || options_.fresh) text += " -s " + stage().name();
-  return text + " " + verb;
+  return options_.name || options_.fresh ? command_on(stage().name(), verb) : command_start() + verb;
+}
+
+std::string Context::command_on(const std::string& name, const std::string& verb) const {
+  return fmt::format("{}-s {} {}", command_start(), name, verb);
 }
 
 bool Context::wants_color(int fd) const {

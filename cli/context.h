@@ -41,8 +41,12 @@ class Context {
   // Where in the workspace or view the user stands; "" with -C, or if outside.
   std::string prefix();
 
+  // "stage ", with the -C that the user gave.
+  std::string command_start() const;
   // How to type a verb so that it means this stage again, as "stage -s fix diff".
   std::string command(const std::string& verb);
+  // The same for another stage of the workspace.
+  std::string command_on(const std::string& name, const std::string& verb) const;
   bool wants_color(int fd) const;
 
  private:

@@ -19,14 +19,20 @@ void fill_standard_descriptors() {
 }
 
 // The layers below know nothing of -C and -s, so a command that they suggest would look at another stage.
-std::string with_chosen_stage(std::string remedy, Context& context) {
-  for (const std::string verb : {"status", "log"}) {
-    const std::string plain = "stage " + verb;
-    if (const size_t at = remedy.find(": " + plain); at != std::string::npos) {
-      remedy.replace(at + 2, plain.size(), context.command(verb));
-    }
+std::string with_chosen_stage(const std::string& remedy, Context& context) {
+  std::string text;
+  size_t done = 0;
+  constexpr std::string_view kStart = " stage ";
+  for (size_t at = remedy.find(kStart); at != std::string::npos; at = remedy.find(kStart, at + 1)) {
+    const std::string_view rest = std::string_view(remedy).substr(at + kStart.size());
+    const size_t label_end = remedy.find_last_not_of(' ', at);
+    if (label_end == std::string::npos || remedy[label_end] != ':') continue;
+    const bool names_stage = rest.starts_with("-s ");
+    if (!names_stage && !rest.starts_with("status") && !rest.starts_with("log")) continue;
+    text += remedy.substr(done, at + 1 - done) + (names_stage ? context.command_start() : context.command(""));
+    done = at + kStart.size();
   }
-  return remedy;
+  return text + remedy.substr(done);
 }
 
 int run(Invocation& invocation) {

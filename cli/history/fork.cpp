@@ -23,13 +23,12 @@ class Fork : public Verb {
     const stager::Forked forked = stager::fork_stage(source, target, stager::resolve_optional_ref(source, from_));
     if (forked.salvaged) {
       say(fmt::format("the journal of '{}' is damaged; '{}' holds all that was readable", source.name(), name_),
-          fmt::format(
-              "look it over:                stage -s {} status\nthen remove the damaged one: stage rm --force {}",
-              name_, source.name()));
+          fmt::format("look it over:                {}\nthen remove the damaged one: {}",
+                      context.command_on(name_, "status"), context.command("rm --force " + source.name())));
     } else {
       say(fmt::format("forked '{}'{} as '{}'", source.name(),
                       forked.mark != 0 ? " at " + stager::ref_of(forked.mark) : "", name_),
-          fmt::format("work in it: stage -s {} run", name_));
+          "work in it: " + context.command_on(name_, "run"));
     }
     return 0;
   }

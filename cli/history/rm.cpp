@@ -21,7 +21,7 @@ void require_clean(Context& context, const store::Stage& stage) {
   }
   if (changes == 0) return;
   throw Error(fmt::format("stage '{}' has {}; nothing was removed", stage.name(), count_of(changes, "change")),
-              fmt::format("see what it holds: stage -s {} status\n{}", stage.name(), forced));
+              fmt::format("see what it holds: {}\n{}", context.command_on(stage.name(), "status"), forced));
 }
 
 class Remove : public Verb {

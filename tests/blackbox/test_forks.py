@@ -326,3 +326,16 @@ def test_a_stage_whose_changes_a_fork_has_applied_warns_of_no_moved_head(stage):
     stage("-s", "other", "apply")
     status = stage("status", "--json").json()
     assert (status["state"], status["warnings"]) == ("clean", [])
+
+
+def test_a_command_that_is_suggested_keeps_the_workspace_that_was_named(stage):
+    stage.change("touch a")
+    named = ["-C", stage.workspace]
+    for words, code, wanted in (
+        (["fork", "other"], 0, "-s other run"),
+        (["rm", "other"], 1, "-s other status"),
+        (["restore", "absent"], 1, "-s default log"),
+        (["-s", "other", "diff", "absent"], 1, "-s other status --all"),
+        (["-s", "absent", "status"], 1, "list"),
+    ):
+        assert f": stage -C {stage.workspace} {wanted}\n" in stage(*named, *words, code=code, cwd=stage.home).err
