@@ -101,6 +101,8 @@ standard input, one a line, and nothing happens before the last.
 :  leave this and all remaining hunks; those already chosen are taken
 |  *s*
 :  split this hunk
+|  *e*
+:  edit this hunk and take the result; for *apply* only
 |  *j*, *k*
 :  go to the next, or previous, undecided hunk
 |  *J*, *K*
@@ -109,6 +111,9 @@ standard input, one a line, and nothing happens before the last.
 :  go to a hunk by its number, or by a regular expression
 |  *p*, *?*
 :  print the hunk again, or the keys
+
+An edit goes only to the workspace. The stage keeps its own lines, so what you
+changed is a staged change afterwards, to apply or discard.
 
 # UNDO
 
@@ -147,7 +152,11 @@ workspace brings it to wholly before or wholly after, and says which.
 	reaches that point for time number _N_.
 
 *TMPDIR*
-	Where staged commits are laid out for a moment, to be counted or compared.
+	Where staged commits are laid out for a moment, to be counted or compared,
+	and where a hunk is edited.
+
+*VISUAL*, *EDITOR*
+	The editor for a hunk: the first that is set, else *vi*.
 
 # SEE ALSO
 

@@ -68,7 +68,7 @@ class Apply : public Verb {
     options_.at = stager::resolve_optional_ref(stage, at_);
     const std::vector<std::string> choices = conflict_choices();
     options_.on_conflict = static_cast<stager::OnConflict>(std::ranges::find(choices, on_conflict_) - choices.begin());
-    if (patch_) options_.chooser = HunkPrompt("Apply", context.wants_color(STDOUT_FILENO));
+    if (patch_) options_.chooser = HunkPrompt("Apply", /*may_edit=*/true, context.wants_color(STDOUT_FILENO));
 
     const ApplyReport report = stager::apply(stage, options_, terminal_feedback());
     if (json_) {

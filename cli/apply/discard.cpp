@@ -22,7 +22,7 @@ class Discard : public Verb {
   int run(Context& context) override {
     const store::Stage& stage = context.stage_to_read();
     stager::Chooser chooser;
-    if (patch_) chooser = HunkPrompt("Discard", context.wants_color(STDOUT_FILENO));
+    if (patch_) chooser = HunkPrompt("Discard", /*may_edit=*/false, context.wants_color(STDOUT_FILENO));
     const auto [discarded, rewritten] = discard(stage, context.workspace_paths(paths_), chooser, terminal_feedback());
     if (discarded > 0) say("discarded " + count_of(discarded, "change"), "take it back: " + context.command("undo"));
     if (!rewritten.empty()) {

@@ -10,6 +10,7 @@
 
 #include "base/style.h"
 #include "base/text.h"
+#include "cli/apply/hunk_editor.h"
 #include "cli/output.h"
 #include "stager/patch.h"
 
@@ -19,7 +20,7 @@ namespace {
 using stager::Answer;
 
 // {0} is the verb, and {1} what is asked about.
-constexpr std::array<std::pair<char, std::string_view>, 14> kKeys{{
+constexpr std::array<std::pair<char, std::string_view>, 15> kKeys{{
     {'y', "{0} this {1}"},
     {'n', "do not {0} this {1}"},
     {'q', "quit; do not {0} this {1} or any of the remaining ones"},
@@ -32,6 +33,7 @@ constexpr std::array<std::pair<char, std::string_view>, 14> kKeys{{
     {'g', "go to a hunk by its number"},
     {'/', "search for a hunk that matches a regular expression"},
     {'s', "split this hunk into smaller ones"},
+    {'e', "edit this hunk, and {0} the result"},
     {'p', "print it again"},
     {'?', "print this help"},
 }};
@@ -71,7 +73,7 @@ size_t undecided_before(const Items& items, size_t end) {
 }
 
 template <typename Items>
-std::string keys_for(const Items& items, size_t at) {
+std::string keys_for(const Items& items, size_t at, bool may_edit) {
   std::string keys = "ynqad";
   if (undecided_before(items, at) < items.size()) keys += 'k';
   if (at > 0) keys += 'K';
@@ -79,7 +81,7 @@ std::string keys_for(const Items& items, size_t at) {
   if (at + 1 < items.size()) keys += 'J';
   if (items.size() > 1) keys += "g/";
   if (stager::split_hunk(items[at].hunk).size() > 1) keys += 's';
-  return keys + "p?";
+  return keys + (may_edit ? "ep?" : "p?");
 }
 
 }  // namespace
@@ -95,8 +97,10 @@ Answer HunkPrompt::operator()(const stager::Question& question) {
   std::vector<stager::Hunk> chosen;
   std::vector<stager::Hunk> others;
   for (Item& item : items) (item.chosen.value_or(false) ? chosen : others).push_back(std::move(item.hunk));
-  if (chosen.empty() || others.empty()) return {chosen.empty() ? Answer::Choice::no : Answer::Choice::yes};
-  return {Answer::Choice::some, apply_hunks(question.before, chosen), apply_hunks(question.before, others)};
+  Answer answer{Answer::Choice::some, apply_hunks(question.before, chosen), apply_hunks(question.before, others)};
+  if (answer.with_chosen == question.before) return {Answer::Choice::no};
+  if (answer.with_chosen == question.after) return {Answer::Choice::yes};
+  return answer;
 }
 
 bool HunkPrompt::ask_whole(const stager::Question& question) {
@@ -117,7 +121,7 @@ bool HunkPrompt::ask_whole(const stager::Question& question) {
 void HunkPrompt::ask_hunks(std::vector<Item>& items) {
   for (size_t at = 0; at < items.size();) {
     show(items[at].hunk);
-    const std::string keys = keys_for(items, at);
+    const std::string keys = keys_for(items, at, may_edit_);
     std::string reply;
     for (;;) {
       reply = read_reply(
@@ -163,6 +167,12 @@ size_t HunkPrompt::act(const std::string& reply, std::vector<Item>& items, size_
       return go_to(reply.substr(1), items, at);
     case '/':
       return search(reply.substr(1), items, at);
+    case 'e': {
+      auto edited = edit_hunk(items[at].hunk, edited_texts_.emplace_back());
+      if (!edited) return at;
+      items[at] = {std::move(*edited), true};
+      return next_undecided();
+    }
     case 's': {
       std::vector<Item> parts;
       for (stager::Hunk& part : stager::split_hunk(items[at].hunk)) parts.push_back({std::move(part)});

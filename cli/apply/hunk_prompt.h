@@ -1,5 +1,6 @@
 #pragma once
 
+#include <list>
 #include <optional>
 #include <string>
 #include <vector>
@@ -13,7 +14,8 @@ namespace stage::cli {
 class HunkPrompt {
  public:
   // `verb` starts each question: "Apply" or "Discard".
-  HunkPrompt(std::string verb, bool color) : verb_(std::move(verb)), color_(color) {}
+  HunkPrompt(std::string verb, bool may_edit, bool color)
+      : verb_(std::move(verb)), may_edit_(may_edit), color_(color) {}
 
   stager::Answer operator()(const stager::Question& question);
 
@@ -35,8 +37,10 @@ class HunkPrompt {
   void explain(const std::string& keys, const char* unit) const;
 
   std::string verb_;
+  bool may_edit_;
   bool color_;
   bool has_quit_ = false;
+  std::list<std::string> edited_texts_;  // what edited hunks point into
 };
 
 }  // namespace stage::cli

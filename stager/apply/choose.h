@@ -39,7 +39,7 @@ struct Question {
 struct Answer {
   enum class Choice { no, yes, some };
   Choice choice = Choice::no;
-  // For `some`: `before` with the chosen hunks, and with the others.
+  // For `some`: `before` with the chosen hunks, which an apply may get edited; and with the others.
   std::string with_chosen;
   std::string with_others;
 };

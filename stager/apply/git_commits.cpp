@@ -4,12 +4,11 @@
 
 #include <algorithm>
 #include <charconv>
-#include <cstdlib>
 #include <map>
 #include <set>
 
 #include "base/error.h"
-#include "base/text.h"
+#include "base/temporary_directory.h"
 #include "stager/compare.h"
 #include "stager/libgit2.h"
 
@@ -36,26 +35,6 @@ Commit parse_commit(std::string_view text) {
   }
   return commit;
 }
-
-class TemporaryDirectory {
- public:
-  TemporaryDirectory() : path_(environment_variable("TMPDIR").value_or("/tmp") + "/stage-objects-XXXXXX") {
-    if (mkdtemp(path_.data()) == nullptr) throw_system_error("create", path_);
-  }
-  TemporaryDirectory(const TemporaryDirectory&) = delete;
-  TemporaryDirectory& operator=(const TemporaryDirectory&) = delete;
-  ~TemporaryDirectory() {
-    try {
-      remove_tree(path_);
-    } catch (const Error&) {  // It holds only copies, in a place that is cleared in time.
-    }
-  }
-
-  const std::string& path() const { return path_; }
-
- private:
-  std::string path_;
-};
 
 }  // namespace
 

@@ -109,3 +109,30 @@ def test_an_apply_that_waits_for_the_stage_takes_no_place_in_the_history_that_is
         shutil.copytree(history / "1", history / "2")  # as by a restore that has the turn
     assert terminal.finish() == 0
     assert "undid the apply" in stage("undo").err
+
+
+def test_an_edited_hunk_reaches_the_workspace_and_the_stage_keeps_its_own_lines(stage, edited):
+    editor = "sed -i -e 's/^+new 2$/+mine/' -e '/^+new 5$/d' -e 's/^-line 5$/ line 5/'"
+    stage("apply", "-p", input="e\ny\ny\n", env={"EDITOR": editor})
+    assert edited.read_text() == text(20, 38).replace("line 2\n", "mine\n")
+    assert stage("show", "file").out == text(2, 5, 20, 38)
+    stage("apply")
+    assert edited.read_text() == text(2, 5, 20, 38)
+    stage("undo")
+    stage("undo")
+    assert edited.read_text() == text()
+
+
+@pytest.mark.parametrize(
+    "editor", ["false", "truncate -s0", "sed -i '/^ line 3$/d'", "sed -i 's/^ line 3$/ other/'", "sed -i 's/^+/?/'"]
+)
+def test_an_edit_that_fails_or_does_not_apply_is_asked_about_again(stage, edited, editor):
+    stage("apply", "-p", input="e\nn\ny\nn\n", env={"VISUAL": editor, "EDITOR": "true"})
+    assert edited.read_text() == text(20)
+
+
+def test_a_hunk_with_empty_lines_and_no_last_newline_can_be_edited(stage):
+    stage.write({"file": "a\r\n\nb"})
+    stage.change(r"printf 'a\r\n\nc' > file")
+    stage("apply", "-p", input="e\n", env={"EDITOR": "sed -i -e 's/^ $//' -e 's/^+c/+d/'"})
+    assert (stage.workspace / "file").read_bytes() == b"a\r\n\nd"

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <cstdlib>
+#include <string>
+
+#include "base/error.h"
+#include "base/files.h"
+#include "base/text.h"
+
+namespace stage {
+
+// A private directory under $TMPDIR, removed with all that it holds.
+class TemporaryDirectory {
+ public:
+  TemporaryDirectory() : path_(environment_variable("TMPDIR").value_or("/tmp") + "/stage-XXXXXX") {
+    if (mkdtemp(path_.data()) == nullptr) throw_system_error("create", path_);
+  }
+  TemporaryDirectory(const TemporaryDirectory&) = delete;
+  TemporaryDirectory& operator=(const TemporaryDirectory&) = delete;
+  ~TemporaryDirectory() {
+    try {
+      remove_tree(path_);
+    } catch (const Error&) {  // It holds only copies, in a place that is cleared in time.
+    }
+  }
+
+  const std::string& path() const { return path_; }
+
+ private:
+  std::string path_;
+};
+
+}  // namespace stage
