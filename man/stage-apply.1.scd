@@ -59,7 +59,7 @@ They then leave the stage.
 
 *--at* _REF_
 	Apply the stage as it was at a checkpoint. What has changed since stays
-	staged.
+	staged, and a later checkpoint can be applied next.
 
 *--include-guarded*
 	Also apply guarded paths.

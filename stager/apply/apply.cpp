@@ -7,6 +7,7 @@
 
 #include "base/text.h"
 #include "stager/apply/git_directories.h"
+#include "stager/apply/git_summary.h"
 #include "stager/apply/git_unit.h"
 #include "stager/apply/resolve.h"
 #include "stager/apply/retire.h"
@@ -28,7 +29,8 @@ class Application {
   bool resolve_all() {
     Selection selection(options_.scope.paths);
     for (const store::Volume volume : stage_.applied_volumes()) {
-      Targets& targets = volumes_.emplace_back((*report_.snapshots)[volume], &options_.rules).targets;
+      const layer::Snapshot& snapshot = (*report_.snapshots)[volume];
+      Targets& targets = volumes_.emplace_back(snapshot, changes_in(snapshot)).targets;
       const LeftOut left_out = select_for_apply(targets, options_.scope, selection, options_.rules);
       for (const Change* change : left_out.guarded) report_.guarded.push_back(shown_change(*change, volume));
       report_.ignored += left_out.ignored;
@@ -75,6 +77,16 @@ class Application {
   ApplyReport take_report() { return std::move(report_); }
 
  private:
+  Changes changes_in(const layer::Snapshot& snapshot) {
+    Changes changes = find_real_changes(snapshot);
+    if (options_.at) {
+      if (!report_.earlier) report_.earlier = std::make_shared<EarlierApplies>(stage_, *options_.at);
+      report_.earlier->rebase(changes, snapshot);
+    }
+    classify(changes, snapshot, options_.rules);
+    return changes;
+  }
+
   void resolve_volume(Targets& targets) {
     for (Target* target : targets.all()) {
       if (target->selected && !is_in_git_unit(*target, targets.snapshot())) {

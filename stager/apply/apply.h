@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "stager/apply/choose.h"
+#include "stager/apply/earlier_applies.h"
 #include "stager/apply/merge.h"
 #include "stager/apply/session.h"
 
@@ -22,12 +23,15 @@ struct ApplyOptions {
 
 // Each list has its paths as users see them, and is in their order.
 struct ApplyReport {
-  std::shared_ptr<Snapshots> snapshots;  // what the changes point into
-  Changes applied;                       // or that would be, in a dry run
-  Changes conflicts;                     // if there are any, nothing was applied
-  Changes guarded;                       // still staged
-  Changes yielded;                       // given up, since the workspace's side won
-  size_t ignored = 0;                    // still staged
+  // What the changes point into.
+  std::shared_ptr<Snapshots> snapshots;
+  std::shared_ptr<EarlierApplies> earlier;
+
+  Changes applied;     // or that would be, in a dry run
+  Changes conflicts;   // if there are any, nothing was applied
+  Changes guarded;     // still staged
+  Changes yielded;     // given up, since the workspace's side won
+  size_t ignored = 0;  // still staged
   std::vector<std::string> merged;
   std::vector<std::string> with_markers;
   std::vector<std::string> notes;  // safe for a terminal

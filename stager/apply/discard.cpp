@@ -5,6 +5,7 @@
 
 #include "base/fault.h"
 #include "stager/apply/git_directories.h"
+#include "stager/apply/git_summary.h"
 #include "stager/apply/retire.h"
 #include "stager/apply/rewrite.h"
 #include "stager/apply/undo_history.h"
@@ -98,7 +99,7 @@ DiscardReport discard(const store::Stage& stage, const std::vector<std::string>&
   Snapshots before(stage, plan.before);
   std::deque<VolumeChanges> volumes;
   for (const store::Volume volume : stage.applied_volumes()) {
-    select_for_discard(volumes.emplace_back(before[volume], nullptr).targets, selection);
+    select_for_discard(volumes.emplace_back(before[volume], find_real_changes(before[volume])).targets, selection);
   }
   selection.require_matches();
 

@@ -5,6 +5,7 @@ stager_sources += files(
   'conflicts.cpp',
   'deferred_signals.cpp',
   'discard.cpp',
+  'earlier_applies.cpp',
   'git_commits.cpp',
   'git_directories.cpp',
   'git_index.cpp',

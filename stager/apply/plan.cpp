@@ -18,6 +18,12 @@ namespace {
 constexpr std::string_view kMagic = "stage plan\n";
 constexpr uint64_t kFormat = 1;
 
+template <typename T>
+const T* find_at(const std::vector<T>& sorted, const Place& place) {
+  const auto found = std::ranges::lower_bound(sorted, place, {}, &T::place);
+  return found != sorted.end() && found->place == place ? &*found : nullptr;
+}
+
 }  // namespace
 
 using layer::Is;
@@ -43,8 +49,11 @@ std::string_view name_of(Deed deed) {
 }
 
 const Move* Plan::move_at(const Place& place) const {
-  const auto found = std::ranges::lower_bound(moves, place, {}, &Move::place);
-  return found != moves.end() && found->place == place ? &*found : nullptr;
+  return find_at(moves, place);
+}
+
+const Settlement* Plan::settlement_at(const Place& place) const {
+  return find_at(settlements, place);
 }
 
 const Settlement* Plan::settlement_at(const Place& place) const {

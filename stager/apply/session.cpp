@@ -1,9 +1,7 @@
 #include "stager/apply/session.h"
 
 #include <algorithm>
-#include <set>
 
-#include "stager/apply/git_summary.h"
 #include "stager/apply/recovery.h"
 #include "stager/apply/undo_history.h"
 #include "stager/selection.h"
@@ -12,12 +10,6 @@ namespace stage::stager {
 namespace {
 
 constexpr int kAttempts = 4;
-
-Changes changes_of(const layer::Snapshot& snapshot, const policy::Rules* rules) {
-  Changes changes = find_real_changes(snapshot);
-  if (rules != nullptr) classify(changes, snapshot, *rules);
-  return changes;
-}
 
 }  // namespace
 
@@ -59,9 +51,6 @@ void Session::retry(const std::function<void(const Intent::Options&)>& attempt, 
     }
   }
 }
-
-VolumeChanges::VolumeChanges(const layer::Snapshot& snapshot, const policy::Rules* rules)
-    : changes(changes_of(snapshot, rules)), targets(snapshot, changes) {}
 
 Change shown_change(const Change& change, store::Volume volume) {
   Change shown = change;

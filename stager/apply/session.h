@@ -51,9 +51,10 @@ class Session {
 
 // The changes of one volume, and their targets.
 struct VolumeChanges {
-  VolumeChanges(const layer::Snapshot& snapshot, const policy::Rules* rules);
+  VolumeChanges(const layer::Snapshot& snapshot, Changes found)
+      : changes(std::move(found)), targets(snapshot, changes) {}
 
-  Changes changes;  // classified if there are rules
+  Changes changes;
   Targets targets;
 };
 

@@ -147,6 +147,18 @@ std::optional<Time> time_of_last_apply(const store::Stage& stage) {
   return std::nullopt;
 }
 
+std::vector<Plan> applies_after(const store::Stage& stage, uint32_t mark) {
+  std::vector<Plan> plans;
+  for (const uint64_t entry : undo_entries(stage)) {
+    const auto header = read_header(stage, entry);
+    if (!header) return {};
+    if (header->deed == Deed::apply && header->before > mark)
+      plans.push_back(read_plan(undo_entry_directory(stage, entry)));
+  }
+  std::ranges::reverse(plans);
+  return plans;
+}
+
 void add_to_ledger(const store::Stage& stage, const Plan& plan, bool undone) {
   store::LedgerEntry entry{std::string(name_of(undone ? Deed::undo : plan.deed)), count_of(plan.changes, "change")};
   if (undone) entry.summary = describe(plan);

@@ -26,6 +26,8 @@ std::vector<uint32_t> marks_needed_by_undo(const store::Stage& stage);
 uint64_t expire_undo_history(const store::Stage& stage, fusefs::Editor& editor);
 
 std::optional<Time> time_of_last_apply(const store::Stage& stage);
+// The plans of the applies that began after a mark was made, newest first. None if some entry cannot be read.
+std::vector<Plan> applies_after(const store::Stage& stage, uint32_t mark);
 
 // The rest is for whoever holds the stage's Editor.
 

@@ -127,3 +127,66 @@ def test_markers_cannot_settle_a_binary_and_the_stage_cannot_delete_what_it_neve
     stage("apply", "--on-conflict", "markers", "binary", code=3)
     stage("apply", "--on-conflict", "stage")
     assert (read(stage, "binary"), os.listdir(stage.workspace / "dir")) == ("\0stage", ["new"])
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        ("sed -i 5s/line/one/ text", "sed -i 5s/one/two/ text"),
+        ("sed -i 5s/line/one/ text", "sed -i '5s/one/line/;15s/line/two/' text"),
+        ("echo one >> text", "rm text"),
+        ("echo one >> text", "echo two >> text; mv text moved"),
+        ("echo one > new; ln -s one link", "echo two > new; ln -sf two link"),
+        ("echo one >> binary; chmod 600 binary", "echo two >> binary; chmod 755 binary"),
+        ("echo one > new", "rm new; mkdir new; touch new/inner"),
+        ("mv text moved", "echo two >> moved"),
+        ("mv text moved", "chmod 600 moved"),
+        ("echo one >> text; mv text moved", "echo two >> moved"),
+        ("mv dir other", "echo two >> other/file"),
+        ("mv text t; mv binary text; mv t binary", "echo two > new"),
+    ],
+)
+def test_one_checkpoint_after_another_is_applied_without_a_conflict(stage, first, second):
+    stage.write(FILES)
+    trees = [snapshot(stage.workspace)]
+    with stage.mounted() as view:
+        for number, script in enumerate([first, second, "echo last > bystander"]):
+            stage.sh(f"{script}; stage checkpoint step{number}", cwd=view)
+            trees.append(snapshot(view))
+        for number in 0, 1:
+            stage("apply", "--at", f"step{number}")
+            assert_same_tree(trees[number + 1], stage.workspace)
+            assert_same_tree(trees[-1], view)
+        assert stage.changes() == {"bystander": "modified"}
+        for number in 1, 0:
+            stage("undo")
+            assert_same_tree(trees[number], stage.workspace)
+            assert_same_tree(trees[-1], view)
+    stage("apply")
+    assert_same_tree(trees[-1], stage.workspace)
+
+
+@pytest.mark.parametrize("early", [True, False])
+@pytest.mark.parametrize(
+    "first", ["sed -i 5s/line/one/ text", "mv text moved", "echo one >> text; mv text moved"]
+)
+def test_the_users_edits_outlast_one_checkpoint_after_another(stage, first, early):
+    stage.write(FILES)
+    name = "text" if first.endswith(" text") else "moved"
+    stage.change(f"{first}; stage checkpoint one; echo two >> {name}; stage checkpoint two")
+    edit = "sed -i 10s/line/user/ {}"
+    stage.sh(edit.format("text") if early else "true")
+    stage("apply", "--at", "one")
+    stage.sh("true" if early else edit.format(name))
+    stage("apply", "--at", "two")
+    assert "user 10\n" in read(stage, name) and read(stage, name).endswith("two\n")
+
+
+def test_a_checkpoint_that_never_had_the_users_edit_does_not_take_it_back_after_one_that_had(stage):
+    stage.write(FILES)
+    stage.change("stage checkpoint empty; sed -i 1s/line/old/ text; stage checkpoint old; stage restore empty")
+    stage.sh("sed -i 10s/line/user/ text")
+    stage.change("echo one >> text; stage checkpoint one; stage restore old; stage checkpoint two")
+    stage("apply", "--at", "one")
+    stage("apply", "--at", "two")
+    assert "user 10\n" in read(stage, "text") and "old 1\n" in read(stage, "text")
