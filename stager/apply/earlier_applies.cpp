@@ -1,5 +1,7 @@
 #include "stager/apply/earlier_applies.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 
 #include "base/text.h"
@@ -29,17 +31,17 @@ EarlierApplies::EarlierApplies(const store::Stage& stage, uint32_t at) : plans_(
   }
 }
 
-bool EarlierApplies::was_moved(const Place& place) const {
-  return std::ranges::any_of(plans_, [&](const Plan& plan) { return plan.move_at(place) != nullptr; });
+const Plan* EarlierApplies::last_to_move(const Place& place) const {
+  const auto plan = std::ranges::find_if(plans_, [&](const Plan& each) { return each.move_at(place) != nullptr; });
+  return plan == plans_.end() || outer_git_directory(place.volume, place.path) ? nullptr : &*plan;
 }
 
-// The file that the last apply of a path took there whole. Hard links, and git's own files, are not followed.
+// The file that the last apply of a path took there whole. Hard links are not followed.
 std::optional<EarlierApplies::Applied> EarlierApplies::applied_at(const layer::Snapshot& snapshot,
                                                                   const std::string& path) {
   const Place place{snapshot.volume(), path};
-  const auto plan = std::ranges::find_if(plans_, [&](const Plan& each) { return each.move_at(place) != nullptr; });
-  if (plan == plans_.end() || !sources_.contains(plan->source) || outer_git_directory(place.volume, path))
-    return std::nullopt;
+  const Plan* plan = last_to_move(place);
+  if (plan == nullptr || !sources_.contains(plan->source)) return std::nullopt;
   const Move* move = plan->move_at(place);
   const Settlement* settlement = plan->settlement_at(place);
   if (!move->after || settlement == nullptr || settlement->taken) return std::nullopt;
@@ -65,14 +67,20 @@ const layer::Base* EarlierApplies::base_from(const Applied& applied) {
   return &bases_.emplace_back(base);
 }
 
-// True for a rename that has not been applied, and whose old name an apply has given to another file.
+// True if the change would take its file from a path that an apply has given to another.
 bool EarlierApplies::is_tangled(const Change& change, const layer::Snapshot& snapshot) {
-  if (change.kind != Kind::renamed || change.is_directory() || !change.old_present) return false;
-  const auto is_at = [&](const std::string& path) {
-    const auto applied = applied_at(snapshot, path);
-    return applied && applied->record->id == change.record->id && change.record->attributes.links == 1;
-  };
-  return was_moved({snapshot.volume(), change.old_path}) && !is_at(change.path) && !is_at(change.old_path);
+  const layer::Record* record = change.record;
+  const bool is_renamed = change.kind == Kind::renamed;
+  if (record == nullptr || record->is_directory()) return false;
+  if (is_renamed ? !change.old_present : !record->borrows() || record->origin->path != change.path) return false;
+  const Place source{snapshot.volume(), is_renamed ? change.old_path : change.path};
+  const Plan* plan = last_to_move(source);
+  const Settlement* settlement = plan != nullptr ? plan->settlement_at(source) : nullptr;
+  if (settlement == nullptr || settlement->record == 0 || settlement->record == record->id) return false;
+  // A rename that is done takes nothing, but also cannot delete what came after it.
+  const auto applied = is_renamed ? applied_at(snapshot, change.path) : std::nullopt;
+  return !applied || applied->record->id != record->id || record->attributes.links > 1 ||
+         snapshot.state().find(source.path) == nullptr;
 }
 
 bool EarlierApplies::rebase(Change& change, const layer::Snapshot& snapshot) {
@@ -105,9 +113,14 @@ bool EarlierApplies::rebase(Change& change, const layer::Snapshot& snapshot) {
 }
 
 void EarlierApplies::rebase(Changes& changes, const layer::Snapshot& snapshot) {
-  if (plans_.empty() ||
-      std::ranges::any_of(changes, [&](const Change& change) { return is_tangled(change, snapshot); }))
-    return;
+  if (plans_.empty()) return;
+  for (const Change& change : changes) {
+    if (!is_tangled(change, snapshot)) continue;
+    throw Error(
+        fmt::format("an apply since this checkpoint has moved another file to where {} comes from; nothing was applied",
+                    printable(change.path)),
+        "undo that apply first, or apply without --at", ExitCode::conflict);
+  }
   Changes left;
   for (Change& change : changes) {
     if (rebase(change, snapshot)) left.push_back(std::move(change));

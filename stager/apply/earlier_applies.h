@@ -18,7 +18,8 @@ class EarlierApplies {
   EarlierApplies(const store::Stage& stage, uint32_t at);
 
   // For the changes of a snapshot at that checkpoint: takes out the files that were applied as they are, and gives
-  // those that have changed since their new base, which lasts as long as this object. When in doubt it does nothing.
+  // those that have changed since their new base, which lasts as long as this object. Throws an Error with the
+  // exit code of a conflict if the two have moved files through the same name in different ways.
   void rebase(Changes& changes, const layer::Snapshot& snapshot);
 
  private:
@@ -28,7 +29,8 @@ class EarlierApplies {
     const Move* move;
   };
 
-  bool was_moved(const Place& place) const;
+  // Null for git's own files, which are merged in git's terms.
+  const Plan* last_to_move(const Place& place) const;
   std::optional<Applied> applied_at(const layer::Snapshot& snapshot, const std::string& path);
   const layer::Base* base_from(const Applied& applied);
   bool is_tangled(const Change& change, const layer::Snapshot& snapshot);

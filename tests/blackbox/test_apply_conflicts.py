@@ -8,6 +8,7 @@ from support import assert_same_tree, snapshot
 
 TEXT = "".join(f"line {number}\n" for number in range(1, 21))
 FILES = {"text": TEXT, "binary": b"\0old", "dir/file": "x\n", "bystander": "old\n"}
+SWAP = "mv text t; mv binary text; mv t binary"
 
 # What the stage does, what the user does, and where they meet.
 CONFLICTS = {
@@ -143,7 +144,7 @@ def test_markers_cannot_settle_a_binary_and_the_stage_cannot_delete_what_it_neve
         ("mv text moved", "chmod 600 moved"),
         ("echo one >> text; mv text moved", "echo two >> moved"),
         ("mv dir other", "echo two >> other/file"),
-        ("mv text t; mv binary text; mv t binary", "echo two > new"),
+        (SWAP, "echo two > new"),
     ],
 )
 def test_one_checkpoint_after_another_is_applied_without_a_conflict(stage, first, second):
@@ -190,3 +191,15 @@ def test_a_checkpoint_that_never_had_the_users_edit_does_not_take_it_back_after_
     stage("apply", "--at", "one")
     stage("apply", "--at", "two")
     assert "user 10\n" in read(stage, "text") and "old 1\n" in read(stage, "text")
+
+
+@pytest.mark.parametrize("second", ["mv binary third", "rm text", f"{SWAP}; chmod 600 text"])
+def test_a_checkpoint_whose_renames_cross_those_of_an_earlier_apply_is_refused(stage, second):
+    stage.write(FILES)
+    with stage.mounted() as view:
+        stage.sh(f"{SWAP}; stage checkpoint one; {second}; stage checkpoint two", cwd=view)
+        shown = snapshot(view)
+    stage("apply", "--at", "one")
+    assert "without --at" in stage("apply", "--at", "two", code=3).err
+    stage("apply")
+    assert_same_tree(shown, stage.workspace)
