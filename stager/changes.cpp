@@ -151,8 +151,10 @@ class Finder {
     if (entry.kind == Kind::renamed || moved_to_.contains(entry.path)) return true;
     const Record& record = *entry.record;
     std::optional<Base> base = entry.base != nullptr ? std::optional(*entry.base) : std::nullopt;
-    // An unclaimed file that the workspace lacks was staged again by an undo, and is new whatever its origin says.
-    if (!base && is_at_home(entry) && (entry.present || entry.is_directory())) base = Base{record.origin->version};
+    // What is unclaimed and missing from the workspace has outlasted an apply or an undo, and is new whatever its
+    // origin says, unless it is a directory on the way.
+    const bool is_on_the_way = entry.is_directory() && record.borrows();
+    if (!base && is_at_home(entry) && (entry.present || is_on_the_way)) base = Base{record.origin->version};
     if (base) entry.kind = type_of(base->version) == entry.new_type() ? Kind::modified : Kind::type_changed;
     if (base && splits_link(entry, *base)) return true;
     if (entry.kind == Kind::modified && equals_base(snapshot_, record, entry.path, *base)) return false;

@@ -236,3 +236,12 @@ def test_a_file_that_was_being_written_when_the_server_was_killed_is_applied_and
         stage("apply")
         assert (view / "a").read_bytes() == (stage.workspace / "a").read_bytes() == b"\0\0\0\0\0end"
         assert stage.changes() == {}
+
+
+def test_an_empty_directory_that_was_moved_back_since_a_checkpoint_is_a_change_once_that_is_applied(stage):
+    stage.write({"here/": ""})
+    stage.change("mv here there; stage checkpoint moved; mv there here")
+    stage("apply", "--at", "moved")
+    assert stage.changes() == {"here": "added", "there": "deleted"}
+    stage("apply")
+    assert list(snapshot(stage.workspace)) == ["here"]
