@@ -63,6 +63,7 @@ class Application {
         if (target->selected && target->draft) drafts.push_back(std::move(*target->draft));
       }
     }
+    if (report_.earlier) report_.earlier->spare_moved(plan.settlements);
     const auto [files, in_git] = report_.count_applied();
     plan.changes = (files > 0 ? files : in_git) + report_.yielded.size();
     if (plan.changes == 0 && drafts.empty()) return let_go_of_idle(session, plan);

@@ -128,4 +128,8 @@ void EarlierApplies::rebase(Changes& changes, const layer::Snapshot& snapshot) {
   changes = std::move(left);
 }
 
+void EarlierApplies::spare_moved(std::vector<Settlement>& settlements) const {
+  std::erase_if(settlements, [&](const Settlement& each) { return each.idle && last_to_move(each.place) != nullptr; });
+}
+
 }  // namespace stage::stager

@@ -21,6 +21,8 @@ class EarlierApplies {
   // those that have changed since their new base, which lasts as long as this object. Throws an Error with the
   // exit code of a conflict if the two have moved files through the same name in different ways.
   void rebase(Changes& changes, const layer::Snapshot& snapshot);
+  // What is no change at the checkpoint may have become one through those applies, and must then stay staged.
+  void spare_moved(std::vector<Settlement>& settlements) const;
 
  private:
   struct Applied {

@@ -240,8 +240,9 @@ def test_a_file_that_was_being_written_when_the_server_was_killed_is_applied_and
 
 def test_an_empty_directory_that_was_moved_back_since_a_checkpoint_is_a_change_once_that_is_applied(stage):
     stage.write({"here/": ""})
-    stage.change("mv here there; stage checkpoint moved; mv there here")
+    stage.change("mv here there; stage checkpoint moved; mv there here; stage checkpoint back")
     stage("apply", "--at", "moved")
     assert stage.changes() == {"here": "added", "there": "deleted"}
+    stage("apply", "--at", "back")
     stage("apply")
     assert list(snapshot(stage.workspace)) == ["here"]
