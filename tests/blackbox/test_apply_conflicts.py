@@ -168,9 +168,7 @@ def test_one_checkpoint_after_another_is_applied_without_a_conflict(stage, first
 
 
 @pytest.mark.parametrize("early", [True, False])
-@pytest.mark.parametrize(
-    "first", ["sed -i 5s/line/one/ text", "mv text moved", "echo one >> text; mv text moved"]
-)
+@pytest.mark.parametrize("first", ["sed -i 5s/line/one/ text", "mv text moved", "echo one >> text; mv text moved"])
 def test_the_users_edits_outlast_one_checkpoint_after_another(stage, first, early):
     stage.write(FILES)
     name = "text" if first.endswith(" text") else "moved"

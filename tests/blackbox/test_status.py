@@ -190,7 +190,7 @@ def test_each_verb_counts_the_changes_as_status_does(stage):
     stage.repository(FILES)
     stage.change("mkdir -p new/deep; touch new/deep/file a; rm -r d; git status")
     assert "3 files changed (1 added, 2 deleted)\n" in stage("status").out
-    assert "3 files changed (1 added, 2 deleted)\"" in stage("report", "--format", "html").out
+    assert '3 files changed (1 added, 2 deleted)"' in stage("report", "--format", "html").out
     assert stage("list").out.splitlines()[1].split()[:3] == ["default", "staged", "3"]
     assert stage("list", "--json").json()[0]["changed_files"] == stage("status", "--json").json()["changed_files"]
     assert "has 3 changes" in stage("rm", "default", code=1).err
