@@ -107,6 +107,8 @@ void Operations::write(fuse_req_t request, Node& node, std::string_view bytes, o
     const RawRequest& raw = current_request();
     const bool appends = (info->flags & O_APPEND) != 0 && !raw.from_page_cache;
     layer_.write(node, bytes, {static_cast<uint64_t>(offset), appends, raw.drops_set_id});
+    // The kernel follows such a write with an fsync only if it went through its cache.
+    if ((info->flags & O_DSYNC) != 0 && (info->fh & kBypassesCache) != 0) layer_.sync(node);
     return Written{bytes.size()};
   });
 }

@@ -83,6 +83,12 @@ void clear_dead_views(const store::Stage& stage) {
   }
 }
 
+std::optional<Error> mtab_obstacle() {
+  if (access("/etc/mtab", R_OK) == 0) return std::nullopt;
+  return Error(fmt::format("cannot read /etc/mtab, where fusermount3 looks before it unmounts: {}", errno_text(errno)),
+               "make it: sudo ln -sf ../proc/self/mounts /etc/mtab");
+}
+
 std::optional<Error> fuse_obstacle() {
   if (!try_open_at(AT_FDCWD, "/dev/fuse", O_RDWR)) {
     const int reason = errno;

@@ -31,5 +31,7 @@ void unmount_view(const std::string& mount_point, bool detach);
 void clear_dead_views(const store::Stage& stage);
 // Why this process cannot mount a view, with the remedy; nothing if it can.
 std::optional<Error> fuse_obstacle();
+// Why fusermount3 could not unmount one again.
+std::optional<Error> mtab_obstacle();
 
 }  // namespace stage::fusefs

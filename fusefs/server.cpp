@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 #include <poll.h>
-#include <sys/eventfd.h>
 #include <sys/resource.h>
 #include <sys/signalfd.h>
 #include <sys/syscall.h>
@@ -13,6 +12,7 @@
 
 #include "base/log.h"
 #include "base/text.h"
+#include "base/wakeup.h"
 #include "fusefs/control_server.h"
 #include "fusefs/mount_point.h"
 #include "fusefs/mounts.h"
@@ -96,13 +96,12 @@ void wait_for_end(int signals, int end_event, Fd starter, ControlServer& control
 void serve(const store::Stage& stage, const ServerOptions& options, const std::function<void()>& ready) {
   const Fd signals = prepare_process();
   log::show_times();
-  const Fd end_event(check(eventfd(0, EFD_CLOEXEC), "create an event"));
-  const auto end = [&] {
-    if (eventfd_write(end_event.get(), 1) != 0) log::error("cannot end the server: " + errno_text(errno));
-  };
+  const Wakeup end_event;
+  const auto end = [&] { end_event.signal(); };
   Fd starter(options.for_runs ? static_cast<int>(syscall(SYS_pidfd_open, options.starter, 0)) : -1);
   if (options.for_runs && !starter && errno == ESRCH) return;
   if (const auto obstacle = fuse_obstacle()) throw Error(*obstacle);
+  if (const auto obstacle = geteuid() != 0 ? mtab_obstacle() : std::nullopt) throw Error(*obstacle);
 
   Locks locks = take_locks(stage);
   if (!options.mount_point.empty()) prepare_mount_point(options.mount_point);
@@ -112,7 +111,7 @@ void serve(const store::Stage& stage, const ServerOptions& options, const std::f
   locks.turn.reset();
   ready();
 
-  wait_for_end(signals.get(), end_event.get(), std::move(starter), control);
+  wait_for_end(signals.get(), end_event.fd(), std::move(starter), control);
   control.begin_ending();
   mounted.end_views();
   std::optional<Error> problem;

@@ -3,10 +3,8 @@
 #include <linux/fuse.h>
 #include <poll.h>
 #include <sched.h>
-#include <sys/eventfd.h>
 #include <unistd.h>
 
-#include <array>
 #include <memory>
 
 #include "base/clock.h"
@@ -33,8 +31,7 @@ Workers::Workers(int device, size_t largest_transfer, Serve serve, std::function
     : device_(device),
       largest_transfer_(largest_transfer),
       serve_(std::move(serve)),
-      disconnected_(std::move(disconnected)),
-      stop_event_(check(eventfd(0, EFD_CLOEXEC), "create an event")) {
+      disconnected_(std::move(disconnected)) {
   const std::lock_guard lock(mutex_);
   threads_.emplace_back([this] { work(); });
   supervisor_ = std::thread([this] { supervise(); });
@@ -45,7 +42,7 @@ Workers::~Workers() {
     const std::lock_guard lock(mutex_);
     stopping_ = true;
   }
-  if (eventfd_write(stop_event_.get(), 1) != 0) log::error("cannot stop the workers");
+  stop_.raise();
   worker_wanted_.notify_all();
   supervisor_wanted_.notify_all();
   supervisor_.join();
@@ -96,17 +93,11 @@ size_t Workers::receive(char* buffer, size_t size) {
     }
     if (monotonic_ns() < deadline) continue;
     if (std::exchange(polls, false)) rests_ = next_rests_ = std::min(2 * next_rests_ + 1, kMostRests);
-    sleep_until_readable();
+    stop_.wait_for(device_, POLLIN);
   }
   if (polls) next_rests_ /= 2;
   if (listens) listening_ = 0;
   return std::max<ssize_t>(length, 0);
-}
-
-void Workers::sleep_until_readable() {
-  std::array<pollfd, 2> sources{{{device_, POLLIN}, {stop_event_.get(), POLLIN}}};
-  if (poll(sources.data(), sources.size(), -1) < 0 && errno != EINTR)
-    log::error("cannot wait for /dev/fuse: " + errno_text(errno));
 }
 
 bool Workers::park() {

@@ -7,7 +7,7 @@
 #include <thread>
 #include <vector>
 
-#include "base/fd.h"
+#include "base/stop.h"
 
 namespace stage::fusefs {
 
@@ -27,7 +27,6 @@ class Workers {
   void work();
   // The size of the next request; 0 if this worker is not needed.
   size_t receive(char* buffer, size_t size);
-  void sleep_until_readable();
   bool park();
   void add_worker();
   void supervise();
@@ -36,7 +35,7 @@ class Workers {
   const size_t largest_transfer_;
   const Serve serve_;
   const std::function<void()> disconnected_;
-  const Fd stop_event_;
+  const Stop stop_;
 
   std::atomic<int> listening_ = 0;
   std::atomic<int> serving_ = 0;

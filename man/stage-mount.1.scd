@@ -85,6 +85,9 @@ is readable, and *stage fork* copies that to a sound stage.
 - Locks hold among programs in the view, not against those in the workspace.
 - *inotify*(7) in the view reports what is done through the view, not edits in the
   workspace.
+- If you give a lone file a hard link outside the directories that the view has
+  entered, and write through that, the view may show the old bytes until the file
+  is touched under its own name.
 - There is no *ioctl*(2), so no *chattr*(1), reflink or *FIEMAP*; and no
   *fallocate*(2) that collapses or inserts a range.
 - The server reads the workspace as you. A file that you may not read there stays

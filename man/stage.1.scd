@@ -232,7 +232,8 @@ LD_LIBRARY_PATH
 
 $STAGE_HOME, else $XDG_STATE_HOME/stage, else ~/.local/state/stage
 	All stages, with mode 0700. It never shows in a view, even if it lies inside
-	the workspace. Nothing is written into a workspace to mark it.
+	the workspace. Nothing is written into a workspace to mark it. It must be on a
+	local file system: its locks do not work over NFS.
 
 $XDG_CONFIG_HOME/stage/policy.json, else ~/.config/stage/policy.json
 	Your policy for every workspace.

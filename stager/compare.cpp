@@ -71,6 +71,17 @@ std::optional<layer::Content> staged_content(const layer::Snapshot& snapshot, co
   }
 }
 
+std::optional<layer::Content> kept_text(const layer::Snapshot& snapshot, const layer::Base& base) {
+  if (!base.text) return std::nullopt;
+  try {
+    layer::Content content = snapshot.data().open(*base.text);
+    return content.digest() == base.digest ? std::optional(std::move(content)) : std::nullopt;
+  } catch (const Error& error) {
+    if (error.cause() != EIO) throw;
+    return std::nullopt;
+  }
+}
+
 bool same_bytes(const std::optional<layer::Content>& one, const std::optional<layer::Content>& other) {
   if (!one || !other || one->size != other->size) return false;
   std::string left(std::min(one->size, kChunk), '\0');

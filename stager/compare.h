@@ -39,4 +39,7 @@ bool equals_workspace(const layer::Snapshot& snapshot, const layer::Record& reco
 bool equals_base(const layer::Snapshot& snapshot, const layer::Record& record, std::string_view path,
                  const layer::Base& base);
 
+// The old bytes that a base keeps. Nothing if it keeps none, or if a power cut has spoilt them.
+std::optional<layer::Content> kept_text(const layer::Snapshot& snapshot, const layer::Base& base);
+
 }  // namespace stage::stager

@@ -46,7 +46,7 @@ Side applied_side(const Snapshot& snapshot, const Change& change) {
 
 std::optional<layer::Content> base_content(const Snapshot& snapshot, const std::string& path, const layer::Base& base) {
   try {
-    if (base.text) return snapshot.data().open(*base.text);
+    if (auto text = kept_text(snapshot, base)) return text;
     const auto found = snapshot.data().open(layer::Origin{path, base.version}, snapshot.workspace());
     if (!found) return std::nullopt;
     const bool is_base =

@@ -40,9 +40,8 @@ std::string probe_fuse() {
 }
 
 std::string probe_mtab() {
-  if (access("/etc/mtab", R_OK) == 0) return "/etc/mtab";
-  throw Error(fmt::format("cannot read /etc/mtab, where fusermount3 looks before it unmounts: {}", errno_text(errno)),
-              "make it: sudo ln -sf ../proc/self/mounts /etc/mtab");
+  if (auto obstacle = fusefs::mtab_obstacle()) throw Error(*obstacle);
+  return "/etc/mtab";
 }
 
 std::string probe_state() {

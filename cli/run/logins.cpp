@@ -18,9 +18,7 @@ constexpr uint64_t kLargestLogin = 1 << 20;
 
 // The names in the home volume under which a login may have been saved: by a rename, or through a symlink.
 std::vector<std::string> names_of(const std::string& login, const std::string& home) {
-  std::string_view existing = parent_of(login);
-  while (!real_path(std::string(existing))) existing = parent_of(existing);
-  const std::string direct = join(*real_path(std::string(existing)), relative_to(login, existing));
+  const std::string direct = join(resolve_what_exists(std::string(parent_of(login))), name_of(login));
   const std::string resolved = real_path(login).value_or(direct);
   std::vector<std::string> names;
   if (is_within(direct, home)) names.emplace_back(relative_to(direct, home));

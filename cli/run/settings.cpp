@@ -33,12 +33,6 @@ std::string existing_path(std::string_view option, const std::string& path) {
               ExitCode::usage, reason);
 }
 
-// A file may be hidden before it exists.
-std::string resolve_what_exists(const std::string& path) {
-  if (auto real = real_path(path)) return *real;
-  return normalize(join(resolve_what_exists(std::string(parent_of(path))), name_of(path)));
-}
-
 }  // namespace
 
 void Settings::set(std::string_view option, const std::string& value) {

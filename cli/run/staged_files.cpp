@@ -1,15 +1,16 @@
 #include "cli/run/staged_files.h"
 
+#include "stager/apply/git_summary.h"
 #include "stager/summary.h"
 
 namespace stage::cli {
 
 StagedFiles::StagedFiles(const store::Stage& stage, std::optional<uint32_t> mark, const policy::Rules& rules)
-    : snapshot(stage, store::Volume::workspace, mark), changes(stager::find_changes(snapshot)) {
+    : snapshot(stage, store::Volume::workspace, mark), changes(stager::find_real_changes(snapshot)) {
   if (!changes.empty()) stager::classify(changes, snapshot, rules);
   if (!stage.root(store::Volume::git)) return;
   const layer::Snapshot git(stage, store::Volume::git, mark);
-  in_git_volume = stager::summarize(stager::find_changes(git)).total();
+  in_git_volume = stager::summarize(stager::find_real_changes(git)).total();
 }
 
 }  // namespace stage::cli

@@ -14,12 +14,7 @@ std::string mount_point_for(Context& context, const std::string& typed) {
   // A mount point may not exist yet, or hold a view whose server has died; its parent can be resolved either way.
   std::string path = context.absolute(typed);
   while (path.size() > 1 && path.ends_with('/')) path.pop_back();
-  if (auto real = real_path(path)) {
-    path = std::move(*real);
-  } else {
-    path =
-        normalize(join(real_path(std::string(parent_of(path))).value_or(std::string(parent_of(path))), name_of(path)));
-  }
+  path = resolve_what_exists(path);
   if (is_within(path, context.workspace())) {
     throw Error(fmt::format("cannot mount at {}: it is inside the workspace; nothing was mounted", printable(path)),
                 "name a directory outside it, or none to let stage pick one; `stage run` shows the view at the "

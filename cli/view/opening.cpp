@@ -4,7 +4,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
-#include "stager/changes.h"
+#include "stager/apply/git_summary.h"
 
 namespace stage::cli {
 namespace {
@@ -20,7 +20,7 @@ std::string resumption_notice(const store::Stage& stage) {
     return fmt::format("resuming stage '{}', with the changes that it holds", stage.name());
   }
   const layer::Snapshot snapshot(stage);
-  if (snapshot.damage() || stager::find_changes(snapshot).empty()) return "";
+  if (snapshot.damage() || stager::find_real_changes(snapshot).empty()) return "";
   return fmt::format("resuming stage '{}', which has changes", stage.name());
 }
 

@@ -127,4 +127,10 @@ std::optional<std::string> real_path(const std::string& path) {
   return resolved.get();
 }
 
+std::string resolve_what_exists(const std::string& path) {
+  if (auto resolved = real_path(path.empty() ? "." : path)) return *resolved;
+  if (path.empty()) throw_system_error("find the current directory");
+  return normalize(join(resolve_what_exists(std::string(parent_of(path))), name_of(path)));
+}
+
 }  // namespace stage

@@ -33,5 +33,7 @@ void remove_tree(const std::string& path);
 uint64_t disk_usage(const std::string& path);
 // Absolute, without symlinks; nothing if it cannot be resolved, with the reason in errno.
 std::optional<std::string> real_path(const std::string& path);
+// The same for as much of the path as exists.
+std::string resolve_what_exists(const std::string& path);
 
 }  // namespace stage

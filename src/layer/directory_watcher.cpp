@@ -2,7 +2,6 @@
 
 #include <linux/magic.h>
 #include <poll.h>
-#include <sys/eventfd.h>
 #include <sys/inotify.h>
 #include <sys/vfs.h>
 #include <unistd.h>
@@ -58,7 +57,6 @@ DirectoryWatcher::DirectoryWatcher(std::string root, Handler handler)
       fair_share_(half_the_watches()),
       inotify_(inotify_init1(IN_CLOEXEC | IN_NONBLOCK)),
       mounts_(open_at(AT_FDCWD, "/proc/self/mountinfo", O_RDONLY)),
-      stop_(check(eventfd(0, EFD_CLOEXEC), "create an event")),
       thread_([this] { run(); }) {}
 
 int DirectoryWatcher::add(int directory) const {
@@ -73,7 +71,7 @@ void DirectoryWatcher::remove(int watch) const {
 }
 
 void DirectoryWatcher::stop() {
-  if (thread_.joinable() && eventfd_write(stop_.get(), 1) == 0) thread_.join();
+  if (thread_.joinable() && eventfd_write(stop_.fd(), 1) == 0) thread_.join();
 }
 
 uint64_t DirectoryWatcher::digest_of_submounts() const {
@@ -90,7 +88,7 @@ uint64_t DirectoryWatcher::digest_of_submounts() const {
 
 void DirectoryWatcher::run() {
   uint64_t submounts = digest_of_submounts();
-  std::array<pollfd, 3> sources{{{stop_.get(), POLLIN}, {inotify_.get(), POLLIN}, {mounts_.get(), POLLPRI}}};
+  std::array<pollfd, 3> sources{{{stop_.fd(), POLLIN}, {inotify_.get(), POLLIN}, {mounts_.get(), POLLPRI}}};
   while (sources[0].revents == 0) {
     try {
       check(retry_interrupted([&] { return poll(sources.data(), sources.size(), -1); }), "wait for changes");
@@ -113,8 +111,8 @@ void DirectoryWatcher::read_events() {
   for (ssize_t at = 0; at < check(size, "read changes");) {
     const auto* event = reinterpret_cast<const inotify_event*>(buffer.data() + at);
     at += static_cast<ssize_t>(sizeof *event + event->len);
-    events.push_back(
-        {kind_of(event->mask), event->wd, event->len > 0 ? event->name : "", (event->mask & IN_ISDIR) != 0});
+    events.push_back({kind_of(event->mask), event->wd, event->len > 0 ? event->name : "", (event->mask & IN_ISDIR) != 0,
+                      (event->mask & IN_CREATE) != 0});
   }
   handler_(events);
   if (static_cast<size_t>(size) < buffer.size() / 2) std::this_thread::sleep_for(kBreather);

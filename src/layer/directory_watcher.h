@@ -7,6 +7,7 @@
 #include <thread>
 
 #include "base/fd.h"
+#include "base/wakeup.h"
 
 namespace stage::layer {
 
@@ -25,6 +26,7 @@ class DirectoryWatcher {
     int watch = -1;
     std::string_view name;
     bool is_directory = false;
+    bool is_made = false;  // an entry that was not moved here
   };
   using Handler = std::function<void(std::span<const Event>)>;
 
@@ -50,7 +52,7 @@ class DirectoryWatcher {
   const size_t fair_share_;
   const Fd inotify_;  // empty if none could be had
   const Fd mounts_;
-  const Fd stop_;
+  const Wakeup stop_;
   std::thread thread_;
 };
 

@@ -50,8 +50,6 @@ Journal::Journal(std::string path, State& state) : path_(std::move(path)) {
     check(ftruncate(file_.get(), static_cast<off_t>(size_)), "drop the torn tail of", path_);
   }
   if (size_ == 0) write(Lock(mutex_), journal_header());
-  // Neither can be known of an earlier writer. The first sync that is asked for settles both.
-  named_durably_ = false;
 }
 
 void Journal::write(const Lock& /*lock*/, std::string_view bytes) {

@@ -40,7 +40,7 @@ class Journal {
   const std::string path_;
   std::mutex compaction_mutex_;  // before sync_mutex_
   std::mutex sync_mutex_;        // before mutex_; file_ changes only with both held
-  bool named_durably_ = true;    // guarded by sync_mutex_
+  bool named_durably_ = false;   // guarded by sync_mutex_
 
   mutable std::mutex mutex_;  // guards the rest
   Fd file_;

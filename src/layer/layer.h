@@ -128,6 +128,7 @@ class Layer {
   void learn(const Lock& lock, Node& node, const Version& live);
   void on_events(std::span<const DirectoryWatcher::Event> events);
   void on_event(const Lock& lock, Node& directory, const DirectoryWatcher::Event& event);
+  void look_for_new_links(Lock& lock, const std::vector<std::string>& paths);
   void doubt(const Lock& lock, Node& node, bool content);
   void doubt_name(const Lock& lock, Node& directory, Name name);
   void doubt_tree(const Lock& lock, Node& directory);

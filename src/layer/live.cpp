@@ -95,8 +95,9 @@ void Layer::learn(const Lock& lock, Node& node, const Version& live) {
 
 void Layer::on_events(std::span<const DirectoryWatcher::Event> events) {
   using Event = DirectoryWatcher::Event;
-  const Lock lock = enter();
+  Lock lock = enter();
   std::vector<Pin> directories;
+  std::vector<std::string> made;
   for (const Event& event : events) {
     if (event.kind == Event::everything) {
       workspace_.forget_directories();
@@ -105,8 +106,28 @@ void Layer::on_events(std::span<const DirectoryWatcher::Event> events) {
     }
     const auto [first, last] = watched_.equal_range(event.watch);
     for (auto entry = first; entry != last; ++entry) directories.emplace_back(*this, entry->second);
+    if (event.is_made && !event.is_directory && !directories.empty()) {
+      if (const auto& source = directories[0]->directory->source) made.push_back(join(*source, event.name));
+    }
     for (const Pin& directory : directories) on_event(lock, *directory, event);
     directories.clear();
+  }
+  if (!made.empty()) look_for_new_links(lock, made);
+}
+
+// A file's own directory hears neither of a link that is made to it, nor of a write through that link.
+void Layer::look_for_new_links(Lock& lock, const std::vector<std::string>& paths) {
+  poller_.poke();
+  std::vector<Version> linked;
+  unlocked(lock, [&] {
+    for (const std::string& path : paths) {
+      const auto version = workspace_.stat(path);
+      if (version && version->attributes.links > 1) linked.push_back(*version);
+    }
+  });
+  for (const Version& version : linked) {
+    Node* node = nodes_.find(state_.match(version).id);
+    if (node != nullptr && node->fresh && node->borrows()) doubt(lock, *node, false);
   }
 }
 

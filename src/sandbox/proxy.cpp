@@ -6,8 +6,8 @@
 
 #include <mutex>
 
+#include "base/stop.h"
 #include "sandbox/proxy_request.h"
-#include "sandbox/stop.h"
 
 namespace stage::sandbox {
 

@@ -7,7 +7,7 @@
 #include <climits>
 #include <thread>
 
-#include "sandbox/stop.h"
+#include "base/stop.h"
 
 namespace stage::sandbox {
 namespace {

@@ -30,13 +30,6 @@ std::string key_of(const std::string& workspace) {
   return fmt::format("{:016x}", hash64(workspace));
 }
 
-// Resolves the part of a path that exists.
-std::string resolve(const std::string& path) {
-  if (auto resolved = real_path(path.empty() ? "." : path)) return *resolved;
-  if (path.empty()) throw_system_error("find the current directory");
-  return normalize(join(resolve(std::string(parent_of(path))), stage::name_of(path)));
-}
-
 }  // namespace
 
 std::string_view name_of(Volume volume) {
@@ -44,11 +37,11 @@ std::string_view name_of(Volume volume) {
 }
 
 std::string state_home() {
-  if (const auto home = environment_variable("STAGE_HOME")) return resolve(*home);
+  if (const auto home = environment_variable("STAGE_HOME")) return resolve_what_exists(*home);
   if (const auto state = environment_variable("XDG_STATE_HOME"); state && state->starts_with('/')) {
-    return resolve(join(*state, "stage"));
+    return resolve_what_exists(join(*state, "stage"));
   }
-  if (const auto home = environment_variable("HOME")) return resolve(join(*home, ".local/state/stage"));
+  if (const auto home = environment_variable("HOME")) return resolve_what_exists(join(*home, ".local/state/stage"));
   throw Error("there is no place to keep stages: HOME is not set", "set STAGE_HOME to a directory of your own");
 }
 

@@ -29,7 +29,7 @@ std::optional<std::string> merged_text(const Change& change, const layer::Snapsh
   if (change.record->borrows() || change.kind == Kind::added || base->version.untouched_in(*theirs))
     return std::nullopt;
 
-  const auto old_text = read_text(snapshot.data().open(*base->text));
+  const auto old_text = read_text(kept_text(snapshot, *base));
   const auto their_text = read_text(workspace_content(snapshot.workspace(), moved ? change.old_path : change.path));
   const auto own_text = read_text(staged_content(snapshot, *change.record));
   if (!old_text || !their_text || !own_text || old_text == their_text) return std::nullopt;

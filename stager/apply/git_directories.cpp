@@ -97,7 +97,7 @@ std::optional<std::string> GitFile::in_workspace() const {
 
 std::optional<std::string> GitFile::in_base() const {
   if (base_ == nullptr || base_->overtaken) return std::nullopt;
-  if (base_->text) return snapshot_.data().open(*base_->text).read_all();
+  if (const auto text = kept_text(snapshot_, *base_)) return text->read_all();
   const auto present = snapshot_.workspace().stat(path_);
   if (present && holds_base(snapshot_.workspace(), path_, *present, *base_)) return in_workspace();
   return std::nullopt;

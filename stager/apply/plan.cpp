@@ -56,11 +56,6 @@ const Settlement* Plan::settlement_at(const Place& place) const {
   return find_at(settlements, place);
 }
 
-const Settlement* Plan::settlement_at(const Place& place) const {
-  const auto found = std::ranges::lower_bound(settlements, place, {}, &Settlement::place);
-  return found != settlements.end() && found->place == place ? &*found : nullptr;
-}
-
 std::string describe(const Plan& plan) {
   if (plan.deed == Deed::restore) return "the restore of " + ref_of(plan.source);
   return fmt::format("the {} of {}", name_of(plan.deed), count_of(plan.changes, "change"));

@@ -1,6 +1,5 @@
 #include "stager/apply/prepare.h"
 
-#include <dirent.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -10,6 +9,7 @@
 
 #include "base/fault.h"
 #include "stager/apply/git_index.h"
+#include "stager/inode_search.h"
 
 namespace stage::stager {
 namespace {
@@ -119,32 +119,22 @@ std::pair<uint64_t, uint32_t> key_of(const layer::Version& version) {
   return {version.identity.inode, version.identity.device};
 }
 
-// The one case in which an apply reads all directories: nothing else tells where an inode's other names are.
 void search_for_twins(const layer::Workspace& root, DisplacedInodes& inodes,
                       const std::set<std::string_view>& leaving) {
-  size_t wanted = std::ranges::count_if(inodes, [](const auto& inode) {
-    const Displaced& names = inode.second;
-    return names.twin.empty() && names.moves.size() < names.moves[0]->before->attributes().links;
-  });
-  for (std::vector<std::string> pending{""}; wanted > 0 && !pending.empty();) {
-    const std::string directory = std::move(pending.back());
-    pending.pop_back();
-    try {
-      for (const DirectoryEntry& entry : root.list(directory)) {
-        const auto near = inodes.lower_bound({entry.inode, 0});
-        const std::string path = join(directory, entry.name);
-        if (entry.type == DT_DIR || entry.type == DT_UNKNOWN) pending.push_back(path);
-        if (near == inodes.end() || near->first.first != entry.inode || leaving.contains(path)) continue;
-        const auto version = root.stat(path);
-        const auto found = version ? inodes.find(key_of(*version)) : inodes.end();
-        if (found == inodes.end() || !found->second.twin.empty()) continue;
-        found->second.twin = path;
-        --wanted;
-      }
-    } catch (const Error& error) {
-      if (error.cause() != EACCES) throw;
+  InodeSearch search;
+  for (const auto& [key, names] : inodes) {
+    const Move& first = *names.moves[0];
+    if (names.twin.empty() && names.moves.size() < first.before->attributes().links) {
+      search.want(key.first, 1, first.place.path);
     }
   }
+  search.run(root, [&](const std::string& path) {
+    const auto version = leaving.contains(path) ? std::nullopt : root.stat(path);
+    const auto found = version ? inodes.find(key_of(*version)) : inodes.end();
+    if (found == inodes.end() || !found->second.twin.empty()) return false;
+    found->second.twin = path;
+    return true;
+  });
 }
 
 void find_twins_in(store::Volume volume, std::vector<Draft>& drafts, const Roots& roots) {

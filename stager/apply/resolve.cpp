@@ -142,7 +142,7 @@ class Resolver {
       return follow();
     }
     if (same_bytes(mine, workspace_content(workspace_, ancestor_->path))) return true;
-    const auto old_text = base_->text ? read_text(snapshot_.data().open(*base_->text)) : std::nullopt;
+    const auto old_text = read_text(kept_text(snapshot_, *base_));
     return settle_text(old_text ? "was changed in the workspace on the same lines" : "was changed in the workspace too",
                        old_text);
   }

@@ -64,22 +64,16 @@ CheckpointServer::CheckpointServer(store::Stage stage, std::string path)
 }
 
 CheckpointServer::~CheckpointServer() {
-  stop_.signal();
+  stop_.raise();
   thread_.join();
   unlink(path_.c_str());  // If it stays, nothing listens there.
 }
 
-bool CheckpointServer::wait_for(int fd, short event, int patience_ms) const {
-  std::array<pollfd, 2> watched{{{stop_.fd(), POLLIN, 0}, {fd, event, 0}}};
-  return retry_interrupted([&] { return poll(watched.data(), watched.size(), patience_ms); }) > 0 &&
-         watched[0].revents == 0;
-}
-
 void CheckpointServer::serve() const {
-  while (wait_for(listener_.get(), POLLIN, -1)) {
+  while (stop_.wait_for(listener_.get(), POLLIN)) {
     const Fd client(accept4(listener_.get(), nullptr, nullptr, SOCK_CLOEXEC | SOCK_NONBLOCK));
     // The asker is not trusted. Nothing is read until it has said all, so it cannot hold us past the end of the run.
-    if (!client || !wait_for(client.get(), POLLRDHUP, kPatienceMs)) continue;
+    if (!client || !stop_.wait_for(client.get(), POLLRDHUP, kPatienceMs)) continue;
     try {
       send_message(client.get(), answer(stage_, client.get()));
     } catch (const std::exception&) {

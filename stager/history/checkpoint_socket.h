@@ -5,7 +5,7 @@
 #include <thread>
 
 #include "base/fd.h"
-#include "base/wakeup.h"
+#include "base/stop.h"
 #include "store/stage.h"
 
 // The one way from inside a sandbox to its stage. It can only checkpoint.
@@ -21,13 +21,11 @@ class CheckpointServer {
 
  private:
   void serve() const;
-  // False if the time ran out, or we are to stop.
-  bool wait_for(int fd, short event, int patience_ms) const;
 
   store::Stage stage_;
   std::string path_;
   Fd listener_;
-  Wakeup stop_;
+  Stop stop_;
   std::thread thread_;
 };
 

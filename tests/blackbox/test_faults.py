@@ -9,7 +9,7 @@ import time
 
 import pytest
 
-from support import assert_same_tree, mounts_under, snapshot, wait_for
+from support import assert_same_tree, mounts_under, need_program, snapshot, wait_for
 
 
 def test_what_had_returned_survives_a_kill_even_in_files_still_open(stage):
@@ -239,3 +239,36 @@ def test_replay_follows_the_live_changes_and_not_their_history(stage):
         (view / "kept").touch()
     assert os.listdir(stage.mount()) == ["kept"]
     assert (stage.directory() / "journal").stat().st_size < 2 << 20
+
+
+@pytest.mark.root  # Under strace, fusermount3 loses its privileges.
+@pytest.mark.parametrize("access", [os.O_WRONLY, os.O_RDWR])
+@pytest.mark.parametrize("promise", [os.O_SYNC, os.O_DSYNC])
+def test_each_synchronous_write_reaches_the_disk(stage, access, promise):
+    need_program("strace")
+    view, trace = stage.scratch / "view", stage.scratch / "trace"
+    view.mkdir()
+    strace = ["-fqq", "-o", trace, "-e", "trace=fdatasync", "-E", "ASAN_OPTIONS=detect_leaks=0"]
+    server = stage.spawn(*strace, "stage", "mount", "--foreground", view, program="strace")
+    server.stdout.readline()
+    handle = os.open(view / "file", os.O_CREAT | access | promise)
+    try:
+        for _ in range(3):
+            before = trace.read_text().count("fdatasync(")
+            os.write(handle, b"x")
+            assert trace.read_text().count("fdatasync(") > before
+    finally:
+        os.close(handle)
+        stage("unmount")
+        server.wait()
+
+
+def test_old_text_that_a_power_cut_spoilt_is_not_merged_from(stage):
+    stage.write({"file": "one\ntwo\nthree\nfour\nfive\n"})
+    stage.change("echo six >> file")
+    (pack,) = stage.state.glob("*/data/*/0")
+    head, old, tail = pack.read_bytes().rpartition(b"one\n")
+    pack.write_bytes(head + old.upper() + tail)
+    stage.sh("sed -i s/one/ONE/ file")
+    stage("apply", code=3)
+    assert (stage.workspace / "file").read_text().startswith("ONE\n")

@@ -111,3 +111,104 @@ def test_a_name_that_an_undo_staged_again_is_applied_though_the_file_borrows_fro
         assert stage.changes() == {"a": "added", "b": "added", "c": "added"}
         stage("apply")
     assert [(stage.workspace / name).stat().st_nlink for name in "abc"] == [3, 3, 3]
+
+
+def without_a_trace(stage, view, *verb):
+    """The verb must leave the view as it is, link counts included."""
+
+    def seen():
+        tree = snapshot(view)
+        return tree, {path: os.lstat(view / path).st_nlink for path in tree}
+
+    before = seen()
+    stage(*verb)
+    assert seen() == before
+
+
+# Each: the workspace; then what is done in the view, with the verbs that must leave it as it is.
+HISTORIES = {
+    "other-name-replaced": ("echo a > a; ln a c; echo d > d", ["mv c b; ln d c", ("apply", "c")]),
+    "linked-again-then-undone": ("echo c > c", ["ln c b", ("apply",), "ln c a", ("undo",)]),
+    "written-then-undone": ("echo c > c", ["ln c b", ("apply",), "echo more >> b", ("undo",)]),
+    "touched-fifo": ("mkfifo c; ln c a", ["touch -d @5 a; ln a b; rm a"]),
+    "deleted-then-undone": ("echo 1 > a", ["echo 2 > a; ln a b", ("apply",), "rm a", ("undo",), "cat b; echo 3 > a"]),
+    "first-name-reused": (
+        "seq 9 > a; ln a b; ln a c",
+        ["rm a; echo new > a; echo more >> b; ln b d", ("apply", "a"), "echo newer >> a"],
+    ),
+    "symlink-over-xattr": (
+        "echo b > b; setfattr -n user.a -v v b",
+        ["ln -sf target b", ("apply",), "mkdir c; mv b c", ("undo",)],
+    ),
+    "file-over-directory": (
+        "mkdir a; echo x > a/x",
+        ["rm -r a; echo file > a", ("apply",), "mv a moved", ("undo",), ("apply", "a/x")],
+    ),
+    "remade-directories": (
+        "mkdir -p d/a/gone",
+        ["rmdir d/a/gone", ("apply",), "mv d old; mkdir -p d/a", ("undo",), "mv d moved; mkdir d"],
+    ),
+}
+
+
+@pytest.mark.parametrize("name", HISTORIES)
+def test_apply_and_undo_leave_the_view_as_it_is(stage, name):
+    setup, steps = HISTORIES[name]
+    stage.sh(setup)
+    with stage.mounted() as view:
+        for step in steps:
+            if isinstance(step, str):
+                stage.sh(step, cwd=view)
+            else:
+                without_a_trace(stage, view, *step)
+        without_a_trace(stage, view, "apply")
+        assert_same_tree(view, stage.workspace)
+
+
+def test_a_touch_outlasts_the_undo_of_the_apply_before_it(stage):
+    stage.change("echo a > a")
+    stage("apply")
+    stage.change("touch -d @5 a")
+    stage("undo")
+    assert stage.change("stat -c %Y a").out == "5\n"
+
+
+def test_a_link_that_was_no_change_hides_no_later_deletion(stage):
+    stage.sh("echo a > a; ln a b")
+    with stage.mounted() as view:
+        stage.sh("rm b; chmod 600 a; chmod 644 a", cwd=view)
+        stage("apply")
+        stage.sh("rm a")
+        wait_for(lambda: os.listdir(view) == [])
+
+
+def test_a_kill_after_an_apply_makes_no_conflict_of_what_was_read_before(stage):
+    stage.sh("echo one > a; ln a b")
+    stage.change("cat a b; echo two >> a")
+    stage.mount()
+    stage("apply")
+    stage.kill_server()
+    stage.change("rm a b")
+    stage("apply")
+    assert os.listdir(stage.workspace) == []
+
+
+def test_a_hard_link_is_reached_by_the_name_that_the_user_has_left(stage):
+    stage.sh("mkdir one two; ln -s target one/a; ln -P one/a two/a")
+    with stage.mounted() as view:
+        stage.sh("stat one/a two/a", cwd=view)
+        stage.sh("mv two ../away")
+        wait_for(lambda: os.listdir(view) == ["one"])
+        assert os.readlink(view / "one/a") == "target"
+
+
+def test_an_open_file_is_followed_through_the_undo_of_exchanged_directories(stage):
+    stage.sh("mkdir -p e/b b/d d; echo x > e/c; ln e/c b/d/c")
+    with stage.mounted() as view:
+        stage.sh("mv e b/e; mv b/e/b d/d; echo y >> b/e/c", cwd=view)
+        with open(view / "b/d/c", "ab", buffering=0) as file:
+            stage.sh("mv d/d swap; mv b d/d; mv swap b", cwd=view)
+            stage("apply")
+            stage("undo")
+            file.write(b"z\n")
+        assert (view / "d/d/e/c").read_text() == "x\ny\nz\n"

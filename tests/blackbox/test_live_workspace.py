@@ -29,6 +29,7 @@ EDITS = {
     "swap-directories": "mv dir tmp; mv spare dir; mv tmp spare",
     "replace-directory": "mv dir ../gone; mkdir -p dir/sub; echo second > dir/sub/file",
     "type-changes": "rm -r file dir; mkdir file; ln -s spare dir",
+    "hard-link-from-afar": "ln dir/sub/file spare/twin; echo more >> spare/twin",
     "hard-link": "ln file dir/twin; echo more >> dir/twin",
 }
 

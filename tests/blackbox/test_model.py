@@ -19,6 +19,8 @@ MIXES = {
     "history": VIEW_VERBS | HISTORY_VERBS,
     "everything": VIEW_VERBS | APPLY_VERBS | HISTORY_VERBS,
 }
+LINKING = {"link": 9, "rename": 7, "write": 6, "unlink": 5, "open": 2, "pwrite": 2, "read": 2, "mkdir": 2, "chmod": 2}
+LINKING |= dict.fromkeys(["utime", "setxattr", "lstat", "same_file", "symlink", "mkfifo", "remove_tree"], 0.8)
 
 
 def pytest_generate_tests(metafunc):
@@ -43,24 +45,37 @@ def verb_step(dice, verbs):
     return verb, *(argument() for argument in arguments.get(verb, []))
 
 
-def script(dice, verbs, operations):
+def script(dice, verbs, operations, *, start=400, stretches=(0, 5, 30, 100, 500)):
     """Lazy, since each step is picked for the tree that the one before left."""
-    yield "start", dice.steps(400)
+    yield "start", dice.steps(start)
     while operations > 0:
-        count = min(operations, dice.random.choice([0, 5, 30, 100, 500]))
+        count = min(operations, dice.random.choice(stretches))
         operations -= count
         yield from dice.steps(count)
         yield verb_step(dice, verbs)
     yield ("remount",)
 
 
-@pytest.mark.parametrize("mix", MIXES)
-def test_the_view_agrees_with_a_native_directory(stage, request, mix, seed):
-    history = History(stage)
-    dice = Dice(f"{mix} {seed}", history.model)
+def play(history, steps):
     try:
-        for step in script(dice, MIXES[mix], request.config.getoption("operations") or QUICK_OPERATIONS):
+        for step in steps:
             history.perform(step)
     finally:
         history.close_handles()
         print("The last steps:", *history.recent, sep="\n")
+
+
+@pytest.mark.parametrize("mix", MIXES)
+def test_the_view_agrees_with_a_native_directory(stage, request, mix, seed):
+    history = History(stage)
+    dice = Dice(f"{mix} {seed}", history.model)
+    play(history, script(dice, MIXES[mix], request.config.getoption("operations") or QUICK_OPERATIONS))
+
+
+def test_a_few_hard_links_agree_across_many_verbs(stage, request, seed):
+    """In a small tree, most verbs meet what the one before left."""
+    history = History(stage)
+    dice = Dice(seed, history.model, names="abc", deepest=3)
+    dice.load(LINKING)
+    operations = (request.config.getoption("operations") or QUICK_OPERATIONS) // 10
+    play(history, script(dice, MIXES["everything"], operations, start=14, stretches=(0, 1, 3, 6, 10)))

@@ -9,8 +9,6 @@ import os
 import random
 import stat
 
-NAMES = "abcde"
-DEEPEST = 4
 HANDLES = 6
 # Times that a step sets are earlier, and so comparable; the clock's are later.
 LONG_AGO = 10**18
@@ -208,9 +206,11 @@ class Files:
 class Dice:
     """Picks steps that mostly make sense for a directory as it is now."""
 
-    def __init__(self, seed, files):
+    def __init__(self, seed, files, names="abcde", deepest=4):
         self.random = random.Random(seed)
         self.files = files
+        self.names = names
+        self.deepest = deepest
         old, new, size, slot, salt = self.old_file, self.new_path, self.size, self.slot, self.salt
         free_slot = self.one_of(*range(HANDLES))
         self.kinds = {
@@ -235,7 +235,7 @@ class Dice:
             "mkdir": (4, [new]),
             "mkfifo": (0.3, [new]),
             # Never upwards, which could lead out of the directory.
-            "symlink": (1, [self.one_of(*NAMES, "a/b", "c/d"), new]),
+            "symlink": (1, [self.one_of(*names, "a/b", "c/d"), new]),
             "readlink": (0.5, [old]),
             "link": (2.5, [old, new]),
             "unlink": (6, [old]),
@@ -248,6 +248,10 @@ class Dice:
             "removexattr": (0.7, [old, self.one_of("user.a", "user.b")]),
             "xattrs": (1.5, [self.old_path]),
         }
+
+    def load(self, weights):
+        """From now on, only these kinds."""
+        self.kinds = {kind: (weight, self.kinds[kind][1]) for kind, weight in weights.items()}
 
     def steps(self, count):
         for kind in self.random.choices(list(self.kinds), [weight for weight, _ in self.kinds.values()], k=count):
@@ -267,7 +271,7 @@ class Dice:
 
     def _children(self, directory, is_wanted=None):
         with os.scandir(self.files.root + directory) as entries:
-            return sorted(entry.name for entry in filter(is_wanted, entries) if entry.name in NAMES)
+            return sorted(entry.name for entry in filter(is_wanted, entries) if entry.name in self.names)
 
     def _path(self, names_in):
         """Now and then, and if no directory that was tried has a fitting name, any name."""
@@ -275,18 +279,18 @@ class Dice:
             directory = self.directory()
             if self.random.random() < 0.9 and (names := names_in(directory)):
                 return directory + self.random.choice(names)
-        return directory + self.random.choice(NAMES)
+        return directory + self.random.choice(self.names)
 
     def directory(self):
         """With a trailing slash, unless it is the top."""
         path = ""
-        for _ in range(self.random.randrange(DEEPEST)):
+        for _ in range(self.random.randrange(self.deepest)):
             if inner := self._children(path, is_directory):
                 path += self.random.choice(inner) + "/"
         return path
 
     def new_path(self):
-        return self._path(lambda directory: sorted(set(NAMES) - set(self._children(directory))))
+        return self._path(lambda directory: sorted(set(self.names) - set(self._children(directory))))
 
     def old_path(self):
         return self._path(self._children)

@@ -7,7 +7,7 @@
 #include "base/error.h"
 #include "base/wakeup.h"
 
-namespace stage::sandbox {
+namespace stage {
 
 // Ends the waiting of any number of threads.
 class Stop {
@@ -26,4 +26,4 @@ class Stop {
   Wakeup event_;  // never cleared
 };
 
-}  // namespace stage::sandbox
+}  // namespace stage
