@@ -18,10 +18,10 @@ uint64_t key_of(std::string_view path) {
   return hash64(path) | 1;
 }
 
-uint64_t stamp_of(const Version& version) {
+// The ctime of a hard link moves with each of its names, and is left out.
+uint64_t stamp_of(const Version& version, bool as_link) {
   const Attributes& attributes = version.attributes;
-  // That of a hard link moves with each of its names.
-  const Time ctime = attributes.links > 1 ? Time{} : attributes.ctime;
+  const Time ctime = as_link ? Time{} : attributes.ctime;
   const std::array<uint64_t, 7> fields{version.identity.inode,
                                        version.identity.birth,
                                        attributes.size,
@@ -36,7 +36,9 @@ template <typename Row>
 bool shows_another(const Row& row, const Version& version, const std::optional<Digest>& digest) {
   if (row.stamp == 0) return false;
   if (digest && row.digest != 0) return digest->low != row.digest;
-  return (row.stamp & ~kOlder) != stamp_of(version);
+  // It may have gained or lost a name in between.
+  const uint64_t stamp = row.stamp & ~kOlder;
+  return stamp != stamp_of(version, true) && stamp != stamp_of(version, false);
 }
 
 template <typename Row>
@@ -62,7 +64,7 @@ OpenedVersions::Row& OpenedVersions::slot(uint64_t path) {
 
 void OpenedVersions::note(std::string_view path, const Version& version, const std::optional<Digest>& digest) {
   const uint64_t key = key_of(path);
-  const uint64_t stamp = stamp_of(version);
+  const uint64_t stamp = stamp_of(version, version.attributes.links > 1);
   Row& row = slot(key);
   const bool known = (row.stamp & ~kOlder) == stamp;
   if (known && (!digest || digest->low == row.digest)) return;

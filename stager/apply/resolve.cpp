@@ -250,6 +250,8 @@ class Resolver {
       source.workspace_inode = *name;
     } else if (followed_ && can_reuse_inode()) {
       source.workspace_inode = *followed_;
+    } else if (!source.bytes && is_unchanged_link()) {
+      source.workspace_inode = record.origin->path;
     }
     if (followed_) {
       source.content = [root = &workspace_, path = std::string(*followed_)] { return content_at(*root, path); };
@@ -258,16 +260,23 @@ class Resolver {
     }
   }
 
+  // Then its other names are no change and stay, so a new inode would part this one from them.
+  bool is_unchanged_link() const {
+    const Record& record = *target_.record;
+    if (record.attributes.links < 2 || !record.origin || record.origin->path == target_.path) return false;
+    const auto live = workspace_.stat(record.origin->path);
+    return live && live->identity == record.origin->version.identity && live->attributes.links > 1 &&
+           equals_workspace(snapshot_, record, record.origin->path, *live);
+  }
+
   // A change of attributes would reach the inode's other names, which may lie outside the workspace.
   bool can_reuse_inode() {
     const Target* holder = targets_.find(*followed_);
     const bool leaves = holder != nullptr && holder != &target_ && holder->selected;
     if (!leaves && !(holder == nullptr && shows_workspace(snapshot_.state(), *followed_))) return false;
     const auto live = workspace_.stat(*followed_);
-    const auto key = [](const layer::Attributes& a) { return std::tuple(a.mode, a.uid, a.gid); };
-    // A time alone is no change, so the other names would stay behind for its sake.
+    const auto key = [](const layer::Attributes& a) { return std::tuple(a.mode, a.uid, a.gid, a.mtime); };
     return live && key(live->attributes) == key(image_.attributes()) &&
-           (live->attributes.mtime == image_.attributes().mtime || live->attributes.links > 1) &&
            same_xattrs(image_.xattrs, workspace_.xattrs(*followed_));
   }
 

@@ -131,6 +131,7 @@ HISTORIES = {
     "linked-again-then-undone": ("echo c > c", ["ln c b", ("apply",), "ln c a", ("undo",)]),
     "written-then-undone": ("echo c > c", ["ln c b", ("apply",), "echo more >> b", ("undo",)]),
     "touched-fifo": ("mkfifo c; ln c a", ["touch -d @5 a; ln a b; rm a"]),
+    "rewritten-alike": ("echo a > a; ln a b", ["mv a c; echo a > b"]),
     "deleted-then-undone": ("echo 1 > a", ["echo 2 > a; ln a b", ("apply",), "rm a", ("undo",), "cat b; echo 3 > a"]),
     "first-name-reused": (
         "seq 9 > a; ln a b; ln a c",
@@ -212,3 +213,12 @@ def test_an_open_file_is_followed_through_the_undo_of_exchanged_directories(stag
             stage("undo")
             file.write(b"z\n")
         assert (view / "d/d/e/c").read_text() == "x\ny\nz\n"
+
+
+def test_the_loss_of_a_name_between_read_and_write_is_no_save(stage):
+    stage.sh("seq 100000 > a; ln a b")
+    stage.change("cat a")
+    stage.sh("rm b")
+    stage.change("rm a")
+    stage("apply")
+    assert os.listdir(stage.workspace) == []
