@@ -246,6 +246,7 @@ class Layer::Pause {
 
  private:
   Layer& layer_;
+  const Time began_;
 };
 
 }  // namespace stage::layer

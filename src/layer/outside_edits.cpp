@@ -7,12 +7,22 @@
 #include "layer/snapshot.h"
 
 namespace stage::layer {
+namespace {
+
+// No file gets an earlier time from now on.
+Time file_system_time() {
+  timespec now{};
+  check(clock_gettime(CLOCK_REALTIME_COARSE, &now), "read the clock");
+  return Time::from(now);
+}
+
+}  // namespace
 
 // Brings the nodes in line with a state that has changed under them. Names lead the way: a node whose file has left the
 // view takes on what its name now means, so that handles and working directories carry on across an apply.
 class Layer::Reconciliation {
  public:
-  Reconciliation(Layer& layer, Lock& lock) : layer_(layer), lock_(lock) {}
+  Reconciliation(Layer& layer, Lock& lock, Time paused_at) : layer_(layer), lock_(lock), paused_at_(paused_at) {}
 
   void commit(Transaction& steps) {
     for (const Step& step : steps) note(step);
@@ -180,7 +190,9 @@ class Layer::Reconciliation {
       if (rival->record != nullptr || is_that_file) return false;
     }
     // A directory goes with its name even so, for the sake of the open files under it.
-    if (!node.directory && (node.borrows() || !is_copy(node, next)) && is_another(node, next)) return false;
+    // For a file that borrows, size and time do not tell a copy from a twin; that the verb has just put it there does.
+    const bool is_applied = is_copy(node, next) && (!node.borrows() || next.attributes.ctime >= paused_at_);
+    if (!node.directory && !is_applied && is_another(node, next)) return false;
     // One that took on what another of its names means stays with that.
     return followed_.insert(&node).second || node.id == id;
   }
@@ -218,6 +230,7 @@ class Layer::Reconciliation {
 
   Layer& layer_;
   Lock& lock_;
+  const Time paused_at_;
   std::vector<Pin> changed_;
   std::unordered_set<const Node*> was_staged_;
   std::unordered_set<const Node*> was_linked_;
@@ -230,7 +243,7 @@ class Layer::Reconciliation {
   std::vector<std::pair<Node*, bool>> pending_;
 };
 
-Layer::Pause::Pause(Layer& layer) : layer_(layer) {
+Layer::Pause::Pause(Layer& layer) : layer_(layer), began_(file_system_time()) {
   Lock lock = layer.enter();
   layer.paused_ = true;
   try {
@@ -243,7 +256,7 @@ Layer::Pause::Pause(Layer& layer) : layer_(layer) {
     if (!layer.may_have_moved_directories_) return;
     layer.workspace_.forget_directories();
     steps = expand_moved_directories(layer.state_, layer.workspace_);
-    if (!steps.empty()) Reconciliation(layer, lock).commit(steps);
+    if (!steps.empty()) Reconciliation(layer, lock, began_).commit(steps);
     layer.may_have_moved_directories_ = false;
   } catch (...) {
     layer.paused_ = false;
@@ -278,7 +291,7 @@ void Layer::Pause::commit(Transaction steps) {
   }
   layer_.opened_.forget(steps);
   layer_.may_have_moved_directories_ = true;
-  Reconciliation(layer_, lock).commit(steps);
+  Reconciliation(layer_, lock, began_).commit(steps);
   try {
     layer_.opened_.save();  // Or a kill would bring back what was forgotten.
   } catch (const Error& error) {
