@@ -1,6 +1,6 @@
 """Random operations in a view and in a native directory, with verbs between them; all results must agree.
 
-tests/blackbox/run test_model.py --seed 7 --operations 1000000 --timeout 7200
+tests/blackbox/run test_model.py -k applies --seed 1 --seeds 100 --operations 10000 --timeout 600
 """
 
 import pytest
@@ -25,7 +25,7 @@ LINKING |= dict.fromkeys(["utime", "setxattr", "lstat", "same_file", "symlink", 
 
 def pytest_generate_tests(metafunc):
     seed = metafunc.config.getoption("seed")
-    metafunc.parametrize("seed", QUICK_SEEDS if seed is None else [seed])
+    metafunc.parametrize("seed", QUICK_SEEDS if seed is None else range(seed, seed + metafunc.config.getoption("seeds")))
 
 
 def verb_step(dice, verbs):
