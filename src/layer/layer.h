@@ -113,7 +113,7 @@ class Layer {
   Pin resolve(Lock& lock, Node& directory, Name name);
   std::optional<Node*> resolve_staged(Lock& lock, Node& directory, Name name, const Record& record);
   std::optional<Node*> resolve_in_workspace(Lock& lock, Node& directory, Name name);
-  void take_back_number(const Lock& lock, const Node& owner);
+  void take_back_number(const Lock& lock, NodeId number);
   Node& node_for(const Lock& lock, const Record& record);
   Node& node_for(const Lock& lock, const Node& directory, const Version& version);
   void place(const Lock& lock, Node& directory, Name name, Node& node);

@@ -145,8 +145,11 @@ std::optional<Node*> Layer::resolve_in_workspace(Lock& lock, Node& directory, Na
 }
 
 // An applied file goes on showing its old inode number only until that means another file again.
-void Layer::take_back_number(const Lock& /*lock*/, const Node& owner) {
-  if (const Node* borrower = nodes_.take_back_number(owner)) listener_.node_changed(*borrower, false);
+void Layer::take_back_number(const Lock& /*lock*/, NodeId number) {
+  Node* borrower = nodes_.borrower_of(number);
+  if (borrower == nullptr) return;
+  nodes_.show_as(*borrower, borrower->id, borrower->id);
+  listener_.node_changed(*borrower, false);
 }
 
 Node& Layer::node_for(const Lock& lock, const Record& record) {
@@ -154,7 +157,7 @@ Node& Layer::node_for(const Lock& lock, const Record& record) {
   if (known != nullptr && known->record == &record) return *known;
   Node& node = nodes_.add(record.id, version_of(record));
   bind(lock, node, record);
-  take_back_number(lock, node);
+  take_back_number(lock, node.id);
   return node;
 }
 
@@ -166,7 +169,7 @@ Node& Layer::node_for(const Lock& lock, const Node& directory, const Version& ve
                     known->version.identity == version.identity && same_type(known->attributes(), version.attributes);
   if (!same || (known->directory && is_within(directory, *known))) {
     Node& node = nodes_.add(match.id, version);
-    take_back_number(lock, node);
+    take_back_number(lock, node.id);
     return node;
   }
   known->attributes().links = version.attributes.links;  // It decides whether the node keeps its other names.

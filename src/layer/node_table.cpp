@@ -54,12 +54,9 @@ void NodeTable::show_as(Node& node, uint64_t inode, NodeId id) {
   node.inode = inode != id && lent_numbers_.emplace(inode, &node).second ? inode : id;
 }
 
-Node* NodeTable::take_back_number(const Node& owner) {
-  const auto lent = lent_numbers_.find(owner.id);
-  if (lent == lent_numbers_.end() || lent->second == &owner) return nullptr;
-  Node& borrower = *lent->second;
-  show_as(borrower, borrower.id, borrower.id);
-  return &borrower;
+Node* NodeTable::borrower_of(NodeId number) const {
+  const auto lent = lent_numbers_.find(number);
+  return lent != lent_numbers_.end() && lent->second->id != number ? lent->second : nullptr;
 }
 
 void NodeTable::unindex(Node& node) {

@@ -29,8 +29,8 @@ class NodeTable {
   void unindex(Node& node);
   // Has a node that is to be indexed by `id` show another inode number.
   void show_as(Node& node, uint64_t inode, NodeId id);
-  // Makes the node that shows `owner`'s id as its number, if there is one, show its own, and returns it.
-  Node* take_back_number(const Node& owner);
+  // The node with another id that shows this number, if there is one.
+  Node* borrower_of(NodeId number) const;
   void release(Node& node, uint64_t references = 1);
 
   static Node* child(const Node& directory, Name name);

@@ -51,6 +51,11 @@ class Layer::Reconciliation {
       for (Node* directory : directories) visit_from(*directory);
     }
     for (const Pin& node : changed_) forget_about(*node);
+    // Not only once the owner is looked up, or a walk could meet the number twice.
+    for (const auto& [number, path] : released_) {
+      if (layer_.nodes_.borrower_of(number) != nullptr && is_back(number)) layer_.take_back_number(lock_, number);
+    }
+    for (const NodeId id : put_) layer_.take_back_number(lock_, id);
   }
 
  private:
@@ -62,6 +67,7 @@ class Layer::Reconciliation {
     const auto* put = std::get_if<Put>(&step);
     const auto* drop = std::get_if<Drop>(&step);
     if (put == nullptr && drop == nullptr) return;
+    if (put != nullptr) put_.push_back(put->record.id);
     Node* node = layer_.nodes_.find(put != nullptr ? put->record.id : drop->id);
     if (node == nullptr) return;
     changed_.emplace_back(layer_, node);
@@ -149,11 +155,15 @@ class Layer::Reconciliation {
     return true;
   }
 
+  // True if the workspace inode with this number shows in the view again.
+  bool is_back(uint64_t number) const {
+    const auto released = released_.find(number);
+    const auto live = released != released_.end() ? layer_.workspace_.stat(released->second) : std::nullopt;
+    return live && live->identity.inode == number;
+  }
+
   bool can_keep_number(const Node& node) const {
-    if (const auto released = released_.find(node.inode); released != released_.end()) {
-      const auto back = layer_.workspace_.stat(released->second);
-      if (back && back->identity.inode == node.inode) return false;
-    }
+    if (is_back(node.inode)) return false;
     const Node* owner = layer_.nodes_.find(node.inode);
     return layer_.state_.record(node.inode) == nullptr && (owner == nullptr || owner == &node || !owner->named);
   }
@@ -215,7 +225,7 @@ class Layer::Reconciliation {
     if (node.rarities) node.rarities->orphan.reset();
     node.removed = false;
     layer_.nodes_.index(node, id);
-    layer_.take_back_number(lock_, node);
+    layer_.take_back_number(lock_, id);
   }
 
   void forget_about(Node& node) {
@@ -232,6 +242,7 @@ class Layer::Reconciliation {
   Lock& lock_;
   const Time paused_at_;
   std::vector<Pin> changed_;
+  std::vector<NodeId> put_;
   std::unordered_set<const Node*> was_staged_;
   std::unordered_set<const Node*> was_linked_;
   std::vector<std::pair<Node*, NodeId>> set_aside_;     // untouched directories that get a record

@@ -232,3 +232,13 @@ def test_an_open_file_is_followed_to_its_applied_copy_though_its_origin_stays(st
         stage("apply", name)
         file.write(b"y\n")
     assert stage.change(f"cat {name}").out == "x\ny\n"
+
+
+def test_an_applied_file_gives_up_its_old_number_when_a_discard_brings_back_the_owner(stage):
+    stage.write({"a/": "", "z/file": "old\n"})
+    with stage.mounted() as view:
+        stage.sh("mv z/file a; echo more >> a/file; echo new > z/file", cwd=view)
+        stage("apply", "a")
+        os.unlink(view / "z/file")
+        stage("discard")
+        assert_same_tree(stage.workspace, view)

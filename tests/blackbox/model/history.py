@@ -4,6 +4,7 @@ import collections
 import contextlib
 import itertools
 import os
+import stat
 
 from model.files import Files
 from support import assert_same_tree, snapshot, wait_for
@@ -73,10 +74,12 @@ class History:
         copy.rename(self.native)
 
     def _adopt_times(self, root, but=()):
-        """A time alone is no change, so a verb may or may not carry it over."""
-        for path, entry in snapshot(root, times=True).items():
-            if entry.mtime is not None and path not in but:
-                os.utime(self.native / path, ns=(entry.mtime, entry.mtime), follow_symlinks=False)
+        """A time alone is no change, so a verb may or may not carry it over; nor is it one with a hard link's name."""
+        for directory, directories, names in os.walk(root):
+            for path in (os.path.join(directory, name) for name in directories + names):
+                info, relative = os.lstat(path), path.removeprefix(os.path.join(root, ""))
+                if not stat.S_ISDIR(info.st_mode) and (relative not in but or info.st_nlink > 1):
+                    os.utime(self.native / relative, ns=(info.st_mtime_ns,) * 2, follow_symlinks=False)
 
     def _forget_checkpoints(self):
         while self.checkpoints:
