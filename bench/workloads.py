@@ -80,7 +80,7 @@ def further(lab: Lab) -> list[Group]:
 
     def project() -> Path:
         """The only step that uses the network: it fills a cache from npm's registry."""
-        return lab.tree("npm", f"echo '{{}}' > package.json; {NPM} install {PACKAGES}; rm -r node_modules")
+        return lab.tree("npm", f"echo '{{}}' > package.json; {NPM} install {PACKAGES}; {NPM} ci; rm -r node_modules")
 
     entries = lab.scaled(100_000)
     return [

@@ -58,7 +58,7 @@ fuse_lowlevel_ops make_table() {
   table.opendir = [](Req r, Ino d, Info info) { STAGE_CALL(opendir(r, o.node(d), info)); };
   table.readdirplus = [](Req r, Ino d, size_t size, off_t at, Info) { STAGE_CALL(readdir(r, o.node(d), size, at)); };
   table.releasedir = [](Req r, Ino d, Info) { STAGE_CALL(releasedir(r, o.node(d))); };
-  table.fsyncdir = [](Req r, Ino d, int, Info) { STAGE_CALL(fsync(r, o.node(d))); };
+  table.fsyncdir = [](Req r, Ino d, int only_data, Info) { STAGE_CALL(fsync(r, o.node(d), only_data != 0)); };
 
   table.getattr = [](Req r, Ino i, Info) { STAGE_CALL(getattr(r, o.node(i))); };
   table.setattr = [](Req r, Ino i, struct stat* wanted, int which, Info info) {
@@ -87,7 +87,7 @@ fuse_lowlevel_ops make_table() {
     STAGE_CALL(fallocate(r, o.node(i), mode, at, length));
   };
   table.lseek = [](Req r, Ino i, off_t at, int whence, Info) { STAGE_CALL(lseek(r, o.node(i), at, whence)); };
-  table.fsync = [](Req r, Ino i, int, Info) { STAGE_CALL(fsync(r, o.node(i))); };
+  table.fsync = [](Req r, Ino i, int only_data, Info) { STAGE_CALL(fsync(r, o.node(i), only_data != 0)); };
   // clang-format on
 #undef STAGE_CALL
   return table;

@@ -75,7 +75,7 @@ class Operations {
   void copy_range(fuse_req_t request, Node& from, off_t from_offset, Node& to, off_t to_offset, size_t size);
   void fallocate(fuse_req_t request, Node& node, int mode, off_t offset, off_t length);
   void lseek(fuse_req_t request, Node& node, off_t offset, int whence);
-  void fsync(fuse_req_t request, Node& node);
+  void fsync(fuse_req_t request, Node& node, bool only_data);
 
  private:
   using Accesses = std::initializer_list<Access>;

@@ -74,7 +74,7 @@ class Layer {
   void close_file(Node& node, const Opened& opened);
   Reading read(Node& node);
   uint64_t seek(Node& node, uint64_t offset, int whence);
-  void sync(Node& node);
+  void sync(Node& node, bool with_times);
 
   // writes.cpp
   void write(Node& node, std::string_view bytes, const WriteRequest& request);

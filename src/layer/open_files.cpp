@@ -219,13 +219,13 @@ uint64_t Layer::seek(Node& node, uint64_t offset, int whence) {
   return found;
 }
 
-void Layer::sync(Node& node) {
+// The size and time of a growing file are its data file's, so a run of writes and syncs leaves the journal alone.
+void Layer::sync(Node& node, bool with_times) {
   Lock lock = enter();
-  seal(lock, node);
   const SharedFd fd =
       !node.borrows() && node.record->blob.is_file() ? source_of(lock, node, false).content.fd : nullptr;
   lock.unlock();
-  if (fd) check(fdatasync(fd->get()), "save a file");
+  if (fd) check(with_times ? fsync(fd->get()) : fdatasync(fd->get()), "save a file");
   area_.sync();
   journal_.sync();
 }

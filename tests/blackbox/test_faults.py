@@ -248,15 +248,15 @@ def test_each_synchronous_write_reaches_the_disk(stage, access, promise):
     need_program("strace")
     view, trace = stage.scratch / "view", stage.scratch / "trace"
     view.mkdir()
-    strace = ["-fqq", "-o", trace, "-e", "trace=fdatasync", "-E", "ASAN_OPTIONS=detect_leaks=0"]
+    strace = ["-fqq", "-o", trace, "-e", "trace=fsync,fdatasync", "-E", "ASAN_OPTIONS=detect_leaks=0"]
     server = stage.spawn(*strace, "stage", "mount", "--foreground", view, program="strace")
     server.stdout.readline()
     handle = os.open(view / "file", os.O_CREAT | access | promise)
     try:
         for _ in range(3):
-            before = trace.read_text().count("fdatasync(")
+            before = trace.read_text().count("sync(")
             os.write(handle, b"x")
-            assert trace.read_text().count("fdatasync(") > before
+            assert trace.read_text().count("sync(") > before
     finally:
         os.close(handle)
         stage("unmount")
