@@ -16,8 +16,13 @@ from figures import FIGURES, Figure, of_rows
 from lab import FUSE_OVERLAYFS, NATIVE, OVERLAYFS, REPOSITORY, STAGE, Lab, progress, stage_contender
 from rows import Row, compare, geometric_mean
 
-EXACT = stage_contender("stage exact", "--observe exact")
-COLUMNS = [OVERLAYFS.name, FUSE_OVERLAYFS.name, STAGE.name, EXACT.name]
+NEWER_BINARY = REPOSITORY / "build-newer-libfuse/stage"
+# Further contenders for the yardstick's rows, by the name that asks for each.
+VARIANTS = {
+    "exact": stage_contender("--observe exact", "--observe exact"),
+    "newer-libfuse": stage_contender("newer libfuse", binary=str(NEWER_BINARY)),
+}
+COLUMNS = [OVERLAYFS.name, FUSE_OVERLAYFS.name, STAGE.name, *(variant.name for variant in VARIANTS.values())]
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -37,7 +42,8 @@ def parse_arguments() -> argparse.Namespace:
 
 def measure_rows(lab: Lab, wanted: set[str]) -> dict[str, Row]:
     everyone = [NATIVE, *([OVERLAYFS] if os.geteuid() == 0 else []), FUSE_OVERLAYFS, STAGE]
-    plan = [(group, [*everyone, EXACT] if "exact" in wanted else everyone) for group in workloads.yardstick(lab)]
+    variants = [variant for name, variant in VARIANTS.items() if name in wanted]
+    plan = [(group, everyone + variants) for group in workloads.yardstick(lab)]
     plan += [(group, everyone) for group in workloads.further(lab)]
     plan.append((workloads.build(lab), [NATIVE, STAGE]))
     rows: dict[str, Row] = {}
@@ -90,13 +96,16 @@ def main() -> None:
     yardstick = [name for group in workloads.yardstick(lab) for name in group.rows]
     further = [name for group in [*workloads.further(lab), workloads.build(lab)] for name in group.rows]
     sets = {"yardstick": yardstick, "rows": yardstick + further, "figures": list(FIGURES)}
-    known = {*sets, *sets["rows"], *FIGURES, "exact"}
+    known = {*sets, *sets["rows"], *FIGURES, *VARIANTS}
     if options.list or not known.issuperset(options.names):
         print(*(f"{name}: {' '.join(members)}" for name, members in sets.items()), sep="\n")
-        print("exact: adds --observe exact to the yardstick's rows")
+        print(f"{' '.join(VARIANTS)}: each adds a column to the yardstick's rows")
         raise SystemExit(0 if options.list else 2)
     wanted = {member for name in options.names or known for member in sets.get(name, [name])}
-    if wanted == {"exact"}:
+    if "newer-libfuse" in wanted and not NEWER_BINARY.exists():
+        progress("leaving out the newer libfuse; ./dev newer-libfuse builds against it")
+        wanted.remove("newer-libfuse")
+    if wanted <= VARIANTS.keys():
         wanted.update(yardstick)
 
     machine = describe_machine(lab)
