@@ -92,11 +92,14 @@ def test_a_failure_of_each_system_call_leaves_one_side(stage, scene, verb):
     trace = stage.scratch / "trace"
     strace = ["strace", "-qq", "-o", trace, "-E", "ASAN_OPTIONS=detect_leaks=0"]
     scene.prepare_for(verb, False)
-    stage.execute(*strace, "-e", f"trace={CALLS}", "stage", verb)
-    made = re.findall(r"^(\w+)\((?!2,)", trace.read_text(), re.MULTILINE)
+    stage.execute(*strace, "-y", "-e", f"trace={CALLS}", "stage", verb)
+    calls = re.findall(r"^(\w+)\((\d+<pipe:)?", trace.read_text(), re.MULTILINE)
+    made = [call for call, _ in calls]
     assert "renameat2" in made
     applied = scene.is_applied()
-    for index, call in enumerate(made):
+    for index, (call, to_pipe) in enumerate(calls):
+        if to_pipe:  # a message, or a sanitizer's probe of memory
+            continue
         scene.prepare_for(verb, applied)
         error = ["EIO", "ENOSPC", "EACCES"][index % 3]
         inject = f"inject={call}:error={error}:when={made[: index + 1].count(call)}"
