@@ -63,7 +63,8 @@ void MountedStage::mount(Volume volume, const std::string& mount_point, const po
       .allow_other = info_.view.allow_other && counted,
       .caches = !counted || info_.view.observe == observe::Mode::fast,
   };
-  const Oversight oversight{rules, counted ? recorder_.get() : nullptr, counted ? watchers_.get() : nullptr};
+  const Oversight oversight{rules, counted ? recorder_.get() : nullptr, counted ? watchers_.get() : nullptr,
+                            volume == Volume::home};
   views_.at(index_of(volume)) = std::make_shared<View>(layers_.get(volume), invalidators_.at(index_of(volume)),
                                                        settings, oversight, std::move(disconnected));
 }

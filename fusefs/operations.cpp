@@ -115,13 +115,14 @@ int errno_of_exception() {
 }
 
 Operations::Operations(layer::Layer& layer, const policy::Rules& rules, observe::Recorder* recorder,
-                       Questions& questions, bool caches)
+                       Questions& questions, bool caches, bool hides)
     : layer_(layer),
       recorder_(recorder),
       questions_(questions),
       gate_(layer, rules, recorder),
       replies_(caches),
-      caches_(caches) {}
+      caches_(caches),
+      hides_(hides) {}
 
 void Operations::connect(const Connection& connection) {
   connection_ = &connection;
@@ -145,7 +146,8 @@ bool Operations::admit(fuse_req_t request, Accesses accesses) {
     return false;
   };
   for (const Access& access : accesses) {
-    if (const int error = refusal_of(access); error != 0) return deny(error);
+    if (const int error = refusal_of(access); error != 0)
+      return deny(hides_ && access.op == Op::lookup ? ENOENT : error);
   }
   for (const Access& access : accesses) {
     if (!needs_answer(access)) continue;

@@ -33,7 +33,7 @@ class Operations {
   using Node = layer::Node;
 
   Operations(layer::Layer& layer, const policy::Rules& rules, observe::Recorder* recorder, Questions& questions,
-             bool caches);
+             bool caches, bool hides);
   // Before the first request.
   void connect(const Connection& connection);
   Gate& gate() { return gate_; }
@@ -100,6 +100,7 @@ class Operations {
   Replies replies_;
   const Connection* connection_ = nullptr;
   const bool caches_;
+  const bool hides_;
 };
 
 // The errno for the exception that is being handled. Logs what is a fault of ours or of the host.

@@ -10,7 +10,7 @@ View::View(layer::Layer& layer, Invalidator& invalidator, const MountSettings& s
       invalidator_(invalidator),
       mount_point_(settings.mount_point),
       questions_(oversight.watchers),
-      operations_(layer, oversight.rules, oversight.recorder, questions_, settings.caches),
+      operations_(layer, oversight.rules, oversight.recorder, questions_, settings.caches, oversight.hides),
       connection_(settings, Operations::table(), &operations_) {
   operations_.connect(connection_);
   questions_.open(connection_);

@@ -16,6 +16,7 @@ struct Oversight {
   const policy::Rules& rules;
   observe::Recorder* recorder = nullptr;
   Watchers* watchers = nullptr;
+  bool hides = false;  // a denied name seems absent, since tools warn of a login that they may not read
 };
 
 // A layer, mounted and being served.

@@ -339,3 +339,11 @@ def test_socketcall_makes_no_socket_that_the_filter_refuses(stage):
         pytest.skip("this kernel takes no 32-bit calls")
     may_pair = "cannot refuse socket files" not in stage("doctor").out
     assert inside(stage, "landlock", "./probe") == f"internet 0, datagram pair {may_pair:d}"
+
+
+def test_a_hidden_login_seems_absent_and_cannot_be_made(stage):
+    (stage.home / ".netrc").write_text("secret\n")
+    script = "cat ~/.netrc ~/.ssh/key; echo x > ~/.netrc; true"
+    said = stage("run", "-q", "--", "sh", "-c", script).err
+    assert (said.count("No such file"), said.count("Permission denied")) == (2, 1)
+    assert (stage.home / ".netrc").read_text() == "secret\n"
