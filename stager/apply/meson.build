@@ -29,6 +29,7 @@ stager_sources += files(
   'rewrite.cpp',
   'scratch.cpp',
   'session.cpp',
+  'sources.cpp',
   'targets.cpp',
   'undo.cpp',
   'undo_history.cpp',

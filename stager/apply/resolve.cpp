@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "stager/apply/sources.h"
 #include "stager/compare.h"
 #include "stager/hard_links.h"
 
@@ -223,7 +224,7 @@ class Resolver {
       draft.move.keeps_time = !record.owns(layer::kOwnMtime) || !record.borrows();
       image_.version.identity = target_.present->identity;
     } else if (!record.is_directory()) {
-      choose_source(draft.source);
+      draft.source = choose_source(target_, targets_, image_, followed_, std::move(bytes_));
     }
     draft.move.after = std::move(image_);
   }
@@ -240,44 +241,6 @@ class Resolver {
     return followed_ || !target_.record->is_file() || snapshot_.data().stat(origin, workspace_) ||
            conflict(fmt::format("has its contents from {}, which is gone from the workspace", printable(origin.path)),
                     false);
-  }
-
-  void choose_source(Source& source) {
-    const Record& record = *target_.record;
-    if (record.attributes.links > 1) source.group = {record.id, bytes_ ? digest_of(*bytes_).low : 0};
-    source.bytes = std::move(bytes_);
-    if (const std::string* name = targets_.idle_name_of(record); name != nullptr && workspace_.stat(*name)) {
-      source.workspace_inode = *name;
-    } else if (followed_ && can_reuse_inode()) {
-      source.workspace_inode = *followed_;
-    } else if (!source.bytes && is_unchanged_link()) {
-      source.workspace_inode = record.origin->path;
-    }
-    if (followed_) {
-      source.content = [root = &workspace_, path = std::string(*followed_)] { return content_at(*root, path); };
-    } else {
-      source.content = [snapshot = &snapshot_, staged = &record] { return snapshot->content(*staged); };
-    }
-  }
-
-  // Then its other names are no change and stay, so a new inode would part this one from them.
-  bool is_unchanged_link() const {
-    const Record& record = *target_.record;
-    if (record.attributes.links < 2 || !record.origin || record.origin->path == target_.path) return false;
-    const auto live = workspace_.stat(record.origin->path);
-    return live && live->identity == record.origin->version.identity && live->attributes.links > 1 &&
-           equals_workspace(snapshot_, record, record.origin->path, *live);
-  }
-
-  // A change of attributes would reach the inode's other names, which may lie outside the workspace.
-  bool can_reuse_inode() {
-    const Target* holder = targets_.find(*followed_);
-    const bool leaves = holder != nullptr && holder != &target_ && holder->selected;
-    if (!leaves && !(holder == nullptr && shows_workspace(snapshot_.state(), *followed_))) return false;
-    const auto live = workspace_.stat(*followed_);
-    const auto key = [](const layer::Attributes& a) { return std::tuple(a.mode, a.uid, a.gid, a.mtime); };
-    return live && key(live->attributes) == key(image_.attributes()) &&
-           same_xattrs(image_.xattrs, workspace_.xattrs(*followed_));
   }
 
   Target& target_;
