@@ -13,7 +13,7 @@ namespace stage::observe {
 // A stage that is removed at the end of the test.
 struct ScratchStage {
   static std::string make_directory() {
-    std::string path = "/var/tmp/stage-unit-XXXXXX";
+    std::string path = "/tmp/stage-unit-XXXXXX";
     if (mkdtemp(path.data()) == nullptr) throw_system_error("create", path);
     return path;
   }
