@@ -224,7 +224,9 @@ def test_the_loss_of_a_name_between_read_and_write_is_no_save(stage):
     assert os.listdir(stage.workspace) == []
 
 
-@pytest.mark.parametrize(("change", "name"), [("ln a b; stage apply; chmod 600 b; rm b", "a"), ("mv a b; echo > a", "b")])
+@pytest.mark.parametrize(
+    ("change", "name"), [("ln a b; stage apply; chmod 600 b; rm b", "a"), ("mv a b; echo > a", "b")]
+)
 def test_an_open_file_is_followed_to_its_applied_copy_though_its_origin_stays(stage, change, name):
     stage.write({"a": "x\n"})
     with stage.mounted() as view, open(view / "a", "ab", buffering=0) as file:

@@ -25,7 +25,9 @@ LINKING |= dict.fromkeys(["utime", "setxattr", "lstat", "same_file", "symlink", 
 
 def pytest_generate_tests(metafunc):
     seed = metafunc.config.getoption("seed")
-    metafunc.parametrize("seed", QUICK_SEEDS if seed is None else range(seed, seed + metafunc.config.getoption("seeds")))
+    metafunc.parametrize(
+        "seed", QUICK_SEEDS if seed is None else range(seed, seed + metafunc.config.getoption("seeds"))
+    )
 
 
 def verb_step(dice, verbs):
