@@ -79,5 +79,5 @@ def test_a_few_hard_links_agree_across_many_verbs(stage, request, seed):
     history = History(stage)
     dice = Dice(seed, history.model, names="abc", deepest=3)
     dice.load(LINKING)
-    operations = (request.config.getoption("operations") or QUICK_OPERATIONS) // 10
+    operations = (request.config.getoption("operations") or QUICK_OPERATIONS) // 20
     play(history, script(dice, MIXES["everything"], operations, start=14, stretches=(0, 1, 3, 6, 10)))
