@@ -41,6 +41,11 @@ int expire_name(int device, uint64_t directory, const std::string& name) {
   return writev(device, parts.data(), parts.size()) < 0 ? -errno : 0;
 }
 
+// The layer calls its listener under its lock.
+fuse_ino_t handle_or_root(const layer::Node& node) {
+  return node.parent == nullptr && node.id == layer::kRootId ? FUSE_ROOT_ID : handle_of(node);
+}
+
 void report(int result) {
   if (result != 0 && result != -ENOENT && result != -ENOTDIR && result != -ENODEV) {
     log::warn("cannot update the kernel's cache: " + errno_text(-result));
@@ -71,14 +76,14 @@ void Invalidator::name_changed(const layer::Node& directory, Name name) {
   // those of directories are cached only briefly instead.
   const layer::Node* child = layer::NodeTable::child(directory, name);
   if (!connection_->features().expires_names && child != nullptr && child->directory) return;
-  pending_.names.emplace(handle_of(directory), name);
+  pending_.names.emplace(handle_or_root(directory), name);
   wake(lock);
 }
 
 void Invalidator::node_changed(const layer::Node& node, bool content) {
   const std::unique_lock lock(mutex_);
   if (!active_) return;
-  pending_.nodes[handle_of(node)] |= content;
+  pending_.nodes[handle_or_root(node)] |= content;
   wake(lock);
 }
 

@@ -7,9 +7,9 @@
 
 namespace stage::fusefs {
 
-// The kernel knows a node by its address, and the root by a number of its own.
+// The kernel knows each node but the root by its address. This reads nothing, and so needs no lock.
 inline fuse_ino_t handle_of(const layer::Node& node) {
-  return node.parent == nullptr && node.id == layer::kRootId ? FUSE_ROOT_ID : reinterpret_cast<fuse_ino_t>(&node);
+  return reinterpret_cast<fuse_ino_t>(&node);
 }
 
 }  // namespace stage::fusefs
