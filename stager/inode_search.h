@@ -5,10 +5,18 @@
 #include <set>
 #include <string>
 #include <unordered_map>
+#include <utility>
 
 #include "layer/workspace.h"
 
 namespace stage::stager {
+
+// Its number, then its device.
+using Inode = std::pair<uint64_t, uint32_t>;
+
+inline Inode inode_of(const layer::Version& version) {
+  return {version.identity.inode, version.identity.device};
+}
 
 // Looks for the names of hard links. Nothing records where those are, so it reads the workspace's directories until it
 // has all that are wanted: to the end if one lies outside.

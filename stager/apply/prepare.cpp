@@ -113,11 +113,7 @@ struct Displaced {
   std::vector<Move*> moves;
   std::string twin;
 };
-using DisplacedInodes = std::map<std::pair<uint64_t, uint32_t>, Displaced>;
-
-std::pair<uint64_t, uint32_t> key_of(const layer::Version& version) {
-  return {version.identity.inode, version.identity.device};
-}
+using DisplacedInodes = std::map<Inode, Displaced>;
 
 void search_for_twins(const layer::Workspace& root, DisplacedInodes& inodes,
                       const std::set<std::string_view>& leaving) {
@@ -130,7 +126,7 @@ void search_for_twins(const layer::Workspace& root, DisplacedInodes& inodes,
   }
   search.run(root, [&](const std::string& path) {
     const auto version = leaving.contains(path) ? std::nullopt : root.stat(path);
-    const auto found = version ? inodes.find(key_of(*version)) : inodes.end();
+    const auto found = version ? inodes.find(inode_of(*version)) : inodes.end();
     if (found == inodes.end() || !found->second.twin.empty()) return false;
     found->second.twin = path;
     return true;
@@ -147,14 +143,14 @@ void find_twins_in(store::Volume volume, std::vector<Draft>& drafts, const Roots
   for (auto& [move, source] : drafts) {
     if (move.place.volume != volume || !move.takes_file()) continue;
     if (move.before->attributes().links == 1 && !linked.contains(move.place.path)) continue;
-    inodes[key_of(move.before->version)].moves.push_back(&move);
+    inodes[inode_of(move.before->version)].moves.push_back(&move);
     leaving.insert(move.place.path);
   }
   if (inodes.empty()) return;
   for (const auto& [move, source] : drafts) {
     if (move.place.volume != volume || !source.workspace_inode) continue;
     const auto version = roots[volume].stat(*source.workspace_inode);
-    const auto found = version ? inodes.find(key_of(*version)) : inodes.end();
+    const auto found = version ? inodes.find(inode_of(*version)) : inodes.end();
     if (found != inodes.end()) found->second.twin = move.place.path;
   }
   search_for_twins(roots[volume], inodes, leaving);

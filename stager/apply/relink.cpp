@@ -19,12 +19,6 @@ using layer::Record;
 using layer::State;
 using layer::Version;
 
-using Inode = std::pair<uint64_t, uint32_t>;
-
-Inode inode_of(const Version& version) {
-  return {version.identity.inode, version.identity.device};
-}
-
 bool is_link(const layer::Attributes& attributes) {
   return attributes.links > 1 && !S_ISDIR(attributes.mode);
 }
