@@ -93,7 +93,7 @@ size_t Workers::receive(char* buffer, size_t size) {
     }
     if (monotonic_ns() < deadline) continue;
     if (std::exchange(polls, false)) rests_ = next_rests_ = std::min(2 * next_rests_ + 1, kMostRests);
-    stop_.wait_for(device_, POLLIN);
+    if (!stop_.wait_for(device_, POLLIN) && !stopping_) log::error("cannot wait for /dev/fuse: " + errno_text(errno));
   }
   if (polls) next_rests_ /= 2;
   if (listens) listening_ = 0;
