@@ -12,9 +12,9 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "cli/output.h"
-#include "fusefs/mounts.h"
-#include "fusefs/turn.h"
-#include "stager/apply/recovery.h"
+#include "control/mounts.h"
+#include "control/turn.h"
+#include "stager/apply/commit/recovery.h"
 
 namespace stage::cli {
 namespace {
@@ -80,10 +80,10 @@ void Context::choose() {
   }
   std::string workspace = absolute(options_.workspace.value_or("."));
   // The mount table is asked first, so that a view whose server has died still names its stage.
-  auto view = fusefs::view_holding(normalize(workspace));
+  auto view = control::view_holding(normalize(workspace));
   if (!view && options_.workspace) {
     workspace = resolve_workspace(workspace, *options_.workspace);
-    view = fusefs::view_holding(workspace);
+    view = control::view_holding(workspace);
   }
   const auto mounted = view ? store::Stage::at(view->source) : std::nullopt;
 
@@ -100,7 +100,7 @@ void Context::choose() {
   stage_.emplace(workspace, options_.fresh ? fresh_name(workspace) : options_.name.value_or(name), home);
   check(chdir("/"), "leave the current directory");
   recover_workspace(*stage_);
-  fusefs::recover_from_dead_server(*stage_);
+  control::recover_from_dead_server(*stage_);
 }
 
 const std::string& Context::workspace() {

@@ -11,7 +11,7 @@ if doctest_dep.found() and rapidcheck_dep.found()
     subdir('unit' / folder)
   endforeach
   unit_tests = executable('unit-tests', unit_sources,
-    dependencies: [stager_dep, sandbox_dep, doctest_dep, rapidcheck_dep],
+    dependencies: [apply_dep, sandbox_dep, doctest_dep, rapidcheck_dep],
     override_options: 'optimization=0',
     build_by_default: false,
   )

@@ -6,7 +6,7 @@
 #include "base/path.h"
 #include "base/temporary_directory.h"
 #include "cli/output.h"
-#include "stager/patch.h"
+#include "stager/diff/patch.h"
 
 namespace stage::cli {
 namespace {

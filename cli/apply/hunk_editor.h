@@ -3,7 +3,7 @@
 #include <optional>
 #include <string>
 
-#include "stager/hunks.h"
+#include "stager/diff/hunks.h"
 
 namespace stage::cli {
 

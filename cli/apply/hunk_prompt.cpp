@@ -12,7 +12,7 @@
 #include "base/text.h"
 #include "cli/apply/hunk_editor.h"
 #include "cli/output.h"
-#include "stager/patch.h"
+#include "stager/diff/patch.h"
 
 namespace stage::cli {
 namespace {

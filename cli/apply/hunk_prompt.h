@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "stager/apply/choose.h"
-#include "stager/hunks.h"
+#include "stager/apply/plan/choose.h"
+#include "stager/diff/hunks.h"
 
 namespace stage::cli {
 

@@ -23,7 +23,8 @@ class Undo : public Verb {
       return 0;
     }
     if (report->edits.empty()) {
-      say(fmt::format("undid {}{}", report->what, report->deed == stager::Deed::restore ? "" : ", now staged again"),
+      say(fmt::format("undid {}{}", report->what,
+                      report->action == stager::Action::restore ? "" : ", now staged again"),
           report->earlier > 0 ? "take back the one before: " + context.command("undo") : "");
       return 0;
     }
@@ -31,7 +32,7 @@ class Undo : public Verb {
       return printable(report->edits[index].path) + " " + report->edits[index].what;
     });
     const std::string remedy =
-        report->deed == stager::Deed::restore
+        report->action == stager::Action::restore
             ? "go back, with a checkpoint of those: " + context.command("restore " + stager::ref_of(report->before))
             : "save those elsewhere and put the files back as they were, then undo again";
     throw Error(fmt::format("to undo {} would lose later edits; nothing was changed", report->what), edits + remedy,

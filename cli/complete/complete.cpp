@@ -8,7 +8,7 @@
 #include "cli/output.h"
 #include "cli/parser.h"
 #include "cli/verb.h"
-#include "stager/changes.h"
+#include "stager/changes/changes.h"
 
 namespace stage::cli {
 namespace {

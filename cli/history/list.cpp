@@ -5,9 +5,9 @@
 #include "cli/context.h"
 #include "cli/json.h"
 #include "cli/verb.h"
-#include "fusefs/client.h"
+#include "control/client.h"
+#include "stager/changes/summary.h"
 #include "stager/history/references.h"
-#include "stager/summary.h"
 
 namespace stage::cli {
 namespace {
@@ -26,7 +26,7 @@ struct Listed {
 Listed examine(const store::Stage& stage) {
   Listed listed{stage};
   try {
-    if (auto server = fusefs::Client::connect(stage)) listed.mount_point = server->info().mount_point;
+    if (auto server = control::Client::connect(stage)) listed.mount_point = server->info().mount_point;
     listed.bytes = stager::size_of_stage(stage);
     listed.count = stager::count_changes(stage);
   } catch (const Error& error) {

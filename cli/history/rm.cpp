@@ -4,8 +4,8 @@
 #include "cli/context.h"
 #include "cli/output.h"
 #include "cli/verb.h"
+#include "stager/changes/summary.h"
 #include "stager/history/remove.h"
-#include "stager/summary.h"
 
 namespace stage::cli {
 namespace {

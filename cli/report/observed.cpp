@@ -2,13 +2,13 @@
 
 #include <set>
 
-#include "fusefs/client.h"
+#include "control/client.h"
 
 namespace stage::cli {
 
 store::Catalogue current_catalogue(Context& context) {
   const store::Stage& stage = context.stage_to_read();
-  if (auto client = stage.exists() ? fusefs::Client::connect(stage) : std::nullopt) client->flush_counters();
+  if (auto client = stage.exists() ? control::Client::connect(stage) : std::nullopt) client->flush_counters();
   return store::Catalogue(stage);
 }
 

@@ -9,11 +9,11 @@
 #include "base/text.h"
 #include "cli/report/observed.h"
 #include "cli/report/policy_flags.h"
-#include "stager/apply/git_summary.h"
+#include "stager/changes/git_summary.h"
+#include "stager/changes/selection.h"
+#include "stager/changes/summary.h"
+#include "stager/diff/patch.h"
 #include "stager/history/checkpoints.h"
-#include "stager/patch.h"
-#include "stager/selection.h"
-#include "stager/summary.h"
 
 namespace stage::cli {
 namespace {

@@ -6,7 +6,7 @@
 #include "base/text.h"
 #include "cli/json.h"
 #include "cli/report/shown_rules.h"
-#include "stager/work_trees.h"
+#include "stager/git/work_trees.h"
 
 namespace stage::cli {
 namespace {

@@ -11,7 +11,7 @@
 #include "cli/output.h"
 #include "cli/report/watch_session.h"
 #include "cli/verb.h"
-#include "fusefs/client.h"
+#include "control/client.h"
 #include "store/presence.h"
 
 namespace stage::cli {
@@ -51,7 +51,7 @@ class Watch : public Verb {
     const bool waits = follow_ || (isatty(STDIN_FILENO) == 1 && isatty(STDOUT_FILENO) == 1);
     const Fd presence = waits ? store::announce_waiting_watcher(stage) : Fd();
     for (;;) {
-      if (auto client = stage.exists() ? fusefs::Client::connect(stage) : std::nullopt) {
+      if (auto client = stage.exists() ? control::Client::connect(stage) : std::nullopt) {
         client->call({"watch"});
         session.follow(client->socket(),
                        fmt::format("watching stage '{}' of {}", stage.name(), printable(stage.workspace())));

@@ -17,8 +17,8 @@
 namespace stage::cli {
 namespace {
 
-using fusefs::Choice;
-using fusefs::Notice;
+using control::Choice;
+using control::Notice;
 
 constexpr auto kOneLine = JsonWriter::Layout::one_line;
 constexpr const char* kChoices = "[o]nce, always for this [f]ile, always for this [r]ule, or [n]o, then Enter";
@@ -51,7 +51,7 @@ void WatchSession::follow(int socket, const std::string& greeting) {
       const auto message = receive_message(socket);
       if (!message) return;
       if (!std::exchange(greeted, true)) say(greeting);
-      take(fusefs::decode_notice(*message));
+      take(control::decode_notice(*message));
       answer_from_input(socket);
     }
     flush_results();
@@ -152,7 +152,7 @@ void WatchSession::answer_from_input(int socket) {
       say(fmt::format("answer {}", kChoices));
       continue;
     }
-    send_message(socket, fusefs::encode_answer({questions_.front().number, *choice}));
+    send_message(socket, control::encode_answer({questions_.front().number, *choice}));
     answered_ = true;
   }
 }

@@ -3,7 +3,7 @@
 #include <deque>
 #include <string>
 
-#include "fusefs/watchers_protocol.h"
+#include "control/watchers_protocol.h"
 
 namespace stage::cli {
 
@@ -16,10 +16,10 @@ class WatchSession {
   void follow(int socket, const std::string& greeting);
 
  private:
-  void take(const fusefs::Notice& notice);
+  void take(const control::Notice& notice);
   void show_event(const observe::Event& event) const;
   void show_dropped(uint64_t count) const;
-  void add_question(const fusefs::Notice& question);
+  void add_question(const control::Notice& question);
   void begin_question() const;
   void settle(uint64_t number, bool allowed);
   void prompt() const;
@@ -29,7 +29,7 @@ class WatchSession {
   const bool json_;
   const bool color_;
   const bool typed_;  // standard input is a terminal
-  std::deque<fusefs::Notice> questions_;
+  std::deque<control::Notice> questions_;
   bool answered_ = false;  // the first of them has our answer, which the server has yet to confirm
   std::string input_;
   bool input_ended_ = false;

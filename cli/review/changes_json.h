@@ -1,7 +1,7 @@
 #pragma once
 
 #include "base/json_writer.h"
-#include "stager/changes.h"
+#include "stager/changes/changes.h"
 
 namespace stage::cli {
 

@@ -8,12 +8,12 @@
 #include "cli/review/pager.h"
 #include "cli/review/review.h"
 #include "cli/verb.h"
-#include "stager/apply/conflicts.h"
-#include "stager/apply/git_summary.h"
+#include "stager/apply/plan/conflicts.h"
+#include "stager/changes/git_summary.h"
+#include "stager/changes/selection.h"
+#include "stager/diff/patch.h"
+#include "stager/git/work_trees.h"
 #include "stager/history/checkpoints.h"
-#include "stager/patch.h"
-#include "stager/selection.h"
-#include "stager/work_trees.h"
 
 namespace stage::cli {
 namespace {

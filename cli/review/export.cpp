@@ -8,10 +8,10 @@
 #include "cli/output.h"
 #include "cli/review/review.h"
 #include "cli/verb.h"
-#include "stager/apply/git_summary.h"
-#include "stager/archive.h"
+#include "stager/changes/git_summary.h"
+#include "stager/changes/selection.h"
+#include "stager/diff/archive.h"
 #include "stager/history/checkpoints.h"
-#include "stager/selection.h"
 
 namespace stage::cli {
 namespace {

@@ -6,7 +6,7 @@
 #include "cli/output.h"
 #include "cli/review/review.h"
 #include "cli/verb.h"
-#include "stager/compare.h"
+#include "layer/compare.h"
 #include "stager/history/checkpoints.h"
 
 namespace stage::cli {
@@ -16,7 +16,7 @@ constexpr size_t kChunk = 1 << 18;
 
 // A hard link that was changed through another of its names is staged too.
 const layer::Record* staged_record(const layer::Snapshot& snapshot, const std::string& path) {
-  if (!stager::shows_workspace(snapshot.state(), path)) return snapshot.state().find(path);
+  if (!layer::shows_workspace(snapshot.state(), path)) return snapshot.state().find(path);
   const auto version = snapshot.workspace().stat(path);
   return version ? snapshot.state().match(*version).record : nullptr;
 }
@@ -75,7 +75,7 @@ class Show : public Verb {
     }
     std::optional<layer::Content> content;
     if (at_ && layer::Snapshot(snapshot.stage()).state().claim(path) != nullptr) {
-      content = stager::workspace_content(snapshot.workspace(), path);
+      content = layer::workspace_content(snapshot.workspace(), path);
     }
     if (content) return *content;
     throw Error(fmt::format("{} matches no change{}", printable(path_), at_ ? " at " + printable(*at_) : ""),

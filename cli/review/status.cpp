@@ -11,12 +11,13 @@
 #include "cli/review/changes_json.h"
 #include "cli/review/review.h"
 #include "cli/review/status_text.h"
-#include "fusefs/client.h"
+#include "control/client.h"
 #include "observe/queries.h"
-#include "stager/apply/conflicts.h"
-#include "stager/apply/git_summary.h"
-#include "stager/denied_files.h"
-#include "stager/summary.h"
+#include "stager/apply/plan/conflicts.h"
+#include "stager/changes/git_summary.h"
+#include "stager/changes/summary.h"
+#include "stager/git/denied_files.h"
+#include "stager/history/undo_history.h"
 
 namespace stage::cli {
 namespace {
@@ -57,7 +58,10 @@ class Status : public Verb {
     mounted_rules_ = rules;
     if (stage.exists()) read_observations(stage);
     for (const auto& warning :
-         {workspace().changes.empty() ? std::nullopt : stager::moved_head_warning(workspace().snapshot),
+         {workspace().changes.empty()
+              ? std::nullopt
+              : stager::moved_head_warning(workspace().snapshot,
+                                           stager::time_of_last_apply(workspace().snapshot.stage())),
           stager::denied_files_warning(stage, mounted_rules_)}) {
       if (warning) warnings_.push_back(*warning);
     }
@@ -74,7 +78,7 @@ class Status : public Verb {
 
   void read_observations(const store::Stage& stage) {
     try {
-      if (auto server = fusefs::Client::connect(stage)) {
+      if (auto server = control::Client::connect(stage)) {
         mount_point_ = server->info().mount_point;
         server->flush_counters();
       }

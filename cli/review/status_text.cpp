@@ -7,7 +7,7 @@
 
 #include "base/style.h"
 #include "base/text.h"
-#include "stager/work_trees.h"
+#include "stager/git/work_trees.h"
 
 namespace stage::cli {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "stager/changes.h"
+#include "stager/changes/changes.h"
 
 namespace stage::cli {
 

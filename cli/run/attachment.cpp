@@ -23,7 +23,7 @@ bool have_same_rules(const policy::Rules& a, const policy::Rules& b) {
 }
 
 // Empty if there is none.
-std::string_view difference(const fusefs::ViewOptions& mounted, const fusefs::ViewOptions& wanted) {
+std::string_view difference(const control::ViewOptions& mounted, const control::ViewOptions& wanted) {
   if (!have_same_rules(mounted.rules, wanted.rules)) return "policy";
   if (mounted.read_only != wanted.read_only) return "--mode";
   if (mounted.observe != wanted.observe) return "--observe mode";
@@ -31,7 +31,7 @@ std::string_view difference(const fusefs::ViewOptions& mounted, const fusefs::Vi
   return wanted.allow_other && !mounted.allow_other ? "--allow-other" : "";
 }
 
-void check_joining(const store::Stage& stage, const RunRequest& request, const fusefs::ServerInfo& server) {
+void check_joining(const store::Stage& stage, const RunRequest& request, const control::ServerInfo& server) {
   const std::string busy =
       fmt::format("stage '{}' is {}", stage.name(), server.for_runs ? "in use by another run" : "mounted");
   if (!request.may_join) {
@@ -49,7 +49,7 @@ void check_joining(const store::Stage& stage, const RunRequest& request, const f
 Attachment attach(const store::Stage& stage, const RunRequest& request) {
   bool started = false;
   for (int round = 1;; ++round) {
-    auto client = fusefs::Client::connect(stage);
+    auto client = control::Client::connect(stage);
     if (auto server = client ? client->attach() : std::nullopt) {
       if (!started) check_joining(stage, request, *server);
       return {std::move(*client), std::move(*server), !started};

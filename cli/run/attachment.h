@@ -1,14 +1,14 @@
 #pragma once
 
 #include "cli/run/request.h"
-#include "fusefs/client.h"
+#include "control/client.h"
 
 namespace stage::cli {
 
 // A run's hold on the server of its stage.
 struct Attachment {
-  fusefs::Client client;
-  fusefs::ServerInfo server;
+  control::Client client;
+  control::ServerInfo server;
   bool joined = false;  // another run, or a mount, started the server
 };
 

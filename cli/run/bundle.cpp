@@ -8,7 +8,7 @@
 #include "cli/run/bundle_writer.h"
 #include "cli/run/seal.h"
 #include "cli/verb.h"
-#include "fusefs/client.h"
+#include "control/client.h"
 #include "stager/history/checkpoints.h"
 
 namespace stage::cli {
@@ -44,7 +44,7 @@ class Bundle : public Verb {
     if (file_ && run_) throw Error("--verify takes a FILE, and no RUN", "drop one of them", ExitCode::usage);
     if (file_) return verify(context);
     const store::Stage& stage = context.stage_to_read();
-    if (auto client = stage.exists() ? fusefs::Client::connect(stage) : std::nullopt) client->flush_counters();
+    if (auto client = stage.exists() ? control::Client::connect(stage) : std::nullopt) client->flush_counters();
     store::Catalogue catalogue(stage);
     const store::Run run = catalogue.find_run(run_.value_or("last"));
     auto bundle = catalogue.bundle(run.id);

@@ -13,12 +13,12 @@
 #include "base/text.h"
 #include "cli/json.h"
 #include "cli/verb.h"
-#include "fusefs/levers.h"
-#include "fusefs/mounts.h"
+#include "control/mounts.h"
+#include "fusefs/adapter/levers.h"
 #include "sandbox/bubblewrap.h"
 #include "sandbox/call_filter.h"
 #include "sandbox/landlock.h"
-#include "stager/libgit2.h"
+#include "stager/git/libgit2.h"
 #include "store/stage.h"
 
 namespace stage::cli {
@@ -35,12 +35,12 @@ struct Finding {
 // Each returns what it found, or throws Error.
 
 std::string probe_fuse() {
-  if (auto obstacle = fusefs::fuse_obstacle()) throw Error(*obstacle);
+  if (auto obstacle = control::fuse_obstacle()) throw Error(*obstacle);
   return fmt::format("/dev/fuse, {}libfuse {}", geteuid() == 0 ? "" : "fusermount3, ", fusefs::libfuse_version());
 }
 
 std::string probe_mtab() {
-  if (auto obstacle = fusefs::mtab_obstacle()) throw Error(*obstacle);
+  if (auto obstacle = control::mtab_obstacle()) throw Error(*obstacle);
   return "/etc/mtab";
 }
 

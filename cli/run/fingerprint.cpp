@@ -5,7 +5,7 @@
 #include "base/files.h"
 #include "base/hash.h"
 #include "base/path.h"
-#include "stager/changes.h"
+#include "stager/changes/changes.h"
 
 // Both are sums of hashes, so the order of entries does not matter.
 namespace stage::cli {

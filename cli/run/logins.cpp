@@ -8,7 +8,7 @@
 #include "base/files.h"
 #include "base/path.h"
 #include "base/text.h"
-#include "fusefs/editor.h"
+#include "control/editor.h"
 #include "layer/snapshot.h"
 
 namespace stage::cli {
@@ -88,7 +88,7 @@ void carry(const layer::Snapshot& snapshot, const std::string& name, const std::
     make_directories(std::string(parent_of(target)));
     replace_file(target, bytes);
   }
-  fusefs::Editor(snapshot.stage()).edit(store::Volume::home, [&](const layer::State& present) {
+  control::Editor(snapshot.stage()).edit(store::Volume::home, [&](const layer::State& present) {
     return steps_to_drop(present, snapshot, name);
   });
 }

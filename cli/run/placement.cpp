@@ -17,7 +17,7 @@ using sandbox::Place;
 using Kind = Place::Kind;
 
 // A volume keeps the rules of the run that mounted it, so a later run must ask for the same.
-std::string mount_volume(const store::Stage& stage, fusefs::Client& client, store::Volume volume, const Place& place,
+std::string mount_volume(const store::Stage& stage, control::Client& client, store::Volume volume, const Place& place,
                          const policy::Rules& rules, const std::string& scratch) {
   const std::string wanted = encode_message({place.path, policy::encode_rules(rules)});
   const Fd note = open_at(AT_FDCWD, join(scratch, name_of(volume)), O_RDWR | O_CREAT);

@@ -139,7 +139,7 @@ class Race : public Verb {
     const size_t jobs = job_count();
     const store::Stage& source = context.stage_to_read();
     require_usable_workspace(source);
-    const fusefs::ViewOptions view = view_.load(context);
+    const control::ViewOptions view = view_.load(context);
     Candidates candidates;
     for (const std::string& argument : tries_) add_candidate(candidates, argument, context, view);
     RunRequest check = sandbox_.request(context, {"/bin/sh", "-c", *check_}, std::nullopt, view);
@@ -178,7 +178,7 @@ class Race : public Verb {
   }
 
   void add_candidate(Candidates& candidates, const std::string& argument, Context& context,
-                     const fusefs::ViewOptions& view) const {
+                     const control::ViewOptions& view) const {
     const size_t equals = argument.find('=');
     if (equals == std::string::npos || equals + 1 == argument.size())
       reject(fmt::format("--try {} has no command", shell_quoted(argument)));

@@ -6,7 +6,7 @@
 
 #include "observe/queries.h"
 #include "sandbox/sandbox.h"
-#include "stager/summary.h"
+#include "stager/changes/summary.h"
 #include "store/catalogue.h"
 
 namespace stage::cli {

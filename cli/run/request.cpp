@@ -9,9 +9,9 @@
 #include "base/files.h"
 #include "base/path.h"
 #include "base/text.h"
-#include "fusefs/mounts.h"
+#include "control/mounts.h"
 #include "sandbox/credentials.h"
-#include "stager/work_trees.h"
+#include "stager/git/work_trees.h"
 
 namespace stage::cli {
 namespace {
@@ -83,7 +83,7 @@ void lay_out(RunRequest& request, const Settings& settings, const store::Stage& 
       .masked = other_logins(request.profile),
   };
   if (is_within(wanted.git, wanted.workspace)) wanted.git.clear();
-  for (const fusefs::MountEntry& mount : fusefs::mount_table()) {
+  for (const control::MountEntry& mount : control::mount_table()) {
     if (mount.is_view()) wanted.state.push_back(mount.mount_point);
   }
   if (!request.home.empty()) wanted.secrets = sandbox::credential_paths(request.home, true);

@@ -6,7 +6,7 @@
 
 #include "cli/run/inputs.h"
 #include "cli/run/profile.h"
-#include "fusefs/server.h"
+#include "fusefs/server/server.h"
 #include "sandbox/environment.h"
 #include "sandbox/layout.h"
 
@@ -21,7 +21,7 @@ struct RunRequest {
   std::string prefix;  // where in the workspace the command starts
   std::string home;    // the real one, without symlinks; empty if there is none
 
-  fusefs::ViewOptions view;
+  control::ViewOptions view;
   policy::Rules home_rules, git_rules;
 
   std::optional<Profile> profile;

@@ -113,7 +113,7 @@ Network SandboxFlags::network_for(const Settings& settings) const {
 }
 
 RunRequest SandboxFlags::request(Context& context, std::vector<std::string> command, std::optional<Profile> profile,
-                                 fusefs::ViewOptions view) const {
+                                 control::ViewOptions view) const {
   Settings settings = settings_over(profile ? profile->settings : Settings(), context);
   check_level(settings, context.workspace());
   RunRequest request{

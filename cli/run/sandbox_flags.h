@@ -19,7 +19,7 @@ class SandboxFlags {
   std::optional<Profile> profile_for(std::string_view program, const Context& context) const;
   // A usage error for a bad option, and for one that the level of isolation cannot honour. It starts nothing.
   RunRequest request(Context& context, std::vector<std::string> command, std::optional<Profile> profile,
-                     fusefs::ViewOptions view) const;
+                     control::ViewOptions view) const;
 
  private:
   Settings settings_over(Settings settings, const Context& context) const;

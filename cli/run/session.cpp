@@ -11,7 +11,7 @@
 #include "cli/run/bundle_writer.h"
 #include "cli/run/logins.h"
 #include "cli/run/placement.h"
-#include "fusefs/editor.h"
+#include "control/editor.h"
 #include "stager/history/checkpoint_socket.h"
 
 namespace stage::cli {
@@ -65,7 +65,7 @@ class Session {
   void wind_up() {
     if (record_.outcome) {
       attempt("the end of the run was not checkpointed",
-              [this] { record_.run.mark = fusefs::Editor(stage_).mark(layer::MarkKind::run, record_.run.id).id; });
+              [this] { record_.run.mark = control::Editor(stage_).mark(layer::MarkKind::run, record_.run.id).id; });
     }
     if (record_.outcome && request_.profile && request_.layout.find(sandbox::Place::Kind::home) != nullptr) {
       attempt("a refreshed login may have stayed in the stage", [this] {

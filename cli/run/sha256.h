@@ -3,7 +3,7 @@
 #include <string>
 #include <string_view>
 
-#include "layer/data_store.h"
+#include "data/data_store.h"
 
 namespace stage::cli {
 

@@ -1,7 +1,7 @@
 #include "cli/run/staged_files.h"
 
-#include "stager/apply/git_summary.h"
-#include "stager/summary.h"
+#include "stager/changes/git_summary.h"
+#include "stager/changes/summary.h"
 
 namespace stage::cli {
 

@@ -3,7 +3,7 @@
 #include <optional>
 
 #include "layer/snapshot.h"
-#include "stager/changes.h"
+#include "stager/changes/changes.h"
 
 namespace stage::cli {
 

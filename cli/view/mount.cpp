@@ -5,7 +5,7 @@
 #include "cli/output.h"
 #include "cli/view/opening.h"
 #include "cli/view/view_flags.h"
-#include "fusefs/mounts.h"
+#include "control/mounts.h"
 
 namespace stage::cli {
 namespace {
@@ -35,7 +35,7 @@ class Mount : public Verb {
   int run(Context& context) override {
     const store::Stage& stage = context.stage();
     const fusefs::ServerOptions options{directory_ ? mount_point_for(context, *directory_) : "", view_.load(context)};
-    if (const auto obstacle = fusefs::fuse_obstacle()) throw Error(*obstacle);
+    if (const auto obstacle = control::fuse_obstacle()) throw Error(*obstacle);
     const bool created = create_stage(stage);
     const std::string notice = opening_notice(context, created);
 

@@ -4,7 +4,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
-#include "stager/apply/git_summary.h"
+#include "stager/changes/git_summary.h"
 
 namespace stage::cli {
 namespace {

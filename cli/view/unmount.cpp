@@ -6,8 +6,8 @@
 #include "cli/context.h"
 #include "cli/output.h"
 #include "cli/verb.h"
-#include "fusefs/client.h"
-#include "fusefs/users.h"
+#include "control/client.h"
+#include "control/users.h"
 
 namespace stage::cli {
 namespace {
@@ -18,7 +18,7 @@ constexpr size_t kMostNamed = 10;
 constexpr int kMostTries = 25;
 constexpr auto kMoment = std::chrono::milliseconds(20);
 
-Error busy(Context& context, const fusefs::ServerInfo& server, const std::vector<fusefs::User>& users) {
+Error busy(Context& context, const control::ServerInfo& server, const std::vector<control::User>& users) {
   std::string names;
   for (size_t index = 0; index < std::min(users.size(), kMostNamed); ++index) {
     names += fmt::format("{}{} (pid {})", index > 0 ? ", " : "", printable(users[index].program), users[index].pid);
@@ -38,7 +38,7 @@ class Unmount : public Verb {
   }
 
   int run(Context& context) override {
-    auto server = fusefs::Client::connect(context.stage_to_read());
+    auto server = control::Client::connect(context.stage_to_read());
     if (!server) {
       say(fmt::format("stage '{}' is not mounted", context.stage().name()));
       return 0;
@@ -50,8 +50,8 @@ class Unmount : public Verb {
       } catch (const Error& error) {
         if (error.cause() != EBUSY) throw;
       }
-      const fusefs::ServerInfo info = server->info();
-      const std::vector<fusefs::User> users = fusefs::users_of(info.mount_point);
+      const control::ServerInfo info = server->info();
+      const std::vector<control::User> users = control::users_of(info.mount_point);
       if (tries == kMostTries || (tries > 2 && (!users.empty() || info.runs > 0))) throw busy(context, info, users);
       std::this_thread::sleep_for(kMoment);
     }

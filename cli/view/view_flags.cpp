@@ -15,7 +15,7 @@ void ViewFlags::declare(Arguments& arguments) {
   policy_.declare(arguments);
 }
 
-fusefs::ViewOptions ViewFlags::load(Context& context) const {
+control::ViewOptions ViewFlags::load(Context& context) const {
   const auto max_size = max_size_ ? parse_size(*max_size_) : std::nullopt;
   if (max_size_ && max_size.value_or(0) == 0) {
     throw Error(fmt::format("--max-size takes a size, not '{}'", printable(*max_size_)), "write it as 500M or 2G",

@@ -4,7 +4,7 @@
 #include <string>
 
 #include "cli/report/policy_flags.h"
-#include "fusefs/server.h"
+#include "fusefs/server/server.h"
 
 namespace stage::cli {
 
@@ -13,7 +13,7 @@ class ViewFlags {
  public:
   void declare(Arguments& arguments);
   // A bad value or policy is a usage error.
-  fusefs::ViewOptions load(Context& context) const;
+  control::ViewOptions load(Context& context) const;
 
  private:
   std::string mode_ = "stage";

@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <string_view>
 
-#include "layer/record.h"
+#include "state/record.h"
 
 // Extended attributes as values, and the POSIX ACLs among them. The kernel enforces an ACL; keeping it in step with
 // the mode, and inheritance, are the file system's work.

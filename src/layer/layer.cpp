@@ -64,7 +64,7 @@ void Layer::close() {
     const Lock lock(mutex_);
     nodes_.for_each([&](Node& node) {
       seal(lock, node);
-      if (node.is_orphan()) discard_blob(lock, std::exchange(*node.rarities->orphan, {}));
+      if (node.is_orphan()) discard_blob(lock, std::exchange(*node.extras->orphan, {}));
     });
   }
   if (modified_ && durable_) space_.sync();

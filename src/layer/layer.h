@@ -14,8 +14,8 @@
 #include <vector>
 
 #include "base/ticker.h"
+#include "journal/journal.h"
 #include "layer/directory_watcher.h"
-#include "layer/journal.h"
 #include "layer/node_table.h"
 #include "layer/opened_versions.h"
 #include "layer/requests.h"
@@ -82,7 +82,7 @@ class Layer {
   // After ENOSPC: true if it freed something, so that trying again may work.
   bool reclaim_space() noexcept;
 
-  // outside_edits.cpp: see fusefs::Editor.
+  // outside_edits.cpp: see control::Editor.
   // Requests wait for as long as a Pause lives.
   class Pause;
   // Has the listener drop the pages of each file that is open for writing, which makes the kernel write mapped ones.
@@ -129,9 +129,9 @@ class Layer {
   void on_events(std::span<const DirectoryWatcher::Event> events);
   void on_event(const Lock& lock, Node& directory, const DirectoryWatcher::Event& event);
   void look_for_new_links(Lock& lock, const std::vector<std::string>& paths);
-  void doubt(const Lock& lock, Node& node, bool content);
-  void doubt_name(const Lock& lock, Node& directory, Name name);
-  void doubt_tree(const Lock& lock, Node& directory);
+  void invalidate(const Lock& lock, Node& node, bool content);
+  void invalidate_name(const Lock& lock, Node& directory, Name name);
+  void invalidate_tree(const Lock& lock, Node& directory);
   bool poll_unwatched();
 
   // staging.cpp

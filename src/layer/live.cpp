@@ -101,7 +101,7 @@ void Layer::on_events(std::span<const DirectoryWatcher::Event> events) {
   for (const Event& event : events) {
     if (event.kind == Event::everything) {
       workspace_.forget_directories();
-      doubt_tree(lock, root());
+      invalidate_tree(lock, root());
       continue;
     }
     const auto [first, last] = watched_.equal_range(event.watch);
@@ -127,7 +127,7 @@ void Layer::look_for_new_links(Lock& lock, const std::vector<std::string>& paths
   });
   for (const Version& version : linked) {
     Node* node = nodes_.find(state_.match(version).id);
-    if (node != nullptr && node->fresh && node->borrows()) doubt(lock, *node, false);
+    if (node != nullptr && node->fresh && node->borrows()) invalidate(lock, *node, false);
   }
 }
 
@@ -136,22 +136,22 @@ void Layer::on_event(const Lock& lock, Node& directory, const DirectoryWatcher::
   const Name name(event.name);
   if (event.kind == Event::directory || (event.kind == Event::entry && event.is_directory))
     workspace_.forget_directories();
-  if (event.kind == Event::directory) return doubt_tree(lock, directory);
-  if (name.empty()) return doubt(lock, directory, false);
+  if (event.kind == Event::directory) return invalidate_tree(lock, directory);
+  if (name.empty()) return invalidate(lock, directory, false);
 
   ++directory.generation;
   if (event.kind == Event::entry) {
-    doubt(lock, directory, true);
-    doubt_name(lock, directory, name);
+    invalidate(lock, directory, true);
+    invalidate_name(lock, directory, name);
   }
   Node* node = NodeTable::child(directory, name);
   if (node == nullptr || !node->borrows()) return;
-  if (event.kind == Event::entry && node->directory) return doubt_tree(lock, *node);
+  if (event.kind == Event::entry && node->directory) return invalidate_tree(lock, *node);
   // A file that has been replaced keeps its pages for those who have it open.
-  doubt(lock, *node, event.kind == Event::content);
+  invalidate(lock, *node, event.kind == Event::content);
 }
 
-void Layer::doubt(const Lock& /*lock*/, Node& node, bool content) {
+void Layer::invalidate(const Lock& /*lock*/, Node& node, bool content) {
   ++node.generation;
   if (node.borrows()) node.fresh = node.lacks_xattrs = false;
   if (content) {
@@ -161,7 +161,7 @@ void Layer::doubt(const Lock& /*lock*/, Node& node, bool content) {
   listener_.node_changed(node, content);
 }
 
-void Layer::doubt_name(const Lock& /*lock*/, Node& directory, Name name) {
+void Layer::invalidate_name(const Lock& /*lock*/, Node& directory, Name name) {
   const auto& children = directory.directory->children;
   const auto child = children.find(std::string_view(name));
   if (child == children.end()) return;
@@ -172,14 +172,14 @@ void Layer::doubt_name(const Lock& /*lock*/, Node& directory, Name name) {
 }
 
 // For a directory whose path may now lead to another. Watches are set again as they are needed.
-void Layer::doubt_tree(const Lock& lock, Node& directory) {
+void Layer::invalidate_tree(const Lock& lock, Node& directory) {
   std::vector<Node*> pending{&directory};
   while (!pending.empty()) {
     Node& next = *pending.back();
     pending.pop_back();
     unwatch(lock, next);
     update_source(lock, next);
-    doubt(lock, next, true);
+    invalidate(lock, next, true);
     std::vector<std::string> names;
     for (const auto& [name, node] : next.directory->children) {
       names.push_back(name);
@@ -188,10 +188,10 @@ void Layer::doubt_tree(const Lock& lock, Node& directory) {
         pending.push_back(node);
       } else if (node->borrows()) {
         // An open file keeps its pages until a look shows that it was changed rather than replaced.
-        doubt(lock, *node, !node->file);
+        invalidate(lock, *node, !node->file);
       }
     }
-    for (const auto& name : names) doubt_name(lock, next, Name(name));
+    for (const auto& name : names) invalidate_name(lock, next, Name(name));
   }
   poller_.poke();
 }

@@ -183,12 +183,12 @@ void Layer::place(const Lock& lock, Node& directory, Name name, Node& node) {
   if (node.named && (node.directory || node.attributes().links <= 1) &&
       (node.parent != &directory || node.name != name)) {
     listener_.name_changed(*node.parent, Name(node.name));
-    if (node.rarities) {
-      for (const auto& [parent, other] : node.rarities->other_names) listener_.name_changed(*parent, Name(other));
+    if (node.extras) {
+      for (const auto& [parent, other] : node.extras->other_names) listener_.name_changed(*parent, Name(other));
     }
   }
   nodes_.attach(directory, name, node);
-  if (node.directory && update_source(lock, node) && !node.directory->children.empty()) doubt_tree(lock, node);
+  if (node.directory && update_source(lock, node) && !node.directory->children.empty()) invalidate_tree(lock, node);
 }
 
 Found Layer::found(const Lock& lock, Node& node) {

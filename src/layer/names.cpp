@@ -93,7 +93,7 @@ Found Layer::link(Node& node, Node& directory, Name name, std::span<const std::s
     commit(lock, steps);
     nodes_.index(node, id);
     bind(lock, node, *state_.record(id));
-    node.rarities->orphan.reset();
+    node.extras->orphan.reset();
     node.removed = false;
   } else {
     steps.emplace_back(Link{directory.id, std::string(name), node.id});

@@ -7,8 +7,8 @@
 #include <string>
 #include <vector>
 
-#include "layer/record.h"
-#include "layer/workspace.h"
+#include "data/workspace.h"
+#include "state/record.h"
 
 // The nodes that the kernel knows. Layer's lock guards every field but Node::label. docs/architecture.md says how long
 // a node lives.
@@ -48,7 +48,7 @@ struct OpenFile {
 };
 
 // What few nodes need.
-struct Rarities {
+struct NodeExtras {
   // The record of a file that has no name left. It is in no journal.
   std::optional<Record> orphan;
   // Its further names in Directory::children.
@@ -93,18 +93,18 @@ struct Node {
 
   std::unique_ptr<Directory> directory;
   std::unique_ptr<OpenFile> file;
-  std::unique_ptr<Rarities> rarities;
+  std::unique_ptr<NodeExtras> extras;
   Label label;
 
   Attributes& attributes() { return version.attributes; }
   const Attributes& attributes() const { return version.attributes; }
   bool is_file() const { return S_ISREG(attributes().mode); }
-  bool is_orphan() const { return rarities && rarities->orphan; }
+  bool is_orphan() const { return extras && extras->orphan; }
   // Its bytes, entries or live attributes are the workspace's.
   bool borrows() const { return record == nullptr || record->borrows(); }
   // The state's entries under its id are this directory's.
   bool has_entries() const { return parent == nullptr || (record != nullptr && !removed); }
-  Rarities& rare() { return rarities ? *rarities : *(rarities = std::make_unique<Rarities>()); }
+  NodeExtras& make_extras() { return extras ? *extras : *(extras = std::make_unique<NodeExtras>()); }
 };
 
 }  // namespace stage::layer

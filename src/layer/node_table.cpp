@@ -92,7 +92,7 @@ void NodeTable::attach(Node& directory, Name name, Node& node) {
   detach(directory, name);
   if (node.directory || node.attributes().links <= 1) detach_everywhere(node);
   Node* previous = std::exchange(node.parent, &directory);
-  if (node.named) node.rare().other_names.emplace_back(std::exchange(previous, nullptr), std::move(node.name));
+  if (node.named) node.make_extras().other_names.emplace_back(std::exchange(previous, nullptr), std::move(node.name));
   node.name = name;
   node.named = true;
   directory.directory->children.emplace(name, &node);
@@ -105,12 +105,12 @@ void NodeTable::detach(Node& directory, Name name) {
   if (found == children.end()) return;
   Node* node = found->second;
   if (node == nullptr) --absent_names_;
-  if (node == nullptr || !node->rarities || node->rarities->other_names.empty()) {
+  if (node == nullptr || !node->extras || node->extras->other_names.empty()) {
     if (node != nullptr) node->named = false;
     children.erase(found);
     return;
   }
-  auto& others = node->rarities->other_names;
+  auto& others = node->extras->other_names;
   const auto other = std::find(others.begin(), others.end(), std::pair(&directory, found->first));
   if (other != others.end()) {
     std::swap(*other, others.back());
@@ -125,8 +125,8 @@ void NodeTable::detach(Node& directory, Name name) {
 
 void NodeTable::distrust(Node& directory, Name name) {
   Node* node = child(directory, name);
-  if (node == nullptr || !node->rarities || node->rarities->other_names.empty()) return;
-  auto& others = node->rarities->other_names;
+  if (node == nullptr || !node->extras || node->extras->other_names.empty()) return;
+  auto& others = node->extras->other_names;
   auto other = std::find(others.begin(), others.end(), std::pair(&directory, std::string(name)));
   if (other == others.end()) {
     --other;
@@ -186,8 +186,8 @@ std::vector<std::string> known_paths(const Node& node) {
     }
     length -= std::min(length, at->name.size() + 1);
   }
-  if (node.rarities) {
-    for (const auto& [directory, name] : node.rarities->other_names) {
+  if (node.extras) {
+    for (const auto& [directory, name] : node.extras->other_names) {
       for (const auto& path : known_paths(*directory)) paths.push_back(join(path, name));
     }
   }
@@ -196,7 +196,7 @@ std::vector<std::string> known_paths(const Node& node) {
 
 bool has_paths_of_its_own(const Node& node) {
   return (node.record != nullptr && (has_moved(node) || !node.record->former_paths.empty())) ||
-         (node.rarities && !node.rarities->other_names.empty());
+         (node.extras && !node.extras->other_names.empty());
 }
 
 }  // namespace stage::layer

@@ -24,8 +24,8 @@ void for_each_path_read(const State& state, const Node& node, Visit visit) {
     if (claim != nullptr && claim->version.identity == origin.version.identity) visit(origin.path);
   }
   if (node.record == nullptr || node.named) visit_name(node.parent, node.name);
-  if (!node.rarities) return;
-  for (const auto& [directory, name] : node.rarities->other_names) visit_name(directory, name);
+  if (!node.extras) return;
+  for (const auto& [directory, name] : node.extras->other_names) visit_name(directory, name);
 }
 
 }  // namespace

@@ -4,7 +4,7 @@
 #include <string_view>
 #include <vector>
 
-#include "layer/transaction.h"
+#include "state/transaction.h"
 
 namespace stage::layer {
 

@@ -35,7 +35,7 @@ class Layer::Reconciliation {
     if (const Record* record = layer_.state_.record(kRootId)) become_staged(root, *record);
     for (const Pin& node : changed_) {
       // A checkpoint may still name its data.
-      if (node->is_orphan()) node->rarities->orphan->blob.epoch = 0;
+      if (node->is_orphan()) node->extras->orphan->blob.epoch = 0;
     }
     visit_from(root);
     for (const auto& [node, id] : set_aside_) follow_identity(*node, id);
@@ -46,7 +46,7 @@ class Layer::Reconciliation {
       // A record also answers for names in directories that the stage has not touched, to which no staged name leads.
       if (!node.named || !was_linked_.contains(&node)) continue;
       std::vector<Node*> directories{node.parent};
-      for (const auto& [directory, name] : node.rare().other_names) directories.push_back(directory);
+      for (const auto& [directory, name] : node.make_extras().other_names) directories.push_back(directory);
       for (Node* directory : directories) changed_.emplace_back(layer_, directory);
       for (Node* directory : directories) visit_from(*directory);
     }
@@ -103,7 +103,7 @@ class Layer::Reconciliation {
   void visit(Node& directory, bool all) {
     all = layer_.update_source(lock_, directory) || all;
     directory.directory->extra_subdirectories.reset();
-    layer_.doubt(lock_, directory, true);
+    layer_.invalidate(lock_, directory, true);
     const std::vector<std::pair<std::string, Node*>> children(directory.directory->children.begin(),
                                                               directory.directory->children.end());
     for (const auto& [name, node] : children) {
@@ -111,7 +111,7 @@ class Layer::Reconciliation {
         if (directory.directory->is_tracked()) continue;
         // What the kernel was told to keep for good, no watch reports on any more.
         layer_.listener_.name_changed(directory, Name(name));
-        layer_.doubt(lock_, *node, false);
+        layer_.invalidate(lock_, *node, false);
         continue;
       }
       if (node != nullptr) changed_.emplace_back(layer_, node);
@@ -222,7 +222,7 @@ class Layer::Reconciliation {
 
   void adopt(Node& node, NodeId id) {
     node.record = nullptr;
-    if (node.rarities) node.rarities->orphan.reset();
+    if (node.extras) node.extras->orphan.reset();
     node.removed = false;
     layer_.nodes_.index(node, id);
     layer_.take_back_number(lock_, id);
@@ -234,8 +234,9 @@ class Layer::Reconciliation {
       layer_.keep_descriptor(lock_, node, nullptr, false);
       node.file->size_surprised = true;
     }
-    if (node.directory && node.record != nullptr && layer_.update_source(lock_, node)) layer_.doubt_tree(lock_, node);
-    layer_.doubt(lock_, node, true);
+    if (node.directory && node.record != nullptr && layer_.update_source(lock_, node))
+      layer_.invalidate_tree(lock_, node);
+    layer_.invalidate(lock_, node, true);
   }
 
   Layer& layer_;
@@ -324,7 +325,7 @@ bool Layer::request_dirty_pages() {
 void Layer::add_nameless_files(Transaction& records) {
   const Lock lock(mutex_);
   for (const Node* node : open_files_) {
-    if (node->is_orphan()) records.emplace_back(Put{*node->rarities->orphan});
+    if (node->is_orphan()) records.emplace_back(Put{*node->extras->orphan});
   }
 }
 

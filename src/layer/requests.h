@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "layer/data_store.h"
+#include "data/data_store.h"
 #include "layer/node.h"
 
 // What goes into and comes out of Layer's operations.

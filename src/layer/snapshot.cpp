@@ -6,7 +6,7 @@
 #include <unordered_set>
 
 #include "base/error.h"
-#include "layer/journal_reader.h"
+#include "journal/journal_reader.h"
 
 namespace stage::layer {
 namespace {

@@ -4,9 +4,9 @@
 #include <optional>
 #include <string>
 
-#include "layer/data_store.h"
-#include "layer/state.h"
-#include "layer/workspace.h"
+#include "data/data_store.h"
+#include "data/workspace.h"
+#include "state/state.h"
 #include "store/stage.h"
 
 namespace stage::layer {

@@ -8,8 +8,8 @@
 #include <set>
 #include <vector>
 
-#include "layer/data_store.h"
-#include "layer/journal.h"
+#include "data/data_store.h"
+#include "journal/journal.h"
 
 namespace stage::layer {
 

@@ -80,7 +80,7 @@ void Layer::save(const Lock& lock, Node& node, Record record, Transaction steps)
       if (!node.named) {
         listener_.name_changed(parent, name);
         nodes_.detach(parent, name);
-        doubt(lock, parent, true);
+        invalidate(lock, parent, true);
       }
     }
   }
@@ -144,7 +144,7 @@ void Layer::orphan(const Lock& lock, Node& node, Record record) {
   record.attributes.links = 0;
   nodes_.unindex(node);
   node.removed = true;
-  bind(lock, node, node.rare().orphan.emplace(std::move(record)));
+  bind(lock, node, node.make_extras().orphan.emplace(std::move(record)));
 }
 
 void Layer::discard_blob(const Lock& /*lock*/, const Record& record) {

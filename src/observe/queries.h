@@ -9,7 +9,7 @@
 #include "observe/counters.h"
 #include "store/catalogue.h"
 
-// Reading what was observed. If the stage is mounted, have its server flush first (fusefs::Client::flush_counters).
+// Reading what was observed. If the stage is mounted, have its server flush first (control::Client::flush_counters).
 namespace stage::observe {
 
 struct RuleTotal {

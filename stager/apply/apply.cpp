@@ -6,13 +6,13 @@
 #include <deque>
 
 #include "base/text.h"
-#include "stager/apply/git_directories.h"
-#include "stager/apply/git_summary.h"
-#include "stager/apply/git_unit.h"
-#include "stager/apply/resolve.h"
-#include "stager/apply/retire.h"
-#include "stager/apply/undo_history.h"
-#include "stager/summary.h"
+#include "stager/apply/commit/retire.h"
+#include "stager/apply/plan/git_unit.h"
+#include "stager/apply/plan/resolve.h"
+#include "stager/changes/git_summary.h"
+#include "stager/changes/summary.h"
+#include "stager/git/directories.h"
+#include "stager/history/undo_history.h"
 
 namespace stage::stager {
 namespace {
@@ -68,7 +68,7 @@ class Application {
     plan.changes = (files > 0 ? files : in_git) + report_.yielded.size();
     if (plan.changes == 0 && drafts.empty()) return let_go_of_idle(session, plan);
 
-    fusefs::Editor& editor = session.editor();  // Until we hold it, a restore may add an entry.
+    control::Editor& editor = session.editor();  // Until we hold it, a restore may add an entry.
     remove_expired_entries(stage_, 1);
     plan.entry = next_undo_entry(stage_);
     Intent(stage_, std::move(plan), &editor).carry_out(std::move(drafts), *report_.snapshots, intent_options);
@@ -167,7 +167,7 @@ ApplyReport apply(const store::Stage& stage, const ApplyOptions& options, const 
   ApplyReport report;
   const auto attempt = [&](const Intent::Options& intent_options) {
     const Plan plan{
-        .deed = Deed::apply, .stage = stage.name(), .time = Time::now(), .before = before, .source = source};
+        .action = Action::apply, .stage = stage.name(), .time = Time::now(), .before = before, .source = source};
     Application application(stage, options, source);
     if (application.resolve_all()) {
       if (options.chooser) {

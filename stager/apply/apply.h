@@ -5,10 +5,10 @@
 #include <string>
 #include <vector>
 
-#include "stager/apply/choose.h"
-#include "stager/apply/earlier_applies.h"
-#include "stager/apply/merge.h"
+#include "stager/apply/plan/choose.h"
+#include "stager/apply/plan/earlier_applies.h"
 #include "stager/apply/session.h"
+#include "stager/changes/merge.h"
 
 namespace stage::stager {
 

@@ -4,12 +4,12 @@
 #include <deque>
 
 #include "base/fault.h"
-#include "stager/apply/git_directories.h"
-#include "stager/apply/git_summary.h"
-#include "stager/apply/retire.h"
-#include "stager/apply/rewrite.h"
-#include "stager/apply/undo_history.h"
-#include "stager/summary.h"
+#include "stager/apply/commit/retire.h"
+#include "stager/apply/commit/rewrite.h"
+#include "stager/changes/git_summary.h"
+#include "stager/changes/summary.h"
+#include "stager/git/directories.h"
+#include "stager/history/undo_history.h"
 
 namespace stage::stager {
 namespace {
@@ -95,7 +95,7 @@ DiscardReport discard(const store::Stage& stage, const std::vector<std::string>&
     return {};
   }
   Session session(stage, feedback);
-  Plan plan{.deed = Deed::discard, .stage = stage.name(), .time = Time::now(), .before = session.mark()};
+  Plan plan{.action = Action::discard, .stage = stage.name(), .time = Time::now(), .before = session.mark()};
   Snapshots before(stage, plan.before);
   std::deque<VolumeChanges> volumes;
   for (const store::Volume volume : stage.applied_volumes()) {
@@ -119,7 +119,7 @@ DiscardReport discard(const store::Stage& stage, const std::vector<std::string>&
   }
 
   // The entry comes first. If the discard then never happens, to undo it changes nothing.
-  fusefs::Editor& editor = session.editor();
+  control::Editor& editor = session.editor();
   if (plan.changes > 0) {
     editor.sync();
     remove_expired_entries(stage, 1);

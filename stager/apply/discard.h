@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "stager/apply/choose.h"
+#include "stager/apply/plan/choose.h"
 #include "stager/apply/session.h"
 
 namespace stage::stager {

@@ -6,10 +6,10 @@
 #include <map>
 
 #include "base/text.h"
-#include "stager/apply/git_directories.h"
-#include "stager/apply/git_index.h"
-#include "stager/apply/intent.h"
-#include "stager/compare.h"
+#include "layer/compare.h"
+#include "stager/apply/commit/intent.h"
+#include "stager/git/directories.h"
+#include "stager/git/index.h"
 
 namespace stage::stager {
 namespace {
@@ -71,7 +71,7 @@ class Reversal {
 
   bool has_attributes(const Move& move, const Version& live, const Image& image) const {
     return live.attributes.mode == image.attributes().mode &&
-           same_xattrs(roots_[move.place.volume].xattrs(move.place.path), image.xattrs);
+           layer::same_xattrs(roots_[move.place.volume].xattrs(move.place.path), image.xattrs);
   }
 
   // A file without a digest was only renamed or linked, and goes back with whatever it holds.

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "stager/apply/prepare.h"
+#include "stager/apply/commit/prepare.h"
 
 namespace stage::stager {
 

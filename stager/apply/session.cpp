@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "stager/apply/recovery.h"
-#include "stager/apply/undo_history.h"
-#include "stager/selection.h"
+#include "stager/apply/commit/recovery.h"
+#include "stager/changes/selection.h"
+#include "stager/history/undo_history.h"
 
 namespace stage::stager {
 namespace {
@@ -28,7 +28,7 @@ Session::~Session() {
   }
 }
 
-fusefs::Editor& Session::editor() {
+control::Editor& Session::editor() {
   if (!editor_) editor_.emplace(stage_);
   return *editor_;
 }

@@ -6,9 +6,9 @@
 #include <string>
 #include <vector>
 
-#include "fusefs/editor.h"
-#include "stager/apply/intent.h"
-#include "stager/apply/targets.h"
+#include "control/editor.h"
+#include "stager/apply/commit/intent.h"
+#include "stager/apply/plan/targets.h"
 
 // What apply, discard and undo share.
 namespace stage::stager {
@@ -29,7 +29,7 @@ class Session {
   // Removes the marks that no entry of the undo history has come to need.
   ~Session();
 
-  fusefs::Editor& editor();
+  control::Editor& editor();
   // Lets checkpoints and mounts go ahead, as while the user is asked something.
   void release_editor() { editor_.reset(); }
   uint32_t mark();
@@ -45,7 +45,7 @@ class Session {
   const store::Stage& stage_;
   const Feedback& feedback_;
   Fd lock_;
-  std::optional<fusefs::Editor> editor_;
+  std::optional<control::Editor> editor_;
   bool has_marks_ = false;
 };
 

@@ -4,11 +4,11 @@
 #include <map>
 
 #include "base/fault.h"
-#include "stager/apply/git_summary.h"
-#include "stager/apply/restage.h"
-#include "stager/apply/retire.h"
-#include "stager/apply/undo_history.h"
-#include "stager/compare.h"
+#include "layer/compare.h"
+#include "stager/apply/commit/restage.h"
+#include "stager/apply/commit/retire.h"
+#include "stager/changes/git_summary.h"
+#include "stager/history/undo_history.h"
 
 namespace stage::stager {
 namespace {
@@ -17,7 +17,7 @@ using store::Volume;
 
 void undo_apply(const store::Stage& stage, const Plan& applied, Session& session, std::vector<LaterEdit>& edits) {
   session.retry([&](const Intent::Options& options) {
-    const Plan plan{Deed::undo, stage.name(), Time::now(), applied.entry, applied.changes, 0, applied.before};
+    const Plan plan{Action::undo, stage.name(), Time::now(), applied.entry, applied.changes, 0, applied.before};
     const Roots roots(stage);
     std::vector<Draft> drafts = reverse_moves(applied, undo_entry_directory(stage, applied.entry), roots, edits);
     if (!edits.empty()) return;
@@ -43,7 +43,8 @@ bool was_so(const Change& change, const layer::Snapshot& now, const layer::Snaps
   if (change.record == nullptr) return old == nullptr && !shows_workspace(then.state(), change.path);
   if (old == nullptr) old = then.state().record(change.record->id);
   if (old == nullptr || then.attributes(*old).mode != change.attributes.mode) return false;
-  if (old->target != change.record->target || !same_xattrs(then.xattrs(*old), now.xattrs(*change.record))) return false;
+  if (old->target != change.record->target || !layer::same_xattrs(then.xattrs(*old), now.xattrs(*change.record)))
+    return false;
   return !old->is_file() || *old == *change.record ||
          same_bytes(staged_content(then, *old), staged_content(now, *change.record));
 }
@@ -68,11 +69,11 @@ bool outlasts_restaging(const Change& change, const Place& place, const Plan& pl
 void find_later_edits(const Plan& plan, const layer::Snapshot& now, const layer::Snapshot& before,
                       std::vector<LaterEdit>& edits) {
   std::optional<layer::Snapshot> restored;
-  if (plan.deed == Deed::restore) restored.emplace(now.stage(), now.volume(), plan.source);
+  if (plan.action == Action::restore) restored.emplace(now.stage(), now.volume(), plan.source);
   for (const auto& [path, change] : changes_by_path(now)) {
     const Place place{now.volume(), path};
     bool is_kept = was_so(change, now, before) || (restored && was_so(change, now, *restored));
-    is_kept |= plan.deed == Deed::discard && outlasts_restaging(change, place, plan, before.state());
+    is_kept |= plan.action == Action::discard && outlasts_restaging(change, place, plan, before.state());
     if (!is_kept) edits.push_back({shown_path(place), "has been changed in the stage"});
   }
 }
@@ -87,7 +88,7 @@ void undo_in_stage(const store::Stage& stage, const Plan& plan, Session& session
     for (const Volume volume : stage.applied_volumes()) {
       session.editor().edit(volume, [&](const layer::State& present) {
         const layer::State& seen = now[volume].state();
-        if (plan.deed == Deed::restore) {
+        if (plan.action == Action::restore) {
           if (!layer::difference(seen, present).empty()) throw Overtaken();
           return layer::difference(present, before[volume].state());
         }
@@ -112,9 +113,9 @@ std::optional<UndoReport> undo(const store::Stage& stage, const Feedback& feedba
   const std::vector<uint64_t> entries = undo_entries(stage);
   if (entries.empty()) return std::nullopt;
   const Plan plan = read_plan(undo_entry_directory(stage, entries.back()));
-  UndoReport report{plan.deed, describe(plan), plan.before, {}, entries.size() - 1};
+  UndoReport report{plan.action, describe(plan), plan.before, {}, entries.size() - 1};
   session.expect_stale_marks();
-  (plan.deed == Deed::apply ? undo_apply : undo_in_stage)(stage, plan, session, report.edits);
+  (plan.action == Action::apply ? undo_apply : undo_in_stage)(stage, plan, session, report.edits);
   return report;
 }
 

@@ -10,7 +10,7 @@
 namespace stage::stager {
 
 struct UndoReport {
-  Deed deed = Deed::apply;
+  Action action = Action::apply;
   std::string what;              // "the apply of 3 changes"
   uint32_t before = 0;           // the mark of the stage as it was
   std::vector<LaterEdit> edits;  // if there are any, nothing was changed

@@ -6,7 +6,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
-#include "layer/journal_reader.h"
+#include "journal/journal_reader.h"
 #include "stager/history/steps.h"
 #include "store/catalogue.h"
 
@@ -72,18 +72,18 @@ void require_label(const std::string& label) {
 layer::Mark checkpoint(const store::Stage& stage, const std::string& label, layer::MarkKind kind) {
   require_label(label);
   stage.create();
-  return fusefs::Editor(stage).mark(kind, label);
+  return control::Editor(stage).mark(kind, label);
 }
 
 std::optional<layer::Mark> checkpoint_if_changed(const store::Stage& stage, const std::string& label) {
   require_label(label);
   if (!stage.exists()) return std::nullopt;
-  fusefs::Editor editor(stage);  // Taken first, so that two hooks at once do not both see the same step.
+  control::Editor editor(stage);  // Taken first, so that two hooks at once do not both see the same step.
   if (measure_open_step(stage).is_empty()) return std::nullopt;
   return editor.mark(layer::MarkKind::checkpoint, label);
 }
 
-void remove_marks(fusefs::Editor& editor, const store::Stage& stage, const std::vector<uint32_t>& marks) {
+void remove_marks(control::Editor& editor, const store::Stage& stage, const std::vector<uint32_t>& marks) {
   if (marks.empty()) return;
   // The workspace's go first: a mark that only it has would read as an empty git volume.
   for (const store::Volume volume : stage.applied_volumes()) {

@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "fusefs/editor.h"
-#include "layer/record.h"
+#include "control/editor.h"
+#include "state/record.h"
 #include "store/stage.h"
 
 namespace stage::stager {
@@ -32,6 +32,6 @@ layer::Mark checkpoint(const store::Stage& stage, const std::string& label,
 std::optional<layer::Mark> checkpoint_if_changed(const store::Stage& stage, const std::string& label);
 
 // From every volume that has them. Their data is left for gc.
-void remove_marks(fusefs::Editor& editor, const store::Stage& stage, const std::vector<uint32_t>& marks);
+void remove_marks(control::Editor& editor, const store::Stage& stage, const std::vector<uint32_t>& marks);
 
 }  // namespace stage::stager

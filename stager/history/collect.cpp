@@ -4,10 +4,10 @@
 
 #include "base/error.h"
 #include "base/files.h"
-#include "stager/apply/undo_history.h"
 #include "stager/history/checkpoints.h"
 #include "stager/history/remove.h"
 #include "stager/history/sweep.h"
+#include "stager/history/undo_history.h"
 
 namespace stage::stager {
 namespace {
@@ -27,7 +27,7 @@ void remove_if_abandoned(const store::Stage& stage, Collected& collected) {
 }
 
 void drop_history(const store::Stage& stage, std::optional<int64_t> older_than_ms, Collected& collected) {
-  fusefs::Editor editor(stage);
+  control::Editor editor(stage);
   if (!editor.is_mounted()) collected.bytes += free_tree(stage.file("tmp"));  // A killed server leaves it.
   collected.bytes += expire_undo_history(stage, editor);
   if (!older_than_ms) return;
@@ -49,7 +49,7 @@ void compact(const store::Stage& stage, Collected& collected) {
     return bytes;
   };
   const uint64_t before = usage();
-  fusefs::Editor(stage).compact();
+  control::Editor(stage).compact();
   collected.bytes += before - std::min(before, usage());
 }
 

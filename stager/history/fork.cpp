@@ -8,10 +8,10 @@
 
 #include "base/error.h"
 #include "base/files.h"
-#include "fusefs/editor.h"
-#include "layer/data_store.h"
-#include "layer/journal_format.h"
-#include "layer/journal_reader.h"
+#include "control/editor.h"
+#include "data/data_store.h"
+#include "journal/journal_format.h"
+#include "journal/journal_reader.h"
 #include "policy/kept_guards.h"
 #include "stager/history/checkpoints.h"
 #include "stager/history/salvage.h"
@@ -137,7 +137,7 @@ std::pair<uint32_t, Journals> freeze(const store::Stage& source, const store::St
       return {*frozen, journals_up_to(source, indexes, *frozen)};
     }
   }
-  fusefs::Editor editor(source);
+  control::Editor editor(source);
   if (!mark) mark = editor.mark(layer::MarkKind::checkpoint, "fork " + target.name()).id;
   editor.sync();
   return {*mark, journals_up_to(source, indexes_of(source), *mark)};

@@ -1,12 +1,17 @@
-stager_sources += files(
+history_lib = static_library('history',
   'checkpoint_socket.cpp',
   'checkpoints.cpp',
   'collect.cpp',
   'fork.cpp',
+  'plan.cpp',
   'references.cpp',
   'remove.cpp',
   'restore.cpp',
   'salvage.cpp',
   'steps.cpp',
   'sweep.cpp',
+  'undo_history.cpp',
+  'workspace_lock.cpp',
+  dependencies: [diff_dep],
 )
+history_dep = declare_dependency(link_with: history_lib, dependencies: [diff_dep])

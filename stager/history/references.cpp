@@ -4,8 +4,8 @@
 #include <unordered_map>
 
 #include "base/files.h"
-#include "fusefs/client.h"
-#include "layer/journal_reader.h"
+#include "control/client.h"
+#include "journal/journal_reader.h"
 
 namespace stage::stager {
 namespace {
@@ -90,7 +90,7 @@ void References::add(const store::Stage& stage) {
     lifetimes.add_to(*this, data);
   }
   // Asked last, since a file passes from the journal to these and never back.
-  if (auto server = fusefs::Client::connect(stage)) {
+  if (auto server = control::Client::connect(stage)) {
     for (const layer::Step& step : server->nameless_files()) {
       Lifetimes open;  // One for each, as their ids need not differ.
       open.take(step);

@@ -5,7 +5,7 @@
 #include <set>
 #include <string>
 
-#include "layer/data_store.h"
+#include "data/data_store.h"
 
 namespace stage::stager {
 

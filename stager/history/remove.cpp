@@ -11,7 +11,7 @@
 #include "base/hash.h"
 #include "base/path.h"
 #include "base/text.h"
-#include "fusefs/client.h"
+#include "control/client.h"
 #include "stager/history/sweep.h"
 
 namespace stage::stager {
@@ -23,7 +23,7 @@ constexpr int kSweepPatienceMs = 200;
 
 Fd lock_unmounted(const store::Stage& stage) {
   for (int waited = 0; waited < kPatienceMs; waited += kPollMs) {
-    if (auto server = fusefs::Client::connect(stage)) {
+    if (auto server = control::Client::connect(stage)) {
       throw Error(fmt::format("stage '{}' is mounted at {}; nothing was removed", stage.name(),
                               printable(server->info().mount_point)),
                   fmt::format("unmount it first: stage -s {} unmount", stage.name()), ExitCode::error, EBUSY);

@@ -4,13 +4,13 @@
 
 #include "base/error.h"
 #include "layer/snapshot.h"
-#include "stager/apply/undo_history.h"
 #include "stager/history/checkpoints.h"
+#include "stager/history/undo_history.h"
 
 namespace stage::stager {
 
 uint32_t restore(const store::Stage& stage, uint32_t target) {
-  fusefs::Editor editor(stage);
+  control::Editor editor(stage);
   // The workspace's marks are the ones that are listed, so it comes last.
   std::list<layer::Snapshot> wanted;
   for (const store::Volume volume : stage.applied_volumes()) wanted.emplace_front(stage, volume, target);

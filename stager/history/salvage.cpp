@@ -5,8 +5,8 @@
 #include <set>
 
 #include "base/error.h"
-#include "layer/journal_format.h"
-#include "layer/journal_reader.h"
+#include "journal/journal_format.h"
+#include "journal/journal_reader.h"
 #include "layer/snapshot.h"
 
 namespace stage::stager {

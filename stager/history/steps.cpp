@@ -4,9 +4,9 @@
 #include <set>
 #include <unordered_set>
 
-#include "layer/journal_reader.h"
-#include "stager/apply/git_index.h"
-#include "stager/deltas.h"
+#include "journal/journal_reader.h"
+#include "stager/diff/deltas.h"
+#include "stager/git/index.h"
 
 namespace stage::stager {
 namespace {

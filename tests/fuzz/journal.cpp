@@ -1,8 +1,8 @@
 #include <string>
 
-#include "layer/compaction.h"
-#include "layer/journal_format.h"
-#include "layer/journal_reader.h"
+#include "journal/compaction.h"
+#include "journal/journal_format.h"
+#include "journal/journal_reader.h"
 #include "tests/fuzz/fuzz.h"
 
 namespace stage::fuzz {

@@ -1,5 +1,5 @@
-#include "fusefs/protocol.h"
-#include "fusefs/watchers_protocol.h"
+#include "control/protocol.h"
+#include "control/watchers_protocol.h"
 #include "tests/fuzz/fuzz.h"
 
 namespace stage::fuzz {
@@ -14,7 +14,7 @@ void round_trip(const Message& message, Decode decode, Encode encode) {
 }
 
 void read_as_each_kind(const Message& message) {
-  using namespace fusefs;
+  using namespace control;
   expect(decode_message(encode_message(message)) == message, "fields survive encoding");
   round_trip(message, decode_request, encode_request);
   round_trip(message, decode_info, encode_info);

@@ -1,7 +1,7 @@
 #include <doctest/doctest.h>
 
-#include "stager/apply/git_index.h"
-#include "stager/apply/git_refs.h"
+#include "stager/git/index.h"
+#include "stager/git/refs.h"
 
 namespace stage::stager {
 namespace {

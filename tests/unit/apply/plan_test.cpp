@@ -1,4 +1,4 @@
-#include "stager/apply/plan.h"
+#include "stager/history/plan.h"
 
 #include <doctest/doctest.h>
 
@@ -13,7 +13,7 @@ Plan sample_plan() {
                     "target",
                     Digest{~0ULL, 1}};
   const Place place{store::Volume::git, "a/\xff"};
-  return {Deed::undo,
+  return {Action::undo,
           "fix",
           {1, 2},
           3,

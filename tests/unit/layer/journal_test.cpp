@@ -1,4 +1,4 @@
-#include "layer/journal.h"
+#include "journal/journal.h"
 
 #include <doctest/doctest.h>
 #include <unistd.h>
@@ -9,9 +9,9 @@
 
 #include "base/error.h"
 #include "base/files.h"
-#include "layer/compaction.h"
-#include "layer/journal_format.h"
-#include "layer/journal_reader.h"
+#include "journal/compaction.h"
+#include "journal/journal_format.h"
+#include "journal/journal_reader.h"
 
 namespace stage::layer {
 namespace {

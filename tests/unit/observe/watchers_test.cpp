@@ -1,14 +1,14 @@
-#include "fusefs/watchers.h"
+#include "control/watchers.h"
 
 #include <doctest/doctest.h>
 #include <sys/socket.h>
 
 #include <future>
 
-#include "fusefs/watchers_protocol.h"
+#include "control/watchers_protocol.h"
 #include "tests/unit/observe/scratch_stage.h"
 
-namespace stage::fusefs {
+namespace stage::control {
 namespace {
 
 struct Watched : observe::ScratchStage {
@@ -89,4 +89,4 @@ TEST_CASE_FIXTURE(Watched, "a watcher that does not read holds nothing up, and i
 }
 
 }  // namespace
-}  // namespace stage::fusefs
+}  // namespace stage::control

@@ -1,4 +1,4 @@
-#include "stager/hunks.h"
+#include "stager/diff/hunks.h"
 
 #include <doctest/doctest.h>
 

@@ -5,7 +5,7 @@
 #include <cstdlib>
 
 #include "base/files.h"
-#include "layer/journal_format.h"
+#include "journal/journal_format.h"
 
 namespace stage::stager {
 namespace {

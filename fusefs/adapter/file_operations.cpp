@@ -1,0 +1,156 @@
+#include <algorithm>
+#include <memory>
+
+#include "fusefs/adapter/operations.h"
+
+namespace stage::fusefs {
+namespace {
+
+using observe::Op;
+
+// A handle is these bits and nothing else.
+constexpr uint64_t kWrites = 1;
+constexpr uint64_t kBypassesCache = 2;
+
+constexpr size_t kLargestCopy = 1 << 30;
+
+// This thread's; on a page boundary, which the kernel copies from fastest.
+std::span<char> transfer_buffer(size_t size) {
+  thread_local const std::unique_ptr<char, decltype(&free)> buffer(
+      static_cast<char*>(std::aligned_alloc(4096, Connection::kLargestTransfer)), &free);
+  if (!buffer) throw std::bad_alloc();
+  return {buffer.get(), std::min(size, Connection::kLargestTransfer)};
+}
+
+Access::Kind kind_of_open(int flags) {
+  if ((flags & O_TRUNC) != 0) return Access::changes;
+  if ((flags & O_ACCMODE) == O_RDONLY) return Access::reads;
+  return (flags & O_ACCMODE) == O_WRONLY ? Access::opens : Access::updates;
+}
+
+}  // namespace
+
+layer::OpenRequest Operations::open_request(int flags) const {
+  return {
+      .reads = (flags & O_ACCMODE) != O_WRONLY,
+      .writes = (flags & O_ACCMODE) != O_RDONLY,
+      .truncates = (flags & O_TRUNC) != 0,
+      .drops_set_id = current_request().drops_set_id,
+      .may_bypass_cache = connection_->features().coherent_direct,
+  };
+}
+
+void Operations::describe_handle(const layer::Opened& opened, fuse_file_info* info) const {
+  info->fh = (opened.writes ? kWrites : 0) | (opened.bypasses_cache ? kBypassesCache : 0);
+  info->direct_io = opened.bypasses_cache;
+  info->keep_cache = opened.keeps_cache && caches_;
+}
+
+void Operations::open(fuse_req_t request, Node& node, fuse_file_info* info) {
+  const Access::Kind kind = kind_of_open(info->flags);
+  const Subject subject = gate_.of(node, kind == Access::changes);
+  serve(request, {{Op::open, kind, subject}}, [&] {
+    fuse_session* session = connection_->session();
+    layer::OpenRequest wanted = open_request(info->flags);
+    if (caches_) {
+      wanted.fill = [session, &node](std::string_view bytes) {
+        fuse_bufvec data{.count = 1, .buf = {{.size = bytes.size(), .mem = const_cast<char*>(bytes.data())}}};
+        return fuse_lowlevel_notify_store(session, handle_of(node), 0, &data, {}) == 0;
+      };
+    }
+    const layer::Opened opened = layer_.open(node, wanted);
+    // Dropping attributes alone takes no lock in the kernel. If it fails, the kernel has none to drop.
+    if (opened.attributes_changed) fuse_lowlevel_notify_inval_inode(session, handle_of(node), -1, 0);
+    // It stands for the read that the kernel now need not send.
+    if (opened.filled > 0)
+      count(request, {{Op::read, Access::looks, subject}}, observe::Outcome::succeeded, opened.filled);
+    describe_handle(opened, info);
+    return Handle{info};
+  });
+}
+
+void Operations::create(fuse_req_t request, Node& directory, Name name, mode_t mode, fuse_file_info* info) {
+  const bool nameless = name == "/";
+  // As /proc shows such a file.
+  const Name shown = nameless ? Name("#tmpfile") : name;
+  const Subject subject = gate_.of(directory, shown, false);
+  serve(request, {{Op::create, Access::changes, subject}}, [&] {
+    layer::Found found;
+    try {
+      found = layer_.make(directory, shown, by_caller(request, {.mode = S_IFREG | mode, .nameless = nameless}));
+    } catch (const Errno& refusal) {
+      // The user has just made that name in the workspace. ESTALE has the kernel look again, and open it.
+      throw Errno(refusal.value == EEXIST && (info->flags & O_EXCL) == 0 ? ESTALE : refusal.value);
+    }
+    Entry entry = gate_.adopt(found, subject);
+    describe_handle(layer_.open(*found.node, open_request(info->flags & ~O_TRUNC)), info);
+    return Created{std::move(entry), info};
+  });
+}
+
+void Operations::release(fuse_req_t request, Node& node, fuse_file_info* info) {
+  serve(request, {}, [&] {
+    layer_.close_file(node, {.writes = (info->fh & kWrites) != 0, .bypasses_cache = (info->fh & kBypassesCache) != 0});
+    return Status{};
+  });
+}
+
+void Operations::read(fuse_req_t request, Node& node, size_t size, off_t offset) {
+  serve(request, {{Op::read, Access::looks, gate_.of(node)}}, [&] {
+    const std::span<char> buffer = transfer_buffer(size);
+    return Bytes{{buffer.data(), layer_.read(node).content.read(buffer, offset)}};
+  });
+}
+
+void Operations::write(fuse_req_t request, Node& node, std::string_view bytes, off_t offset, fuse_file_info* info) {
+  serve(request, {{Op::write, Access::writes, gate_.of(node, true)}}, [&] {
+    const RawRequest& raw = current_request();
+    const bool appends = (info->flags & O_APPEND) != 0 && !raw.from_page_cache;
+    layer_.write(node, bytes, {static_cast<uint64_t>(offset), appends, raw.drops_set_id});
+    // The kernel follows such a write with an fsync only if it went through its cache.
+    if ((info->flags & O_DSYNC) != 0 && (info->fh & kBypassesCache) != 0) {
+      layer_.sync(node, (info->flags & O_SYNC) == O_SYNC);
+    }
+    return Written{bytes.size()};
+  });
+}
+
+void Operations::copy_range(fuse_req_t request, Node& from, off_t from_offset, Node& to, off_t to_offset, size_t size) {
+  serve(request, {{Op::read, Access::looks, gate_.of(from)}, {Op::write, Access::writes, gate_.of(to, true)}}, [&] {
+    const size_t wanted = std::min(size, kLargestCopy);
+    size_t done = 0;
+    try {
+      while (done < wanted) {
+        const std::span<char> buffer = transfer_buffer(wanted - done);
+        const size_t count = layer_.read(from).content.read(buffer, from_offset + done);
+        if (count == 0) break;
+        layer_.write(to, {buffer.data(), count},
+                     {.offset = to_offset + done, .drops_set_id = fuse_req_ctx(request)->uid != 0});
+        done += count;
+      }
+    } catch (...) {
+      if (done == 0) throw;  // Otherwise a short copy, and the caller's next call meets the error.
+    }
+    return Written{done};
+  });
+}
+
+void Operations::fallocate(fuse_req_t request, Node& node, int mode, off_t offset, off_t length) {
+  serve(request, {{Op::fallocate, Access::writes, gate_.of(node, true)}}, [&] {
+    layer_.allocate(node, mode, offset, length, fuse_req_ctx(request)->uid != 0);
+    return Status{};
+  });
+}
+
+void Operations::lseek(fuse_req_t request, Node& node, off_t offset, int whence) {
+  serve(request, {}, [&] { return Offset{layer_.seek(node, offset, whence)}; });
+}
+
+void Operations::fsync(fuse_req_t request, Node& node, bool only_data) {
+  serve(request, {}, [&] {
+    layer_.sync(node, !only_data);
+    return Status{};
+  });
+}
+
+}  // namespace stage::fusefs

@@ -1,0 +1,126 @@
+#pragma once
+
+#include <initializer_list>
+
+#include "base/error.h"
+#include "fusefs/adapter/gate.h"
+#include "fusefs/adapter/libfuse.h"
+#include "fusefs/adapter/questions.h"
+#include "fusefs/adapter/replies.h"
+
+namespace stage::fusefs {
+
+// One operation on one subject, to be judged and counted.
+struct Access {
+  enum Kind : uint8_t {
+    looks,    // changes nothing, and is not asked about
+    reads,    // an open for reading
+    opens,    // an open for writing alone, which changes nothing yet
+    updates,  // an open for both
+    changes,
+    writes,  // a change through a handle, whose open has been asked about
+  };
+
+  observe::Op op;
+  Kind kind;
+  Subject subject;
+  bool is_directory = false;  // for the operations that pass through a denied directory
+};
+
+// The handlers of one view. Each goes through `serve`, which asks the policy, calls the layer, counts and replies.
+class Operations {
+ public:
+  using Node = layer::Node;
+
+  Operations(layer::Layer& layer, const policy::Rules& rules, observe::Recorder* recorder, Questions& questions,
+             bool caches, bool hides);
+  // Before the first request.
+  void connect(const Connection& connection);
+  Gate& gate() { return gate_; }
+
+  static const fuse_lowlevel_ops& table();
+  Node& node(fuse_ino_t handle) const;
+
+  // name_operations.cpp
+  void lookup(fuse_req_t request, Node& directory, Name name);
+  void forget(fuse_req_t request, Node& node, uint64_t references);
+  void forget_many(fuse_req_t request, size_t count, fuse_forget_data* nodes);
+  void mknod(fuse_req_t request, Node& directory, Name name, mode_t mode, dev_t device);
+  void mkdir(fuse_req_t request, Node& directory, Name name, mode_t mode);
+  void symlink(fuse_req_t request, Node& directory, Name name, std::string_view target);
+  void link(fuse_req_t request, Node& node, Node& directory, Name name);
+  void unlink(fuse_req_t request, Node& directory, Name name);
+  void rmdir(fuse_req_t request, Node& directory, Name name);
+  void rename(fuse_req_t request, Node& from, Name name, Node& to, Name new_name, unsigned flags);
+  void opendir(fuse_req_t request, Node& directory, fuse_file_info* info);
+  void readdir(fuse_req_t request, Node& directory, size_t size, off_t cookie);
+  void releasedir(fuse_req_t request, Node& directory);
+
+  // attribute_operations.cpp
+  void getattr(fuse_req_t request, Node& node);
+  void setattr(fuse_req_t request, Node& node, struct stat* wanted, int which, fuse_file_info* info);
+  void readlink(fuse_req_t request, Node& node);
+  void statfs(fuse_req_t request);
+  void getxattr(fuse_req_t request, Node& node, const char* name, size_t size);
+  void listxattr(fuse_req_t request, Node& node, size_t size);
+  void setxattr(fuse_req_t request, Node& node, const char* name, std::string_view value, int flags);
+  void removexattr(fuse_req_t request, Node& node, const char* name);
+
+  // file_operations.cpp
+  void open(fuse_req_t request, Node& node, fuse_file_info* info);
+  void create(fuse_req_t request, Node& directory, Name name, mode_t mode, fuse_file_info* info);
+  void release(fuse_req_t request, Node& node, fuse_file_info* info);
+  void read(fuse_req_t request, Node& node, size_t size, off_t offset);
+  void write(fuse_req_t request, Node& node, std::string_view bytes, off_t offset, fuse_file_info* info);
+  void copy_range(fuse_req_t request, Node& from, off_t from_offset, Node& to, off_t to_offset, size_t size);
+  void fallocate(fuse_req_t request, Node& node, int mode, off_t offset, off_t length);
+  void lseek(fuse_req_t request, Node& node, off_t offset, int whence);
+  void fsync(fuse_req_t request, Node& node, bool only_data);
+
+ private:
+  using Accesses = std::initializer_list<Access>;
+
+  // `work` returns what is to be sent, or throws.
+  template <typename Work>
+  void serve(fuse_req_t request, Accesses accesses, Work work);
+  // False if the request has been refused or put aside.
+  bool admit(fuse_req_t request, Accesses accesses);
+  void count(fuse_req_t request, Accesses accesses, observe::Outcome outcome, uint64_t bytes = 0);
+  void refuse(fuse_req_t request, Accesses accesses, int error);
+
+  static layer::NewNode by_caller(fuse_req_t request, layer::NewNode what);
+  void make(fuse_req_t request, observe::Op op, Node& directory, Name name, const layer::NewNode& what);
+  layer::OpenRequest open_request(int flags) const;
+  void describe_handle(const layer::Opened& opened, fuse_file_info* info) const;
+
+  layer::Layer& layer_;
+  observe::Recorder* const recorder_;
+  Questions& questions_;
+  Gate gate_;
+  Replies replies_;
+  const Connection* connection_ = nullptr;
+  const bool caches_;
+  const bool hides_;
+};
+
+// The errno for the exception that is being handled. Logs what is a fault of ours or of the host.
+int errno_of_exception();
+
+template <typename Work>
+void Operations::serve(fuse_req_t request, Accesses accesses, Work work) {
+  if (!admit(request, accesses)) return;
+  for (bool may_retry = true;; may_retry = false) {
+    try {
+      auto reply = work();
+      count(request, accesses, error_in(reply) != 0 ? observe::Outcome::failed : observe::Outcome::succeeded,
+            bytes_in(reply));
+      return replies_.send(request, reply);
+    } catch (...) {
+      const int error = errno_of_exception();
+      // Deleted files give their space back a little later, or now.
+      if (error != ENOSPC || !may_retry || !layer_.reclaim_space()) return refuse(request, accesses, error);
+    }
+  }
+}
+
+}  // namespace stage::fusefs

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+
+#include "fusefs/adapter/connection.h"
+#include "fusefs/adapter/invalidator.h"
+#include "fusefs/adapter/operations.h"
+#include "fusefs/adapter/questions.h"
+#include "fusefs/adapter/workers.h"
+
+namespace stage::fusefs {
+
+// Who judges and counts the requests of a view. Either pointer may be null.
+struct Oversight {
+  const policy::Rules& rules;
+  observe::Recorder* recorder = nullptr;
+  control::Watchers* watchers = nullptr;
+  bool hides = false;  // a denied name seems absent, since tools warn of a login that they may not read
+};
+
+// A layer, mounted and being served.
+class View {
+ public:
+  // `invalidator` is the layer's listener. `disconnected` is called from another thread if someone else unmounts it.
+  View(layer::Layer& layer, Invalidator& invalidator, const MountSettings& settings, const Oversight& oversight,
+       std::function<void()> disconnected);
+  // Stops serving. It does not unmount.
+  ~View();
+
+  const std::string& mount_point() const { return mount_point_; }
+  // Returns once all that has been written through mappings is in the layer.
+  void collect_dirty_pages();
+  // After a verb has changed the layer, and before requests go on.
+  void forget_paths() { operations_.gate().end_era(); }
+
+ private:
+  void serve(char* request, size_t size);
+
+  layer::Layer& layer_;
+  Invalidator& invalidator_;
+  const std::string mount_point_;
+  Questions questions_;
+  Operations operations_;
+  Connection connection_;
+  std::optional<Workers> workers_;
+};
+
+}  // namespace stage::fusefs

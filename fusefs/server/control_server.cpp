@@ -1,0 +1,249 @@
+#include "fusefs/server/control_server.h"
+
+#include <sys/socket.h>
+
+#include "base/files.h"
+#include "base/log.h"
+#include "base/text.h"
+
+namespace stage::fusefs {
+
+// One connection. Each request gives its answer, or nothing once the socket has been handed on.
+class ControlServer::Conversation {
+ public:
+  Conversation(ControlServer& server, Peer& peer)
+      : server_(server), mounted_(server.mounted_), peer_(peer), socket_(peer.socket.get()) {}
+  Conversation(const Conversation&) = delete;
+  ~Conversation() {
+    if (attached_ && server_.detach()) server_.end_();
+  }
+
+  void run() {
+    while (const auto message = receive_message(socket_)) {
+      Answer answer;
+      try {
+        control::Request request = control::decode_request(*message);
+        if (!pauses_.empty() && !std::holds_alternative<control::request::Commit>(request) &&
+            !std::holds_alternative<control::request::Pause>(request)) {
+          throw Error("a pause must end with a commit");
+        }
+        answer = std::visit([this](auto& which) { return handle(which); }, request);
+      } catch (const Error& error) {
+        answer = control::failure(error);
+      } catch (const std::exception& error) {
+        answer = control::failure(Error(error.what()));
+      }
+      if (!answer) return;
+      send_message(socket_, *answer);
+    }
+  }
+
+ private:
+  using Answer = std::optional<Message>;
+
+  Answer handle(control::request::Info& /*request*/) { return control::success(control::encode_info(server_.info())); }
+
+  Answer handle(control::request::Flush& /*request*/) {
+    mounted_.recorder().flush();
+    return control::success();
+  }
+
+  Answer handle(control::request::Unmount& request) {
+    if (!request.force) {
+      if (const uint32_t runs = server_.info().runs; runs > 0) {
+        throw Error("the view is in use by " + count_of(runs, "run"), {}, ExitCode::error, EBUSY);
+      }
+    }
+    // The unmount itself ends the server, which must by then know who waits.
+    const std::lock_guard no_end_yet(server_.unmounting_);
+    if (!request.force) mounted_.unmount_if_idle();
+    server_.wait_for_end(peer_);
+    return std::nullopt;
+  }
+
+  Answer handle(control::request::Attach& /*request*/) {
+    if (!attached_) attached_ = !server_.attach();
+    control::ServerInfo info = server_.info();
+    info.ending = !attached_;
+    return control::success(control::encode_info(info));
+  }
+
+  Answer handle(control::request::Detach& /*request*/) {
+    if (!std::exchange(attached_, false) || !server_.detach()) return control::success({"continues"});
+    server_.wait_for_end(peer_);
+    return std::nullopt;
+  }
+
+  Answer handle(control::request::MountVolume& request) {
+    return control::success({mounted_.mount_volume(request.volume, request.root, request.rules)});
+  }
+
+  Answer handle(control::request::TemporaryDirectory& /*request*/) {
+    make_directories(server_.temporary_directory_);
+    return control::success({server_.temporary_directory_});
+  }
+
+  Answer handle(control::request::Watch& /*request*/) {
+    send_message(socket_, control::success());
+    mounted_.watchers().add(server_.take_socket(peer_));
+    return std::nullopt;
+  }
+
+  Answer handle(control::request::Mark& request) {
+    return control::success(control::encode_mark(mounted_.mark(request.kind, request.label)));
+  }
+
+  Answer handle(control::request::Pause& request) {
+    // In the order of the volumes, as a mark takes them.
+    if (!pauses_.empty() && request.volume <= pauses_.back().first) throw Error("that volume cannot be paused now");
+    pauses_.emplace_back(request.volume, mounted_.pause(request.volume));
+    return control::success();
+  }
+
+  Answer handle(control::request::Commit& request) {
+    if (pauses_.empty()) throw Error("a commit needs a pause");
+    auto [volume, pause] = std::move(pauses_.back());
+    pauses_.pop_back();
+    mounted_.commit(volume, std::move(pause), std::move(request.steps));
+    return control::success();
+  }
+
+  Answer handle(control::request::NamelessFiles& /*request*/) {
+    return control::success({layer::encode(mounted_.layers().nameless_files())});
+  }
+
+  Answer handle(control::request::Sync& /*request*/) {
+    mounted_.layers().sync();
+    return control::success();
+  }
+
+  Answer handle(control::request::Compact& /*request*/) {
+    mounted_.layers().compact();
+    return control::success();
+  }
+
+  ControlServer& server_;
+  MountedStage& mounted_;
+  Peer& peer_;
+  const int socket_;
+  bool attached_ = false;
+  std::vector<std::pair<store::Volume, std::unique_ptr<layer::Layer::Pause>>> pauses_;
+};
+
+ControlServer::ControlServer(Fd listener, MountedStage& mounted, std::string temporary_directory,
+                             std::function<void()> end)
+    : listener_(std::move(listener)),
+      mounted_(mounted),
+      temporary_directory_(std::move(temporary_directory)),
+      end_(std::move(end)),
+      acceptor_([this] { accept_connections(); }) {}
+
+void ControlServer::accept_connections() {
+  for (;;) {
+    Fd socket(accept4(listener_.get(), nullptr, nullptr, SOCK_CLOEXEC));
+    const int reason = errno;
+    std::unique_lock lock(mutex_);
+    if (stopped_) return;
+    peers_.remove_if([](Peer& peer) {
+      if (peer.done) peer.thread.join();
+      return peer.done;
+    });
+    if (!socket) {
+      lock.unlock();
+      log::warn("cannot accept a connection: " + errno_text(reason));
+      std::this_thread::sleep_for(std::chrono::milliseconds(100));  // Descriptors may come free.
+      continue;
+    }
+    Peer& peer = peers_.emplace_back(Peer{std::move(socket)});
+    try {
+      peer.thread = std::thread([this, &peer] { converse(peer); });
+    } catch (const std::system_error& error) {
+      log::warn(error.what());
+      peers_.pop_back();
+    }
+  }
+}
+
+void ControlServer::converse(Peer& peer) {
+  try {
+    Conversation(*this, peer).run();
+  } catch (const Error& error) {
+    if (error.cause() != EPIPE && error.cause() != ECONNRESET) log::warn(error.what());
+  }
+  const std::lock_guard lock(mutex_);
+  peer.socket.reset();
+  peer.done = true;
+}
+
+control::ServerInfo ControlServer::info() {
+  control::ServerInfo info = mounted_.info();
+  info.watchers = mounted_.watchers().count();
+  const std::lock_guard lock(mutex_);
+  info.runs = runs_;
+  info.ending = ending_;
+  return info;
+}
+
+bool ControlServer::attach() {
+  const std::lock_guard lock(mutex_);
+  if (!ending_) ++runs_;
+  return ending_;
+}
+
+bool ControlServer::detach() {
+  const std::lock_guard lock(mutex_);
+  if (--runs_ == 0 && mounted_.info().for_runs) ending_ = true;
+  return ending_;
+}
+
+Fd ControlServer::take_socket(Peer& peer) {
+  const std::lock_guard lock(mutex_);
+  return std::move(peer.socket);
+}
+
+void ControlServer::wait_for_end(Peer& peer) {
+  {
+    const std::lock_guard lock(mutex_);
+    waiting_for_end_.push_back(std::move(peer.socket));
+    ending_ = true;
+  }
+  end_();
+}
+
+void ControlServer::begin_ending() {
+  const std::scoped_lock lock(unmounting_, mutex_);
+  ending_ = true;
+}
+
+void ControlServer::end_if_unused() {
+  const std::lock_guard lock(mutex_);
+  if (runs_ > 0) return;
+  ending_ = true;
+  end_();
+}
+
+void ControlServer::stop() {
+  {
+    const std::lock_guard lock(mutex_);
+    if (std::exchange(stopped_, true)) return;
+    // Reading only, so that an answer on its way still arrives.
+    for (const Peer& peer : peers_) {
+      if (peer.socket) shutdown(peer.socket.get(), SHUT_RD);
+    }
+  }
+  if (shutdown(listener_.get(), SHUT_RDWR) != 0) log::error("cannot close the control socket: " + errno_text(errno));
+  acceptor_.join();
+  for (Peer& peer : peers_) peer.thread.join();
+  peers_.clear();
+}
+
+void ControlServer::announce_end(const Message& answer) {
+  for (const Fd& socket : std::exchange(waiting_for_end_, {})) {
+    try {
+      send_message(socket.get(), answer);
+    } catch (const Error&) {  // NOLINT(bugprone-empty-catch): it did not wait
+    }
+  }
+}
+
+}  // namespace stage::fusefs

@@ -1,0 +1,166 @@
+#include "fusefs/server/mounted_stage.h"
+
+#include <unistd.h>
+
+#include <future>
+
+#include "base/files.h"
+#include "base/log.h"
+#include "control/mounts.h"
+#include "fusefs/adapter/view.h"
+#include "policy/kept_guards.h"
+#include "store/catalogue.h"
+
+namespace stage::fusefs {
+namespace {
+
+using store::Volume;
+
+size_t index_of(Volume volume) {
+  return static_cast<size_t>(volume);
+}
+
+observe::RecorderOptions recorder_options(const control::ViewOptions& view) {
+  observe::RecorderOptions options{.mode = view.observe, .encoded_rules = policy::encode_rules(view.rules)};
+  for (const auto& rule : view.rules) options.rule_ids.push_back(rule.id);
+  return options;
+}
+
+}  // namespace
+
+MountedStage::MountedStage(const store::Stage& stage, const ServerOptions& options, std::function<void()> disconnected)
+    : stage_(stage),
+      info_{.pid = getpid(),
+            .mount_point = options.mount_point.empty() ? stage.view(Volume::workspace) : options.mount_point,
+            .view = options.view,
+            .for_runs = options.for_runs},
+      run_id_(options.for_runs ? "" : store::new_run_id()),
+      started_ms_(Time::now().unix_ms()),
+      layers_(stage, options.view.max_size,
+              [this](Volume volume) -> layer::CacheListener& { return invalidators_.at(index_of(volume)); }) {
+  // What may refuse the stage comes before anything is written to it.
+  layers_.get(Volume::workspace);
+  if (!run_id_.empty()) store::try_catalogue(stage_, [](store::Catalogue&) {});
+  policy::keep_guards(stage, options.view.rules);
+  remove_tree(stage.file("tmp"));
+  recorder_ = std::make_unique<observe::Recorder>(stage, recorder_options(options.view));
+  watchers_ = std::make_unique<control::Watchers>(*recorder_, info_.view.rules);
+  info_.mount_id = recorder_->mount_id();
+  mount(Volume::workspace, info_.mount_point, info_.view.rules, std::move(disconnected));
+  save_run(std::nullopt);
+}
+
+MountedStage::~MountedStage() = default;
+
+void MountedStage::mount(Volume volume, const std::string& mount_point, const policy::Rules& rules,
+                         std::function<void()> disconnected) {
+  if (mount_point == stage_.view(volume)) make_directories(mount_point);
+  const bool counted = volume == Volume::workspace;
+  const MountSettings settings{
+      .mount_point = mount_point,
+      .source = stage_.directory(),
+      .read_only = info_.view.read_only && volume != Volume::home,
+      .allow_other = info_.view.allow_other && counted,
+      .caches = !counted || info_.view.observe == observe::Mode::fast,
+  };
+  const Oversight oversight{rules, counted ? recorder_.get() : nullptr, counted ? watchers_.get() : nullptr,
+                            volume == Volume::home};
+  views_.at(index_of(volume)) = std::make_shared<View>(layers_.get(volume), invalidators_.at(index_of(volume)),
+                                                       settings, oversight, std::move(disconnected));
+}
+
+std::string MountedStage::mount_volume(Volume volume, const std::string& root, const policy::Rules& rules) {
+  const std::lock_guard lock(mutex_);
+  if (views_ended_) throw Error("the stage is being unmounted", "try again");
+  if (!views_.at(index_of(volume))) {
+    stage_.set_root(volume, root);
+    mount(volume, stage_.view(volume), rules, [] {});
+  }
+  return views_.at(index_of(volume))->mount_point();
+}
+
+std::shared_ptr<View> MountedStage::view(Volume volume) {
+  const std::lock_guard lock(mutex_);
+  return views_.at(index_of(volume));
+}
+
+layer::Mark MountedStage::mark(layer::MarkKind kind, const std::string& label) {
+  for (const Volume volume : {Volume::workspace, Volume::git}) {
+    if (const auto mounted = view(volume)) mounted->collect_dirty_pages();
+  }
+  return layers_.mark(kind, label);
+}
+
+std::unique_ptr<layer::Layer::Pause> MountedStage::pause(Volume volume) {
+  if (const auto mounted = view(volume)) mounted->collect_dirty_pages();
+  return std::make_unique<layer::Layer::Pause>(layers_.get(volume));
+}
+
+void MountedStage::commit(Volume volume, std::unique_ptr<layer::Layer::Pause> pause, layer::Transaction steps) {
+  const bool changes = !steps.empty();
+  pause->commit(std::move(steps));
+  const auto mounted = view(volume);
+  if (mounted && changes) mounted->forget_paths();
+  pause.reset();
+  if (changes) layers_.get(volume).sync_journal();
+  invalidators_.at(index_of(volume)).drain();
+}
+
+void MountedStage::unmount_if_idle() {
+  if (control::is_mounted(stage_, info_.mount_point)) control::unmount_view(info_.mount_point, false);
+}
+
+void MountedStage::end_views() {
+  std::unique_lock lock(mutex_);
+  views_ended_ = true;
+  auto views = std::exchange(views_, {});
+  lock.unlock();
+  // Side by side, since an ordinary user's unmount runs a program.
+  std::vector<std::future<void>> endings;
+  for (auto& view : views) {
+    if (!view) continue;
+    endings.push_back(std::async(std::launch::async, [this, view = std::move(view)]() mutable {
+      view->collect_dirty_pages();
+      try {
+        if (control::is_mounted(stage_, view->mount_point())) control::unmount_view(view->mount_point(), true);
+      } catch (const Error& error) {
+        log::error(error.what());
+      }
+      view.reset();
+    }));
+  }
+  for (auto& ending : endings) ending.get();
+}
+
+void MountedStage::save_run(const std::optional<layer::Mark>& end) {
+  if (run_id_.empty()) return;
+  store::Run run{.id = run_id_, .kind = "mount", .mount_id = info_.mount_id, .started_ms = started_ms_};
+  if (views_ended_) {
+    run.state = "unmounted";
+    run.ended_ms = Time::now().unix_ms();
+  }
+  if (end) run.mark = end->id;
+  if (const auto problem =
+          store::try_catalogue(stage_, [&](store::Catalogue& catalogue) { catalogue.save_run(run); })) {
+    log::warn(problem->what());
+  }
+}
+
+void MountedStage::close() {
+  std::optional<layer::Mark> end;
+  try {
+    if (!run_id_.empty()) end = layers_.mark(layer::MarkKind::run, "");
+  } catch (const Error& error) {
+    log::warn(error.what());  // As on a full disk. The changes are safe without it.
+  }
+  auto counters = std::async(std::launch::async, [&] {
+    save_run(end);
+    watchers_.reset();
+    recorder_.reset();
+  });
+  layers_.close();
+  counters.get();
+  remove_tree(stage_.file("tmp"));
+}
+
+}  // namespace stage::fusefs

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <array>
+#include <functional>
+#include <memory>
+#include <mutex>
+
+#include "control/client.h"
+#include "control/layers.h"
+#include "control/watchers.h"
+#include "fusefs/adapter/invalidator.h"
+#include "fusefs/server/server.h"
+
+namespace stage::fusefs {
+
+class View;
+
+// What a server serves: the layers of a stage, their views, and the counters. Thread-safe.
+class MountedStage {
+ public:
+  // Mounts the workspace volume. The caller holds the journals' lock. `disconnected` is called from another thread if
+  // someone else unmounts that view.
+  MountedStage(const store::Stage& stage, const ServerOptions& options, std::function<void()> disconnected);
+  ~MountedStage();
+
+  // What never changes; the counts are left at 0.
+  const control::ServerInfo& info() const { return info_; }
+  control::Layers& layers() { return layers_; }
+  observe::Recorder& recorder() { return *recorder_; }
+  control::Watchers& watchers() { return *watchers_; }
+
+  std::string mount_volume(store::Volume volume, const std::string& root, const policy::Rules& rules);
+  layer::Mark mark(layer::MarkKind kind, const std::string& label);
+
+  // The two steps of an outside edit.
+  std::unique_ptr<layer::Layer::Pause> pause(store::Volume volume);
+  void commit(store::Volume volume, std::unique_ptr<layer::Layer::Pause> pause, layer::Transaction steps);
+
+  // Unmounts the workspace's view. A busy one is an Error with cause EBUSY.
+  void unmount_if_idle();
+  // Detaches every view, and stops serving. The layers can still be edited.
+  void end_views();
+  // After that: ends the mount's run, and saves everything.
+  void close();
+
+ private:
+  std::shared_ptr<View> view(store::Volume volume);
+  void mount(store::Volume volume, const std::string& mount_point, const policy::Rules& rules,
+             std::function<void()> disconnected);
+  void save_run(const std::optional<layer::Mark>& end);
+
+  const store::Stage stage_;
+  control::ServerInfo info_;
+  const std::string run_id_;  // empty for a server that `stage run` started
+  const int64_t started_ms_;
+  std::array<Invalidator, 3> invalidators_;  // by Volume
+  control::Layers layers_;
+  std::unique_ptr<observe::Recorder> recorder_;
+  std::unique_ptr<control::Watchers> watchers_;
+
+  std::mutex mutex_;  // guards the rest
+  std::array<std::shared_ptr<View>, 3> views_;
+  bool views_ended_ = false;
+};
+
+}  // namespace stage::fusefs

@@ -1,0 +1,96 @@
+#include "control/editor.h"
+
+#include "base/log.h"
+#include "control/layers.h"
+#include "control/protocol.h"
+#include "control/turn.h"
+#include "journal/journal_reader.h"
+#include "layer/snapshot.h"
+
+namespace stage::control {
+namespace {
+
+// With nothing mounted, no kernel caches anything.
+struct NobodyListens : layer::CacheListener {
+  void name_changed(const layer::Node& /*directory*/, Name /*name*/) override {}
+  void node_changed(const layer::Node& /*node*/, bool /*content*/) override {}
+};
+
+}  // namespace
+
+struct Editor::Parts {
+  store::Stage stage;
+  Fd turn;
+  // Either these three,
+  Fd journals_lock;
+  NobodyListens nobody;
+  std::optional<Layers> layers;
+  // or this.
+  std::optional<Client> server;
+};
+
+Editor::Editor(const store::Stage& stage) : parts_(new Parts{stage, take_turn(stage)}) {
+  // The second round is for a server that is killed between the two steps of the first.
+  while (!(parts_->journals_lock = take_over_journals(stage))) {
+    if ((parts_->server = Client::connect(stage))) return;
+  }
+  parts_->layers.emplace(stage, std::nullopt,
+                         [this](store::Volume) -> layer::CacheListener& { return parts_->nobody; });
+}
+
+Editor::~Editor() {
+  try {
+    if (parts_->layers) parts_->layers->close();
+  } catch (const std::exception& error) {
+    log::error(error.what());
+  }
+}
+
+bool Editor::is_mounted() const {
+  return parts_->server.has_value();
+}
+
+layer::Mark Editor::mark(layer::MarkKind kind, const std::string& label) {
+  if (parts_->layers) return parts_->layers->mark(kind, label);
+  return decode_mark(parts_->server->call(encode_request(request::Mark{kind, label})));
+}
+
+void Editor::edit(store::Volume volume, const Plan& plan) {
+  if (parts_->layers) {
+    layer::Layer& layer = parts_->layers->get(volume);
+    layer::Layer::Pause pause(layer);
+    pause.commit(plan(pause.state()));
+    return layer.sync_journal();
+  }
+
+  // Most of the journal is read before the view has to wait.
+  layer::JournalReader reader(parts_->stage.journal(volume));
+  layer::State state;
+  reader.catch_up(state);
+  Client& server = *parts_->server;
+  server.call(encode_request(request::Pause{volume}));
+  request::Commit commit;
+  try {
+    reader.catch_up(state);
+    reader.require_sound();
+    // The journal does not say what the server measured of the files that a killed one was writing.
+    state.apply(layer::measure_growing_files(state, layer::DataStore(parts_->stage)));
+    commit.steps = plan(state);
+  } catch (...) {
+    server.call(encode_request(request::Commit{}));
+    throw;
+  }
+  server.call(encode_request(std::move(commit)));
+}
+
+void Editor::sync() {
+  if (parts_->layers) return parts_->layers->sync();
+  parts_->server->call(encode_request(request::Sync{}));
+}
+
+void Editor::compact() {
+  if (parts_->layers) return parts_->layers->compact();
+  parts_->server->call(encode_request(request::Compact{}));
+}
+
+}  // namespace stage::control

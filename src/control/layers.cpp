@@ -1,0 +1,64 @@
+#include "control/layers.h"
+
+#include <list>
+
+namespace stage::control {
+
+Layers::Layers(store::Stage stage, std::optional<uint64_t> max_size, ListenerFor listener_for)
+    : stage_(std::move(stage)), max_size_(max_size), listener_for_(std::move(listener_for)) {}
+
+layer::Layer& Layers::get(store::Volume volume) {
+  const std::lock_guard lock(mutex_);
+  auto& layer = layers_.at(static_cast<size_t>(volume));
+  if (!layer) layer = std::make_unique<layer::Layer>(stage_, volume, max_size_, listener_for_(volume));
+  return *layer;
+}
+
+std::vector<layer::Layer*> Layers::opened() {
+  const std::lock_guard lock(mutex_);
+  std::vector<layer::Layer*> opened;
+  for (const auto& layer : layers_) {
+    if (layer) opened.push_back(layer.get());
+  }
+  return opened;
+}
+
+layer::Mark Layers::mark(layer::MarkKind kind, const std::string& label) {
+  std::list<layer::Layer::Pause> pauses;
+  layer::Mark mark{.kind = kind, .label = label};
+  for (const store::Volume volume : stage_.applied_volumes()) {
+    mark.id = std::max(mark.id, pauses.emplace_back(get(volume)).state().epoch());
+  }
+  mark.time = Time::now();
+  // The workspace's mark is the one that is listed, so it comes last.
+  for (auto pause = pauses.rbegin(); pause != pauses.rend(); ++pause) pause->commit({layer::AddMark{mark}});
+  return mark;
+}
+
+void Layers::sync() {
+  for (layer::Layer* layer : opened()) layer->sync_all();
+}
+
+void Layers::compact() {
+  for (const store::Volume volume : stage_.applied_volumes()) get(volume).compact();
+}
+
+layer::Transaction Layers::nameless_files() {
+  layer::Transaction records;
+  for (layer::Layer* layer : opened()) layer->add_nameless_files(records);
+  return records;
+}
+
+void Layers::close() {
+  std::exception_ptr failure;
+  for (layer::Layer* layer : opened()) {
+    try {
+      layer->close();
+    } catch (...) {
+      if (!failure) failure = std::current_exception();
+    }
+  }
+  if (failure) std::rethrow_exception(failure);
+}
+
+}  // namespace stage::control

@@ -1,0 +1,64 @@
+#include "control/turn.h"
+
+#include <unistd.h>
+
+#include <thread>
+
+#include "base/files.h"
+#include "base/socket.h"
+#include "control/mounts.h"
+#include "control/protocol.h"
+
+namespace stage::control {
+namespace {
+
+constexpr int kPatience = 5000;  // in milliseconds
+
+Fd open_turn(const store::Stage& stage) {
+  return open_at(AT_FDCWD, stage.file("turn"), O_RDONLY | O_CREAT);
+}
+
+bool server_answers(const store::Stage& stage) {
+  try {
+    const Fd socket = connect_to(stage.control_socket());
+    if (socket) send_message(socket.get(), encode_request(request::Info{}));
+    return socket && receive_message(socket.get());
+  } catch (const Error&) {
+    return false;
+  }
+}
+
+}  // namespace
+
+Fd take_turn(const store::Stage& stage) {
+  Fd turn = open_turn(stage);
+  lock_file(turn.get(), LockMode::exclusive);
+  return turn;
+}
+
+Fd take_over_journals(const store::Stage& stage) {
+  Fd lock;
+  // A server that has just been killed holds its lock for a moment longer than it answers.
+  for (int waited = 0; !(lock = stage.try_lock_journals()); ++waited) {
+    if (server_answers(stage)) return lock;
+    if (waited == kPatience) {
+      throw Error("stage '" + stage.name() + "' is held by a process that does not answer",
+                  "see which:  fuser -v " + stage.file("lock"), ExitCode::error, EBUSY);
+    }
+    std::this_thread::sleep_for(std::chrono::milliseconds(1));
+  }
+  // A server makes its socket before it mounts, and removes it after it has unmounted.
+  if (exists(stage.control_socket())) {
+    clear_dead_views(stage);
+    check(unlink(stage.control_socket().c_str()), "remove", stage.control_socket());
+  }
+  return lock;
+}
+
+void recover_from_dead_server(const store::Stage& stage) {
+  if (!exists(stage.control_socket())) return;
+  const Fd turn = open_turn(stage);
+  if (try_lock_file(turn.get(), LockMode::exclusive)) take_over_journals(stage);
+}
+
+}  // namespace stage::control

@@ -1,0 +1,18 @@
+#pragma once
+
+#include "base/fd.h"
+#include "store/stage.h"
+
+// Who may write a stage's journals changes hands only during a turn. An Editor holds the turn while it lives, a server
+// while it starts and while it ends. So to whoever has the turn, the journals' lock is taken exactly if a server lives.
+namespace stage::control {
+
+Fd take_turn(const store::Stage& stage);
+
+// With the turn: the journals' lock, after clearing away what a killed server left. Empty if a server lives.
+Fd take_over_journals(const store::Stage& stage);
+
+// Clears away what a killed server left, if one did. It waits for nobody.
+void recover_from_dead_server(const store::Stage& stage);
+
+}  // namespace stage::control

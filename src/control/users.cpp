@@ -1,0 +1,51 @@
+#include "control/users.h"
+
+#include <fmt/core.h>
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "base/files.h"
+#include "control/mounts.h"
+
+namespace stage::control {
+namespace {
+
+// A view's device always has the major number 0.
+bool is_on_device(const std::string& link, unsigned minor) {
+  struct statx status {};
+  return statx(AT_FDCWD, link.c_str(), AT_STATX_DONT_SYNC, 0, &status) == 0 && status.stx_dev_major == 0 &&
+         status.stx_dev_minor == minor;
+}
+
+bool uses(const std::string& process, unsigned minor) {
+  const auto is_there = [&](const std::string& link) { return is_on_device(process + link, minor); };
+  if (is_there("/cwd") || is_there("/exe") || is_there("/root")) return true;
+  const auto descriptors = list_directory(process + "/fd");
+  return std::any_of(descriptors.begin(), descriptors.end(),
+                     [&](const auto& fd) { return is_there("/fd/" + fd.name); }) ||
+         read_file_if_present(process + "/maps").value_or("").find(fmt::format(" 00:{:02x} ", minor)) !=
+             std::string::npos;
+}
+
+}  // namespace
+
+std::vector<User> users_of(const std::string& mount_point) {
+  const auto view = view_holding(mount_point);
+  if (!view) return {};
+  const auto minor = static_cast<unsigned>(std::stoul(view->device.substr(view->device.find(':') + 1)));
+  std::vector<User> users;
+  for (const auto& entry : list_directory("/proc")) {
+    const auto pid = static_cast<pid_t>(std::strtol(entry.name.c_str(), nullptr, 10));
+    try {
+      if (pid == 0 || !uses("/proc/" + entry.name, minor)) continue;
+      const std::string program = read_file_if_present("/proc/" + entry.name + "/comm").value_or("");
+      users.push_back({pid, program.substr(0, program.find('\n'))});
+    } catch (const Error&) {  // NOLINT(bugprone-empty-catch): it is another user's, or has ended
+    }
+  }
+  return users;
+}
+
+}  // namespace stage::control

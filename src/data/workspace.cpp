@@ -1,0 +1,225 @@
+#include "data/workspace.h"
+
+#include <fmt/core.h>
+#include <linux/limits.h>
+#include <sys/sysmacros.h>
+#include <sys/xattr.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cstring>
+
+#include "base/error.h"
+#include "base/text.h"
+
+namespace stage::layer {
+namespace {
+
+constexpr size_t kCachedDirectories = 48;
+
+bool means_absent(int reason) {
+  return reason == ENOENT || reason == ENOTDIR || reason == ELOOP || reason == ESTALE;
+}
+
+// The kernel's 32-bit form, which FUSE carries.
+uint32_t device_number(uint32_t major, uint32_t minor) {
+  return static_cast<uint32_t>(makedev(major, minor));
+}
+
+Time time_of(const statx_timestamp& time) {
+  return {time.tv_sec, time.tv_nsec};
+}
+
+std::optional<Version> examine(int directory, std::string_view name, uint32_t own_device) {
+  std::array<char, NAME_MAX + 1> terminated;  // NOLINT(cppcoreguidelines-pro-type-member-init)
+  if (name.size() > NAME_MAX) return std::nullopt;
+  terminated[name.copy(terminated.data(), NAME_MAX)] = '\0';
+  struct statx status;  // NOLINT(cppcoreguidelines-pro-type-member-init)
+  const int flags = AT_SYMLINK_NOFOLLOW | AT_NO_AUTOMOUNT | AT_EMPTY_PATH;
+  const auto call = [&] {
+    return statx(directory, terminated.data(), flags, STATX_BASIC_STATS | STATX_BTIME, &status);
+  };
+  if (retry_interrupted(call) != 0) {
+    if (!means_absent(errno)) throw_system_error("examine", name);
+    return std::nullopt;
+  }
+  const uint32_t device = device_number(status.stx_dev_major, status.stx_dev_minor);
+  const uint64_t birth = static_cast<uint64_t>(status.stx_btime.tv_sec) * 1'000'000'000 + status.stx_btime.tv_nsec;
+  return Version{
+      {status.stx_ino, (status.stx_mask & STATX_BTIME) != 0 ? birth : 0, device == own_device ? 0 : device},
+      {status.stx_size, status.stx_blocks, time_of(status.stx_atime), time_of(status.stx_mtime),
+       time_of(status.stx_ctime), status.stx_mode, status.stx_uid, status.stx_gid, status.stx_nlink,
+       device_number(status.stx_rdev_major, status.stx_rdev_minor)},
+  };
+}
+
+// For the xattr calls, which fail with ERANGE if the buffer is too small.
+template <typename Call>
+std::optional<std::string> read_sized(Call call) {
+  for (std::string bytes(256, '\0');; bytes.resize(bytes.size() * 16)) {
+    const ssize_t size = call(bytes.data(), bytes.size());
+    if (size >= 0) return bytes.substr(0, size);
+    if (errno == ERANGE && bytes.size() < XATTR_SIZE_MAX) continue;
+    if (means_absent(errno) || errno == ENODATA || errno == ENOTSUP || errno == EACCES || errno == EPERM) break;
+    throw_system_error("read extended attributes");
+  }
+  return std::nullopt;
+}
+
+template <typename List, typename Get>
+Xattrs read_xattrs(List list, Get get) {
+  Xattrs xattrs;
+  const std::string names = read_sized(list).value_or("");
+  for (const char* name = names.c_str(); name < names.c_str() + names.size(); name += std::strlen(name) + 1) {
+    auto value = read_sized([&](char* buffer, size_t size) { return get(name, buffer, size); });
+    if (value) xattrs.emplace_back(name, std::move(*value));
+  }
+  std::sort(xattrs.begin(), xattrs.end());
+  return xattrs;
+}
+
+}  // namespace
+
+Workspace::Workspace(const store::Stage& stage, store::Volume volume)
+    : root_(stage.root(volume).value_or("")), scratch_name_(stage.scratch_name()) {
+  Fd fd = try_open_at(AT_FDCWD, root_, O_PATH | O_DIRECTORY);
+  if (!fd) {
+    const int reason = errno;
+    throw Error(fmt::format("cannot use {} as the workspace: {}", printable(root_), errno_text(reason)),
+                "put the directory back, or name another with -C DIR", ExitCode::error, reason);
+  }
+  const dev_t device = stat_of(fd.get()).st_dev;
+  device_ = device_number(major(device), minor(device));
+  root_fd_ = std::make_shared<const Fd>(std::move(fd));
+  if (is_within(stage.home(), root_)) state_path_ = relative_to(stage.home(), root_);
+}
+
+SharedFd Workspace::cached(std::string_view path) const {
+  if (path.empty()) return root_fd_;
+  const auto found = index_.find(path);
+  if (found == index_.end()) return nullptr;
+  recent_.splice(recent_.begin(), recent_, found->second);
+  return found->second->fd;
+}
+
+void Workspace::remember(std::string_view path, const SharedFd& fd, uint64_t generation) const {
+  const std::lock_guard lock(mutex_);
+  if (generation != generation_ || index_.contains(path)) return;
+  recent_.push_front({std::string(path), fd});
+  index_.emplace(recent_.front().path, recent_.begin());
+  if (recent_.size() > kCachedDirectories) {
+    index_.erase(recent_.back().path);
+    recent_.pop_back();
+  }
+}
+
+SharedFd Workspace::directory(std::string_view path) const {
+  std::unique_lock lock(mutex_);
+  const uint64_t generation = generation_;
+  std::string_view reached = path;
+  SharedFd fd;
+  while (!(fd = cached(reached))) reached = reached == "/" ? std::string_view() : parent_of(reached);
+  lock.unlock();
+
+  while (reached.size() < path.size()) {
+    reached = path.substr(0, path.find('/', reached.size() + 1));
+    Fd inner = try_open_at(fd->get(), std::string(name_of(reached)), O_PATH | O_DIRECTORY | O_NOFOLLOW);
+    if (!inner && means_absent(errno)) return nullptr;
+    if (!inner) throw_system_error("open", reached);
+    fd = std::make_shared<const Fd>(std::move(inner));
+    remember(reached, fd, generation);
+  }
+  return fd;
+}
+
+void Workspace::forget_directories() const {
+  const std::lock_guard lock(mutex_);
+  ++generation_;
+  index_.clear();
+  recent_.clear();
+}
+
+std::optional<Version> Workspace::stat(std::string_view path) const {
+  const SharedFd parent = directory(parent_of(path));
+  return parent ? stat(parent->get(), name_of(path)) : std::nullopt;
+}
+
+std::optional<Version> Workspace::stat(int directory, Name name) const {
+  return examine(directory, name, device_);
+}
+
+Version Workspace::stat(int fd) const {
+  const auto version = examine(fd, "", device_);
+  if (!version) throw_system_error("examine an open file");
+  return *version;
+}
+
+std::vector<DirectoryEntry> Workspace::list(std::string_view path) const {
+  const SharedFd fd = directory(path);
+  if (!fd) return {};
+  std::vector<DirectoryEntry> entries;
+  try {
+    entries = list_directory(fd->get());
+  } catch (const Error& error) {
+    if (!means_absent(error.cause())) throw_system_error("list", join(root_, path), error.cause());
+  }
+  std::erase_if(entries, [&](const DirectoryEntry& entry) { return is_hidden(path, Name(entry.name)); });
+  return entries;
+}
+
+Fd Workspace::open(std::string_view path) const {
+  const SharedFd parent = directory(parent_of(path));
+  return parent ? open(parent->get(), name_of(path)) : Fd();
+}
+
+Fd Workspace::open(int directory, Name name) {
+  const std::string terminated(name);
+  const int flags = O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY;
+  Fd fd = try_open_at(directory, terminated, flags | O_NOATIME);
+  if (!fd && errno == EPERM) fd = try_open_at(directory, terminated, flags);
+  if (!fd && !means_absent(errno) && errno != ENXIO) throw_system_error("open", name);
+  return fd;
+}
+
+std::string Workspace::read_link(std::string_view path) const {
+  const SharedFd parent = directory(parent_of(path));
+  if (!parent) throw_system_error("read the link", path, ENOENT);
+  std::array<char, PATH_MAX> target;  // NOLINT(cppcoreguidelines-pro-type-member-init)
+  const std::string name(name_of(path));
+  const ssize_t size =
+      check(readlinkat(parent->get(), name.c_str(), target.data(), target.size()), "read the link", path);
+  return {target.data(), static_cast<size_t>(size)};
+}
+
+Xattrs Workspace::xattrs(std::string_view path) const {
+  const SharedFd parent = directory(parent_of(path));
+  if (!parent) return {};
+  const std::string entry = proc_path(parent->get(), path.empty() ? Name(".") : name_of(path));
+  return read_xattrs(
+      [&](char* buffer, size_t size) { return llistxattr(entry.c_str(), buffer, size); },
+      [&](auto name, char* buffer, size_t size) { return lgetxattr(entry.c_str(), name, buffer, size); });
+}
+
+Xattrs Workspace::xattrs(int fd) {
+  return read_xattrs([&](char* buffer, size_t size) { return flistxattr(fd, buffer, size); },
+                     [&](auto name, char* buffer, size_t size) { return fgetxattr(fd, name, buffer, size); });
+}
+
+bool Workspace::is_hidden(std::string_view directory, Name name) const {
+  return name == scratch_name_ ||
+         (state_path_ && name == name_of(*state_path_) && directory == parent_of(*state_path_));
+}
+
+bool Workspace::is_mount_point(std::string_view path) const {
+  const SharedFd fd = directory(path);
+  struct statx status {};
+  return fd && statx(fd->get(), "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, 0, &status) == 0 &&
+         (status.stx_attributes & STATX_ATTR_MOUNT_ROOT) != 0;
+}
+
+bool Workspace::holds_state(std::string_view directory) const {
+  return state_path_ && is_within(*state_path_, directory);
+}
+
+}  // namespace stage::layer

@@ -1,0 +1,74 @@
+#pragma once
+
+#include <list>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/fd.h"
+#include "base/files.h"
+#include "base/path.h"
+#include "state/record.h"
+#include "store/stage.h"
+
+namespace stage::layer {
+
+using SharedFd = std::shared_ptr<const Fd>;
+
+// The real directory under a volume, read through descriptor-relative calls that follow no symlink. Paths may be of
+// any depth. The state directory and apply's scratch directory are never listed. Thread-safe.
+class Workspace {
+ public:
+  Workspace(const store::Stage& stage, store::Volume volume);
+
+  const std::string& root() const { return root_; }
+
+  // An O_PATH descriptor from a bounded cache; null if no directory is there.
+  SharedFd directory(std::string_view path) const;
+  // A cached descriptor follows its directory, so call this once directories may have moved.
+  void forget_directories() const;
+
+  // Nothing if no entry is there.
+  std::optional<Version> stat(std::string_view path) const;
+  std::optional<Version> stat(int directory, Name name) const;
+  Version stat(int fd) const;
+  // Empty if no directory is there.
+  std::vector<DirectoryEntry> list(std::string_view path) const;
+  // For reading, without blocking and, where that is allowed, without touching atime. Empty if no such file is there.
+  Fd open(std::string_view path) const;
+  static Fd open(int directory, Name name);
+  std::string read_link(std::string_view path) const;
+  // Those that we may read.
+  Xattrs xattrs(std::string_view path) const;
+  static Xattrs xattrs(int fd);
+
+  // True for the entries that views and listings leave out.
+  bool is_hidden(std::string_view directory, Name name) const;
+  bool is_mount_point(std::string_view path) const;
+  // True for a directory that has the state directory somewhere under it.
+  bool holds_state(std::string_view directory) const;
+
+ private:
+  struct Cached {
+    std::string path;
+    SharedFd fd;
+  };
+
+  SharedFd cached(std::string_view path) const;
+  void remember(std::string_view path, const SharedFd& fd, uint64_t generation) const;
+
+  std::string root_;                       // immutable
+  std::string scratch_name_;               // immutable
+  std::optional<std::string> state_path_;  // immutable; set if the state directory is inside
+  SharedFd root_fd_;                       // immutable
+  uint32_t device_ = 0;                    // immutable
+
+  mutable std::mutex mutex_;                                                         // a leaf; guards the rest
+  mutable std::list<Cached> recent_;                                                 // most recently used first
+  mutable std::unordered_map<std::string_view, std::list<Cached>::iterator> index_;  // keys point into recent_
+  mutable uint64_t generation_ = 0;
+};
+
+}  // namespace stage::layer

@@ -1,0 +1,171 @@
+#include "journal/journal.h"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "base/log.h"
+#include "journal/compaction.h"
+#include "journal/journal_format.h"
+#include "journal/journal_reader.h"
+
+namespace stage::layer {
+namespace {
+
+constexpr uint64_t kReserve = 128 << 10;
+constexpr uint64_t kFewSteps = 5'000;
+
+std::string read_range(int fd, uint64_t start, uint64_t end) {
+  std::string bytes(end - start, '\0');
+  if (read_at(fd, bytes, start) != bytes.size()) throw_system_error("read the journal", {}, EIO);
+  return bytes;
+}
+
+uint64_t count_keys(const State& state) {
+  uint64_t keys = state.records().size() + state.marks().size();
+  for (const auto& [directory, entries] : state.all_entries()) keys += entries.size();
+  for (const auto& [directory, claims] : state.all_claims()) keys += claims.size();
+  return keys;
+}
+
+}  // namespace
+
+Journal::Journal(std::string path, State& state) : path_(std::move(path)) {
+  // Compaction ends its work with an Advance, which tells how many steps the marks needed then.
+  uint64_t compacted_steps = 0;
+  JournalReader reader(path_);
+  reader.read([&](Transaction& transaction, uint64_t) {
+    steps_ += transaction.size();
+    if (transaction.size() == 1 && std::holds_alternative<Advance>(transaction[0])) compacted_steps = steps_;
+    state.consume(transaction);
+    return true;
+  });
+  reader.require_sound();
+  live_steps_ = std::max(compacted_steps, count_keys(state));
+
+  file_ = open_at(AT_FDCWD, path_, O_RDWR | O_CREAT);
+  size_ = reader.scan().end;
+  if (const auto length = static_cast<uint64_t>(stat_of(file_.get()).st_size); length > size_) {
+    log::warn(fmt::format("{}: dropped a torn tail of {} bytes", path_, length - size_));
+    check(ftruncate(file_.get(), static_cast<off_t>(size_)), "drop the torn tail of", path_);
+  }
+  if (size_ == 0) write(Lock(mutex_), journal_header());
+}
+
+void Journal::write(const Lock& /*lock*/, std::string_view bytes) {
+  try {
+    write_at(file_.get(), bytes, size_);
+  } catch (...) {
+    // Half a frame would only be overwritten by the next, but a shorter next one would leave its end behind.
+    if (ftruncate(file_.get(), static_cast<off_t>(size_)) == 0) reserved_ = 0;
+    throw;
+  }
+  size_ += bytes.size();
+}
+
+void Journal::append(const Transaction& steps) {
+  if (steps.empty()) return;
+  const Lock lock(mutex_);
+  buffer_.clear();
+  frame_steps(steps, buffer_);
+  write(lock, buffer_);
+  steps_ += steps.size();
+  if (buffer_.size() > kReserve) std::string().swap(buffer_);
+}
+
+void Journal::require_room() {
+  const Lock lock(mutex_);
+  if (reserved_ >= size_ + kReserve) return;
+  const auto reserve = [&] {
+    return fallocate(file_.get(), FALLOC_FL_KEEP_SIZE, static_cast<off_t>(size_), 2 * kReserve);
+  };
+  if (retry_interrupted(reserve) != 0 && errno != EOPNOTSUPP) throw_system_error("extend", path_);
+  reserved_ = size_ + 2 * kReserve;
+}
+
+void Journal::give_back_room() {
+  const Lock lock(mutex_);
+  if (std::exchange(reserved_, 0) <= size_) return;
+  check(ftruncate(file_.get(), static_cast<off_t>(size_)), "give back the spare room of", path_);
+}
+
+void Journal::sync() {
+  const std::lock_guard one_at_a_time(sync_mutex_);
+  Lock lock(mutex_);
+  const uint64_t target = size_;
+  if (synced_ == target) return;
+  lock.unlock();
+  check(fdatasync(file_.get()), "save", path_);
+  if (!named_durably_) {
+    // The stage's own directory may be new too.
+    for (std::string_view directory = parent_of(path_), top = parent_of(parent_of(parent_of(directory)));
+         directory.size() >= top.size() && directory != "/"; directory = parent_of(directory)) {
+      sync_directory(std::string(directory));
+    }
+    named_durably_ = true;
+  }
+
+  lock.lock();
+  const bool whole = size_ == target;
+  buffer_.clear();
+  frame_sync_mark(size_ - target, buffer_);
+  try {
+    write(lock, buffer_);
+  } catch (const Error& error) {
+    if (error.cause() != ENOSPC && error.cause() != EDQUOT) throw;  // The steps are safe without their mark.
+  }
+  synced_ = whole ? size_ : target;
+}
+
+uint64_t Journal::size() const {
+  const Lock lock(mutex_);
+  return size_;
+}
+
+bool Journal::is_bloated() const {
+  const Lock lock(mutex_);
+  return steps_ > 2 * live_steps_ + kFewSteps;
+}
+
+void Journal::compact() {
+  const std::lock_guard one_at_a_time(compaction_mutex_);
+  Lock lock(mutex_);
+  uint64_t copied = size_;
+  const uint64_t steps_before = steps_;
+  live_steps_ = steps_;  // If this fails, as on a full disk, it is not worth trying again at once.
+  lock.unlock();
+
+  const Compacted compacted = compact_journal(read_range(file_.get(), 0, copied), path_);
+  const std::string draft_path = path_ + ".new";
+  try {
+    Fd draft = open_at(AT_FDCWD, draft_path, O_RDWR | O_CREAT | O_TRUNC);
+    write_all(draft.get(), compacted.bytes);
+    check(fdatasync(draft.get()), "save", draft_path);
+    const auto copy_up_to = [&](uint64_t end) {
+      write_all(draft.get(), read_range(file_.get(), std::exchange(copied, end), end));
+    };
+
+    // What has been promised to be durable since must be so in the draft too.
+    const std::lock_guard no_promises(sync_mutex_);
+    if (const uint64_t end = size(); end > copied) {
+      copy_up_to(end);
+      check(fdatasync(draft.get()), "save", draft_path);
+    }
+    lock.lock();
+    copy_up_to(size_);
+    const auto new_size = static_cast<uint64_t>(stat_of(draft.get()).st_size);
+    check(rename(draft_path.c_str(), path_.c_str()), "replace", path_);
+    std::swap(file_, draft);
+    size_ = new_size;
+    synced_ = reserved_ = 0;
+    steps_ = steps_ - steps_before + compacted.steps;
+    live_steps_ = compacted.steps;
+    named_durably_ = false;
+    lock.unlock();
+  } catch (...) {
+    unlink(draft_path.c_str());  // The first failure is the one to report.
+    throw;
+  }
+}
+
+}  // namespace stage::layer

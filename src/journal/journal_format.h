@@ -1,0 +1,34 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "state/transaction.h"
+
+// The bytes of a journal: a line that names the format, then frames. docs/architecture.md has the layout.
+namespace stage::layer {
+
+constexpr std::string_view kJournalMagic = "stage journal ";
+constexpr unsigned kJournalFormat = 1;
+
+std::string journal_header();
+
+// Both append to `out`.
+void frame_steps(std::span<const Step> steps, std::string& out);
+// Says that all before it was durable when it was written, but for the last `unsynced` bytes.
+void frame_sync_mark(uint64_t unsynced, std::string& out);
+
+struct Frame {
+  size_t size = 0;     // with its header
+  bool sound = false;  // the payload is whole and matches its checksum
+  std::string_view payload;
+  std::optional<uint64_t> unsynced;  // for a sync mark
+};
+
+// The frame at the start of `bytes`; nothing if no frame header is there.
+std::optional<Frame> read_frame(std::string_view bytes);
+
+}  // namespace stage::layer

@@ -1,0 +1,8 @@
+journal_lib = static_library('journal',
+  'compaction.cpp',
+  'journal.cpp',
+  'journal_format.cpp',
+  'journal_reader.cpp',
+  dependencies: [state_dep],
+)
+journal_dep = declare_dependency(link_with: journal_lib, dependencies: [state_dep])

@@ -1,0 +1,149 @@
+#include "layer/compare.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "base/text.h"
+
+namespace stage::layer {
+namespace {
+
+constexpr uint64_t kChunk = 1 << 18;
+
+// Where data next lies, so that two vast sparse files cost no more than what they hold.
+uint64_t next_data(const Content& content, uint64_t at) {
+  const off_t found = lseek(content.fd->get(), static_cast<off_t>(content.offset + at), SEEK_DATA);
+  if (found < 0) return errno == ENXIO ? content.size : at;
+  return found - content.offset;
+}
+
+bool comes_from(const Record& record, const Version& version) {
+  return record.origin && record.origin->version.identity == version.identity;
+}
+
+bool has_base_content(const Snapshot& snapshot, const Record& record, const Base& base) {
+  if (S_ISLNK(record.attributes.mode)) {
+    return comes_from(record, base.version) || base.digest == digest_of(record.target);
+  }
+  if (!record.is_file()) return record.attributes.rdev == base.version.attributes.rdev;
+  if (record.borrows() && comes_from(record, base.version)) return true;
+  if (!base.digest || record.attributes.size != base.version.attributes.size) return false;
+  const auto content = staged_content(snapshot, record);
+  return content && content->digest() == *base.digest;
+}
+
+}  // namespace
+
+bool shows_workspace(const State& state, std::string_view path) {
+  for (std::string_view above = path; !above.empty(); above = parent_of(above)) {
+    if (const Record* record = state.find(above)) {
+      return above != path && record->is_directory() && record->borrows() && record->origin->path == above;
+    }
+    if (state.claim(above) != nullptr) return false;
+  }
+  return !path.empty() || state.record(kRootId) == nullptr;
+}
+
+std::optional<Content> content_at(const Workspace& workspace, std::string_view path) {
+  Fd file = workspace.open(path);
+  if (!file) return std::nullopt;
+  const struct stat status = stat_of(file.get());
+  if (!S_ISREG(status.st_mode)) return std::nullopt;
+  return Content{std::make_shared<const Fd>(std::move(file)), 0, static_cast<uint64_t>(status.st_size)};
+}
+
+std::optional<Content> workspace_content(const Workspace& workspace, std::string_view path) {
+  try {
+    return content_at(workspace, path);
+  } catch (const Error& error) {
+    if (error.cause() != EACCES) throw;
+    return std::nullopt;
+  }
+}
+
+std::optional<Content> staged_content(const Snapshot& snapshot, const Record& record) {
+  try {
+    return snapshot.content(record);
+  } catch (const Error& error) {
+    if (error.cause() != EACCES && error.cause() != EIO) throw;
+    return std::nullopt;
+  }
+}
+
+std::optional<Content> kept_text(const Snapshot& snapshot, const Base& base) {
+  if (!base.text) return std::nullopt;
+  try {
+    Content content = snapshot.data().open(*base.text);
+    return content.digest() == base.digest ? std::optional(std::move(content)) : std::nullopt;
+  } catch (const Error& error) {
+    if (error.cause() != EIO) throw;
+    return std::nullopt;
+  }
+}
+
+bool same_bytes(const std::optional<Content>& one, const std::optional<Content>& other) {
+  if (!one || !other || one->size != other->size) return false;
+  std::string left(std::min(one->size, kChunk), '\0');
+  std::string right(left.size(), '\0');
+  for (uint64_t at = 0; at < one->size;) {
+    const size_t count = one->read(left, at);
+    if (count == 0 || other->read(right, at) != count || left.compare(0, count, right, 0, count) != 0) return false;
+    at += count;
+    if (at < one->size) at = std::min(next_data(*one, at), next_data(*other, at));
+  }
+  return true;
+}
+
+bool same_xattrs(Xattrs one, Xattrs other) {
+  const auto is_label = [](const auto& xattr) { return xattr.first == "security.selinux"; };
+  std::erase_if(one, is_label);
+  std::erase_if(other, is_label);
+  return one == other;
+}
+
+bool equals_workspace(const Snapshot& snapshot, const Record& record, std::string_view path, const Version& present) {
+  const Workspace& workspace = snapshot.workspace();
+  const Attributes attributes = snapshot.attributes(record);
+  if (attributes.mode != present.attributes.mode || attributes.rdev != present.attributes.rdev) return false;
+  if (S_ISLNK(attributes.mode) && record.target != workspace.read_link(path)) return false;
+  if (record.is_file() && !(record.borrows() && comes_from(record, present))) {
+    if (attributes.size != present.attributes.size) return false;
+    if (!same_bytes(staged_content(snapshot, record), workspace_content(workspace, path))) return false;
+  }
+  return same_xattrs(snapshot.xattrs(record), workspace.xattrs(path));
+}
+
+bool equals_base(const Snapshot& snapshot, const Record& record, std::string_view path, const Base& base) {
+  const bool inherits = comes_from(record, base.version);
+  const bool keeps_mode = inherits && !record.owns(kOwnMode);
+  if (!keeps_mode && record.attributes.mode != base.version.attributes.mode) return false;
+  if (!has_base_content(snapshot, record, base)) return false;
+  // A base holds no xattrs, so the workspace's stand in for them.
+  return (inherits && !record.owns(kOwnXattrs)) ||
+         same_xattrs(snapshot.xattrs(record), snapshot.workspace().xattrs(path));
+}
+
+bool holds_base(const Workspace& workspace, std::string_view path, const Version& present, const Base& base) {
+  if (type_of(present) != type_of(base.version)) return false;
+  const bool is_link = S_ISLNK(present.attributes.mode);
+  if (!is_link && !S_ISREG(present.attributes.mode)) return true;
+  // Equal times do not prove equal bytes within one tick of the clock.
+  if (base.digest) {
+    if (is_link) return digest_of(workspace.read_link(path)) == *base.digest;
+    if (present.attributes.size > kLargestText) return false;
+    if (const auto content = workspace_content(workspace, path)) return content->digest() == *base.digest;
+  }
+  if (base.version.untouched_in(present)) return true;
+  // A symlink is never written to, and a name that comes or goes moves the ctime of the others.
+  const Attributes& old = base.version.attributes;
+  return base.version.identity == present.identity &&
+         (is_link || (looks_unedited(old, present.attributes) && std::max(old.links, present.attributes.links) > 1));
+}
+
+bool looks_unedited(const Attributes& earlier, const Attributes& later) {
+  return earlier.mode == later.mode && earlier.size == later.size && earlier.mtime == later.mtime;
+}
+
+}  // namespace stage::layer

@@ -1,0 +1,215 @@
+#include "state/state.h"
+
+#include <algorithm>
+#include <array>
+
+namespace stage::layer {
+namespace {
+
+template <typename Map, typename Key>
+auto* find_in(Map& map, const Key& key) {
+  const auto found = map.find(key);
+  return found == map.end() ? nullptr : &found->second;
+}
+
+template <typename Map, typename Key>
+void erase_nested(Map& outer, const Key& key, std::string_view name) {
+  const auto inner = outer.find(key);
+  if (inner == outer.end()) return;
+  if (const auto found = inner->second.find(name); found != inner->second.end()) inner->second.erase(found);
+  if (inner->second.empty()) outer.erase(inner);
+}
+
+// Calls `changed` for each name of `wanted` that `found` lacks or has otherwise.
+template <typename Map, typename Changed>
+void for_each_unmatched(const Map& wanted, const Map& found, bool compare_values, Changed changed) {
+  for (const auto& [key, names] : wanted) {
+    const auto* other = find_in(found, key);
+    for (const auto& [name, value] : names) {
+      const auto* match = other != nullptr ? find_in(*other, name) : nullptr;
+      if (match == nullptr || (compare_values && *match != value)) changed(key, name, value);
+    }
+  }
+}
+
+}  // namespace
+
+void State::apply(Step step) {
+  std::visit([this](auto& value) { set(std::move(value)); }, step);
+}
+
+void State::apply(Transaction transaction) {
+  consume(transaction);
+}
+
+void State::consume(Transaction& transaction) {
+  for (Step& step : transaction) std::visit([this](auto& value) { set(std::move(value)); }, step);
+  transaction.clear();
+}
+
+void State::set(Put&& step) {
+  const NodeId id = step.record.id;
+  if (is_new_id(id)) next_id_ = std::max(next_id_, id + 1);
+  records_.insert_or_assign(id, std::move(step.record));
+}
+
+void State::set(Drop&& step) {
+  records_.erase(step.id);
+}
+
+void State::set(Link&& step) {
+  entries_[step.directory].insert_or_assign(std::move(step.name), step.node);
+}
+
+void State::set(Unlink&& step) {
+  erase_nested(entries_, step.directory, step.name);
+}
+
+void State::set(Claim&& step) {
+  const std::string_view directory = parent_of(step.path);
+  Claims* claims = find_in(claims_, directory);
+  if (claims == nullptr) claims = &claims_[std::string(directory)];
+  claims->insert_or_assign(std::string(name_of(step.path)), step.base);
+}
+
+void State::set(Release&& step) {
+  erase_nested(claims_, parent_of(step.path), name_of(step.path));
+}
+
+void State::set(AddMark&& step) {
+  epoch_ = std::max(epoch_, step.mark.id + 1);
+  marks_.push_back(std::move(step.mark));
+}
+
+void State::set(RemoveMark&& step) {
+  std::erase_if(marks_, [&](const Mark& mark) { return mark.id == step.id; });
+}
+
+void State::set(Advance&& step) {
+  epoch_ = std::max(epoch_, step.epoch);
+  next_id_ = std::max(next_id_, step.next_id);
+}
+
+const Record* State::record(NodeId id) const {
+  return find_in(records_, id);
+}
+
+const State::Entries* State::entries(NodeId directory) const {
+  return find_in(entries_, directory);
+}
+
+const Record* State::child(NodeId directory, Name name) const {
+  const Entries* names = entries(directory);
+  const NodeId* id = names != nullptr ? find_in(*names, std::string_view(name)) : nullptr;
+  return id != nullptr ? record(*id) : nullptr;
+}
+
+const Record* State::find(std::string_view view_path) const {
+  const Record* found = record(kRootId);
+  NodeId directory = kRootId;
+  for (const Name name : components_of(view_path)) {
+    found = child(directory, name);
+    if (found == nullptr) break;
+    directory = found->id;
+  }
+  return found;
+}
+
+const State::Claims* State::claims_in(std::string_view workspace_directory) const {
+  return find_in(claims_, workspace_directory);
+}
+
+const Base* State::claim(std::string_view workspace_path) const {
+  return claim(parent_of(workspace_path), name_of(workspace_path));
+}
+
+const Base* State::claim(std::string_view workspace_directory, Name name) const {
+  const Claims* claims = claims_in(workspace_directory);
+  return claims != nullptr ? find_in(*claims, std::string_view(name)) : nullptr;
+}
+
+State::Match State::match(const Version& version) const {
+  const Identity& identity = version.identity;
+  // Below 2^53, so that programs which hold an inode number in a double can tell files apart.
+  const auto hashed = [&](uint64_t salt) {
+    const std::array<uint64_t, 3> key{identity.inode, identity.birth, identity.device};
+    return NodeId{1} << 52 | hash64({reinterpret_cast<const char*>(key.data()), sizeof key}, salt) >> 12;
+  };
+  const bool keeps_number = identity.device == 0 && identity.inode > kRootId && !is_new_id(identity.inode);
+  const NodeId first = keeps_number ? identity.inode : hashed(0);
+
+  // A lone file that turns up under a new name was moved by the user, and is not the one that the stage changed.
+  if (version.attributes.links > 1 && !S_ISDIR(version.attributes.mode)) {
+    for (const NodeId id : {first, hashed(1)}) {
+      const Record* staged = record(id);
+      if (staged != nullptr && staged->origin && staged->origin->version.identity == identity &&
+          staged->origin->version.attributes.links > 1) {
+        return {id, staged};
+      }
+    }
+  }
+  NodeId id = first;
+  for (uint64_t salt = 1; records_.contains(id); ++salt) id = hashed(salt);
+  return {id, nullptr};
+}
+
+bool State::is_hollow(const Record& staged, std::string_view workspace_path) const {
+  if (!staged.borrows() || staged.origin->path != workspace_path) return false;
+  if ((staged.own & (kOwnMode | kOwnOwner | kOwnXattrs)) != 0) return false;
+  if (!staged.is_directory()) return staged.attributes.links == 1;
+  const Entries* names = entries(staged.id);
+  return names == nullptr || std::all_of(names->begin(), names->end(), [&](const auto& entry) {
+           const Record* inner = record(entry.second);
+           return inner == nullptr || is_hollow(*inner, join(workspace_path, entry.first));
+         });
+}
+
+Record borrowing_record(NodeId id, std::string workspace_path, const Version& version) {
+  return {.id = id, .attributes = version.attributes, .own = 0, .origin = Origin{std::move(workspace_path), version}};
+}
+
+Attributes merge_attributes(const Record& record, const Attributes& live) {
+  const Attributes& staged = record.attributes;
+  if (!record.borrows() || (live.mode & S_IFMT) != (staged.mode & S_IFMT)) return staged;
+  Attributes merged = live;
+  merged.ctime = std::max(live.ctime, staged.ctime);
+  if (record.is_directory()) {
+    merged.mtime = std::max(live.mtime, staged.mtime);
+  } else {
+    merged.links = staged.links;
+  }
+  if (record.owns(kOwnMode)) merged.mode = staged.mode;
+  if (record.owns(kOwnOwner)) std::tie(merged.uid, merged.gid) = std::tie(staged.uid, staged.gid);
+  if (record.owns(kOwnAtime)) merged.atime = staged.atime;
+  // An edit in the workspace moves the time even so, or tools would miss it.
+  const bool edited_since = live.mtime != record.origin->version.attributes.mtime && live.ctime > staged.ctime;
+  if (record.owns(kOwnMtime) && !edited_since) merged.mtime = staged.mtime;
+  return merged;
+}
+
+Transaction difference(const State& from, const State& to) {
+  Transaction steps;
+  for (const auto& [id, record] : from.records()) {
+    if (to.record(id) == nullptr) steps.emplace_back(Drop{id});
+  }
+  for (const auto& [id, record] : to.records()) {
+    const Record* old = from.record(id);
+    if (old == nullptr || *old != record) steps.emplace_back(Put{record});
+  }
+  for_each_unmatched(from.all_entries(), to.all_entries(), false, [&](NodeId directory, const auto& name, NodeId) {
+    steps.emplace_back(Unlink{directory, name});
+  });
+  for_each_unmatched(to.all_entries(), from.all_entries(), true, [&](NodeId directory, const auto& name, NodeId id) {
+    steps.emplace_back(Link{directory, name, id});
+  });
+  for_each_unmatched(from.all_claims(), to.all_claims(), false, [&](const auto& directory, const auto& name, auto&) {
+    steps.emplace_back(Release{join(directory, name)});
+  });
+  for_each_unmatched(to.all_claims(), from.all_claims(), true,
+                     [&](const auto& directory, const auto& name, auto& base) {
+                       steps.emplace_back(Claim{join(directory, name), base});
+                     });
+  return steps;
+}
+
+}  // namespace stage::layer

@@ -1,0 +1,97 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <unordered_map>
+#include <vector>
+
+#include "base/path.h"
+#include "state/transaction.h"
+
+namespace stage::layer {
+
+// Everything that a stage holds over one volume at one moment. It is plain data, and touches no file.
+//
+// The view of a directory is its entries, and, if it borrows, those children of its origin that are neither claimed
+// nor shadowed by an entry. The invariants:
+//  - Every directory above an entry has a record and an entry, up to kRootId. One that is merely on the way borrows
+//    from the workspace directory of the same path, and makes no claim. Without a record the root borrows from "".
+//  - A workspace entry that the stage changed, replaced, moved or deleted is claimed, by its workspace path. So is
+//    each entry that was deleted from under a deleted directory. A claim with nothing in its place is a deletion.
+//  - A record with several workspace links also answers for its unclaimed names, and may have no entry at all.
+//  - A directory that borrows from another path than its own has moved; see expand_moved_directories.
+class State {
+ public:
+  using Entries = StringMap<NodeId>;
+  using Claims = StringMap<Base>;
+
+  void apply(Step step);
+  void apply(Transaction transaction);
+  // The same, but leaves the vector empty and ready for reuse.
+  void consume(Transaction& transaction);
+
+  // Each returns null for none. A pointer lasts until its own key is cleared.
+  const Record* record(NodeId id) const;
+  const Entries* entries(NodeId directory) const;
+  const Record* child(NodeId directory, Name name) const;
+  // Follows entries from the root.
+  const Record* find(std::string_view view_path) const;
+  const Claims* claims_in(std::string_view workspace_directory) const;
+  const Base* claim(std::string_view workspace_path) const;
+  const Base* claim(std::string_view workspace_directory, Name name) const;
+
+  const std::unordered_map<NodeId, Record>& records() const { return records_; }
+  const std::unordered_map<NodeId, Entries>& all_entries() const { return entries_; }
+  // By workspace directory, then by name.
+  const StringMap<Claims>& all_claims() const { return claims_; }
+  // Oldest first.
+  const std::vector<Mark>& marks() const { return marks_; }
+
+  // The id that the next mark gets. Never 0.
+  uint32_t epoch() const { return epoch_; }
+  bool is_frozen(const Blob& blob) const { return blob.epoch != epoch_; }
+  // For a node without an origin; those after it are free too.
+  NodeId next_id() const { return next_id_; }
+  static bool is_new_id(NodeId id) { return id >= kFirstNewId && id < 2 * kFirstNewId; }
+
+  struct Match {
+    NodeId id;
+    const Record* record;  // the staged hard link that answers for it, if any
+  };
+  // The id under which the view shows an unclaimed workspace entry.
+  Match match(const Version& version) const;
+
+  // True for a node in its own place that holds nothing of the stage's but times: it exists only while its origin does.
+  bool is_hollow(const Record& staged, std::string_view workspace_path) const;
+
+ private:
+  static constexpr NodeId kFirstNewId = NodeId{1} << 48;
+
+  void set(Put&& step);
+  void set(Drop&& step);
+  void set(Link&& step);
+  void set(Unlink&& step);
+  void set(Claim&& step);
+  void set(Release&& step);
+  void set(AddMark&& step);
+  void set(RemoveMark&& step);
+  void set(Advance&& step);
+
+  std::unordered_map<NodeId, Record> records_;
+  std::unordered_map<NodeId, Entries> entries_;
+  StringMap<Claims> claims_;
+  std::vector<Mark> marks_;
+  uint32_t epoch_ = 1;
+  NodeId next_id_ = kFirstNewId;
+};
+
+// A record that changes nothing about a workspace entry. A symlink's target is left to the caller.
+Record borrowing_record(NodeId id, std::string workspace_path, const Version& version);
+
+// What the view shows for a record whose origin is now as `live`.
+Attributes merge_attributes(const Record& record, const Attributes& live);
+
+// The steps that give `from` the records, entries and claims of `to`. Marks stay.
+Transaction difference(const State& from, const State& to);
+
+}  // namespace stage::layer

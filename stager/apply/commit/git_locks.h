@@ -1,0 +1,21 @@
+#pragma once
+
+#include <vector>
+
+#include "stager/apply/commit/prepare.h"
+
+// Git's own lock files. Ours are symlinks, which appear with their content at one stroke: after a kill they can be told
+// from those of a running git.
+namespace stage::stager {
+
+// Sets `git_locked` and `git_index` where they apply, and returns the files to lock. The drafts are sorted.
+std::vector<Place> plan_git_locks(std::vector<Draft>& drafts, const Roots& roots);
+
+// Gives a running git a few seconds to finish. Throws an Error with the exit code of a conflict if it does not.
+void await_git_locks(const std::vector<Place>& files, const Roots& roots);
+// Throws Overtaken if git has been quicker.
+void take_git_locks(const std::vector<Place>& files, const Roots& roots);
+// Those that are ours.
+void release_git_locks(const std::vector<Place>& files, const Roots& roots);
+
+}  // namespace stage::stager

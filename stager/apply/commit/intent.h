@@ -1,0 +1,58 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "control/editor.h"
+#include "stager/apply/commit/mover.h"
+#include "stager/apply/commit/origins.h"
+#include "stager/apply/commit/prepare.h"
+#include "stager/history/snapshots.h"
+#include "stager/history/workspace_lock.h"
+
+namespace stage::stager {
+
+// An apply or undo on its way. All that it needs to go on, or to go back, is in the intent's directory: until that
+// holds `committed`, the way is back. The caller holds the workspace's lock.
+class Intent {
+ public:
+  // `editor` is that of the plan's stage; null if the stage has been removed.
+  Intent(const store::Stage& stage, Plan plan, control::Editor* editor);
+
+  struct Options {
+    Progress progress;
+    bool avoid_state_directory = false;
+  };
+  // Prepares the files, moves them and settles the stage, with the Snapshots at the plan's `source`. If it throws, the
+  // workspace is as it was, unless the Error says otherwise.
+  void carry_out(std::vector<Draft> drafts, Snapshots& source, const Options& options);
+
+  // After a kill: one or the other. The second returns a sentence on what it had to rescue, or "".
+  void finish(Snapshots& source);
+  std::string roll_back();
+
+ private:
+  void save_plan() const;
+  void prepare(std::vector<Draft>& drafts, const Options& options);
+  void move_and_settle(Snapshots& source);
+  layer::Transaction settle(store::Volume volume, Snapshots& source, const layer::State& present);
+  void drop_extra_links() const;
+  void retreat(Mover& mover);
+  void rescue(size_t index, const std::string& slot);
+  void discard_directory() const;
+
+  Roots roots_;
+  Plan plan_;
+  control::Editor* editor_;
+  std::string directory_;
+  std::optional<Scratch> scratch_;
+  std::optional<Origins> origins_;
+  std::set<store::Volume> settled_;
+  bool at_rest_ = false;  // it is known that no move is in effect
+  std::vector<std::string> rescued_;
+};
+
+}  // namespace stage::stager

@@ -1,0 +1,17 @@
+commit_lib = static_library('commit',
+  'deferred_signals.cpp',
+  'git_locks.cpp',
+  'images.cpp',
+  'intent.cpp',
+  'mover.cpp',
+  'origins.cpp',
+  'prepare.cpp',
+  'recovery.cpp',
+  'relink.cpp',
+  'restage.cpp',
+  'retire.cpp',
+  'rewrite.cpp',
+  'scratch.cpp',
+  dependencies: [history_dep],
+)
+commit_dep = declare_dependency(link_with: commit_lib, dependencies: [history_dep])

@@ -1,0 +1,152 @@
+#include "stager/apply/commit/origins.h"
+
+#include <algorithm>
+#include <cstdio>
+#include <set>
+#include <unordered_set>
+
+#include "base/files.h"
+#include "control/editor.h"
+#include "journal/journal_reader.h"
+
+namespace stage::stager {
+namespace {
+
+using Paths = std::unordered_set<std::string_view>;
+
+// Follows a journal, and finds the origins at some paths that are borrowed at its end or at a mark that it still has.
+class Borrowings {
+ public:
+  explicit Borrowings(const Paths& paths) : paths_(paths) {}
+
+  void operator()(const layer::Put& put) {
+    end(put.record.id);
+    if (put.record.is_file() && put.record.borrows() && paths_.contains(put.record.origin->path)) {
+      open_[put.record.id] = {*put.record.origin, last_mark_};
+    }
+  }
+  void operator()(const layer::Drop& drop) { end(drop.id); }
+  void operator()(const layer::AddMark& step) { marks_.insert(last_mark_ = step.mark.id); }
+  void operator()(const layer::RemoveMark& step) { marks_.erase(step.id); }
+  void operator()(const auto& /*other*/) {}
+
+  std::vector<layer::Origin> origins() const {
+    std::vector<layer::Origin> origins;
+    for (const auto& [id, loan] : open_) origins.push_back(loan.origin);
+    for (const Loan& loan : ended_) {
+      const auto mark = marks_.upper_bound(loan.after_mark);
+      if (mark != marks_.end() && *mark <= loan.last_mark) origins.push_back(loan.origin);
+    }
+    return origins;
+  }
+
+ private:
+  struct Loan {
+    layer::Origin origin;
+    uint32_t after_mark = 0;
+    uint32_t last_mark = 0;
+  };
+
+  void end(layer::NodeId id) {
+    auto loan = open_.extract(id);
+    if (!loan || loan.mapped().after_mark == last_mark_) return;
+    loan.mapped().last_mark = last_mark_;
+    ended_.push_back(std::move(loan.mapped()));
+  }
+
+  const Paths& paths_;
+  std::unordered_map<layer::NodeId, Loan> open_;
+  std::vector<Loan> ended_;
+  std::set<uint32_t> marks_;
+  uint32_t last_mark_ = 0;
+};
+
+std::vector<layer::Origin> borrowed_by(const store::Stage& stage, store::Volume volume, const Paths& paths) {
+  Borrowings borrowings(paths);
+  layer::JournalReader(stage.journal(volume)).read([&](layer::Transaction& transaction, uint64_t) {
+    for (const layer::Step& step : transaction) std::visit(borrowings, step);
+    return true;
+  });
+  return borrowings.origins();
+}
+
+bool has_moved_directory(const layer::State& state) {
+  return std::ranges::any_of(state.records(), [&](const auto& entry) {
+    const layer::Record& record = entry.second;
+    return record.is_directory() && record.borrows() && state.find(record.origin->path) != &record;
+  });
+}
+
+void expand_sibling(const store::Stage& sibling, store::Volume volume) {
+  layer::State state;
+  layer::JournalReader reader(sibling.journal(volume));
+  reader.catch_up(state);
+  // A damaged journal takes no edit, and must not stand in the way of the other stages.
+  if (reader.scan().damage || !has_moved_directory(state)) return;
+  control::Editor(sibling).edit(volume, [](const layer::State&) { return layer::Transaction(); });
+}
+
+void keep(const layer::Origin& origin, const layer::Workspace& root, const layer::DataStore& data) {
+  const std::string kept = data.kept_path(origin.version.identity);
+  std::optional<layer::Content> content;
+  try {
+    content = content_at(root, origin.path);
+  } catch (const Error& error) {
+    if (error.cause() != EACCES) throw;  // Then no view could read it either.
+  }
+  if (!content) return;
+  // A file that has taken the origin's path stands in for it only while there is no copy.
+  const layer::Version version = root.stat(content->fd->get());
+  if (version.identity != origin.version.identity && exists(kept)) return;
+
+  const std::string draft = join(data.kept_directory(), "new");
+  const Fd file = open_at(AT_FDCWD, draft, O_WRONLY | O_CREAT | O_TRUNC);
+  content->copy_to(file.get());
+  Image image{root.stat(file.get()), layer::Workspace::xattrs(content->fd->get())};
+  std::erase_if(image.xattrs, [](const auto& xattr) { return !xattr.first.starts_with("user."); });
+  try {
+    give_attributes(file.get(), image, {}, false, kept);
+  } catch (const Error& error) {
+    if (error.cause() != ENOTSUP) throw;
+  }
+  check(rename(draft.c_str(), kept.c_str()), "keep a copy of", origin.path);
+}
+
+}  // namespace
+
+void expand_siblings(const store::Stage& own) {
+  for (const store::Stage& stage : store::stages_of(own.workspace(), own.home())) {
+    if (stage.name() == own.name()) continue;
+    for (const store::Volume volume : stage.applied_volumes()) expand_sibling(stage, volume);
+  }
+}
+
+Origins::Origins(const std::vector<Move>& moves, const Roots& roots) : roots_(roots), data_(roots.stage()) {
+  for (const Move& move : moves) {
+    if (move.before && !move.in_place) displaced_[move.place.volume].insert(move.place.path);
+  }
+}
+
+void Origins::keep_once(store::Volume volume, const layer::Origin& origin) {
+  if (kept_.empty()) make_directories(data_.kept_directory());
+  if (kept_.insert(data_.kept_path(origin.version.identity)).second) keep(origin, roots_[volume], data_);
+}
+
+void Origins::preserve_all() {
+  const store::Stage& own = roots_.stage();
+  for (const store::Stage& stage : store::stages_of(own.workspace(), own.home())) {
+    for (const auto& [volume, paths] : displaced_) {
+      if (stage.root(volume) != own.root(volume)) continue;
+      for (const layer::Origin& origin : borrowed_by(stage, volume, paths)) keep_once(volume, origin);
+    }
+  }
+}
+
+void Origins::preserve(store::Volume volume, const layer::State& present) {
+  const Paths& paths = displaced_[volume];
+  for (const auto& [id, record] : present.records()) {
+    if (record.is_file() && record.borrows() && paths.contains(record.origin->path)) keep_once(volume, *record.origin);
+  }
+}
+
+}  // namespace stage::stager

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "stager/apply/plan/targets.h"
+#include "stager/changes/selection.h"
+
+// Which targets a verb takes: by its arguments, and then by asking.
+namespace stage::stager {
+
+struct Scope {
+  std::vector<std::string> paths;
+  bool include_guarded = false;
+  bool include_ignored = false;
+  bool include_git = true;  // even if it is not named
+};
+
+// What the scope covers, and yet stays staged.
+struct LeftOut {
+  std::vector<const Change*> guarded;  // with what cannot be applied without them
+  size_t ignored = 0;
+};
+
+// Both set `selected`, and tell `selection` which PATHs have matched.
+LeftOut select_for_apply(Targets& targets, const Scope& scope, Selection& selection, const policy::Rules& rules);
+void select_for_discard(Targets& targets, Selection& selection);
+
+struct Question {
+  Change change;  // with its paths as users see them
+  // What the workspace has, and what a whole apply would make of it. Both are empty unless both are text or missing.
+  std::string before;
+  std::string after;
+  bool splits = false;  // some of the hunks may be chosen
+};
+
+struct Answer {
+  enum class Choice { no, yes, some };
+  Choice choice = Choice::no;
+  // For `some`: `before` with the chosen hunks, which an apply may get edited; and with the others.
+  std::string with_chosen;
+  std::string with_others;
+};
+
+using Chooser = std::function<Answer(const Question& question)>;
+
+// Both ask about each selected change but those in a git directory, and unselect what is declined or depends on that.
+// For an apply the targets are resolved.
+void ask_for_apply(Targets& targets, const Chooser& chooser);
+void ask_for_discard(Targets& targets, const Chooser& chooser);
+
+}  // namespace stage::stager

@@ -1,0 +1,12 @@
+plan_lib = static_library('plan',
+  'ask.cpp',
+  'choose.cpp',
+  'conflicts.cpp',
+  'earlier_applies.cpp',
+  'git_unit.cpp',
+  'resolve.cpp',
+  'sources.cpp',
+  'targets.cpp',
+  dependencies: [commit_dep],
+)
+plan_dep = declare_dependency(link_with: plan_lib, dependencies: [commit_dep])

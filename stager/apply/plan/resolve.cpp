@@ -1,0 +1,304 @@
+#include "stager/apply/plan/resolve.h"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "layer/compare.h"
+#include "stager/apply/plan/sources.h"
+#include "stager/changes/hard_links.h"
+
+namespace stage::stager {
+namespace {
+
+using layer::Base;
+using layer::Record;
+using layer::Version;
+
+// The image of what is displaced is completed once the move is sure to be made.
+Draft& start_draft(Target& target, const Targets& targets) {
+  Draft& draft = target.draft.emplace(Draft{{targets.place(target)}});
+  if (target.present) draft.move.before = Image{*target.present};
+  return draft;
+}
+
+// One target. The file that the staged one descends from is at the same path, or at a rename's old one.
+class Resolver {
+ public:
+  Resolver(Target& target, Targets& targets, OnConflict on_conflict)
+      : target_(target),
+        targets_(targets),
+        snapshot_(targets.snapshot()),
+        workspace_(snapshot_.workspace()),
+        on_conflict_(on_conflict) {}
+
+  void resolve() {
+    find_ancestor();
+    if (!check_displaced()) return;
+    if (target_.record == nullptr) {
+      if (target_.present) start_draft(target_, targets_);
+      return;
+    }
+    start_image();
+    if (ancestor_ != nullptr && !merge_with_workspace()) return;
+    finish();
+  }
+
+  void take_staged() {
+    if (target_.record != nullptr) {
+      start_image();
+      finish();
+    } else if (target_.present) {
+      start_draft(target_, targets_);
+    }
+  }
+
+ private:
+  // True if the stage wins.
+  bool conflict(std::string reason, bool can_be_overruled = true) {
+    if (on_conflict_ == OnConflict::stage && can_be_overruled) return true;
+    target_.conflict = std::move(reason);
+    return false;
+  }
+
+  void find_ancestor() {
+    const Record* record = target_.record;
+    if (record == nullptr) return;
+    const Target& source = target_.moved_from != nullptr ? *target_.moved_from : target_;
+    if (&source == &target_ && target_.moved_to != nullptr) return;
+    base_ = source.base;
+    if (base_ == nullptr && record->origin && source.present &&
+        source.present->identity == record->origin->version.identity) {
+      // A name of a hard link that the stage never used.
+      base_ = &implied_base_.emplace(base_of_origin(snapshot_.state(), *record));
+    }
+    if (base_ != nullptr && type_of(base_->version) == (record->attributes.mode & S_IFMT)) ancestor_ = &source;
+  }
+
+  // What the workspace has at the path, unless it lives on.
+  bool check_displaced() {
+    const std::optional<Version>& present = target_.present;
+    if (!present || (target_.had_directory() && target_.gets_directory())) return true;
+    if (target_.had_directory() && !check_emptied()) return false;
+    const Base* base = target_.base;
+    if (ancestor_ == &target_ || target_.moved_to != nullptr) return true;
+    if (base == nullptr) {
+      if (target_.gets_directory()) return conflict("is not a directory in the workspace");
+      if (target_.record == nullptr || !target_.record->is_file() || !S_ISREG(present->attributes.mode)) {
+        return conflict("was added in the workspace too");
+      }
+      rival_ = true;
+      return true;
+    }
+    if (!base->overtaken && holds_base(workspace_, target_.path, *present, *base)) return true;
+    return conflict(fmt::format("was changed in the workspace, and {} in the stage",
+                                target_.record != nullptr ? "replaced" : "deleted"));
+  }
+
+  bool check_emptied() {
+    if (workspace_.holds_state(target_.path)) return conflict("holds the state directory", false);
+    std::vector<std::string> unseen;
+    for (DirectoryEntry& entry : workspace_.list(target_.path)) {
+      if (targets_.find(join(target_.path, entry.name)) == nullptr) unseen.push_back(std::move(entry.name));
+    }
+    if (unseen.empty()) return true;
+    const std::string others = unseen.size() > 1 ? fmt::format(" and {} more", with_commas(unseen.size() - 1)) : "";
+    return conflict(fmt::format("is {} in the stage, but the workspace has added {}{}",
+                                target_.moved_to != nullptr ? "renamed" : "deleted",
+                                printable(join(target_.path, std::ranges::min(unseen))), others),
+                    false);
+  }
+
+  void start_image() {
+    const Record& record = *target_.record;
+    image_ = {{{}, target_.change->attributes}, snapshot_.xattrs(record), record.target};
+  }
+
+  bool merge_with_workspace() {
+    const std::optional<Version>& theirs = ancestor_->present;
+    if (target_.gets_directory() && !ancestor_->had_directory() && (ancestor_ != &target_ || !theirs)) return true;
+    if (!theirs || type_of(*theirs) != type_of(base_->version)) {
+      const std::string what = theirs ? "has another type" : "was deleted";
+      if (ancestor_ == &target_) return conflict(what + " in the workspace, and was changed in the stage");
+      return conflict(fmt::format("is renamed from {}, which {} in the workspace", printable(ancestor_->path), what));
+    }
+    if (!merge_attributes(*theirs)) return false;
+    const Record& record = *target_.record;
+    const bool inherits = record.origin && record.origin->version.identity == base_->version.identity;
+    if (S_ISLNK(record.attributes.mode)) return merge_link(inherits);
+    if (!record.is_file()) return true;
+    if (inherits && record.borrows()) return follow();
+    if (base_->overtaken) {
+      return settle_text("was saved in the workspace between the stage's read of it and its write", std::nullopt);
+    }
+    if (holds_base(workspace_, ancestor_->path, *theirs, *base_)) {
+      if (ancestor_ == &target_) before_digest_ = base_->digest;
+      return true;
+    }
+    const auto mine = staged_content(snapshot_, record);
+    if (mine && base_->digest && mine->size <= kLargestText && mine->digest() == *base_->digest) {
+      target_.merged = true;
+      return follow();
+    }
+    if (same_bytes(mine, workspace_content(workspace_, ancestor_->path))) return true;
+    const auto old_text = read_text(kept_text(snapshot_, *base_));
+    return settle_text(old_text ? "was changed in the workspace on the same lines" : "was changed in the workspace too",
+                       old_text);
+  }
+
+  bool merge_attributes(const Version& theirs) {
+    layer::Attributes& mine = image_.version.attributes;
+    const layer::Attributes& old = base_->version.attributes;
+    const layer::Attributes& now = theirs.attributes;
+    if (mine.uid == old.uid && mine.gid == old.gid) std::tie(mine.uid, mine.gid) = std::tie(now.uid, now.gid);
+    if (mine.mode == old.mode) mine.mode = now.mode;
+    if (!S_ISDIR(now.mode) && !base_->version.untouched_in(theirs)) {
+      // A base holds no xattrs, so one that only the workspace has may be new there. The ctime of a hard link
+      // proves nothing, since it moves with each of its names.
+      for (auto& xattr : workspace_.xattrs(ancestor_->path)) {
+        if (std::ranges::count(image_.xattrs, xattr.first, &layer::Xattrs::value_type::first) != 0) continue;
+        if (now.links == 1 && old.links == 1) image_.xattrs.push_back(std::move(xattr));
+      }
+      std::ranges::sort(image_.xattrs);
+    }
+    return now.mode == old.mode || now.mode == mine.mode || conflict("was given another mode in the workspace");
+  }
+
+  bool merge_link(bool inherits) {
+    const std::string theirs = workspace_.read_link(ancestor_->path);
+    if (inherits || base_->digest == digest_of(image_.target)) {
+      image_.target = theirs;
+      return true;
+    }
+    return theirs == image_.target || holds_base(workspace_, ancestor_->path, *ancestor_->present, *base_) ||
+           conflict("points elsewhere in the workspace");
+  }
+
+  // The stage has not touched the bytes, so they are the workspace's, whatever those are now.
+  bool follow() {
+    followed_ = ancestor_->path;
+    const Version& theirs = *ancestor_->present;
+    const Record& record = *target_.record;
+    if (!record.borrows() || record.origin->version.identity != theirs.identity) {
+      image_.version.attributes.mtime = theirs.attributes.mtime;
+    }
+    return true;
+  }
+
+  // Without `old_text` nothing merges: the markers go around all that differs.
+  bool settle_text(const char* reason, const std::optional<std::string>& old_text) {
+    if (!old_text && on_conflict_ != OnConflict::markers) return conflict(reason);
+    const auto theirs = read_text(workspace_content(workspace_, rival_ ? target_.path : ancestor_->path));
+    const auto mine = read_text(staged_content(snapshot_, *target_.record));
+    if (!theirs || !mine) return conflict(old_text ? "was changed in the workspace too, and is not text" : reason);
+    // A line that neither side has makes an empty side differ from the base too.
+    Merged merged = merge_text(old_text.value_or(fmt::format("{}\n", random64())), *theirs, *mine, on_conflict_);
+    if (!merged.clean && on_conflict_ != OnConflict::markers) return conflict(reason);
+    target_.has_markers = !merged.clean;
+    target_.merged = merged.text != *mine;
+    if (rival_ || ancestor_ == &target_) before_digest_ = digest_of(*theirs);
+    bytes_ = std::move(merged.text);
+    image_.version.attributes.mtime = Time::now();
+    return true;
+  }
+
+  void finish() {
+    const Record& record = *target_.record;
+    if (rival_ && !same_bytes(staged_content(snapshot_, record), workspace_content(workspace_, target_.path)) &&
+        !settle_text("was added in the workspace too, with other contents", std::nullopt)) {
+      return;
+    }
+    if (record.borrows() && !followed_ && !bytes_ && !find_origin()) return;
+
+    Draft& draft = start_draft(target_, targets_);
+    if (draft.move.before) draft.move.before->digest = before_digest_;
+    const bool keeps_inode = record.is_directory() ? target_.had_directory()
+                                                   : followed_ == target_.path && record.attributes.links == 1 &&
+                                                         target_.present->attributes.links == 1;
+    if (keeps_inode) {
+      draft.move.in_place = true;
+      // Without them the two images could be equal, as those of a directory that is merely on the way.
+      draft.move.before->xattrs = workspace_.xattrs(target_.path);
+      draft.move.keeps_time = !record.owns(layer::kOwnMtime) || !record.borrows();
+      image_.version.identity = target_.present->identity;
+    } else if (!record.is_directory()) {
+      draft.source = choose_source(target_, targets_, image_, followed_, std::move(bytes_));
+    }
+    draft.move.after = std::move(image_);
+  }
+
+  // For what borrows from a path that is not its ancestor's.
+  bool find_origin() {
+    const layer::Origin& origin = *target_.record->origin;
+    if (target_.gets_directory()) {
+      return origin.path == target_.path ||
+             conflict(fmt::format("is renamed from {}, which cannot be read", printable(origin.path)), false);
+    }
+    const auto live = workspace_.stat(origin.path);
+    if (live && live->identity == origin.version.identity) followed_ = origin.path;
+    return followed_ || !target_.record->is_file() || snapshot_.data().stat(origin, workspace_) ||
+           conflict(fmt::format("has its contents from {}, which is gone from the workspace", printable(origin.path)),
+                    false);
+  }
+
+  Target& target_;
+  Targets& targets_;
+  const layer::Snapshot& snapshot_;
+  const layer::Workspace& workspace_;
+  const OnConflict on_conflict_;
+
+  const Target* ancestor_ = nullptr;
+  const Base* base_ = nullptr;  // the ancestor's
+  std::optional<Base> implied_base_;
+  bool rival_ = false;  // the workspace has a new file here too
+  Image image_;
+  std::optional<Digest> before_digest_;
+  // Where the bytes come from if not from the record: a merge, or the workspace at a path.
+  std::optional<std::string> bytes_;
+  std::optional<std::string_view> followed_;
+};
+
+}  // namespace
+
+void resolve(Target& target, Targets& targets, OnConflict on_conflict) {
+  Resolver(target, targets, on_conflict).resolve();
+}
+
+void take_staged(Target& target, Targets& targets) {
+  Resolver(target, targets, OnConflict::stage).take_staged();
+}
+
+void take_bytes(Target& target, const Targets& targets, std::string bytes) {
+  const Time now = Time::now();
+  Image image{{{}, {.atime = now, .mtime = now, .mode = S_IFREG | 0644, .uid = geteuid(), .gid = getegid()}}};
+  if (target.present && S_ISREG(target.present->attributes.mode)) {
+    image = image_at(targets.snapshot().workspace(), std::string(target.path), *target.present);
+    image.version.attributes.mtime = now;
+  }
+  const auto displaced = target.draft && target.draft->move.before ? target.draft->move.before->digest : std::nullopt;
+  Draft& draft = start_draft(target, targets);
+  if (displaced) draft.move.before->digest = displaced;
+  draft.move.after = std::move(image);
+  draft.source.bytes = std::move(bytes);
+}
+
+void yield_to_workspace(Targets& targets, OnConflict on_conflict) {
+  // Even where the stage wins, a directory stays if it holds what the stage never saw. Nothing staged is lost by that.
+  const auto yields = [&](const Target& target) {
+    return on_conflict == OnConflict::workspace || (on_conflict == OnConflict::stage && target.record == nullptr);
+  };
+  std::vector<Target*> lost;
+  for (Target* target : targets.all()) {
+    if (target->selected && !target->conflict.empty() && yields(*target)) lost.push_back(target);
+  }
+  spread(lost, &Target::needed_by, [&](Target& target) {
+    if (!target.selected || (!target.draft && target.conflict.empty())) return false;
+    target.draft.reset();
+    target.conflict = yields(target) ? "" : "replaces a directory to which the workspace has added";
+    return target.conflict.empty();
+  });
+}
+
+}  // namespace stage::stager

@@ -1,0 +1,116 @@
+#include "stager/apply/plan/targets.h"
+
+#include <algorithm>
+
+namespace stage::stager {
+namespace {
+
+void depend(Target& target, Target& needed) {
+  target.needs.push_back(&needed);
+  needed.needed_by.push_back(&target);
+}
+
+void tie_together(Target& one, Target& other) {
+  depend(one, other);
+  depend(other, one);
+}
+
+}  // namespace
+
+Targets::Targets(const layer::Snapshot& snapshot, const Changes& changes) : snapshot_(snapshot) {
+  for (const Change& change : changes) {
+    Target& target = at(change.path);
+    target.change = &change;
+    target.record = change.record;
+    target.present = change.present;
+    target.base = change.base;
+  }
+  for (const Change& change : changes) {
+    if (change.kind != Kind::renamed) continue;
+    Target& source = at(change.old_path);
+    if (source.change == nullptr) {
+      source.change = &change;
+      source.present = change.old_present;
+      source.base = change.old_base;
+    }
+    source.moved_to = find(change.path);
+    source.moved_to->moved_from = &source;
+  }
+  all_.reserve(by_path_.size());
+  for (auto& [path, target] : by_path_) all_.push_back(&target);
+  link_dependencies();
+  find_idle();
+}
+
+Target& Targets::at(const std::string& path) {
+  const auto found = by_path_.try_emplace(by_path_.end(), path);
+  found->second.path = found->first;
+  return found->second;
+}
+
+Target& Targets::add(const std::string& path) {
+  Target& target = at(path);
+  target.present = snapshot_.workspace().stat(path);
+  all_.insert(std::ranges::lower_bound(all_, target.path, {}, &Target::path), &target);
+  return target;
+}
+
+Target* Targets::find(std::string_view path) {
+  const auto found = by_path_.find(path);
+  return found == by_path_.end() ? nullptr : &found->second;
+}
+
+std::vector<Target*> Targets::within(std::string_view directory) {
+  if (directory.empty()) return all_;
+  std::vector<Target*> found;
+  if (Target* own = find(directory)) found.push_back(own);
+  const std::string prefix = std::string(directory) + "/";
+  for (auto next = by_path_.lower_bound(prefix); next != by_path_.end() && next->first.starts_with(prefix); ++next) {
+    found.push_back(&next->second);
+  }
+  return found;
+}
+
+void Targets::link_dependencies() {
+  std::map<const layer::Record*, Target*> last_names;
+  for (Target* target : all_) {
+    Target* parent = target->parent = target->path.empty() ? nullptr : find(parent_of(target->path));
+    if (parent != nullptr) {
+      parent->children.push_back(target);
+      if (target->record != nullptr && !parent->had_directory()) depend(*target, *parent);
+      if (parent->had_directory() && !parent->gets_directory()) depend(*parent, *target);
+    }
+    if (target->record == nullptr) continue;
+    if (target->moved_from != nullptr) {
+      // A directory's files move by themselves, so its new name can come first.
+      target->gets_directory() ? depend(*target->moved_from, *target) : tie_together(*target, *target->moved_from);
+    }
+    if (!target->gets_directory() && target->record->attributes.links > 1) {
+      if (Target* last = std::exchange(last_names[target->record], target)) tie_together(*target, *last);
+    }
+  }
+}
+
+void Targets::find_idle() {
+  const layer::State& state = snapshot_.state();
+  if (find("") == nullptr && state.record(layer::kRootId) != nullptr)
+    idle_.push_back({"", state.record(layer::kRootId)});
+  snapshot_.for_each_entry([&](const std::string& path, const layer::Record& record) {
+    if (find(path) != nullptr) return;
+    idle_.push_back({path, &record});
+    if (!record.is_directory() && record.attributes.links > 1) idle_names_[&record] = path;
+  });
+  for (const auto& [directory, claims] : state.all_claims()) {
+    for (const auto& [name, base] : claims) {
+      std::string path = join(directory, name);
+      if (find(path) == nullptr && state.find(path) == nullptr) idle_.push_back({std::move(path), nullptr});
+    }
+  }
+}
+
+const std::string* Targets::idle_name_of(const layer::Record& record) const {
+  const auto found = idle_names_.find(&record);
+  return found == idle_names_.end() ? nullptr : &found->second;
+}
+
+}  // namespace stage::stager

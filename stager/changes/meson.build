@@ -1,0 +1,11 @@
+changes_lib = static_library('changes',
+  'changes.cpp',
+  'classifier.cpp',
+  'git_summary.cpp',
+  'hard_links.cpp',
+  'merge.cpp',
+  'selection.cpp',
+  'summary.cpp',
+  dependencies: [git_dep, libgit2_headers_dep],
+)
+changes_dep = declare_dependency(link_with: changes_lib, dependencies: [git_dep])

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "stager/changes/changes.h"
+
+// Changes as a patch sees them: what one path holds before and after.
+namespace stage::stager {
+
+// An entry in some state of a view. It points into a Snapshot.
+struct Side {
+  const layer::Snapshot* snapshot = nullptr;
+  std::string path;
+  uint32_t mode = 0;  // with the file type
+  uint64_t size = 0;
+  // Where its bytes are: the first of these that is set, else in the workspace at `path`.
+  std::optional<std::string> merged;
+  const layer::Record* record = nullptr;
+  const layer::Base* base = nullptr;
+
+  bool is_directory() const { return S_ISDIR(mode); }
+  // Of a regular file. Nothing if the bytes are gone or may not be read.
+  std::optional<layer::Content> content() const;
+  // A file's bytes or a symlink's target, on the same terms.
+  std::optional<std::string> bytes() const;
+};
+
+// For two files or symlinks. It reads them only if it must.
+bool same_content(const Side& before, const Side& after);
+
+// At least one side is set. A rename has both, with different paths.
+struct Delta {
+  std::optional<Side> before;
+  std::optional<Side> after;
+  std::string moved_from;  // the stage moved `after` here from that path
+  int similarity = 0;      // of a rename, in per cent
+  bool ignored = false;
+
+  const std::string& path() const { return after ? after->path : before->path; }
+  bool is_rename() const { return before && after && before->path != after->path; }
+};
+
+// Sorted by path.
+using Deltas = std::vector<Delta>;
+
+// From the workspace as it is now to what applying `changes` would make of it. None is a rename yet.
+Deltas deltas_of(const layer::Snapshot& snapshot, const Changes& changes);
+// From one state of a volume to another. None is a rename yet.
+Deltas deltas_between(const layer::Snapshot& from, const layer::Snapshot& to);
+// The same for just these paths, of two states of the snapshot's volume.
+Deltas deltas_at(const layer::Snapshot& snapshot, const layer::State& from, const layer::State& to,
+                 std::vector<std::string> paths);
+
+// Joins each deleted file with the added one that it became: by a move, or by being at least half the same.
+void find_renames(Deltas& deltas);
+
+// The deltas that `paths` cover. A PATH that covers none is an Error.
+Deltas select_deltas(Deltas deltas, const std::vector<std::string>& paths);
+
+}  // namespace stage::stager

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <functional>
+#include <string_view>
+
+#include "stager/diff/deltas.h"
+#include "stager/diff/hunks.h"
+
+namespace stage::stager {
+
+using Sink = std::function<void(std::string_view bytes)>;
+
+struct PatchOptions {
+  bool binary = false;  // binary files in a form that `git apply` takes
+  bool color = false;
+  bool escape = false;  // for a terminal: control characters in contents become visible
+  // True for a path whose contents must not be shown. Such a file gets its header, and a line that says so.
+  std::function<bool(std::string_view path)> withhold;
+};
+
+// What a patch does not carry.
+struct Omissions {
+  size_t git = 0;            // in a `.git`
+  size_t ignored = 0;        // by the workspace's ignore rules
+  size_t inexpressible = 0;  // empty directories, special files, xattrs, and mode bits other than "executable"
+  size_t binary = 0;         // named without their bytes
+  size_t unreadable = 0;     // their bytes are gone or may not be read
+};
+
+// Leaves what a patch can hold, files and symlinks, and finds the renames among them.
+Omissions prepare_patch(Deltas& deltas, bool keep_ignored);
+// In git's format. Adds to `omissions`.
+void write_patch(const Deltas& prepared, const PatchOptions& options, const Sink& sink, Omissions& omissions);
+// Both steps, for classified changes.
+Omissions write_patch(const layer::Snapshot& snapshot, const Changes& changes, const PatchOptions& options,
+                      const Sink& sink);
+// From its "@@" line on.
+void write_hunk(const Hunk& hunk, const PatchOptions& options, const Sink& sink);
+
+// As `git diff --stat` and `--name-status` write them.
+void write_stat(const Deltas& prepared, bool color, const Sink& sink);
+void write_name_status(const Deltas& prepared, const Sink& sink);
+
+}  // namespace stage::stager

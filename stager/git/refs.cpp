@@ -1,0 +1,150 @@
+#include "stager/git/refs.h"
+
+#include <set>
+
+namespace stage::stager {
+namespace {
+
+constexpr std::string_view kUnknown = "?";
+constexpr std::string_view kSymbolic = "ref: ";
+
+// With its newline.
+std::string_view take_line(std::string_view& text) {
+  const size_t size = std::min(text.find('\n'), text.size() - 1) + 1;
+  return std::exchange(text, text.substr(size)).substr(0, size);
+}
+
+std::string_view trimmed(std::string_view text) {
+  return text.substr(0, text.find_last_not_of("\n\r ") + 1);
+}
+
+RefValue find_in(const PackedRefs& refs, std::string_view name) {
+  const auto found = refs.find(name);
+  return found == refs.end() ? RefValue() : found->second;
+}
+
+// A line of a reflog starts with the old value and the new one.
+RefValue last_logged(std::string_view log) {
+  log = trimmed(log);
+  log.remove_prefix(log.rfind('\n') + 1);
+  const size_t space = log.find(' ');
+  return space == std::string_view::npos ? RefValue() : std::string(log.substr(space + 1, space));
+}
+
+}  // namespace
+
+RefValue parse_ref(const std::optional<std::string>& bytes) {
+  return bytes ? RefValue(trimmed(*bytes)) : std::nullopt;
+}
+
+PackedRefs parse_packed_refs(std::string_view bytes) {
+  PackedRefs refs;
+  while (!bytes.empty()) {
+    const std::string_view line = trimmed(take_line(bytes));
+    const size_t space = line.find(" refs/");
+    if (space == std::string_view::npos) continue;
+    // A staged file is untrusted, and its names become paths.
+    const std::string_view name = line.substr(space + 1);
+    if (normalize("/" + std::string(name)).substr(1) != name || name.find('\0') != std::string_view::npos) continue;
+    refs.emplace(name, line.substr(0, space));
+  }
+  return refs;
+}
+
+std::string without_packed_ref(std::string_view bytes, std::string_view name) {
+  const std::string ending = " " + std::string(name);
+  std::string kept;
+  for (bool dropping = false; !bytes.empty();) {
+    const std::string_view line = take_line(bytes);
+    // A line with "^" belongs to the tag above it.
+    dropping = line.starts_with('^') ? dropping : trimmed(line).ends_with(ending);
+    if (!dropping) kept += line;
+  }
+  return kept;
+}
+
+std::string branch_in(const RefValue& value) {
+  const std::string name = value && value->starts_with(kSymbolic) ? value->substr(kSymbolic.size()) : "";
+  return name.starts_with("refs/") && normalize("/" + name).substr(1) == name ? name : "";
+}
+
+std::string short_ref_name(std::string_view name) {
+  for (const std::string_view prefix : {"refs/heads/", "refs/"}) {
+    if (name.starts_with(prefix)) return std::string(name.substr(prefix.size()));
+  }
+  return std::string(name);
+}
+
+Refs::Refs(const layer::Snapshot& snapshot, std::string directory)
+    : snapshot_(snapshot), directory_(std::move(directory)), commits_(snapshot, directory_) {
+  const GitFile packed = file("packed-refs");
+  base_ = stage_ = user_ = parse_packed_refs(packed.in_workspace().value_or(""));
+  if (packed.is_staged()) {
+    stage_ = parse_packed_refs(packed.in_stage().value_or(""));
+    base_ = parse_packed_refs(packed.in_base().value_or(""));
+  } else if (const auto present = snapshot.workspace().stat(join(directory_, "packed-refs"))) {
+    repacked_unseen_ = present->attributes.mtime > oldest_change(snapshot, directory_).value_or(Time{});
+  }
+}
+
+std::vector<std::string> Refs::candidates(const std::vector<std::string_view>& paths) const {
+  std::set<std::string> names;
+  for (const std::string_view path : paths) {
+    const std::string_view name = relative_to(path, directory_);
+    if (name.starts_with("refs/") && !name.ends_with(".lock") && file(name).is_staged()) names.emplace(name);
+  }
+  // A loose ref that the stage deleted is no change once the user has packed it.
+  for (const auto& [claimed, claims] : snapshot_.state().all_claims()) {
+    if (!is_within(claimed, join(directory_, "refs"))) continue;
+    for (const auto& [name, base] : claims) {
+      if (S_ISREG(base.version.attributes.mode) && !name.ends_with(".lock"))
+        names.insert(join(relative_to(claimed, directory_), name));
+    }
+  }
+  for (const auto& [one, other] : {std::pair(&base_, &stage_), std::pair(&stage_, &base_)}) {
+    for (const auto& [name, value] : *one) {
+      if (find_in(*other, name) != value) names.insert(name);
+    }
+  }
+  return {names.begin(), names.end()};
+}
+
+RefValue Refs::users(const std::string& name) const {
+  const RefValue loose = parse_ref(file(name).in_workspace());
+  return loose ? loose : find_in(user_, name);
+}
+
+Ref Refs::compare(const std::string& name) {
+  const GitFile loose = file(name);
+  Ref ref{.stage = parse_ref(loose.in_stage()), .user = users(name)};
+  // To delete a ref that is packed, the stage would have rewritten packed-refs.
+  if (!ref.stage && (loose.base() == nullptr || file("packed-refs").is_staged())) ref.stage = find_in(stage_, name);
+  if (loose.base() != nullptr) {
+    ref.base = base_of_loose(loose, ref);
+  } else {
+    ref.base = loose.is_staged() ? base_of_packed(name) : find_in(base_, name);
+  }
+  // Whatever the user did, nothing is lost if the stage has built on it.
+  if (ref.base == kUnknown && ref.stage && ref.user && commits_.count(*ref.user, {*ref.stage}) == 0)
+    ref.base = ref.user;
+  return ref;
+}
+
+RefValue Refs::base_of_loose(const GitFile& loose, const Ref& ref) const {
+  if (auto value = parse_ref(loose.in_base())) return value;
+  for (const RefValue& value : {ref.stage, ref.user}) {
+    if (value && !loose.base()->overtaken && loose.base()->digest == digest_of(*value + "\n")) return value;
+  }
+  return RefValue(kUnknown);
+}
+
+RefValue Refs::base_of_packed(const std::string& name) const {
+  RefValue packed = find_in(base_, name);
+  if (!repacked_unseen_) return packed;
+  if (const auto log = file("logs/" + name).in_base()) {
+    if (auto logged = last_logged(*log)) return logged;
+  }
+  return packed ? RefValue(kUnknown) : std::nullopt;
+}
+
+}  // namespace stage::stager

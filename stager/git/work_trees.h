@@ -1,0 +1,51 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "data/workspace.h"
+
+namespace stage::stager {
+
+struct WorkTree {
+  std::string top;
+  std::string git_directory;
+};
+
+// As git does, takes a file that cannot be read for an empty one. It never waits, as for a fifo.
+std::string read_git_file(const std::string& path);
+
+// The nearest real git work tree that holds an absolute path, or starts there.
+std::optional<WorkTree> find_work_tree(std::string directory);
+// The git directory of a work tree that starts at `top`; for a linked one, the directory that it shares with the
+// others.
+std::optional<std::string> common_git_directory(const std::string& top);
+
+// What the real git work trees in and around a workspace say of its paths. It reads nothing that is staged, and only
+// the directories above the paths that it is asked about.
+class WorkTrees {
+ public:
+  explicit WorkTrees(const layer::Workspace& workspace);
+  ~WorkTrees();
+
+  // A tracked file, and a directory that holds one, is never ignored. Outside a work tree nothing is.
+  bool ignores(std::string_view path, bool is_directory);
+  // The directories, as workspace paths, from which the repositories around `path` take their hooks.
+  const std::vector<std::string>& hook_directories(std::string_view path);
+
+ private:
+  class Repository;
+  struct Directory;
+
+  const Directory& directory(std::string_view path);
+  const Directory& enter(const Directory* parent, std::string absolute);
+
+  const layer::Workspace& workspace_;
+  std::vector<std::unique_ptr<Repository>> repositories_;
+  std::vector<std::unique_ptr<Directory>> directories_;
+  StringMap<const Directory*> by_path_;
+};
+
+}  // namespace stage::stager
