@@ -86,6 +86,11 @@ enum Own : uint8_t {
   kOwnXattrs = 16,
   kOwnContent = 32,  // a file's bytes are its blob; a directory shows no workspace entries
   kOwnAll = 63,
+  // It stays staged even while it equals the workspace's entry: a directory that both sides made, or one of git's
+  // files that belongs with a changed one.
+  kHeld = 64,
+  // Of a hard link: its other names in the workspace have been looked for, and those that were found have entries.
+  kNamesKnown = 128,
 };
 
 struct Record {

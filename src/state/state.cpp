@@ -32,6 +32,17 @@ void for_each_unmatched(const Map& wanted, const Map& found, bool compare_values
   }
 }
 
+// Below 2^53, so that programs which hold an inode number in a double can tell files apart.
+NodeId hashed_id(const Identity& identity, uint64_t salt) {
+  const std::array<uint64_t, 3> key{identity.inode, identity.birth, identity.device};
+  return NodeId{1} << 52 | hash64({reinterpret_cast<const char*>(key.data()), sizeof key}, salt) >> 12;
+}
+
+NodeId first_id(const Identity& identity) {
+  const bool keeps_number = identity.device == 0 && identity.inode > kRootId && !State::is_new_id(identity.inode);
+  return keeps_number ? identity.inode : hashed_id(identity, 0);
+}
+
 }  // namespace
 
 void State::apply(Step step) {
@@ -128,34 +139,35 @@ const Base* State::claim(std::string_view workspace_directory, Name name) const 
   return claims != nullptr ? find_in(*claims, std::string_view(name)) : nullptr;
 }
 
-State::Match State::match(const Version& version) const {
-  const Identity& identity = version.identity;
-  // Below 2^53, so that programs which hold an inode number in a double can tell files apart.
-  const auto hashed = [&](uint64_t salt) {
-    const std::array<uint64_t, 3> key{identity.inode, identity.birth, identity.device};
-    return NodeId{1} << 52 | hash64({reinterpret_cast<const char*>(key.data()), sizeof key}, salt) >> 12;
-  };
-  const bool keeps_number = identity.device == 0 && identity.inode > kRootId && !is_new_id(identity.inode);
-  const NodeId first = keeps_number ? identity.inode : hashed(0);
-
-  // A lone file that turns up under a new name was moved by the user, and is not the one that the stage changed.
-  if (version.attributes.links > 1 && !S_ISDIR(version.attributes.mode)) {
-    for (const NodeId id : {first, hashed(1)}) {
-      const Record* staged = record(id);
-      if (staged != nullptr && staged->origin && staged->origin->version.identity == identity &&
-          staged->origin->version.attributes.links > 1) {
-        return {id, staged};
-      }
+const Record* State::record_of_link(const Identity& identity) const {
+  for (const NodeId id : {first_id(identity), hashed_id(identity, 1)}) {
+    const Record* staged = record(id);
+    if (staged != nullptr && staged->origin && staged->origin->version.identity == identity &&
+        staged->origin->version.attributes.links > 1) {
+      return staged;
     }
   }
-  NodeId id = first;
-  for (uint64_t salt = 1; records_.contains(id); ++salt) id = hashed(salt);
+  return nullptr;
+}
+
+State::Match State::match(const Version& version) const {
+  // A lone file that turns up under a new name was moved by the user, and is not the one that the stage changed.
+  if (version.attributes.links > 1 && !S_ISDIR(version.attributes.mode)) {
+    if (const Record* staged = record_of_link(version.identity)) return {staged->id, staged};
+  }
+  NodeId id = first_id(version.identity);
+  for (uint64_t salt = 1; records_.contains(id); ++salt) id = hashed_id(version.identity, salt);
   return {id, nullptr};
+}
+
+const Base* State::claim_of_origin(const Record& staged) const {
+  const Base* base = staged.origin ? claim(staged.origin->path) : nullptr;
+  return base != nullptr && base->version.identity == staged.origin->version.identity ? base : nullptr;
 }
 
 bool State::is_hollow(const Record& staged, std::string_view workspace_path) const {
   if (!staged.borrows() || staged.origin->path != workspace_path) return false;
-  if ((staged.own & (kOwnMode | kOwnOwner | kOwnXattrs)) != 0) return false;
+  if ((staged.own & (kOwnMode | kOwnOwner | kOwnXattrs | kHeld)) != 0) return false;
   if (!staged.is_directory()) return staged.attributes.links == 1;
   const Entries* names = entries(staged.id);
   return names == nullptr || std::all_of(names->begin(), names->end(), [&](const auto& entry) {

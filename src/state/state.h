@@ -60,6 +60,10 @@ class State {
   };
   // The id under which the view shows an unclaimed workspace entry.
   Match match(const Version& version) const;
+  // The record of a hard link that came from this workspace inode, however many names the inode has now.
+  const Record* record_of_link(const Identity& identity) const;
+  // The claim at the path that a record came from, unless that is now another file's.
+  const Base* claim_of_origin(const Record& record) const;
 
   // True for a node in its own place that holds nothing of the stage's but times: it exists only while its origin does.
   bool is_hollow(const Record& staged, std::string_view workspace_path) const;
