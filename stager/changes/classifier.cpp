@@ -5,6 +5,8 @@
 namespace stage::stager {
 namespace {
 
+constexpr uint32_t kSubmoduleMode = 0160000;
+
 // A rename or change of type that has a wanted side is wanted.
 bool is_ignored(const Change& change, Classifier& classifier) {
   if (!classifier.ignores(change.path, change.is_directory())) return false;
@@ -35,10 +37,16 @@ bool Classifier::ignores(std::string_view path, bool is_directory) {
 }
 
 bool Classifier::guards(std::string_view path, const Change& change) {
-  const bool is_link = S_ISLNK(change.new_type());
-  const bool is_directory = change.is_directory();
+  if (trees_ && S_ISDIR(change.old_type()) && guards_.holds(path, true)) return true;
+  // A deleted symlink leads nowhere, so it counts as a file.
+  return guards(path, change.is_directory() ? S_IFDIR : change.new_type());
+}
+
+bool Classifier::guards(std::string_view path, uint32_t mode) {
+  const bool is_link = S_ISLNK(mode);
+  const bool is_directory = S_ISDIR(mode) || (mode & S_IFMT) == kSubmoduleMode;
   if (!trees_) return guards_.holds(join(".git", path), is_directory);
-  if (guards_.holds(path, is_directory) || (S_ISDIR(change.old_type()) && guards_.holds(path, true))) return true;
+  if (guards_.holds(path, is_directory)) return true;
   if (is_link && stands_for_guarded_directory(path)) return true;
   if (!guards_git_) return false;
   for (const std::string& hooks : trees_->hook_directories(path)) {

@@ -17,6 +17,9 @@ class Classifier {
   bool ignores(std::string_view path, bool is_directory);
   // `path` is a name of `change`: either, if that is a rename.
   bool guards(std::string_view path, const Change& change);
+  // For a path that has no Change, such as one that only a commit changes. `mode` is a file's st_mode or the mode of an
+  // entry in a git tree; for a deleted entry, give the one that it had. A submodule counts as a directory.
+  bool guards(std::string_view path, uint32_t mode);
 
  private:
   bool stands_for_guarded_directory(std::string_view path) const;
