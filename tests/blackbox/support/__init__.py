@@ -1,6 +1,6 @@
 """What the black-box tests share. DEVELOPERS.md has the tour."""
 
-from support.prerequisites import need_program, require
+from support.prerequisites import need_program, new_git, require
 from support.processes import is_alive, mounts_under, wait_for
 from support.stage import BINARY, REPOSITORY, Result, Stage
 from support.terminal import Terminal
@@ -16,6 +16,7 @@ __all__ = [
     "is_alive",
     "mounts_under",
     "need_program",
+    "new_git",
     "require",
     "snapshot",
     "wait_for",

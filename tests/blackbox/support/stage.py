@@ -65,6 +65,7 @@ class Stage:
             "PATH": f"{self.scratch}/bin:/usr/bin:/bin:/usr/sbin:/sbin:/usr/local/bin",
             "HOME": str(self.home),
             "STAGE_HOME": str(self.state),
+            "STAGE_CHECK_INVARIANTS": "1",
             "SHELL": "/bin/sh",
             "LANG": "C.UTF-8",
             "TERM": "xterm",
