@@ -29,6 +29,7 @@ def pytest_addoption(parser):
     parser.addoption("--seed", type=int, help="run the model and kill tests with just this seed")
     parser.addoption("--seeds", type=int, default=1, help="with --seed, run the model test with this many from there")
     parser.addoption("--operations", type=int, help="the length of each model test")
+    parser.addoption("--shrink", action="store_true", help="shorten a failing story of the two actors")
     parser.addoption("--kills", type=int, help="how often the kill test kills the server")
     parser.addoption("--keep", action="store_true", help="keep the scratch directories of failed tests")
 

@@ -1,0 +1,86 @@
+"""Plays the steps of a story again: as a twin without its spare checkpoints, or fewer of them to shorten a failure."""
+
+import contextlib
+from dataclasses import replace
+
+from model.actors import Broken, demand
+from model.actors.file_laws import demand_same
+from model.actors.sight import read_git, read_tree
+from model.actors.story import Story
+from model.actors.world import World, within_a_second
+
+
+@contextlib.contextmanager
+def new_world(stage, git_format):
+    world = World(stage, git_format)
+    try:
+        yield world
+    finally:
+        world.unmount()
+
+
+def check_twin(stage, git_format, outcomes):
+    """A checkpoint never changes an outcome. An unmount makes one too, so the twin stays mounted."""
+    used = {outcome.step.label for outcome in outcomes if outcome.step.kind != "checkpoint"}
+    with new_world(stage, git_format) as world:
+        read_tree(world.view)
+        for number, (step, code, sight) in enumerate(outcomes, 1):
+            if step.kind == "remount" or (step.kind == "checkpoint" and step.label not in used):
+                continue
+            done = world.perform(replace(step, unmounted=False))
+            rule = "manual: without the spare checkpoints and unmounts"
+            try:
+                if done and step.actor == "stage":
+                    demand(done.code == code, f"{rule}, a verb exits otherwise", f"{done.code}, not {code}: {done.err}")
+                demand_same(
+                    sight.workspace.entries, read_tree(world.workspace).entries, f"{rule}, the workspace differs"
+                )
+                within_a_second(lambda: _compare_view(world, step, sight, rule))  # noqa: B023
+            except Broken as broken:
+                raise Broken(broken.rule, f"at step {number}, {step.shell()}\n{broken}") from None
+
+
+def _compare_view(world, step, sight, rule):
+    demand_same(sight.view.entries, read_tree(world.view).entries, f"{rule}, the view differs")
+    if step.kind in ("apply", "undo"):
+        demand_same(sight.workspace_git, read_git(world.git, world.workspace), f"{rule}, the workspace's git differs")
+    if step.kind == "git" and step.actor == "agent":
+        demand_same(sight.view_git, read_git(world.git, world.view), f"{rule}, the view's git differs")
+
+
+def play(stage, git_format, steps_for, with_twin=True):
+    """Gives the Story, and what broke or None. `steps_for(story)` yields the steps."""
+    try:
+        with new_world(stage, git_format) as world:
+            story = Story(world)
+            for step in steps_for(story):
+                story.take(step)
+        story.said = ""
+        if with_twin:
+            check_twin(stage, git_format, story.outcomes)
+    except Broken as broken:
+        return story, broken
+    return story, None
+
+
+def shrink(stage, git_format, story, broken):
+    """Leaves out steps for as long as the same rule breaks."""
+    with_twin = "spare checkpoints" in broken.rule
+
+    def still_breaks(steps):
+        nonlocal story, broken
+        shorter, found = play(stage, git_format, lambda new: filter(new.is_possible, steps), with_twin)
+        if found and found.rule == broken.rule:
+            story, broken = shorter, found
+        return story is shorter
+
+    still_breaks([replace(step, unmounted=False) for step in story.steps])
+    size = max(len(story.steps) // 3, 1)
+    while size:
+        at = 0
+        while at < len(story.steps) - (not with_twin):
+            end = min(at + size, len(story.steps) - (not with_twin))
+            if not still_breaks(story.steps[:at] + story.steps[end:]):
+                at += size
+        size //= 2
+    return story, broken

@@ -1,0 +1,149 @@
+"""Takes each step, looks at both sides, and calls the checks."""
+
+import contextlib
+from typing import NamedTuple
+
+from model.actors import Broken, file_laws, git_laws
+from model.actors.ledger import Ledger, Past
+from model.actors.sight import differing, is_directory, read_git, read_tree
+from model.actors.verbs import Stage, Verb
+from model.actors.watcher import Watcher
+from model.actors.world import within_a_second
+
+CHANGING_VERBS = ("apply", "discard", "undo", "restore")
+
+
+class Outcome(NamedTuple):
+    step: object
+    code: int | None
+    sight: object
+
+
+class Story:
+    def __init__(self, world):
+        self.world = world
+        self.sight = world.look_at_workspace()
+        self.sight.view, self.sight.view_git = read_tree(world.view), read_git(world.git, world.view)
+        self.sight.status = world.status()
+        self.past = Past(self.sight)
+        self.stages = {world.name: Stage(Ledger(self.past))}
+        self.steps = []
+        self.outcomes = []
+        self.said = ""  # by the last command
+
+    @property
+    def stage(self):
+        return self.stages[self.world.name]
+
+    def is_possible(self, step):
+        """Not if a shorter story has lost the step that made its checkpoint or its stage."""
+        if step.kind == "switch":
+            return step.name in self.stages
+        return step.kind == "checkpoint" or not step.label or step.label in self.stage.checkpoints
+
+    def take(self, step):
+        self.steps.append(step)
+        self.past.now += 1
+        self.said = ""
+        before = self.sight
+        if step.actor == "stage" and step.kind not in ("remount", "switch"):
+            done, after = self._take_verb(step, before)
+        else:
+            done, after = self._take_other(step, before)
+        self._check_both_sides(step, before, after)
+        self.sight = after
+        self.outcomes.append(Outcome(step, done and done.code, after))
+
+    def _perform(self, step, before):
+        done = self.world.perform(step)
+        self.said = f"exit {done.code}\n{done.err}" if done else ""
+        after = self.world.look_at_workspace(before)
+        after.status = self.world.status()
+        after.view_git = before.view_git
+        within_a_second(lambda: self._look_at_view(step, after))
+        return done, after
+
+    def _look_at_view(self, step, after):
+        after.view = read_tree(self.world.view)
+        file_laws.check_unlisted(after)
+        if step.kind not in ("edit", "move", "link") or step.unmounted:
+            after.view_git = read_git(self.world.git, self.world.view)
+
+    def _take_other(self, step, before):
+        done, after = self._perform(step, before)
+        self.past.record(step, before, after)
+        if step.actor != "user":
+            file_laws.check_workspace_untouched(before, after)
+        if step.actor == "agent":
+            self._record_agent(step, done, before, after)
+        return done, after
+
+    def _record_agent(self, step, done, before, after):
+        ledger = self.stage.ledger
+        if done.code == 0 or step.kind == "git":
+            ledger.record_files(step, before, after)
+        if step.kind == "git":
+            ledger.record_git(before, after)
+
+    def _take_verb(self, step, before):
+        world = self.world
+        with contextlib.closing(Watcher()) as watcher:
+            is_watched = step.kind in CHANGING_VERBS and not step.unmounted
+            if is_watched:
+                watcher.watch(world.view, ["", *(p for p, entry in before.view.entries.items() if is_directory(entry))])
+            objects = git_laws.objects(world) if step.kind in ("apply", "undo") else set()
+            stamp, entries = world.stamp(), world.undo_entries()
+            done, after = self._perform(step, before)
+            verb = Verb(world, self.stage, step, done, before)
+            verb.judge(after)
+            if before.git_files != after.git_files:
+                git_laws.check_verb(world, done.err, objects, before, after)
+            file_laws.check_times(stamp, before, after)
+            if is_watched:
+                within_a_second(lambda: file_laws.check_heard(watcher, before, after))
+        self.past.record(step, before, after)
+        verb.record(after, is_undoable=bool(world.undo_entries() - entries))
+        if step.kind == "fork":
+            self._record_fork(step)
+        return done, after
+
+    def _record_fork(self, step):
+        checkpoints = self.stage.checkpoints
+        labels = list(checkpoints)
+        kept = labels[: labels.index(step.label) + 1] if step.label else labels
+        ledger = checkpoints[step.label] if step.label else self.stage.ledger
+        self.stages[step.name] = Stage(ledger.copy(), {label: checkpoints[label].copy() for label in kept})
+
+    def _check_both_sides(self, step, before, after):
+        world = self.world
+        for stage in self.stages.values():
+            for ledger in stage.ledger, *stage.checkpoints.values(), *(entry.ledger for entry in stage.undoable):
+                ledger.follow_links(after.workspace)
+
+        def check_view():
+            try:
+                file_laws.check_view(self.stage.ledger, after)
+                git_laws.check_view(self.stage.ledger, after)
+            except Broken:
+                self._look_at_view(step, after)
+                raise
+
+        within_a_second(check_view)
+        has_git_changed = before.git_files != after.git_files
+        if has_git_changed and step.actor != "user":
+            git_laws.check_sound(world, world.workspace)
+        if self.stage.ledger.git_used_at is not None and (
+            has_git_changed or step.kind in ("git", "switch", *CHANGING_VERBS)
+        ):
+            git_laws.check_sound(world, world.view)
+        if step.actor == "user" and not step.unmounted and self._may_lag(before, after):
+            world.remount()
+            self._look_at_view(step, after)
+            check_view()
+
+    def _may_lag(self, before, after):
+        """A moved or linked file shows the user's edit within a second, but the model cannot tell what to wait for.
+        A new mount shows it at once, and so keeps the next step from racing."""
+        ledger = self.stage.ledger
+        changed = differing(before.workspace.versions(), after.workspace.versions())
+        return any(ledger.may_differ(path) for path in changed)
