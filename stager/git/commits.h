@@ -1,30 +1,23 @@
 #pragma once
 
-#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
-#include "layer/snapshot.h"
+#include "stager/git/repository.h"
 
 namespace stage::stager {
 
-// The commits of one git directory, the stage's and the workspace's together. It reads objects and nothing else, so no
-// configuration has a say.
+// Counts the commits of one git directory, the stage's and the workspace's together.
 class Commits {
  public:
-  Commits(const layer::Snapshot& snapshot, std::string directory);
-  ~Commits();
+  Commits(const layer::Snapshot& snapshot, std::string directory) : repository_(snapshot, std::move(directory)) {}
 
-  // How many commits `tip` has that none of `others` has. Nothing if they cannot be read, or are very many.
+  // How many commits `tip` has that none of `others` has. Nothing if they cannot be read.
   std::optional<size_t> count(const std::string& tip, const std::vector<std::string>& others);
 
  private:
-  class Objects;
-
-  const layer::Snapshot& snapshot_;
-  std::string directory_;
-  std::unique_ptr<Objects> objects_;  // opened on first use
+  Repository repository_;
 };
 
 }  // namespace stage::stager

@@ -5,13 +5,18 @@ libgit2_version = libgit2_dep.version().split('.')
 libgit2_soname = 'libgit2.so.@0@.@1@'.format(libgit2_version[0], libgit2_version[1])
 
 git_lib = static_library('git',
+  'command.cpp',
   'commits.cpp',
+  'config_text.cpp',
   'denied_files.cpp',
   'directories.cpp',
   'ignore_file.cpp',
   'index.cpp',
+  'layout.cpp',
   'libgit2.cpp',
+  'queries.cpp',
   'refs.cpp',
+  'repository.cpp',
   'work_trees.cpp',
   cpp_args: '-DSTAGE_LIBGIT2_SONAME="@0@"'.format(libgit2_soname),
   dependencies: [control_dep, dependency('dl'), libgit2_headers_dep],

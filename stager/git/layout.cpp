@@ -1,0 +1,288 @@
+#include "stager/git/layout.h"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "layer/compare.h"
+
+namespace stage::stager {
+namespace {
+
+void make_symlink(const std::string& target, const std::string& path) {
+  check(symlink(target.c_str(), path.c_str()), "create", path);
+}
+
+Fd create_file(const std::string& path) {
+  return open_at(AT_FDCWD, path, O_WRONLY | O_CREAT | O_EXCL);
+}
+
+// A symlink, if the bytes are a large file of their own.
+void share(const layer::Content& content, const std::string& path) {
+  constexpr uint64_t kWorthALink = 64 << 10;
+  const bool is_whole = content.size > kWorthALink && content.offset == 0 &&
+                        static_cast<uint64_t>(stat_of(content.fd->get()).st_size) == content.size;
+  if (const auto file = is_whole ? real_path(proc_path(content.fd->get())) : std::nullopt) {
+    make_symlink(*file, path);
+  } else {
+    content.copy_to(create_file(path).get());
+  }
+}
+
+// Such a file never changes, so it is the same on whichever side still has it.
+bool is_named_once(std::string_view path) {
+  return name_of(path).starts_with("sharedindex.") ||
+         (name_of(parent_of(path)) == "reftable" && path.ends_with(".ref"));
+}
+
+bool is_needed(std::string_view name) {
+  return name.ends_with("HEAD") || name == "refs" || name == "packed-refs" || name == "reftable" || name == "logs" ||
+         name == "index" || name.starts_with("sharedindex.");
+}
+
+class SideLayout {
+ public:
+  SideLayout(const layer::Snapshot& snapshot, const std::string& directory, GitSide side, const std::string& to,
+             Sharing sharing)
+      : snapshot_(snapshot), directory_(directory), side_(side), to_(to), sharing_(sharing), files_(snapshot, side) {}
+
+  std::set<std::string> write() {
+    write_checkout("");
+    for (const std::string& name : files_.list(join(directory_, "worktrees"))) {
+      const std::string checkout = join("worktrees", name);
+      if (!files_.has(join(source(checkout), "HEAD"))) continue;
+      write_checkout(checkout);
+      write_new_file(join(target(checkout), "commondir"), "../..\n");
+      write_new_file(join(target(checkout), "gitdir"), join(target(checkout), "absent/.git\n"));
+    }
+    if (!exists(target("refs"))) make_directories(target("refs"));
+    return std::move(lost_);
+  }
+
+ private:
+  std::string source(std::string_view name) const { return name.empty() ? directory_ : join(directory_, name); }
+  std::string target(std::string_view name) const { return name.empty() ? to_ : join(to_, name); }
+
+  void write_checkout(const std::string& checkout) {
+    make_directories(target(checkout));
+    for (const std::string& name : names_in(checkout)) {
+      if (is_needed(name)) write_entry(join(checkout, name));
+    }
+    // Without a HEAD git would not read the other refs either.
+    if (lost_.contains(join(checkout, "HEAD"))) write_new_file(join(target(checkout), "HEAD"), "ref: refs/lost\n");
+  }
+
+  std::set<std::string> names_in(const std::string& name) const {
+    std::set<std::string> names = files_.list(source(name));
+    if (side_ != GitSide::base) return names;
+    for (const GitSide other : {GitSide::stage, GitSide::workspace}) {
+      for (const std::string& child : SideFiles(snapshot_, other).list(source(name))) {
+        if (is_named_once(join(name, child))) names.insert(child);
+      }
+    }
+    return names;
+  }
+
+  void write_entry(const std::string& name) {
+    if (name.ends_with(".lock")) return;
+    const std::string path = source(name);
+    // Git follows no symlink for HEAD, and touches a shared index when it reads it.
+    const bool may_share =
+        sharing_ == Sharing::symlinks && !name.ends_with("HEAD") && !name_of(name).starts_with("sharedindex.");
+    const auto link = files_.link_target(path);
+    if (link && link->starts_with("refs/")) {
+      write_new_file(target(name), "ref: " + *link + "\n");
+    } else if (may_share && files_.is_unstaged(path) && files_.has(path)) {
+      make_symlink(join(snapshot_.workspace().root(), path), target(name));
+    } else if (link) {
+      throw Error(fmt::format("{} is a symlink, which is not followed in a git directory", printable(path)));
+    } else if (files_.is_directory(path)) {
+      make_directories(target(name));
+      for (const std::string& child : names_in(name)) write_entry(join(name, child));
+      if (name_of(name) == "reftable" && !name.starts_with("refs/")) check_tables(name);
+    } else if (const auto content = content_of(path); content && may_share) {
+      share(*content, target(name));
+    } else if (content) {
+      content->copy_to(create_file(target(name)).get());
+    } else if (side_ == GitSide::base) {
+      if (!is_named_once(path)) lost_.insert(name);
+    } else if (side_ == GitSide::stage && snapshot_.state().find(path) != nullptr) {
+      throw Error(fmt::format("the staged {} cannot be read", printable(path)));
+    }
+  }
+
+  std::optional<layer::Content> content_of(const std::string& path) const {
+    auto content = files_.content(path);
+    if (side_ != GitSide::base || !is_named_once(path)) return content;
+    if (!content) content = SideFiles(snapshot_, GitSide::stage).content(path);
+    return content ? content : SideFiles(snapshot_, GitSide::workspace).content(path);
+  }
+
+  // Git opens, and after a compaction deletes, whatever the list names.
+  void check_tables(const std::string& reftable) {
+    const std::string list = files_.text(join(source(reftable), "tables.list"));
+    for (const std::string_view table : split_output(list)) {
+      if (!is_valid_name(table)) {
+        throw Error(fmt::format("{}/tables.list names a table outside its directory", printable(source(reftable))));
+      }
+      if (side_ == GitSide::base && !exists(join(target(reftable), table))) lost_.insert(join(reftable, table));
+    }
+  }
+
+  const layer::Snapshot& snapshot_;
+  const std::string& directory_;
+  GitSide side_;
+  const std::string& to_;
+  Sharing sharing_;
+  SideFiles files_;
+  std::set<std::string> lost_;
+};
+
+// As a line of objects/info/alternates, in which a path with a newline needs quotes.
+std::string alternate_line(std::string_view path) {
+  std::string line = "\"";
+  for (const char byte : path) {
+    if (byte == '"' || byte == '\\' || byte == '\n') line += '\\';
+    line += byte == '\n' ? 'n' : byte;
+  }
+  return line + "\"\n";
+}
+
+}  // namespace
+
+bool SideFiles::sees_workspace(const std::string& path) const {
+  if (side_ == GitSide::workspace) return true;
+  const layer::State& state = snapshot_.state();
+  if (state.claim(path) != nullptr) return false;
+  // A directory that both sides made is one directory.
+  if (const layer::Record* record = state.find(path)) {
+    return side_ == GitSide::base && (record->is_directory() || (record->borrows() && record->origin->path == path));
+  }
+  if (side_ == GitSide::base) return true;
+  for (std::string_view above = parent_of(path); !above.empty(); above = parent_of(above)) {
+    const layer::Record* record = state.find(above);
+    if (record != nullptr && !record->is_directory()) return false;
+    if (state.claim(above) != nullptr && (record == nullptr || !record->borrows())) return false;
+  }
+  return true;
+}
+
+uint32_t SideFiles::type_at(const std::string& path) const {
+  if (sees_workspace(path)) {
+    const auto version = snapshot_.workspace().stat(path);
+    return version ? layer::type_of(*version) : 0;
+  }
+  if (side_ == GitSide::base) {
+    const layer::Base* base = snapshot_.state().claim(path);
+    return base != nullptr ? layer::type_of(base->version) : 0;
+  }
+  const layer::Record* record = snapshot_.state().find(path);
+  return record != nullptr ? record->attributes.mode & S_IFMT : 0;
+}
+
+bool SideFiles::has(const std::string& path) const {
+  return type_at(path) != 0;
+}
+
+bool SideFiles::is_directory(const std::string& path) const {
+  if (side_ == GitSide::base && snapshot_.state().claims_in(path) != nullptr) return true;
+  return S_ISDIR(type_at(path));
+}
+
+bool SideFiles::is_unstaged(const std::string& path) const {
+  if (side_ == GitSide::workspace) return true;
+  if (!sees_workspace(path) || snapshot_.state().find(path) != nullptr) return false;
+  if (!is_directory(path)) return true;
+  return std::ranges::none_of(snapshot_.state().all_claims(),
+                              [&](const auto& in) { return is_within(in.first, path); });
+}
+
+std::optional<std::string> SideFiles::link_target(const std::string& path) const {
+  if (!S_ISLNK(type_at(path))) return std::nullopt;
+  if (sees_workspace(path)) return snapshot_.workspace().read_link(path);
+  return side_ == GitSide::stage ? std::optional(snapshot_.state().find(path)->target) : std::nullopt;
+}
+
+std::optional<layer::Content> SideFiles::content(const std::string& path) const {
+  if (!S_ISREG(type_at(path))) return std::nullopt;
+  const layer::Workspace& workspace = snapshot_.workspace();
+  if (sees_workspace(path)) return workspace_content(workspace, path);
+  const layer::Record* record = snapshot_.state().find(path);
+  if (side_ == GitSide::stage) return staged_content(snapshot_, *record);
+
+  const layer::Base& base = *snapshot_.state().claim(path);
+  if (base.overtaken) return std::nullopt;
+  if (auto text = kept_text(snapshot_, base)) return text;
+  const auto present = workspace.stat(path);
+  if (present && holds_base(workspace, path, *present, base)) return workspace_content(workspace, path);
+  auto staged = record != nullptr && record->is_file() ? staged_content(snapshot_, *record) : std::nullopt;
+  return staged && base.digest == staged->digest() ? staged : std::nullopt;
+}
+
+std::string SideFiles::text(const std::string& path) const {
+  const auto bytes = content(path);
+  return bytes ? bytes->read_all() : "";
+}
+
+std::set<std::string> SideFiles::list(const std::string& path) const {
+  std::set<std::string> names;
+  for (DirectoryEntry& entry : snapshot_.workspace().list(path)) names.insert(std::move(entry.name));
+  const layer::State& state = snapshot_.state();
+  if (const auto* claims = side_ == GitSide::base ? state.claims_in(path) : nullptr) {
+    for (const auto& [name, base] : *claims) names.insert(name);
+  }
+  const layer::Record* record = side_ == GitSide::workspace ? nullptr : state.find(path);
+  if (const auto* entries = record != nullptr ? state.entries(record->id) : nullptr) {
+    for (const auto& [name, id] : *entries) names.insert(name);
+  }
+  std::erase_if(names,
+                [&](const std::string& name) { return !has(join(path, name)) && !is_directory(join(path, name)); });
+  return names;
+}
+
+std::set<std::string> lay_out_side(const layer::Snapshot& snapshot, const std::string& directory, GitSide side,
+                                   const std::string& to, Sharing sharing) {
+  return SideLayout(snapshot, directory, side, to, sharing).write();
+}
+
+// Loose objects and packs only. A staged commit graph, bitmap or list of alternates could say what is not so.
+void lay_out_objects(const layer::Snapshot& snapshot, const std::string& directory, const std::string& to) {
+  const layer::State& state = snapshot.state();
+  const std::string objects = join(directory, "objects");
+  make_directories(join(to, "info"));
+  std::string alternates;
+  if (snapshot.workspace().stat(objects)) alternates += alternate_line(join(snapshot.workspace().root(), objects));
+  write_new_file(join(to, "info/alternates"), alternates);
+
+  const layer::Record* root = state.find(objects);
+  const auto* groups = root != nullptr ? state.entries(root->id) : nullptr;
+  if (groups == nullptr) return;
+  const SideFiles view(snapshot, GitSide::stage);
+  for (const auto& [group, id] : *groups) {
+    const auto* entries = group == "pack" || group.size() == 2 ? state.entries(id) : nullptr;
+    if (entries == nullptr) continue;
+    std::set<std::string> names;
+    for (const auto& [name, file] : *entries) {
+      if (group != "pack") {
+        names.insert(name);
+      } else if (name.ends_with(".pack") || name.ends_with(".idx")) {
+        for (const char* ending : {".pack", ".idx", ".promisor"})
+          names.insert(name.substr(0, name.rfind('.')) + ending);
+      }
+    }
+    make_directories(join(to, group));
+    for (const std::string& name : names) {
+      const std::string path = join(group, name);
+      if (const auto content = view.content(join(objects, path))) share(*content, join(to, path));
+    }
+  }
+}
+
+void write_new_file(const std::string& path, std::string_view bytes) {
+  write_all(create_file(path).get(), bytes);
+}
+
+}  // namespace stage::stager

@@ -1,0 +1,230 @@
+#include "stager/git/queries.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <charconv>
+#include <set>
+#include <unordered_map>
+
+#include "base/error.h"
+#include "stager/git/layout.h"
+
+namespace stage::stager {
+namespace {
+
+// A staged .gitmodules could otherwise hide a submodule's change.
+const Git::Arguments kRawOptions{"-r", "-z", "--raw", "--no-abbrev", "--no-renames", "--ignore-submodules=none"};
+
+// A staged HEAD may hold anything, and must never reach git as an option or an expression.
+bool is_object_id(std::string_view text) {
+  return (text.size() == 40 || text.size() == 64) && text.find_first_not_of("0123456789abcdef") == std::string::npos;
+}
+
+const std::string& checked(const std::string& id) {
+  if (!is_object_id(id)) throw Error("git cannot read the repository: a ref holds no object's id");
+  return id;
+}
+
+std::string lines_of(const ObjectIds& ids, std::string_view prefix = {}) {
+  std::string lines;
+  for (const std::string& id : ids) lines.append(prefix).append(checked(id)).append("\n");
+  return lines;
+}
+
+uint32_t parse_mode(std::string_view text) {
+  uint32_t mode = 0;
+  std::from_chars(text.data(), text.data() + text.size(), mode, 8);
+  return mode;
+}
+
+// ":OLD_MODE NEW_MODE OLD_ID NEW_ID STATUS". A merge has a colon, a mode and an id for each parent; we take the first.
+PathChange parse_raw(std::string_view header, std::string_view path) {
+  const size_t parents = header.find_first_not_of(':');
+  const std::vector<std::string_view> fields = split_output(header.substr(parents), ' ');
+  PathChange change{std::string(path), parse_mode(fields.at(0)), parse_mode(fields.at(parents))};
+  if (change.old_mode != 0) change.old_id = fields.at(parents + 1);
+  if (change.new_mode != 0) change.new_id = fields.at(2 * parents + 1);
+  return change;
+}
+
+std::vector<PathChange> run_raw_diff(const Git& git, const std::string& command, const Git::Arguments& rest) {
+  Git::Arguments arguments{command};
+  arguments.insert(arguments.end(), kRawOptions.begin(), kRawOptions.end());
+  arguments.insert(arguments.end(), rest.begin(), rest.end());
+  const std::string output = git.run(arguments);
+  const std::vector<std::string_view> pieces = split_output(output, '\0');
+  std::vector<PathChange> changes;
+  for (size_t at = 0; at + 1 < pieces.size(); at += 2) changes.push_back(parse_raw(pieces[at], pieces[at + 1]));
+  return changes;
+}
+
+std::string tree_or_empty(Repository& repository, const std::optional<std::string>& commit) {
+  if (commit) return checked(*commit);
+  const std::string id = repository.objects().run({"hash-object", "-t", "tree", "--stdin"});
+  return id.substr(0, id.find('\n'));
+}
+
+ObjectIds roots_of(Repository& repository, GitSide side) {
+  ObjectIds roots = tips_of(repository.refs(side));
+  for (std::string& stash : stashes_of(repository, side)) roots.push_back(std::move(stash));
+  return roots;
+}
+
+}  // namespace
+
+ObjectIds tips_of(const RefMap& refs) {
+  std::set<std::string> tips;
+  for (const auto& [name, value] : refs) {
+    if (is_object_id(value)) tips.insert(value);
+  }
+  return {tips.begin(), tips.end()};
+}
+
+ObjectIds existing_objects(Repository& repository, const ObjectIds& ids) {
+  ObjectIds asked = ids;
+  std::erase_if(asked, [](const std::string& id) { return !is_object_id(id); });
+  if (asked.empty()) return {};
+  const std::string output = repository.objects().run({"cat-file", "--batch-check=%(objectname)"}, lines_of(asked));
+  ObjectIds found;
+  for (const std::string_view line : split_output(output)) {
+    if (is_object_id(line)) found.emplace_back(line);
+  }
+  return found;
+}
+
+ObjectIds peel(Repository& repository, const ObjectIds& ids) {
+  if (ids.empty()) return {};
+  std::string input;
+  for (const std::string& id : ids) input += checked(id) + "^{}\n";
+  const std::string output = repository.objects().run({"cat-file", "--batch-check=%(objectname)"}, input);
+  ObjectIds peeled;
+  for (const std::string_view line : split_output(output)) peeled.emplace_back(is_object_id(line) ? line : "");
+  peeled.resize(ids.size());
+  return peeled;
+}
+
+ObjectIds stashes_of(Repository& repository, GitSide side) {
+  const auto newest = resolve_ref(repository.refs(side), "refs/stash");
+  if (!newest) return {};
+  const std::string output = repository.git(side).run({"rev-list", "--walk-reflogs", "refs/stash", "--"});
+  ObjectIds stashes{*newest};
+  for (const std::string_view line : split_output(output)) {
+    if (line != *newest) stashes.emplace_back(line);
+  }
+  return stashes;
+}
+
+std::vector<Commit> commits_between(Repository& repository, const ObjectIds& known, const ObjectIds& tips) {
+  if (tips.empty()) return {};
+  const std::string output = repository.objects().run(
+      {"rev-list", "--topo-order", "--encoding=UTF-8", "--format=%x00%H%x00%P%x00%an%x00%s%x00", "--stdin"},
+      lines_of(tips) + lines_of(existing_objects(repository, known), "^"));
+  // Before each commit's four fields comes a line of git's own.
+  const std::vector<std::string_view> fields = split_output(output, '\0');
+  std::vector<Commit> commits;
+  for (size_t at = 1; at + 3 < fields.size(); at += 5) {
+    const std::vector<std::string_view> parents = split_output(fields[at + 1], ' ');
+    commits.push_back({checked(std::string(fields[at])), ObjectIds(parents.begin(), parents.end()),
+                       std::string(fields[at + 2]), std::string(fields[at + 3])});
+  }
+  return commits;
+}
+
+std::vector<Commit> commits_only_in_stage(Repository& repository, const ObjectIds& tips) {
+  if (tips.empty()) return {};
+  ObjectIds known = roots_of(repository, GitSide::workspace);
+  if (repository.can_read_base()) {
+    for (std::string& root : roots_of(repository, GitSide::base)) known.push_back(std::move(root));
+  }
+  return commits_between(repository, known, tips);
+}
+
+void read_paths(Repository& repository, std::vector<Commit>& commits) {
+  if (commits.empty()) return;
+  std::string input;
+  for (const Commit& commit : commits) input += checked(commit.id) + "\n";
+  Git::Arguments arguments{"diff-tree", "--stdin", "--always", "--root", "-c"};
+  arguments.insert(arguments.end(), kRawOptions.begin(), kRawOptions.end());
+  const std::string output = repository.objects().run(arguments, input);
+
+  const std::vector<std::string_view> pieces = split_output(output, '\0');
+  std::unordered_map<std::string_view, std::vector<PathChange>> paths;
+  std::string_view id;
+  for (size_t at = 0; at < pieces.size(); ++at) {
+    if (pieces[at].starts_with(':')) {
+      paths[id].push_back(parse_raw(pieces[at], pieces.at(at + 1)));
+      ++at;
+    } else {
+      id = pieces[at];
+      paths[id].clear();
+    }
+  }
+  for (Commit& commit : commits) {
+    const auto found = paths.find(commit.id);
+    if (found == paths.end()) throw Error(fmt::format("git cannot read what the commit {} changes", commit.id));
+    commit.paths = found->second;
+  }
+}
+
+std::vector<PathChange> paths_between(Repository& repository, const std::optional<std::string>& from,
+                                      const std::optional<std::string>& to) {
+  if (from == to) return {};
+  return run_raw_diff(repository.objects(), "diff-tree",
+                      {tree_or_empty(repository, from), tree_or_empty(repository, to), "--"});
+}
+
+bool is_ancestor(Repository& repository, const std::string& ancestor, const std::string& descendant) {
+  return is_object_id(ancestor) && is_object_id(descendant) &&
+         repository.objects().try_run({"merge-base", "--is-ancestor", ancestor, descendant}).status == 0;
+}
+
+std::optional<std::string> find_missing_object(Repository& repository, const ObjectIds& tips) {
+  if (tips.empty()) return std::nullopt;
+  Git::Arguments arguments{"rev-list", "--objects", "--quiet", "--stdin"};
+  if (repository.is_partial_clone()) {
+    // That option passes over a missing tip, too.
+    if (existing_objects(repository, tips).size() != tips.size()) return "a ref names an object that is missing";
+    arguments.insert(arguments.begin(), {"-c", "remote.promised.promisor=true"});
+    arguments.emplace_back("--exclude-promisor-objects");
+  }
+  const ObjectIds trusted = existing_objects(repository, tips_of(repository.refs(GitSide::workspace)));
+  const GitResult result = repository.objects().try_run(arguments, lines_of(tips) + lines_of(trusted, "^"));
+  return result.status == 0 ? std::nullopt : std::optional(result.reason());
+}
+
+IndexEntries read_index(Repository& repository, GitSide side, const std::string& checkout) {
+  const std::string path = join(repository.directory(), join(checkout, "index"));
+  if (!repository.exists(side) || !SideFiles(repository.snapshot(), side).has(path)) return {};
+  const std::string output = repository.git(side, checkout).run({"ls-files", "--stage", "-z"});
+  IndexEntries entries;
+  for (const std::string_view line : split_output(output, '\0')) {
+    // "MODE ID STAGE<tab>PATH"
+    const size_t tab = line.find('\t');
+    const std::vector<std::string_view> fields = split_output(line.substr(0, tab), ' ');
+    entries.insert_or_assign(entries.end(), std::string(line.substr(tab + 1)),
+                             IndexEntry{parse_mode(fields.at(0)), std::string(fields.at(1)), fields.at(2) != "0"});
+  }
+  return entries;
+}
+
+std::vector<PathChange> index_changes(Repository& repository, GitSide from, GitSide to, const std::string& checkout) {
+  IndexEntries old = read_index(repository, from, checkout);
+  std::vector<PathChange> changes;
+  for (const auto& [path, entry] : read_index(repository, to, checkout)) {
+    const auto taken = old.extract(path);
+    const IndexEntry before = taken ? taken.mapped() : IndexEntry{};
+    if (before != entry) changes.push_back({path, before.mode, entry.mode, before.id, entry.id});
+  }
+  for (const auto& [path, entry] : old) changes.push_back({path, entry.mode, 0, entry.id});
+  std::ranges::sort(changes, {}, &PathChange::path);
+  return changes;
+}
+
+std::vector<PathChange> uncommitted_in_index(Repository& repository, GitSide side, const std::string& checkout) {
+  if (!repository.exists(side)) return {};
+  const std::string head = tree_or_empty(repository, resolve_ref(repository.refs(side), join(checkout, "HEAD")));
+  return run_raw_diff(repository.git(side, checkout), "diff-index", {"--cached", head, "--"});
+}
+
+}  // namespace stage::stager

@@ -1,0 +1,86 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "layer/snapshot.h"
+#include "stager/git/command.h"
+
+namespace stage {
+class TemporaryDirectory;
+}
+
+namespace stage::stager {
+
+enum class GitSide {
+  base,       // the workspace, with each file that the stage took over as it was then
+  stage,      // the view
+  workspace,  // as it is now
+};
+
+// By full name: "refs/heads/main", "HEAD", "worktrees/NAME/HEAD". A value is an object's id, or "ref: NAME".
+using RefMap = std::map<std::string, std::string, std::less<>>;
+
+// The object that a ref leads to, through symbolic refs. Nothing if there is no such ref, or its branch is unborn.
+std::optional<std::string> resolve_ref(const RefMap& refs, std::string_view name);
+
+// One git directory of a snapshot, in a form that git can read. Each side becomes a bare repository in a temporary
+// directory, with that side's refs, reflogs, HEADs and indexes, and a configuration that only names the formats. All
+// sides share one set of objects: the staged ones, the workspace's and the kept ones. Nothing is made, and no git runs,
+// until it is needed. What runs git throws Error if git is missing or cannot read the repository.
+//
+// A `checkout` is "" for the main work tree, and "worktrees/NAME" for a linked one.
+class Repository {
+ public:
+  // `directory` is as git_directory_of() gives it. The snapshot must outlive this.
+  Repository(const layer::Snapshot& snapshot, std::string directory);
+  ~Repository();
+
+  const layer::Snapshot& snapshot() const { return snapshot_; }
+  const std::string& directory() const { return directory_; }
+
+  // These four run no git.
+  bool exists(GitSide side) const;
+  bool uses_reftable(GitSide side) const;
+  bool is_partial_clone() const;
+  std::vector<std::string> checkouts(GitSide side) const;
+
+  // Only for commands that write nothing: what is not staged is a symlink into the workspace.
+  Git git(GitSide side, const std::string& checkout = {});
+  // For questions about objects alone. It has no refs, and is shallow wherever either side is.
+  Git objects();
+
+  struct Copy {
+    std::string path;  // of the git directory; it lasts as long as the Repository
+    Git git;
+  };
+  // A new copy of a side, in which commands may change refs and indexes. They must write no object.
+  Copy writable_copy(GitSide side, const std::string& checkout = {});
+
+  // Empty if the side has no repository.
+  const RefMap& refs(GitSide side);
+  // The files, relative to the directory, whose old bytes are lost, so that GitSide::base lacks them.
+  const std::set<std::string>& unknown_in_base();
+  // False if a part of a reftable is among those, so that none of the base's refs is known.
+  bool can_read_base();
+
+ private:
+  const std::string& scratch();
+  std::string lay_out(GitSide side, bool is_writable);
+  const std::string& laid_out(GitSide side);
+
+  const layer::Snapshot& snapshot_;
+  std::string directory_;
+  std::unique_ptr<TemporaryDirectory> scratch_;
+  std::string root_;  // its absolute path
+  std::map<GitSide, std::string> sides_;
+  std::map<GitSide, RefMap> refs_;
+  std::set<std::string> unknown_in_base_;
+  size_t layouts_ = 0;
+};
+
+}  // namespace stage::stager
