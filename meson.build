@@ -38,6 +38,8 @@ subdir('stager/history')
 subdir('stager/apply/commit')
 subdir('stager/apply/plan')
 subdir('stager/apply')
+subdir('stager/bundle')
+subdir('stager/run')
 subdir('cli')
 
 stage_exe = executable('stage', link_whole: cli_lib, link_language: 'cpp', link_args: '-Wl,--gc-sections', install: true)

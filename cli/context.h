@@ -8,9 +8,6 @@
 
 namespace stage::cli {
 
-// Set inside `stage run`: the path of the socket that can only checkpoint.
-constexpr const char* kSandboxVariable = "STAGE_CHECKPOINT_SOCKET";
-
 // The options that go before or after any verb.
 struct GlobalOptions {
   std::optional<std::string> workspace;  // -C

@@ -3,8 +3,9 @@
 #include "base/text.h"
 #include "cli/output.h"
 #include "cli/parser.h"
-#include "cli/run/inside.h"
+#include "cli/run/own_stage.h"
 #include "sandbox/keeper.h"
+#include "stager/run/inside.h"
 
 namespace stage::cli {
 namespace {
@@ -38,7 +39,7 @@ std::string with_chosen_stage(const std::string& remedy, Context& context) {
 int run(Invocation& invocation) {
   if (invocation.mistake) throw Error(*invocation.mistake);
   if (!invocation.verb) return 0;
-  if (environment_variable(kSandboxVariable) && !invocation.verb->works_in_sandbox()) {
+  if (environment_variable(run::kSandboxVariable) && !invocation.verb->works_in_sandbox()) {
     throw Error("only `checkpoint` and `hook` work inside `stage run`", "run this in a terminal outside the sandbox");
   }
   Context context(invocation.options);

@@ -20,5 +20,5 @@ parser_lib = static_library('parser', 'parser.cpp',
 )
 cli_lib = static_library('cli', cli_sources,
   link_with: parser_lib,
-  dependencies: [apply_dep, server_dep, sandbox_dep, json_dep, crypto_dep],
+  dependencies: [run_dep, json_dep],
 )

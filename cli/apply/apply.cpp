@@ -12,8 +12,8 @@
 #include "cli/json.h"
 #include "cli/output.h"
 #include "cli/report/policy_flags.h"
-#include "cli/review/changes_json.h"
 #include "cli/verb.h"
+#include "stager/changes/changes_json.h"
 #include "stager/history/checkpoints.h"
 
 namespace stage::cli {

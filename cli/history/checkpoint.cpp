@@ -4,6 +4,7 @@
 #include "cli/verb.h"
 #include "stager/history/checkpoint_socket.h"
 #include "stager/history/checkpoints.h"
+#include "stager/run/inside.h"
 
 namespace stage::cli {
 namespace {
@@ -15,7 +16,7 @@ class Checkpoint : public Verb {
 
   int run(Context& context) override {
     const std::string label = label_.value_or("");
-    const auto socket = environment_variable(kSandboxVariable);
+    const auto socket = environment_variable(run::kSandboxVariable);
     const uint32_t mark = socket ? stager::request_checkpoint(*socket, label, false).value()
                                  : stager::checkpoint(context.stage_to_read(), label).id;
     print(stager::ref_of(mark) + "\n");

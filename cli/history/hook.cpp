@@ -6,6 +6,7 @@
 #include "cli/verb.h"
 #include "stager/history/checkpoint_socket.h"
 #include "stager/history/checkpoints.h"
+#include "stager/run/inside.h"
 
 namespace stage::cli {
 namespace {
@@ -19,7 +20,7 @@ class Hook : public Verb {
   int run(Context& context) override {
     const auto label = isatty(STDIN_FILENO) == 1 ? std::nullopt : hook_label(read_to_end(STDIN_FILENO));
     // The step is kept even so: only its label is in doubt.
-    if (const auto socket = environment_variable(kSandboxVariable)) {
+    if (const auto socket = environment_variable(run::kSandboxVariable)) {
       stager::request_checkpoint(*socket, label.value_or("hook"), true);
     } else {
       stager::checkpoint_if_changed(context.stage_to_read(), label.value_or("hook"));

@@ -3,7 +3,6 @@ cli_sources += files(
   'diff.cpp',
   'show.cpp',
   'export.cpp',
-  'changes_json.cpp',
   'pager.cpp',
   'review.cpp',
   'status_text.cpp',

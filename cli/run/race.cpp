@@ -6,41 +6,41 @@
 #include "base/columns.h"
 #include "base/text.h"
 #include "cli/json.h"
-#include "cli/run/contest.h"
-#include "cli/run/fingerprint.h"
-#include "cli/run/record.h"
 #include "cli/run/sandbox_flags.h"
+#include "cli/run/summary.h"
 #include "cli/view/opening.h"
 #include "cli/view/view_flags.h"
 #include "stager/history/checkpoints.h"
+#include "stager/run/contest.h"
+#include "stager/run/fingerprint.h"
 
 namespace stage::cli {
 namespace {
 
 struct Standings {
   const store::Stage& source;
-  const Candidates& candidates;
+  const run::Candidates& candidates;
   std::optional<uint32_t> mark;
-  Fingerprint before, after;
+  run::Fingerprint before, after;
   bool keeps_all;
   bool interrupted;
 
-  bool keeps(const Candidate& candidate) const { return keeps_all || candidate.passed(); }
+  bool keeps(const run::Candidate& candidate) const { return keeps_all || candidate.passed(); }
 };
 
 [[noreturn]] void reject(const std::string& message) {
   throw Error(message, "write: stage race --try NAME=CMD --try NAME=CMD --check CMD", ExitCode::usage);
 }
 
-std::string command_for(const Candidate& candidate, const Context& context, std::string_view verb) {
+std::string command_for(const run::Candidate& candidate, const Context& context, std::string_view verb) {
   const auto& workspace = context.options().workspace;
   return fmt::format("stage{} -s {} {}", workspace ? " -C " + shell_quoted(*workspace) : "",
                      candidate.fork->stage().name(), verb);
 }
 
-void write_run_keys(JsonWriter& json, const std::optional<RunResult>& result) {
+void write_run_keys(JsonWriter& json, const std::optional<run::RunResult>& result) {
   const bool ran = result && result->exit_code;
-  const RunResult facts = result.value_or(RunResult());
+  const run::RunResult facts = result.value_or(run::RunResult());
   const auto observed = [&](std::string_view name, const auto& value) {
     json.field(name, ran ? std::optional(value) : std::nullopt);
   };
@@ -57,7 +57,7 @@ void print_json(const Standings& standings, const std::string& check_command) {
   JsonWriter json = json_output();
   std::vector<std::string_view> winners;
   json.begin_object().key("candidates").begin_array();
-  for (const Candidate& candidate : standings.candidates) {
+  for (const run::Candidate& candidate : standings.candidates) {
     if (candidate.passed()) winners.emplace_back(candidate.name);
     const bool ran = candidate.attempt && candidate.attempt->exit_code;
     json.begin_object().field("name", candidate.name).field("command", candidate.command);
@@ -78,7 +78,7 @@ void print_json(const Standings& standings, const std::string& check_command) {
   json.end_object().end_object();
 }
 
-std::vector<std::string> row_of(const Candidate& candidate) {
+std::vector<std::string> row_of(const run::Candidate& candidate) {
   const auto& attempt = candidate.attempt;
   if (!attempt || !attempt->exit_code) return {candidate.name, attempt ? "error" : "-", "-", "-", "-", "-"};
   std::string verdict = !candidate.check ? "-" : candidate.passed() ? "pass" : "error";
@@ -95,7 +95,7 @@ std::vector<std::string> row_of(const Candidate& candidate) {
 void print_table(const Standings& standings, const Context& context) {
   std::vector<std::vector<std::string>> rows{{"name", "exit", "check", "time", "files changed", "rule hits"}};
   std::vector<std::vector<std::string>> next;
-  for (const Candidate& candidate : standings.candidates) {
+  for (const run::Candidate& candidate : standings.candidates) {
     rows.push_back(row_of(candidate));
     if (!standings.keeps(candidate)) continue;
     next.push_back({candidate.name + (candidate.passed() ? " passed:" : " was kept:"),
@@ -107,7 +107,7 @@ void print_table(const Standings& standings, const Context& context) {
 }
 
 void say_what_went_wrong(const Standings& standings) {
-  for (const Candidate& candidate : standings.candidates) {
+  for (const run::Candidate& candidate : standings.candidates) {
     for (const auto* result : {&candidate.attempt, &candidate.check}) {
       if (*result && !(*result)->exit_code)
         say(fmt::format("{}: {}", candidate.name, (*result)->error), (*result)->remedy);
@@ -140,29 +140,29 @@ class Race : public Verb {
     const store::Stage& source = context.stage_to_read();
     require_usable_workspace(source);
     const control::ViewOptions view = view_.load(context);
-    Candidates candidates;
+    run::Candidates candidates;
     for (const std::string& argument : tries_) add_candidate(candidates, argument, context, view);
-    RunRequest check = sandbox_.request(context, {"/bin/sh", "-c", *check_}, std::nullopt, view);
+    run::RunRequest check = sandbox_.request(context, {"/bin/sh", "-c", *check_}, std::nullopt, view);
     check.inputs.clear();
 
-    const Fingerprint before = fingerprint_of(source);
-    Contest contest(candidates, check, jobs);
+    const run::Fingerprint before = run::fingerprint_of(source);
+    run::Contest contest(candidates, check, jobs);
     const auto mark = contest.fork_all(source);
-    for (Candidate& candidate : candidates) {
+    for (run::Candidate& candidate : candidates) {
       if (candidate.request.profile) say(fmt::format("{}: {}", candidate.name, describe(*candidate.request.profile)));
     }
     const int signal = contest.run();
-    for (Candidate& candidate : candidates) {
+    for (run::Candidate& candidate : candidates) {
       if (keep_ || candidate.passed()) candidate.fork->keep();
     }
-    const Standings standings{source, candidates, mark, before, fingerprint_of(source), keep_, signal != 0};
+    const Standings standings{source, candidates, mark, before, run::fingerprint_of(source), keep_, signal != 0};
     json_ ? print_json(standings, *check_) : print_table(standings, context);
     say_what_went_wrong(standings);
     if (signal != 0) {
       say("the race was interrupted");
       return 128 + signal;
     }
-    if (std::any_of(candidates.begin(), candidates.end(), std::mem_fn(&Candidate::passed))) return 0;
+    if (std::any_of(candidates.begin(), candidates.end(), std::mem_fn(&run::Candidate::passed))) return 0;
     throw Error("no candidate passed the check",
                 keep_ ? "" : "see their output with --json, or keep their forks with --keep");
   }
@@ -177,16 +177,17 @@ class Race : public Verb {
                 "leave it out to run all at once", ExitCode::usage);
   }
 
-  void add_candidate(Candidates& candidates, const std::string& argument, Context& context,
+  void add_candidate(run::Candidates& candidates, const std::string& argument, Context& context,
                      const control::ViewOptions& view) const {
     const size_t equals = argument.find('=');
     if (equals == std::string::npos || equals + 1 == argument.size())
       reject(fmt::format("--try {} has no command", shell_quoted(argument)));
     const std::string name = context.stage().sibling(argument.substr(0, equals)).name();
-    if (std::any_of(candidates.begin(), candidates.end(), [&](const Candidate& other) { return other.name == name; })) {
+    if (std::any_of(candidates.begin(), candidates.end(),
+                    [&](const run::Candidate& other) { return other.name == name; })) {
       reject(fmt::format("two candidates are named '{}'", name));
     }
-    Candidate& candidate = candidates.emplace_back();
+    run::Candidate& candidate = candidates.emplace_back();
     candidate.name = name;
     candidate.command = argument.substr(equals + 1);
     const std::string program = candidate.command.substr(0, candidate.command.find_first_of(" \t\n"));

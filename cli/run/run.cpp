@@ -5,13 +5,13 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "cli/output.h"
-#include "cli/run/bundle_writer.h"
 #include "cli/run/sandbox_flags.h"
-#include "cli/run/session.h"
 #include "cli/run/summary.h"
-#include "cli/run/throwaway.h"
 #include "cli/view/opening.h"
 #include "cli/view/view_flags.h"
+#include "stager/bundle/writer.h"
+#include "stager/run/session.h"
+#include "stager/run/throwaway.h"
 
 namespace stage::cli {
 namespace {
@@ -39,13 +39,13 @@ class BundleFile {
 };
 
 // A fork of the stage that -s names, else an empty one.
-void make_throwaway(Context& context, std::optional<Throwaway>& throwaway) {
+void make_throwaway(Context& context, std::optional<run::Throwaway>& throwaway) {
   const store::Stage& chosen = context.stage();
   require_usable_workspace(chosen);
   if (context.options().name && chosen.exists()) {
-    throwaway.emplace(unused_sibling(chosen, "rm"), chosen, std::nullopt);
+    throwaway.emplace(run::unused_sibling(chosen, "rm"), chosen, std::nullopt, say);
   } else {
-    throwaway.emplace(unused_sibling(chosen, "rm"));
+    throwaway.emplace(run::unused_sibling(chosen, "rm"), say);
   }
 }
 
@@ -67,11 +67,11 @@ class Run : public Verb {
     if (bundle_path_) bundle_file_.emplace(context.absolute(*bundle_path_));
     if (throwaway_ && join_)
       throw Error("--rm makes a stage of its own, so it cannot go with --join", "drop one of them");
-    RunRequest request =
+    run::RunRequest request =
         sandbox_.request(context, command_, sandbox_.profile_for(command_[0], context), view_.load(context));
     request.may_join = join_ || context.options().name;
 
-    std::optional<Throwaway> throwaway;
+    std::optional<run::Throwaway> throwaway;
     std::string notice;
     if (throwaway_) {
       make_throwaway(context, throwaway);
@@ -79,7 +79,7 @@ class Run : public Verb {
       notice = opening_notice(context, created);
     }
     const store::Stage& stage = throwaway ? throwaway->stage() : context.stage();
-    RunRecord record = run_in_sandbox(stage, request, [&] {
+    bundle::RunRecord record = run::run_in_sandbox(stage, request, [&] {
       if (quiet_) return;
       if (!notice.empty()) say(notice);
       if (request.profile) say(describe(*request.profile), printable(request.profile->note));
@@ -89,7 +89,7 @@ class Run : public Verb {
       }
     });
     if (const auto file = std::exchange(bundle_file_, std::nullopt)) {
-      complete_bundle(record, stage);
+      run::complete_bundle(record, stage);
       file->write(record.bundle);
     }
     for (const std::string& warning : record.warnings) say("warning: " + warning);
@@ -115,12 +115,12 @@ class Run : public Verb {
 
  private:
   std::string bundle_of_refusal(const Error& error) const {
-    RunRecord record = begin_record(command_);
+    bundle::RunRecord record = run::begin_record(command_);
     record.failure = error;
     record.conclude();
-    std::string bundle = draft_bundle({.record = &record, .command = &command_});
-    complete_bundle(bundle, nullptr, {});
-    return bundle;
+    std::string text = bundle::draft_bundle({.record = &record, .command = &command_});
+    bundle::complete_bundle(text, nullptr, {});
+    return text;
   }
 
   std::vector<std::string> command_;

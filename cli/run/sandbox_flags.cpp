@@ -5,6 +5,7 @@
 
 #include "base/path.h"
 #include "base/text.h"
+#include "cli/output.h"
 
 namespace stage::cli {
 namespace {
@@ -12,12 +13,12 @@ namespace {
 using sandbox::Isolation;
 using sandbox::Network;
 
-[[noreturn]] void refuse(const Settings& settings, std::string_view option, std::string remedy) {
+[[noreturn]] void refuse(const run::Settings& settings, std::string_view option, std::string remedy) {
   throw Error(fmt::format("--isolation {} cannot honour {}", name_of(settings.isolation), option), std::move(remedy),
               ExitCode::usage);
 }
 
-void check_level(const Settings& settings, const std::string& workspace) {
+void check_level(const run::Settings& settings, const std::string& workspace) {
   const std::string remedy = "drop it, or use --isolation namespace";
   if (settings.limits.contains(sandbox::Resource::procs)) {
     if (settings.isolation != Isolation::namespaces) refuse(settings, "--limit procs", remedy);
@@ -35,12 +36,13 @@ void check_level(const Settings& settings, const std::string& workspace) {
   if (!settings.hidden.empty()) refuse(settings, "--hide", remedy);
 }
 
-std::optional<Profile> profile_named(const std::string& name, const Context& context) {
+std::optional<run::Profile> profile_named(const std::string& name, const Context& context) {
   if (name == "none") return std::nullopt;
-  if (name.find('/') != std::string::npos || name.ends_with(".json")) return read_profile_file(context.absolute(name));
-  if (auto profile = find_profile(name)) return profile;
+  if (name.find('/') != std::string::npos || name.ends_with(".json"))
+    return run::read_profile_file(context.absolute(name));
+  if (auto profile = run::find_profile(name)) return profile;
   std::string names;
-  for (const Profile& profile : built_in_profiles()) names += profile.name + ", ";
+  for (const run::Profile& profile : run::built_in_profiles()) names += profile.name + ", ";
   throw Error(fmt::format("there is no profile named '{}'", printable(name)),
               fmt::format("name one of {}or write ~/.config/stage/profiles/NAME.json", names), ExitCode::usage);
 }
@@ -62,9 +64,9 @@ void SandboxFlags::declare(Arguments& arguments) {
   arguments.option("--limit", "memory|cpu|files|procs=N", limits_, "Limit a resource");
 }
 
-std::optional<Profile> SandboxFlags::profile_for(std::string_view program, const Context& context) const {
-  std::optional<Profile> profile =
-      profile_ ? profile_named(*profile_, context) : find_profile(std::string(name_of(program)));
+std::optional<run::Profile> SandboxFlags::profile_for(std::string_view program, const Context& context) const {
+  std::optional<run::Profile> profile =
+      profile_ ? profile_named(*profile_, context) : run::find_profile(std::string(name_of(program)));
   // A profile's network gives way to --net; the hosts that the user typed do not.
   if (profile && network_) {
     profile->settings.network.reset();
@@ -73,7 +75,7 @@ std::optional<Profile> SandboxFlags::profile_for(std::string_view program, const
   return profile;
 }
 
-Settings SandboxFlags::settings_over(Settings settings, const Context& context) const {
+run::Settings SandboxFlags::settings_over(run::Settings settings, const Context& context) const {
   if (isolation_) settings.set("isolation", *isolation_);
   if (network_) settings.set("net", *network_);
   if (timeout_) settings.set("timeout", *timeout_);
@@ -93,7 +95,7 @@ Settings SandboxFlags::settings_over(Settings settings, const Context& context) 
   return settings;
 }
 
-Network SandboxFlags::network_for(const Settings& settings) const {
+Network SandboxFlags::network_for(const run::Settings& settings) const {
   if (network_ && !hosts_.empty() && settings.network == Network::host) {
     throw Error("--allow-host cannot be honoured with --net host, which filters nothing", "drop one of them",
                 ExitCode::usage);
@@ -112,11 +114,11 @@ Network SandboxFlags::network_for(const Settings& settings) const {
   return is_filtered ? Network::proxy : settings.network.value_or(Network::none);
 }
 
-RunRequest SandboxFlags::request(Context& context, std::vector<std::string> command, std::optional<Profile> profile,
-                                 control::ViewOptions view) const {
-  Settings settings = settings_over(profile ? profile->settings : Settings(), context);
+run::RunRequest SandboxFlags::request(Context& context, std::vector<std::string> command,
+                                      std::optional<run::Profile> profile, control::ViewOptions view) const {
+  run::Settings settings = settings_over(profile ? profile->settings : run::Settings(), context);
   check_level(settings, context.workspace());
-  RunRequest request{
+  run::RunRequest request{
       .plan = {.isolation = settings.isolation,
                .network = network_for(settings),
                .limits = settings.limits,
@@ -126,13 +128,15 @@ RunRequest SandboxFlags::request(Context& context, std::vector<std::string> comm
       .prefix = context.prefix(),
       .view = std::move(view),
       .profile = std::move(profile),
+      .say = say,
   };
   for (const auto& assignment : settings.environment) request.environment.project(assignment);
   if (request.plan.network == Network::proxy) {
     request.plan.hosts = settings.hosts;
     request.environment.inject_proxy(settings.hosts);
   }
-  for (const auto& input : inputs_) request.inputs.push_back(open_input(input, context));
+  const auto absolute = [&](const std::string& file) { return context.absolute(file); };
+  for (const auto& input : inputs_) request.inputs.push_back(run::open_input(input, absolute));
   lay_out(request, settings, context.stage());
   return request;
 }

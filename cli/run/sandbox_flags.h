@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "cli/context.h"
-#include "cli/run/request.h"
 #include "cli/verb.h"
+#include "stager/run/request.h"
 
 namespace stage::cli {
 
@@ -16,14 +16,14 @@ class SandboxFlags {
   void declare(Arguments& arguments);
 
   // The profile that --profile names, else the one that is named as the program is, if any.
-  std::optional<Profile> profile_for(std::string_view program, const Context& context) const;
+  std::optional<run::Profile> profile_for(std::string_view program, const Context& context) const;
   // A usage error for a bad option, and for one that the level of isolation cannot honour. It starts nothing.
-  RunRequest request(Context& context, std::vector<std::string> command, std::optional<Profile> profile,
-                     control::ViewOptions view) const;
+  run::RunRequest request(Context& context, std::vector<std::string> command, std::optional<run::Profile> profile,
+                          control::ViewOptions view) const;
 
  private:
-  Settings settings_over(Settings settings, const Context& context) const;
-  sandbox::Network network_for(const Settings& settings) const;
+  run::Settings settings_over(run::Settings settings, const Context& context) const;
+  sandbox::Network network_for(const run::Settings& settings) const;
 
   std::optional<std::string> isolation_, network_, timeout_, profile_;
   std::vector<std::string> hosts_, environment_, readable_, writable_, hidden_, limits_, inputs_;

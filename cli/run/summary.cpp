@@ -22,9 +22,9 @@ void add_line(std::string& lines, std::string_view title, const std::vector<std:
   lines += items.size() > kMostListed ? fmt::format(" and {} more\n", items.size() - kMostListed) : "\n";
 }
 
-std::vector<std::string> rules_hit(const RunRequest& request, const RunRecord& record) {
+std::vector<std::string> rules_hit(const run::RunRequest& request, const bundle::RunRecord& record) {
   std::vector<std::string> items;
-  for (const auto& [id, counters] : notable_hits(record)) {
+  for (const auto& [id, counters] : record.notable_hits()) {
     const policy::Rules& rules = request.view.rules;
     const auto rule =
         std::find_if(rules.begin(), rules.end(), [&id = id](const auto& known) { return known.id == id; });
@@ -35,7 +35,7 @@ std::vector<std::string> rules_hit(const RunRequest& request, const RunRecord& r
   return items;
 }
 
-std::vector<std::string> hosts_refused(const RunRecord& record) {
+std::vector<std::string> hosts_refused(const bundle::RunRecord& record) {
   std::vector<std::string> items;
   if (!record.outcome->traffic) return items;
   for (const auto& [target, host] : record.outcome->traffic->targets) {
@@ -46,14 +46,13 @@ std::vector<std::string> hosts_refused(const RunRecord& record) {
 
 }  // namespace
 
-std::vector<observe::RuleTotal> notable_hits(const RunRecord& record) {
-  std::vector<observe::RuleTotal> hits = record.rules.value_or(std::vector<observe::RuleTotal>());
-  std::erase_if(hits,
-                [](const auto& total) { return total.id == observe::kStageRule || total.id.starts_with("fs.allow."); });
-  return hits;
+std::string duration_text(int64_t milliseconds) {
+  if (milliseconds < 1000) return fmt::format("{} ms", milliseconds);
+  if (milliseconds < 60'000) return fmt::format("{}.{} s", milliseconds / 1000, milliseconds % 1000 / 100);
+  return fmt::format("{} min {} s", milliseconds / 60'000, milliseconds / 1000 % 60);
 }
 
-void say_summary(const RunRequest& request, const RunRecord& record, const CommandFor& command_for) {
+void say_summary(const run::RunRequest& request, const bundle::RunRecord& record, const CommandFor& command_for) {
   const bool has_changes = !record.changes || record.changes->total() > 0;
   std::string headline = fmt::format("{} {} after {}; ", printable(name_of(request.plan.command[0])), record.ending(),
                                      duration_text(*record.run.ended_ms - record.run.started_ms));
@@ -76,7 +75,7 @@ void say_summary(const RunRequest& request, const RunRecord& record, const Comma
   say(headline, lines);
 }
 
-void say_unexecutable(const RunRequest& request, const RunRecord& record) {
+void say_unexecutable(const run::RunRequest& request, const bundle::RunRecord& record) {
   const std::string& program = request.plan.command[0];
   const bool is_name = program.find('/') == std::string::npos;
   const auto outside = is_name                    ? find_on_path(program)

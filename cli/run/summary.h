@@ -3,8 +3,8 @@
 #include <functional>
 #include <string>
 
-#include "cli/run/record.h"
-#include "cli/run/request.h"
+#include "stager/bundle/record.h"
+#include "stager/run/request.h"
 
 namespace stage::cli {
 
@@ -13,11 +13,11 @@ using CommandFor = std::function<std::string(const std::string& verb)>;
 
 // On standard error: how the run ended, what changed, the rules that were hit, the hosts that were refused, and what
 // to type next.
-void say_summary(const RunRequest& request, const RunRecord& record, const CommandFor& command_for);
+void say_summary(const run::RunRequest& request, const bundle::RunRecord& record, const CommandFor& command_for);
 // Why a command could not be executed, and the remedy.
-void say_unexecutable(const RunRequest& request, const RunRecord& record);
+void say_unexecutable(const run::RunRequest& request, const bundle::RunRecord& record);
 
-// Hits on `deny`, `ask`, `readonly` and `warn` rules.
-std::vector<observe::RuleTotal> notable_hits(const RunRecord& record);
+// "38 ms", "4.2 s", "12 min 5 s".
+std::string duration_text(int64_t milliseconds);
 
 }  // namespace stage::cli

@@ -33,6 +33,9 @@ struct Change {
 
   bool ignored = false;
   bool guarded = false;
+  // Set if it is guarded for what leads to it and not for its name, as "a symlink from .git/hooks/pre-commit leads
+  // here". Not yet printable.
+  std::string guard_reason;
   // Why it cannot be applied as things stand, as the rest of a sentence that starts with the path. Empty if it can.
   std::string conflict;
 

@@ -1,5 +1,6 @@
 changes_lib = static_library('changes',
   'changes.cpp',
+  'changes_json.cpp',
   'classifier.cpp',
   'git_summary.cpp',
   'hard_links.cpp',

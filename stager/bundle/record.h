@@ -1,0 +1,37 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "observe/queries.h"
+#include "sandbox/sandbox.h"
+#include "stager/changes/summary.h"
+#include "store/catalogue.h"
+
+namespace stage::bundle {
+
+// What happened in one run.
+struct RunRecord {
+  store::Run run;
+  std::optional<sandbox::Outcome> outcome;  // nothing if the sandbox could not be built
+  std::optional<Error> failure;             // of `stage` itself
+
+  // Each is nothing if it could not be observed.
+  std::optional<stager::Summary> changes;
+  std::optional<std::vector<observe::RuleTotal>> rules;
+  size_t guarded = 0;
+
+  std::vector<std::string> warnings;
+  std::string bundle;  // perhaps only a draft: see complete_bundle
+
+  bool dispatched() const { return outcome && outcome->end != sandbox::Outcome::End::unexecutable; }
+  // Sets the run's end, state and exit code from the outcome and the failure.
+  void conclude();
+  // How it ended, to follow the command's name: "exited with 7".
+  std::string ending() const;
+  // Hits on `deny`, `ask`, `readonly` and `warn` rules.
+  std::vector<observe::RuleTotal> notable_hits() const;
+};
+
+}  // namespace stage::bundle

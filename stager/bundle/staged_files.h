@@ -1,0 +1,19 @@
+#pragma once
+
+#include <optional>
+
+#include "layer/snapshot.h"
+#include "stager/changes/changes.h"
+
+namespace stage::bundle {
+
+// What a stage held when a run ended, or holds now.
+struct StagedFiles {
+  StagedFiles(const store::Stage& stage, std::optional<uint32_t> mark, const policy::Rules& rules);
+
+  layer::Snapshot snapshot;
+  stager::Changes changes;  // classified
+  size_t in_git_volume = 0;
+};
+
+}  // namespace stage::bundle

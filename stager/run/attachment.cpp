@@ -1,0 +1,68 @@
+#include "stager/run/attachment.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/error.h"
+
+namespace stage::run {
+namespace {
+
+// Each round is lost only to another run that starts or ends the server at that moment.
+constexpr int kMostRounds = 50;
+
+bool have_same_rules(const policy::Rules& a, const policy::Rules& b) {
+  const auto sorted = [](const policy::Rules& rules) {
+    std::vector<std::pair<std::string, std::string>> pairs;
+    for (const policy::Rule& rule : rules) pairs.emplace_back(rule.id, rule.pattern);
+    std::sort(pairs.begin(), pairs.end());
+    return pairs;
+  };
+  return sorted(a) == sorted(b);
+}
+
+// Empty if there is none.
+std::string_view difference(const control::ViewOptions& mounted, const control::ViewOptions& wanted) {
+  if (!have_same_rules(mounted.rules, wanted.rules)) return "policy";
+  if (mounted.read_only != wanted.read_only) return "--mode";
+  if (mounted.observe != wanted.observe) return "--observe mode";
+  if (wanted.max_size && mounted.max_size != wanted.max_size) return "--max-size";
+  return wanted.allow_other && !mounted.allow_other ? "--allow-other" : "";
+}
+
+void check_joining(const store::Stage& stage, const RunRequest& request, const control::ServerInfo& server) {
+  const std::string busy =
+      fmt::format("stage '{}' is {}", stage.name(), server.for_runs ? "in use by another run" : "mounted");
+  if (!request.may_join) {
+    throw Error(busy, "share its files:  stage run --join ...\nwork beside it:   stage run --new ...", ExitCode::error,
+                EBUSY);
+  }
+  if (const std::string_view other = difference(server.view, request.view); !other.empty()) {
+    throw Error(fmt::format("{} with a different {}, so this run cannot join it", busy, other),
+                "give the same options as it has, or work beside it: stage run --new ...", ExitCode::error, EBUSY);
+  }
+}
+
+}  // namespace
+
+Attachment attach(const store::Stage& stage, const RunRequest& request) {
+  bool started = false;
+  for (int round = 1;; ++round) {
+    auto client = control::Client::connect(stage);
+    if (auto server = client ? client->attach() : std::nullopt) {
+      if (!started) check_joining(stage, request, *server);
+      return {std::move(*client), std::move(*server), !started};
+    }
+    client.reset();
+    try {
+      fusefs::start_server(stage, {.view = request.view, .for_runs = true});
+      started = true;
+    } catch (const Error& error) {
+      if (error.cause() != EBUSY || round >= kMostRounds) throw;
+      started = false;
+    }
+  }
+}
+
+}  // namespace stage::run

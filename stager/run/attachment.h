@@ -1,0 +1,19 @@
+#pragma once
+
+#include "control/client.h"
+#include "stager/run/request.h"
+
+namespace stage::run {
+
+// A run's hold on the server of its stage.
+struct Attachment {
+  control::Client client;
+  control::ServerInfo server;
+  bool joined = false;  // another run, or a mount, started the server
+};
+
+// Starts the server, or joins it if the request may and wants the same view. It forks, so call it before starting a
+// thread or opening the catalogue. A refusal to join is an Error with cause EBUSY.
+Attachment attach(const store::Stage& stage, const RunRequest& request);
+
+}  // namespace stage::run

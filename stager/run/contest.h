@@ -1,0 +1,51 @@
+#pragma once
+
+#include <deque>
+#include <optional>
+#include <string>
+
+#include "sandbox/signals.h"
+#include "stager/run/background_run.h"
+#include "stager/run/throwaway.h"
+
+namespace stage::run {
+
+// One --try.
+struct Candidate {
+  std::string name;
+  std::string command;
+  RunRequest request;
+  std::optional<Throwaway> fork;
+  // Each is nothing until it has run to its end.
+  std::optional<RunResult> attempt, check;
+
+  bool passed() const { return check && check->exit_code == 0; }
+};
+
+using Candidates = std::deque<Candidate>;
+
+// Runs each candidate in its own fork of one state, and then the check in a throwaway fork of each result.
+class Contest {
+ public:
+  // From here on SIGINT, SIGTERM and SIGHUP end the runs, not this process.
+  Contest(Candidates& candidates, RunRequest& check, size_t jobs);
+
+  // Returns the mark of `source` at which all the forks part from it, if it has a history.
+  std::optional<uint32_t> fork_all(const store::Stage& source);
+  // Returns the signal that cut it short, or 0. Nothing is mounted or running then.
+  int run();
+
+ private:
+  struct Job;
+  // False once the job is done.
+  bool advance(Job& job);
+  void wait_for_signal() const;
+
+  Candidates& candidates_;
+  RunRequest& check_;
+  size_t jobs_;
+  sandbox::Signals signals_;
+  int interruption_ = 0;
+};
+
+}  // namespace stage::run

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <cstdint>
+
+#include "store/stage.h"
+
+namespace stage::run {
+
+// Two that are equal were taken of the same state.
+struct Fingerprint {
+  uint64_t stage = 0;      // of its changes, by their bytes
+  uint64_t workspace = 0;  // of the names, modes, sizes and times of its files; without `.git` and submounts
+  bool operator==(const Fingerprint&) const = default;
+};
+
+Fingerprint fingerprint_of(const store::Stage& stage);
+
+}  // namespace stage::run

@@ -1,0 +1,183 @@
+#include "stager/run/session.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <future>
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "control/editor.h"
+#include "stager/bundle/writer.h"
+#include "stager/history/checkpoint_socket.h"
+#include "stager/run/logins.h"
+#include "stager/run/placement.h"
+
+namespace stage::run {
+namespace {
+
+class Session {
+ public:
+  Session(const store::Stage& stage, RunRequest& request)
+      : stage_(stage), request_(request), record_(begin_record(request.plan.command)) {}
+
+  bundle::RunRecord run(const std::function<void()>& on_admission) && {
+    try {
+      execute(on_admission);
+    } catch (const Error& error) {
+      record_.failure = error;
+    }
+    record_.run.ended_ms = Time::now().unix_ms();
+    if (attachment_) wind_up();
+    record_.conclude();
+    save();
+    return std::move(record_);
+  }
+
+ private:
+  void execute(const std::function<void()>& on_admission) {
+    attachment_.emplace(attach(stage_, request_));
+    sandbox_.emplace(request_.attached);
+    record_.run.mount_id = attachment_->server.mount_id;
+    // On the side, since the server is writing to the catalogue just now. Until this returns, that thread alone touches
+    // the catalogue and the warnings.
+    const auto announcement = std::async(std::launch::async, [this, run = record_.run] {
+      use_catalogue([&](store::Catalogue& catalogue) { catalogue.save_run(run); });
+    });
+    const Placement placement = place(stage_, *attachment_, request_, record_.run.id);
+    if (on_admission) on_admission();
+    warn_of_unwatched_questions();
+    for (const Input& input : request_.inputs) put_input(input, attachment_->server.mount_point);
+    const stager::CheckpointServer checkpoints(stage_, placement.checkpoint_socket);
+    record_.outcome = sandbox_->run(placement.plan);
+  }
+
+  void warn_of_unwatched_questions() const {
+    const auto asks = [](const policy::Rule& rule) { return rule.rule_class == policy::Class::ask; };
+    const policy::Rules& rules = request_.view.rules;
+    if (attachment_->server.watchers > 0 || std::none_of(rules.begin(), rules.end(), asks)) return;
+    request_.say("warning: nobody is watching, so what `ask` rules match is denied",
+                 fmt::format("answer in another terminal: stage -s {} watch", stage_.name()));
+  }
+
+  // Each step is worth taking whatever became of those before it.
+  void wind_up() {
+    if (record_.outcome) {
+      attempt("the end of the run was not checkpointed",
+              [this] { record_.run.mark = control::Editor(stage_).mark(layer::MarkKind::run, record_.run.id).id; });
+    }
+    if (record_.outcome && request_.profile && request_.layout.find(sandbox::Place::Kind::home) != nullptr) {
+      attempt("a refreshed login may have stayed in the stage", [this] {
+        for (auto& warning : carry_logins(stage_, request_.home, *request_.profile)) {
+          record_.warnings.push_back(std::move(warning));
+        }
+      });
+    }
+    leave_server();
+    attempt("the changes could not be listed", [this] { list_changes(); });
+  }
+
+  void leave_server() {
+    try {
+      if (attachment_->joined || attachment_->client.info().runs > 1) attachment_->client.flush_counters();
+      counters_are_final_ = attachment_->client.detach();
+    } catch (const Error& error) {
+      if (record_.failure) return;
+      record_.failure.emplace(fmt::format("the view's server was lost during the run: {}", error.what()),
+                              "what had been written is in the stage: stage status");
+    }
+  }
+
+  void list_changes() {
+    files_.emplace(stage_, record_.run.mark, request_.view.rules);
+    record_.changes = stager::summarize(files_->changes);
+    record_.changes->in_git += files_->in_git_volume;
+    record_.guarded = std::count_if(files_->changes.begin(), files_->changes.end(), [](const stager::Change& change) {
+      return change.guarded && !change.is_directory();
+    });
+  }
+
+  void save() {
+    // A run that was turned away leaves the stage's history to the one that has it.
+    const bool was_turned_away = !attachment_ && record_.failure->cause() == EBUSY;
+    if (!was_turned_away) use_catalogue([this](store::Catalogue& catalogue) { save_to(catalogue); });
+    if (record_.bundle.empty()) draft();
+  }
+
+  void save_to(store::Catalogue& catalogue) {
+    catalogue.save_run(record_.run);
+    if (attachment_) {
+      record_.run.overlapping =
+          attachment_->joined || !counters_are_final_ || catalogue.find_run(record_.run.id).overlapping;
+      record_.rules = observe::rule_totals(catalogue, record_.run.mount_id);
+    }
+    draft();
+    // Others go on counting, and the bundle must not change afterwards.
+    if (!counters_are_final_) bundle::complete_bundle(record_.bundle, &catalogue, record_.run.mount_id);
+    catalogue.save_bundle(record_.run.id, record_.bundle);
+  }
+
+  void draft() {
+    const bundle::Confinement confinement{request_.plan, request_.layout, request_.environment, request_.prefix,
+                                          request_.profile ? std::optional(request_.profile->name) : std::nullopt};
+    record_.bundle = bundle::draft_bundle({.stage = &stage_,
+                                           .record = &record_,
+                                           .command = &request_.plan.command,
+                                           .confinement = &confinement,
+                                           .rules = &request_.view.rules,
+                                           .files = files_ ? &*files_ : nullptr});
+  }
+
+  // The staged files never depend on the catalogue, so a fault in it does not stop a run.
+  void use_catalogue(const std::function<void(store::Catalogue&)>& use) {
+    attempt("the run was not recorded", [&] {
+      if (!catalogue_) catalogue_.emplace(stage_);
+      use(*catalogue_);
+    });
+  }
+
+  void attempt(std::string_view consequence, const std::function<void()>& step) {
+    try {
+      step();
+    } catch (const Error& error) {
+      const std::string warning = fmt::format("{}: {}", consequence, error.what());
+      if (std::count(record_.warnings.begin(), record_.warnings.end(), warning) == 0)
+        record_.warnings.push_back(warning);
+    }
+  }
+
+  const store::Stage& stage_;
+  RunRequest& request_;
+  bundle::RunRecord record_;
+  std::optional<Attachment> attachment_;
+  std::optional<sandbox::Sandbox> sandbox_;
+  std::optional<store::Catalogue> catalogue_;
+  std::optional<bundle::StagedFiles> files_;
+  bool counters_are_final_ = false;  // the server has ended
+};
+
+}  // namespace
+
+bundle::RunRecord begin_record(const std::vector<std::string>& command) {
+  bundle::RunRecord record{.run = {.id = store::new_run_id(), .started_ms = Time::now().unix_ms()}};
+  for (const std::string& word : command)
+    record.run.command += (&word == &command.front() ? "" : " ") + shell_quoted(word);
+  return record;
+}
+
+bundle::RunRecord run_in_sandbox(const store::Stage& stage, RunRequest& request,
+                                 const std::function<void()>& on_admission) {
+  return Session(stage, request).run(on_admission);
+}
+
+void complete_bundle(bundle::RunRecord& record, const store::Stage& stage) {
+  if (record.rules) {
+    store::try_catalogue(stage, [&](store::Catalogue& catalogue) {
+      bundle::complete_bundle(record.bundle, &catalogue, record.run.mount_id);
+    });
+  }
+  // Without the counters, which null marks as not observed, if the catalogue failed.
+  bundle::complete_bundle(record.bundle, nullptr, {});
+}
+
+}  // namespace stage::run

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "base/fd.h"
+#include "stager/run/say.h"
+#include "store/stage.h"
+
+namespace stage::run {
+
+// A stage that lasts as long as this object. If the process dies first, gc removes it.
+class Throwaway {
+ public:
+  // An empty one.
+  Throwaway(store::Stage stage, Say say);
+  // A fork of `source`, as it is now or was at a mark.
+  Throwaway(store::Stage stage, const store::Stage& source, std::optional<uint32_t> mark, Say say);
+  // A failure to remove it is a warning.
+  ~Throwaway();
+
+  const store::Stage& stage() const { return stage_; }
+  // Where it parted from its source, if that has a history.
+  std::optional<uint32_t> mark() const { return mark_; }
+  // Makes it a stage like any other.
+  void keep();
+
+ private:
+  void claim(const std::string& directory);
+
+  store::Stage stage_;
+  Say say_;
+  std::optional<uint32_t> mark_;
+  Fd lock_;
+};
+
+// A sibling that does not exist, with a name such as "PREFIX-3fa9c1".
+store::Stage unused_sibling(const store::Stage& stage, std::string_view prefix);
+
+}  // namespace stage::run
