@@ -1,5 +1,6 @@
 apply_lib = static_library('apply',
   'apply.cpp',
+  'ask.cpp',
   'discard.cpp',
   'reversal.cpp',
   'session.cpp',

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "base/json_writer.h"
-#include "stager/bundle/writer.h"
+#include "stager/bundle/evidence.h"
 
 // The two lists of a bundle that have an entry for each rule. Each writes one member of the object that is open.
 namespace stage::bundle {

@@ -1,5 +1,4 @@
 plan_lib = static_library('plan',
-  'ask.cpp',
   'choose.cpp',
   'conflicts.cpp',
   'earlier_applies.cpp',
