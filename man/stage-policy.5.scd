@@ -55,7 +55,8 @@ credited to every matching rule of that class.
 	*allow* does not lift it.
 
 A rule's id is *fs.*_CLASS_*.*_N_, where _N_ counts from 0 in each class, over
-all sources in their order.
+all sources in their order. The guards for other tools, under DEFAULTS, count
+last, so their ids depend on your own rules and never the other way round.
 
 # SOURCES
 
@@ -90,7 +91,84 @@ guard  .git .stage.json .gitmodules .envrc .husky
 The first guard holds less than its pattern says. In a git directory, a
 submodule's or a linked worktree's too, it holds everything but objects, refs,
 logs, the index and the state of HEAD, merges and rebases. It also holds a
-_.git_ file, and the directory that _core.hooksPath_ names.
+_.git_ file, _objects/info/alternates_ and _http-alternates_, a symlink in a git
+directory, and the steps of a rebase under way if one is an *exec* or its
+strategy is not git's own.
+
+The defaults also guard the files from which other tools run code, or take their
+programs, without being asked. Build files, manifests and instructions for a
+model are not guarded. Nor is one of these that lies in an ignored directory of
+another name, such as _node_modules_.
+
+```
+agents    .opencode opencode.json opencode.jsonc .aider.conf.y*ml
+          .aider.model.settings.yml .agents .amazonq .amp .augment
+          .cline .clinerules/hooks .continue .continuerc.json crush.json
+          .crush.json .devin .factory .junie .kilo .kilocode .kiro
+          .openhands .pi .qwen .roo .trae .windsurf .github/hooks
+          .github/agents .github/copilot .github/mcp.json
+hooks     lefthook*.y*ml lefthook*.toml lefthook*.json* .lefthook*
+          .pre-commit-config.yml prek.toml .huskyrc* husky.config.*js
+          .lintstagedrc* lint-staged.config.* .simple-git-hooks.*
+          simple-git-hooks.*js* .overcommit.yml .githooks .git-hooks
+          .cargo-husky hk.pkl captainhook.json grumphp.y*ml
+          .trunk/trunk.yaml .lfsconfig .hg/hgrc .jj/repo/config.toml
+packages  .npmrc .yarnrc .yarnrc.yml .yarn/plugins .yarn/releases
+          .pnpmfile.*js bunfig.toml .cargo/config .bundle/config uv.toml
+          pip.conf .condarc nuget.config .mvn/extensions.xml
+          .mvn/jvm.config .mvn/maven.config
+versions  mise.toml mise.*.toml .mise*.toml .config/mise.toml
+          mise/config*.toml mise/conf.d .mise/config*.toml .mise/conf.d
+          .rtx*.toml .tool-versions .prototools .rvmrc rust-toolchain
+          rust-toolchain.toml devbox.json .flox/env .autoenv* .Rprofile
+          .gdbinit .lldbinit
+editors   *.code-workspace .devcontainer.json .zed .fleet .helix .theia
+          .nvim.lua .nvimrc .exrc .vimrc .lvimrc .lazy.lua .neoconf.json
+          .vim/coc-settings.json .ycm_extra_conf.py .dir-locals*.el
+          *.sublime-project .externalToolBuilders .gitpod.y*ml .replit
+          .idx
+CI        .github/actions *.gitlab-ci.y*ml .gitlab/ci .gitea/workflows
+          .forgejo/workflows .circleci .travis.yml Jenkinsfile
+          azure-pipelines*.y*ml .azure-pipelines*
+          bitbucket-pipelines.yml .buildkite buildkite.y*ml .drone.*
+          .woodpecker* .cirrus.* appveyor.yml .appveyor.yml .semaphore
+          .teamcity .tekton .builds .build.yml cloudbuild.y*ml
+          buildspec.y*ml bitrise.yml codemagic.yaml .readthedocs.y*ml
+```
+
+# WHAT GUARDS FOLLOW
+
+A guard also holds what a guarded file leads to, whether or not that exists yet.
+*stage status*, *policy show* and *policy check* give the reason.
+
+Symlinks
+	The target of a guarded symlink, each symlink on the way to it, and a
+	directory on that way that would become a symlink. If _.github_ leads to
+	_ci_, then _ci/workflows_ is guarded.
+
+Git's configuration
+	Of the system, the user, and each repository, submodule and linked worktree:
+	the files that it includes under any condition, each directory that
+	_core.hooksPath_ names, and the programs that git runs in the course of
+	other work, such as _core.fsmonitor_, _core.sshCommand_, filters, diff and
+	merge drivers and credential helpers. Aliases are not followed. As in git,
+	*GIT_CONFIG_SYSTEM*, *GIT_CONFIG_NOSYSTEM*, *GIT_CONFIG_GLOBAL* and
+	*GIT_CONFIG_COUNT* change what is read.
+
+Scripts
+	Those that are run or sourced by a hook in shell, an *exec* step, _.envrc_,
+	an agent's hooks and MCP servers, or the settings of lefthook, pre-commit,
+	aider, Yarn, mise and a dev container. A script counts if it is named by a
+	path, which may start with a variable. What it runs in turn does not, nor
+	does what *make* or *npm run* would run.
+
+Both the workspace's files and the stage's are followed, so staged configuration
+can add a guard and never lift one. Nothing is run to find them.
+
+Symlinks, settings and repositories are looked for in each directory above a
+change, and from the top down in those that git does not ignore, up to 1,000
+directories or 10,000 entries. In a larger workspace, a symlink that lies deeper
+and leads out of its own directory can be missed: name its target with *guard*.
 
 # PATTERNS
 

@@ -182,24 +182,26 @@ With several watchers, the first answer counts. Waiting requests are denied afte
 
 Lists the rules in force, each with its id and the file and line that it came
 from. For a mounted stage those are the rules of its view. With any of the policy
-flags, they are the rules that a mount with those flags would have.
+flags, they are the rules that a mount with those flags would have. Then it lists
+the paths that guards hold because a symlink or a setting leads to them.
 
 *--policy* _FILE_, *--no-default-policy*, *--deny*, *--ask*, *--readonly*, *--warn*, *--allow*, *--guard* _PATTERN_
 	See *stage-policy*(5).
 
 *--json*
-	_rules_, each with _id_, _class_, _pattern_, _source_ and _line_.
+	_rules_, each with _id_, _class_, _pattern_, _source_ and _line_; and
+	_followed_, each with _path_, _rule_ (an id) and _guard_reason_.
 
 # stage policy check
 
 Gives the verdict for each _PATH_ under the same rules: a line for each rule of the
-winning class, and for each *guard* that holds it. It judges the name alone, which
-need not exist; end it with a slash to mean a directory. It takes the flags of
+winning class, and for each *guard* that holds it. The path need not exist;
+end it with a slash to mean a directory. It takes the flags of
 *policy show*.
 
 *--json*
 	_paths_, each with _path_, _verdict_ (a class, or "none"), _readonly_,
-	_guarded_ and _rules_.
+	_guarded_ and _rules_; and _guard_reason_ if its name alone is not guarded.
 
 # stage policy suggest
 

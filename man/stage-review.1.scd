@@ -45,7 +45,8 @@ does not track it. A staged _.gitignore_ has no say. A nested repository or
 submodule follows its own rules. Outside a git work tree nothing is ignored, nor
 in a workspace that the repository around it ignores as a whole.
 
-A change is *guarded* if either of its names falls under a *guard* rule; see
+A change is *guarded* if either of its names falls under a *guard* rule, or if a
+guarded symlink or setting leads to it; then the reason is given. See
 *stage-policy*(5).
 
 The cost of these verbs follows the changes, not the size of the workspace, with
@@ -94,7 +95,7 @@ A change has *path* ("" for the workspace itself) and *kind*: "added",
 "modified", "deleted", "type_changed" or "renamed". Where they apply it has
 *old_path*; *old_type* and *new_type* ("file", "directory", "symlink" or
 "other"); *mode*, in decimal; *size_bytes*; *ignored*, *guarded* and *conflict*,
-each true; and *conflict_reason*. A name that is not UTF-8 also gets
+each true; *conflict_reason* and *guard_reason*. A name that is not UTF-8 also gets
 *path_bytes* or *old_path_bytes*, an array of numbers.
 
 # DIFF

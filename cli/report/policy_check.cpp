@@ -6,7 +6,7 @@
 #include "base/text.h"
 #include "cli/json.h"
 #include "cli/report/shown_rules.h"
-#include "stager/git/work_trees.h"
+#include "stager/changes/classifier.h"
 
 namespace stage::cli {
 namespace {
@@ -14,48 +14,37 @@ namespace {
 struct Finding {
   std::string path;
   policy::Verdict verdict;
-  std::vector<uint32_t> guards;
+  stager::Guarding guarding;
 };
 
 class Checker {
  public:
   Checker(const store::Stage& stage, const policy::Rules& rules)
-      : rules_(rules), workspace_(stage, store::Volume::workspace) {}
+      : matcher_(rules), snapshot_(stage), classifier_(snapshot_, rules) {}
 
   Finding check(const std::string& path, bool named_as_directory) {
     struct stat status {};
-    const bool is_directory =
-        named_as_directory || (lstat(join(workspace_.root(), path).c_str(), &status) == 0 && S_ISDIR(status.st_mode));
-    Finding finding{path, matcher_.walk(path, is_directory).verdict, guards_.rules_for(path, is_directory)};
-    const auto git_rule = std::find_if(rules_.begin(), rules_.end(), policy::is_git_rule);
-    if (finding.guards.empty() && git_rule != rules_.end() && is_hook(path)) {
-      finding.guards.push_back(git_rule - rules_.begin());
-    }
-    return finding;
+    const bool is_there = lstat(join(snapshot_.workspace().root(), path).c_str(), &status) == 0;
+    const uint32_t mode = named_as_directory ? S_IFDIR : is_there ? status.st_mode : S_IFREG;
+    return {path, matcher_.walk(path, S_ISDIR(mode)).verdict, classifier_.explain(path, mode)};
   }
 
  private:
-  bool is_hook(const std::string& path) {
-    const std::vector<std::string>& directories = trees_.hook_directories(path);
-    return std::any_of(directories.begin(), directories.end(),
-                       [&](const auto& hooks) { return is_within(path, hooks); });
-  }
-
-  const policy::Rules& rules_;
-  const policy::Matcher matcher_{rules_};
-  const policy::Guards guards_{rules_};
-  const layer::Workspace workspace_;
-  stager::WorkTrees trees_{workspace_};
+  const policy::Matcher matcher_;
+  const layer::Snapshot snapshot_;
+  stager::Classifier classifier_;
 };
 
 void print_json(const std::vector<Finding>& findings, const policy::Rules& rules) {
   JsonWriter json = json_output();
   json.begin_object().key("paths").begin_array();
-  for (const auto& [path, verdict, guards] : findings) {
+  for (const auto& [path, verdict, guarding] : findings) {
     json.begin_object().path("path", path).field("verdict", name_of(verdict.winner));
-    json.field("readonly", verdict.readonly).field("guarded", !guards.empty()).key("rules").begin_array();
+    json.field("readonly", verdict.readonly).field("guarded", !guarding.rules.empty());
+    if (!guarding.reason.empty()) json.field("guard_reason", guarding.reason);
+    json.key("rules").begin_array();
     for (const uint32_t rule : verdict.rules) write_rule(json, rules[rule]);
-    for (const uint32_t rule : guards) write_rule(json, rules[rule]);
+    for (const uint32_t rule : guarding.rules) write_rule(json, rules[rule]);
     json.end_array().end_object();
   }
   json.end_array().end_object();
@@ -71,10 +60,13 @@ void print_table(const std::vector<Finding>& findings, const policy::Rules& rule
       const bool also_readonly = rule.rule_class == policy::Class::ask && finding.verdict.readonly;
       rows.push_back({path, fmt::format("{}{}", name_of(rule.rule_class), also_readonly ? ", readonly" : ""), rule.id,
                       printable(rule.pattern), printable(origin_of(rule))});
+      if (rule.rule_class == policy::Class::guard && !finding.guarding.reason.empty()) {
+        rows.back().back() += ": " + printable(finding.guarding.reason);
+      }
     };
     std::for_each(finding.verdict.rules.begin(), finding.verdict.rules.end(), add_row);
-    std::for_each(finding.guards.begin(), finding.guards.end(), add_row);
-    if (finding.verdict.rules.empty() && finding.guards.empty()) rows.push_back({path, "allowed", "no rule"});
+    std::for_each(finding.guarding.rules.begin(), finding.guarding.rules.end(), add_row);
+    if (finding.verdict.rules.empty() && finding.guarding.rules.empty()) rows.push_back({path, "allowed", "no rule"});
   }
   print(columns(rows));
 }

@@ -84,6 +84,7 @@ policy::Rules PolicyFlags::load(Context& context, bool warns) const {
     const policy::Class rule_class = policy::kClasses[at];
     for (const std::string& pattern : patterns_[at]) policy::add_rule(rules, rule_class, pattern, flag_of(rule_class));
   }
+  if (!no_defaults_) policy::add_tool_guards(rules);
   return rules;
 }
 

@@ -4,9 +4,27 @@
 #include "base/text.h"
 #include "cli/json.h"
 #include "cli/report/shown_rules.h"
+#include "stager/changes/classifier.h"
 
 namespace stage::cli {
 namespace {
+
+// A path that a guard holds because a symlink or a setting leads to it.
+struct Followed {
+  std::string path;
+  std::string rule_id;
+  std::string reason;
+};
+
+std::vector<Followed> follow_guards(const store::Stage& stage, const policy::Rules& rules) {
+  std::vector<Followed> followed;
+  if (!exists(stage.workspace())) return followed;
+  const layer::Snapshot snapshot(stage);
+  for (auto& [path, cause] : stager::Classifier(snapshot, rules).followed()) {
+    followed.push_back({path, rules[cause.rule].id, std::move(cause.reason)});
+  }
+  return followed;
+}
 
 class PolicyShow : public Verb {
  public:
@@ -16,32 +34,43 @@ class PolicyShow : public Verb {
   }
 
   int run(Context& context) override {
-    policy::Rules rules = rules_to_show(context, flags_);
+    const policy::Rules in_force = rules_to_show(context, flags_);
+    const std::vector<Followed> followed = follow_guards(context.stage(), in_force);
+    policy::Rules rules = in_force;
     const auto place = [](const policy::Rule& rule) {
       return std::find(policy::kClasses.begin(), policy::kClasses.end(), rule.rule_class);
     };
     std::stable_sort(rules.begin(), rules.end(), [&](const auto& a, const auto& b) { return place(a) < place(b); });
-    json_ ? print_json(rules) : print_table(rules);
+    json_ ? print_json(rules, followed) : print_table(rules, followed);
     return 0;
   }
 
  private:
-  static void print_json(const policy::Rules& rules) {
+  static void print_json(const policy::Rules& rules, const std::vector<Followed>& followed) {
     JsonWriter json = json_output();
     json.begin_object().key("rules").begin_array();
     for (const policy::Rule& rule : rules) write_rule(json, rule);
+    json.end_array().key("followed").begin_array();
+    for (const auto& [path, rule_id, reason] : followed) {
+      json.begin_object(JsonWriter::Layout::one_line).path("path", path).field("rule", rule_id);
+      json.field("guard_reason", reason).end_object();
+    }
     json.end_array().end_object();
   }
 
-  static void print_table(const policy::Rules& rules) {
+  static void print_table(const policy::Rules& rules, const std::vector<Followed>& followed) {
     if (rules.empty()) return say("no rules are in force");
     std::vector<std::vector<std::string>> rows{{"RULE", "PATTERN", "FROM"}};
     for (const policy::Rule& rule : rules) {
       rows.push_back({rule.id, printable(rule.pattern), printable(origin_of(rule))});
       if (policy::is_git_rule(rule))
-        rows.back().back() += ": all but objects, refs, logs, the index and HEAD; core.hooksPath";
+        rows.back().back() += ": all but objects, refs, logs, the index and HEAD; what git runs";
     }
     print(columns(rows));
+    if (followed.empty()) return;
+    rows = {{"RULE", "ALSO GUARDS", "BECAUSE"}};
+    for (const auto& [path, rule_id, reason] : followed) rows.push_back({rule_id, printable(path), printable(reason)});
+    print("\n" + columns(rows));
   }
 
   PolicyFlags flags_;

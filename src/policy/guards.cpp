@@ -17,10 +17,16 @@ bool is_one_of(std::string_view name, std::initializer_list<std::string_view> na
   return std::find(names.begin(), names.end(), name) != names.end();
 }
 
+// It makes git take objects from elsewhere.
+bool is_list_of_alternates(std::string_view name) {
+  return name == "alternates" || name == "http-alternates";
+}
+
 // Objects, refs, logs, the index, and the state of HEAD, merges and rebases.
 bool is_everyday_state(Names names, bool is_directory) {
   std::string_view top = names[0];
   if (top == "info") return names.size() == 1 ? is_directory : names.size() == 2 && names[1] == "refs";
+  if (top == "objects" && names.size() > 2 && names[1] == "info" && is_list_of_alternates(names[2])) return false;
   if (top == "lfs") return names.size() == 1 ? is_directory : is_one_of(names[1], {"objects", "tmp", "incomplete"});
   if (is_one_of(top,
                 {"objects", "refs", "reftable", "logs", "rebase-merge", "rebase-apply", "sequencer", "rr-cache"})) {
@@ -46,7 +52,8 @@ bool is_held_in_nested_directory(Names names, bool is_directory) {
     is_state = is_state || is_everyday_state(rest, is_directory);
   }
   if (is_directory) return false;
-  return !is_state || is_one_of(names.back(), {"config", "config.worktree", "commondir", "gitdir", "attributes"});
+  return !is_state || is_list_of_alternates(names.back()) ||
+         is_one_of(names.back(), {"config", "config.worktree", "commondir", "gitdir", "attributes"});
 }
 
 bool is_held_in_git_directory(Names names, bool is_directory) {

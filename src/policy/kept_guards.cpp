@@ -35,7 +35,7 @@ std::optional<Rules> read_kept(const store::Stage& stage) {
   }
 }
 
-// Returns whether any was new.
+// Returns whether any was new. The tool guards are left out, since they go wherever the other defaults do.
 bool add_missing_guards(Rules& rules, const Rules& more) {
   // The default rule for git directories means less than the same pattern from a user.
   std::set<std::pair<std::string, bool>> known;
@@ -44,7 +44,8 @@ bool add_missing_guards(Rules& rules, const Rules& more) {
   }
   const size_t before = rules.size();
   for (const Rule& rule : more) {
-    if (rule.rule_class == Class::guard && known.emplace(rule.pattern, is_default_guard(rule)).second) {
+    if (rule.rule_class != Class::guard || is_tool_guard(rule)) continue;
+    if (known.emplace(rule.pattern, is_default_guard(rule)).second) {
       add_rule(rules, Class::guard, rule.pattern, rule.source, rule.line);
     }
   }
@@ -76,10 +77,11 @@ void add_kept_guards(Rules& rules, const store::Stage& stage) {
   const bool keeps_defaults = has_default_guards(*kept);
   Rules all;
   for (Rule& rule : rules) {
-    if (is_default_guard(rule) && !keeps_defaults) continue;
+    if (is_tool_guard(rule) || (is_default_guard(rule) && !keeps_defaults)) continue;
     add_rule(all, rule.rule_class, std::move(rule.pattern), std::move(rule.source), rule.line);
   }
   add_missing_guards(all, *kept);
+  if (keeps_defaults) add_tool_guards(all);
   rules = std::move(all);
 }
 

@@ -8,6 +8,7 @@ policy_lib = static_library('policy',
   'rules.cpp',
   'sources.cpp',
   'suggestion.cpp',
+  'tool_guards.cpp',
   dependencies: [store_dep],
 )
 policy_dep = declare_dependency(link_with: policy_lib, dependencies: [store_dep])

@@ -14,6 +14,23 @@ constexpr size_t kMostRulesInFile = 10'000;
 constexpr size_t kLongestQuote = 60;
 constexpr const char* kExample = R"(a policy looks like this: { "deny": ["secrets"], "readonly": ["migrations"] })";
 
+constexpr std::array<std::string_view, 16> kFirstGuards{kGitDirectoryPattern,
+                                                        "**/.stage.json",
+                                                        "**/.gitmodules",
+                                                        "**/.envrc",
+                                                        "**/.husky",
+                                                        "**/.pre-commit-config.yaml",
+                                                        "**/.mcp.json",
+                                                        "**/.claude",
+                                                        "**/.codex",
+                                                        "**/.gemini",
+                                                        "**/.cursor",
+                                                        "**/.vscode",
+                                                        "**/.idea",
+                                                        "**/.devcontainer",
+                                                        "**/.cargo/config.toml",
+                                                        "**/.github/workflows"};
+
 void add_all(Rules& rules, Class rule_class, std::initializer_list<std::string_view> patterns) {
   for (const std::string_view pattern : patterns) {
     add_rule(rules, rule_class, std::string(pattern), std::string(kDefaultSource));
@@ -39,10 +56,13 @@ void add_defaults(Rules& rules) {
   add_all(rules, Class::warn,
           {"**/.env", "**/.env.*", "**/*.pem", "**/*.key", "**/*.pub", "**/*.p12", "**/*.pfx", "**/.aws/credentials",
            "**/.netrc", "**/.npmrc"});
-  add_all(rules, Class::guard,
-          {kGitDirectoryPattern, "**/.stage.json", "**/.gitmodules", "**/.envrc", "**/.husky",
-           "**/.pre-commit-config.yaml", "**/.mcp.json", "**/.claude", "**/.codex", "**/.gemini", "**/.cursor",
-           "**/.vscode", "**/.idea", "**/.devcontainer", "**/.cargo/config.toml", "**/.github/workflows"});
+  for (const std::string_view pattern : kFirstGuards) {
+    add_rule(rules, Class::guard, std::string(pattern), std::string(kDefaultSource));
+  }
+}
+
+bool is_tool_guard(const Rule& rule) {
+  return is_default_guard(rule) && std::ranges::find(kFirstGuards, rule.pattern) == kFirstGuards.end();
 }
 
 bool is_default_guard(const Rule& rule) {

@@ -23,6 +23,7 @@ void write_change_keys(JsonWriter& json, const Change& change) {
   }
   if (change.ignored) json.field("ignored", true);
   if (change.guarded) json.field("guarded", true);
+  if (!change.guard_reason.empty()) json.field("guard_reason", change.guard_reason);
   if (!change.conflict.empty()) json.field("conflict", true).field("conflict_reason", change.conflict);
 }
 

@@ -2,6 +2,12 @@
 
 #include <algorithm>
 
+#include "base/text.h"
+#include "layer/compare.h"
+#include "policy/sources.h"
+#include "stager/guards/guard_finder.h"
+#include "stager/guards/rebase.h"
+
 namespace stage::stager {
 namespace {
 
@@ -28,41 +34,81 @@ void follow_contents(Changes& changes) {
 }  // namespace
 
 Classifier::Classifier(const layer::Snapshot& snapshot, const policy::Rules& rules)
-    : snapshot_(snapshot), rules_(rules), guards_(rules), guards_git_(guards_.holds(".git/hooks/pre-commit", false)) {
+    : snapshot_(snapshot), rules_(rules), names_(rules), git_rule_(rule_for_git(names_)) {
   if (snapshot.volume() == store::Volume::workspace) trees_.emplace(snapshot.workspace());
 }
+
+Classifier::~Classifier() = default;
 
 bool Classifier::ignores(std::string_view path, bool is_directory) {
   return trees_ && trees_->ignores(path, is_directory);
 }
 
-bool Classifier::guards(std::string_view path, const Change& change) {
-  if (trees_ && S_ISDIR(change.old_type()) && guards_.holds(path, true)) return true;
+Guarding Classifier::explain(std::string_view path, const Change& change) {
   // A deleted symlink leads nowhere, so it counts as a file.
-  return guards(path, change.is_directory() ? S_IFDIR : change.new_type());
+  const uint32_t type = change.is_directory() ? S_IFDIR : change.new_type();
+  Guarding guarding = explain(path, type, path == change.path ? change.record : nullptr);
+  const bool replaces_directory = S_ISDIR(change.old_type()) && !S_ISDIR(type);
+  return guarding.rules.empty() && replaces_directory && trees_ ? explain(path, S_IFDIR, nullptr) : guarding;
 }
 
-bool Classifier::guards(std::string_view path, uint32_t mode) {
-  const bool is_link = S_ISLNK(mode);
-  const bool is_directory = S_ISDIR(mode) || (mode & S_IFMT) == kSubmoduleMode;
-  if (!trees_) return guards_.holds(join(".git", path), is_directory);
-  if (guards_.holds(path, is_directory)) return true;
-  if (is_link && stands_for_guarded_directory(path)) return true;
-  if (!guards_git_) return false;
-  for (const std::string& hooks : trees_->hook_directories(path)) {
-    if (is_within(path, hooks) || (is_link && is_within(hooks, path))) return true;
+Guarding Classifier::explain(std::string_view path, uint32_t mode) {
+  return explain(path, (mode & S_IFMT) == kSubmoduleMode ? S_IFDIR : mode & S_IFMT, snapshot_.state().find(path));
+}
+
+Guarding Classifier::explain(std::string_view path, uint32_t type, const layer::Record* staged) {
+  if (rules_.empty()) return {};
+  const std::string name = join(trees_ ? "" : ".git", path);
+  std::vector<uint32_t> rules = names_.rules_for(name, type);
+  if (!rules.empty() && !came_with_package(path, type, rules)) return {std::move(rules)};
+
+  Guarding guarding;
+  if (git_rule_ && is_in_git(name)) {
+    guarding = explain_in_git(name, type, staged);
+  } else if (const std::string* git = git_rule_ && !path.empty() ? git_directory_around(parent_of(path)) : nullptr) {
+    const std::string as_in_git = join(".git", relative_to(path, *git));
+    guarding = {names_.rules_for(as_in_git, type), (git->empty() ? "the workspace" : *git) + " is a git directory"};
+    if (guarding.rules.empty()) guarding = explain_in_git(as_in_git, type, staged);
   }
-  const std::string* git = path.empty() ? nullptr : git_directory_around(parent_of(path));
-  return git != nullptr && guards_.holds(join(".git", relative_to(path, *git)), is_directory);
+  if (!guarding.rules.empty()) return guarding;
+  const std::optional<Cause> cause = finder().find(path, type);
+  return cause ? Guarding{{cause->rule}, cause->reason} : Guarding();
 }
 
-// A symlink named .github brings a .github/workflows along.
-bool Classifier::stands_for_guarded_directory(std::string_view path) const {
-  const std::string start = std::string(stage::name_of(path)) + "/";
-  return guards_.holds(path, true) || std::any_of(rules_.begin(), rules_.end(), [&](const policy::Rule& rule) {
-           const size_t at = rule.rule_class == policy::Class::guard ? rule.pattern.find(start) : std::string::npos;
-           return at != std::string::npos && guards_.holds(join(path, rule.pattern.substr(at + start.size())), true);
-         });
+// For a name in a git directory that is everyday state, and so is guarded only for what it holds.
+Guarding Classifier::explain_in_git(std::string_view name, uint32_t type, const layer::Record* staged) const {
+  // With core.preferSymlinkRefs, git itself makes HEAD a symlink.
+  const bool is_symbolic_ref = staged != nullptr && name.ends_with("/HEAD") && staged->target.starts_with("refs/") &&
+                               staged->target.find("..") == std::string::npos;
+  if (S_ISLNK(type) && !is_symbolic_ref) return {{*git_rule_}, "a symlink sends git elsewhere"};
+  if (staged == nullptr || !staged->is_file() || !steers_rebase(name)) return {};
+  const auto content = layer::staged_content(snapshot_, *staged);
+  if (!content || content->size > kLargestText) return {{*git_rule_}, "it steers a rebase, and cannot be read"};
+  auto reason = why_rebase_runs_program(name, content->read_all());
+  return reason ? Guarding{{*git_rule_}, std::move(*reason)} : Guarding();
+}
+
+// No tool looks for its settings in node_modules/left-pad/.travis.yml, and an install brings hundreds like it.
+bool Classifier::came_with_package(std::string_view path, uint32_t type, const std::vector<uint32_t>& rules) {
+  const auto is_for_tool = [&](uint32_t rule) { return policy::is_tool_guard(rules_[rule]); };
+  if (!std::ranges::all_of(rules, is_for_tool) || !ignores(path, S_ISDIR(type))) return false;
+  for (size_t slash = path.find('/'); slash != std::string_view::npos; slash = path.find('/', slash + 1)) {
+    const std::string_view above = path.substr(0, slash);
+    // Asked as for a symlink, it is true of .config too, in which a tool does look.
+    if (trees_->matches_ignore_rule(above)) return !names_.holds(above, S_IFLNK);
+  }
+  return false;
+}
+
+GuardFinder& Classifier::finder() {
+  if (!finder_) finder_ = std::make_unique<GuardFinder>(snapshot_, names_, trees_ ? &*trees_ : nullptr);
+  return *finder_;
+}
+
+std::map<std::string, Cause> Classifier::followed() {
+  std::map<std::string, Cause> found = finder().all();
+  std::erase_if(found, [&](const auto& each) { return names_.holds(each.first, S_IFREG); });
+  return found;
 }
 
 // The outermost git directory of another name than `.git`, as a bare repository is, that holds `directory`.
@@ -97,8 +143,10 @@ void classify(Changes& changes, const layer::Snapshot& snapshot, const policy::R
   Classifier classifier(snapshot, rules);
   for (Change& change : changes) {
     change.ignored = is_ignored(change, classifier);
-    change.guarded = classifier.guards(change.path, change) ||
-                     (change.kind == Kind::renamed && classifier.guards(change.old_path, change));
+    Guarding guarding = classifier.explain(change.path, change);
+    if (guarding.rules.empty() && change.kind == Kind::renamed) guarding = classifier.explain(change.old_path, change);
+    change.guarded = !guarding.rules.empty();
+    change.guard_reason = std::move(guarding.reason);
   }
   follow_contents(changes);
 }

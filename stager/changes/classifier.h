@@ -1,38 +1,62 @@
 #pragma once
 
+#include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "stager/changes/changes.h"
 #include "stager/git/work_trees.h"
+#include "stager/guards/findings.h"
 
 namespace stage::stager {
+
+class GuardFinder;
+
+// Why a path is guarded.
+struct Guarding {
+  std::vector<uint32_t> rules;  // as indices into the Rules; empty if it is not
+  std::string reason;           // as Change::guard_reason
+};
 
 // What classify() asks of each name, for either applied volume. It borrows both arguments.
 class Classifier {
  public:
   Classifier(const layer::Snapshot& snapshot, const policy::Rules& rules);
+  ~Classifier();
 
   bool ignores(std::string_view path, bool is_directory);
+
   // `path` is a name of `change`: either, if that is a rename.
-  bool guards(std::string_view path, const Change& change);
+  Guarding explain(std::string_view path, const Change& change);
   // For a path that has no Change, such as one that only a commit changes. `mode` is a file's st_mode or the mode of an
   // entry in a git tree; for a deleted entry, give the one that it had. A submodule counts as a directory.
-  bool guards(std::string_view path, uint32_t mode);
+  Guarding explain(std::string_view path, uint32_t mode);
+  bool guards(std::string_view path, const Change& change) { return !explain(path, change).rules.empty(); }
+  bool guards(std::string_view path, uint32_t mode) { return !explain(path, mode).rules.empty(); }
+
+  // The paths to which a symlink or a setting leads, but for those that are guarded by name anyway.
+  std::map<std::string, Cause> followed();
 
  private:
-  bool stands_for_guarded_directory(std::string_view path) const;
+  // `staged` is what the view has at the path, or null.
+  Guarding explain(std::string_view path, uint32_t type, const layer::Record* staged);
+  Guarding explain_in_git(std::string_view name, uint32_t type, const layer::Record* staged) const;
+  bool came_with_package(std::string_view path, uint32_t type, const std::vector<uint32_t>& rules);
+  GuardFinder& finder();
   const std::string* git_directory_around(std::string_view directory);
   const std::string* visit(std::string_view directory, const std::string* outer);
   bool looks_like_git(std::string_view directory) const;
 
   const layer::Snapshot& snapshot_;
   const policy::Rules& rules_;
-  const policy::Guards guards_;
-  const bool guards_git_;                 // false without the default policy
-  std::optional<WorkTrees> trees_;        // none for the git volume
-  StringMap<const std::string*> around_;  // for each directory, git_directory_around()
+  const NamedGuards names_;
+  const std::optional<uint32_t> git_rule_;  // none without the default policy
+  std::optional<WorkTrees> trees_;          // none for the git volume
+  std::unique_ptr<GuardFinder> finder_;     // made on first use
+  StringMap<const std::string*> around_;    // for each directory, git_directory_around()
 };
 
 }  // namespace stage::stager

@@ -7,6 +7,6 @@ changes_lib = static_library('changes',
   'merge.cpp',
   'selection.cpp',
   'summary.cpp',
-  dependencies: [git_dep, libgit2_headers_dep],
+  dependencies: [guards_dep, libgit2_headers_dep],
 )
-changes_dep = declare_dependency(link_with: changes_lib, dependencies: [git_dep])
+changes_dep = declare_dependency(link_with: changes_lib, dependencies: [guards_dep])

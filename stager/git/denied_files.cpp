@@ -5,7 +5,7 @@
 #include "base/error.h"
 #include "base/files.h"
 #include "base/text.h"
-#include "stager/git/libgit2.h"
+#include "stager/git/tracked_paths.h"
 #include "stager/git/work_trees.h"
 
 namespace stage::stager {
@@ -13,15 +13,12 @@ namespace {
 
 constexpr size_t kNamed = 3;
 
-// Empty if there are none, or if the index is of a kind that libgit2 cannot read.
-std::string describe_denied(const std::string& index_file, std::string_view prefix, const policy::Rules& rules) {
-  GitIndex index;
-  if (git().index_open(out(index), index_file.c_str()) != 0) return {};
+// Empty if there are none, or if the index cannot be read.
+std::string describe_denied(const WorkTree& tree, std::string_view prefix, const policy::Rules& rules) {
   const policy::Matcher matcher(rules);
   size_t count = 0;
   std::string names;
-  for (size_t at = 0; at < git().index_entrycount(index.get()); ++at) {
-    const std::string_view tracked = git().index_get_byindex(index.get(), at)->path;
+  for (const std::string& tracked : tracked_paths(tree).value_or(std::vector<std::string>())) {
     if (!is_within(tracked, prefix)) continue;
     const std::string_view path = relative_to(tracked, prefix);
     if (matcher.walk(path, false).verdict.winner != policy::Class::deny) continue;
@@ -41,12 +38,12 @@ std::optional<std::string> denied_files_warning(const store::Stage& stage, const
   struct stat index {};
   if (stat(index_file.c_str(), &index) != 0) return std::nullopt;
 
-  const std::string key = fmt::format("denied 1 {} {} {}.{} {}\n", index.st_ino, index.st_size, index.st_ctim.tv_sec,
+  const std::string key = fmt::format("denied 2 {} {} {}.{} {}\n", index.st_ino, index.st_size, index.st_ctim.tv_sec,
                                       index.st_ctim.tv_nsec, hash64(policy::encode_rules(rules)));
   const std::string cache = stage.file("denied.cache");
   std::string answer = read_file_if_present(cache).value_or("");
   if (!answer.starts_with(key)) {
-    answer = key + describe_denied(index_file, relative_to(stage.workspace(), tree->top), rules);
+    answer = key + describe_denied(*tree, relative_to(stage.workspace(), tree->top), rules);
     try {
       replace_file(cache, answer, false);
     } catch (const Error&) {

@@ -2,19 +2,18 @@
 
 #include <unistd.h>
 
+#include <algorithm>
+
 #include "base/error.h"
-#include "base/text.h"
+#include "base/process.h"
 #include "layer/compare.h"
+#include "stager/git/command.h"
+#include "stager/git/config.h"
 #include "stager/git/ignore_file.h"
-#include "stager/git/libgit2.h"
+#include "stager/git/tracked_paths.h"
 
 namespace stage::stager {
 namespace {
-
-std::string default_excludes_file() {
-  const std::string home = environment_variable("HOME").value_or("/");
-  return join(environment_variable("XDG_CONFIG_HOME").value_or(join(home, ".config")), "git/ignore");
-}
 
 // A `.git` file names the directory; one that leads nowhere gives nothing.
 std::optional<std::string> follow(const std::string& file, std::string_view prefix) {
@@ -57,28 +56,15 @@ class WorkTrees::Repository {
  public:
   Repository(std::string top, std::string git_directory) : top_(std::move(top)), git_(std::move(git_directory)) {
     const std::string common = follow(join(git_, "commondir"), "").value_or(git_);
-    // It serves only the config's conditional includes, so a repository of a newer format does without.
-    GitRepository repository;
-    git().repository_open_ext(out(repository), top_.c_str(), GIT_REPOSITORY_OPEN_NO_SEARCH, nullptr);
-    GitConfig config;
-    check_git(
-        repository ? git().repository_config(out(config), repository.get()) : git().config_open_default(out(config)),
-        "read the git configuration of", top_);
-    const auto add = [&](const std::string& file, git_config_level_t level) {
-      check_git(git().config_add_file_ondisk(config.get(), file.c_str(), level, repository.get(), 1), "read", file);
-    };
-    if (!repository) add(join(common, "config"), GIT_CONFIG_LEVEL_LOCAL);
-    add(join(git_, "config.worktree"), GIT_CONFIG_LEVEL_APP);
-
-    int ignore_case = 0;
-    ignore_case_ = git().config_get_bool(&ignore_case, config.get(), "core.ignorecase") == 0 && ignore_case != 0;
-    const std::string user_rules = path_setting(config, "core.excludesfile").value_or(default_excludes_file());
-    user_rules_ = parse(read_git_file(user_rules));
+    const Config config = read_config(git_, common, read_git_file);
+    const auto ignore_case = setting(config, "core.ignorecase");
+    ignore_case_ = ignore_case && is_true(*ignore_case);
+    const auto user_rules = setting(config, "core.excludesfile");
+    const auto user_file = user_rules ? config_path(*user_rules, top_) : user_git_file("ignore");
+    user_rules_ = parse(user_file ? read_git_file(*user_file) : "");
     own_rules_ = parse(read_git_file(join(common, "info/exclude")));
-    hooks_ = path_setting(config, "core.hookspath").value_or(join(common, "hooks"));
   }
 
-  const std::string& hooks() const { return hooks_; }
   IgnoreFile parse(std::string_view rules) const { return {rules, ignore_case_}; }
 
   bool excludes(std::string_view absolute, bool is_directory) const {
@@ -89,29 +75,37 @@ class WorkTrees::Repository {
 
   bool tracks(std::string_view absolute) {
     // The index is as large as the work tree, so it is read only once a rule has matched.
-    if (!std::exchange(index_tried_, true)) git().index_open(out(index_), join(git_, "index").c_str());
-    // If it is of a kind that libgit2 cannot read, any file that is there may be tracked.
-    if (!index_) return exists(std::string(absolute));
+    if (!std::exchange(index_tried_, true)) tracked_ = tracked_paths({top_, git_});
+    // If it cannot be read, any file that is there may be tracked.
+    if (!tracked_) return exists(std::string(absolute));
     const std::string path(relative_to(absolute, top_));
-    return git().index_find(nullptr, index_.get(), path.c_str()) == 0 ||
-           git().index_find_prefix(nullptr, index_.get(), (path + "/").c_str()) == 0;
+    const auto inner = std::ranges::lower_bound(*tracked_, path + "/");
+    return std::ranges::binary_search(*tracked_, path) || (inner != tracked_->end() && is_within(*inner, path));
   }
 
  private:
-  std::optional<std::string> path_setting(const GitConfig& config, const char* name) const {
-    GitBuffer value;
-    if (git().config_get_path(value.get(), config.get(), name) != 0 || value.view().empty()) return std::nullopt;
-    return normalize(value.view().starts_with('/') ? value.view() : join(top_, value.view()));
+  // The value in force. Only git can tell whether the condition of an includeIf holds; without git, none does.
+  std::optional<std::string> setting(const Config& config, const std::string& key) const {
+    std::optional<std::string> value;
+    bool depends_on_condition = false;
+    for (const ConfigEntry& entry : config.entries) {
+      if (entry.key != key) continue;
+      depends_on_condition = entry.is_conditional;
+      if (!entry.is_conditional) value = entry.value.value_or("true");
+    }
+    if (!depends_on_condition || !find_program("git")) return value;
+    const std::string type = key == "core.ignorecase" ? "--type=bool" : "--type=path";
+    const GitResult answer = Git::in_work_tree(top_).try_run({"config", "-z", type, "--get", key});
+    return answer.status == 0 ? answer.output.substr(0, answer.output.find('\0')) : value;
   }
 
   std::string top_;
   std::string git_;
-  std::string hooks_;
   bool ignore_case_ = false;
   IgnoreFile user_rules_;
   IgnoreFile own_rules_;
   bool index_tried_ = false;
-  GitIndex index_;
+  std::optional<std::vector<std::string>> tracked_;
 };
 
 struct WorkTrees::Directory {
@@ -121,7 +115,6 @@ struct WorkTrees::Directory {
   bool excluded = false;              // it, or one above it
   bool in_git = false;                // rules do not reach into a `.git`
   IgnoreFile rules;
-  std::vector<std::string> hook_directories;
 
   bool excludes(std::string_view entry, bool is_directory) const {
     if (repository == nullptr || excluded || in_git || name_of(entry) == ".git") return excluded;
@@ -147,14 +140,9 @@ WorkTrees::~WorkTrees() = default;
 const WorkTrees::Directory& WorkTrees::enter(const Directory* parent, std::string absolute) {
   Directory& entered = *directories_.emplace_back(std::make_unique<Directory>(Directory{std::move(absolute)}));
   const std::string& root = workspace_.root();
-  if (parent != nullptr) entered.hook_directories = parent->hook_directories;
   if (auto git_directory = git_directory_of(entered.absolute)) {
     entered.repository =
         repositories_.emplace_back(std::make_unique<Repository>(entered.absolute, *git_directory)).get();
-    const std::string& hooks = entered.repository->hooks();
-    for (const std::string& form : {hooks, real_path(hooks).value_or(hooks)}) {
-      if (is_within(form, root)) entered.hook_directories.emplace_back(relative_to(form, root));
-    }
   } else if (parent != nullptr) {
     entered.repository = parent->repository;
     entered.parent = parent;
@@ -191,8 +179,8 @@ bool WorkTrees::ignores(std::string_view path, bool is_directory) {
   return parent.excludes(absolute, is_directory) && !parent.repository->tracks(absolute);
 }
 
-const std::vector<std::string>& WorkTrees::hook_directories(std::string_view path) {
-  return directory(parent_of(path)).hook_directories;
+bool WorkTrees::matches_ignore_rule(std::string_view path) {
+  return !path.empty() && directory(parent_of(path)).excludes(join(workspace_.root(), path), true);
 }
 
 }  // namespace stage::stager

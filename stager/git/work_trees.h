@@ -32,8 +32,8 @@ class WorkTrees {
 
   // A tracked file, and a directory that holds one, is never ignored. Outside a work tree nothing is.
   bool ignores(std::string_view path, bool is_directory);
-  // The directories, as workspace paths, from which the repositories around `path` take their hooks.
-  const std::vector<std::string>& hook_directories(std::string_view path);
+  // For a directory: whether the rules alone would ignore it. It reads no index, and nothing in that directory.
+  bool matches_ignore_rule(std::string_view path);
 
  private:
   class Repository;

@@ -1,0 +1,106 @@
+#include "stager/guards/files.h"
+
+#include <dirent.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <climits>
+
+#include "base/error.h"
+#include "layer/compare.h"
+
+namespace stage::stager {
+namespace {
+
+constexpr size_t kMostSymlinks = 40;  // the kernel's own limit
+constexpr uint64_t kLongestRead = 4 << 20;
+
+void push_names(std::vector<std::string>& pending, std::string_view path) {
+  const std::vector<Name> names = components_of(path);
+  for (auto name = names.rbegin(); name != names.rend(); ++name) {
+    if (*name != ".") pending.emplace_back(*name);
+  }
+}
+
+}  // namespace
+
+HostFiles::Source HostFiles::source_of(const std::string& path) const {
+  const std::string& root = snapshot_.workspace().root();
+  if (!with_stage_ || !is_within(path, root) || path == root) return {.is_host = true};
+  const std::string_view inside = relative_to(path, root);
+  if (const layer::Record* record = snapshot_.state().find(inside)) return {.record = record};
+  return {.is_host = layer::shows_workspace(snapshot_.state(), inside)};
+}
+
+uint32_t HostFiles::type_at(const std::string& path) const {
+  const Source source = source_of(path);
+  if (source.record != nullptr) return source.record->attributes.mode & S_IFMT;
+  struct stat status {};
+  return source.is_host && lstat(path.c_str(), &status) == 0 ? status.st_mode & S_IFMT : 0;
+}
+
+std::string HostFiles::target_of(const std::string& link) const {
+  if (const layer::Record* record = source_of(link).record) return record->target;
+  std::string target(PATH_MAX, '\0');
+  target.resize(std::max<ssize_t>(readlink(link.c_str(), target.data(), target.size()), 0));
+  return target;
+}
+
+Route HostFiles::route(const std::string& path) const {
+  Route route{.end = "/", .type = S_IFDIR};
+  std::vector<std::string> pending;  // the next name is the last
+  push_names(pending, path);
+  while (!pending.empty()) {
+    const std::string name = std::move(pending.back());
+    pending.pop_back();
+    route.end = name == ".." ? std::string(parent_of(route.end)) : join(route.end, name);
+    route.type = type_at(route.end);
+    if (!S_ISLNK(route.type)) {
+      if (!pending.empty()) route.directories.push_back(route.end);
+      continue;
+    }
+    route.symlinks.push_back(route.end);
+    const std::string target = target_of(route.end);
+    if (target.empty() || route.symlinks.size() > kMostSymlinks) break;
+    push_names(pending, target);
+    route.end = target.starts_with('/') ? "/" : std::string(parent_of(route.end));
+    route.type = S_IFDIR;
+  }
+  return route;
+}
+
+std::string HostFiles::read(const std::string& path) const {
+  const Route found = route(path);
+  if (!S_ISREG(found.type)) return {};
+  std::optional<layer::Content> content;
+  if (const layer::Record* record = source_of(found.end).record) {
+    content = layer::staged_content(snapshot_, *record);
+  } else if (Fd file = try_open_at(AT_FDCWD, found.end, O_RDONLY | O_NONBLOCK | O_NOFOLLOW)) {
+    const auto size = static_cast<uint64_t>(stat_of(file.get()).st_size);
+    content = layer::Content{std::make_shared<const Fd>(std::move(file)), 0, size};
+  }
+  if (!content) return {};
+  content->size = std::min(content->size, kLongestRead);
+  return content->read_all();
+}
+
+std::vector<HostFiles::Entry> HostFiles::list(const std::string& directory) const {
+  std::vector<Entry> entries;
+  if (const Fd opened = try_open_at(AT_FDCWD, directory, O_RDONLY | O_DIRECTORY | O_NOFOLLOW)) {
+    for (DirectoryEntry& entry : list_directory(opened.get())) {
+      const std::string path = join(directory, entry.name);
+      if (!source_of(path).is_host) continue;
+      entries.push_back({std::move(entry.name), entry.type == DT_UNKNOWN ? type_at(path) : DTTOIF(entry.type)});
+    }
+  }
+  const layer::State& state = snapshot_.state();
+  const bool is_root = with_stage_ && directory == snapshot_.workspace().root();
+  const layer::Record* record = is_root ? state.record(layer::kRootId) : source_of(directory).record;
+  if (const layer::State::Entries* staged = record != nullptr ? state.entries(record->id) : nullptr) {
+    for (const auto& [name, id] : *staged) entries.push_back({name, type_at(join(directory, name))});
+  }
+  std::ranges::sort(entries, {}, &Entry::name);
+  return entries;
+}
+
+}  // namespace stage::stager

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <set>
+#include <string>
+
+#include "stager/git/config.h"
+#include "stager/guards/findings.h"
+
+namespace stage::stager {
+
+// Finds what git reads as configuration or runs by itself, by following its own files. All paths are absolute.
+class GitFollower {
+ public:
+  // It borrows the first two. `rule` is the one that guards git directories.
+  GitFollower(const HostFiles& files, Findings& findings, uint32_t rule)
+      : files_(files), findings_(findings), rule_(rule) {}
+
+  // The user's configuration, and each repository that has `directory` in its work tree.
+  void follow_around(const std::string& directory);
+  // The repository that `top/.git` is or names, if any.
+  void follow_work_tree(const std::string& top);
+  // With its submodules and linked worktrees. `top` is where its hooks run, unless its configuration says otherwise.
+  void follow_repository(const std::string& git_directory, std::string top);
+
+ private:
+  std::string follow_pointer(const std::string& file, std::string_view prefix);
+  void follow_config(const Config& config, const std::string& top);
+  void follow_hooks(const std::string& directory, const std::string& top, const std::string& reason);
+  void follow_hook(const std::string& hook, const std::string& top, int depth);
+  void follow_alternates(const std::string& objects, int depth);
+  void follow_modules(const std::string& directory, int depth);
+  Config config_of(const std::string& git_directory, const std::string& common_directory) const;
+
+  const HostFiles& files_;
+  Findings& findings_;
+  uint32_t rule_;
+  std::set<std::string> repositories_;  // those that have been followed
+  std::set<std::pair<std::string, std::string>>
+      hook_folders_;  // likewise, each with the `top` that it was followed for
+};
+
+}  // namespace stage::stager

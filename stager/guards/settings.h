@@ -1,0 +1,31 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "policy/policy.h"
+
+// The guarded files of agents and hook managers that name scripts.
+namespace stage::stager {
+
+class SettingsFiles {
+ public:
+  SettingsFiles();
+
+  // Whether a file at this path in a workspace is one of them.
+  bool includes(std::string_view path) const { return patterns_->holds(path, false); }
+  // The scripts that it runs, in the form that scripts_run_by() gives.
+  std::vector<std::string> scripts_in(std::string_view path, std::string_view text) const;
+
+ private:
+  std::unique_ptr<policy::Guards> patterns_;
+  std::vector<std::string_view> keys_;  // for each pattern; empty for a shell script
+};
+
+// What the values of some keys run, at any depth of a JSON, YAML or TOML text. `keys` has spaces between them. It looks
+// only for `key: value` and `key = value`, so comments, trailing commas and mistakes elsewhere do not stop it.
+std::vector<std::string> scripts_under_keys(std::string_view text, std::string_view keys);
+
+}  // namespace stage::stager
