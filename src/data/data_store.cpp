@@ -117,18 +117,19 @@ std::optional<Version> DataStore::stat(const Origin& origin, const Workspace& wo
     if (error.cause() != EACCES) throw;
   }
   if (live && (live->attributes.mode & S_IFMT) != (origin.version.attributes.mode & S_IFMT)) live.reset();
-  if (S_ISDIR(origin.version.attributes.mode) || (live && live->identity == origin.version.identity)) return live;
-  if (!S_ISREG(origin.version.attributes.mode)) return std::nullopt;
+  if (live && (S_ISDIR(live->attributes.mode) || live->identity == origin.version.identity)) return live;
+  const bool is_file = S_ISREG(origin.version.attributes.mode);
   struct stat kept {};
-  if (::stat(kept_path(origin.version.identity).c_str(), &kept) != 0) return live;
+  if (::stat(kept_path(origin.version.identity).c_str(), &kept) != 0) return is_file ? live : std::nullopt;
   Version version = origin.version;
-  version.attributes.size = kept.st_size;
+  if (is_file) version.attributes.size = kept.st_size;
   return version;
 }
 
 Xattrs DataStore::xattrs(const Origin& origin, const Workspace& workspace) const {
   const auto live = workspace.stat(origin.path);
-  if (!live || live->identity != origin.version.identity) {
+  const bool is_directory = live && S_ISDIR(live->attributes.mode) && S_ISDIR(origin.version.attributes.mode);
+  if (!is_directory && (!live || live->identity != origin.version.identity)) {
     if (const Fd kept = try_open_at(AT_FDCWD, kept_path(origin.version.identity), O_RDONLY)) {
       return Workspace::xattrs(kept.get());
     }

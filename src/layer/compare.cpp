@@ -96,13 +96,6 @@ bool same_bytes(const std::optional<Content>& one, const std::optional<Content>&
   return true;
 }
 
-bool same_xattrs(Xattrs one, Xattrs other) {
-  const auto is_label = [](const auto& xattr) { return xattr.first == "security.selinux"; };
-  std::erase_if(one, is_label);
-  std::erase_if(other, is_label);
-  return one == other;
-}
-
 bool equals_workspace(const Snapshot& snapshot, const Record& record, std::string_view path, const Version& present) {
   const Workspace& workspace = snapshot.workspace();
   const Attributes attributes = snapshot.attributes(record);

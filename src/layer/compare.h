@@ -29,9 +29,6 @@ std::optional<Content> staged_content(const Snapshot& snapshot, const Record& re
 
 // Bytes that cannot be read are like no others.
 bool same_bytes(const std::optional<Content>& one, const std::optional<Content>& other);
-// Leaves out the labels that the host gives each new file by itself.
-bool same_xattrs(Xattrs one, Xattrs other);
-
 // `present` is what the workspace has at `path`.
 bool equals_workspace(const Snapshot& snapshot, const Record& record, std::string_view path, const Version& present);
 // True if the record is as `path` was when the stage took it over, whatever has happened in the workspace since.

@@ -3,8 +3,10 @@
 #include <algorithm>
 
 #include "base/log.h"
+#include "data/workspace_lower.h"
 #include "layer/layer_internals.h"
 #include "layer/snapshot.h"
+#include "state/expansion.h"
 
 namespace stage::layer {
 namespace {
@@ -168,8 +170,10 @@ class Layer::Reconciliation {
     return layer_.state_.record(node.inode) == nullptr && (owner == nullptr || owner == &node || !owner->named);
   }
 
-  static bool is_copy(const Node& node, const Version& next) {
-    return next.attributes.size == node.attributes().size && next.attributes.mtime == node.attributes().mtime;
+  // An apply gives its copies a new time.
+  bool is_copy(const Node& node, const Version& next) const {
+    const Time mtime = next.attributes.mtime;
+    return next.attributes.size == node.attributes().size && (mtime == node.attributes().mtime || mtime >= paused_at_);
   }
 
   // True if the workspace still has the file that the node came from, and `next` is not that one.
@@ -257,6 +261,10 @@ class Layer::Reconciliation {
 
 Layer::Pause::Pause(Layer& layer) : layer_(layer), began_(file_system_time()) {
   Lock lock = layer.enter();
+  // To find the names of a hard link may take a walk of the workspace, for which the view need not wait.
+  const WorkspaceLower lower(layer.workspace_, layer.data_);
+  const auto links = layer.may_have_moved_directories_ ? links_to_find(layer.state_, lower) : std::vector<Origin>();
+  if (!links.empty()) layer.unlocked(lock, [&] { lower.find_names(links); });
   layer.paused_ = true;
   try {
     layer.changed_.wait(lock, [&] { return layer.writes_in_flight_ == 0; });
@@ -267,9 +275,11 @@ Layer::Pause::Pause(Layer& layer) : layer_(layer), began_(file_system_time()) {
     if (!steps.empty()) layer.commit(lock, steps);
     if (!layer.may_have_moved_directories_) return;
     layer.workspace_.forget_directories();
-    steps = expand_moved_directories(layer.state_, layer.workspace_);
-    if (!steps.empty()) Reconciliation(layer, lock, began_).commit(steps);
-    layer.may_have_moved_directories_ = false;
+    for (const auto expand : {expand_moved_directories, expand_links}) {
+      steps = expand(layer.state_, lower);
+      if (!steps.empty()) Reconciliation(layer, lock, began_).commit(steps);
+    }
+    layer.may_have_moved_directories_ = is_expandable(layer.state_);
   } catch (...) {
     layer.paused_ = false;
     layer.changed_.notify_all();

@@ -2,6 +2,7 @@
 
 #include "layer/acl.h"
 #include "layer/layer_internals.h"
+#include "state/expansion.h"
 
 namespace stage::layer {
 
@@ -107,6 +108,7 @@ void Layer::commit(const Lock& lock, Transaction& steps) {
     }
     const auto* put = std::get_if<Put>(&step);
     const NodeId id = put != nullptr ? put->record.id : 0;
+    if (put != nullptr && is_changed_link(put->record)) may_have_moved_directories_ = true;
     state_.apply(std::move(step));
     Node* node = put != nullptr ? nodes_.find(id) : nullptr;
     if (node == nullptr) continue;

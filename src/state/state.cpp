@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <unordered_set>
 
 namespace stage::layer {
 namespace {
@@ -61,11 +62,30 @@ void State::consume(Transaction& transaction) {
 void State::set(Put&& step) {
   const NodeId id = step.record.id;
   if (is_new_id(id)) next_id_ = std::max(next_id_, id + 1);
-  records_.insert_or_assign(id, std::move(step.record));
+  Record& stored = records_[id];
+  const bool lends = step.record.is_directory() && step.record.borrows();
+  const bool stays = lends && stored.borrows() && stored.origin->path == step.record.origin->path;
+  if (!stays) forget_borrower(stored);
+  stored = std::move(step.record);
+  if (lends && !stays) borrowers_.insert_or_assign(stored.origin->path, id);
 }
 
 void State::set(Drop&& step) {
-  records_.erase(step.id);
+  const auto found = records_.find(step.id);
+  if (found == records_.end()) return;
+  forget_borrower(found->second);
+  records_.erase(found);
+}
+
+void State::forget_borrower(const Record& leaving) {
+  const auto found =
+      leaving.is_directory() && leaving.borrows() ? borrowers_.find(leaving.origin->path) : borrowers_.end();
+  if (found != borrowers_.end() && found->second == leaving.id) borrowers_.erase(found);
+}
+
+const Record* State::borrower_of(std::string_view workspace_directory) const {
+  const NodeId* id = find_in(borrowers_, workspace_directory);
+  return id != nullptr ? record(*id) : nullptr;
 }
 
 void State::set(Link&& step) {
@@ -168,12 +188,41 @@ const Base* State::claim_of_origin(const Record& staged) const {
 bool State::is_hollow(const Record& staged, std::string_view workspace_path) const {
   if (!staged.borrows() || staged.origin->path != workspace_path) return false;
   if ((staged.own & (kOwnMode | kOwnOwner | kOwnXattrs | kHeld)) != 0) return false;
-  if (!staged.is_directory()) return staged.attributes.links == 1;
+  if (!staged.is_directory()) {
+    // After an apply has put another file at the path, to go on showing the old one is a change.
+    return staged.attributes.links == 1 && (claim(workspace_path) == nullptr || claim_of_origin(staged) != nullptr);
+  }
   const Entries* names = entries(staged.id);
   return names == nullptr || std::all_of(names->begin(), names->end(), [&](const auto& entry) {
            const Record* inner = record(entry.second);
            return inner == nullptr || is_hollow(*inner, join(workspace_path, entry.first));
          });
+}
+
+void for_each_entry(const State& state, const std::function<void(const std::string&, const Record&)>& visit) {
+  // The stack is our own, since depth has no limit.
+  std::vector<std::pair<NodeId, std::string>> pending{{kRootId, ""}};
+  std::unordered_set<NodeId> entered;  // A damaged journal could hold a loop.
+  while (!pending.empty()) {
+    const auto [directory, parent] = std::move(pending.back());
+    pending.pop_back();
+    const State::Entries* entries = state.entries(directory);
+    if (entries == nullptr || !entered.insert(directory).second) continue;
+    for (const auto& [name, id] : *entries) {
+      const Record* record = state.record(id);
+      if (record == nullptr) continue;
+      std::string path = join(parent, name);
+      visit(path, *record);
+      if (record->is_directory()) pending.emplace_back(id, std::move(path));
+    }
+  }
+}
+
+bool same_xattrs(Xattrs one, Xattrs other) {
+  const auto is_label = [](const auto& xattr) { return xattr.first == "security.selinux"; };
+  std::erase_if(one, is_label);
+  std::erase_if(other, is_label);
+  return one == other;
 }
 
 Record borrowing_record(NodeId id, std::string workspace_path, const Version& version) {

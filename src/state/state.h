@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <string>
 #include <string_view>
 #include <unordered_map>
@@ -13,13 +14,14 @@ namespace stage::layer {
 // Everything that a stage holds over one volume at one moment. It is plain data, and touches no file.
 //
 // The view of a directory is its entries, and, if it borrows, those children of its origin that are neither claimed
-// nor shadowed by an entry. The invariants:
+// nor shadowed by an entry. check_invariants() tests the shape that follows, and normal_form.h says which of the states
+// that show a view is the one to keep.
 //  - Every directory above an entry has a record and an entry, up to kRootId. One that is merely on the way borrows
 //    from the workspace directory of the same path, and makes no claim. Without a record the root borrows from "".
 //  - A workspace entry that the stage changed, replaced, moved or deleted is claimed, by its workspace path. So is
 //    each entry that was deleted from under a deleted directory. A claim with nothing in its place is a deletion.
 //  - A record with several workspace links also answers for its unclaimed names, and may have no entry at all.
-//  - A directory that borrows from another path than its own has moved; see expand_moved_directories.
+//  - A directory that borrows from another path than its own has moved. No two borrow from the same path.
 class State {
  public:
   using Entries = StringMap<NodeId>;
@@ -36,6 +38,8 @@ class State {
   const Record* child(NodeId directory, Name name) const;
   // Follows entries from the root.
   const Record* find(std::string_view view_path) const;
+  // The directory that shows the unclaimed children of a workspace directory.
+  const Record* borrower_of(std::string_view workspace_directory) const;
   const Claims* claims_in(std::string_view workspace_directory) const;
   const Base* claim(std::string_view workspace_path) const;
   const Base* claim(std::string_view workspace_directory, Name name) const;
@@ -71,6 +75,7 @@ class State {
  private:
   static constexpr NodeId kFirstNewId = NodeId{1} << 48;
 
+  void forget_borrower(const Record& leaving);
   void set(Put&& step);
   void set(Drop&& step);
   void set(Link&& step);
@@ -84,11 +89,17 @@ class State {
   std::unordered_map<NodeId, Record> records_;
   std::unordered_map<NodeId, Entries> entries_;
   StringMap<Claims> claims_;
+  StringMap<NodeId> borrowers_;  // the directories of records_ that borrow, by origin
   std::vector<Mark> marks_;
   uint32_t epoch_ = 1;
   NodeId next_id_ = kFirstNewId;
 };
 
+// Visits each entry with its path in the view, a directory before what it holds.
+void for_each_entry(const State& state,
+                    const std::function<void(const std::string& path, const Record& record)>& visit);
+// Leaves out the labels that the host gives each new file by itself.
+bool same_xattrs(Xattrs one, Xattrs other);
 // A record that changes nothing about a workspace entry. A symlink's target is left to the caller.
 Record borrowing_record(NodeId id, std::string workspace_path, const Version& version);
 

@@ -80,10 +80,12 @@ void add_settlements(Targets& targets, const std::vector<std::string>& paths, la
 
   const auto middle = static_cast<ptrdiff_t>(settlements.size());
   Selection selection(paths);
-  for (const auto& [path, record] : targets.idle()) {
+  for (const auto& [path, record, settles] : targets.idle()) {
     const Place place{targets.volume(), path};
     const auto link = links.find(record);
-    if (link != links.end() ? !link->second : !selection.covers(path.empty() ? path : shown_path(place))) continue;
+    const bool is_covered =
+        link != links.end() ? link->second : selection.covers(path.empty() ? path : shown_path(place));
+    if (!settles.value_or(is_covered)) continue;
     settlements.push_back({.place = place, .record = record != nullptr ? record->id : 0, .idle = true});
   }
   const auto by_place = [](const Settlement& one, const Settlement& other) { return one.place < other.place; };

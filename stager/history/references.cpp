@@ -24,7 +24,7 @@ class Lifetimes {
   void take(const layer::Step& step) {
     if (const auto* put = std::get_if<layer::Put>(&step)) {
       const layer::Record& record = put->record;
-      const bool borrows = record.is_file() && record.borrows();
+      const bool borrows = record.borrows();
       begin(records_[record.id],
             {record.blob, borrows ? std::optional(record.origin->version.identity) : std::nullopt});
     } else if (const auto* drop = std::get_if<layer::Drop>(&step)) {

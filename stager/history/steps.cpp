@@ -4,9 +4,11 @@
 #include <set>
 #include <unordered_set>
 
+#include "data/workspace_lower.h"
 #include "journal/journal_reader.h"
 #include "stager/diff/deltas.h"
 #include "stager/git/index.h"
+#include "state/expansion.h"
 
 namespace stage::stager {
 namespace {
@@ -180,7 +182,10 @@ void measure_volume(const layer::Snapshot& snapshot, bool only_open, std::map<ui
         return true;
       });
   for (layer::Step& step : measure_growing_files(meter.state(), snapshot.data())) meter.take(std::move(step));
-  for (layer::Step& step : expand_moved_directories(meter.state(), snapshot.workspace())) meter.take(std::move(step));
+  const layer::WorkspaceLower lower(snapshot.workspace(), snapshot.data());
+  for (const auto expand : {layer::expand_moved_directories, layer::expand_links}) {
+    for (layer::Step& step : expand(meter.state(), lower)) meter.take(std::move(step));
+  }
   meter.end_step(sizes[kOpenStep]);
 }
 

@@ -21,7 +21,7 @@ class Borrowings {
 
   void operator()(const layer::Put& put) {
     end(put.record.id);
-    if (put.record.is_file() && put.record.borrows() && paths_.contains(put.record.origin->path)) {
+    if (put.record.borrows() && paths_.contains(put.record.origin->path)) {
       open_[put.record.id] = {*put.record.origin, last_mark_};
     }
   }
@@ -86,23 +86,25 @@ void expand_sibling(const store::Stage& sibling, store::Volume volume) {
   control::Editor(sibling).edit(volume, [](const layer::State&) { return layer::Transaction(); });
 }
 
+// Of anything but a regular file, the copy is empty: it only says that the user did not delete it, and has its xattrs.
 void keep(const layer::Origin& origin, const layer::Workspace& root, const layer::DataStore& data) {
   const std::string kept = data.kept_path(origin.version.identity);
+  std::optional<layer::Version> version;
   std::optional<layer::Content> content;
   try {
-    content = content_at(root, origin.path);
+    version = root.stat(origin.path);
+    if (!version || type_of(*version) != type_of(origin.version)) return;
+    if (S_ISREG(version->attributes.mode) && !(content = content_at(root, origin.path))) return;
   } catch (const Error& error) {
     if (error.cause() != EACCES) throw;  // Then no view could read it either.
+    return;
   }
-  if (!content) return;
   // A file that has taken the origin's path stands in for it only while there is no copy.
-  const layer::Version version = root.stat(content->fd->get());
-  if (version.identity != origin.version.identity && exists(kept)) return;
-
+  if (version->identity != origin.version.identity && exists(kept)) return;
   const std::string draft = join(data.kept_directory(), "new");
   const Fd file = open_at(AT_FDCWD, draft, O_WRONLY | O_CREAT | O_TRUNC);
-  content->copy_to(file.get());
-  Image image{root.stat(file.get()), layer::Workspace::xattrs(content->fd->get())};
+  if (content) content->copy_to(file.get());
+  Image image{root.stat(file.get()), root.xattrs(origin.path)};
   std::erase_if(image.xattrs, [](const auto& xattr) { return !xattr.first.starts_with("user."); });
   try {
     give_attributes(file.get(), image, {}, false, kept);
@@ -145,7 +147,7 @@ void Origins::preserve_all() {
 void Origins::preserve(store::Volume volume, const layer::State& present) {
   const Paths& paths = displaced_[volume];
   for (const auto& [id, record] : present.records()) {
-    if (record.is_file() && record.borrows() && paths.contains(record.origin->path)) keep_once(volume, *record.origin);
+    if (record.borrows() && paths.contains(record.origin->path)) keep_once(volume, *record.origin);
   }
 }
 

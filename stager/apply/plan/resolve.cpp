@@ -24,6 +24,16 @@ Draft& start_draft(Target& target, const Targets& targets) {
   return draft;
 }
 
+bool can_list(const layer::Workspace& workspace, std::string_view directory) {
+  try {
+    workspace.list(directory);
+    return true;
+  } catch (const Error& error) {
+    if (error.cause() != EACCES) throw;
+    return false;
+  }
+}
+
 // One target. The file that the staged one descends from is at the same path, or at a rename's old one.
 class Resolver {
  public:
@@ -233,7 +243,7 @@ class Resolver {
   bool find_origin() {
     const layer::Origin& origin = *target_.record->origin;
     if (target_.gets_directory()) {
-      return origin.path == target_.path ||
+      return origin.path == target_.path || can_list(workspace_, origin.path) ||
              conflict(fmt::format("is renamed from {}, which cannot be read", printable(origin.path)), false);
     }
     const auto live = workspace_.stat(origin.path);

@@ -63,7 +63,9 @@ class Targets {
   struct Idle {
     std::string path;
     const layer::Record* record;
+    std::optional<bool> settles;  // whether it leaves the stage; if not set, it does where a PATH covers it
   };
+  std::vector<Idle>& idle() { return idle_; }
   const std::vector<Idle>& idle() const { return idle_; }
   // A name of a hard link that is no change, if the record has one.
   const std::string* idle_name_of(const layer::Record& record) const;

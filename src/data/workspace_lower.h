@@ -1,0 +1,31 @@
+#pragma once
+
+#include <map>
+
+#include "data/data_store.h"
+#include "data/inode_search.h"
+#include "state/lower.h"
+
+namespace stage::layer {
+
+// The Lower of a live stage. It remembers where it has found hard links, so use one for one moment of the workspace.
+class WorkspaceLower : public Lower {
+ public:
+  WorkspaceLower(const Workspace& workspace, const DataStore& data) : workspace_(workspace), data_(data) {}
+
+  std::optional<Version> stat(std::string_view path) const override { return workspace_.stat(path); }
+  std::vector<std::string> list(std::string_view directory) const override;
+  std::string read_link(std::string_view path) const override { return workspace_.read_link(path); }
+  Xattrs xattrs(std::string_view path) const override { return workspace_.xattrs(path); }
+  std::optional<Version> stat_origin(const Origin& origin) const override { return data_.stat(origin, workspace_); }
+  Xattrs xattrs_of_origin(const Origin& origin) const override { return data_.xattrs(origin, workspace_); }
+  std::vector<std::string> find_names(std::span<const Origin> links) const override;
+  std::optional<Digest> digest(const Blob& blob) const override;
+
+ private:
+  const Workspace& workspace_;
+  const DataStore& data_;
+  mutable std::map<Inode, std::vector<std::string>> names_;
+};
+
+}  // namespace stage::layer

@@ -1,0 +1,215 @@
+#include "state/expansion.h"
+
+#include <algorithm>
+#include <unordered_set>
+
+#include "base/error.h"
+
+namespace stage::layer {
+namespace {
+
+// A directory can change again within one tick of its file system's clock, and keep its times.
+constexpr int64_t kCoarsestTickSeconds = 2;
+
+bool has_moved(const State& state, const Record& record) {
+  return record.is_directory() && record.borrows() && state.find(record.origin->path) != &record;
+}
+
+class DirectoryExpansion {
+ public:
+  DirectoryExpansion(const State& state, const Lower& lower) : state_(state), lower_(lower) {}
+
+  void expand(const Record& moved) {
+    for (pending_.push_back(moved); !pending_.empty();) {
+      Record directory = std::move(pending_.back());
+      pending_.pop_back();
+      const size_t steps = steps_.size();
+      const size_t pending = pending_.size();
+      try {
+        take_children(std::move(directory));
+      } catch (const Error& error) {
+        if (error.cause() != EACCES) throw;
+        steps_.resize(steps);
+        pending_.resize(pending);
+      }
+    }
+  }
+
+  Transaction take_steps() { return std::move(steps_); }
+
+ private:
+  void take_children(Record directory) {
+    Origin& origin = *directory.origin;
+    const auto live = lower_.stat(origin.path);
+    if (!live || !S_ISDIR(live->attributes.mode) || has_known_children(directory, *live)) return;
+    for (const std::string& name : lower_.list(origin.path)) take_child(directory, Name(name));
+    if (Time::now().seconds - live->attributes.ctime.seconds <= kCoarsestTickSeconds) return;
+    origin.version.attributes.ctime = live->attributes.ctime;
+    directory.own |= kNamesKnown;
+    steps_.emplace_back(Put{std::move(directory)});
+  }
+
+  void take_child(const Record& directory, Name name) {
+    const std::string path = join(directory.origin->path, name);
+    const auto version = state_.claim(path) == nullptr ? lower_.stat(path) : std::nullopt;
+    if (!version) return;
+    if (const Record* shadow = state_.child(directory.id, name)) {
+      // A directory on the way has moved along. Any other entry hides one that the stage never saw.
+      if (shadow->is_directory() && shadow->borrows() && shadow->origin->path == path) {
+        steps_.emplace_back(Claim{path, {shadow->origin->version}});
+      }
+      return;
+    }
+    const State::Match match = state_.match(*version);
+    if (match.record == nullptr) {
+      Record record = borrowing_record(match.id, path, *version);
+      if (S_ISLNK(version->attributes.mode)) record.target = lower_.read_link(path);
+      if (record.is_directory()) pending_.push_back(record);
+      steps_.emplace_back(Put{std::move(record)});
+    }
+    steps_.emplace_back(Link{directory.id, std::string(name), match.id});
+    steps_.emplace_back(Claim{path, {match.record != nullptr ? match.record->origin->version : *version}});
+  }
+
+  const State& state_;
+  const Lower& lower_;
+  std::vector<Record> pending_;
+  Transaction steps_;
+};
+
+// A changed hard link that may have names without an entry, and its workspace inode as far as that is known.
+struct Unexpanded {
+  const Record* record;
+  Origin inode;
+};
+
+std::vector<Unexpanded> find_unexpanded_links(const State& state, const Lower& lower) {
+  std::vector<Unexpanded> links;
+  for (const auto& [id, record] : state.records()) {
+    if (!is_changed_link(record)) continue;
+    Origin inode = *record.origin;
+    const auto live = stat_if_allowed(lower, inode.path);
+    if (live && live->identity == inode.version.identity) inode.version = *live;
+    // The ctime of an inode moves when one of its names comes, goes or is renamed.
+    if (record.owns(kNamesKnown) && inode.version.attributes.ctime <= record.origin->version.attributes.ctime) continue;
+    links.push_back({&record, std::move(inode)});
+  }
+  return links;
+}
+
+std::vector<Origin> inodes_of(const std::vector<Unexpanded>& links) {
+  std::vector<Origin> inodes;
+  inodes.reserve(links.size());
+  for (const Unexpanded& link : links) inodes.push_back(link.inode);
+  return inodes;
+}
+
+std::unordered_set<NodeId> named_records(const State& state) {
+  std::unordered_set<NodeId> named;
+  for (const auto& [directory, entries] : state.all_entries()) {
+    for (const auto& [name, id] : entries) named.insert(id);
+  }
+  return named;
+}
+
+}  // namespace
+
+std::optional<Version> stat_if_allowed(const Lower& lower, std::string_view path) {
+  try {
+    return lower.stat(path);
+  } catch (const Error& error) {
+    if (error.cause() != EACCES) throw;
+    return std::nullopt;
+  }
+}
+
+Transaction expand_directory(const State& state, const Record& moved, const Lower& lower) {
+  DirectoryExpansion expansion(state, lower);
+  expansion.expand(moved);
+  return expansion.take_steps();
+}
+
+Transaction expand_moved_directories(const State& state, const Lower& lower) {
+  DirectoryExpansion expansion(state, lower);
+  for (const auto& [id, record] : state.records()) {
+    if (has_moved(state, record)) expansion.expand(record);
+  }
+  return expansion.take_steps();
+}
+
+bool has_known_children(const Record& moved, const Version& live) {
+  const Version& listed = moved.origin->version;
+  return moved.owns(kNamesKnown) && listed.identity == live.identity &&
+         listed.attributes.ctime == live.attributes.ctime;
+}
+
+bool is_changed_link(const Record& record) {
+  return !record.is_directory() && record.origin && record.origin->version.attributes.links > 1 &&
+         (record.own & (kOwnContent | kOwnMode | kOwnXattrs)) != 0;
+}
+
+std::vector<Origin> links_to_find(const State& state, const Lower& lower) {
+  return inodes_of(find_unexpanded_links(state, lower));
+}
+
+Transaction expand_links(const State& state, const Lower& lower) {
+  const std::vector<Unexpanded> links = find_unexpanded_links(state, lower);
+  if (links.empty()) return {};
+  const std::unordered_set<NodeId> named = named_records(state);
+  Transaction steps;
+  EntryMaker entries(state, lower, steps);
+  for (const std::string& path : lower.find_names(inodes_of(links))) {
+    const auto live = stat_if_allowed(lower, path);
+    const Record* record = live ? state.record_of_link(live->identity) : nullptr;
+    // A name that the user has left alone with the inode is the record's only if the stage's work has no other.
+    if (record == nullptr || (live->attributes.links == 1 && named.contains(record->id))) continue;
+    const Base* base = state.claim_of_origin(*record);
+    entries.add(path, record->id, base != nullptr ? *base : Base{record->origin->version});
+  }
+  for (const auto& [record, inode] : links) {
+    Record known = *record;
+    known.own |= kNamesKnown;
+    known.origin->version.attributes.ctime = inode.version.attributes.ctime;
+    uint32_t& counted = known.origin->version.attributes.links;
+    const uint32_t gained = inode.version.attributes.links - std::min(inode.version.attributes.links, counted);
+    known.attributes.links += gained;
+    counted += gained;
+    steps.emplace_back(Put{std::move(known)});
+  }
+  return steps;
+}
+
+bool is_expandable(const State& state) {
+  return std::ranges::any_of(state.records(), [&](const auto& entry) {
+    return is_changed_link(entry.second) || has_moved(state, entry.second);
+  });
+}
+
+bool EntryMaker::add(std::string_view path, NodeId file, const Base& base) {
+  if (state_.claim(path) != nullptr || state_.find(path) != nullptr) return false;
+  const auto directory = open_directory(parent_of(path));
+  if (!directory) return false;
+  steps_.emplace_back(Link{*directory, std::string(name_of(path)), file});
+  steps_.emplace_back(Claim{std::string(path), base});
+  return true;
+}
+
+std::optional<NodeId> EntryMaker::open_directory(std::string_view path) {
+  if (const Record* staged = state_.find(path)) {
+    const bool is_in_place = staged->is_directory() && staged->borrows() && staged->origin->path == path;
+    return is_in_place ? std::optional(staged->id) : std::nullopt;
+  }
+  if (const auto known = opened_.find(path); known != opened_.end()) return known->second;
+  const auto live = state_.claim(path) == nullptr ? stat_if_allowed(lower_, path) : std::nullopt;
+  if (!live || !S_ISDIR(live->attributes.mode)) return std::nullopt;
+  const NodeId id = path.empty() ? kRootId : state_.match(*live).id;
+  if (!path.empty()) {
+    const auto parent = open_directory(parent_of(path));
+    if (!parent) return std::nullopt;
+    steps_.emplace_back(Link{*parent, std::string(name_of(path)), id});
+  }
+  steps_.emplace_back(Put{borrowing_record(id, std::string(path), *live)});
+  return opened_[std::string(path)] = id;
+}
+
+}  // namespace stage::layer

@@ -1,0 +1,198 @@
+#include "state/rebase.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "state/invariants.h"
+#include "state/link_counts.h"
+#include "state/normal_form.h"
+
+namespace stage::layer {
+namespace {
+
+bool is_directory(const std::optional<Version>& version) {
+  return version && S_ISDIR(version->attributes.mode);
+}
+
+// Turns a list of paths into a tree.
+class Builder {
+ public:
+  Builder(const State& present, const WantedView& wanted, const Lower& lower)
+      : present_(present), wanted_(wanted), lower_(lower) {
+    state_.apply(Advance{present.epoch(), std::max(present.next_id(), wanted.next_id())});
+  }
+
+  State build() {
+    for (const auto& [id, record] : wanted_.records()) state_.apply(Put{record});
+    for (const auto& [path, slot] : wanted_.paths()) {
+      if (slot.base) state_.apply(Claim{path, *slot.base});
+      if (path.empty()) continue;
+      if (slot.record != 0) {
+        state_.apply(Link{*directory_at(parent_of(path), true), std::string(name_of(path)), slot.record});
+      } else if (slot.base) {
+        directory_at(parent_of(path), false);  // Its record counts the subdirectories that are left.
+      }
+    }
+    detach_moved_directories();
+    return std::move(state_);
+  }
+
+ private:
+  // The directory that the view has at a path, which gets a record if it has none. If the view has none there, one is
+  // made if it `is_needed`: what is wanted in it is never dropped.
+  std::optional<NodeId> directory_at(std::string_view path, bool is_needed) {
+    if (const auto known = directories_.find(path); known != directories_.end() && (known->second || !is_needed)) {
+      return known->second;
+    }
+    return directories_[std::string(path)] = open_directory(std::string(path), is_needed);
+  }
+
+  std::optional<NodeId> open_directory(const std::string& path, bool is_needed) {
+    if (const Record* staged = wanted_.record_at(path)) {
+      if (staged->is_directory()) return staged->id;
+      if (!is_needed) return std::nullopt;
+      throw Error(fmt::format("{} would be both a file and a directory in the stage", printable(path)),
+                  "apply or discard it by name first");
+    }
+    const auto parent = path.empty() ? std::optional(kRootId) : directory_at(parent_of(path), is_needed);
+    if (!parent) return std::nullopt;
+    const auto live = wanted_.base_at(path) == nullptr ? stat_if_allowed(lower_, path) : std::nullopt;
+    const bool shows = is_directory(live) && state_.borrower_of(path) == nullptr && (is_needed || is_in_place(path));
+    if (!shows && !is_needed) return std::nullopt;
+
+    const Record* old = present_.find(path);
+    if (old != nullptr && !old->is_directory()) old = nullptr;
+    Record record = shows ? borrowing_record(0, path, *live) : remade_directory(old);
+    // With its id, it stays the same directory to whoever stands in it.
+    if (old != nullptr && state_.record(old->id) == nullptr) {
+      record.id = old->id;
+    } else {
+      record.id = path.empty() ? kRootId : shows ? state_.match(*live).id : state_.next_id();
+    }
+    if (old != nullptr) record.former_paths = old->former_paths;
+    const NodeId id = record.id;
+    state_.apply(Put{std::move(record)});
+    if (!path.empty()) state_.apply(Link{*parent, std::string(name_of(path)), id});
+    return id;
+  }
+
+  bool is_in_place(std::string_view path) const {
+    const Record* parent = path.empty() ? nullptr : wanted_.record_at(parent_of(path));
+    return parent == nullptr || (parent->borrows() && parent->origin->path == parent_of(path));
+  }
+
+  Record remade_directory(const Record* old) const {
+    if (old != nullptr) return old->borrows() ? without_borrowing(*old, lower_) : *old;
+    return {.attributes = lower_.stat("").value_or(Version{{}, {.mode = S_IFDIR | ACCESSPERMS}}).attributes};
+  }
+
+  // A moved directory shows whatever is unclaimed in its origin. If some of that is wanted in its own place, it has to
+  // make do with its entries.
+  void detach_moved_directories() {
+    for (const auto& [path, slot] : wanted_.paths()) {
+      const Record* own = state_.record(slot.record);
+      if (own != nullptr && own->is_directory() && own->borrows() && own->origin->path != path &&
+          wanted_.base_at(own->origin->path) == nullptr) {
+        state_.apply(Put{without_borrowing(*own, lower_)});
+      }
+      if (!slot.follows) continue;
+      for (const std::string_view origin : {std::string_view(path), parent_of(path)}) {
+        const Record* moved = state_.borrower_of(origin);
+        if (moved == nullptr || moved == state_.find(origin)) continue;
+        if (origin == path || stat_if_allowed(lower_, path)) state_.apply(Put{without_borrowing(*moved, lower_)});
+      }
+    }
+  }
+
+  const State& present_;
+  const WantedView& wanted_;
+  const Lower& lower_;
+  State state_;
+  StringMap<std::optional<NodeId>> directories_;
+};
+
+// A file that an apply or undo has moved in the workspace is claimed under its new name.
+void find_origins_again(State& state, const Lower& lower) {
+  std::multimap<uint64_t, const Record*> strays;  // by inode number
+  for (const auto& [id, record] : state.records()) {
+    if (record.is_directory() || !record.origin || state.claim_of_origin(record) != nullptr) continue;
+    strays.emplace(record.origin->version.identity.inode, &record);
+  }
+  if (strays.empty()) return;
+  Transaction steps;
+  for (const auto& [directory, claims] : state.all_claims()) {
+    for (const auto& [name, base] : claims) {
+      const auto [first, end] = strays.equal_range(base.version.identity.inode);
+      const auto live = first != end ? stat_if_allowed(lower, join(directory, name)) : std::nullopt;
+      for (auto stray = first; live && stray != end; ++stray) {
+        if (stray->second->origin->version.identity != live->identity) continue;
+        Record record = *stray->second;
+        record.origin->path = join(directory, name);
+        steps.emplace_back(Put{std::move(record)});
+      }
+    }
+  }
+  state.consume(steps);
+}
+
+// Takes out the entries that say nothing: the view would show the same without them.
+void prune(State& state, const Lower& lower) {
+  std::vector<std::string> paths{""};
+  for_each_entry(state, [&](const std::string& path, const Record& record) {
+    if (record.borrows() && record.origin->path == path) paths.push_back(path);
+  });
+  for (auto path = paths.rbegin(); path != paths.rend(); ++path) {
+    const Record* record = state.find(*path);
+    const Record* parent = state.find(parent_of(*path));
+    if (record == nullptr || (record->own & ~(kOwnAtime | kNamesKnown)) != 0) continue;
+    if (parent != nullptr && (!parent->borrows() || parent->origin->path != parent_of(*path))) continue;
+    if (record->is_directory()) {
+      if (state.entries(record->id) != nullptr) continue;
+      if (state.claims_in(*path) != nullptr && is_directory(stat_if_allowed(lower, *path))) continue;
+    } else if (record->attributes.links > 1 || state.claim_of_origin(*record) == nullptr) {
+      continue;
+    }
+    Transaction steps{Drop{record->id}};
+    if (!path->empty()) steps.emplace_back(Unlink{parent != nullptr ? parent->id : kRootId, std::string(name_of(*path))});
+    steps.emplace_back(Release{*path});
+    state.consume(steps);
+  }
+}
+
+// What was known of a moved directory's children may not outlast the claims that have gone.
+void forget_listings(State& state, const State& present) {
+  Transaction steps;
+  for (const auto& [id, record] : state.records()) {
+    if (!record.is_directory() || !record.owns(kNamesKnown)) continue;
+    const State::Claims* now = record.origin ? state.claims_in(record.origin->path) : nullptr;
+    const State::Claims* before = record.origin ? present.claims_in(record.origin->path) : nullptr;
+    if (now != nullptr && before != nullptr && *now == *before) continue;
+    Record unlisted = record;
+    unlisted.own &= ~kNamesKnown;
+    steps.emplace_back(Put{std::move(unlisted)});
+  }
+  state.consume(steps);
+}
+
+}  // namespace
+
+State least_state(const State& present, const WantedView& wanted, const Lower& lower) {
+  State state = Builder(present, wanted, lower).build();
+  find_origins_again(state, lower);
+  count_links(state, lower);
+  if (normalize(state, lower)) count_links(state, lower);
+  prune(state, lower);
+  forget_listings(state, present);
+  InvariantChecker::check_now(state);
+  return state;
+}
+
+Transaction rebase(const State& present, const WantedView& wanted, const Lower& lower) {
+  return difference(present, least_state(present, wanted, lower));
+}
+
+}  // namespace stage::layer
