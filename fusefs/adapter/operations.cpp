@@ -27,6 +27,7 @@ bool needs_answer(const Access& access) {
 // The one place where an exception becomes an errno for requests that fail before `serve`.
 template <typename Handle>
 void dispatch(fuse_req_t request, Handle handle) {
+  layer::requesting_thread() = fuse_req_ctx(request)->pid;
   try {
     handle(*static_cast<Operations*>(fuse_req_userdata(request)));
   } catch (...) {

@@ -36,6 +36,7 @@ MountedStage::MountedStage(const store::Stage& stage, const ServerOptions& optio
             .for_runs = options.for_runs},
       run_id_(options.for_runs ? "" : store::new_run_id()),
       started_ms_(Time::now().unix_ms()),
+      make_companion_(options.make_companion),
       layers_(stage, options.view.max_size,
               [this](Volume volume) -> layer::CacheListener& { return invalidators_.at(index_of(volume)); }) {
   // What may refuse the stage comes before anything is written to it.
@@ -55,6 +56,7 @@ MountedStage::~MountedStage() = default;
 void MountedStage::mount(Volume volume, const std::string& mount_point, const policy::Rules& rules,
                          std::function<void()> disconnected) {
   if (mount_point == stage_.view(volume)) make_directories(mount_point);
+  layers_.get(volume).accompany(stage_, volume, make_companion_);
   const bool counted = volume == Volume::workspace;
   const MountSettings settings{
       .mount_point = mount_point,
@@ -102,6 +104,8 @@ void MountedStage::commit(Volume volume, std::unique_ptr<layer::Layer::Pause> pa
   const auto mounted = view(volume);
   if (mounted && changes) mounted->forget_paths();
   pause.reset();
+  layer::Companion* companion = mounted ? layers_.get(volume).companion() : nullptr;
+  if (changes && companion != nullptr) companion->review();
   if (changes) layers_.get(volume).sync_journal();
   invalidators_.at(index_of(volume)).drain();
 }
@@ -149,6 +153,9 @@ void MountedStage::save_run(const std::optional<layer::Mark>& end) {
 void MountedStage::close() {
   std::optional<layer::Mark> end;
   try {
+    for (const Volume volume : stage_.applied_volumes()) {
+      if (layer::Companion* companion = layers_.get(volume).companion()) companion->finish();
+    }
     if (!run_id_.empty()) end = layers_.mark(layer::MarkKind::run, "");
   } catch (const Error& error) {
     log::warn(error.what());  // As on a full disk. The changes are safe without it.

@@ -53,6 +53,7 @@ class MountedStage {
   control::ServerInfo info_;
   const std::string run_id_;  // empty for a server that `stage run` started
   const int64_t started_ms_;
+  const layer::MakeCompanion make_companion_;
   std::array<Invalidator, 3> invalidators_;  // by Volume
   control::Layers layers_;
   std::unique_ptr<observe::Recorder> recorder_;

@@ -6,6 +6,7 @@
 #include <string>
 
 #include "control/view_options.h"
+#include "layer/companion.h"
 #include "observe/recorder.h"
 #include "policy/policy.h"
 #include "store/stage.h"
@@ -18,7 +19,8 @@ struct ServerOptions {
   // For `stage run`: the server ends when the last attached run has left, or its starter dies before attaching.
   // Otherwise the mount is a run of its own, and ends with a mark.
   bool for_runs = false;
-  pid_t starter = 0;  // start_server sets it
+  layer::MakeCompanion make_companion;  // for each volume
+  pid_t starter = 0;                    // start_server sets it
 };
 
 // Mounts an existing stage and serves it until it is unmounted, calling `ready` once the view answers.

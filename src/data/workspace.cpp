@@ -141,8 +141,30 @@ void Workspace::forget_directories() const {
 }
 
 std::optional<Version> Workspace::stat(std::string_view path) const {
-  const SharedFd parent = directory(parent_of(path));
-  return parent ? stat(parent->get(), name_of(path)) : std::nullopt;
+  return stat_in(parent_of(path), name_of(path));
+}
+
+std::optional<SpareDirectory> Workspace::spare_of(std::string_view directory) const {
+  return find_spare_ ? find_spare_(directory) : std::nullopt;
+}
+
+std::optional<Version> Workspace::stat_in(std::string_view path, Name name) const {
+  const SharedFd parent = directory(path);
+  auto version = parent ? stat(parent->get(), name) : std::nullopt;
+  if (version && (version->attributes.links == 1 || !S_ISREG(version->attributes.mode))) return version;
+  const auto spare = spare_of(path);
+  if (!spare || (!version && !spare->shows)) return version;
+  const Fd spares = try_open_at(AT_FDCWD, spare->path, O_PATH | O_DIRECTORY);
+  const auto twin = spares ? stat(spares.get(), name) : std::nullopt;
+  if (!version) return twin;
+  const std::lock_guard lock(mutex_);
+  if (twin && twin->identity == version->identity) {
+    --version->attributes.links;
+    linked_to_spares_.insert(version->identity.inode);
+  } else {
+    linked_to_spares_.erase(version->identity.inode);
+  }
+  return version;
 }
 
 std::optional<Version> Workspace::stat(int directory, Name name) const {
@@ -150,19 +172,29 @@ std::optional<Version> Workspace::stat(int directory, Name name) const {
 }
 
 Version Workspace::stat(int fd) const {
-  const auto version = examine(fd, "", device_);
+  auto version = examine(fd, "", device_);
   if (!version) throw_system_error("examine an open file");
+  if (find_spare_ && version->attributes.links > 1 && S_ISREG(version->attributes.mode)) {
+    const std::lock_guard lock(mutex_);
+    if (linked_to_spares_.contains(version->identity.inode)) --version->attributes.links;
+  }
   return *version;
 }
 
 std::vector<DirectoryEntry> Workspace::list(std::string_view path) const {
   const SharedFd fd = directory(path);
-  if (!fd) return {};
   std::vector<DirectoryEntry> entries;
   try {
-    entries = list_directory(fd->get());
+    if (fd) entries = list_directory(fd->get());
   } catch (const Error& error) {
     if (!means_absent(error.cause())) throw_system_error("list", join(root_, path), error.cause());
+  }
+  if (const auto spare = spare_of(path); spare && spare->shows) {
+    std::unordered_set<std::string> present;
+    for (const DirectoryEntry& entry : entries) present.insert(entry.name);
+    for (DirectoryEntry& entry : list_directory(spare->path)) {
+      if (!present.contains(entry.name)) entries.push_back(std::move(entry));
+    }
   }
   std::erase_if(entries, [&](const DirectoryEntry& entry) { return is_hidden(path, Name(entry.name)); });
   return entries;
@@ -170,7 +202,13 @@ std::vector<DirectoryEntry> Workspace::list(std::string_view path) const {
 
 Fd Workspace::open(std::string_view path) const {
   const SharedFd parent = directory(parent_of(path));
-  return parent ? open(parent->get(), name_of(path)) : Fd();
+  Fd fd = parent ? open(parent->get(), name_of(path)) : Fd();
+  const auto spare = spare_of(parent_of(path));
+  if (!spare) return fd;
+  if (fd) stat(path);  // Notes whether the file has a link among the spares, for stat(fd).
+  if (fd || !spare->shows) return fd;
+  const Fd spares = try_open_at(AT_FDCWD, spare->path, O_PATH | O_DIRECTORY);
+  return spares ? open(spares.get(), name_of(path)) : Fd();
 }
 
 Fd Workspace::open(int directory, Name name) {

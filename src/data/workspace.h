@@ -1,10 +1,12 @@
 #pragma once
 
+#include <functional>
 #include <list>
 #include <memory>
 #include <mutex>
 #include <optional>
 #include <string>
+#include <unordered_set>
 #include <vector>
 
 #include "base/fd.h"
@@ -17,6 +19,13 @@ namespace stage::layer {
 
 using SharedFd = std::shared_ptr<const Fd>;
 
+// A directory of our own with hard links to, or copies of, the files of a workspace directory. The links are left out
+// of the files' link counts.
+struct SpareDirectory {
+  std::string path;
+  bool shows = false;  // its entries stand in for those that the workspace has lost
+};
+
 // The real directory under a volume, read through descriptor-relative calls that follow no symlink. Paths may be of
 // any depth. The state directory and apply's scratch directory are never listed. Thread-safe.
 class Workspace {
@@ -24,6 +33,9 @@ class Workspace {
   Workspace(const store::Stage& stage, store::Volume volume);
 
   const std::string& root() const { return root_; }
+  // `find` gives the spare of a directory, if it may have one. Call this before other threads use the workspace.
+  using FindSpare = std::function<std::optional<SpareDirectory>(std::string_view directory)>;
+  void use_spares(FindSpare find) { find_spare_ = std::move(find); }
 
   // An O_PATH descriptor from a bounded cache; null if no directory is there.
   SharedFd directory(std::string_view path) const;
@@ -32,6 +44,7 @@ class Workspace {
 
   // Nothing if no entry is there.
   std::optional<Version> stat(std::string_view path) const;
+  std::optional<Version> stat_in(std::string_view directory, Name name) const;
   std::optional<Version> stat(int directory, Name name) const;
   Version stat(int fd) const;
   // Empty if no directory is there.
@@ -58,7 +71,9 @@ class Workspace {
 
   SharedFd cached(std::string_view path) const;
   void remember(std::string_view path, const SharedFd& fd, uint64_t generation) const;
+  std::optional<SpareDirectory> spare_of(std::string_view directory) const;
 
+  FindSpare find_spare_;
   std::string root_;                       // immutable
   std::string scratch_name_;               // immutable
   std::optional<std::string> state_path_;  // immutable; set if the state directory is inside
@@ -68,6 +83,7 @@ class Workspace {
   mutable std::mutex mutex_;                                                         // a leaf; guards the rest
   mutable std::list<Cached> recent_;                                                 // most recently used first
   mutable std::unordered_map<std::string_view, std::list<Cached>::iterator> index_;  // keys point into recent_
+  mutable std::unordered_set<uint64_t> linked_to_spares_;                            // inode numbers
   mutable uint64_t generation_ = 0;
 };
 

@@ -53,6 +53,8 @@ Layer::~Layer() {
   // A thread that is still at work may poke a ticker, which is harmless only once that has stopped.
   poller_.stop();
   housekeeper_.stop();
+  watcher_.stop();
+  companion_.reset();
 }
 
 void Layer::close() {

@@ -7,6 +7,7 @@
 #include <functional>
 #include <mutex>
 #include <optional>
+#include <set>
 #include <span>
 #include <string>
 #include <unordered_map>
@@ -15,6 +16,7 @@
 
 #include "base/ticker.h"
 #include "journal/journal.h"
+#include "layer/companion.h"
 #include "layer/directory_watcher.h"
 #include "layer/node_table.h"
 #include "layer/opened_versions.h"
@@ -96,7 +98,13 @@ class Layer {
   void sync_journal() { journal_.sync(); }
   void compact() { journal_.compact(); }
 
+  // companion.cpp. Before the first request.
+  void accompany(const store::Stage& stage, store::Volume volume, const MakeCompanion& make);
+  // Null if it has none.
+  Companion* companion() const { return companion_.get(); }
+
  private:
+  friend class Holder;
   using Lock = std::unique_lock<std::mutex>;
   class Pin;
   class Changing;
@@ -192,16 +200,26 @@ class Layer {
                        const std::function<Replacement(const Content&)>& make);
   SharedFd own_file(Lock& lock, Node& node, uint64_t keep);
 
+  // companion.cpp
+  bool is_followed(const Lock& lock, const Node& directory) const;
+  bool is_masked(std::string_view directory, Name name) const;
+  void announce_open(Lock& lock, Node& node, bool writes);
+  void announce_change(Lock& lock, ComingChange::Kind kind, const Node& directory, Name name);
+  void announce_rename(Lock& lock, const Move& from, const Move& to);
+  void announce_event(const Lock& lock, const Node& directory, Name name);
+
   // outside_edits.cpp
   class Reconciliation;
 
   // Each of these is immutable or guards itself.
   CacheListener& listener_;
-  const Workspace workspace_;
+  Workspace workspace_;
   const DataStore data_;
   Area area_;
   const size_t descriptor_budget_;
-  const bool durable_;  // false for the home volume, where only an fsync is worth waiting for
+  const bool durable_;                    // false for the home volume, where only an fsync is worth waiting for
+  std::unique_ptr<Companion> companion_;  // set before the first request, as is the name that it follows
+  std::string followed_name_;
 
   std::mutex mutex_;
   std::condition_variable changed_;  // a pause, a write or a node's `changing` or `filling` has ended
@@ -215,6 +233,7 @@ class Layer {
   std::unordered_multimap<int, Node*> watched_;
   std::unordered_set<Node*> open_files_;
   std::deque<std::string> incomplete_bases_;
+  std::set<std::string, std::less<>> masked_;  // see Holder::mask
   size_t kept_descriptors_ = 0;
   uint32_t writes_in_flight_ = 0;
   uint32_t bases_completed_lately_ = 0;

@@ -139,6 +139,7 @@ void Layer::on_event(const Lock& lock, Node& directory, const DirectoryWatcher::
   if (event.kind == Event::directory) return invalidate_tree(lock, directory);
   if (name.empty()) return invalidate(lock, directory, false);
 
+  announce_event(lock, directory, name);
   ++directory.generation;
   if (event.kind == Event::entry) {
     invalidate(lock, directory, true);

@@ -116,17 +116,14 @@ std::optional<Node*> Layer::resolve_in_workspace(Lock& lock, Node& directory, Na
   Directory& inside = *directory.directory;
   const auto is_covered = [&] {
     return !inside.source || state_.claim(*inside.source, name) != nullptr ||
-           workspace_.is_hidden(*inside.source, name);
+           workspace_.is_hidden(*inside.source, name) || is_masked(*inside.source, name);
   };
   if (is_covered()) return nullptr;
 
   const std::string source = *inside.source;
   const uint32_t generation = directory.generation;
   poller_.poke();
-  const auto version = unlocked(lock, [&] {
-    const SharedFd fd = workspace_.directory(source);
-    return fd ? workspace_.stat(fd->get(), name) : std::nullopt;
-  });
+  const auto version = unlocked(lock, [&] { return workspace_.stat_in(source, name); });
   if (inside.source != source || is_covered() || state_.child(directory.id, name) != nullptr) return std::nullopt;
   // In a directory that changes without pause this may be the best answer there is: give it, and have it asked again.
   const bool overtaken = generation != directory.generation;

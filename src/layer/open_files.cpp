@@ -32,6 +32,7 @@ void for_each_path_read(const State& state, const Node& node, Visit visit) {
 
 Opened Layer::open(Node& node, const OpenRequest& request) {
   Lock lock = enter();
+  announce_open(lock, node, request.writes || request.truncates);
   changed_.wait(lock, [&] { return !node.filling && !paused_; });
   if (!node.is_file()) throw Errno(node.directory ? EISDIR : ENXIO);
   Opened opened;

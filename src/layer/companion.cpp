@@ -1,0 +1,74 @@
+// Telling a Companion what happens in the directories that it follows.
+
+#include "layer/holder.h"
+#include "layer/layer_internals.h"
+
+namespace stage::layer {
+
+pid_t& requesting_thread() {
+  thread_local pid_t thread = 0;
+  return thread;
+}
+
+void Layer::accompany(const store::Stage& stage, store::Volume volume, const MakeCompanion& make) {
+  if (companion_ || !make) return;
+  auto companion = make(stage, volume, Holder(*this));
+  if (!companion) return;
+  {
+    const Lock lock = enter();
+    followed_name_ = companion->followed_name();
+    companion_ = std::move(companion);
+    workspace_.use_spares([this](std::string_view directory) { return companion_->spare_of(directory); });
+  }
+  companion_->review();
+}
+
+bool Layer::is_followed(const Lock& /*lock*/, const Node& directory) const {
+  if (!companion_) return false;
+  for (const Node* next = &directory; next != nullptr; next = next->parent) {
+    if (next->name == followed_name_) return true;
+  }
+  return false;
+}
+
+bool Layer::is_masked(std::string_view directory, Name name) const {
+  if (masked_.empty() || directory.find(followed_name_) == std::string_view::npos) return false;
+  const std::string path = join(directory, name);
+  for (std::string_view above = path; !above.empty(); above = parent_of(above)) {
+    if (masked_.contains(above)) return true;
+  }
+  return false;
+}
+
+void Layer::announce_open(Lock& lock, Node& node, bool writes) {
+  if (node.parent == nullptr || !is_followed(lock, *node.parent)) return;
+  if (node.named) {
+    const std::string path = view_path(node);
+    unlocked(lock, [&] {
+      if (writes) return companion_->before_change({ComingChange::Kind::write, path, "", requesting_thread()});
+      companion_->before_open(path, requesting_thread());
+    });
+  }
+  // The kernel takes this as its cue to look the name up again.
+  if (node.superseded && !node.named) throw Errno(ESTALE);
+}
+
+void Layer::announce_change(Lock& lock, ComingChange::Kind kind, const Node& directory, Name name) {
+  if (!is_followed(lock, directory)) return;
+  const ComingChange change{kind, join(view_path(directory), name), "", requesting_thread()};
+  unlocked(lock, [&] { companion_->before_change(change); });
+}
+
+void Layer::announce_rename(Lock& lock, const Move& from, const Move& to) {
+  announce_change(lock, ComingChange::Kind::remove, from.directory, from.name);
+  if (!is_followed(lock, to.directory)) return;
+  const ComingChange change{ComingChange::Kind::replace, join(view_path(to.directory), to.name),
+                            join(view_path(from.directory), from.name), requesting_thread()};
+  unlocked(lock, [&] { companion_->before_change(change); });
+}
+
+void Layer::announce_event(const Lock& lock, const Node& directory, Name name) {
+  if (is_followed(lock, directory)) companion_->workspace_changed(join(view_path(directory), name));
+}
+
+}  // namespace stage::layer
