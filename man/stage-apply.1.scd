@@ -123,7 +123,8 @@ the changes of an undone apply are staged again. Rather than lose a later edit,
 in the workspace or in the stage, it names the edit and exits 3.
 
 A stage keeps its last 20 entries, each for at least 30 days. Older ones go at
-the next *apply*, *discard* or *gc*, and all go with *stage rm*.
+the next *apply*, *discard* or *gc*. All go with *stage rm*, which needs *--force*
+if they hold the only copy of something.
 
 # CRASHES
 

@@ -120,8 +120,18 @@ share counts in the size of each.
 Removes a stage with its checkpoints, reports and undo history, and frees the
 data that only it needed. A mounted stage is refused. It cannot be undone.
 
+It also refuses, with exit code 1, a stage that has changes, and one whose undo
+history holds the only copy of something. Then it names the paths:
+
+- a file of yours that an apply replaced or deleted, unless git has that version, or its edits were merged or are still in the file;
+- commits that an apply left without a ref or a reflog;
+- files and commits of the stage's that *discard*, *restore* or *--on-conflict workspace* dropped, unless the workspace or git has them.
+
+Files that an interrupted apply has set aside outlast the last stage, and *rm*
+says where they are.
+
 *-f*, *--force*
-	Remove it even if it has changes, or cannot be read.
+	Remove it even if something is lost with it, or it cannot be read.
 
 # GC
 

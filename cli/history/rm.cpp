@@ -1,24 +1,55 @@
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "base/text.h"
 #include "cli/context.h"
 #include "cli/output.h"
 #include "cli/verb.h"
 #include "stager/changes/summary.h"
+#include "stager/history/only_copies.h"
 #include "stager/history/remove.h"
 
 namespace stage::cli {
 namespace {
 
-void require_clean(Context& context, const store::Stage& stage) {
+using stager::OnlyCopy;
+
+constexpr size_t kMostListed = 20;
+
+std::string describe(const OnlyCopy& copy) {
+  const bool is_displaced = copy.kind == OnlyCopy::Kind::displaced;
+  if (copy.is_git) return is_displaced ? "commits that an apply took away" : "discarded commits or staged files";
+  if (!is_displaced) return "discarded work";
+  return "your version from before an apply" + (copy.file.empty() ? "" : ", kept as " + shell_quoted(copy.file));
+}
+
+Error refusal_for(const std::vector<OnlyCopy>& copies, const Context& context, const store::Stage& stage,
+                  const std::string& forced) {
+  std::string lines;
+  for (size_t at = 0; at < std::min(copies.size(), kMostListed); ++at) {
+    lines += fmt::format("{}: {}\n", printable(copies[at].path), describe(copies[at]));
+  }
+  if (copies.size() > kMostListed) lines += "and more\n";
+  const uint64_t undos = std::ranges::max(copies, {}, &OnlyCopy::undos).undos;
+  return Error(fmt::format("the undo history of stage '{}' holds the only copy of what follows; nothing was removed",
+                           stage.name()),
+               fmt::format("{}get it back{}: {}\n{}", lines, undos > 1 ? fmt::format(", with {} runs of", undos) : "",
+                           context.command_on(stage.name(), "undo"), forced));
+}
+
+void require_nothing_lost(Context& context, const store::Stage& stage) {
   const std::string forced = "remove it even so: " + context.command("rm --force " + stage.name());
   size_t changes = 0;
+  std::vector<OnlyCopy> copies;
   try {
     changes = stager::count_changes(stage).changes;
+    if (changes == 0) copies = stager::find_only_copies(stage, kMostListed);
   } catch (const Error& error) {
     throw Error(fmt::format("stage '{}' may have changes, and was not removed: {}", stage.name(), error.what()),
                 forced);
   }
+  if (!copies.empty()) throw refusal_for(copies, context, stage, forced);
   if (changes == 0) return;
   throw Error(fmt::format("stage '{}' has {}; nothing was removed", stage.name(), count_of(changes, "change")),
               fmt::format("see what it holds: {}\n{}", context.command_on(stage.name(), "status"), forced));
@@ -28,7 +59,7 @@ class Remove : public Verb {
  public:
   void declare(Arguments& arguments) override {
     arguments.required("NAME", name_, "The stage");
-    arguments.flag("-f,--force", force_, "Even if it has changes, which are then lost");
+    arguments.flag("-f,--force", force_, "Even if changes, or what only `undo` could bring back, are then lost");
   }
 
   int run(Context& context) override {
@@ -38,9 +69,14 @@ class Remove : public Verb {
                   "see those it has: " + context.command("list"));
     }
     stager::remove_stage(stage, [&] {
-      if (!force_) require_clean(context, stage);
+      if (!force_) require_nothing_lost(context, stage);
     });
     say(fmt::format("removed stage '{}'", name_));
+    const auto rescued = stager::rescued_directory(stage);
+    if (rescued && store::stages_of(stage.workspace(), stage.home()).empty()) {
+      say(fmt::format("kept {}, which holds files that an interrupted apply set aside", printable(*rescued)),
+          "once you have what you need: rm -r " + shell_quoted(*rescued));
+    }
     return 0;
   }
 

@@ -6,17 +6,9 @@
 #include <vector>
 
 #include "stager/apply/commit/images.h"
+#include "stager/history/slots.h"
 
 namespace stage::stager {
-
-// The names that the files of the move at `index` have in a scratch directory.
-struct Slots {
-  explicit Slots(size_t index) : incoming(std::to_string(index)) {}
-
-  std::string incoming;  // what is on its way in; after an exchange, what it displaced
-  std::string taken() const { return incoming + ".old"; }  // what was displaced by a plain rename
-  std::string copy() const { return incoming + ".copy"; }  // its bytes, in the state directory, if it cannot stay
-};
 
 // The directories that a plan's files wait in, each a rename away from their places: one in the state directory, and
 // one under Stage::scratch_name() for each other mount.

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "data/data_store.h"
+#include "stager/history/only_copies.h"
+
+namespace stage::stager {
+
+// Is shown what the undo history holds, and keeps what neither the workspace nor git could give back.
+class LostVersions {
+ public:
+  // It stops asking git once it has found more than `most`.
+  explicit LostVersions(size_t most) : most_(most) {}
+
+  bool has_enough() const { return found_.size() > most_; }
+
+  // Each takes the finding that it may become, and an absolute path.
+  // A version of the file at `path`.
+  void add_file(OnlyCopy finding, const std::string& path, const layer::Content& content);
+  void add_symlink(OnlyCopy finding, const std::string& path, const std::string& target);
+  // A file in the `objects` of a git directory.
+  void add_object_file(const OnlyCopy& finding, const std::string& path, const layer::Content& content);
+  // A ref, `packed-refs` or the log of the stash, as it was before an apply.
+  void add_refs(const OnlyCopy& finding, const std::string& git_directory, std::string_view text);
+  void add_lost(OnlyCopy finding);
+
+  std::vector<OnlyCopy> finish() &&;
+
+ private:
+  struct File {
+    OnlyCopy finding;
+    std::string path;
+    layer::Content content;
+  };
+  struct Ids {
+    OnlyCopy finding;
+    std::vector<std::string> objects, commits;
+  };
+
+  void judge_files();
+  Ids& ids_for(const OnlyCopy& finding, const std::string& git_directory);
+
+  size_t most_;
+  std::vector<OnlyCopy> found_;
+  std::vector<File> files_;                              // wait to be put to git together
+  std::map<std::pair<uint64_t, std::string>, Ids> ids_;  // by OnlyCopy::undos and git directory
+};
+
+// Whether `now` has the edit that made `edited` of `base`. With no base, whether it has all lines of `edited`, in
+// order.
+bool keeps_edit(const std::optional<std::string>& base, std::string_view edited, std::string_view now);
+
+}  // namespace stage::stager

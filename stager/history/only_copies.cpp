@@ -1,0 +1,234 @@
+#include "stager/history/only_copies.h"
+
+#include <algorithm>
+#include <map>
+
+#include "layer/compare.h"
+#include "stager/changes/merge.h"
+#include "stager/git/directories.h"
+#include "stager/guards/words.h"
+#include "stager/history/lost_versions.h"
+#include "stager/history/slots.h"
+#include "stager/history/snapshots.h"
+#include "stager/history/undo_history.h"
+
+namespace stage::stager {
+namespace {
+
+using Kind = OnlyCopy::Kind;
+
+// How many added files are compared with a deleted one, to see whether it was only renamed.
+constexpr size_t kMostOfOneSize = 16;
+
+// A path in a git directory, cut where the part that git names begins.
+struct GitPath {
+  enum class Part { objects, refs, hook, other };
+
+  Part part = Part::other;
+  Place directory;
+};
+
+GitPath split_git_path(const Place& place, std::string_view outer) {
+  const std::string inner = "/" + std::string(relative_to(place.path, outer));
+  const auto cut = [&](GitPath::Part part, size_t at) {
+    return GitPath{part, {place.volume, join(outer, at == 0 ? "" : inner.substr(1, at - 1))}};
+  };
+  if (inner.ends_with("/logs/refs/stash")) return cut(GitPath::Part::refs, inner.rfind("/logs/"));
+  if (inner.find("/logs/") != std::string::npos || inner.find("/refs/remotes/") != std::string::npos) return {};
+  if (const size_t at = inner.find("/refs/"); at != std::string::npos) return cut(GitPath::Part::refs, at);
+  if (inner.ends_with("/packed-refs")) return cut(GitPath::Part::refs, inner.rfind('/'));
+  if (const size_t at = inner.rfind("/objects/"); at != std::string::npos) return cut(GitPath::Part::objects, at);
+  const bool is_hook = stage::name_of(parent_of(inner)) == "hooks" && !inner.ends_with(".sample");
+  return {is_hook ? GitPath::Part::hook : GitPath::Part::other};
+}
+
+// Nothing for a path outside git directories.
+std::optional<GitPath> git_path_of(const Place& place) {
+  const auto outer = outer_git_directory(place.volume, place.path);
+  return outer ? std::optional(split_git_path(place, *outer)) : std::nullopt;
+}
+
+bool is_same_version(const Image& one, const Image& other) {
+  if (one.digest && other.digest) return one.digest == other.digest;
+  return one.target == other.target && one.attributes().size == other.attributes().size &&
+         (!one.is_file() || one.attributes().mtime == other.attributes().mtime);
+}
+
+// Shows one entry of the history to LostVersions.
+class EntryReader {
+ public:
+  // `applied` is what earlier entries have put in the workspace unmerged; this one's are added.
+  EntryReader(const store::Stage& stage, uint64_t entry, uint64_t undos, std::map<Place, Image>& applied,
+              LostVersions& lost)
+      : directory_(undo_entry_directory(stage, entry)),
+        plan_(read_plan(directory_)),
+        before_(stage, plan_.before),
+        undos_(undos),
+        applied_(applied),
+        lost_(lost) {}
+
+  void read(const store::Stage& stage) {
+    if (plan_.action == Action::restore) return read_restore(stage);
+    for (const Move& move : plan_.moves) {
+      const bool is_new = move.brings_file() && move.after->is_file() && !move.before;
+      if (is_new && brought_.count(move.after->attributes().size) < kMostOfOneSize) {
+        brought_.emplace(move.after->attributes().size, &move.place);
+      }
+    }
+    find_merges();
+    for (size_t index = 0; index < plan_.moves.size() && !lost_.has_enough(); ++index) read_move(index);
+    for (const Settlement& settlement : plan_.settlements) {
+      // An apply that settles a path without moving it has found the same there, or has let the workspace win.
+      if (settlement.idle || plan_.move_at(settlement.place) != nullptr || lost_.has_enough()) continue;
+      if (const layer::Record* record = staged_record(settlement)) add_dropped(settlement.place, *record);
+    }
+  }
+
+ private:
+  // These two give what the stage held when the entry was made.
+  const layer::Record* staged_record(const Settlement& settlement) {
+    return before_[settlement.place.volume].state().record(settlement.record);
+  }
+  const layer::Base* staged_base(const Settlement& settlement) {
+    return before_[settlement.place.volume].state().claim(settlement.place.path);
+  }
+
+  std::string absolute(const Place& place) { return join(before_[place.volume].workspace().root(), place.path); }
+
+  OnlyCopy finding(Kind kind, const Place& place, const std::optional<GitPath>& git) const {
+    const bool is_git = git && git->part != GitPath::Part::hook;
+    return {kind, shown_path(is_git ? git->directory : place), is_git, undos_};
+  }
+
+  void find_merges() {
+    for (const Settlement& settlement : plan_.settlements) {
+      const layer::Record* record = settlement.merged ? staged_record(settlement) : nullptr;
+      if (record == nullptr || !record->is_file()) continue;
+      merges_[settlement.place] = &settlement;
+      if (record->origin) merges_.emplace(Place{settlement.place.volume, record->origin->path}, &settlement);
+    }
+  }
+
+  void read_restore(const store::Stage& stage) {
+    Snapshots restored(stage, plan_.source);
+    for (const store::Volume volume : stage.applied_volumes()) {
+      before_[volume].for_each_entry([&](const std::string& path, const layer::Record& record) {
+        const layer::Record* kept = restored[volume].state().find(path);
+        if (lost_.has_enough() || (kept != nullptr && kept->blob == record.blob && kept->target == record.target))
+          return;
+        add_dropped({volume, path}, record);
+      });
+    }
+  }
+
+  void add_dropped(const Place& place, const layer::Record& record) {
+    const auto git = git_path_of(place);
+    if (record.borrows() || (git && git->part != GitPath::Part::objects && git->part != GitPath::Part::hook)) return;
+    const OnlyCopy found = finding(Kind::dropped, place, git);
+    if (S_ISLNK(record.attributes.mode) && !git) return lost_.add_symlink(found, absolute(place), record.target);
+    // What cannot be read is lost already.
+    const auto content = record.is_file() ? layer::staged_content(before_[place.volume], record) : std::nullopt;
+    if (!content) return;
+    found.is_git ? lost_.add_object_file(found, absolute(place), *content)
+                 : lost_.add_file(found, absolute(place), *content);
+  }
+
+  void read_move(size_t index) {
+    const Move& move = plan_.moves[index];
+    const Settlement* settlement = plan_.settlement_at(move.place);
+    // The user has no claim to what an earlier apply of this stage wrote, and the agent has since rewritten.
+    const auto earlier = applied_.find(move.place);
+    const bool was_agents = move.before && earlier != applied_.end() && is_same_version(earlier->second, *move.before);
+    if (move.takes_file() && move.twin.empty() && !was_agents) add_displaced(index, settlement);
+    if (move.brings_file() && (settlement == nullptr || !settlement->merged)) applied_[move.place] = *move.after;
+  }
+
+  void add_displaced(size_t index, const Settlement* settlement) {
+    const Move& move = plan_.moves[index];
+    const auto git = git_path_of(move.place);
+    if (git && git->part == GitPath::Part::other) return;
+    OnlyCopy found = finding(Kind::displaced, move.place, git);
+    const std::string path = absolute(move.place);
+    if (S_ISLNK(move.before->attributes().mode) && !git) return lost_.add_symlink(found, path, move.before->target);
+    const std::optional<std::string> slot = move.before->is_file() ? find_slot(index) : std::nullopt;
+    if (!slot) return;
+    if (!found.is_git) found.file = *slot;
+    Fd file = try_open_at(AT_FDCWD, *slot, O_RDONLY | O_NOFOLLOW | O_NONBLOCK);
+    if (!file) return lost_.add_lost(found);
+    const auto size = static_cast<uint64_t>(stat_of(file.get()).st_size);
+    const layer::Content content{std::make_shared<const Fd>(std::move(file)), 0, size};
+
+    if (git && git->part == GitPath::Part::objects) return lost_.add_object_file(found, path, content);
+    if (found.is_git) return lost_.add_refs(found, absolute(git->directory), own_refs(content.read_all()));
+    const auto merge = merges_.find(move.place);
+    const Settlement* merged = merge != merges_.end() && settlement != nullptr ? merge->second : nullptr;
+    if (merged != nullptr && merges_cleanly(*settlement, content, *merged)) return;
+    if (!is_among_brought(content)) lost_.add_file(found, path, content);
+    // Lines clashed, and the plan does not say which side won them.
+    if (merged != nullptr) add_dropped(merged->place, *staged_record(*merged));
+  }
+
+  bool is_among_brought(const layer::Content& content) {
+    const auto [first, last] = brought_.equal_range(content.size);
+    return std::any_of(first, last, [&](const auto& each) {
+      const Place& place = *each.second;
+      return layer::same_bytes(content, layer::workspace_content(before_[place.volume].workspace(), place.path));
+    });
+  }
+
+  // Without the lines of `packed-refs` that a fetch would bring back.
+  static std::string own_refs(const std::string& text) {
+    std::string own;
+    for (const std::string_view line : words_of(text, "\n")) {
+      if (line.find(" refs/remotes/") == std::string_view::npos) own.append(line).append("\n");
+    }
+    return own;
+  }
+
+  std::optional<std::string> find_slot(size_t index) const {
+    const Slots slots(index);
+    for (const std::string& name : {slots.copy(), slots.incoming, slots.taken()}) {
+      if (std::string path = join(join(directory_, "files"), name); exists(path)) return path;
+    }
+    return std::nullopt;
+  }
+
+  // A settlement is `merged` with --on-conflict too, where lines clashed. So the merge is tried again.
+  bool merges_cleanly(const Settlement& source, const layer::Content& displaced, const Settlement& merged) {
+    const layer::Snapshot& snapshot = before_[source.place.volume];
+    const layer::Base* base = staged_base(source);
+    if (base == nullptr) return false;
+    const auto old_text = read_text(layer::kept_text(snapshot, *base));
+    const auto users = read_text(displaced);
+    const auto agents = read_text(layer::staged_content(snapshot, *staged_record(merged)));
+    return old_text && users && agents && merge_text(*old_text, *users, *agents, OnConflict::stop).clean;
+  }
+
+  const std::string directory_;
+  const Plan plan_;
+  Snapshots before_;
+  const uint64_t undos_;
+  std::map<Place, Image>& applied_;
+  LostVersions& lost_;
+  std::map<Place, const Settlement*> merges_;      // by where the user's side was, which for a rename is the old path
+  std::multimap<uint64_t, const Place*> brought_;  // the files that the plan added, by size
+};
+
+}  // namespace
+
+std::vector<OnlyCopy> find_only_copies(const store::Stage& stage, size_t most) {
+  const std::vector<uint64_t> entries = undo_entries(stage);
+  LostVersions lost(most);
+  std::map<Place, Image> applied;
+  for (size_t at = 0; at < entries.size() && !lost.has_enough(); ++at) {
+    EntryReader(stage, entries[at], entries.size() - at, applied, lost).read(stage);
+  }
+  return std::move(lost).finish();
+}
+
+std::optional<std::string> rescued_directory(const store::Stage& stage) {
+  std::string directory = join(stage.shared_directory(), "rescued");
+  return list_directory(directory).empty() ? std::nullopt : std::optional(std::move(directory));
+}
+
+}  // namespace stage::stager
