@@ -8,8 +8,8 @@ stage-review - see what a stage holds: status, diff, show, export
 
 *stage status* [*--all*] [*--json*]
 
-*stage diff* [*--all*] [*--binary*] [*--stat* | *--name-status*]
-\[*--from* _REF_] [*--to* _REF_] [_PATH_...]
+*stage diff* [*--all*] [*--binary*] [*--commits*]
+\[*--stat* | *--name-status*] [*--from* _REF_] [*--to* _REF_] [_PATH_...]
 
 *stage show* [*--at* _REF_] _PATH_
 
@@ -56,14 +56,38 @@ once by *status* after the index has changed.
 
 # STATUS
 
-Lists the changes, what happened in git ("2 commits on main"), the conflicts
-that would stop an apply, the guarded changes, and the rules that were hit. A
-directory that is ignored, or wholly new, deleted or moved, folds to one line
-with a count, and long lists are cut. It warns if the workspace's HEAD has
-moved, and of tracked files that a rule denies.
+Lists the changes, what happened in git, the conflicts that would stop an apply,
+the guarded changes, and the rules that were hit. A directory that is ignored,
+or wholly new, deleted or moved, folds to one line with a count, and long lists
+are cut. It warns of tracked files that a rule denies, and if the workspace's
+HEAD is on another commit or branch than when the changes were made.
+
+Under each branch, tag, stash or detached HEAD that the stage moved come the
+commits that only the stage has, newest first. Submodules and nested
+repositories have lines of their own. Then come the paths that only those
+commits, or the staged index, change:
+
+```
+Git:
+  2 commits on main
+    9c1f2ab Remove the key
+    41d07e5 Add the parser
+
+Changed only in commits or the index:
+  added     .env (in 41d07e5; warn rule **/.env)
+  added     key (in 41d07e5, deleted again in 9c1f2ab)
+```
+
+A commit that changes a guarded path is marked, and listed with the guarded
+changes. A merge changes the paths at which it differs from all its parents.
+The paths of commits that were only fetched are not listed, nor is the history
+that a new clone came with.
+
+Commits are read by your own *git*, with no staged configuration or attributes.
+If it is missing, or too old for the repository, *status* warns.
 
 *--all*
-	List every change, those in _.git_ included.
+	List every change and commit, and the files in _.git_.
 
 *--json*
 	Print an object with the keys below. Nothing is folded.
@@ -83,7 +107,7 @@ moved, and of tracked files that a rule denies.
 |  mount_point
 :  the view, or null
 |  git
-:  *directory* and *summary* for each changed git directory
+:  an object for each changed git directory
 |  outside_git_directory
 :  *target* and *changes*, for a linked worktree or submodule
 |  rules
@@ -97,6 +121,25 @@ A change has *path* ("" for the workspace itself) and *kind*: "added",
 "other"); *mode*, in decimal; *size_bytes*; *ignored*, *guarded* and *conflict*,
 each true; *conflict_reason* and *guard_reason*. A name that is not UTF-8 also gets
 *path_bytes* or *old_path_bytes*, an array of numbers.
+
+An object in *git* has:
+
+[[ *Key*
+:[ *Value*
+|  directory, summary
+:  its path, and phrases such as "2 commits on main"
+|  refs
+:  *name*, *from* and *to* of each moved ref or HEAD; *diverged* if you moved it
+   too. A value is an id, "ref: _NAME_" or null
+|  commits
+:  *id*, *subject*, *author*, and the first *ref* that has it; *guarded*
+|  paths
+:  *path*, *kind* and *commits* (empty for the index) of each path that they
+   change; *only_in_git*, *deleted_again*, *guarded*, *ignored* and *rule*
+|  guarded
+:  whether a plain apply holds its commits back
+|  error
+:  only if git could not read it all
 
 # DIFF
 
@@ -118,9 +161,21 @@ shown as escapes. Anywhere else its bytes are exact, unless *--color* is given.
 	Include ignored files.
 
 *--binary*
-	Include binary files in a form that *git apply* takes. Otherwise they are
+	Give binary files in a form that *git apply* takes. Otherwise they are
 	only named, and *git apply* refuses the patch. A file of more than 32 MiB
 	counts as binary.
+
+	Also give each file that git converts (Git LFS or another filter, line
+	ends, an encoding) as *git apply* needs it. This runs the filters of your
+	own configuration, as the workspace's attributes name them. The patch of
+	an LFS file holds its new bytes, not a pointer. A warning names each file
+	that git may refuse, or would write with other bytes than the stage has.
+
+*--commits*
+	Show the commits that *status* lists, each with its message and patch, as
+	*git log -p* does. A _PATH_ keeps only what they change there; *--from*
+	leaves out the commits that the checkpoint had. No external diff or
+	textconv runs. Exits 1 if git cannot read them all.
 
 *--stat*
 	Print only how many lines change in each file.

@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include <list>
 #include <unordered_set>
 
 #include "base/text.h"
@@ -11,6 +12,8 @@
 #include "stager/apply/plan/conflicts.h"
 #include "stager/changes/git_summary.h"
 #include "stager/changes/selection.h"
+#include "stager/diff/commit_log.h"
+#include "stager/diff/conversion.h"
 #include "stager/diff/patch.h"
 #include "stager/git/work_trees.h"
 #include "stager/history/checkpoints.h"
@@ -24,7 +27,8 @@ class Diff : public Verb {
     arguments.flag("--all", all_, "Include git-ignored files");
     arguments.flag("--stat", stat_, "Only how many lines change in each file");
     arguments.flag("--name-status", name_status_, "Only each file's name, and a letter for its change");
-    arguments.flag("--binary", binary_, "Include binary files in a form that git apply takes");
+    arguments.flag("--binary", binary_, "Give binary and filtered files in a form that git apply takes");
+    arguments.flag("--commits", commits_, "Show the staged commits, each with its message and patch");
     arguments.option("--from", "REF", from_, "Start from this checkpoint instead of the workspace");
     arguments.option("--to", "REF", to_, "End at this checkpoint instead of the present");
     arguments.rest("PATH", paths_, "Only the changes at or under these paths");
@@ -34,6 +38,7 @@ class Diff : public Verb {
     if (stat_ && name_status_) throw Error("--stat cannot go with --name-status", "drop one of them", ExitCode::usage);
     const store::Stage& stage = context.stage_to_read();
     const std::vector<std::string> paths = context.workspace_paths(paths_);
+    if (commits_) return show_commits(context, stage, paths);
     const layer::Snapshot to(stage, store::Volume::workspace, stager::resolve_optional_ref(stage, to_));
     std::optional<layer::Snapshot> from;
     if (from_) from.emplace(stage, store::Volume::workspace, stager::resolve_ref(stage, *from_));
@@ -45,6 +50,7 @@ class Diff : public Verb {
     stager::Omissions omissions = stager::prepare_patch(deltas, all_);
     if (!deltas.empty()) write(context, deltas, omissions);
     report(omissions);
+    for (const std::string& warning : warnings_) say("warning: " + warning);
     if (conflicts_ > 0) {
       say(fmt::format("{} with the workspace: there the patch replaces what the workspace has now",
                       count_of(conflicts_, "change conflicts", "changes conflict")),
@@ -92,18 +98,71 @@ class Diff : public Verb {
     }
   }
 
-  void write(const Context& context, const stager::Deltas& deltas, stager::Omissions& omissions) const {
+  stager::PatchOptions options_for(const Context& context) const {
     const bool color = context.wants_color(STDOUT_FILENO);
-    const stager::PatchOptions options{
-        .binary = binary_, .color = color, .escape = color || isatty(STDOUT_FILENO) == 1};
+    return {.binary = binary_, .color = color, .escape = color || isatty(STDOUT_FILENO) == 1};
+  }
+
+  static void page(const std::function<void()>& write) {
     const Pager pager;
     try {
-      if (stat_) return stager::write_stat(deltas, color, print);
-      if (name_status_) return stager::write_name_status(deltas, print);
-      stager::write_patch(deltas, options, print, omissions);
+      write();
     } catch (const Error& error) {
       if (!pager.was_left(error)) throw;
     }
+  }
+
+  void write(Context& context, const stager::Deltas& deltas, stager::Omissions& omissions) {
+    stager::PatchOptions options = options_for(context);
+    if (stat_) return page([&] { stager::write_stat(deltas, options.color, print); });
+    if (name_status_) return page([&] { stager::write_name_status(deltas, print); });
+    std::optional<stager::Conversion> conversion;
+    if (binary_) options.conversion = &conversion.emplace(context.workspace(), deltas);
+    page([&] { stager::write_patch(deltas, options, print, omissions); });
+    warnings_ = conversion ? conversion->warnings() : warn_of_filters(context.workspace(), deltas);
+  }
+
+  static std::vector<std::string> warn_of_filters(const std::string& workspace, const stager::Deltas& deltas) {
+    try {
+      const std::vector<std::string> paths = stager::filtered_paths(workspace, deltas);
+      if (paths.empty()) return {};
+      const std::string others = paths.size() == 1 ? "" : " and " + count_of(paths.size() - 1, "more file");
+      return {fmt::format("git filters or recodes {}{}, so git apply needs --binary", printable(paths[0]), others)};
+    } catch (const Error& error) {
+      return {fmt::format("git apply may refuse any file that git filters: {}", error.what())};
+    }
+  }
+
+  // Of both volumes. The reports point into `snapshots`.
+  static std::vector<stager::GitReport> read_commits(const store::Stage& stage, std::optional<uint32_t> mark,
+                                                     std::list<layer::Snapshot>& snapshots) {
+    std::vector<stager::GitReport> reports;
+    for (const store::Volume volume : stage.applied_volumes()) {
+      const layer::Snapshot& snapshot = snapshots.emplace_back(stage, volume, mark);
+      for (stager::GitReport& report : stager::report_git(stager::find_real_changes(snapshot), snapshot)) {
+        reports.push_back(std::move(report));
+      }
+    }
+    return reports;
+  }
+
+  int show_commits(Context& context, const store::Stage& stage, const std::vector<std::string>& paths) const {
+    std::list<layer::Snapshot> snapshots;
+    auto reports = read_commits(stage, stager::resolve_optional_ref(stage, to_), snapshots);
+    for (const layer::Snapshot& snapshot : snapshots) warn_of_damage(context, snapshot);
+    if (from_) stager::drop_commits(reports, read_commits(stage, stager::resolve_ref(stage, *from_), snapshots));
+    const auto failed = std::ranges::find_if(reports, [](const auto& report) { return report.failure.has_value(); });
+    stager::select_commits(reports, paths);
+
+    const auto form = stat_          ? stager::LogForm::stat
+                      : name_status_ ? stager::LogForm::name_status
+                                     : stager::LogForm::patch;
+    const stager::PatchOptions options = options_for(context);
+    if (std::ranges::any_of(reports, [](const auto& report) { return !report.commits.empty(); })) {
+      page([&] { stager::write_commits(reports, paths, form, options, print); });
+    }
+    if (failed == reports.end()) return 0;
+    throw Error(fmt::format("commits may be missing: {}", failed->failure->what()), failed->failure->remedy());
   }
 
   static void report(const stager::Omissions& omissions) {
@@ -111,7 +170,7 @@ class Diff : public Verb {
       if (count > 0) say(fmt::format("left out {}{}", count_of(count, noun), rest));
     };
     note(omissions.ignored, "ignored file", " (--all shows them)");
-    note(omissions.git, "change", " in .git (`stage status` sums them up, `stage show PATH` prints one)");
+    note(omissions.git, "change", " in .git (`stage status` sums them up, --commits shows the commits)");
     note(omissions.inexpressible, "change",
          " that a patch cannot hold: empty directories, special files, permissions or xattrs (`stage status` lists "
          "them)");
@@ -126,10 +185,12 @@ class Diff : public Verb {
   bool stat_ = false;
   bool name_status_ = false;
   bool binary_ = false;
+  bool commits_ = false;
   std::optional<std::string> from_;
   std::optional<std::string> to_;
   std::vector<std::string> paths_;
   size_t conflicts_ = 0;
+  std::vector<std::string> warnings_;
 };
 
 const Registration<Diff> registration("diff", Group::review, "Show the changes as a patch that git apply accepts");

@@ -5,5 +5,6 @@ cli_sources += files(
   'export.cpp',
   'pager.cpp',
   'review.cpp',
+  'status_git.cpp',
   'status_text.cpp',
 )

@@ -9,6 +9,7 @@
 #include "cli/json.h"
 #include "cli/report/policy_flags.h"
 #include "cli/review/review.h"
+#include "cli/review/status_git.h"
 #include "cli/review/status_text.h"
 #include "control/client.h"
 #include "observe/queries.h"
@@ -29,12 +30,10 @@ struct VolumeStatus {
       : snapshot(stage, volume), changes(stager::find_real_changes(snapshot)) {
     stager::classify(changes, snapshot, rules);
     stager::mark_conflicts(changes, snapshot);
-    git = stager::summarize_git(changes, snapshot);
   }
 
   layer::Snapshot snapshot;
   stager::Changes changes;
-  std::vector<stager::GitSummary> git;
 };
 
 struct RuleHit {
@@ -45,7 +44,7 @@ struct RuleHit {
 class Status : public Verb {
  public:
   void declare(Arguments& arguments) override {
-    arguments.flag("--all", all_, "List every change, folding nothing");
+    arguments.flag("--all", all_, "List every change and commit, folding nothing");
     arguments.flag("--json", json_, "Print JSON");
   }
 
@@ -57,6 +56,9 @@ class Status : public Verb {
     }
     mounted_rules_ = rules;
     if (stage.exists()) read_observations(stage);
+    GitStatus git(workspace().snapshot, workspace().changes, rules, mounted_rules_);
+    for (const VolumeStatus& volume : volumes_) git.add(volume.snapshot, volume.changes);
+    for (std::string& warning : git.warnings()) warnings_.push_back(std::move(warning));
     for (const auto& warning :
          {workspace().changes.empty()
               ? std::nullopt
@@ -65,7 +67,7 @@ class Status : public Verb {
           stager::denied_files_warning(stage, mounted_rules_)}) {
       if (warning) warnings_.push_back(*warning);
     }
-    json_ ? print_json(stage) : print_text(context);
+    json_ ? print_json(stage, git) : print_text(context, git);
     for (const std::string& warning : warnings_) say("warning: " + warning);
     return 0;
   }
@@ -105,17 +107,12 @@ class Status : public Verb {
     return {.id = id};
   }
 
-  void print_json(const store::Stage& stage) const {
+  void print_json(const store::Stage& stage, const GitStatus& git) const {
     JsonWriter json = json_output();
     json.begin_object().field("name", stage.name());
     write_stage_keys(json, stage, workspace().changes, has_outside_changes());
-    json.field("mount_point", mount_point_).field("warnings", warnings_).key("git").begin_array();
-    for (const VolumeStatus& volume : volumes_) {
-      for (const stager::GitSummary& git : volume.git) {
-        json.begin_object().path("directory", git_directory(volume, git)).field("summary", git.phrases).end_object();
-      }
-    }
-    json.end_array().key("rules").begin_object();
+    git.write_json(json.field("mount_point", mount_point_).field("warnings", warnings_).key("git"));
+    json.key("rules").begin_object();
     for (const RuleHit& hit : hits_) {
       observe::write_fields(json.key(hit.rule.id).begin_object(JsonWriter::Layout::one_line), hit.counters);
       json.end_object();
@@ -127,22 +124,6 @@ class Status : public Verb {
       json.end_object();
     }
     json.end_object();
-  }
-
-  std::string git_directory(const VolumeStatus& volume, const stager::GitSummary& git) const {
-    return &volume == outside() ? join(volume.snapshot.workspace().root(), git.directory) : git.directory;
-  }
-
-  std::string list_git() const {
-    std::string text;
-    for (const VolumeStatus& volume : volumes_) {
-      for (const stager::GitSummary& git : volume.git) {
-        const bool is_main = git.directory == ".git" || git.directory.empty();
-        const std::string lead = is_main ? "" : printable(git_directory(volume, git)) + ": ";
-        for (const std::string& phrase : git.phrases) text += fmt::format("  {}{}\n", lead, phrase);
-      }
-    }
-    return text;
   }
 
   std::string list_hits() const {
@@ -157,31 +138,34 @@ class Status : public Verb {
     return text;
   }
 
-  void print_text(Context& context) const {
+  void print_text(Context& context, const GitStatus& git) const {
     const bool color = context.wants_color(STDOUT_FILENO);
     const auto section = [&](Style style, const std::string& title, const std::string& lines) {
       if (!lines.empty()) print("\n" + styled(style, title, color) + "\n" + lines);
     };
     stager::Summary summary = stager::summarize(workspace().changes);
     if (outside() != nullptr) summary.in_git += stager::summarize(outside()->changes).total();
+    summary.commits = git.commits();
     print(fmt::format("Stage {} of {}: {}\n", styled(Style::bold, context.stage().name(), color),
                       printable(context.workspace()), summary.total() == 0 ? "clean, no changes" : summary.text()));
     if (mount_point_) print(fmt::format("Mounted at {}\n", printable(*mount_point_)));
 
     const ListingOptions listing{all_, color, context.prefix()};
     section(Style::bold, "Changes:", list_changes(workspace().changes, workspace().snapshot.workspace(), listing));
-    section(Style::bold, "Git:", list_git());
+    section(Style::bold, "Git:", git.list_refs(listing));
+    section(Style::bold, "Changed only in commits or the index:", git.list_paths(listing));
     for (const VolumeStatus& volume : volumes_) {
       const bool is_outside = &volume == outside();
       const ListingOptions options = is_outside ? ListingOptions{all_, color} : listing;
       const std::string place = is_outside ? " in " + printable(volume.snapshot.workspace().root()) : "";
       section(Style::red, "Conflicts" + place + ", which stop an apply:", list_conflicts(volume.changes, options));
       section(Style::magenta, "Guarded" + place + ", so applied only by name or with --include-guarded:",
-              list_guarded(volume.changes, options));
+              list_guarded(volume.changes, options) + (is_outside ? "" : git.list_guarded(options)));
     }
     section(Style::bold, fmt::format("Rule hits ({} has more):", context.command("report")), list_hits());
     if (summary.total() == 0) return;
-    print(fmt::format("\nNext: {}, then {} or {}\n", context.command("diff"), context.command("apply"),
+    const std::string commits = summary.commits == 0 ? "" : " and " + context.command("diff --commits");
+    print(fmt::format("\nNext: {}{}, then {} or {}\n", context.command("diff"), commits, context.command("apply"),
                       context.command("discard")));
   }
 

@@ -26,18 +26,8 @@ struct Row {
   size_t files = 0;
 };
 
-std::string shown_path(std::string_view path, bool is_directory, std::string_view prefix) {
-  std::string up;
-  for (; !is_within(path, prefix); prefix = parent_of(prefix)) up += "../";
-  const std::string text = up + printable(relative_to(path, prefix));
-  return text.empty() ? "./" : text + (is_directory && !text.ends_with('/') ? "/" : "");
-}
-
 std::string label_of(const Change& change, bool folds_ignored, bool color) {
-  constexpr std::array kStyles{Style::green, Style::yellow, Style::red, Style::yellow, Style::cyan};
-  const std::string_view name = change.kind == Kind::type_changed ? "retyped" : name_of(change.kind);
-  if (folds_ignored) return styled(Style::dim, fmt::format("{:<8}", "ignored"), color);
-  return styled(kStyles.at(static_cast<size_t>(change.kind)), fmt::format("{:<8}", name), color);
+  return folds_ignored ? styled(Style::dim, fmt::format("{:<8}", "ignored"), color) : kind_label(change.kind, color);
 }
 
 // What a patch would not show.
@@ -67,12 +57,13 @@ std::string line_of(const Row& row, const ListingOptions& options) {
 }
 
 template <typename Item, typename Line>
-std::string cut(const std::vector<Item>& items, size_t most, const ListingOptions& options, Line line) {
+std::string cut(const std::vector<Item>& items, size_t most, const ListingOptions& options, Line line,
+                std::string_view indent = "  ") {
   const size_t shown = options.all || items.size() <= most + 1 ? items.size() : most;
   std::string text;
   for (size_t at = 0; at < shown; ++at) text += line(items[at]);
   if (shown < items.size())
-    text += fmt::format("  ... and {} more (--all lists them)\n", with_commas(items.size() - shown));
+    text += fmt::format("{}... and {} more (--all lists them)\n", indent, with_commas(items.size() - shown));
   return text;
 }
 
@@ -145,6 +136,25 @@ std::string list_flagged(const stager::Changes& changes, const ListingOptions& o
 
 }  // namespace
 
+std::string shown_path(std::string_view path, bool is_directory, std::string_view prefix) {
+  std::string up;
+  for (; !is_within(path, prefix); prefix = parent_of(prefix)) up += "../";
+  const std::string text = up + printable(relative_to(path, prefix));
+  return text.empty() ? "./" : text + (is_directory && !text.ends_with('/') ? "/" : "");
+}
+
+std::string kind_label(Kind kind, bool color) {
+  constexpr std::array kStyles{Style::green, Style::yellow, Style::red, Style::yellow, Style::cyan};
+  const std::string_view name = kind == Kind::type_changed ? "retyped" : name_of(kind);
+  return styled(kStyles.at(static_cast<size_t>(kind)), fmt::format("{:<8}", name), color);
+}
+
+std::string cut_lines(const std::vector<std::string>& lines, size_t most, const ListingOptions& options,
+                      std::string_view indent) {
+  const auto as_it_is = [](const std::string& line) { return line; };
+  return cut(lines, most, options, as_it_is, indent);
+}
+
 std::string list_changes(const stager::Changes& changes, const layer::Workspace& workspace,
                          const ListingOptions& options) {
   const auto line = [&](const Row& row) { return line_of(row, options); };
@@ -169,7 +179,9 @@ std::string list_guarded(const stager::Changes& changes, const ListingOptions& o
   return list_flagged(
       changes, options, [](const Change& change) { return change.guarded; },
       [&](const Change& change) {
-        return line_of({&change, change.path}, options);
+        std::string line = line_of({&change, change.path}, options);
+        if (!change.guard_reason.empty()) line.insert(line.size() - 1, " (" + printable(change.guard_reason) + ")");
+        return line;
       });
 }
 

@@ -12,6 +12,14 @@ struct ListingOptions {
   std::string prefix;  // paths are shown as from this directory of the workspace
 };
 
+// Safe for a terminal, and as from the directory `prefix`.
+std::string shown_path(std::string_view path, bool is_directory, std::string_view prefix);
+// "added" and its kin, all of one width.
+std::string kind_label(stager::Kind kind, bool color);
+// Joins about `most` of the lines, or all if the options say so, and counts the rest in a last line.
+std::string cut_lines(const std::vector<std::string>& lines, size_t most, const ListingOptions& options,
+                      std::string_view indent = "  ");
+
 // The lines of `status` for classified changes. Unless `all`, it leaves out `.git`, folds each directory that is
 // ignored or wholly new, deleted or moved, and stops after a screenful.
 std::string list_changes(const stager::Changes& changes, const layer::Workspace& workspace,

@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "stager/changes/git_summary.h"
+#include "stager/git/head_history.h"
 
 namespace stage::cli {
 namespace {
@@ -36,7 +37,9 @@ void require_usable_workspace(const store::Stage& stage) {
 
 bool create_stage(const store::Stage& stage) {
   require_usable_workspace(stage);
-  return stage.create();
+  const bool created = stage.create();
+  stager::note_head(stage);
+  return created;
 }
 
 std::string opening_notice(Context& context, bool created) {

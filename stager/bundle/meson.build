@@ -1,15 +1,11 @@
-# Loading the shared library would add to the start of every command.
-crypto_dep = dependency('libcrypto', static: true)
-
 bundle_lib = static_library('bundle',
   'record.cpp',
   'rule_lists.cpp',
   'sandbox_sections.cpp',
   'seal.cpp',
-  'sha256.cpp',
   'staged_files.cpp',
   'stored.cpp',
   'writer.cpp',
-  dependencies: [apply_dep, sandbox_dep, json_dep, crypto_dep],
+  dependencies: [apply_dep, sandbox_dep, json_dep],
 )
 bundle_dep = declare_dependency(link_with: bundle_lib, dependencies: [apply_dep, sandbox_dep])

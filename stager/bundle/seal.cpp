@@ -7,7 +7,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
-#include "stager/bundle/sha256.h"
+#include "stager/diff/sha256.h"
 
 namespace stage::bundle {
 namespace {
@@ -91,7 +91,7 @@ class Canonicalizer : public Json::json_sax_t {
     text += is_object ? '}' : ']';
     levels_.pop_back();
     if (!levels_.empty()) return add(std::move(text));
-    seal_.computed = sha256_of(text);
+    seal_.computed = stager::sha256_of(text);
     return true;
   }
 

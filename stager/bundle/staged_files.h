@@ -14,6 +14,7 @@ struct StagedFiles {
   layer::Snapshot snapshot;
   stager::Changes changes;  // classified
   size_t in_git_volume = 0;
+  size_t commits = 0;  // that only the stage has, in either volume
 };
 
 }  // namespace stage::bundle

@@ -9,8 +9,8 @@
 #include "stager/bundle/rule_lists.h"
 #include "stager/bundle/sandbox_sections.h"
 #include "stager/bundle/seal.h"
-#include "stager/bundle/sha256.h"
 #include "stager/changes/changes_json.h"
+#include "stager/diff/sha256.h"
 #include "stager/history/checkpoints.h"
 
 namespace stage::bundle {
@@ -80,7 +80,7 @@ void write_run(JsonWriter& json, const Evidence& evidence) {
 std::optional<std::string> hash_of(const layer::Snapshot& snapshot, const layer::Record& record) {
   try {
     const auto content = snapshot.content(record);
-    return content && content->size <= kLargestHashed ? std::optional(sha256_of(*content)) : std::nullopt;
+    return content && content->size <= kLargestHashed ? std::optional(stager::sha256_of(*content)) : std::nullopt;
   } catch (const Error&) {
     return std::nullopt;  // Null says that it could not be read, as a workspace file that was only moved may not be.
   }

@@ -1,10 +1,55 @@
 #include "stager/changes/merge.h"
 
+#include <fmt/core.h>
+
+#include "base/error.h"
 #include "base/text.h"
 #include "layer/compare.h"
 #include "stager/git/libgit2.h"
+#include "stager/git/merge_rule.h"
 
 namespace stage::stager {
+namespace {
+
+Merged refuse(std::string_view reason) {
+  return {.clean = false, .refusal = fmt::format("was changed in the workspace too, and {}", reason)};
+}
+
+Merged merge_lines(const MergeTexts& texts, const MergeRule& rule, OnConflict on_conflict) {
+  const auto input = [](std::string_view text) {
+    return git_merge_file_input{GIT_MERGE_FILE_INPUT_VERSION, text.empty() ? "" : text.data(), text.size()};
+  };
+  // A line that neither side has makes an empty side differ from the base too.
+  const std::string no_base = fmt::format("{}\n", random64());
+  const git_merge_file_input ancestor = input(texts.base.value_or(no_base));
+  const git_merge_file_input ours = input(texts.workspace);
+  const git_merge_file_input theirs = input(texts.stage);
+  git_merge_file_options options{GIT_MERGE_FILE_OPTIONS_VERSION, "base", "workspace", "stage"};
+  options.marker_size = rule.marker_size;
+  if (on_conflict == OnConflict::workspace) options.favor = GIT_MERGE_FILE_FAVOR_OURS;
+  if (on_conflict == OnConflict::stage) options.favor = GIT_MERGE_FILE_FAVOR_THEIRS;
+  if (texts.base && rule.way == MergeRule::Way::both_sides) options.favor = GIT_MERGE_FILE_FAVOR_UNION;
+
+  git_merge_file_result result{};
+  check_git(git().merge_file(&result, &ancestor, &ours, &theirs, &options), "merge a file");
+  const GitHandle<git_merge_file_result, &Libgit2::merge_file_result_free> owner(&result);
+  return {result.len == 0 ? std::string() : std::string(result.ptr, result.len), result.automergeable != 0};
+}
+
+Merged merge_by_driver(const MergeTexts& texts, const MergeRule& rule, OnConflict on_conflict) {
+  constexpr int kLastConflictStatus = 125;
+  DriverResult result = run_merge_driver(rule, *texts.base, texts.workspace, texts.stage);
+  if (result.status == 0) return {std::move(result.text)};
+  const bool has_failed = result.status > kLastConflictStatus;
+  // A driver that gives up leaves the workspace's version, which has no markers to show what the stage wanted.
+  if (!has_failed && on_conflict == OnConflict::markers && result.text != texts.workspace) {
+    return {std::move(result.text), false};
+  }
+  return refuse(fmt::format("its merge driver '{}' {}", rule.name,
+                            has_failed ? fmt::format("failed with status {}", result.status) : "found a conflict"));
+}
+
+}  // namespace
 
 std::optional<std::string> read_text(const std::optional<layer::Content>& content) {
   if (!content || content->size > kLargestText) return std::nullopt;
@@ -13,21 +58,19 @@ std::optional<std::string> read_text(const std::optional<layer::Content>& conten
   return bytes;
 }
 
-Merged merge_text(std::string_view base, std::string_view workspace, std::string_view stage, OnConflict on_conflict) {
-  const auto input = [](std::string_view text) {
-    return git_merge_file_input{GIT_MERGE_FILE_INPUT_VERSION, text.empty() ? "" : text.data(), text.size()};
-  };
-  const git_merge_file_input ancestor = input(base);
-  const git_merge_file_input ours = input(workspace);
-  const git_merge_file_input theirs = input(stage);
-  git_merge_file_options options{GIT_MERGE_FILE_OPTIONS_VERSION, "base", "workspace", "stage"};
-  if (on_conflict == OnConflict::workspace) options.favor = GIT_MERGE_FILE_FAVOR_OURS;
-  if (on_conflict == OnConflict::stage) options.favor = GIT_MERGE_FILE_FAVOR_THEIRS;
-
-  git_merge_file_result result{};
-  check_git(git().merge_file(&result, &ancestor, &ours, &theirs, &options), "merge a file");
-  const GitHandle<git_merge_file_result, &Libgit2::merge_file_result_free> owner(&result);
-  return {result.len == 0 ? std::string() : std::string(result.ptr, result.len), result.automergeable != 0};
+Merged merge_text(const layer::Snapshot& snapshot, std::string_view path, const MergeTexts& texts,
+                  OnConflict on_conflict) {
+  if (texts.base == texts.stage || texts.workspace == texts.stage) return {std::string(texts.workspace)};
+  if (texts.base == texts.workspace) return {std::string(texts.stage)};
+  MergeRule rule;
+  try {
+    if (!outer_git_directory(snapshot.volume(), path)) rule = find_merge_rule(join(snapshot.workspace().root(), path));
+  } catch (const Error& error) {
+    return refuse(fmt::format("its merge attribute is not known ({})", error.what()));
+  }
+  if (rule.way == MergeRule::Way::never) return refuse("its git attributes say not to merge it");
+  if (rule.way == MergeRule::Way::driver && texts.base) return merge_by_driver(texts, rule, on_conflict);
+  return merge_lines(texts, rule, on_conflict);
 }
 
 std::optional<std::string> merged_text(const Change& change, const layer::Snapshot& snapshot) {
@@ -42,7 +85,7 @@ std::optional<std::string> merged_text(const Change& change, const layer::Snapsh
   const auto their_text = read_text(workspace_content(snapshot.workspace(), moved ? change.old_path : change.path));
   const auto own_text = read_text(staged_content(snapshot, *change.record));
   if (!old_text || !their_text || !own_text || old_text == their_text) return std::nullopt;
-  Merged merged = merge_text(*old_text, *their_text, *own_text, OnConflict::stop);
+  Merged merged = merge_text(snapshot, change.path, {*old_text, *their_text, *own_text}, OnConflict::stop);
   if (!merged.clean) return std::nullopt;
   return std::move(merged.text);
 }

@@ -15,13 +15,23 @@ enum class OnConflict { stop, markers, stage, workspace };
 // Nothing for a file that is binary, or too large to merge.
 std::optional<std::string> read_text(const std::optional<layer::Content>& content);
 
+struct MergeTexts {
+  std::optional<std::string_view> base;  // without one nothing merges: the markers go around all that differs
+  std::string_view workspace;
+  std::string_view stage;
+};
+
 struct Merged {
   std::string text;
   bool clean = true;  // no lines were changed on both sides, or `on_conflict` picked a side for them
+  // If set there is no text: why the file is not merged by lines, as the rest of a sentence that starts with its path.
+  std::string refusal;
 };
 
-// Lines that both sides changed go between conflict markers, unless `on_conflict` names a side.
-Merged merge_text(std::string_view base, std::string_view workspace, std::string_view stage, OnConflict on_conflict);
+// Merges the file at `path` as the workspace's own `merge` and `conflict-marker-size` attributes say. Lines that both
+// sides changed go between conflict markers, unless `on_conflict` names a side.
+Merged merge_text(const layer::Snapshot& snapshot, std::string_view path, const MergeTexts& texts,
+                  OnConflict on_conflict);
 
 // What an apply would write for a file that the workspace has changed too. Nothing if it would write the staged bytes,
 // or meet a conflict.

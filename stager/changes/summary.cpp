@@ -35,6 +35,7 @@ std::string Summary::text() const {
   std::string line;
   if (!kinds.empty())
     line = fmt::format("{} changed ({})", count_of(added + modified + deleted + renamed, "file"), kinds);
+  append_count(line, commits, commits == 1 ? "commit" : "commits");
   append_count(line, ignored, !line.empty() ? "ignored" : ignored == 1 ? "ignored change" : "ignored changes");
   append_count(line, in_git, !line.empty() ? "in .git" : in_git == 1 ? "change in .git" : "changes in .git");
   return line.empty() ? "no changes" : line;

@@ -14,9 +14,10 @@ struct Summary {
   size_t renamed = 0;
   size_t ignored = 0;  // files and directories, counted in the same way
   size_t in_git = 0;
+  size_t commits = 0;  // among those; summarize() leaves it to the caller
 
   size_t total() const { return added + modified + deleted + renamed + ignored + in_git; }
-  // "3 files changed (1 added, 2 modified), 40 ignored", or "no changes".
+  // "3 files changed (1 added, 2 modified), 2 commits, 40 ignored", or "no changes".
   std::string text() const;
 };
 

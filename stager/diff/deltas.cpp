@@ -190,7 +190,10 @@ Deltas deltas_of(const Snapshot& snapshot, const Changes& changes) {
                 .moved_from = change.old_path,
                 .ignored = change.ignored};
     if (change.record != nullptr) delta.after = applied_side(snapshot, change);
-    deltas.push_back(std::move(delta));
+    // A merge may leave the workspace's file as it is.
+    const bool is_merged_away = delta.before && delta.after && delta.after->merged && change.kind == Kind::modified &&
+                                delta.before->mode == delta.after->mode && same_content(*delta.before, *delta.after);
+    if (!is_merged_away) deltas.push_back(std::move(delta));
     if (change.old_present && !paths.contains(change.old_path)) {
       deltas.push_back(
           {.before = workspace_side(snapshot, change.old_path, change.old_present), .ignored = change.ignored});

@@ -8,24 +8,33 @@
 #include "base/error.h"
 #include "base/style.h"
 #include "base/text.h"
+#include "stager/diff/conversion.h"
 #include "stager/diff/patch_text.h"
+#include "stager/diff/sha256.h"
 #include "stager/git/libgit2.h"
 
 namespace stage::stager {
 namespace {
 
 constexpr size_t kShortId = 7;
-constexpr size_t kFullId = 40;
 
 bool is_file_or_link(const std::optional<Side>& side) {
   return side && (S_ISREG(side->mode) || S_ISLNK(side->mode));
 }
 
-std::string blob_id(const std::optional<Side>& side, std::string_view bytes, size_t digits) {
-  if (!side) return std::string(digits, '0');
+bool uses_sha256(const Deltas& deltas) {
+  if (deltas.empty()) return false;
+  const Side& any = deltas.front().after ? *deltas.front().after : *deltas.front().before;
+  const auto tree = find_work_tree(any.snapshot->workspace().root());
+  return tree && GitSettings(*tree).uses_sha256();
+}
+
+std::string blob_id(const std::optional<Side>& side, std::string_view bytes, bool is_sha256) {
+  if (!side) return std::string(is_sha256 ? 64 : 40, '0');
+  if (is_sha256) return sha256_of(fmt::format("blob {}", bytes.size()).append(1, '\0').append(bytes));
   git_oid id;
   check_git(git().odb_hash(&id, bytes.data(), bytes.size(), GIT_OBJECT_BLOB), "hash", side->path);
-  return std::string(git().oid_tostr_s(&id), digits);
+  return git().oid_tostr_s(&id);
 }
 
 std::string binary_body(const Texts& texts, std::string_view path) {
@@ -54,11 +63,18 @@ std::string name_in_patch(std::string_view prefix, const std::optional<Side>& si
 // One file or symlink, of the same type on both sides.
 class FilePatch {
  public:
-  FilePatch(const Delta& delta, const PatchOptions& options, const Sink& sink)
-      : delta_(delta), before_(delta.before), after_(delta.after), options_(options), sink_(sink) {}
+  FilePatch(const Delta& delta, const PatchOptions& options, bool is_sha256, const Sink& sink)
+      : delta_(delta),
+        before_(delta.before),
+        after_(delta.after),
+        options_(options),
+        is_sha256_(is_sha256),
+        sink_(sink) {}
 
   void write(Omissions& omissions) const {
-    if (before_ && after_ && (delta_.similarity == 100 || same_content(*before_, *after_))) return write_header();
+    Conversion* conversion = options_.conversion;
+    const bool keeps_bytes = before_ && after_ && (delta_.similarity == 100 || same_content(*before_, *after_));
+    if (keeps_bytes && (conversion == nullptr || !conversion->differs_by_name(delta_))) return write_header();
     if (is_withheld(before_) || is_withheld(after_)) {
       write_header();
       return sink_("The contents are left out\n");
@@ -67,9 +83,15 @@ class FilePatch {
       write_header();
       return write_binary_notice(omissions);
     }
-    const auto texts = read_texts(delta_);
+    auto texts = read_texts(delta_);
     if (!texts) {
       ++omissions.unreadable;
+      return;
+    }
+    if (conversion != nullptr) conversion->convert(delta_, *texts);
+    if (before_ && after_ && texts->before == texts->after) {
+      // Git refuses a header that says nothing. The conversion has warned of such a file.
+      if (delta_.is_rename() || git_mode(*before_) != git_mode(*after_)) write_header();
       return;
     }
     write_header();
@@ -104,9 +126,10 @@ class FilePatch {
   }
 
   void write_index(const Texts& texts) const {
-    const size_t digits = texts.binary && options_.binary ? kFullId : kShortId;
+    const size_t digits = texts.binary && options_.binary ? std::string::npos : kShortId;
     const bool keeps_mode = before_ && after_ && git_mode(*before_) == git_mode(*after_);
-    meta(fmt::format("index {}..{}{}", blob_id(before_, texts.before, digits), blob_id(after_, texts.after, digits),
+    meta(fmt::format("index {}..{}{}", blob_id(before_, texts.before, is_sha256_).substr(0, digits),
+                     blob_id(after_, texts.after, is_sha256_).substr(0, digits),
                      keeps_mode ? fmt::format(" {:o}", git_mode(*after_)) : ""));
   }
 
@@ -129,6 +152,7 @@ class FilePatch {
   const std::optional<Side>& before_;
   const std::optional<Side>& after_;
   const PatchOptions& options_;
+  bool is_sha256_;
   const Sink& sink_;
 };
 
@@ -169,12 +193,13 @@ Omissions prepare_patch(Deltas& deltas, bool keep_ignored) {
 }
 
 void write_patch(const Deltas& prepared, const PatchOptions& options, const Sink& sink, Omissions& omissions) {
+  const bool is_sha256 = uses_sha256(prepared);
   for (const Delta& delta : prepared) {
     if (delta.before && delta.after && S_ISLNK(delta.before->mode) != S_ISLNK(delta.after->mode)) {
-      FilePatch({.before = delta.before}, options, sink).write(omissions);
-      FilePatch({.after = delta.after}, options, sink).write(omissions);
+      FilePatch({.before = delta.before}, options, is_sha256, sink).write(omissions);
+      FilePatch({.after = delta.after}, options, is_sha256, sink).write(omissions);
     } else {
-      FilePatch(delta, options, sink).write(omissions);
+      FilePatch(delta, options, is_sha256, sink).write(omissions);
     }
   }
 }

@@ -10,12 +10,15 @@ namespace stage::stager {
 
 using Sink = std::function<void(std::string_view bytes)>;
 
+class Conversion;
+
 struct PatchOptions {
   bool binary = false;  // binary files in a form that `git apply` takes
   bool color = false;
   bool escape = false;  // for a terminal: control characters in contents become visible
   // True for a path whose contents must not be shown. Such a file gets its header, and a line that says so.
   std::function<bool(std::string_view path)> withhold;
+  Conversion* conversion = nullptr;  // if set, files are given as git sees them, not byte for byte
 };
 
 // What a patch does not carry.

@@ -177,6 +177,14 @@ std::vector<ConfigEntry> parse_config(std::string_view text) {
   return ConfigParser(text).parse();
 }
 
+std::optional<std::string> value_in_config(std::string_view text, std::string_view key) {
+  std::optional<std::string> value;
+  for (ConfigEntry& entry : parse_config(text)) {
+    if (entry.key == key) value = std::move(entry.value);
+  }
+  return value;
+}
+
 Config read_config(const std::string& git_directory, const std::string& common_directory, const ReadFile& read) {
   ConfigReader reader(read);
   const auto add = [&](std::string_view name) {

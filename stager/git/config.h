@@ -19,6 +19,8 @@ struct ConfigEntry {
 
 // Sets `key` and `value`. A line that git would refuse is passed over.
 std::vector<ConfigEntry> parse_config(std::string_view text);
+// The last value that one file gives to a key, whatever its includes say.
+std::optional<std::string> value_in_config(std::string_view text, std::string_view key);
 
 struct Config {
   struct File {

@@ -8,7 +8,6 @@
 #include <unordered_map>
 
 #include "base/error.h"
-#include "stager/git/layout.h"
 
 namespace stage::stager {
 namespace {

@@ -6,7 +6,7 @@
 #include <algorithm>
 
 #include "base/temporary_directory.h"
-#include "stager/git/config_text.h"
+#include "stager/git/config.h"
 #include "stager/git/layout.h"
 
 namespace stage::stager {
@@ -22,7 +22,7 @@ bool uses_sha256(const Repository& repository) {
   const bool is_new = !repository.exists(GitSide::workspace) || (staged != nullptr && !staged->borrows());
   const SideFiles files(repository.snapshot(),
                         is_new && repository.exists(GitSide::stage) ? GitSide::stage : GitSide::workspace);
-  return value_in_config(files.text(path), "objectformat") == "sha256";
+  return value_in_config(files.text(path), "extensions.objectformat") == "sha256";
 }
 
 // Adds what makes a directory of refs a repository.
@@ -78,8 +78,9 @@ bool Repository::uses_reftable(GitSide side) const {
 
 bool Repository::is_partial_clone() const {
   const SideFiles files(snapshot_, exists(GitSide::workspace) ? GitSide::workspace : GitSide::stage);
-  const std::string config = files.text(join(directory_, "config"));
-  return value_in_config(config, "promisor") == "true" || value_in_config(config, "partialclone");
+  return std::ranges::any_of(parse_config(files.text(join(directory_, "config"))), [](const ConfigEntry& entry) {
+    return entry.key == "extensions.partialclone" || (entry.key.ends_with(".promisor") && is_true(entry.value));
+  });
 }
 
 std::vector<std::string> Repository::checkouts(GitSide side) const {

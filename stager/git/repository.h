@@ -9,18 +9,13 @@
 
 #include "layer/snapshot.h"
 #include "stager/git/command.h"
+#include "stager/git/side_files.h"
 
 namespace stage {
 class TemporaryDirectory;
 }
 
 namespace stage::stager {
-
-enum class GitSide {
-  base,       // the workspace, with each file that the stage took over as it was then
-  stage,      // the view
-  workspace,  // as it is now
-};
 
 // By full name: "refs/heads/main", "HEAD", "worktrees/NAME/HEAD". A value is an object's id, or "ref: NAME".
 using RefMap = std::map<std::string, std::string, std::less<>>;

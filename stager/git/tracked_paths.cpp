@@ -33,8 +33,8 @@ std::optional<Paths> ask_libgit2(const WorkTree& tree) {
 }  // namespace
 
 std::optional<Paths> tracked_paths(const WorkTree& tree) {
-  std::optional<Paths> paths = ask_git(tree);
-  if (!paths) paths = ask_libgit2(tree);
+  std::optional<Paths> paths = ask_libgit2(tree);
+  if (!paths) paths = ask_git(tree);
   // An index is sorted, and has a path once for each side of a conflict.
   if (paths) paths->erase(std::unique(paths->begin(), paths->end()), paths->end());
   return paths;

@@ -92,6 +92,7 @@ class Session {
     files_.emplace(stage_, record_.run.mark, request_.view.rules);
     record_.changes = stager::summarize(files_->changes);
     record_.changes->in_git += files_->in_git_volume;
+    record_.changes->commits = files_->commits;
     record_.guarded = std::count_if(files_->changes.begin(), files_->changes.end(), [](const stager::Change& change) {
       return change.guarded && !change.is_directory();
     });

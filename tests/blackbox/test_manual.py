@@ -17,7 +17,7 @@ PROMISED = {
     "run": f"{VIEW_FLAGS} --isolation --ro --rw --hide --profile --env --inherit-env --allow-host --net --timeout"
     " --limit --put --bundle --rm --quiet --join",
     "status": "--all --json",
-    "diff": "--all --stat --name-status --binary --from --to",
+    "diff": "--all --stat --name-status --binary --commits --from --to",
     "show": "--at",
     "export": "-o --at",
     "apply": "-p --dry-run --json --at --include-guarded --include-ignored --all --on-conflict",

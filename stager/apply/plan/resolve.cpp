@@ -203,8 +203,8 @@ class Resolver {
     const auto theirs = read_text(workspace_content(workspace_, rival_ ? target_.path : ancestor_->path));
     const auto mine = read_text(staged_content(snapshot_, *target_.record));
     if (!theirs || !mine) return conflict(old_text ? "was changed in the workspace too, and is not text" : reason);
-    // A line that neither side has makes an empty side differ from the base too.
-    Merged merged = merge_text(old_text.value_or(fmt::format("{}\n", random64())), *theirs, *mine, on_conflict_);
+    Merged merged = merge_text(snapshot_, target_.path, {old_text, *theirs, *mine}, on_conflict_);
+    if (!merged.refusal.empty()) return conflict(std::move(merged.refusal));
     if (!merged.clean && on_conflict_ != OnConflict::markers) return conflict(reason);
     target_.has_markers = !merged.clean;
     target_.merged = merged.text != *mine;

@@ -5,10 +5,10 @@
 
 #include "data/data_store.h"
 
-namespace stage::bundle {
+namespace stage::stager {
 
 // In lower-case hexadecimal.
 std::string sha256_of(std::string_view bytes);
 std::string sha256_of(const layer::Content& content);
 
-}  // namespace stage::bundle
+}  // namespace stage::stager

@@ -1,4 +1,4 @@
-#include "stager/bundle/sha256.h"
+#include "stager/diff/sha256.h"
 
 // The newer interface brings in all of libcrypto's providers; this one is a few kilobytes when linked statically.
 #define OPENSSL_SUPPRESS_DEPRECATED
@@ -8,7 +8,7 @@
 #include <algorithm>
 #include <array>
 
-namespace stage::bundle {
+namespace stage::stager {
 namespace {
 
 constexpr uint64_t kChunk = 1 << 18;
@@ -50,4 +50,4 @@ std::string sha256_of(const layer::Content& content) {
   return hash.finish();
 }
 
-}  // namespace stage::bundle
+}  // namespace stage::stager

@@ -1,0 +1,189 @@
+#include "cli/review/status_git.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <set>
+
+#include "base/style.h"
+#include "base/text.h"
+
+namespace stage::cli {
+namespace {
+
+using stager::GitPath;
+using stager::GitReport;
+using stager::StagedCommit;
+
+constexpr size_t kMostRefs = 8;
+constexpr size_t kMostCommits = 10;  // under one ref
+constexpr size_t kMostPaths = 12;
+constexpr size_t kMostMarkedPaths = 30;
+constexpr size_t kLongestSubject = 200;
+
+std::set<std::string> guarded_commits(const std::vector<GitPath>& paths) {
+  std::set<std::string> ids;
+  for (const GitPath& path : paths) {
+    if (path.guarded) ids.insert(path.commits.begin(), path.commits.end());
+  }
+  return ids;
+}
+
+// The lines of each ref's commits.
+std::vector<std::vector<std::string>> commit_lines(const GitReport& report, const std::vector<GitPath>& paths,
+                                                   const ListingOptions& options) {
+  const std::set<std::string> guarded = guarded_commits(paths);
+  std::vector<std::vector<std::string>> lines(report.refs.size());
+  for (const StagedCommit& commit : report.commits) {
+    if (commit.is_stash_part && !options.all) continue;
+    const bool is_cut = commit.subject.size() > kLongestSubject;
+    lines.at(commit.ref)
+        .push_back(fmt::format("    {} {}{}{}\n", styled(Style::yellow, stager::short_id(commit.id), options.color),
+                               printable(commit.subject.substr(0, kLongestSubject)), is_cut ? "..." : "",
+                               guarded.contains(commit.id) ? styled(Style::magenta, " (guarded)", options.color) : ""));
+  }
+  return lines;
+}
+
+std::string where_changed(const GitPath& path) {
+  if (path.commits.empty()) return "in the index";
+  const std::string first = "in " + stager::short_id(path.commits.front());
+  if (path.is_deleted_again) return first + ", deleted again in " + stager::short_id(path.commits.back());
+  return path.commits.size() == 1 ? first : fmt::format("{} and {} more", first, path.commits.size() - 1);
+}
+
+}  // namespace
+
+GitStatus::GitStatus(const layer::Snapshot& workspace, const stager::Changes& changes, const policy::Rules& rules,
+                     const policy::Rules& watching)
+    : workspace_(workspace), changes_(changes), rules_(rules), watching_(watching) {}
+
+void GitStatus::add(const layer::Snapshot& snapshot, const stager::Changes& changes) {
+  std::vector<GitReport> reports = stager::report_git(changes, snapshot);
+  commits_ += stager::count_commits(reports);
+  for (GitReport& report : reports) {
+    if (!classifier_) classifier_.emplace(workspace_, rules_);
+    if (!matcher_) matcher_.emplace(watching_);
+    std::string shown =
+        &snapshot == &workspace_ ? report.directory : join(snapshot.workspace().root(), report.directory);
+    std::vector<GitPath> paths = stager::find_git_paths(report, changes_, *classifier_);
+    directories_.push_back({std::move(shown), std::move(report), std::move(paths)});
+  }
+}
+
+std::vector<std::string> GitStatus::warnings() const {
+  std::vector<std::string> found;
+  for (const auto& [shown, report, paths] : directories_) {
+    if (!report.failure) continue;
+    const std::string& remedy = report.failure->remedy();
+    found.push_back(fmt::format("the commits in {} and their paths may be missing from this list: {}{}{}",
+                                printable(shown), report.failure->what(), remedy.empty() ? "" : "; ", remedy));
+  }
+  return found;
+}
+
+std::string GitStatus::list_refs(const ListingOptions& options) const {
+  std::string text;
+  for (const auto& [shown, report, paths] : directories_) {
+    const bool is_main = report.directory == ".git" || report.directory.empty();
+    const std::string lead = is_main ? "  " : fmt::format("  {}: ", printable(shown));
+    for (const std::string& note : report.notes) text += lead + note + "\n";
+    const auto commits = commit_lines(report, paths, options);
+    std::vector<std::string> heads;  // never cut, since an apply moves the user's checkout
+    std::vector<std::string> refs;
+    for (size_t at = 0; at < report.refs.size(); ++at) {
+      const stager::MovedRef& ref = report.refs[at];
+      (ref.name.starts_with("refs/") ? refs : heads)
+          .push_back(lead + ref.phrase + "\n" + cut_lines(commits[at], kMostCommits, options, "    "));
+    }
+    text += cut_lines(refs, kMostRefs, options) + cut_lines(heads, heads.size(), options);
+  }
+  return text;
+}
+
+const policy::Rule* GitStatus::rule_for(const GitPath& path) const {
+  const policy::Verdict& verdict = matcher_->walk(path.path, false).verdict;
+  return verdict.winner > policy::Class::allow && !verdict.rules.empty() ? &watching_.at(verdict.rules[0]) : nullptr;
+}
+
+std::string GitStatus::line_of(const GitPath& path, const ListingOptions& options) const {
+  std::string marks;
+  if (path.guarded) marks += "; guarded";
+  if (path.ignored) marks += "; ignored";
+  if (const policy::Rule* rule = rule_for(path)) {
+    marks += fmt::format("; {} rule {}", name_of(rule->rule_class), printable(rule->pattern));
+  }
+  return fmt::format("  {}  {} ({}{})\n", kind_label(path.kind, options.color),
+                     shown_path(path.path, false, options.prefix), where_changed(path),
+                     marks.empty() ? "" : styled(Style::magenta, marks, options.color));
+}
+
+std::string GitStatus::list_paths(const ListingOptions& options) const {
+  std::vector<std::string> marked;
+  std::vector<std::string> others;
+  for (const Directory& directory : directories_) {
+    for (const GitPath& path : directory.paths) {
+      if (path.is_listed) continue;
+      (path.guarded || rule_for(path) != nullptr ? marked : others).push_back(line_of(path, options));
+    }
+  }
+  return cut_lines(marked, kMostMarkedPaths, options) + cut_lines(others, kMostPaths, options);
+}
+
+std::string GitStatus::list_guarded(const ListingOptions& options) const {
+  std::string text;
+  for (const Directory& directory : directories_) {
+    std::vector<std::string> lines;
+    for (const GitPath& path : directory.paths) {
+      if (!path.guarded) continue;
+      lines.push_back(fmt::format("    {} ({})\n", shown_path(path.path, false, options.prefix), where_changed(path)));
+    }
+    if (lines.empty()) continue;
+    text += fmt::format("  the commits, refs and index in {}, since they change:\n{}", printable(directory.shown),
+                        cut_lines(lines, kMostPaths, options, "    "));
+  }
+  return text;
+}
+
+void GitStatus::write_path(JsonWriter& json, const GitPath& path) const {
+  json.begin_object(JsonWriter::Layout::one_line).path("path", path.path).field("kind", name_of(path.kind));
+  json.field("commits", path.commits);
+  if (path.is_deleted_again) json.field("deleted_again", true);
+  if (!path.is_listed) json.field("only_in_git", true);
+  if (path.guarded) json.field("guarded", true);
+  if (path.ignored) json.field("ignored", true);
+  if (const policy::Rule* rule = rule_for(path)) json.field("rule", rule->id);
+  json.end_object();
+}
+
+void GitStatus::write_json(JsonWriter& json) const {
+  json.begin_array();
+  for (const auto& [shown, report, paths] : directories_) {
+    json.begin_object().path("directory", shown).field("summary", report.phrases());
+    json.field("guarded", std::ranges::any_of(paths, &GitPath::guarded));
+    if (report.failure) json.field("error", std::string_view(report.failure->what()));
+    json.key("refs").begin_array();
+    for (const stager::MovedRef& ref : report.refs) {
+      json.begin_object(JsonWriter::Layout::one_line)
+          .path("name", ref.name)
+          .field("from", ref.from)
+          .field("to", ref.to);
+      if (ref.diverged) json.field("diverged", true);
+      json.end_object();
+    }
+    json.end_array().key("commits").begin_array();
+    const std::set<std::string> guarded = guarded_commits(paths);
+    for (const StagedCommit& commit : report.commits) {
+      json.begin_object(JsonWriter::Layout::one_line).field("id", commit.id).field("subject", commit.subject);
+      json.field("author", commit.author).path("ref", report.refs.at(commit.ref).name);
+      if (guarded.contains(commit.id)) json.field("guarded", true);
+      json.end_object();
+    }
+    json.end_array().key("paths").begin_array();
+    for (const GitPath& path : paths) write_path(json, path);
+    json.end_array().end_object();
+  }
+  json.end_array();
+}
+
+}  // namespace stage::cli

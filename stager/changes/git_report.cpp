@@ -1,0 +1,279 @@
+#include "stager/changes/git_report.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <unordered_map>
+#include <unordered_set>
+
+#include "base/text.h"
+#include "stager/git/config.h"
+#include "stager/git/index.h"
+#include "stager/git/refs.h"
+
+namespace stage::stager {
+namespace {
+
+constexpr size_t kMostRefsNamed = 8;
+constexpr size_t kShortId = 7;
+
+// In the order in which they are listed.
+enum class RefKind { branch, head, stash, tag, other, remote };
+
+RefKind kind_of(std::string_view name) {
+  if (name.starts_with("refs/heads/")) return RefKind::branch;
+  if (name.starts_with("refs/tags/")) return RefKind::tag;
+  if (name.starts_with("refs/remotes/")) return RefKind::remote;
+  if (name == "refs/stash") return RefKind::stash;
+  return name.starts_with("refs/") ? RefKind::other : RefKind::head;
+}
+
+std::string work_tree_of(const layer::Snapshot& snapshot, const std::string& directory) {
+  if (directory.empty() || stage::name_of(directory) == ".git") return std::string(parent_of(directory));
+  // A submodule's. Its config says where it is checked out; if it is not, its name is the best guess.
+  const GitFile config(snapshot, join(directory, "config"));
+  const auto text = config.in_workspace() ? config.in_workspace() : config.in_stage();
+  if (const auto named = value_in_config(text.value_or(""), "core.worktree")) {
+    const std::string real = join(snapshot.workspace().root(), directory);
+    const std::string tree = normalize(named->starts_with('/') ? *named : join(real, *named));
+    const std::string& root = snapshot.stage().workspace();
+    if (is_within(tree, root)) return std::string(relative_to(tree, root));
+  }
+  std::string tree;
+  for (const Name name : components_of(directory)) {
+    if (name != ".git" && name != "modules") tree = join(tree, name);
+  }
+  return tree;
+}
+
+// Fills in the report of one git directory.
+class Reporter {
+ public:
+  Reporter(GitReport& report, const std::vector<std::string_view>& paths)
+      : report_(report), repository_(*report.repository), snapshot_(repository_.snapshot()), paths_(paths) {}
+
+  void read() {
+    if (repository_.exists(GitSide::workspace) && !repository_.exists(GitSide::stage)) {
+      report_.notes.emplace_back("repository deleted");
+      return;
+    }
+    if (is_new()) report_.notes.emplace_back("new repository");
+    try {
+      find_changed_indexes();
+      find_moved_refs();
+      find_commits();
+    } catch (const Error& error) {
+      report_.failure = error;
+    }
+    for (size_t at = 0; at < report_.refs.size(); ++at) report_.refs[at].phrase = describe(at);
+    if (!report_.notes.empty() || !report_.refs.empty()) return;
+    report_.notes.push_back(report_.changed_indexes.empty() ? count_of(paths_.size(), "internal file") + " changed"
+                                                            : "index changed");
+  }
+
+ private:
+  struct Details {
+    bool is_new = false;
+    RefValue base;
+    ObjectIds tips;      // the commits that it leads to; several for the stash
+    size_t commits = 0;  // of those that only the stage has
+    size_t dropped = 0;  // that a branch had, and no longer has
+  };
+
+  bool is_new() const { return !snapshot_.workspace().directory(report_.directory); }
+
+  void find_changed_indexes() {
+    for (const std::string_view path : paths_) {
+      if (is_git_index(snapshot_.volume(), path) && compare_index({snapshot_, std::string(path)}).in_stage) {
+        report_.changed_indexes.emplace_back(parent_of(relative_to(path, report_.directory)));
+      }
+    }
+  }
+
+  void find_moved_refs() {
+    Refs refs(snapshot_, report_.directory);
+    std::vector<std::string> names = refs.candidates(paths_);
+    for (const std::string& checkout : repository_.checkouts(GitSide::stage)) names.push_back(join(checkout, "HEAD"));
+    std::ranges::stable_sort(names, {}, kind_of);
+    for (std::string& name : names) {
+      const Ref ref = refs.compare(name);
+      const RefKind kind = kind_of(name);
+      if (!ref.stage_moved() || (kind == RefKind::head && !ref.stage)) continue;
+      if (name == "HEAD" && !ref.user && !branch_in(ref.stage).empty()) continue;
+      report_.refs.push_back({std::move(name), ref.user, ref.stage, ref.diverged()});
+      details_.push_back({.is_new = !ref.base, .base = ref.base});
+    }
+  }
+
+  void find_commits() {
+    ObjectIds named;
+    std::vector<size_t> owners;
+    for (size_t at = 0; at < report_.refs.size(); ++at) {
+      const MovedRef& ref = report_.refs[at];
+      if (!ref.to || ref.to->starts_with("ref: ")) continue;
+      const bool is_stash = kind_of(ref.name) == RefKind::stash;
+      for (std::string& id : is_stash ? stashes_of(repository_, GitSide::stage) : ObjectIds{*ref.to}) {
+        named.push_back(std::move(id));
+        owners.push_back(at);
+      }
+    }
+    const ObjectIds peeled = peel(repository_, named);
+    ObjectIds tips;
+    ObjectIds cloned;  // The history that a clone came with is no work of the stage's, and may be vast.
+    for (size_t at = 0; at < peeled.size(); ++at) {
+      const MovedRef& ref = report_.refs[owners[at]];
+      if (peeled[at].empty()) {
+        report_.failure = Error(fmt::format("{} names an object that is missing", printable(ref.name)));
+        continue;
+      }
+      details_[owners[at]].tips.push_back(peeled[at]);
+      (is_new() && kind_of(ref.name) == RefKind::remote ? cloned : tips).push_back(peeled[at]);
+    }
+    assign(is_new() ? commits_between(repository_, cloned, tips) : commits_only_in_stage(repository_, tips));
+  }
+
+  void assign(std::vector<Commit> commits) {
+    for (Commit& commit : commits) {
+      places_.emplace(commit.id, report_.commits.size());
+      report_.commits.push_back({std::move(commit), report_.refs.size()});
+    }
+    for (size_t at = 0; at < report_.refs.size(); ++at) {
+      walk(at);
+      if (kind_of(report_.refs[at].name) != RefKind::stash) continue;
+      for (const std::string& tip : details_[at].tips) mark_parts_of_stash(tip, at);
+    }
+  }
+
+  // A branch counts all the staged commits that it has. Any other ref counts those that no earlier one has.
+  void walk(size_t ref) {
+    Details& details = details_[ref];
+    const RefKind kind = kind_of(report_.refs[ref].name);
+    std::unordered_set<std::string> seen;
+    for (ObjectIds pending = details.tips; !pending.empty();) {
+      const std::string id = std::move(pending.back());
+      pending.pop_back();
+      if (!seen.insert(id).second || !places_.contains(id)) continue;
+      StagedCommit& commit = report_.commits[places_.at(id)];
+      if (commit.ref < ref && kind != RefKind::branch) continue;
+      commit.ref = std::min(commit.ref, ref);
+      commit.is_fetched = kind == RefKind::remote;
+      ++details.commits;
+      pending.insert(pending.end(), commit.parents.begin(), commit.parents.end());
+    }
+    if (kind == RefKind::branch && details.base && !details.tips.empty() && !seen.contains(*details.base)) {
+      details.dropped =
+          commits_between(repository_, details.tips, existing_objects(repository_, {*details.base})).size();
+    }
+  }
+
+  void mark_parts_of_stash(const std::string& id, size_t ref) {
+    if (!places_.contains(id)) return;
+    const ObjectIds& parents = report_.commits[places_.at(id)].parents;
+    for (size_t at = 1; at < parents.size(); ++at) {
+      const auto place = places_.find(parents[at]);
+      if (place == places_.end() || report_.commits[place->second].ref != ref) continue;
+      report_.commits[place->second].is_stash_part = true;
+    }
+  }
+
+  std::string describe(size_t at) const {
+    const MovedRef& ref = report_.refs[at];
+    const Details& details = details_[at];
+    std::string phrase = ref.to ? describe_move(ref, details) : printable(short_ref_name(ref.name)) + " deleted";
+    if (details.dropped > 0) phrase += ", dropping " + count_of(details.dropped, "commit");
+    return phrase + (ref.diverged ? " (moved in the workspace too)" : "");
+  }
+
+  std::string describe_move(const MovedRef& ref, const Details& details) const {
+    const std::string name = printable(short_ref_name(ref.name));
+    const std::string commits = count_of(details.commits, "commit");
+    const std::string with_commits = details.commits == 0 ? "" : ", " + commits;
+    const RefKind kind = kind_of(ref.name);
+    if (kind == RefKind::head) return describe_head(ref) + with_commits;
+    if (kind == RefKind::branch && details.is_new) return "new branch " + name + with_commits;
+    if (kind == RefKind::branch) return details.commits == 0 ? name + " moved" : commits + " on " + name;
+    if (kind == RefKind::tag && details.is_new) return "new tag " + name.substr(name.find('/') + 1) + with_commits;
+    if (kind != RefKind::stash) return name + " changed" + with_commits;
+    const size_t stashes =
+        std::ranges::count_if(details.tips, [&](const std::string& id) { return places_.contains(id); });
+    return stashes == 0 ? "stash changed" : count_of(stashes, "new stash", "new stashes");
+  }
+
+  static std::string describe_head(const MovedRef& ref) {
+    const std::string branch = printable(short_ref_name(branch_in(ref.to)));
+    const std::string detached = "detached at " + printable(short_id(*ref.to));
+    const std::string worktree = printable(stage::name_of(parent_of(ref.name)));
+    if (!ref.from && !worktree.empty()) {
+      return fmt::format("new worktree {} {}", worktree, branch.empty() ? detached : "on " + branch);
+    }
+    return (branch.empty() ? "HEAD " + detached : "switched to " + branch) +
+           (worktree.empty() ? "" : " in worktree " + worktree);
+  }
+
+  GitReport& report_;
+  Repository& repository_;
+  const layer::Snapshot& snapshot_;
+  const std::vector<std::string_view>& paths_;
+  std::vector<Details> details_;                    // one for each of the report's refs
+  std::unordered_map<std::string, size_t> places_;  // of the report's commits, by id
+};
+
+}  // namespace
+
+std::vector<std::string> GitReport::phrases() const {
+  std::vector<std::string> all = notes;
+  size_t named = 0;
+  for (const MovedRef& ref : refs) {
+    if (kind_of(ref.name) == RefKind::head || ++named <= kMostRefsNamed) all.push_back(ref.phrase);
+  }
+  if (named > kMostRefsNamed) all.push_back(count_of(named - kMostRefsNamed, "more ref"));
+  return all;
+}
+
+std::vector<GitReport> report_git(const Changes& changes, const layer::Snapshot& snapshot) {
+  std::unordered_set<std::string_view> parents;
+  for (const Change& change : changes) {
+    if (!change.path.empty()) parents.insert(parent_of(change.path));
+  }
+  std::map<std::string, std::vector<std::string_view>> paths;
+  for (const Change& change : changes) {
+    // A new directory only comes with what is in it, which may all be guarded.
+    if (change.kind == Kind::added && parents.contains(change.path)) continue;
+    const auto directory = change.guarded ? std::nullopt : git_directory_of(snapshot, change.path);
+    if (directory && (*directory != change.path || change.is_directory())) paths[*directory].push_back(change.path);
+  }
+  std::vector<GitReport> reports;
+  reports.reserve(paths.size());
+  for (const auto& [directory, inside] : paths) {
+    reports.push_back(
+        {directory, work_tree_of(snapshot, directory), std::make_shared<Repository>(snapshot, directory)});
+    Reporter(reports.back(), inside).read();
+  }
+  return reports;
+}
+
+void read_paths(GitReport& report) {
+  std::vector<Commit> asked;
+  for (const StagedCommit& commit : report.commits) {
+    if (!commit.is_fetched) asked.push_back({commit.id});
+  }
+  read_paths(*report.repository, asked);
+  auto answer = asked.begin();
+  for (StagedCommit& commit : report.commits) {
+    if (!commit.is_fetched) commit.paths = std::move((answer++)->paths);
+  }
+}
+
+size_t count_commits(const std::vector<GitReport>& reports) {
+  size_t count = 0;
+  for (const GitReport& report : reports) {
+    for (const StagedCommit& commit : report.commits) count += commit.is_fetched || commit.is_stash_part ? 0 : 1;
+  }
+  return count;
+}
+
+std::string short_id(std::string_view id) {
+  return std::string(id.substr(0, kShortId));
+}
+
+}  // namespace stage::stager

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "stager/changes/git_report.h"
+#include "stager/diff/patch.h"
+
+// The staged commits, as `git log --patch` shows commits.
+namespace stage::stager {
+
+enum class LogForm { patch, stat, name_status };
+
+// Drops the commits that `earlier` has too.
+void drop_commits(std::vector<GitReport>& reports, const std::vector<GitReport>& earlier);
+// Drops the commits that change nothing at or under `paths`, in the workspace. A path that none changes is an Error,
+// unless some report is incomplete.
+void select_commits(std::vector<GitReport>& reports, const std::vector<std::string>& paths);
+
+// Newest first, and only what they change at or under `paths`, if there are any. No attribute or configuration has a
+// say, so no external diff or textconv runs, and no file can pass itself off as binary.
+void write_commits(const std::vector<GitReport>& reports, const std::vector<std::string>& paths, LogForm form,
+                   const PatchOptions& options, const Sink& sink);
+
+}  // namespace stage::stager
