@@ -73,6 +73,11 @@ Merged merge_text(const layer::Snapshot& snapshot, std::string_view path, const 
   return merge_lines(texts, rule, on_conflict);
 }
 
+std::optional<std::string> merge_plainly(const MergeTexts& texts) {
+  Merged merged = merge_lines(texts, MergeRule(), OnConflict::stop);
+  return merged.clean ? std::optional(std::move(merged.text)) : std::nullopt;
+}
+
 std::optional<std::string> merged_text(const Change& change, const layer::Snapshot& snapshot) {
   const bool moved = change.kind == Kind::renamed;
   const layer::Base* base = moved ? change.old_base : change.base;

@@ -43,10 +43,7 @@ bool lives_on(const layer::Content& content, const std::string& path, const std:
 }  // namespace
 
 bool keeps_edit(const std::optional<std::string>& base, std::string_view edited, std::string_view now) {
-  if (base) {
-    const Merged merged = merge_text(*base, edited, now, OnConflict::stop);
-    return merged.clean && merged.text == now;
-  }
+  if (base) return merge_plainly({*base, edited, now}) == now;
   const std::vector<std::string_view> lines = words_of(now, "\n");
   auto next = lines.begin();
   for (const std::string_view line : words_of(edited, "\n")) {

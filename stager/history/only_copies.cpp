@@ -201,7 +201,8 @@ class EntryReader {
     const auto old_text = read_text(layer::kept_text(snapshot, *base));
     const auto users = read_text(displaced);
     const auto agents = read_text(layer::staged_content(snapshot, *staged_record(merged)));
-    return old_text && users && agents && merge_text(*old_text, *users, *agents, OnConflict::stop).clean;
+    return old_text && users && agents &&
+           merge_text(snapshot, merged.place.path, {*old_text, *users, *agents}, OnConflict::stop).clean;
   }
 
   const std::string directory_;
