@@ -3,8 +3,6 @@
 #include <dlfcn.h>
 #include <fmt/core.h>
 
-#include <array>
-
 #include "base/error.h"
 #include "base/text.h"
 
@@ -30,11 +28,7 @@ Libgit2 load() {
   STAGE_LIBGIT2_FUNCTIONS(STAGE_FIND)
 #undef STAGE_FIND
 
-  // None of these changes the meaning of what we read, but libgit2 refuses a repository that names one.
-  std::array extensions{"partialclone", "preciousobjects", "relativeworktrees", "worktreeconfig"};
-  // libgit2 runs no hook or filter, so a repository of another owner is as safe to read as our own.
-  if (table.libgit2_init() < 0 || table.libgit2_opts(GIT_OPT_SET_OWNER_VALIDATION, 0) < 0 ||
-      table.libgit2_opts(GIT_OPT_SET_EXTENSIONS, extensions.data(), extensions.size()) < 0) {
+  if (table.libgit2_init() < 0) {
     throw Error("cannot initialise libgit2", "reinstall the package that provides " STAGE_LIBGIT2_SONAME);
   }
   return table;

@@ -12,41 +12,22 @@ namespace stage::stager {
 // Every function that we call, without its "git_". To use another, add it here.
 #define STAGE_LIBGIT2_FUNCTIONS(X) \
   X(buf_dispose)                   \
-  X(config_add_file_ondisk)        \
-  X(config_free)                   \
-  X(config_get_bool)               \
-  X(config_get_path)               \
-  X(config_open_default)           \
   X(error_last)                    \
   X(index_entrycount)              \
-  X(index_find)                    \
-  X(index_find_prefix)             \
   X(index_free)                    \
   X(index_get_byindex)             \
   X(index_open)                    \
   X(libgit2_init)                  \
-  X(libgit2_opts)                  \
   X(merge_file)                    \
   X(merge_file_result_free)        \
-  X(odb_add_disk_alternate)        \
-  X(odb_free)                      \
   X(odb_hash)                      \
-  X(odb_object_data)               \
-  X(odb_object_free)               \
-  X(odb_object_size)               \
-  X(odb_open)                      \
-  X(odb_read)                      \
-  X(oid_fromstr)                   \
   X(oid_tostr_s)                   \
   X(patch_free)                    \
   X(patch_from_buffers)            \
   X(patch_get_hunk)                \
   X(patch_get_line_in_hunk)        \
   X(patch_num_hunks)               \
-  X(patch_to_buf)                  \
-  X(repository_config)             \
-  X(repository_free)               \
-  X(repository_open_ext)
+  X(patch_to_buf)
 
 struct Libgit2 {
 // NOLINTNEXTLINE(bugprone-macro-parentheses): a declarator
@@ -73,10 +54,8 @@ struct GitDeleter {
 template <typename T, auto Free>
 using GitHandle = std::unique_ptr<T, GitDeleter<Free>>;
 
-using GitConfig = GitHandle<git_config, &Libgit2::config_free>;
 using GitIndex = GitHandle<git_index, &Libgit2::index_free>;
 using GitPatch = GitHandle<git_patch, &Libgit2::patch_free>;
-using GitRepository = GitHandle<git_repository, &Libgit2::repository_free>;
 
 // C++23's std::out_ptr: the handle takes the object at the end of the full expression.
 template <typename Handle>

@@ -88,9 +88,9 @@ std::vector<HostFiles::Entry> HostFiles::list(const std::string& directory) cons
   std::vector<Entry> entries;
   if (const Fd opened = try_open_at(AT_FDCWD, directory, O_RDONLY | O_DIRECTORY | O_NOFOLLOW)) {
     for (DirectoryEntry& entry : list_directory(opened.get())) {
-      const std::string path = join(directory, entry.name);
-      if (!source_of(path).is_host) continue;
-      entries.push_back({std::move(entry.name), entry.type == DT_UNKNOWN ? type_at(path) : DTTOIF(entry.type)});
+      if (with_stage_ && !source_of(join(directory, entry.name)).is_host) continue;
+      const uint32_t type = entry.type == DT_UNKNOWN ? type_at(join(directory, entry.name)) : DTTOIF(entry.type);
+      entries.push_back({std::move(entry.name), type});
     }
   }
   const layer::State& state = snapshot_.state();

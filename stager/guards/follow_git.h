@@ -2,6 +2,7 @@
 
 #include <set>
 #include <string>
+#include <utility>
 
 #include "stager/git/config.h"
 #include "stager/guards/findings.h"

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <deque>
+#include <iterator>
 
 #include "stager/git/directories.h"
 
@@ -63,11 +64,15 @@ std::vector<NameFollower::Place> NameFollower::look_in(const Place& directory, i
   std::vector<Place> others;
   for (const HostFiles::Entry& entry : entries) {
     if (entry.name == ".git") continue;
+    if (depth == 0 && S_ISREG(entry.type) && !SettingsFiles::may_have_name(entry.name)) continue;
     Place place{join(directory.name, entry.name), join(directory.absolute, entry.name)};
-    if (S_ISDIR(entry.type) && !names_.holds(place.name, S_IFDIR)) {
-      others.push_back(std::move(place));
-    } else {
+    if (!S_ISDIR(entry.type) || names_.holds(place.name, S_IFDIR)) {
       look_at(place, entry.type, depth);
+    } else if (entry.name.starts_with('.') && names_.holds(place.name, S_IFLNK) && may_enter(place)) {
+      // Such as .github, which is not left to the limits of the search.
+      std::ranges::move(look_in(place, depth), std::back_inserter(others));
+    } else {
+      others.push_back(std::move(place));
     }
   }
   return others;

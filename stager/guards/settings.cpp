@@ -1,10 +1,12 @@
 #include "stager/guards/settings.h"
 
+#include <algorithm>
 #include <array>
 #include <cctype>
 #include <utility>
 
 #include "base/path.h"
+#include "base/text.h"
 #include "stager/guards/shell.h"
 #include "stager/guards/words.h"
 
@@ -128,8 +130,9 @@ std::vector<std::string> scripts_under_keys(std::string_view text, std::string_v
     if (!is_among(key, keys) || !take_separator(rest)) continue;
     const std::vector<std::string> items = take_value(rest, offset - (text.rfind('\n', offset) + 1));
     for (const std::string& item : items) {
-      for (std::string& script : scripts_run_by(item)) {
-        // The later items of a list are mostly arguments, and a path among those is mostly data.
+      // The items of a list are mostly arguments: "a.py" is then a script, and "a/b" is mostly data.
+      for (std::string& script :
+           scripts_run_by(is_named_as_script(item) ? "run " + std::string(trimmed(item)) : item)) {
         if (&item == &items.front() || is_named_as_script(script)) scripts.push_back(std::move(script));
       }
     }
@@ -146,6 +149,10 @@ SettingsFiles::SettingsFiles() {
     }
   }
   patterns_ = std::make_unique<policy::Guards>(rules);
+}
+
+bool SettingsFiles::may_have_name(std::string_view name) {
+  return name.starts_with('.') || is_among(lower_case(name.substr(name.rfind('.') + 1)), "json jsonc yml yaml toml");
 }
 
 std::vector<std::string> SettingsFiles::scripts_in(std::string_view path, std::string_view text) const {

@@ -16,6 +16,8 @@ class SettingsFiles {
 
   // Whether a file at this path in a workspace is one of them.
   bool includes(std::string_view path) const { return patterns_->holds(path, false); }
+  // A quicker test, for a file in a directory that is not itself guarded.
+  static bool may_have_name(std::string_view name);
   // The scripts that it runs, in the form that scripts_run_by() gives.
   std::vector<std::string> scripts_in(std::string_view path, std::string_view text) const;
 

@@ -147,7 +147,9 @@ class ShellReader {
       return is_assignment(word) || word.starts_with('-') || is_number || is_among(word, kPrefixes);
     });
     if (program == words.end()) return;
-    if (program->find('/') != std::string::npos || is_named_as_script(*program)) add(*program);
+    // The shell looks for a name without a slash on PATH, but `uv run a.py` looks for it here.
+    const bool is_after_runner = program != words.begin() && is_named_as_script(*program);
+    if (program->find('/') != std::string::npos || is_after_runner) add(*program);
     read_arguments(program_name(*program), Words(program + 1, words.end()));
   }
 

@@ -45,7 +45,7 @@ def test_staged_code_behind_a_linked_hook_runs_only_once_it_is_named(stage):
 
     reason = "the hook .git/hooks/pre-commit leads here"
     assert guarded(stage) == {"scripts/check": reason}
-    for words in ["policy", "show"], ["policy", "check", "scripts/check"]:
+    for words in ["status"], ["policy", "show"], ["policy", "check", "scripts/check"]:
         assert re.search(f"scripts/check.*{reason}", stage(*words).out), words
     followed = stage("policy", "show", "--json").json()["followed"]
     assert followed == [{"path": "scripts/check", "rule": "fs.guard.0", "guard_reason": reason}]
@@ -180,6 +180,24 @@ def test_the_way_to_a_hook_cannot_be_bent(stage, change, path):
     assert path in guarded(stage)
     stage("apply", code=4)
     assert (stage.workspace / ".git/hooks/pre-commit").resolve() == stage.workspace / "scripts/check"
+
+
+def test_a_large_workspace_is_searched_at_the_top_and_above_each_change(stage):
+    stage.write({f"{number:04}/": "" for number in range(1100)})
+    project(stage, "mkdir -p .cargo z/z; ln -s ../cargo .cargo/config.toml; ln -s env z/z/.envrc")
+    assert_only_held(stage, ["cargo", "z/z/env"], ["z/other"])
+
+
+def test_a_view_of_another_workspace_is_not_searched(stage):
+    project(stage, "mkdir view")
+    stage.change("echo > a")
+    other = ["-C", stage.repository({"inner/file": ""}, stage.scratch / "other")]
+    stage(*other, "mount", stage.workspace / "view")
+    try:
+        stage("status")
+        assert "inner" not in stage(*other, "report", "--json").out
+    finally:
+        stage(*other, "unmount")
 
 
 def test_staged_configuration_adds_guards_and_lifts_none(stage):

@@ -51,7 +51,8 @@ TEST_CASE("a shell script runs its commands and what it gives to interpreters, a
   CHECK(run_by("a/b \\\r\n c/d\r\ne/f # g/h\r\n") == "a/b e/f");
   CHECK(run_by("cat <<-'END'\nit's a/b\nc/d\n\tEND\ne/f") == "e/f");
   CHECK(run_by("case $1 in a/b) c/d;; esac; (e/f)") == "c/d e/f");
-  CHECK(run_by("eslint src/a.js; python -m a.b; git add a/b; \"$X\" a/b; for f in a/*; do :; done").empty());
+  CHECK(
+      run_by("on-path.sh; eslint src/a.js; python -m a.b; git add a/b; \"$X\" a/b; for f in a/*; do :; done").empty());
 }
 
 TEST_CASE("commands are found in JSON, YAML and TOML") {
