@@ -53,6 +53,7 @@ class Apply : public Verb {
     arguments.flag("--include-guarded", options_.scope.include_guarded, "Also what could run code on the host");
     arguments.flag("--include-ignored", options_.scope.include_ignored, "Also what git ignores");
     arguments.flag("--all", all_, "Both of those");
+    arguments.flag("--keep-times", options_.keep_times, "Give the files their staged times, not the present one");
     arguments.choice("--on-conflict", conflict_choices(), on_conflict_, "What becomes of a change that does not merge");
   }
 

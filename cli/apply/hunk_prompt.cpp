@@ -96,8 +96,13 @@ Answer HunkPrompt::operator()(const stager::Question& question) {
   ask_hunks(items);
   std::vector<stager::Hunk> chosen;
   std::vector<stager::Hunk> others;
-  for (Item& item : items) (item.chosen.value_or(false) ? chosen : others).push_back(std::move(item.hunk));
-  Answer answer{Answer::Choice::some, apply_hunks(question.before, chosen), apply_hunks(question.before, others)};
+  std::vector<stager::Hunk> all;
+  for (const Item& item : items) {
+    (item.chosen.value_or(false) ? chosen : others).push_back(item.hunk);
+    all.push_back(item.hunk);
+  }
+  Answer answer{Answer::Choice::some, apply_hunks(question.before, chosen), apply_hunks(question.before, others),
+                apply_hunks(question.before, all)};
   if (answer.with_chosen == question.before) return {Answer::Choice::no};
   if (answer.with_chosen == question.after) return {Answer::Choice::yes};
   return answer;

@@ -14,10 +14,12 @@ namespace {
 
 class Undo : public Verb {
  public:
-  void declare(Arguments& /*arguments*/) override {}
+  void declare(Arguments& arguments) override {
+    arguments.flag("--keep-times", keep_times_, "Give the files that come back their old times");
+  }
 
   int run(Context& context) override {
-    const auto report = stager::undo(context.stage_to_read(), terminal_feedback());
+    const auto report = stager::undo(context.stage_to_read(), keep_times_, terminal_feedback());
     if (!report) {
       say("nothing to undo");
       return 0;
@@ -38,6 +40,9 @@ class Undo : public Verb {
     throw Error(fmt::format("to undo {} would lose later edits; nothing was changed", report->what), edits + remedy,
                 ExitCode::conflict);
   }
+
+ private:
+  bool keep_times_ = false;
 };
 
 const Registration<Undo> registration("undo", Group::apply, "Take back the last apply, discard or restore");

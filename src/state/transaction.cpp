@@ -3,16 +3,11 @@
 #include <algorithm>
 
 #include "base/path.h"
-#include "state/fields.h"
+#include "state/record_fields.h"
 
 namespace stage::layer {
 
 // clang-format off
-void fields(auto& io, Is<Origin> auto& v) { io(v.path, v.version); }
-void fields(auto& io, Is<Record> auto& v) {
-  io(v.id, v.attributes, v.own, v.growing, v.blob, v.origin, v.target, v.xattrs, v.former_paths);
-}
-void fields(auto& io, Is<Base> auto& v) { io(v.version, v.digest, v.text, v.overtaken, v.saw_older); }
 void fields(auto& io, Is<Mark> auto& v) { io(v.id, v.kind, v.time, v.label); }
 void fields(auto& io, Is<Put> auto& v) { io(v.record); }
 void fields(auto& io, Is<Drop> auto& v) { io(v.id); }

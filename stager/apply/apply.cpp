@@ -6,23 +6,32 @@
 #include <deque>
 
 #include "base/text.h"
-#include "stager/apply/commit/retire.h"
 #include "stager/apply/plan/git_unit.h"
 #include "stager/apply/plan/resolve.h"
+#include "stager/changes/classifier.h"
 #include "stager/changes/git_summary.h"
 #include "stager/changes/summary.h"
 #include "stager/git/directories.h"
+#include "stager/history/past_actions.h"
 #include "stager/history/undo_history.h"
 
 namespace stage::stager {
 namespace {
+
+// A file that only gets a free name keeps its time, as after a `mv`.
+bool brings_other_bytes(const Target& target) {
+  if (target.record == nullptr || !target.record->borrows()) return true;
+  return target.present && (target.moved_from != nullptr || target.base == nullptr ||
+                            target.base->version.identity != target.record->origin->version.identity);
+}
 
 // One attempt.
 class Application {
  public:
   Application(const store::Stage& stage, const ApplyOptions& options, std::optional<uint32_t> source)
       : stage_(stage), options_(options) {
-    report_.snapshots = std::make_shared<Snapshots>(stage, source);
+    report_.snapshots = std::make_shared<Snapshots>(
+        stage, source, options.at ? as_of_now(stage, *options.at, Purpose::apply) : layer::Snapshot::Amendment());
   }
 
   // False if there are conflicts.
@@ -56,14 +65,17 @@ class Application {
     const layer::DataStore data(stage_);
     layer::Area area(data);
     std::vector<Draft> drafts;
+    Snapshots present(stage_, plan.before);
     for (VolumeChanges& volume : volumes_) {
-      add_settlements(volume.targets, options_.scope.paths, area, plan.settlements);
+      const layer::State* before = options_.at ? &present[volume.targets.volume()].state() : nullptr;
+      add_settlements(volume.targets, before, options_.scope.paths, area, plan.settlements);
       drafts.reserve(drafts.size() + volume.targets.all().size() + 1);
       for (Target* target : volume.targets.all()) {
-        if (target->selected && target->draft) drafts.push_back(std::move(*target->draft));
+        if (!target->selected || !target->draft) continue;
+        drafts.push_back(std::move(*target->draft));
+        drafts.back().source.has_other_bytes = !options_.keep_times && brings_other_bytes(*target);
       }
     }
-    if (report_.earlier) report_.earlier->spare_moved(plan.settlements);
     const auto [files, in_git] = report_.count_applied();
     plan.changes = (files > 0 ? files : in_git) + report_.yielded.size();
     if (plan.changes == 0 && drafts.empty()) return let_go_of_idle(session, plan);
@@ -71,7 +83,7 @@ class Application {
     control::Editor& editor = session.editor();  // Until we hold it, a restore may add an entry.
     remove_expired_entries(stage_, 1);
     plan.entry = next_undo_entry(stage_);
-    Intent(stage_, std::move(plan), &editor).carry_out(std::move(drafts), *report_.snapshots, intent_options);
+    Intent(stage_, std::move(plan), &editor).carry_out(std::move(drafts), intent_options);
     session.keep_marks();
   }
 
@@ -80,10 +92,6 @@ class Application {
  private:
   Changes changes_in(const layer::Snapshot& snapshot) {
     Changes changes = find_real_changes(snapshot);
-    if (options_.at) {
-      if (!report_.earlier) report_.earlier = std::make_shared<EarlierApplies>(stage_, *options_.at);
-      report_.earlier->rebase(changes, snapshot);
-    }
     classify(changes, snapshot, options_.rules);
     return changes;
   }
@@ -124,8 +132,11 @@ class Application {
   void let_go_of_idle(Session& session, const Plan& plan) {
     for (const store::Volume volume : stage_.applied_volumes()) {
       session.editor().edit(volume, [&](const layer::State& present) {
-        layer::Transaction steps = retire(plan, (*report_.snapshots)[volume], present);
-        remove_stale_marks(stage_, present, 0, steps);
+        const layer::Snapshot& snapshot = (*report_.snapshots)[volume];
+        ViewEdit edit(present, snapshot.workspace(), snapshot.data());
+        take_in_apply(edit, plan, volume, stage_);
+        layer::Transaction steps = edit.finish();
+        remove_stale_marks(stage_, present, steps);
         return steps;
       });
     }

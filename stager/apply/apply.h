@@ -6,9 +6,9 @@
 #include <vector>
 
 #include "stager/apply/plan/choose.h"
-#include "stager/apply/plan/earlier_applies.h"
 #include "stager/apply/session.h"
 #include "stager/changes/merge.h"
+#include "stager/history/snapshots.h"
 
 namespace stage::stager {
 
@@ -18,14 +18,14 @@ struct ApplyOptions {
   std::optional<uint32_t> at;  // a mark; else the stage as it is now
   OnConflict on_conflict = OnConflict::stop;
   bool dry_run = false;
-  Chooser chooser;  // if set, it is asked about each change
+  bool keep_times = false;  // the files get their staged times, and not the present one
+  Chooser chooser;          // if set, it is asked about each change
 };
 
 // Each list has its paths as users see them, and is in their order.
 struct ApplyReport {
   // What the changes point into.
   std::shared_ptr<Snapshots> snapshots;
-  std::shared_ptr<EarlierApplies> earlier;
 
   Changes applied;     // or that would be, in a dry run
   Changes conflicts;   // if there are any, nothing was applied

@@ -67,7 +67,8 @@ void ask_for_apply(Targets& targets, const Chooser& chooser) {
     Answer answer = chooser(question);
     if (answer.choice != Answer::Choice::some) return answer.choice == Answer::Choice::yes;
     target.taken = answer.with_chosen;
-    if (target.merged) target.rest = std::move(question.after);
+    // With an edit, the stage takes it too. Otherwise the next apply would take it back.
+    if (target.merged || answer.with_all != question.after) target.rest = std::move(answer.with_all);
     take_bytes(target, targets, std::move(answer.with_chosen));
     return true;
   });

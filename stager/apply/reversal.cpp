@@ -7,6 +7,7 @@
 
 #include "base/text.h"
 #include "layer/compare.h"
+#include "stager/apply/commit/file_times.h"
 #include "stager/apply/commit/intent.h"
 #include "stager/git/directories.h"
 #include "stager/git/index.h"
@@ -85,7 +86,11 @@ class Reversal {
     if (S_ISLNK(live.attributes.mode)) return root.read_link(move.place.path) == image.target;
     if (!image.is_file()) return true;
     const auto content = image.digest ? workspace_content(root, move.place.path) : std::nullopt;
-    if (!content) return looks_unedited(image.attributes(), live.attributes);
+    if (!content) {
+      return looks_unedited(image.attributes(), live.attributes) ||
+             (live.attributes.size == image.attributes().size &&
+              is_time_of_an_undo(roots_.stage(), live.attributes.mtime));
+    }
     return content->size == image.attributes().size && fingerprint(*content) == image.digest;
   }
 
@@ -129,6 +134,8 @@ class Reversal {
     Draft& draft = drafts_.emplace_back(Draft{{move.place, std::nullopt, move.before}});
     if (live) draft.move.before = Image{.version = *live, .digest = move.after->digest};
     if (move.takes_file()) find_source(index, draft);
+    // A file that only gets its name back keeps its time, as after a `mv`.
+    draft.source.has_other_bytes = live || move.twin.empty();
   }
 
   void check_emptied(const Move& move) {

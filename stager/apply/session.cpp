@@ -59,9 +59,14 @@ Change shown_change(const Change& change, store::Volume volume) {
   return shown;
 }
 
-void add_settlements(Targets& targets, const std::vector<std::string>& paths, layer::Area& area,
-                     std::vector<Settlement>& settlements) {
+void add_settlements(Targets& targets, const layer::State* before, const std::vector<std::string>& paths,
+                     layer::Area& area, std::vector<Settlement>& settlements) {
   const layer::State& state = targets.snapshot().state();
+  const auto add = [&](const Place& place) -> Settlement& {
+    Settlement& settlement = settlements.emplace_back(Settlement{place, shown_at(state, place.path)});
+    if (before != nullptr) settlement.applied = std::exchange(settlement.before, shown_at(*before, place.path));
+    return settlement;
+  };
   const auto first = static_cast<ptrdiff_t>(settlements.size());
   std::map<const layer::Record*, bool> links;  // whether each is selected
   for (Target* target : targets.all()) {
@@ -69,9 +74,7 @@ void add_settlements(Targets& targets, const std::vector<std::string>& paths, la
     const bool is_link = record != nullptr && !record->is_directory() && record->attributes.links > 1;
     if (is_link) links.try_emplace(record, true).first->second &= target->selected && !target->rest;
     if (!target->selected || target->change == nullptr) continue;
-    Settlement& settlement = settlements.emplace_back(Settlement{targets.place(*target)});
-    settlement.record = record != nullptr ? record->id : 0;
-    settlement.unclaimed_name = record != nullptr && target->base == nullptr && state.find(target->path) == nullptr;
+    Settlement& settlement = add(targets.place(*target));
     settlement.merged = target->merged;
     if (target->taken) settlement.taken = area.pack(*target->taken);
     if (target->rest) settlement.rest = area.pack(*target->rest);
@@ -86,7 +89,7 @@ void add_settlements(Targets& targets, const std::vector<std::string>& paths, la
     const bool is_covered =
         link != links.end() ? link->second : selection.covers(path.empty() ? path : shown_path(place));
     if (!settles.value_or(is_covered)) continue;
-    settlements.push_back({.place = place, .record = record != nullptr ? record->id : 0, .idle = true});
+    add(place).idle = true;
   }
   const auto by_place = [](const Settlement& one, const Settlement& other) { return one.place < other.place; };
   std::sort(settlements.begin() + middle, settlements.end(), by_place);

@@ -62,7 +62,8 @@ struct VolumeChanges {
 Change shown_change(const Change& change, store::Volume volume);
 
 // Adds a settlement for each selected target, and for what is idle under `paths` or belongs with a selected target.
-void add_settlements(Targets& targets, const std::vector<std::string>& paths, layer::Area& area,
-                     std::vector<Settlement>& settlements);
+// `before` is the stage as it is now, if the targets are those of a checkpoint.
+void add_settlements(Targets& targets, const layer::State* before, const std::vector<std::string>& paths,
+                     layer::Area& area, std::vector<Settlement>& settlements);
 
 }  // namespace stage::stager

@@ -6,8 +6,10 @@
 #include "base/fault.h"
 #include "layer/compare.h"
 #include "stager/apply/commit/restage.h"
-#include "stager/apply/commit/retire.h"
 #include "stager/changes/git_summary.h"
+#include "stager/history/past_actions.h"
+#include "stager/history/restore.h"
+#include "stager/history/snapshots.h"
 #include "stager/history/undo_history.h"
 
 namespace stage::stager {
@@ -15,14 +17,15 @@ namespace {
 
 using store::Volume;
 
-void undo_apply(const store::Stage& stage, const Plan& applied, Session& session, std::vector<LaterEdit>& edits) {
+void undo_apply(const store::Stage& stage, const Plan& applied, bool keep_times, Session& session,
+                std::vector<LaterEdit>& edits) {
   session.retry([&](const Intent::Options& options) {
-    const Plan plan{Action::undo, stage.name(), Time::now(), applied.entry, applied.changes, 0, applied.before};
+    const Plan plan{Action::undo, stage.name(), Time::now(), applied.entry, applied.changes};
     const Roots roots(stage);
     std::vector<Draft> drafts = reverse_moves(applied, undo_entry_directory(stage, applied.entry), roots, edits);
     if (!edits.empty()) return;
-    Snapshots before(stage, applied.before);
-    Intent(stage, plan, &session.editor()).carry_out(std::move(drafts), before, options);
+    for (Draft& draft : drafts) draft.source.has_other_bytes &= !keep_times;
+    Intent(stage, plan, &session.editor()).carry_out(std::move(drafts), options);
   });
 }
 
@@ -37,27 +40,31 @@ std::map<std::string, Change> changes_by_path(const layer::Snapshot& snapshot) {
   return by_path;
 }
 
-// True if `then` shows at the change's path what the change does.
-bool was_so(const Change& change, const layer::Snapshot& now, const layer::Snapshot& then) {
-  const layer::Record* old = then.state().find(change.path);
-  if (change.record == nullptr) return old == nullptr && !shows_workspace(then.state(), change.path);
-  if (old == nullptr) old = then.state().record(change.record->id);
-  if (old == nullptr || then.attributes(*old).mode != change.attributes.mode) return false;
-  if (old->target != change.record->target || !layer::same_xattrs(then.xattrs(*old), now.xattrs(*change.record)))
-    return false;
-  return !old->is_file() || *old == *change.record ||
-         same_bytes(staged_content(then, *old), staged_content(now, *change.record));
+// True if `old`, which may be null, holds what the change has at its path.
+bool was_so(const Change& change, const layer::Snapshot& now, const layer::Record* old) {
+  if (change.record == nullptr || old == nullptr) return false;
+  if (now.attributes(*old).mode != change.attributes.mode || old->target != change.record->target) return false;
+  return layer::same_xattrs(now.xattrs(*old), now.xattrs(*change.record)) &&
+         (!old->is_file() || same_record(old, change.record) ||
+          same_bytes(staged_content(now, *old), staged_content(now, *change.record)));
+}
+
+bool was_so(const Change& change, const layer::Snapshot& now, const layer::State& then) {
+  const layer::Record* old = then.find(change.path);
+  return change.record != nullptr ? was_so(change, now, old) : old == nullptr && !shows_workspace(then, change.path);
 }
 
 // For the undo of a discard, which touches only what was discarded.
-bool outlasts_restaging(const Change& change, const Place& place, const Plan& plan, const layer::State& before) {
+bool outlasts_restaging(const Change& change, const layer::Snapshot& now, const Plan& plan) {
+  const Place place{now.volume(), change.path};
   if (const Settlement* own = plan.settlement_at(place); own != nullptr && !own->idle) {
-    return own->rest && change.record != nullptr && change.record->blob == *own->rest;
+    if (change.record == nullptr) return !own->before.record;
+    return change.record->blob == own->rest || was_so(change, now, record_of(own->before));
   }
   for (std::string_view path = parent_of(place.path); !path.empty(); path = parent_of(path)) {
     const Settlement* above = plan.settlement_at({place.volume, std::string(path)});
-    const layer::Record* old = before.find(path);
-    if (above != nullptr && !above->idle && (old == nullptr || !old->is_directory())) return false;
+    if (above != nullptr && !above->idle && !(above->before.record && above->before.record->is_directory()))
+      return false;
   }
   const Place inside{place.volume, place.path + "/"};
   const auto inner = std::ranges::lower_bound(plan.settlements, inside, {}, &Settlement::place);
@@ -65,40 +72,61 @@ bool outlasts_restaging(const Change& change, const Place& place, const Plan& pl
          !inner->place.path.starts_with(inside.path);
 }
 
-// The changes that going back to the plan's `before` would lose.
-void find_later_edits(const Plan& plan, const layer::Snapshot& now, const layer::Snapshot& before,
-                      std::vector<LaterEdit>& edits) {
-  std::optional<layer::Snapshot> restored;
-  if (plan.action == Action::restore) restored.emplace(now.stage(), now.volume(), plan.source);
-  for (const auto& [path, change] : changes_by_path(now)) {
-    const Place place{now.volume(), path};
-    bool is_kept = was_so(change, now, before) || (restored && was_so(change, now, *restored));
-    is_kept |= plan.action == Action::discard && outlasts_restaging(change, place, plan, before.state());
-    if (!is_kept) edits.push_back({shown_path(place), "has been changed in the stage"});
-  }
-}
+// Takes back a discard or a restore, which changed only the stage.
+class StageUndo {
+ public:
+  StageUndo(const store::Stage& stage, const Plan& plan)
+      : plan_(plan),
+        before_(stage, plan.before),
+        restored_(stage, plan.source, as_of_now(stage, plan.source, Purpose::restore)) {}
 
-// Only the stage changes. What is written in the view between the look and the edit makes it start again.
+  // The changes that it would lose.
+  void find_later_edits(const layer::Snapshot& now, std::vector<LaterEdit>& edits) {
+    for (const auto& [path, change] : changes_by_path(now)) {
+      const bool is_kept = plan_.action == Action::discard ? outlasts_restaging(change, now, plan_)
+                                                           : was_so(change, now, before_[now.volume()].state()) ||
+                                                                 was_so(change, now, restored_[now.volume()].state());
+      if (!is_kept) edits.push_back({shown_path({now.volume(), path}), "has been changed in the stage"});
+    }
+  }
+
+  // Throws Overtaken if the view has been written to since `now`, where that matters.
+  layer::Transaction steps(const layer::Snapshot& now, const layer::State& present) {
+    ViewEdit edit(present, now.workspace(), now.data());
+    const auto require_same = [&](const std::string& path) {
+      if (!same_record(now.state().find(path), edit.seen().find(path)) ||
+          (now.state().claim(path) == nullptr) != (edit.seen().claim(path) == nullptr)) {
+        throw Overtaken();
+      }
+    };
+    if (plan_.action == Action::restore) {
+      for (const auto& [path, slot] : edit.view().paths()) require_same(path);
+      now.for_each_entry([&](const std::string& path, const layer::Record&) { require_same(path); });
+      return go_back_to(before_[now.volume()], edit);
+    }
+    for (const Settlement& settlement : settlements_in(plan_, now.volume())) require_same(settlement.place.path);
+    restage(edit, plan_, Plan(), now.volume());
+    return edit.finish();
+  }
+
+ private:
+  const Plan& plan_;
+  // Only for a restore.
+  Snapshots before_;
+  Snapshots restored_;
+};
+
 void undo_in_stage(const store::Stage& stage, const Plan& plan, Session& session, std::vector<LaterEdit>& edits) {
-  Snapshots before(stage, plan.before);
+  StageUndo undo(stage, plan);
   session.retry([&](const Intent::Options&) {
     Snapshots now(stage, session.mark());
-    for (const Volume volume : stage.applied_volumes()) find_later_edits(plan, now[volume], before[volume], edits);
+    for (const Volume volume : stage.applied_volumes()) undo.find_later_edits(now[volume], edits);
     if (!edits.empty()) return;
     for (const Volume volume : stage.applied_volumes()) {
-      session.editor().edit(volume, [&](const layer::State& present) {
-        const layer::State& seen = now[volume].state();
-        if (plan.action == Action::restore) {
-          if (!layer::difference(seen, present).empty()) throw Overtaken();
-          return layer::difference(present, before[volume].state());
-        }
-        for (const Settlement& settlement : settlements_in(plan, volume)) {
-          if (!same_record(shown_at(seen, settlement), shown_at(present, settlement))) throw Overtaken();
-        }
-        return restage(plan, before[volume], present);
-      });
+      session.editor().edit(volume, [&](const layer::State& present) { return undo.steps(now[volume], present); });
     }
     fault_point("restaged");
+    forget_action(stage, plan);
     remove_undo_entry(stage, plan.entry);
     add_to_ledger(stage, plan, true);
   });
@@ -106,16 +134,20 @@ void undo_in_stage(const store::Stage& stage, const Plan& plan, Session& session
 
 }  // namespace
 
-std::optional<UndoReport> undo(const store::Stage& stage, const Feedback& feedback) {
+std::optional<UndoReport> undo(const store::Stage& stage, bool keep_times, const Feedback& feedback) {
   if (!stage.exists()) return std::nullopt;
   Session session(stage, feedback);
   session.editor();
   const std::vector<uint64_t> entries = undo_entries(stage);
   if (entries.empty()) return std::nullopt;
-  const Plan plan = read_plan(undo_entry_directory(stage, entries.back()));
+  const Plan plan = load_plan(stage, undo_entry_directory(stage, entries.back()));
   UndoReport report{plan.action, describe(plan), plan.before, {}, entries.size() - 1};
   session.expect_stale_marks();
-  (plan.action == Action::apply ? undo_apply : undo_in_stage)(stage, plan, session, report.edits);
+  if (plan.action == Action::apply) {
+    undo_apply(stage, plan, keep_times, session, report.edits);
+  } else {
+    undo_in_stage(stage, plan, session, report.edits);
+  }
   return report;
 }
 

@@ -17,7 +17,8 @@ struct UndoReport {
   size_t earlier = 0;            // how many more entries there are
 };
 
-// Takes back the stage's last apply, discard or restore. Nothing if there is none.
-std::optional<UndoReport> undo(const store::Stage& stage, const Feedback& feedback);
+// Takes back the stage's last apply, discard or restore. Nothing if there is none. With `keep_times`, the files
+// that come back to the workspace have their old times, and not the present one.
+std::optional<UndoReport> undo(const store::Stage& stage, bool keep_times, const Feedback& feedback);
 
 }  // namespace stage::stager

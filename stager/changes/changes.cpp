@@ -7,7 +7,6 @@
 
 #include "base/error.h"
 #include "layer/compare.h"
-#include "stager/changes/hard_links.h"
 
 namespace stage::stager {
 namespace {
@@ -51,11 +50,6 @@ class Finder {
     for (size_t at = 0; at < entries_.size(); ++at) {
       if (changed_[at]) changes.push_back(std::move(entries_[at]));
     }
-    for (LinkedName& name : find_linked_names(snapshot_)) {
-      if (equals_workspace(snapshot_, *name.record, name.path, name.present)) continue;
-      changes.push_back(
-          {std::move(name.path), Kind::modified, {}, name.record, snapshot_.attributes(*name.record), name.present});
-    }
     sort_by_path(changes);
     return changes;
   }
@@ -80,7 +74,10 @@ class Finder {
   void gather_entries() {
     entries_.reserve(state_.records().size());
     const auto add = [&](const std::string& path, const Record& record) {
-      entries_.push_back({.path = path, .record = &record, .base = state_.claim(path)});
+      Change& entry = entries_.emplace_back(Change{.path = path, .record = &record, .base = state_.claim(path)});
+      // The names of a hard link share the base of the one by which it was written.
+      const Base* shared = !record.is_directory() && is_at_home(entry) ? state_.claim_of_origin(record) : nullptr;
+      if (shared != nullptr && entry.base != nullptr) entry.base = shared;
     };
     if (const Record* root = state_.record(layer::kRootId)) add("", *root);
     snapshot_.for_each_entry(add);

@@ -48,8 +48,7 @@ struct Change {
 using Changes = std::vector<Change>;
 
 // Every change, sorted by path, each file and directory by itself; `ignored`, `guarded` and `conflict` are left unset.
-// A staged file that equals the workspace's in content, mode and xattrs is none. The unstaged names of a changed hard
-// link are found and included, with no base of their own. Only true moves are renames here.
+// A staged file that equals the workspace's in content, mode and xattrs is none. Only true moves are renames here.
 //  - The kind compares with the base, not with `present`: an added path that has a `present` is either the user's too,
 //    or the old path of a rename. A change of the root's mode or xattrs has the path "".
 //  - Joining or splitting hard links is a change, even if the bytes stay the same.

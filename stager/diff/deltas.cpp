@@ -5,7 +5,6 @@
 
 #include "base/error.h"
 #include "layer/compare.h"
-#include "stager/changes/hard_links.h"
 #include "stager/changes/merge.h"
 #include "stager/changes/selection.h"
 
@@ -129,7 +128,6 @@ void add_paths(const Snapshot& snapshot, std::vector<std::string>& paths) {
   for (const auto& [directory, claims] : snapshot.state().all_claims()) {
     for (const auto& [name, base] : claims) paths.push_back(join(directory, name));
   }
-  for (LinkedName& name : find_linked_names(snapshot)) paths.push_back(std::move(name.path));
 }
 
 // A node that both states have has moved from wherever it has gone missing.

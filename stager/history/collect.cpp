@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/files.h"
 #include "stager/history/checkpoints.h"
+#include "stager/history/past_actions.h"
 #include "stager/history/remove.h"
 #include "stager/history/sweep.h"
 #include "stager/history/undo_history.h"
@@ -40,6 +41,7 @@ void drop_history(const store::Stage& stage, std::optional<int64_t> older_than_m
   }
   remove_marks(editor, stage, old);
   collected.checkpoints += old.size();
+  forget_outlived_actions(stage);
 }
 
 void compact(const store::Stage& stage, Collected& collected) {

@@ -11,12 +11,14 @@
 #include "base/text.h"
 #include "stager/history/checkpoints.h"
 #include "state/fields.h"
+#include "state/record_fields.h"
 
 namespace stage::stager {
 namespace {
 
 constexpr std::string_view kMagic = "stage plan\n";
-constexpr uint64_t kFormat = 1;
+constexpr uint32_t kNanosecondsASecond = 1'000'000'000;
+constexpr uint64_t kFormat = 2;
 
 template <typename T>
 const T* find_at(const std::vector<T>& sorted, const Place& place) {
@@ -33,15 +35,35 @@ void fields(auto& io, Is<Image> auto& v) { io(v.version, v.xattrs, v.target, v.d
 void fields(auto& io, Is<Place> auto& v) { io(v.volume, v.path); }
 void fields(auto& io, Is<Move> auto& v) {
   io(v.place, v.before, v.after, v.in_place, v.keeps_time, v.git_index, v.git_locked, v.scratch, v.twin);
+  io(v.time_rank, v.old_time);
 }
 void fields(auto& io, Is<Settlement> auto& v) {
-  io(v.place, v.record, v.unclaimed_name, v.idle, v.merged, v.taken, v.rest);
+  io(v.place, v.before, v.applied, v.idle, v.merged, v.taken, v.rest);
 }
 // Its lists follow, and can be left unread.
 void fields(auto& io, Is<Plan> auto& v) {
   io(v.action, v.stage, v.time, v.entry, v.changes, v.before, v.source, v.token);
 }
 // clang-format on
+
+namespace {
+
+void read_lists_of_format_1(layer::FieldReader& read, Plan& plan) {
+  uint64_t count = 0;
+  for (read(plan.scratches, plan.locks, count); count > 0; --count) {
+    Move& v = plan.moves.emplace_back();
+    read(v.place, v.before, v.after, v.in_place, v.keeps_time, v.git_index, v.git_locked, v.scratch, v.twin);
+  }
+  for (read(count); count > 0; --count) {
+    Settlement& v = plan.settlements.emplace_back();
+    layer::NodeId record = 0;
+    bool had_no_entry = false;
+    read(v.place, record, had_no_entry, v.idle, v.merged, v.taken, v.rest);
+    if (had_no_entry) v.before.record = layer::Record{.id = record};
+  }
+}
+
+}  // namespace
 
 std::string_view name_of(Action action) {
   constexpr std::array<std::string_view, 4> kNames{"apply", "discard", "restore", "undo"};
@@ -75,19 +97,22 @@ Plan decode_plan(std::string_view bytes, const std::string& path, bool with_list
     if (!bytes.starts_with(kMagic)) Decoder::malformed();
     Decoder frame(bytes.substr(kMagic.size()));
     format = frame.number();
-    if (format != kFormat) Decoder::malformed();
+    if (format == 0 || format > kFormat) Decoder::malformed();
     const uint64_t checksum = frame.number();
     const std::string_view body = frame.text();
     if (hash64(body) != checksum) Decoder::malformed();
     Plan plan;
     layer::FieldReader read(body);
     read(plan);
-    if (with_lists) read(plan.scratches, plan.locks, plan.moves, plan.settlements);
+    plan.leans_on_marks = format == 1;
+    if (with_lists && format == 1) read_lists_of_format_1(read, plan);
+    if (with_lists && format > 1) read(plan.scratches, plan.locks, plan.moves, plan.settlements);
     return plan;
   } catch (const Error&) {
     if (format > kFormat) {
-      throw Error(fmt::format("{} has format {}, and this release reads only {}", printable(path), format, kFormat),
-                  "use the newer release of stage that wrote it");
+      throw Error(
+          fmt::format("{} has format {}, and this release reads only up to {}", printable(path), format, kFormat),
+          "use the newer release of stage that wrote it");
     }
     throw Error(
         fmt::format("{} is damaged", printable(path)),
@@ -100,6 +125,24 @@ Plan decode_plan(std::string_view bytes, const std::string& path, bool with_list
 std::string shown_path(const Place& place) {
   if (place.volume == store::Volume::git) return join(".git", place.path);
   return place.path.empty() ? "." : place.path;
+}
+
+std::span<const Settlement> settlements_in(const Plan& plan, store::Volume volume) {
+  const auto volume_of = [](const Settlement& settlement) { return settlement.place.volume; };
+  return {std::ranges::lower_bound(plan.settlements, volume, {}, volume_of),
+          std::ranges::upper_bound(plan.settlements, volume, {}, volume_of)};
+}
+
+void set_new_times(Plan& plan, Time committed) {
+  for (Move& move : plan.moves) {
+    if (move.time_rank != 0) move.after->version.attributes.mtime = ranked_time(committed, move.time_rank);
+  }
+}
+
+Time ranked_time(Time start, uint32_t rank) {
+  const uint64_t nanoseconds = uint64_t{start.nanoseconds} + rank;
+  return {start.seconds + static_cast<int64_t>(nanoseconds / kNanosecondsASecond),
+          static_cast<uint32_t>(nanoseconds % kNanosecondsASecond)};
 }
 
 }  // namespace stage::stager

@@ -1,10 +1,12 @@
 #pragma once
 
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
 #include "state/record.h"
+#include "state/wanted_view.h"
 #include "store/stage.h"
 
 // What one apply, discard, restore or undo does. It is stored as the intent, and then as the entry in the undo history.
@@ -43,6 +45,9 @@ struct Move {
   uint32_t scratch = 0;     // 0 for the state directory, else one more than an index into Plan::scratches
   // A path in the same volume at which the inode of `before` lives on.
   std::string twin;
+  // Unless it is 0, the file gets a new time once it is in place: see rank_by_age(). It came with `old_time`.
+  uint32_t time_rank = 0;
+  Time old_time;
 
   bool brings_file() const { return after && !in_place && !after->is_directory(); }
   bool takes_file() const { return before && !in_place && !before->is_directory(); }
@@ -54,13 +59,14 @@ struct Move {
 // A path that the stage lets go of.
 struct Settlement {
   Place place;
-  layer::NodeId record = 0;     // what the view showed there, if it was staged
-  bool unclaimed_name = false;  // that is a hard link, which had no entry under this name
-  bool idle = false;            // it was staged, but no change
-  bool merged = false;          // the workspace gets other bytes than the view showed
+  layer::Shown before;                  // what the stage held there, for undo to put back
+  std::optional<layer::Shown> applied;  // with --at: what the checkpoint held
+  bool idle = false;                    // it was staged, but no change
+  bool merged = false;                  // the workspace gets other bytes than the view showed
   // Set if only some hunks were taken: what an apply put in the workspace, and what is to stay staged.
   std::optional<layer::Blob> taken;
   std::optional<layer::Blob> rest;
+  const layer::Shown& source() const { return applied ? *applied : before; }
   bool operator==(const Settlement&) const = default;
 };
 
@@ -75,11 +81,13 @@ struct Plan {
   Time time;
   uint64_t entry = 0;    // its number in the history; for an undo, that of the apply
   uint64_t changes = 0;  // how many the user was told of
-  // The marks: the stage as it was; what was applied or restored; and a token that leaves each volume in the
-  // transaction that settles it, and so tells whether that has happened.
+  // The marks of the stage as it was, and of what was applied or restored. Only a restore needs them to last.
   uint32_t before = 0;
   uint32_t source = 0;
+  // A mark that leaves each volume in the transaction that settles it, and so tells whether that has happened.
   uint32_t token = 0;
+  // Format 1 has only the ids of a settlement's records, which are in the journal at the marks: see load_plan().
+  bool leans_on_marks = false;
   std::vector<Place> scratches;  // the directories that hold a scratch directory
   std::vector<Place> locks;      // the files that git's locks are taken for
   std::vector<Move> moves;       // sorted by place, as are the settlements
@@ -99,5 +107,12 @@ Plan decode_plan(std::string_view bytes, const std::string& path, bool with_list
 
 // As users see it: a path in the git volume starts with ".git", and the root is ".".
 std::string shown_path(const Place& place);
+
+// Those of one volume.
+std::span<const Settlement> settlements_in(const Plan& plan, store::Volume volume);
+// So many nanoseconds later.
+Time ranked_time(Time start, uint32_t rank);
+// Gives the images of the files that get new times those that follow from the time of the plan's commit.
+void set_new_times(Plan& plan, Time committed);
 
 }  // namespace stage::stager

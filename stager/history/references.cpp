@@ -6,6 +6,9 @@
 #include "base/files.h"
 #include "control/client.h"
 #include "journal/journal_reader.h"
+#include "stager/history/past_actions.h"
+#include "stager/history/undo_history.h"
+#include "stager/history/workspace_lock.h"
 
 namespace stage::stager {
 namespace {
@@ -75,6 +78,29 @@ class Lifetimes {
   std::set<uint32_t> standing_;             // positions
 };
 
+// Undo puts back what a plan has settled. Once its entry has expired, a later checkpoint still needs what it applied.
+void add_plan(const std::string& directory, bool can_be_undone, const layer::DataStore& data, References& references) {
+  const auto header = read_header(directory);
+  if (!header || header->leans_on_marks) return;
+  if (!can_be_undone && (header->action != Action::apply || header->source == header->before)) return;
+  const auto add = [&](const layer::Step& step) {
+    Lifetimes use;
+    use.take(step);
+    use.add_to(references, data);
+  };
+  const auto add_shown = [&](const layer::Shown& shown) {
+    if (shown.record) add(layer::Put{*shown.record});
+    if (shown.base) add(layer::Claim{"", *shown.base});
+  };
+  for (const Settlement& settlement : read_plan(directory).settlements) {
+    if (can_be_undone) add_shown(settlement.before);
+    if (settlement.applied) add_shown(*settlement.applied);
+    for (const auto& blob : {settlement.taken, settlement.rest}) {
+      if (blob) add(layer::Put{{.blob = *blob}});
+    }
+  }
+}
+
 }  // namespace
 
 void References::add(const store::Stage& stage) {
@@ -89,6 +115,10 @@ void References::add(const store::Stage& stage) {
     reader.require_sound();
     lifetimes.add_to(*this, data);
   }
+  // In the order in which a plan passes through them.
+  add_plan(intent_directory(stage), true, data, *this);
+  for (const uint64_t entry : undo_entries(stage)) add_plan(undo_entry_directory(stage, entry), true, data, *this);
+  for (const std::string& directory : past_action_directories(stage)) add_plan(directory, false, data, *this);
   // Asked last, since a file passes from the journal to these and never back.
   if (auto server = control::Client::connect(stage)) {
     for (const layer::Step& step : server->nameless_files()) {

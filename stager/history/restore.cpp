@@ -5,15 +5,25 @@
 #include "base/error.h"
 #include "layer/snapshot.h"
 #include "stager/history/checkpoints.h"
+#include "stager/history/new_times.h"
+#include "stager/history/past_actions.h"
 #include "stager/history/undo_history.h"
 
 namespace stage::stager {
+
+layer::Transaction go_back_to(const layer::Snapshot& checkpoint, ViewEdit& edit) {
+  edit.want(checkpoint.state());
+  renew_all_times(edit, checkpoint.volume());
+  return edit.finish();
+}
 
 uint32_t restore(const store::Stage& stage, uint32_t target) {
   control::Editor editor(stage);
   // The workspace's marks are the ones that are listed, so it comes last.
   std::list<layer::Snapshot> wanted;
-  for (const store::Volume volume : stage.applied_volumes()) wanted.emplace_front(stage, volume, target);
+  for (const store::Volume volume : stage.applied_volumes()) {
+    wanted.emplace_front(stage, volume, target, as_of_now(stage, target, Purpose::restore));
+  }
   resolve_ref(stage, ref_of(target));  // Until we held the Editor, gc could remove it.
 
   // This mark covers a crash halfway. But a view is written until it is paused, so there another takes its place,
@@ -24,7 +34,8 @@ uint32_t restore(const store::Stage& stage, uint32_t target) {
   if (editor.is_mounted()) ++before.id;
   for (const layer::Snapshot& snapshot : wanted) {
     editor.edit(snapshot.volume(), [&](const layer::State& present) {
-      layer::Transaction steps = difference(present, snapshot.state());
+      ViewEdit edit(present, snapshot.workspace(), snapshot.data());
+      layer::Transaction steps = go_back_to(snapshot, edit);
       if (before.id == first.id) return steps;
       if (present.epoch() != before.id) throw Error("the stage is being unmounted", "restore it again");
       steps.emplace(steps.begin(), layer::AddMark{before});
@@ -35,7 +46,10 @@ uint32_t restore(const store::Stage& stage, uint32_t target) {
     editor.sync();
     remove_marks(editor, stage, {first.id});
   }
-  record_restore(stage, editor, before.id, target);
+  editor.sync();
+  const Plan plan{Action::restore, stage.name(), Time::now(), next_undo_entry(stage), 0, before.id, target};
+  add_undo_entry(stage, plan);
+  remember_action(stage, plan, undo_entry_directory(stage, plan.entry));
   return before.id;
 }
 

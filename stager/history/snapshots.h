@@ -10,15 +10,17 @@ namespace stage::stager {
 // The volumes of a stage at one mark, or as they are now. Each is read when it is first asked for.
 class Snapshots {
  public:
-  Snapshots(store::Stage stage, std::optional<uint32_t> mark) : stage_(std::move(stage)), mark_(mark) {}
+  Snapshots(store::Stage stage, std::optional<uint32_t> mark, layer::Snapshot::Amendment amend = {})
+      : stage_(std::move(stage)), mark_(mark), amend_(std::move(amend)) {}
 
   const layer::Snapshot& operator[](store::Volume volume) {
-    return read_.try_emplace(volume, stage_, volume, mark_).first->second;
+    return read_.try_emplace(volume, stage_, volume, mark_, amend_).first->second;
   }
 
  private:
   store::Stage stage_;
   std::optional<uint32_t> mark_;
+  layer::Snapshot::Amendment amend_;
   std::map<store::Volume, layer::Snapshot> read_;
 };
 

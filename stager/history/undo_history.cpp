@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "base/files.h"
 #include "base/text.h"
+#include "journal/journal_reader.h"
 #include "stager/history/workspace_lock.h"
 #include "store/catalogue.h"
 
@@ -21,13 +22,38 @@ std::string transit_directory(const store::Stage& stage) {
   return stage.file("undo/transit");
 }
 
-// Nothing for one that is damaged, which only `undo` has to complain of.
-std::optional<Plan> read_header(const store::Stage& stage, uint64_t entry) {
-  try {
-    return read_plan(undo_entry_directory(stage, entry), false);
-  } catch (const Error& error) {
-    if (error.cause() != EIO && error.cause() != ENOENT) throw;
-    return std::nullopt;
+// The state at a mark as it is stored. Empty if the mark is gone.
+layer::State stored_state(const store::Stage& stage, store::Volume volume, uint32_t mark) {
+  layer::State state;
+  const auto is_at_mark = [&] { return !state.marks().empty() && state.marks().back().id == mark; };
+  layer::JournalReader(stage.journal(volume)).read([&](layer::Transaction& transaction, uint64_t) {
+    state.consume(transaction);
+    return !is_at_mark();
+  });
+  return is_at_mark() ? state : layer::State();
+}
+
+// `link` is set for a name of a hard link that had no entry, which format 1 allowed.
+layer::Shown shown_in_format_1(const layer::State& state, const std::string& path, const layer::Record* link) {
+  layer::Shown shown = shown_at(state, path);
+  const layer::Record* record = link != nullptr && !shown.record && !shown.base ? state.record(link->id) : nullptr;
+  if (record == nullptr || !record->origin) return shown;
+  const layer::Base* base = state.claim_of_origin(*record);
+  return {*record, base != nullptr ? *base : layer::Base{record->origin->version}};
+}
+
+void fill_in_from_marks(const store::Stage& stage, Plan& plan) {
+  for (const store::Volume volume : stage.applied_volumes()) {
+    if (settlements_in(plan, volume).empty()) continue;
+    const layer::State before = stored_state(stage, volume, plan.before);
+    const bool is_of_checkpoint = plan.action == Action::apply && plan.source != plan.before;
+    const layer::State source = is_of_checkpoint ? stored_state(stage, volume, plan.source) : layer::State();
+    for (Settlement& settlement : plan.settlements) {
+      if (settlement.place.volume != volume) continue;
+      const layer::Record* link = settlement.before.record ? &*settlement.before.record : nullptr;
+      if (is_of_checkpoint) settlement.applied = shown_in_format_1(source, settlement.place.path, link);
+      settlement.before = shown_in_format_1(before, settlement.place.path, link);
+    }
   }
 }
 
@@ -62,6 +88,22 @@ Plan read_plan(const std::string& directory, bool with_lists) {
   return decode_plan(read_to_end(open_at(AT_FDCWD, path, O_RDONLY).get()), path, with_lists);
 }
 
+std::optional<Plan> read_header(const std::string& directory) {
+  try {
+    return read_plan(directory, false);
+  } catch (const Error& error) {
+    if (error.cause() != EIO && error.cause() != ENOENT) throw;
+    return std::nullopt;
+  }
+}
+
+Plan load_plan(const store::Stage& stage, const std::string& directory) {
+  Plan plan = read_plan(directory);
+  if (plan.leans_on_marks) fill_in_from_marks(stage, plan);
+  if (const auto committed = time_of_commit(directory)) set_new_times(plan, *committed);
+  return plan;
+}
+
 void add_undo_entry(const store::Stage& stage, const Plan& plan) {
   const std::string draft = transit_directory(stage);
   remove_tree(draft);
@@ -85,7 +127,7 @@ uint64_t remove_expired_entries(const store::Stage& stage, size_t coming) {
   uint64_t freed = 0;
   for (size_t at = 0; at < entries.size(); ++at) {
     if (entries.size() - at + coming <= kUndoEntries) {
-      const auto plan = read_header(stage, entries[at]);
+      const auto plan = read_header(undo_entry_directory(stage, entries[at]));
       if (!plan || Time::now().seconds - plan->time.seconds <= kUndoDays * kSecondsADay) break;
     }
     freed += disk_usage(undo_entry_directory(stage, entries[at]));
@@ -97,19 +139,18 @@ uint64_t remove_expired_entries(const store::Stage& stage, size_t coming) {
 std::vector<uint32_t> marks_needed_by_undo(const store::Stage& stage) {
   std::vector<uint32_t> marks;
   for (const uint64_t entry : undo_entries(stage)) {
-    const auto plan = read_header(stage, entry);
-    if (plan) marks.push_back(plan->before);
+    const auto plan = read_header(undo_entry_directory(stage, entry));
+    if (plan && (plan->leans_on_marks || plan->action == Action::restore)) marks.push_back(plan->before);
     if (plan && plan->action == Action::restore) marks.push_back(plan->source);
   }
   std::ranges::sort(marks);
   return marks;
 }
 
-void remove_stale_marks(const store::Stage& stage, const layer::State& present, uint32_t also_needed,
-                        layer::Transaction& steps) {
+void remove_stale_marks(const store::Stage& stage, const layer::State& present, layer::Transaction& steps) {
   const std::vector<uint32_t> needed = marks_needed_by_undo(stage);
   for (const layer::Mark& mark : present.marks()) {
-    if (mark.kind != layer::MarkKind::internal || mark.label != kMarkLabel || mark.id == also_needed) continue;
+    if (mark.kind != layer::MarkKind::internal || mark.label != kMarkLabel) continue;
     if (!std::ranges::binary_search(needed, mark.id)) steps.emplace_back(layer::RemoveMark{mark.id});
   }
 }
@@ -118,16 +159,10 @@ void remove_stale_marks(const store::Stage& stage, control::Editor& editor) {
   for (const store::Volume volume : stage.applied_volumes()) {
     editor.edit(volume, [&](const layer::State& present) {
       layer::Transaction steps;
-      remove_stale_marks(stage, present, 0, steps);
+      remove_stale_marks(stage, present, steps);
       return steps;
     });
   }
-}
-
-void record_restore(const store::Stage& stage, control::Editor& editor, uint32_t before, uint32_t target) {
-  editor.sync();
-  const Plan plan{Action::restore, stage.name(), Time::now(), next_undo_entry(stage), 0, before, target};
-  add_undo_entry(stage, plan);
 }
 
 uint64_t expire_undo_history(const store::Stage& stage, control::Editor& editor) {
@@ -145,18 +180,6 @@ std::optional<Time> time_of_last_apply(const store::Stage& stage) {
     if (const auto time = time_of_commit(undo_entry_directory(stage, *entry))) return time;
   }
   return std::nullopt;
-}
-
-std::vector<Plan> applies_after(const store::Stage& stage, uint32_t mark) {
-  std::vector<Plan> plans;
-  for (const uint64_t entry : undo_entries(stage)) {
-    const auto header = read_header(stage, entry);
-    if (!header) return {};
-    if (header->action == Action::apply && header->before > mark)
-      plans.push_back(read_plan(undo_entry_directory(stage, entry)));
-  }
-  std::ranges::reverse(plans);
-  return plans;
 }
 
 void add_to_ledger(const store::Stage& stage, const Plan& plan, bool undone) {

@@ -10,10 +10,12 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "stager/apply/commit/deferred_signals.h"
+#include "stager/apply/commit/file_times.h"
 #include "stager/apply/commit/git_locks.h"
-#include "stager/apply/commit/relink.h"
 #include "stager/apply/commit/restage.h"
-#include "stager/apply/commit/retire.h"
+#include "stager/history/new_times.h"
+#include "stager/history/past_actions.h"
+#include "stager/history/settle.h"
 #include "stager/history/undo_history.h"
 
 namespace stage::stager {
@@ -24,7 +26,7 @@ using store::Volume;
 }  // namespace
 
 Intent::Intent(const store::Stage& stage, Plan plan, control::Editor* editor)
-    : roots_(stage), plan_(std::move(plan)), editor_(editor), directory_(intent_directory(stage)) {
+    : roots_(stage), data_(stage), plan_(std::move(plan)), editor_(editor), directory_(intent_directory(stage)) {
   make_directories(join(directory_, "files"));
   scratch_.emplace(roots_, join(directory_, "files"), plan_.scratches);
 }
@@ -33,14 +35,14 @@ void Intent::save_plan() const {
   replace_file(join(directory_, "plan"), encode_plan(plan_));
 }
 
-void Intent::carry_out(std::vector<Draft> drafts, Snapshots& source, const Options& options) {
+void Intent::carry_out(std::vector<Draft> drafts, const Options& options) {
   const std::string_view verb = name_of(plan_.action);
   at_rest_ = true;
   std::optional<DeferredSignals> deferred;
   try {
     prepare(drafts, options);
     deferred.emplace();  // Ctrl-C would leave the workspace halfway until the next command.
-    move_and_settle(source);
+    move_and_settle();
   } catch (const Error& error) {
     if (!time_of_commit(directory_)) {
       std::string rescued;
@@ -58,7 +60,7 @@ void Intent::carry_out(std::vector<Draft> drafts, Snapshots& source, const Optio
     }
   }
   try {
-    finish(source);
+    finish();
   } catch (const Error& error) {
     throw Error(fmt::format("{}; the {} has reached the workspace, but is not finished", error.what(), verb),
                 "nothing is lost: the next stage command finishes it");
@@ -84,6 +86,7 @@ void Intent::prepare(std::vector<Draft>& drafts, const Options& options) {
 
   plan_.locks = std::move(locks);
   plan_.settlements = std::move(settlements);
+  plan_new_times(drafts, roots_);
   plan_.moves.reserve(drafts.size());
   for (Draft& draft : drafts) plan_.moves.push_back(std::move(draft.move));
   drafts = {};
@@ -94,57 +97,92 @@ void Intent::prepare(std::vector<Draft>& drafts, const Options& options) {
   fault_point("intent-recorded");
 }
 
-void Intent::move_and_settle(Snapshots& source) {
-  source[Volume::workspace];  // Read before the view is paused.
+void Intent::move_and_settle() {
   editor_->edit(Volume::workspace, [&](const layer::State& present) {
+    ViewEdit edit(present, roots_[Volume::workspace], data_);
     Mover mover(plan_, roots_, *scratch_);
     try {
-      origins_->preserve(Volume::workspace, present);
+      origins_->preserve(Volume::workspace, edit.seen());
       take_git_locks(plan_.locks, roots_);
       fault_point("locked");
       at_rest_ = false;
       mover.advance();
       scratch_->sync();
-      open_at(AT_FDCWD, join(directory_, "committed"), O_WRONLY | O_CREAT);
+      commit();
     } catch (const Error&) {
       // Here, so that no program in the view sees the moves that were made.
       if (!at_rest_) retreat(mover);
       release_git_locks(plan_.locks, roots_);
       throw;
     }
-    return settle(Volume::workspace, source, present);
+    return settle(Volume::workspace, edit);
   });
   settled_.insert(Volume::workspace);
 }
 
-layer::Transaction Intent::settle(Volume volume, Snapshots& source, const layer::State& present) {
+// The time of this file is the first of the new times. The kernel would give it that of the last tick of its clock.
+void Intent::commit() {
+  const Fd committed = open_at(AT_FDCWD, join(directory_, "committed"), O_WRONLY | O_CREAT);
+  const Time now = Time::now();
+  give_times(committed.get(), {.atime = now, .mtime = now}, directory_);
+}
+
+bool Intent::is_settled(const layer::State& present) const {
+  return std::ranges::count(present.marks(), plan_.token, &layer::Mark::id) == 0;
+}
+
+control::Edit Intent::settle(Volume volume, ViewEdit& edit) {
   const store::Stage& stage = roots_.stage();
-  if (std::ranges::count(present.marks(), plan_.token, &layer::Mark::id) == 0) return {};
   sync_directory(directory_);
   fault_point("committed");
   release_git_locks(plan_.locks, roots_);
   drop_extra_links();
-
-  layer::Transaction steps;
+  roots_.forget_directories();
+  set_new_times(plan_, *time_of_commit(directory_));
+  if (volume == Volume::workspace) give_new_times(plan_, roots_);
   if (plan_.action == Action::apply) {
-    steps = retire(plan_, source[volume], present);
-    keep_names_linked(steps, plan_, plan_, source[volume], present);
+    take_in_apply(edit, plan_, volume, stage);
   } else {
-    const Plan applied = read_plan(undo_entry_directory(stage, plan_.entry));
-    steps = restage(applied, source[volume], present);
-    keep_names_linked(steps, plan_, applied, source[volume], present);
+    restage(edit, taken_back(), plan_, volume);
   }
-  forget_opened_versions(steps, plan_, volume, present);
-  remove_stale_marks(stage, present, plan_.before, steps);
-  return steps;
+  control::Edit settled{edit.finish()};
+  for (const Move& move : plan_.moves) {
+    if (move.place.volume == volume && !move.in_place) settled.moved_paths.push_back(move.place.path);
+  }
+  remove_stale_marks(stage, edit.seen(), settled.steps);
+  return settled;
 }
 
-void Intent::finish(Snapshots& source) {
+const Plan& Intent::taken_back() {
+  if (!taken_back_) taken_back_ = load_plan(roots_.stage(), undo_entry_directory(roots_.stage(), plan_.entry));
+  return *taken_back_;
+}
+
+void take_in_apply(ViewEdit& edit, const Plan& plan, Volume volume, const store::Stage& stage) {
+  const Kinship kinship{.has_let_go = let_go_between(stage, plan.source, UINT32_MAX)};
+  settle_apply(edit.view(), plan, volume, kinship, edit.workspace(), edit.data());
+  keep_later_times(edit, plan, volume);
+  // What was given up shows the workspace's bytes again. A merge has a new time there already, unless they are its own.
+  std::vector<std::string> given_up;
+  for (const Settlement& settlement : settlements_in(plan, volume)) {
+    const Move* move = plan.move_at(settlement.place);
+    const bool is_renewed = move != nullptr && (move->time_rank != 0 || !settlement.merged);
+    if (settlement.idle || is_renewed || edit.view().is_staged(settlement.place.path)) continue;
+    if (gets_other_bytes(edit, settlement.place.path)) given_up.push_back(settlement.place.path);
+  }
+  renew_times(edit, volume, given_up);
+}
+
+void Intent::finish() {
   const store::Stage& stage = roots_.stage();
   if (editor_ != nullptr) {
     for (const Volume volume : stage.applied_volumes()) {
       if (settled_.contains(volume)) continue;
-      editor_->edit(volume, [&](const layer::State& present) { return settle(volume, source, present); });
+      editor_->edit(volume, [&](const layer::State& present) {
+        if (is_settled(present)) return control::Edit();
+        ViewEdit edit(present, roots_[volume], data_, ViewEdit::Workspace::already_changed);
+        return settle(volume, edit);
+      });
     }
   }
   fault_point("settled");
@@ -155,12 +193,17 @@ void Intent::finish(Snapshots& source) {
   const std::string entry = undo_entry_directory(stage, plan_.entry);
   if (editor_ == nullptr) return discard_directory();
   if (plan_.action == Action::apply) {
+    remember_action(stage, plan_, directory_);
     make_directories(std::string(parent_of(entry)));
     check(rename(directory_.c_str(), entry.c_str()), "add to the undo history");
     add_to_ledger(stage, plan_, false);
     return;
   }
-  if (exists(entry)) add_to_ledger(stage, read_plan(entry), true);
+  if (exists(entry)) {
+    remember_new_times(stage, plan_);
+    forget_action(stage, taken_back());
+    add_to_ledger(stage, taken_back(), true);
+  }
   remove_undo_entry(stage, plan_.entry);
   discard_directory();
 }

@@ -10,7 +10,7 @@
 #include "stager/apply/commit/mover.h"
 #include "stager/apply/commit/origins.h"
 #include "stager/apply/commit/prepare.h"
-#include "stager/history/snapshots.h"
+#include "stager/history/view_edit.h"
 #include "stager/history/workspace_lock.h"
 
 namespace stage::stager {
@@ -26,26 +26,31 @@ class Intent {
     Progress progress;
     bool avoid_state_directory = false;
   };
-  // Prepares the files, moves them and settles the stage, with the Snapshots at the plan's `source`. If it throws, the
+  // Prepares the files, moves them and settles the stage. If it throws, the
   // workspace is as it was, unless the Error says otherwise.
-  void carry_out(std::vector<Draft> drafts, Snapshots& source, const Options& options);
+  void carry_out(std::vector<Draft> drafts, const Options& options);
 
   // After a kill: one or the other. The second returns a sentence on what it had to rescue, or "".
-  void finish(Snapshots& source);
+  void finish();
   std::string roll_back();
 
  private:
   void save_plan() const;
   void prepare(std::vector<Draft>& drafts, const Options& options);
-  void move_and_settle(Snapshots& source);
-  layer::Transaction settle(store::Volume volume, Snapshots& source, const layer::State& present);
+  void move_and_settle();
+  void commit();
+  bool is_settled(const layer::State& present) const;
+  control::Edit settle(store::Volume volume, ViewEdit& edit);
+  const Plan& taken_back();
   void drop_extra_links() const;
   void retreat(Mover& mover);
   void rescue(size_t index, const std::string& slot);
   void discard_directory() const;
 
   Roots roots_;
+  layer::DataStore data_;
   Plan plan_;
+  std::optional<Plan> taken_back_;  // the apply, if this is its undo
   control::Editor* editor_;
   std::string directory_;
   std::optional<Scratch> scratch_;
@@ -54,5 +59,8 @@ class Intent {
   bool at_rest_ = false;  // it is known that no move is in effect
   std::vector<std::string> rescued_;
 };
+
+// What an apply makes of the stage itself, once its moves are made.
+void take_in_apply(ViewEdit& edit, const Plan& plan, store::Volume volume, const store::Stage& stage);
 
 }  // namespace stage::stager

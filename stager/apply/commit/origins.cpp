@@ -8,6 +8,8 @@
 #include "base/files.h"
 #include "control/editor.h"
 #include "journal/journal_reader.h"
+#include "stager/history/undo_history.h"
+#include "state/expansion.h"
 
 namespace stage::stager {
 namespace {
@@ -67,14 +69,18 @@ std::vector<layer::Origin> borrowed_by(const store::Stage& stage, store::Volume 
     for (const layer::Step& step : transaction) std::visit(borrowings, step);
     return true;
   });
-  return borrowings.origins();
-}
-
-bool has_moved_directory(const layer::State& state) {
-  return std::ranges::any_of(state.records(), [&](const auto& entry) {
-    const layer::Record& record = entry.second;
-    return record.is_directory() && record.borrows() && state.find(record.origin->path) != &record;
-  });
+  std::vector<layer::Origin> origins = borrowings.origins();
+  // What a discard dropped may be staged again. An apply is undone only once its own moves are.
+  for (const uint64_t entry : undo_entries(stage)) {
+    const auto header = read_header(undo_entry_directory(stage, entry));
+    if (!header || header->action != Action::discard) continue;
+    const Plan plan = read_plan(undo_entry_directory(stage, entry));
+    for (const Settlement& settlement : settlements_in(plan, volume)) {
+      const auto& record = settlement.before.record;
+      if (record && record->borrows() && paths.contains(record->origin->path)) origins.push_back(*record->origin);
+    }
+  }
+  return origins;
 }
 
 void expand_sibling(const store::Stage& sibling, store::Volume volume) {
@@ -82,7 +88,7 @@ void expand_sibling(const store::Stage& sibling, store::Volume volume) {
   layer::JournalReader reader(sibling.journal(volume));
   reader.catch_up(state);
   // A damaged journal takes no edit, and must not stand in the way of the other stages.
-  if (reader.scan().damage || !has_moved_directory(state)) return;
+  if (reader.scan().damage || !is_expandable(state)) return;
   control::Editor(sibling).edit(volume, [](const layer::State&) { return layer::Transaction(); });
 }
 

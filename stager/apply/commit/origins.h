@@ -11,7 +11,7 @@
 
 namespace stage::stager {
 
-// Has the other stages of the workspace expand their moved directories, so that they borrow only files.
+// Has the other stages of the workspace expand their moved directories and hard links, while those are still there.
 void expand_siblings(const store::Stage& own);
 
 // Copies into the data store the files that some moves displace and that are still borrowed. The copies are not yet

@@ -17,6 +17,7 @@ struct Source {
   std::optional<std::string> history_inode;    // the same in the state directory
   std::optional<std::string> bytes;
   std::function<std::optional<layer::Content>()> content;
+  bool has_other_bytes = false;  // than its path has had, so that it is to get a new time
 };
 
 // A plan in the making. The moves need not be in order yet.

@@ -27,10 +27,10 @@ std::optional<std::string> recover_locked(const store::Stage& stage) {
   const std::string verb(name_of(plan.action));
   std::optional<control::Editor> editor;
   if (owner.exists()) editor.emplace(owner);
-  Snapshots source(owner, plan.source);
+  if (owner.exists()) plan = load_plan(owner, directory);
   Intent intent(owner, std::move(plan), editor ? &*editor : nullptr);
   if (time_of_commit(directory)) {
-    intent.finish(source);
+    intent.finish();
     return fmt::format("finished {}: the workspace is as after the {}", what, verb);
   }
   const std::string rescued = intent.roll_back();

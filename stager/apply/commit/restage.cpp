@@ -1,112 +1,124 @@
 #include "stager/apply/commit/restage.h"
 
 #include <unordered_map>
-#include <unordered_set>
 
+#include "base/text.h"
+#include "data/workspace_lower.h"
 #include "layer/compare.h"
-#include "stager/apply/commit/images.h"
-#include "stager/apply/commit/retire.h"
-#include "stager/apply/commit/rewrite.h"
+#include "stager/history/new_times.h"
+#include "stager/history/settle.h"
+#include "state/normal_form.h"
 
 namespace stage::stager {
 namespace {
 
 using layer::Base;
 using layer::Record;
-using layer::State;
 using layer::Version;
-
-// A base whose version no file has, so that only its digest can match: the workspace never held its bytes.
-bool is_virtual(const Base& base) {
-  return base.version.attributes.ctime == Time{};
-}
-
-// The version that a file has now, if the move displaced it at version `then` and it is back.
-std::optional<Version> version_back(const Move* move, const Version& then, const layer::Workspace& workspace) {
-  if (move == nullptr || !move->before || !then.untouched_in(move->before->version)) return std::nullopt;
-  auto live = workspace.stat(move->place.path);
-  if (live && !move->before->is_directory() && !looks_unedited(move->before->attributes(), live->attributes)) {
-    live.reset();
-  }
-  return live;
-}
 
 class Restaging {
  public:
-  Restaging(const Plan& plan, const layer::Snapshot& before, const State& present)
-      : plan_(plan),
-        before_(before),
-        present_(present),
-        workspace_(before.workspace()),
-        rewrite_(present, workspace_, before.data()) {}
+  Restaging(ViewEdit& edit, const Plan& plan, const Plan& undo, store::Volume volume)
+      : edit_(edit), view_(edit.view()), plan_(plan), undo_(undo), volume_(volume), area_(edit.data()) {}
 
-  layer::Transaction run() {
-    pin_borrowed_attributes(rewrite_, plan_, before_.volume(), &Move::after);
-    for (const Settlement& settlement : settlements_in(plan_, before_.volume())) {
-      const std::string& path = settlement.place.path;
-      const Record* staged = present_.find(path);
-      const bool on_the_way = staged != nullptr && staged->is_directory() && staged->borrows();
-      const bool staged_anew = staged != nullptr ? !on_the_way && !present_.is_hollow(*staged, path)
-                                                 : !path.empty() && !shows_workspace(present_, path);
-      if (staged_anew && (plan_.action == Action::apply || settlement.idle)) {
-        keep_staged(settlement);
+  void run() {
+    pin_borrowed_attributes(view_, plan_, volume_, &Move::after);
+    std::vector<const Settlement*> restored;
+    for (const Settlement& settlement : settlements_in(plan_, volume_)) {
+      if (is_staged_anew(settlement)) {
+        keep(settlement);
       } else {
-        restore(settlement, on_the_way ? staged : nullptr);
+        restored.push_back(&settlement);
       }
     }
-    restore_nameless_links();
-    return rewrite_.finish();
+    // The files that make way go first, so that their ids are free.
+    for (const Settlement* settlement : restored) make_way(*settlement);
+    for (const Settlement* settlement : restored) restore(*settlement);
+    follow_new_times(view_, undo_, volume_, edit_.workspace());
+    area_.sync();
+    if (plan_.action == Action::apply) return renew_times(edit_, volume_, with_other_bytes_);
+    renew_all_times(edit_, volume_);
   }
 
  private:
-  const Move* move_at(const std::string& path) const { return plan_.move_at({before_.volume(), path}); }
+  const Move* move_at(const std::string& path) const { return plan_.move_at({volume_, path}); }
+
+  // The file that an apply brought to a path which is not staged, if the stage has since changed or named it elsewhere.
+  const Record* later_link(const Settlement& settlement) const {
+    const Move* move = move_at(settlement.place.path);
+    const Record* old = record_of(settlement.before);
+    if (plan_.action != Action::apply || old == nullptr || old->is_directory()) return nullptr;
+    const bool is_brought = move != nullptr && move->brings_file();
+    if (!is_brought && !old->origin) return nullptr;
+    const Record* link =
+        edit_.seen().record_of_link((is_brought ? move->after->version : old->origin->version).identity);
+    const Record* later = link != nullptr ? view_.record(link->id) : nullptr;
+    return later != nullptr && !view_.names_of(later->id).empty() ? later : nullptr;
+  }
+
+  // True if the stage holds other work at the path than the plan left there.
+  bool is_staged_anew(const Settlement& settlement) const {
+    const std::string& path = settlement.place.path;
+    const Record* shown = edit_.seen().find(path);
+    if (plan_.action == Action::discard && !settlement.idle) return false;  // The caller has seen to that.
+    if (shown == nullptr) return !path.empty() && !shows_workspace(edit_.seen(), path);
+    if (shown->is_directory()) return !shown->borrows() || shown->origin->path != path;
+    if (settlement.rest && shown->blob == *settlement.rest) return false;
+    return !only_follows(*shown, path) || view_.names_of(shown->id).size() > 1;
+  }
 
   // The file is back, but maybe as a copy, and with a new ctime for sure.
   Version rebased(const std::string& path, const Version& then) const {
     const Move* move = move_at(path);
-    if (const auto back = version_back(move, then, workspace_)) return *back;
-    Version version = then;
-    if (move != nullptr && move->before && move->before->version.identity == then.identity) {
-      if (const auto live = workspace_.stat(path)) version.identity = live->identity;
-    }
-    return version;
+    const Move* back = undo_.move_at({volume_, path});
+    if (move == nullptr || !move->before || back == nullptr || !back->after) return then;
+    const Version& displaced = move->before->version;
+    if (displaced.identity != then.identity) return then;
+    const Version now = version_after(*back, edit_.workspace());
+    if (move->before->is_directory()) return {now.identity, then.attributes};
+    const bool was_unedited = then.untouched_in(displaced) ||
+                              (displaced.attributes.links > 1 && looks_unedited(then.attributes, displaced.attributes));
+    return was_unedited ? now : Version{now.identity, then.attributes};
   }
 
-  std::optional<Base> old_base(const std::string& path) {
-    const Base* claim = before_.state().claim(path);
-    if (claim == nullptr) return std::nullopt;
-    Base base = *claim;
-    base.version = rebased(path, base.version);
-    if (claim->version.attributes.links > 1) linked_inodes_.insert(claim->version.identity.inode);
+  std::optional<Base> old_base(const Settlement& settlement) const {
+    std::optional<Base> base = settlement.before.base;
+    if (base) base->version = rebased(settlement.place.path, base->version);
     return base;
   }
 
   Base fresh_base(const std::string& path, const Version& live) {
-    return rewrite_.base_of(path, live, workspace_content(workspace_, path));
+    if (S_ISLNK(live.attributes.mode)) return {live, digest_of(edit_.workspace().read_link(path))};
+    const auto content = workspace_content(edit_.workspace(), path);
+    if (!content || content->size > kLargestText) return {live};
+    return base_of_blob(live, area_.pack(content->read_all()), edit_.data());
   }
 
-  void restore(const Settlement& settlement, const Record* on_the_way) {
+  void keep(const Settlement& settlement) {
     const std::string& path = settlement.place.path;
-    const Record* old = shown_at(before_.state(), settlement);
-    std::optional<Base> base = old_base(path);
-    if (old == nullptr && on_the_way != nullptr && holds_changes(*on_the_way, path)) return;
-    if (old == nullptr) {
-      rewrite_.unstage(path);
-    } else if (old->is_directory()) {
-      rewrite_.stage_directory(path, directory_record(*old, on_the_way));
-      if (const auto live = workspace_.stat(path); live && S_ISDIR(live->attributes.mode)) return;
-    } else {
-      const Record* later = later_link(path);
-      rewrite_.stage(path, later != nullptr ? *rewrite_.state().record(later->id) : with_later_times(*old, path));
-      const auto live = base || before_.state().find(path) != nullptr ? std::nullopt : workspace_.stat(path);
-      if (live) base = fresh_base(path, *live);
+    const Move* move = move_at(path);
+    if (move == nullptr || undo_.move_at(settlement.place) == nullptr) return;
+    const Base* claim = view_.base_at(path);
+    const auto live = edit_.workspace().stat(path);
+    std::optional<Base> base = old_base(settlement);
+    // What is staged on top of a merge has the user's lines in it.
+    const bool has_their_lines = settlement.merged && claim != nullptr && !was_never_in_workspace(*claim);
+    if (live && (has_their_lines || !base)) {
+      const bool was_rival = !base && !has_their_lines && move->takes_file();  // The user had added it too.
+      base = fresh_base(path, *live);
+      base->overtaken = was_rival;
     }
-    if (old == nullptr && base) rewrite_.clear(path);
-    rewrite_.claim(path, base);
-  }
-
-  bool holds_changes(const Record& directory, const std::string& path) const {
-    return !present_.is_hollow(directory, path) && workspace_.directory(path) != nullptr;
+    if (base && claim != nullptr) base->overtaken |= claim->overtaken;
+    view_.set_base(path, base);
+    const Record* shown = view_.record_at(path);
+    const Record* old = record_of(settlement.before);
+    // With --at or -p it never left the stage, and comes from where it came from before.
+    if (shown != nullptr && old != nullptr && shown->id == old->id && !shown->borrows()) {
+      Record record = *shown;
+      record.origin = with_rebased_origin(*old).origin;
+      record.own &= ~layer::kNamesKnown;
+      view_.put(std::move(record));
+    }
   }
 
   Record with_rebased_origin(Record record) const {
@@ -114,102 +126,122 @@ class Restaging {
     return record;
   }
 
-  Record directory_record(const Record& old, const Record* on_the_way) const {
-    Record record = with_rebased_origin(old);
-    if (on_the_way == nullptr) return record;
-    if (on_the_way->owns(layer::kOwnMode)) record.attributes.mode = on_the_way->attributes.mode;
-    if (on_the_way->owns(layer::kOwnXattrs)) record.xattrs = on_the_way->xattrs;
-    record.own |= on_the_way->own & (layer::kOwnMode | layer::kOwnXattrs);
-    return record;
+  void make_way(const Settlement& settlement) {
+    const Record* shown = view_.record_at(settlement.place.path);
+    if (shown != nullptr && !shown->is_directory()) view_.hide(settlement.place.path);
   }
 
-  // The record of a hard link that the apply brought here, and that has been staged under another name since.
-  const Record* later_link(const std::string& path) const {
-    const Move* move = move_at(path);
-    if (move == nullptr || !move->brings_file()) return nullptr;
-    Version linked = move->after->version;
-    linked.attributes.links = 2;
-    return present_.match(linked).record;
-  }
-
-  Record file_record(const Record& old) {
-    Record record = with_rebased_origin(old);
-    const auto [known, is_new] = ids_.emplace(old.id, old.id);
-    const Record* rival = present_.record(old.id);
-    if (is_new && rival != nullptr && plan_.action == Action::apply && !same_record(rival, &old)) {
-      known->second = rewrite_.state().next_id();
+  // False if the stage has since deleted a directory above the path, or put a file in its place.
+  bool has_room(std::string_view path) const {
+    for (std::string_view above = parent_of(path); !above.empty(); above = parent_of(above)) {
+      if (const Record* record = view_.record_at(above)) return record->is_directory();
+      if (view_.base_at(above) != nullptr) return false;
     }
-    record.id = known->second;
-    return record;
+    return true;
   }
 
-  // A file that has only been touched since counts as not staged anew, yet keeps that time.
-  Record with_later_times(const Record& old, const std::string& path) {
-    Record record = file_record(old);
-    const Record* touched = plan_.action == Action::apply ? present_.find(path) : nullptr;
-    if (touched == nullptr || touched->is_directory() || !touched->owns(layer::kOwnMtime)) return record;
-    record.attributes.mtime = touched->attributes.mtime;
-    record.own |= layer::kOwnMtime;
-    return record;
+  bool holds_work(const std::string& directory) const {
+    const std::string prefix = directory + "/";
+    for (auto inner = view_.paths().lower_bound(prefix); inner != view_.paths().end(); ++inner) {
+      if (!inner->first.starts_with(prefix)) break;
+      const Record* record = view_.record(inner->second.record);
+      if (record != nullptr && !only_follows(*record, inner->first)) return true;
+    }
+    return false;
   }
 
-  void keep_staged(const Settlement& settlement) {
+  void restore(const Settlement& settlement) {
     const std::string& path = settlement.place.path;
-    const Move* move = move_at(path);
-    if (move == nullptr) return;
-    const Base* claim = present_.claim(path);
-    const auto live = workspace_.stat(path);
-    std::optional<Base> base = old_base(path);
-    // What is staged on top of a merge has the user's lines in it.
-    const bool has_their_lines = settlement.merged && claim != nullptr && !is_virtual(*claim);
-    if (live && (has_their_lines || !base)) {
-      // A file that the user had added too was never the stage's base.
-      const bool was_rival = !base && !has_their_lines && move->takes_file() && !settlement.unclaimed_name;
-      base = fresh_base(path, *live);
-      base->overtaken = was_rival;
+    const Record* old = record_of(settlement.before);
+    if (old != nullptr && !has_room(path)) return;
+    if (old != nullptr && old->is_directory()) {
+      restore_directory(path, *old);
+    } else {
+      if (view_.record_at(path) != nullptr && holds_work(path)) return;
+      clear_tree(path);
+      if (old != nullptr) restore_file(settlement, *old);
     }
-    if (base && claim != nullptr) base->overtaken |= claim->overtaken;
-    const Record* staged = present_.find(path);
-    if (staged != nullptr && staged->is_directory() && move->before && move->before->is_directory()) {
-      return rewrite_.stage_directory(path, *staged);
-    }
-    rewrite_.claim(path, base);
+    if (!path.empty()) view_.set_base(path, old_base(settlement));
   }
 
-  void restore_nameless_links() {
-    if (linked_inodes_.empty()) return;
-    for (const auto& [id, record] : before_.state().records()) {
-      if (record.is_directory() || !record.origin || ids_.contains(id)) continue;
-      const Record* staged = present_.record(id);
-      const bool is_free = staged == nullptr || (plan_.action == Action::discard && staged->blob == record.blob);
-      if (is_free && linked_inodes_.contains(record.origin->version.identity.inode)) {
-        rewrite_.put(with_rebased_origin(record));
-      }
+  // Of a directory that holds no work, and is to go.
+  void clear_tree(const std::string& path) {
+    if (view_.record_at(path) == nullptr) return;
+    const std::string prefix = path + "/";
+    for (auto inner = view_.paths().lower_bound(prefix); inner != view_.paths().end(); ++inner) {
+      if (!inner->first.starts_with(prefix)) break;
+      if (inner->second.record != 0) view_.follow(inner->first);
     }
+    view_.hide(path);
   }
 
+  void restore_directory(const std::string& path, const Record& old) {
+    Record record = with_rebased_origin(old);
+    const Record* shown = view_.record_at(path);
+    if (shown != nullptr && shown->is_directory()) {
+      record.id = shown->id;
+      if (shown->owns(layer::kOwnMode)) record.attributes.mode = shown->attributes.mode;
+      if (shown->owns(layer::kOwnXattrs)) record.xattrs = shown->xattrs;
+      record.own |= shown->own & (layer::kOwnMode | layer::kOwnXattrs);
+    } else if (view_.record(record.id) != nullptr) {
+      record.id = view_.new_id();
+    }
+    // Since then, the stage may have moved the directory that this one borrowed from.
+    const Record* rival = record.borrows() ? edit_.seen().borrower_of(record.origin->path) : nullptr;
+    if (rival != nullptr && edit_.seen().find(record.origin->path) != rival && rival->id != record.id) {
+      record = without_borrowing(record, layer::WorkspaceLower(edit_.workspace(), edit_.data()));
+    }
+    view_.show(path, std::move(record));
+  }
+
+  void restore_file(const Settlement& settlement, const Record& old) {
+    const std::string& path = settlement.place.path;
+    const auto [known, is_new] = ids_.try_emplace(old.id, old.id);
+    if (!is_new) return view_.show(path, *view_.record(known->second));
+    const Record* later = later_link(settlement);
+    const Record* rival = view_.record(old.id);
+    if (later == nullptr && same_record(rival, &old)) later = rival;
+    Record record = later != nullptr ? *later : with_rebased_origin(old);
+    if (later == nullptr && rival != nullptr && !view_.names_of(old.id).empty()) record.id = view_.new_id();
+    // A file that has only been touched since keeps that time.
+    const Record* touched = edit_.seen().find(path);
+    if (plan_.action == Action::apply && touched != nullptr && touched->is_file() && touched->borrows() &&
+        touched->owns(layer::kOwnMtime)) {
+      record.attributes.mtime = touched->attributes.mtime;
+      record.own |= layer::kOwnMtime;
+    }
+    if (settlement.merged || settlement.rest || (!settlement.idle && move_at(path) == nullptr)) {
+      with_other_bytes_.push_back(path);
+    }
+    known->second = record.id;
+    view_.show(path, std::move(record));
+  }
+
+  ViewEdit& edit_;
+  layer::WantedView& view_;
   const Plan& plan_;
-  const layer::Snapshot& before_;
-  const State& present_;
-  const layer::Workspace& workspace_;
-  Rewrite rewrite_;
+  const Plan& undo_;
+  const store::Volume volume_;
+  layer::Area area_;
   std::unordered_map<layer::NodeId, layer::NodeId> ids_;  // of the files restored: then, and now
-  std::unordered_set<uint64_t> linked_inodes_;            // of the claims restored
+  std::vector<std::string> with_other_bytes_;             // than the view has shown since the apply
 };
 
 }  // namespace
 
-layer::Transaction restage(const Plan& plan, const layer::Snapshot& before, const State& present) {
-  return Restaging(plan, before, present).run();
+void restage(ViewEdit& edit, const Plan& taken_back, const Plan& undo, store::Volume volume) {
+  Restaging(edit, taken_back, undo, volume).run();
 }
 
 layer::Transaction refresh_bases(const Plan& plan, const layer::Workspace& workspace, store::Volume volume,
-                                 const State& present) {
+                                 const layer::State& present) {
   layer::Transaction steps;
   for (const Move& move : plan.moves) {
     const Base* claim = move.place.volume == volume && move.takes_file() ? present.claim(move.place.path) : nullptr;
-    const auto back = claim != nullptr ? version_back(&move, claim->version, workspace) : std::nullopt;
+    if (claim == nullptr || !claim->version.untouched_in(move.before->version)) continue;
+    const auto back = workspace.stat(move.place.path);
     if (!back || back->identity != claim->version.identity || back->untouched_in(claim->version)) continue;
+    if (!looks_unedited(move.before->attributes(), back->attributes)) continue;
     Base base = *claim;
     base.version = *back;
     steps.emplace_back(layer::Claim{move.place.path, base});

@@ -1,14 +1,14 @@
 #pragma once
 
-#include "layer/snapshot.h"
 #include "stager/history/plan.h"
+#include "stager/history/view_edit.h"
 
-// What becomes of the stage when a plan is taken back.
+// What becomes of the stage when an apply or a discard is taken back.
 namespace stage::stager {
 
-// After an apply has been taken back, or for a discard: stages each settled path again as `before` had it. One that has
-// been staged anew since stays, on its old base.
-layer::Transaction restage(const Plan& plan, const layer::Snapshot& before, const layer::State& present);
+// Stages each path that `taken_back` settled as it was before. One that has been staged anew since stays, on its old
+// base. `undo` has the moves that took an apply back, and none for a discard.
+void restage(ViewEdit& edit, const Plan& taken_back, const Plan& undo, store::Volume volume);
 
 // After the moves of an apply have been rolled back: has the bases of the files that went and came back match again.
 layer::Transaction refresh_bases(const Plan& plan, const layer::Workspace& workspace, store::Volume volume,

@@ -39,9 +39,10 @@ struct Question {
 struct Answer {
   enum class Choice { no, yes, some };
   Choice choice = Choice::no;
-  // For `some`: `before` with the chosen hunks, which an apply may get edited; and with the others.
+  // For `some`: `before` with the chosen hunks, which an apply may get edited; with the others; and with both.
   std::string with_chosen;
   std::string with_others;
+  std::string with_all;
 };
 
 using Chooser = std::function<Answer(const Question& question)>;

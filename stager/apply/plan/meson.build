@@ -1,7 +1,6 @@
 plan_lib = static_library('plan',
   'choose.cpp',
   'conflicts.cpp',
-  'earlier_applies.cpp',
   'git_unit.cpp',
   'resolve.cpp',
   'sources.cpp',

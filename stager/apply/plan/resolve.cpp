@@ -8,7 +8,6 @@
 #include "base/text.h"
 #include "layer/compare.h"
 #include "stager/apply/plan/sources.h"
-#include "stager/changes/hard_links.h"
 
 namespace stage::stager {
 namespace {
@@ -79,11 +78,6 @@ class Resolver {
     const Target& source = target_.moved_from != nullptr ? *target_.moved_from : target_;
     if (&source == &target_ && target_.moved_to != nullptr) return;
     base_ = source.base;
-    if (base_ == nullptr && record->origin && source.present &&
-        source.present->identity == record->origin->version.identity) {
-      // A name of a hard link that the stage never used.
-      base_ = &implied_base_.emplace(base_of_origin(snapshot_.state(), *record));
-    }
     if (base_ != nullptr && type_of(base_->version) == (record->attributes.mode & S_IFMT)) ancestor_ = &source;
   }
 
@@ -261,8 +255,7 @@ class Resolver {
 
   const Target* ancestor_ = nullptr;
   const Base* base_ = nullptr;  // the ancestor's
-  std::optional<Base> implied_base_;
-  bool rival_ = false;  // the workspace has a new file here too
+  bool rival_ = false;          // the workspace has a new file here too
   Image image_;
   std::optional<Digest> before_digest_;
   // Where the bytes come from if not from the record: a merge, or the workspace at a path.

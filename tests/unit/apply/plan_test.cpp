@@ -13,6 +13,7 @@ Plan sample_plan() {
                     "target",
                     Digest{~0ULL, 1}};
   const Place place{store::Volume::git, "a/\xff"};
+  const layer::Shown shown{layer::borrowing_record(12, "origin", image.version), layer::Base{image.version}};
   return {Action::undo,
           "fix",
           {1, 2},
@@ -21,10 +22,11 @@ Plan sample_plan() {
           5,
           6,
           7,
+          false,
           {place},
           {place},
-          {{place, image, std::nullopt, true, false, true, false, 1, "twin"}},
-          {{place, 12, true, false, true, layer::Blob{1, 0, 2, 3, 4}, std::nullopt}}};
+          {{place, image, std::nullopt, true, false, true, false, 1, "twin", 8, {9, 10}}},
+          {{place, shown, shown, false, true, layer::Blob{1, 0, 2, 3, 4}, std::nullopt}}};
 }
 
 TEST_CASE("a plan reads back as it was written") {
@@ -42,7 +44,7 @@ TEST_CASE("a plan that is cut short or has a wrong byte is refused") {
 }
 
 TEST_CASE("a plan of a newer format is refused by name") {
-  CHECK_THROWS_WITH(decode_plan("stage plan\n\x02", "plan"), "plan has format 2, and this release reads only 1");
+  CHECK_THROWS_WITH(decode_plan("stage plan\n\x03", "plan"), "plan has format 3, and this release reads only up to 2");
 }
 
 }  // namespace

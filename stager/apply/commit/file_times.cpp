@@ -1,0 +1,75 @@
+#include "stager/apply/commit/file_times.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+#include <sstream>
+
+#include "base/files.h"
+#include "data/inode_search.h"
+#include "stager/git/directories.h"
+#include "stager/history/new_times.h"
+
+namespace stage::stager {
+namespace {
+
+// A line for each undo: the seconds and nanoseconds of its first new time, and of its last.
+std::string times_file(const store::Stage& stage) {
+  return stage.file("undo/times");
+}
+
+}  // namespace
+
+void plan_new_times(std::vector<Draft>& drafts, const Roots& roots) {
+  std::vector<AgedFile> files;
+  std::map<layer::Inode, size_t> by_inode;
+  for (const auto& [move, source] : drafts) {
+    if (!source.has_other_bytes || !move.brings_file() || !move.after->is_file()) continue;
+    if (outer_git_directory(move.place.volume, move.place.path)) continue;
+    if (by_inode.try_emplace(inode_of(move.after->version), files.size()).second) {
+      files.push_back({move.place.path, move.after->attributes().mtime});
+    }
+  }
+  const std::vector<uint32_t> ranks = rank_by_age(files, roots[store::Volume::workspace]);
+  for (auto& [move, source] : drafts) {
+    if (!move.brings_file() || move.place.volume != store::Volume::workspace) continue;
+    if (const auto found = by_inode.find(inode_of(move.after->version)); found != by_inode.end()) {
+      move.time_rank = ranks[found->second];
+      move.old_time = move.after->attributes().mtime;
+    }
+  }
+}
+
+void give_new_times(const Plan& plan, const Roots& roots) {
+  for (const Move& move : plan.moves) {
+    const layer::SharedFd parent = move.time_rank != 0 ? roots.parent(move.place) : nullptr;
+    const Fd entry = parent ? open_entry(parent->get(), std::string(stage::name_of(move.place.path))) : Fd();
+    if (!entry) continue;
+    const layer::Version live = roots[move.place.volume].stat(entry.get());
+    if (live.identity != move.after->version.identity || live.attributes.mtime != move.old_time) continue;
+    give_times(entry.get(), move.after->attributes(), shown_path(move.place));
+  }
+}
+
+void remember_new_times(const store::Stage& stage, const Plan& undo) {
+  std::vector<Time> times;
+  for (const Move& move : undo.moves) {
+    if (move.time_rank != 0) times.push_back(move.after->attributes().mtime);
+  }
+  if (times.empty()) return;
+  const auto [first, last] = std::ranges::minmax(times);
+  replace_file(times_file(stage),
+               read_file_if_present(times_file(stage)).value_or("") +
+                   fmt::format("{} {} {} {}\n", first.seconds, first.nanoseconds, last.seconds, last.nanoseconds));
+}
+
+bool is_time_of_an_undo(const store::Stage& stage, Time mtime) {
+  std::istringstream lines(read_file_if_present(times_file(stage)).value_or(""));
+  for (Time first, last; lines >> first.seconds >> first.nanoseconds >> last.seconds >> last.nanoseconds;) {
+    if (first <= mtime && mtime <= last) return true;
+  }
+  return false;
+}
+
+}  // namespace stage::stager

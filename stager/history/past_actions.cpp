@@ -1,0 +1,136 @@
+#include "stager/history/past_actions.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <charconv>
+#include <map>
+#include <memory>
+#include <set>
+
+#include "base/error.h"
+#include "base/files.h"
+#include "data/workspace_lower.h"
+#include "layer/compare.h"
+#include "stager/history/checkpoints.h"
+#include "stager/history/settle.h"
+#include "stager/history/undo_history.h"
+#include "stager/history/workspace_lock.h"
+#include "state/expansion.h"
+#include "state/rebase.h"
+
+namespace stage::stager {
+namespace {
+
+std::string directory_of(const store::Stage& stage, uint32_t mark) {
+  return stage.file("past/" + std::to_string(mark));
+}
+
+// By the mark of the stage as it was before each.
+std::map<uint32_t, std::string> list_actions(const store::Stage& stage) {
+  std::map<uint32_t, std::string> actions;
+  for (const DirectoryEntry& found : list_directory(stage.file("past"))) {
+    uint32_t mark = 0;
+    std::from_chars(found.name.data(), found.name.data() + found.name.size(), mark);
+    if (found.name == std::to_string(mark)) actions.emplace(mark, directory_of(stage, mark));
+  }
+  return actions;
+}
+
+// Oldest first. One that cannot be read is left out, so a checkpoint merges from its own bases there.
+std::vector<Plan> actions_between(const store::Stage& stage, uint32_t first, uint32_t last) {
+  std::map<uint32_t, std::string> actions = list_actions(stage);
+  // A release that kept no past has these only in its undo history.
+  for (const uint64_t entry : undo_entries(stage)) {
+    const auto header = read_header(undo_entry_directory(stage, entry));
+    if (header) actions.try_emplace(header->before, undo_entry_directory(stage, entry));
+  }
+  std::vector<Plan> plans;
+  for (auto action = actions.lower_bound(first); action != actions.end() && action->first < last; ++action) {
+    if (read_header(action->second)) plans.push_back(load_plan(stage, action->second));
+  }
+  return plans;
+}
+
+// What verbs took out of the stage between two marks.
+struct Departures {
+  bool is_all = false;  // a restore went back past the first
+  std::set<Place> places;
+
+  Departures(const store::Stage& stage, uint32_t first, uint32_t second) {
+    const std::vector<Plan> plans = actions_between(stage, first, second);
+    uint32_t reached = second;
+    for (auto plan = plans.rbegin(); plan != plans.rend() && !is_all; ++plan) {
+      if (plan->before >= reached) continue;  // A restore has since gone round it.
+      if (plan->action == Action::restore) {
+        reached = plan->source;
+        is_all = reached < first;
+      } else if (plan->action == Action::discard || plan->source == plan->before) {
+        for (const Settlement& settlement : plan->settlements) places.insert(settlement.place);
+      }
+    }
+  }
+};
+
+bool still_holds(const Move& move, const layer::Workspace& workspace) {
+  const auto live = workspace.stat(move.place.path);
+  return live && move.after && live->identity == move.after->version.identity &&
+         layer::looks_unedited(move.after->attributes(), live->attributes);
+}
+
+}  // namespace
+
+void remember_action(const store::Stage& stage, const Plan& plan, const std::string& directory) {
+  const std::string kept = directory_of(stage, plan.before);
+  make_directories(kept);
+  for (const char* name : {"committed", "plan"}) {
+    const bool is_linked = link(join(directory, name).c_str(), join(kept, name).c_str()) == 0;
+    if (!is_linked && errno != EEXIST && errno != ENOENT) throw_system_error("keep the plan in", kept);
+  }
+}
+
+void forget_action(const store::Stage& stage, const Plan& plan) {
+  remove_tree(directory_of(stage, plan.before));
+}
+
+void forget_outlived_actions(const store::Stage& stage) {
+  const std::vector<layer::Mark> checkpoints = checkpoints_of(stage);
+  for (const auto& [mark, directory] : list_actions(stage)) {
+    if (checkpoints.empty() || mark < checkpoints.front().id) remove_tree(directory);
+  }
+}
+
+std::vector<std::string> past_action_directories(const store::Stage& stage) {
+  std::vector<std::string> directories;
+  for (auto& [mark, directory] : list_actions(stage)) directories.push_back(std::move(directory));
+  return directories;
+}
+
+std::function<bool(const Place&)> let_go_between(const store::Stage& stage, uint32_t first, uint32_t second) {
+  return [=, departures = std::make_shared<std::optional<Departures>>()](const Place& place) {
+    if (!*departures) departures->emplace(stage, first, second);
+    return (*departures)->is_all || (*departures)->places.contains(place);
+  };
+}
+
+layer::Snapshot::Amendment as_of_now(const store::Stage& stage, uint32_t checkpoint, Purpose purpose) {
+  return [=](layer::State& state, const layer::Snapshot& snapshot) {
+    std::vector<Plan> applies = actions_between(stage, checkpoint, UINT32_MAX);
+    std::erase_if(applies, [](const Plan& plan) { return plan.action != Action::apply; });
+    if (applies.empty() || snapshot.damage()) return;
+    const layer::Workspace& workspace = snapshot.workspace();
+    const layer::WorkspaceLower lower(workspace, snapshot.data());
+    state.apply(expand_links(state, lower));  // A checkpoint of an earlier release has not named them.
+    layer::WantedView view(state);
+    for (const Plan& plan : applies) {
+      Kinship kinship{.takes_bases = plan.source <= checkpoint && !Departures(stage, plan.source, checkpoint).is_all,
+                      .has_let_go = let_go_between(stage, plan.source, checkpoint)};
+      if (purpose == Purpose::restore)
+        kinship.may_leave = [&](const Move& move) { return still_holds(move, workspace); };
+      settle_apply(view, plan, snapshot.volume(), kinship, workspace, snapshot.data());
+    }
+    state.apply(rebase(state, view, lower));
+  };
+}
+
+}  // namespace stage::stager

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <optional>
+
+#include "data/data_store.h"
+#include "state/wanted_view.h"
+
+namespace stage::stager {
+
+// How a verb changes one volume of a stage, within Editor::edit: it amends view(), and commits finish().
+class ViewEdit {
+ public:
+  // Whether the workspace is still the one that the verb planned against. Once an apply has moved files, what the state
+  // held back of it cannot be told any more.
+  enum class Workspace { as_planned, already_changed };
+
+  ViewEdit(const layer::State& present, const layer::Workspace& workspace, const layer::DataStore& data,
+           Workspace moment = Workspace::as_planned);
+
+  // The present state, as a Snapshot would have it.
+  const layer::State& seen() const { return seen_; }
+  const layer::Workspace& workspace() const { return workspace_; }
+  const layer::DataStore& data() const { return data_; }
+  layer::WantedView& view() { return *view_; }
+  const layer::WantedView& view() const { return *view_; }
+  // Starts over from another state, which is expanded.
+  void want(const layer::State& state) { view_.emplace(state); }
+
+  layer::Transaction finish() const;
+
+ private:
+  const layer::State& present_;
+  const layer::Workspace& workspace_;
+  const layer::DataStore& data_;
+  layer::State seen_;
+  std::optional<layer::WantedView> view_;
+};
+
+// True if the two, either of which may be null, are the same file with the same content and attributes. Names and what
+// a directory holds do not count.
+bool same_record(const layer::Record* one, const layer::Record* other);
+inline const layer::Record* record_of(const layer::Shown& shown) {
+  return shown.record ? &*shown.record : nullptr;
+}
+
+// True for an entry in its own place that shows just what the workspace has, but for its times.
+bool only_follows(const layer::Record& record, std::string_view path);
+// The record with other bytes, which are frozen.
+layer::Record with_content(layer::Record record, const layer::Blob& blob);
+// The base of a file that had these frozen bytes at that version.
+layer::Base base_of_blob(const layer::Version& version, const layer::Blob& blob, const layer::DataStore& data);
+
+}  // namespace stage::stager
