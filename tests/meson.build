@@ -7,7 +7,7 @@ endif
 rapidcheck_dep = cpp.find_library('rapidcheck', required: get_option('tests'))
 if doctest_dep.found() and rapidcheck_dep.found()
   unit_sources = files('unit/main.cpp')
-  foreach folder : ['base', 'sandbox', 'observe', 'policy', 'layer', 'stager', 'apply']
+  foreach folder : ['base', 'sandbox', 'observe', 'policy', 'state', 'layer', 'stager', 'apply']
     subdir('unit' / folder)
   endforeach
   unit_tests = executable('unit-tests', unit_sources,

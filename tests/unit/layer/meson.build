@@ -1,4 +1,3 @@
 unit_sources += files(
   'journal_test.cpp',
-  'state_test.cpp',
 )
