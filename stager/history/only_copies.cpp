@@ -11,6 +11,7 @@
 #include "stager/history/slots.h"
 #include "stager/history/snapshots.h"
 #include "stager/history/undo_history.h"
+#include "stager/history/view_edit.h"
 
 namespace stage::stager {
 namespace {
@@ -61,8 +62,8 @@ class EntryReader {
   EntryReader(const store::Stage& stage, uint64_t entry, uint64_t undos, std::map<Place, Image>& applied,
               LostVersions& lost)
       : directory_(undo_entry_directory(stage, entry)),
-        plan_(read_plan(directory_)),
-        before_(stage, plan_.before),
+        plan_(load_plan(stage, directory_)),
+        before_(stage, plan_.action == Action::restore ? std::optional(plan_.before) : std::nullopt),
         undos_(undos),
         applied_(applied),
         lost_(lost) {}
@@ -85,13 +86,7 @@ class EntryReader {
   }
 
  private:
-  // These two give what the stage held when the entry was made.
-  const layer::Record* staged_record(const Settlement& settlement) {
-    return before_[settlement.place.volume].state().record(settlement.record);
-  }
-  const layer::Base* staged_base(const Settlement& settlement) {
-    return before_[settlement.place.volume].state().claim(settlement.place.path);
-  }
+  static const layer::Record* staged_record(const Settlement& settlement) { return record_of(settlement.source()); }
 
   std::string absolute(const Place& place) { return join(before_[place.volume].workspace().root(), place.path); }
 
@@ -196,8 +191,8 @@ class EntryReader {
   // A settlement is `merged` with --on-conflict too, where lines clashed. So the merge is tried again.
   bool merges_cleanly(const Settlement& source, const layer::Content& displaced, const Settlement& merged) {
     const layer::Snapshot& snapshot = before_[source.place.volume];
-    const layer::Base* base = staged_base(source);
-    if (base == nullptr) return false;
+    const auto& base = source.source().base;
+    if (!base) return false;
     const auto old_text = read_text(layer::kept_text(snapshot, *base));
     const auto users = read_text(displaced);
     const auto agents = read_text(layer::staged_content(snapshot, *staged_record(merged)));
@@ -207,7 +202,7 @@ class EntryReader {
 
   const std::string directory_;
   const Plan plan_;
-  Snapshots before_;
+  Snapshots before_;  // but for a restore, they only lead to the data and the workspace
   const uint64_t undos_;
   std::map<Place, Image>& applied_;
   LostVersions& lost_;
