@@ -111,16 +111,16 @@ def test_an_apply_that_waits_for_the_stage_takes_no_place_in_the_history_that_is
     assert "undid the apply" in stage("undo").err
 
 
-def test_an_edited_hunk_reaches_the_workspace_and_the_stage_keeps_its_own_lines(stage, edited):
+@pytest.mark.parametrize(("keys", "taken"), [("e y y", (20, 38)), ("e n y", (38,))])
+def test_an_edit_of_a_hunk_is_not_taken_back_by_the_next_apply(stage, edited, keys, taken):
     editor = "sed -i -e 's/^+new 2$/+mine/' -e '/^+new 5$/d' -e 's/^-line 5$/ line 5/'"
-    stage("apply", "-p", input="e\ny\ny\n", env={"EDITOR": editor})
-    assert edited.read_text() == text(20, 38).replace("line 2\n", "mine\n")
-    assert stage("show", "file").out == text(2, 5, 20, 38)
+    stage("apply", "-p", input="".join(key + "\n" for key in keys.split()), env={"EDITOR": editor})
+    assert edited.read_text() == text(*taken).replace("line 2\n", "mine\n")
     stage("apply")
-    assert edited.read_text() == text(2, 5, 20, 38)
-    stage("undo")
-    stage("undo")
-    assert edited.read_text() == text()
+    assert edited.read_text() == stage("show", "file").out == text(20, 38).replace("line 2\n", "mine\n")
+    while "nothing to undo" not in stage("undo").err:
+        pass
+    assert (edited.read_text(), stage("show", "file").out) == (text(), text(2, 5, 20, 38))
 
 
 @pytest.mark.parametrize(

@@ -129,7 +129,7 @@ class History:
         changes = self.stage.changes(self.name)
         assert changes or snapshot(self.native).keys() == self.workspace.keys()
         with self._unmounted(is_unmounted):
-            self._verb("apply", "--all")
+            self._verb("apply", "--all", "--keep-times")
         assert_same_tree(self.native, self.stage.workspace, "the workspace after apply")
         assert self.stage.changes(self.name) == {}
         self.before_apply = self.workspace if changes else None
