@@ -10,7 +10,7 @@ stage-apply, stage-discard, stage-undo - move changes into the workspace, drop t
 
 *stage discard* [*-p*] [_PATH_...]
 
-*stage undo*
+*stage undo* [*--keep-times*]
 
 # DESCRIPTION
 
@@ -70,6 +70,10 @@ They then leave the stage.
 *--all*
 	Both of those.
 
+*--keep-times*
+	Give the files their staged times. Without it, each file whose bytes change
+	gets the present time, so that the next build sees it.
+
 *--on-conflict* *stop*|*markers*|*stage*|*workspace*
 	*stop*, the default, lists every conflict and changes nothing. *markers*
 	writes both versions of the disputed lines into the file; a conflict that is
@@ -112,15 +116,19 @@ standard input, one a line, and nothing happens before the last.
 |  *p*, *?*
 :  print the hunk again, or the keys
 
-An edit goes only to the workspace. The stage keeps its own lines, so what you
-changed is a staged change afterwards, to apply or discard.
+An edit takes the place of the hunk in the stage too, so no later apply takes it
+back. To leave some lines for later, split the hunk instead.
 
 # UNDO
 
 *stage undo* takes back the stage's last *apply*, *discard* or *restore*; again
-for the one before. It restores contents, modes, times, links and xattrs, and
+for the one before. It restores contents, modes, links and xattrs, and
 the changes of an undone apply are staged again. Rather than lose a later edit,
 in the workspace or in the stage, it names the edit and exits 3.
+
+*--keep-times*
+	Give the files that come back to the workspace their old times. Without it
+	they get the present time, so that the next build sees them.
 
 A stage keeps its last 20 entries, each for at least 30 days. Older ones go at
 the next *apply*, *discard* or *gc*. All go with *stage rm*, which needs *--force*

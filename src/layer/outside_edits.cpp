@@ -7,6 +7,7 @@
 #include "layer/layer_internals.h"
 #include "layer/snapshot.h"
 #include "state/expansion.h"
+#include "state/normal_form.h"
 
 namespace stage::layer {
 namespace {
@@ -275,7 +276,7 @@ Layer::Pause::Pause(Layer& layer) : layer_(layer), began_(file_system_time()) {
     if (!steps.empty()) layer.commit(lock, steps);
     if (!layer.may_have_moved_directories_) return;
     layer.workspace_.forget_directories();
-    for (const auto expand : {expand_moved_directories, expand_links}) {
+    for (const auto expand : {drop_vanished_children, expand_moved_directories, expand_links}) {
       steps = expand(layer.state_, lower);
       if (!steps.empty()) Reconciliation(layer, lock, began_).commit(steps);
     }

@@ -1,7 +1,7 @@
 #include "state/expansion.h"
 
 #include <algorithm>
-#include <unordered_set>
+#include <unordered_map>
 
 #include "base/error.h"
 
@@ -10,10 +10,6 @@ namespace {
 
 // A directory can change again within one tick of its file system's clock, and keep its times.
 constexpr int64_t kCoarsestTickSeconds = 2;
-
-bool has_moved(const State& state, const Record& record) {
-  return record.is_directory() && record.borrows() && state.find(record.origin->path) != &record;
-}
 
 class DirectoryExpansion {
  public:
@@ -104,12 +100,12 @@ std::vector<Origin> inodes_of(const std::vector<Unexpanded>& links) {
   return inodes;
 }
 
-std::unordered_set<NodeId> named_records(const State& state) {
-  std::unordered_set<NodeId> named;
+std::unordered_map<NodeId, uint32_t> count_entries(const State& state) {
+  std::unordered_map<NodeId, uint32_t> counts;
   for (const auto& [directory, entries] : state.all_entries()) {
-    for (const auto& [name, id] : entries) named.insert(id);
+    for (const auto& [name, id] : entries) ++counts[id];
   }
-  return named;
+  return counts;
 }
 
 }  // namespace
@@ -121,6 +117,10 @@ std::optional<Version> stat_if_allowed(const Lower& lower, std::string_view path
     if (error.cause() != EACCES) throw;
     return std::nullopt;
   }
+}
+
+bool has_moved(const State& state, const Record& record) {
+  return record.is_directory() && record.borrows() && state.find(record.origin->path) != &record;
 }
 
 Transaction expand_directory(const State& state, const Record& moved, const Lower& lower) {
@@ -155,16 +155,16 @@ std::vector<Origin> links_to_find(const State& state, const Lower& lower) {
 Transaction expand_links(const State& state, const Lower& lower) {
   const std::vector<Unexpanded> links = find_unexpanded_links(state, lower);
   if (links.empty()) return {};
-  const std::unordered_set<NodeId> named = named_records(state);
+  std::unordered_map<NodeId, uint32_t> names = count_entries(state);
   Transaction steps;
   EntryMaker entries(state, lower, steps);
   for (const std::string& path : lower.find_names(inodes_of(links))) {
     const auto live = stat_if_allowed(lower, path);
     const Record* record = live ? state.record_of_link(live->identity) : nullptr;
     // A name that the user has left alone with the inode is the record's only if the stage's work has no other.
-    if (record == nullptr || (live->attributes.links == 1 && named.contains(record->id))) continue;
+    if (record == nullptr || (live->attributes.links == 1 && names[record->id] > 0)) continue;
     const Base* base = state.claim_of_origin(*record);
-    entries.add(path, record->id, base != nullptr ? *base : Base{record->origin->version});
+    if (entries.add(path, record->id, base != nullptr ? *base : Base{record->origin->version})) ++names[record->id];
   }
   for (const auto& [record, inode] : links) {
     Record known = *record;
@@ -172,7 +172,7 @@ Transaction expand_links(const State& state, const Lower& lower) {
     known.origin->version.attributes.ctime = inode.version.attributes.ctime;
     uint32_t& counted = known.origin->version.attributes.links;
     const uint32_t gained = inode.version.attributes.links - std::min(inode.version.attributes.links, counted);
-    known.attributes.links += gained;
+    known.attributes.links = std::max(known.attributes.links + gained, names[record->id]);
     counted += gained;
     steps.emplace_back(Put{std::move(known)});
   }

@@ -13,6 +13,7 @@
 // the workspace as it would have: see normal_form.h.
 namespace stage::layer {
 
+bool has_moved(const State& state, const Record& record);
 // The steps that stage each child of a moved directory as a file that has moved by itself, at any depth. A directory
 // that cannot be read is passed over.
 Transaction expand_directory(const State& state, const Record& moved, const Lower& lower);

@@ -346,4 +346,26 @@ Record without_borrowing(const Record& directory, const Lower& lower) {
   return record;
 }
 
+Transaction drop_vanished_children(const State& state, const Lower& lower) {
+  const Normalizer normalizer(state, lower, false);
+  Transaction steps;
+  for (const auto& [id, entries] : state.all_entries()) {
+    const Record* moved = state.record(id);
+    if (moved == nullptr || !has_moved(state, *moved)) continue;
+    const auto origin = stat_if_allowed(lower, moved->origin->path);
+    if (origin && has_known_children(*moved, *origin)) continue;
+    for (const auto& [name, inner] : entries) {
+      const Record* child = state.record(inner);
+      const std::string home = join(moved->origin->path, name);
+      // The names of a hard link would have to go one at a time.
+      if (child == nullptr || !child->borrows() || child->origin->path != home) continue;
+      if (!child->is_directory() && child->attributes.links > 1) continue;
+      Transaction more = normalizer.steps_for({id, name, "", home}, *child);
+      if (!more.empty() && std::holds_alternative<Unlink>(more.front()))
+        std::ranges::move(more, std::back_inserter(steps));
+    }
+  }
+  return steps;
+}
+
 }  // namespace stage::layer

@@ -88,7 +88,7 @@ class Settler {
     const std::string& path = settlement.place.path;
     const Record* shown = view_.record_at(path);
     if (!view_.is_staged(path) && move.before) return true;
-    const bool is_plain = shown != nullptr ? only_follows(*shown, path) : view_.base_at(path) == nullptr;
+    const bool is_plain = shown != nullptr ? only_follows(view_, path) : view_.base_at(path) == nullptr;
     return is_plain && kinship_.has_let_go && kinship_.has_let_go(settlement.place);
   }
 

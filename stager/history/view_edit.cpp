@@ -1,5 +1,7 @@
 #include "stager/history/view_edit.h"
 
+#include <algorithm>
+
 #include "base/error.h"
 #include "base/text.h"
 #include "data/workspace_lower.h"
@@ -42,8 +44,13 @@ bool same_record(const Record* one, const Record* other) {
   return one->origin->version.identity == other->origin->version.identity && own_time(*one) == own_time(*other);
 }
 
-bool only_follows(const Record& record, std::string_view path) {
-  return (record.own & kOwnChange) == 0 && record.origin->path == path;
+bool only_follows(const layer::WantedView& view, const std::string& path) {
+  const Record& record = *view.record_at(path);
+  return (record.own & kOwnChange) == 0 && std::ranges::all_of(view.names_of(record.id), [&](const std::string& name) {
+           const layer::Base* base = record.is_directory() ? nullptr : view.base_at(name);
+           return base != nullptr ? base->version.identity == record.origin->version.identity
+                                  : record.origin->path == name;
+         });
 }
 
 Record with_content(Record record, const layer::Blob& blob) {

@@ -43,8 +43,8 @@ inline const layer::Record* record_of(const layer::Shown& shown) {
   return shown.record ? &*shown.record : nullptr;
 }
 
-// True for an entry in its own place that shows just what the workspace has, but for its times.
-bool only_follows(const layer::Record& record, std::string_view path);
+// True if the record at a path shows just what the workspace has there, and so under its other names, but for times.
+bool only_follows(const layer::WantedView& view, const std::string& path);
 // The record with other bytes, which are frozen.
 layer::Record with_content(layer::Record record, const layer::Blob& blob);
 // The base of a file that had these frozen bytes at that version.

@@ -128,7 +128,7 @@ def test_modes_times_xattrs_and_holes_arrive_and_no_inode_is_shared_with_the_sta
         "truncate -s 64M big; echo x >> big; setfattr -n user.a -v b big; chmod 2751 big; ln -s big link;"
         "mkdir -m 1750 d; touch -h -d @1234567890.123456789 big link d"
     )
-    stage("apply")
+    stage("apply", "--keep-times")
     big, link, directory = (os.lstat(stage.workspace / name) for name in ("big", "link", "d"))
     assert {big.st_mtime_ns, link.st_mtime_ns, directory.st_mtime_ns} == {1234567890123456789}
     assert (big.st_mode & 0o7777, directory.st_mode & 0o7777, big.st_nlink) == (0o2751, 0o1750, 1)

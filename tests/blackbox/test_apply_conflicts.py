@@ -72,7 +72,7 @@ def test_edits_to_different_lines_merge_and_undo_parts_them_again(stage, move, p
         assert "stage" in read(stage, path) and "user 10" in read(stage, path)
         assert os.access(stage.workspace / path, os.X_OK)
         assert stage.changes() == {}
-        stage("undo")
+        stage("undo", "--keep-times")
         assert snapshot(stage.workspace, times=True) == before
 
 
@@ -192,12 +192,12 @@ def test_a_checkpoint_that_never_had_the_users_edit_does_not_take_it_back_after_
 
 
 @pytest.mark.parametrize("second", ["mv binary third", "rm text", f"{SWAP}; chmod 600 text"])
-def test_a_checkpoint_whose_renames_cross_those_of_an_earlier_apply_is_refused(stage, second):
+def test_a_checkpoint_whose_renames_cross_those_of_an_earlier_apply_goes_on_from_it(stage, second):
     stage.write(FILES)
     with stage.mounted() as view:
         stage.sh(f"{SWAP}; stage checkpoint one; {second}; stage checkpoint two", cwd=view)
         shown = snapshot(view)
     stage("apply", "--at", "one")
-    assert "without --at" in stage("apply", "--at", "two", code=3).err
-    stage("apply")
+    stage("apply", "--at", "two")
+    assert stage.changes() == {}
     assert_same_tree(shown, stage.workspace)

@@ -117,7 +117,7 @@ def test_an_edit_of_a_hunk_is_not_taken_back_by_the_next_apply(stage, edited, ke
     stage("apply", "-p", input="".join(key + "\n" for key in keys.split()), env={"EDITOR": editor})
     assert edited.read_text() == text(*taken).replace("line 2\n", "mine\n")
     stage("apply")
-    assert edited.read_text() == stage("show", "file").out == text(20, 38).replace("line 2\n", "mine\n")
+    assert edited.read_text() == stage.change("cat file").out == text(20, 38).replace("line 2\n", "mine\n")
     while "nothing to undo" not in stage("undo").err:
         pass
     assert (edited.read_text(), stage("show", "file").out) == (text(), text(2, 5, 20, 38))

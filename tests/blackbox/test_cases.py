@@ -53,7 +53,7 @@ def check(stage, case, *flags):
     assert_same_tree(native, stage.workspace, "the workspace after apply")
     assert stage.changes() == {}
     if is_changed:
-        stage("undo")
+        stage("undo", "--keep-times")
         assert_same_tree(before, snapshot(stage.workspace, times=True), "the workspace after undo")
         with stage.mounted(*flags) as view:
             assert_same_tree(native, view, "the view after undo")

@@ -68,7 +68,7 @@ SWAP = "mv f t; mv g f; mv t g"
         ["mv d e; echo > e/new", "mv e/sub d", "rm -r e"],
         ["rm -r d; echo > d", "rm d; mkdir -p d/sub", "chmod 700 d"],
     ],
-    ids=lambda steps: "; ".join(steps),
+    ids="; ".join,
 )
 @pytest.mark.parametrize("keeps_history", [True, False])
 def test_checkpoints_are_applied_one_after_another(stage, steps, keeps_history):

@@ -28,11 +28,11 @@ def test_undo_restores_everything_and_stages_the_changes_again_while_the_view_st
         stage.sh(WORK, cwd=view)
         shown, changes = snapshot(view, times=True), stage.changes()
         for _ in range(2):
-            stage("apply")
+            stage("apply", "--keep-times")
             assert_same_tree(shown, snapshot(stage.workspace, times=True))
             assert_same_tree(shown, snapshot(view, times=True))
             assert stage.changes() == {}
-            stage("undo")
+            stage("undo", "--keep-times")
             assert_same_tree(before, snapshot(stage.workspace, times=True))
             assert_same_tree(shown, snapshot(view, times=True))
             assert (directory_times(stage.workspace), stage.changes()) == (times, changes)

@@ -23,14 +23,12 @@ class Restaging {
 
   void run() {
     pin_borrowed_attributes(view_, plan_, volume_, &Move::after);
+    std::vector<const Settlement*> kept;
     std::vector<const Settlement*> restored;
     for (const Settlement& settlement : settlements_in(plan_, volume_)) {
-      if (is_staged_anew(settlement)) {
-        keep(settlement);
-      } else {
-        restored.push_back(&settlement);
-      }
+      (is_staged_anew(settlement) ? kept : restored).push_back(&settlement);
     }
+    for (const Settlement* settlement : kept) keep(*settlement);
     // The files that make way go first, so that their ids are free.
     for (const Settlement* settlement : restored) make_way(*settlement);
     for (const Settlement* settlement : restored) restore(*settlement);
@@ -64,7 +62,7 @@ class Restaging {
     if (shown == nullptr) return !path.empty() && !shows_workspace(edit_.seen(), path);
     if (shown->is_directory()) return !shown->borrows() || shown->origin->path != path;
     if (settlement.rest && shown->blob == *settlement.rest) return false;
-    return !only_follows(*shown, path) || view_.names_of(shown->id).size() > 1;
+    return !only_follows(view_, path);
   }
 
   // The file is back, but maybe as a copy, and with a new ctime for sure.
@@ -144,8 +142,7 @@ class Restaging {
     const std::string prefix = directory + "/";
     for (auto inner = view_.paths().lower_bound(prefix); inner != view_.paths().end(); ++inner) {
       if (!inner->first.starts_with(prefix)) break;
-      const Record* record = view_.record(inner->second.record);
-      if (record != nullptr && !only_follows(*record, inner->first)) return true;
+      if (inner->second.record != 0 && !only_follows(view_, inner->first)) return true;
     }
     return false;
   }
