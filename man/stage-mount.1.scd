@@ -83,8 +83,10 @@ is readable, and *stage fork* copies that to a sound stage.
   mounted inside the workspace show as plain directories, with inode numbers of
   their own.
 - Locks hold among programs in the view, not against those in the workspace.
-- *inotify*(7) in the view reports what is done through the view, not edits in the
-  workspace.
+- *inotify*(7) in the view also reports what *apply*, *discard*, *restore* and
+  *undo* change there, and your edits in the workspace directories that a program
+  in the view has looked into. A move is reported as a deletion and a creation. A
+  read-only view, and the home directory of a sandbox, report none of these.
 - If you give a lone file a hard link outside the directories that the view has
   entered, and write through that, the view may show the old bytes until the file
   is touched under its own name.

@@ -14,7 +14,8 @@ struct MountSettings {
   std::string source;
   bool read_only = false;
   bool allow_other = false;
-  bool caches = true;  // false for --observe exact
+  bool caches = true;     // false for --observe exact
+  bool announces = true;  // see Announcer
 };
 
 // What the kernel offers beyond the floor.

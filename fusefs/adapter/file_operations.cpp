@@ -8,7 +8,7 @@ namespace {
 
 using observe::Op;
 
-// A handle is these bits and nothing else.
+// A handle is these bits and nothing else, or OwnRequests::kHandle.
 constexpr uint64_t kWrites = 1;
 constexpr uint64_t kBypassesCache = 2;
 
@@ -89,6 +89,7 @@ void Operations::create(fuse_req_t request, Node& directory, Name name, mode_t m
 }
 
 void Operations::release(fuse_req_t request, Node& node, fuse_file_info* info) {
+  if (info->fh == OwnRequests::kHandle) return Replies::send(request, Status{});
   serve(request, {}, [&] {
     layer_.close_file(node, {.writes = (info->fh & kWrites) != 0, .bypasses_cache = (info->fh & kBypassesCache) != 0});
     return Status{};

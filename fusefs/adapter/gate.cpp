@@ -106,6 +106,13 @@ Entry Gate::adopt(const layer::Found& found, const Subject& subject) {
   return entry;
 }
 
+bool Gate::is_denied(const layer::Node& directory, Name name, bool is_directory) {
+  const std::vector<std::string> paths = layer_.known_paths(directory);
+  return std::any_of(paths.begin(), paths.end(), [&](const std::string& path) {
+    return matcher_.walk(join(path, name), is_directory).verdict.winner == Class::deny;
+  });
+}
+
 std::vector<std::string> Gate::paths_to_remember(layer::Node& node, const Subject& source, const Subject& target) {
   const bool is_directory = node.directory != nullptr;
   if (!source.mixed && source.position == target.position) return {};

@@ -69,6 +69,9 @@ class Gate {
   // For a node that has just been made under `subject`.
   Entry adopt(const layer::Found& found, const Subject& subject);
 
+  // Counts nothing, and looks nothing up.
+  bool is_denied(const layer::Node& directory, Name name, bool is_directory);
+
   // What a node must remember of its known paths when it goes to `target`, lest it shake off a rule.
   std::vector<std::string> paths_to_remember(layer::Node& node, const Subject& source, const Subject& target);
   // What moving a directory does to the names under it.

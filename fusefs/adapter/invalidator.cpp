@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include <array>
+#include <memory>
 
 #include "base/error.h"
 #include "base/log.h"
@@ -17,6 +18,7 @@ namespace {
 
 // A node that the kernel does not have may be in a reply that it has yet to take in.
 constexpr auto kSecondTry = std::chrono::milliseconds(100);
+constexpr auto kLongestStandingBack = std::chrono::milliseconds(100);
 
 // If the server is killed while this thread waits in the kernel, the thread stays until the connection is aborted.
 // With descriptors of its own it does not keep the stage's lock and socket open meanwhile, so the next verb can see
@@ -98,6 +100,22 @@ void Invalidator::drain() {
   changed_.wait(lock, [&] { return !active_ || batches_sent_ >= last; });
 }
 
+void Invalidator::stand_back_for(const std::function<void()>& call) {
+  drain();
+  const auto go_on = [](Invalidator* self) {
+    const std::lock_guard lock(self->mutex_);
+    self->stands_back_ = false;
+    if (!self->pending_.empty()) self->changed_.notify_all();
+  };
+  const std::unique_ptr<Invalidator, decltype(go_on)> standing_back(this, go_on);
+  {
+    std::unique_lock lock(mutex_);
+    stands_back_ = true;
+    changed_.wait(lock, [&] { return !active_ || batches_sent_ == batches_taken_; });
+  }
+  call();
+}
+
 void Invalidator::run() {
   std::unique_lock lock(mutex_);
   keep_only(connection_->fd());
@@ -110,6 +128,7 @@ void Invalidator::run() {
     } else {
       changed_.wait_until(lock, second_try, has_work);
     }
+    changed_.wait_for(lock, kLongestStandingBack, [&] { return !active_ || !stands_back_; });
     if (!active_) return;
     const Batch batch = std::exchange(pending_, {});
     ++batches_taken_;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <condition_variable>
+#include <functional>
 #include <map>
 #include <mutex>
 #include <set>
@@ -28,6 +29,10 @@ class Invalidator : public layer::CacheListener {
   void node_changed(const layer::Node& node, bool content) override;
   // Returns once the kernel has been told all that was heard before. Dropping a file's pages writes the dirty ones.
   void drain();
+  // Drains, then keeps this thread out of the kernel while `call` runs, unless that takes long. A call into the view
+  // may hold a lock in the kernel. If the server were killed while this thread waited for that lock, its descriptor
+  // would keep the connection open, and so the call from ever ending.
+  void stand_back_for(const std::function<void()>& call);
 
  private:
   struct Batch {
@@ -45,6 +50,7 @@ class Invalidator : public layer::CacheListener {
   std::condition_variable changed_;
   const Connection* connection_ = nullptr;
   bool active_ = false;
+  bool stands_back_ = false;
   Batch pending_;
   uint64_t batches_taken_ = 0;
   uint64_t batches_sent_ = 0;

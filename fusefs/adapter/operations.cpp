@@ -43,16 +43,27 @@ fuse_lowlevel_ops make_table() {
   // Left out, so that the kernel does it alone: locks, flush, poll, and (with default_permissions) access.
   fuse_lowlevel_ops table{};
 #define STAGE_CALL(call) dispatch(r, [&](Operations& o) { o.call; })
+// For the requests that the announcer's system calls lead to.
+#define STAGE_CALL_OR(call, own_call) \
+  dispatch(r, [&](Operations& o) { o.own().includes(r) ? o.own().own_call : o.call; })
   // clang-format off
-  table.lookup = [](Req r, Ino d, Str n) { STAGE_CALL(lookup(r, o.node(d), Name(n))); };
+  table.lookup = [](Req r, Ino d, Str n) {
+    STAGE_CALL_OR(lookup(r, o.node(d), Name(n)), lookup(r, o.node(d), Name(n)));
+  };
   table.forget = [](Req r, Ino i, uint64_t count) { STAGE_CALL(forget(r, o.node(i), count)); };
   table.forget_multi = [](Req r, size_t count, fuse_forget_data* nodes) { STAGE_CALL(forget_many(r, count, nodes)); };
-  table.mknod = [](Req r, Ino d, Str n, mode_t m, dev_t device) { STAGE_CALL(mknod(r, o.node(d), Name(n), m, device)); };
-  table.mkdir = [](Req r, Ino d, Str n, mode_t mode) { STAGE_CALL(mkdir(r, o.node(d), Name(n), mode)); };
-  table.symlink = [](Req r, Str target, Ino d, Str n) { STAGE_CALL(symlink(r, o.node(d), Name(n), target)); };
+  table.mknod = [](Req r, Ino d, Str n, mode_t m, dev_t device) {
+    STAGE_CALL_OR(mknod(r, o.node(d), Name(n), m, device), make(r, o.node(d), Name(n)));
+  };
+  table.mkdir = [](Req r, Ino d, Str n, mode_t mode) {
+    STAGE_CALL_OR(mkdir(r, o.node(d), Name(n), mode), make(r, o.node(d), Name(n)));
+  };
+  table.symlink = [](Req r, Str target, Ino d, Str n) {
+    STAGE_CALL_OR(symlink(r, o.node(d), Name(n), target), make(r, o.node(d), Name(n)));
+  };
   table.link = [](Req r, Ino i, Ino d, Str n) { STAGE_CALL(link(r, o.node(i), o.node(d), Name(n))); };
-  table.unlink = [](Req r, Ino d, Str n) { STAGE_CALL(unlink(r, o.node(d), Name(n))); };
-  table.rmdir = [](Req r, Ino d, Str n) { STAGE_CALL(rmdir(r, o.node(d), Name(n))); };
+  table.unlink = [](Req r, Ino d, Str n) { STAGE_CALL_OR(unlink(r, o.node(d), Name(n)), remove(r)); };
+  table.rmdir = [](Req r, Ino d, Str n) { STAGE_CALL_OR(rmdir(r, o.node(d), Name(n)), remove(r)); };
   table.rename = [](Req r, Ino d, Str n, Ino to, Str new_name, unsigned flags) {
     STAGE_CALL(rename(r, o.node(d), Name(n), o.node(to), Name(new_name), flags));
   };
@@ -61,20 +72,22 @@ fuse_lowlevel_ops make_table() {
   table.releasedir = [](Req r, Ino d, Info) { STAGE_CALL(releasedir(r, o.node(d))); };
   table.fsyncdir = [](Req r, Ino d, int only_data, Info) { STAGE_CALL(fsync(r, o.node(d), only_data != 0)); };
 
-  table.getattr = [](Req r, Ino i, Info) { STAGE_CALL(getattr(r, o.node(i))); };
+  table.getattr = [](Req r, Ino i, Info) { STAGE_CALL_OR(getattr(r, o.node(i)), getattr(r, o.node(i))); };
   table.setattr = [](Req r, Ino i, struct stat* wanted, int which, Info info) {
-    STAGE_CALL(setattr(r, o.node(i), wanted, which, info));
+    STAGE_CALL_OR(setattr(r, o.node(i), wanted, which, info), setattr(r, o.node(i)));
   };
   table.readlink = [](Req r, Ino i) { STAGE_CALL(readlink(r, o.node(i))); };
-  table.statfs = [](Req r, Ino) { STAGE_CALL(statfs(r)); };
-  table.getxattr = [](Req r, Ino i, Str name, size_t size) { STAGE_CALL(getxattr(r, o.node(i), name, size)); };
+  table.statfs = [](Req r, Ino) { STAGE_CALL_OR(statfs(r), statfs(r)); };
+  table.getxattr = [](Req r, Ino i, Str name, size_t size) {
+    STAGE_CALL_OR(getxattr(r, o.node(i), name, size), getxattr(r, o.node(i), name, size));
+  };
   table.listxattr = [](Req r, Ino i, size_t size) { STAGE_CALL(listxattr(r, o.node(i), size)); };
   table.setxattr = [](Req r, Ino i, Str name, Str value, size_t size, int flags) {
     STAGE_CALL(setxattr(r, o.node(i), name, {value, size}, flags));
   };
   table.removexattr = [](Req r, Ino i, Str name) { STAGE_CALL(removexattr(r, o.node(i), name)); };
 
-  table.open = [](Req r, Ino i, Info info) { STAGE_CALL(open(r, o.node(i), info)); };
+  table.open = [](Req r, Ino i, Info info) { STAGE_CALL_OR(open(r, o.node(i), info), open(r, info)); };
   table.create = [](Req r, Ino d, Str n, mode_t m, Info info) { STAGE_CALL(create(r, o.node(d), Name(n), m, info)); };
   table.release = [](Req r, Ino i, Info info) { STAGE_CALL(release(r, o.node(i), info)); };
   table.read = [](Req r, Ino i, size_t size, off_t at, Info) { STAGE_CALL(read(r, o.node(i), size, at)); };
@@ -90,6 +103,7 @@ fuse_lowlevel_ops make_table() {
   table.lseek = [](Req r, Ino i, off_t at, int whence, Info) { STAGE_CALL(lseek(r, o.node(i), at, whence)); };
   table.fsync = [](Req r, Ino i, int only_data, Info) { STAGE_CALL(fsync(r, o.node(i), only_data != 0)); };
   // clang-format on
+#undef STAGE_CALL_OR
 #undef STAGE_CALL
   return table;
 }

@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "fusefs/adapter/gate.h"
 #include "fusefs/adapter/libfuse.h"
+#include "fusefs/adapter/own_requests.h"
 #include "fusefs/adapter/questions.h"
 #include "fusefs/adapter/replies.h"
 
@@ -37,6 +38,7 @@ class Operations {
   // Before the first request.
   void connect(const Connection& connection);
   Gate& gate() { return gate_; }
+  OwnRequests& own() { return own_; }
 
   static const fuse_lowlevel_ops& table();
   Node& node(fuse_ino_t handle) const;
@@ -98,6 +100,7 @@ class Operations {
   Questions& questions_;
   Gate gate_;
   Replies replies_;
+  OwnRequests own_{layer_, replies_};
   const Connection* connection_ = nullptr;
   const bool caches_;
   const bool hides_;

@@ -7,6 +7,8 @@ namespace {
 constexpr double kForGood = 1e8;
 constexpr double kBriefly = 0.5;
 
+}  // namespace
+
 struct stat to_kernel(const layer::Stat& stat) {
   const layer::Attributes& attributes = stat.attributes;
   struct stat status {};
@@ -24,8 +26,6 @@ struct stat to_kernel(const layer::Stat& stat) {
   status.st_ctim = attributes.ctime.to_timespec();
   return status;
 }
-
-}  // namespace
 
 double Replies::timeout(bool lasting) const {
   if (!caches_) return 0;

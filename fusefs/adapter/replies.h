@@ -62,6 +62,8 @@ inline uint64_t bytes_in(const Written& reply) {
   return reply.count;
 }
 
+struct stat to_kernel(const layer::Stat& stat);
+
 // Sends replies, and decides how long the kernel may believe them. A send fails only once the connection is over, when
 // nothing depends on it any more.
 class Replies {

@@ -11,18 +11,22 @@ View::View(layer::Layer& layer, Invalidator& invalidator, const MountSettings& s
       mount_point_(settings.mount_point),
       questions_(oversight.watchers),
       operations_(layer, oversight.rules, oversight.recorder, questions_, settings.caches, oversight.hides),
-      connection_(settings, Operations::table(), &operations_) {
+      connection_(settings, Operations::table(), &operations_),
+      announcer_(layer, invalidator, operations_.gate(), operations_.own(), settings.mount_point) {
   operations_.connect(connection_);
   questions_.open(connection_);
   invalidator_.start(connection_);
   workers_.emplace(
       connection_.fd(), Connection::kLargestTransfer, [this](char* request, size_t size) { serve(request, size); },
       std::move(disconnected));
+  if (settings.announces && !settings.read_only) announcer_.start();
+  layer_.watch_root_path();
 }
 
 View::~View() {
   // Each of these may be waiting for the one after it.
   questions_.close();
+  announcer_.stop();
   invalidator_.stop();
   workers_.reset();
 }

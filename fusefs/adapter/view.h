@@ -3,6 +3,7 @@
 #include <functional>
 #include <optional>
 
+#include "fusefs/adapter/announcer.h"
 #include "fusefs/adapter/connection.h"
 #include "fusefs/adapter/invalidator.h"
 #include "fusefs/adapter/operations.h"
@@ -33,6 +34,7 @@ class View {
   void collect_dirty_pages();
   // After a verb has changed the layer, and before requests go on.
   void forget_paths() { operations_.gate().end_era(); }
+  Announcer& announcer() { return announcer_; }
 
  private:
   void serve(char* request, size_t size);
@@ -43,6 +45,7 @@ class View {
   Questions questions_;
   Operations operations_;
   Connection connection_;
+  Announcer announcer_;
   std::optional<Workers> workers_;
 };
 

@@ -104,7 +104,7 @@ class ControlServer::Conversation {
     if (pauses_.empty()) throw Error("a commit needs a pause");
     auto [volume, pause] = std::move(pauses_.back());
     pauses_.pop_back();
-    mounted_.commit(volume, std::move(pause), std::move(request.steps));
+    mounted_.commit(volume, std::move(pause), std::move(request.steps), request.moved_paths);
     return control::success();
   }
 

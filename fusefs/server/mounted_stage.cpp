@@ -64,6 +64,8 @@ void MountedStage::mount(Volume volume, const std::string& mount_point, const po
       .read_only = info_.view.read_only && volume != Volume::home,
       .allow_other = info_.view.allow_other && counted,
       .caches = !counted || info_.view.observe == observe::Mode::fast,
+      // An announcement may tear down what is mounted on a name, and a sandbox masks names in the home view that way.
+      .announces = volume != Volume::home,
   };
   const Oversight oversight{rules, counted ? recorder_.get() : nullptr, counted ? watchers_.get() : nullptr,
                             volume == Volume::home};
@@ -98,9 +100,10 @@ std::unique_ptr<layer::Layer::Pause> MountedStage::pause(Volume volume) {
   return std::make_unique<layer::Layer::Pause>(layers_.get(volume));
 }
 
-void MountedStage::commit(Volume volume, std::unique_ptr<layer::Layer::Pause> pause, layer::Transaction steps) {
-  const bool changes = !steps.empty();
-  pause->commit(std::move(steps));
+void MountedStage::commit(Volume volume, std::unique_ptr<layer::Layer::Pause> pause, layer::Transaction steps,
+                          std::span<const std::string> moved_paths) {
+  const bool changes = !steps.empty() || !moved_paths.empty();
+  pause->commit(std::move(steps), moved_paths);
   const auto mounted = view(volume);
   if (mounted && changes) mounted->forget_paths();
   pause.reset();
@@ -108,10 +111,15 @@ void MountedStage::commit(Volume volume, std::unique_ptr<layer::Layer::Pause> pa
   if (changes && companion != nullptr) companion->review();
   if (changes) layers_.get(volume).sync_journal();
   invalidators_.at(index_of(volume)).drain();
+  if (mounted && changes) mounted->announcer().catch_up();
 }
 
 void MountedStage::unmount_if_idle() {
-  if (control::is_mounted(stage_, info_.mount_point)) control::unmount_view(info_.mount_point, false);
+  const auto mounted = view(Volume::workspace);
+  if (!mounted) return;
+  mounted->announcer().stay_out_for([&] {
+    if (control::is_mounted(stage_, info_.mount_point)) control::unmount_view(info_.mount_point, false);
+  });
 }
 
 void MountedStage::end_views() {

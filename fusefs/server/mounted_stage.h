@@ -34,7 +34,8 @@ class MountedStage {
 
   // The two steps of an outside edit.
   std::unique_ptr<layer::Layer::Pause> pause(store::Volume volume);
-  void commit(store::Volume volume, std::unique_ptr<layer::Layer::Pause> pause, layer::Transaction steps);
+  void commit(store::Volume volume, std::unique_ptr<layer::Layer::Pause> pause, layer::Transaction steps,
+              std::span<const std::string> moved_paths);
 
   // Unmounts the workspace's view. A busy one is an Error with cause EBUSY.
   void unmount_if_idle();

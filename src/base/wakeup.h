@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "base/fd.h"
+#include "base/log.h"
 
 namespace stage {
 
@@ -12,8 +13,11 @@ namespace stage {
 class Wakeup {
  public:
   int fd() const { return fd_.get(); }
-  // These two fail only if there is nothing for them to do.
-  void signal() const { eventfd_write(fd(), 1); }
+  // EAGAIN means that it is signalled already.
+  void signal() const {
+    if (eventfd_write(fd(), 1) != 0 && errno != EAGAIN) log::error("cannot wake a thread: " + errno_text(errno));
+  }
+  // It fails only if there is nothing to clear.
   void clear() const {
     eventfd_t count = 0;
     eventfd_read(fd(), &count);

@@ -59,7 +59,8 @@ void Editor::edit(store::Volume volume, const Plan& plan) {
   if (parts_->layers) {
     layer::Layer& layer = parts_->layers->get(volume);
     layer::Layer::Pause pause(layer);
-    pause.commit(plan(pause.state()));
+    Edit edit = plan(pause.state());
+    pause.commit(std::move(edit.steps), edit.moved_paths);
     return layer.sync_journal();
   }
 
@@ -75,7 +76,8 @@ void Editor::edit(store::Volume volume, const Plan& plan) {
     reader.require_sound();
     // The journal does not say what the server measured of the files that a killed one was writing.
     state.apply(layer::measure_growing_files(state, layer::DataStore(parts_->stage)));
-    commit.steps = plan(state);
+    Edit edit = plan(state);
+    commit = {std::move(edit.steps), std::move(edit.moved_paths)};
   } catch (...) {
     server.call(encode_request(request::Commit{}));
     throw;

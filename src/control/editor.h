@@ -3,11 +3,23 @@
 #include <functional>
 #include <memory>
 #include <string>
+#include <vector>
 
 #include "state/state.h"
 #include "store/stage.h"
 
 namespace stage::control {
+
+// What a plan asks for. A plain Transaction converts to one.
+struct Edit {
+  Edit(layer::Transaction wanted = {}, std::vector<std::string> moved = {})
+      : steps(std::move(wanted)), moved_paths(std::move(moved)) {}
+
+  layer::Transaction steps;
+  // The workspace paths at which the verb itself has put, replaced or removed a file. The stage forgets which version
+  // it opened there, as it does for each path that the steps claim or release: our own move is no save of the user's.
+  std::vector<std::string> moved_paths;
+};
 
 // Changes a stage from outside its view: through the server while one lives, else by writing the journals itself.
 // Editors of one stage take turns, and a mount waits for them; so a process holds only one for a stage at a time.
@@ -30,7 +42,7 @@ class Editor {
   // Blobs that the steps name must be frozen and durable. If `plan` throws, nothing is committed.
   // The workspace's plan may itself edit the git volume.
   // If the first step is an AddMark, it marks the present state, before the other steps.
-  using Plan = std::function<layer::Transaction(const layer::State& present)>;
+  using Plan = std::function<Edit(const layer::State& present)>;
   void edit(store::Volume volume, const Plan& plan);
 
   // Makes all data and marks durable.

@@ -51,7 +51,9 @@ Message fields_of(const request::Pause& request) {
   return {field(request.volume)};
 }
 Message fields_of(const request::Commit& request) {
-  return {layer::encode(request.steps)};
+  std::string paths;
+  for (const std::string& path : request.moved_paths) paths.append(path).push_back('\0');
+  return {layer::encode(request.steps), std::move(paths)};
 }
 
 void read_fields(const Message& /*message*/, auto& /*request*/) {}
@@ -70,6 +72,13 @@ void read_fields(const Message& message, request::Pause& request) {
 }
 void read_fields(const Message& message, request::Commit& request) {
   layer::decode(text_at(message, 1), request.steps);
+  // An older verb sends no paths.
+  for (std::string_view paths = message.size() > 2 ? std::string_view(message[2]) : ""; !paths.empty();) {
+    const size_t end = paths.find('\0');
+    if (end == std::string_view::npos) Decoder::malformed();
+    request.moved_paths.emplace_back(paths.substr(0, end));
+    paths.remove_prefix(end + 1);
+  }
 }
 
 template <size_t Index = 0>

@@ -2,6 +2,7 @@
 
 #include <string>
 #include <variant>
+#include <vector>
 
 #include "base/error.h"
 #include "base/socket.h"
@@ -38,6 +39,7 @@ struct Pause {
 };
 struct Commit {
   layer::Transaction steps;
+  std::vector<std::string> moved_paths;  // see Edit
 };
 struct Sync {};
 struct Compact {};

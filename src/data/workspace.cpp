@@ -2,7 +2,9 @@
 
 #include <fmt/core.h>
 #include <linux/limits.h>
+#include <linux/magic.h>
 #include <sys/sysmacros.h>
+#include <sys/vfs.h>
 #include <sys/xattr.h>
 #include <unistd.h>
 
@@ -79,6 +81,30 @@ Xattrs read_xattrs(List list, Get get) {
   return xattrs;
 }
 
+// Empty if no directory is there, or only by way of a symlink: that makes it another workspace.
+Fd open_real_directory(std::string_view absolute) {
+  Fd fd = open_at(AT_FDCWD, "/", O_PATH | O_DIRECTORY);
+  for (const Name name : components_of(relative_to(absolute, "/"))) {
+    fd = try_open_at(fd.get(), std::string(name), O_PATH | O_DIRECTORY | O_NOFOLLOW);
+    if (!fd && !means_absent(errno) && errno != EACCES) throw_system_error("open", absolute);
+    if (!fd) break;
+  }
+  return fd;
+}
+
+// The device and inode number. It sends no request if the directory is in a view.
+std::pair<uint32_t, uint64_t> place_of(int directory) {
+  struct statx status {};
+  check(statx(directory, "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, STATX_INO, &status), "examine the workspace");
+  return {device_number(status.stx_dev_major, status.stx_dev_minor), status.stx_ino};
+}
+
+bool is_fuse(int directory) {
+  struct statfs status {};
+  check(fstatfs(directory, &status), "examine the workspace's file system");
+  return status.f_type == FUSE_SUPER_MAGIC;
+}
+
 }  // namespace
 
 Workspace::Workspace(const store::Stage& stage, store::Volume volume)
@@ -138,6 +164,23 @@ void Workspace::forget_directories() const {
   ++generation_;
   index_.clear();
   recent_.clear();
+}
+
+bool Workspace::follow_root() const {
+  Fd fd = open_real_directory(root_);
+  if (!fd) return false;
+  // The descriptor of the old root keeps its inode number from being used again.
+  const auto place = place_of(fd.get());
+  if (place == place_of(directory("")->get())) return false;
+  // That may be our own view, mounted over the workspace.
+  if (place.first != device_ && is_fuse(fd.get())) return false;
+  {
+    const std::lock_guard lock(mutex_);
+    root_fd_ = std::make_shared<const Fd>(std::move(fd));
+    device_ = place.first;
+  }
+  forget_directories();
+  return true;
 }
 
 std::optional<Version> Workspace::stat(std::string_view path) const {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <functional>
 #include <list>
 #include <memory>
@@ -41,6 +42,9 @@ class Workspace {
   SharedFd directory(std::string_view path) const;
   // A cached descriptor follows its directory, so call this once directories may have moved.
   void forget_directories() const;
+  // If another directory has taken the root's path, reads that one from now on, and returns true. While none has the
+  // path, the old one stays.
+  bool follow_root() const;
 
   // Nothing if no entry is there.
   std::optional<Version> stat(std::string_view path) const;
@@ -74,16 +78,16 @@ class Workspace {
   std::optional<SpareDirectory> spare_of(std::string_view directory) const;
 
   FindSpare find_spare_;
-  std::string root_;                       // immutable
-  std::string scratch_name_;               // immutable
-  std::optional<std::string> state_path_;  // immutable; set if the state directory is inside
-  SharedFd root_fd_;                       // immutable
-  uint32_t device_ = 0;                    // immutable
+  std::string root_;                          // immutable
+  std::string scratch_name_;                  // immutable
+  std::optional<std::string> state_path_;     // immutable; set if the state directory is inside
+  mutable std::atomic<uint32_t> device_ = 0;  // the root's
 
   mutable std::mutex mutex_;                                                         // a leaf; guards the rest
   mutable std::list<Cached> recent_;                                                 // most recently used first
   mutable std::unordered_map<std::string_view, std::list<Cached>::iterator> index_;  // keys point into recent_
   mutable std::unordered_set<uint64_t> linked_to_spares_;                            // inode numbers
+  mutable SharedFd root_fd_;
   mutable uint64_t generation_ = 0;
 };
 

@@ -40,7 +40,9 @@ class Journal {
   const std::string path_;
   std::mutex compaction_mutex_;  // before sync_mutex_
   std::mutex sync_mutex_;        // before mutex_; file_ changes only with both held
-  bool named_durably_ = false;   // guarded by sync_mutex_
+  // Guarded by sync_mutex_. It starts false even for a journal that exists: the writer that made or compacted it may
+  // not have synced its directory.
+  bool named_durably_ = false;
 
   mutable std::mutex mutex_;  // guards the rest
   Fd file_;

@@ -57,10 +57,7 @@ bool Layer::replace_content(Lock& lock, Node& node, bool needs_bytes,
       record.own |= kOwnContent | kOwnXattrs;
       erase_xattr(record.xattrs, kCapabilities);
     }
-    // Since an apply or an undo, the claim at the origin's path may be another file's.
-    const Base* claimed = source.version ? state_.claim(record.origin->path) : nullptr;
-    const bool is_claimed = claimed != nullptr && claimed->version.identity == record.origin->version.identity;
-    if (source.version && (node.record == nullptr || is_claimed)) {
+    if (source.version && (node.record == nullptr || state_.claim_of_origin(record) != nullptr)) {
       Claim claim{record.origin->path, base.value_or(Base{*source.version})};
       opened_.judge(claim.path, claim.base);
       steps.emplace_back(std::move(claim));

@@ -11,10 +11,12 @@
 #include <sstream>
 #include <vector>
 
+#include "base/clock.h"
 #include "base/error.h"
 #include "base/files.h"
 #include "base/hash.h"
 #include "base/log.h"
+#include "base/path.h"
 
 namespace stage::layer {
 namespace {
@@ -25,6 +27,8 @@ constexpr uint32_t kContentEvents = IN_MODIFY | IN_CLOSE_WRITE;
 constexpr uint32_t kDirectoryEvents = IN_DELETE_SELF | IN_MOVE_SELF | IN_UNMOUNT | IN_IGNORED;
 // Lets a burst, such as a long write or a checkout, collect and merge.
 constexpr auto kBreather = std::chrono::milliseconds(1);
+// How often the root's path is tried while nothing is there, or no watch reports on it.
+constexpr int kRootPollingMs = 250;
 
 size_t half_the_watches() {
   const Fd file = try_open_at(AT_FDCWD, "/proc/sys/fs/inotify/max_user_watches", O_RDONLY);
@@ -70,8 +74,37 @@ void DirectoryWatcher::remove(int watch) const {
   if (inotify_rm_watch(inotify_.get(), watch) != 0 && errno != EINVAL) log::warn("cannot remove a watch");
 }
 
+void DirectoryWatcher::watch_root_path() {
+  wakeup_.signal();
+}
+
 void DirectoryWatcher::stop() {
-  if (thread_.joinable() && eventfd_write(stop_.fd(), 1) == 0) thread_.join();
+  stopping_ = true;
+  wakeup_.signal();
+  if (thread_.joinable()) thread_.join();
+}
+
+// The root's own watch cannot tell that it was deleted, since we hold it open. Its parent's can, and each directory
+// above that one tells when it is moved.
+void DirectoryWatcher::check_root_path() {
+  next_root_check_ = monotonic_ns() + int64_t{kRootPollingMs} * 1'000'000;
+  std::vector<int> watches;
+  bool is_watched = static_cast<bool>(inotify_);
+  for (std::string_view path = root_; is_watched && path.size() > 1;) {
+    const bool is_parent = path.size() == root_.size();
+    path = parent_of(path);
+    const uint32_t mask = IN_MOVE_SELF | (is_parent ? IN_DELETE | IN_MOVED_FROM | IN_MOVED_TO : 0);
+    const int watch = inotify_add_watch(inotify_.get(), std::string(path).c_str(), mask | IN_ONLYDIR | IN_DONT_FOLLOW);
+    if (watch >= 0) watches.push_back(watch);
+    // A directory that we may not read, such as /home on some systems, is not one that our user moves.
+    is_watched = watch >= 0 || (errno == EACCES && !is_parent);
+  }
+  for (const int old : std::exchange(ancestor_watches_, watches)) {
+    if (std::find(watches.begin(), watches.end(), old) == watches.end()) remove(old);
+  }
+  const Fd root = is_watched ? try_open_at(AT_FDCWD, root_, O_PATH | O_DIRECTORY | O_NOFOLLOW) : Fd();
+  handler_(std::array{Event{Event::root}});
+  if (root && !is_remote(root.get())) next_root_check_.reset();
 }
 
 uint64_t DirectoryWatcher::digest_of_submounts() const {
@@ -88,15 +121,22 @@ uint64_t DirectoryWatcher::digest_of_submounts() const {
 
 void DirectoryWatcher::run() {
   uint64_t submounts = digest_of_submounts();
-  std::array<pollfd, 3> sources{{{stop_.fd(), POLLIN}, {inotify_.get(), POLLIN}, {mounts_.get(), POLLPRI}}};
-  while (sources[0].revents == 0) {
+  std::array<pollfd, 3> sources{{{wakeup_.fd(), POLLIN}, {inotify_.get(), POLLIN}, {mounts_.get(), POLLPRI}}};
+  while (!stopping_) {
     try {
-      check(retry_interrupted([&] { return poll(sources.data(), sources.size(), -1); }), "wait for changes");
+      const int timeout = next_root_check_ ? kRootPollingMs : -1;
+      check(retry_interrupted([&] { return poll(sources.data(), sources.size(), timeout); }), "wait for changes");
+      if (sources[0].revents != 0) {
+        wakeup_.clear();
+        next_root_check_ = 0;
+      }
       if (sources[1].revents != 0) read_events();
       if (sources[2].revents != 0 && submounts != digest_of_submounts()) {
         submounts = digest_of_submounts();
         handler_(std::array{Event{Event::everything}});
+        next_root_check_ = 0;
       }
+      if (!stopping_ && next_root_check_ && *next_root_check_ <= monotonic_ns()) check_root_path();
     } catch (const std::exception& error) {
       log::error(error.what());
     }
@@ -111,10 +151,15 @@ void DirectoryWatcher::read_events() {
   for (ssize_t at = 0; at < check(size, "read changes");) {
     const auto* event = reinterpret_cast<const inotify_event*>(buffer.data() + at);
     at += static_cast<ssize_t>(sizeof *event + event->len);
-    events.push_back({kind_of(event->mask), event->wd, event->len > 0 ? event->name : "", (event->mask & IN_ISDIR) != 0,
-                      (event->mask & IN_CREATE) != 0});
+    const std::string_view name = event->len > 0 ? event->name : "";
+    const auto has = [&](uint32_t bits) { return (event->mask & bits) != 0; };
+    const bool is_above = std::count(ancestor_watches_.begin(), ancestor_watches_.end(), event->wd) > 0;
+    if (has(IN_Q_OVERFLOW) || (is_above && (name.empty() || name == name_of(root_)))) next_root_check_ = 0;
+    if (is_above) continue;
+    events.push_back(
+        {kind_of(event->mask), event->wd, name, has(IN_ISDIR), has(IN_CREATE), has(IN_DELETE | IN_MOVED_FROM)});
   }
-  handler_(events);
+  if (!events.empty()) handler_(events);
   if (static_cast<size_t>(size) < buffer.size() / 2) std::this_thread::sleep_for(kBreather);
 }
 

@@ -19,6 +19,7 @@
 #include "layer/companion.h"
 #include "layer/directory_watcher.h"
 #include "layer/node_table.h"
+#include "layer/notices.h"
 #include "layer/opened_versions.h"
 #include "layer/requests.h"
 #include "layer/space.h"
@@ -84,6 +85,19 @@ class Layer {
   // After ENOSPC: true if it freed something, so that trying again may work.
   bool reclaim_space() noexcept;
 
+  // live.cpp. For a layer that is mounted: see Workspace::follow_root.
+  void watch_root_path() { watcher_.watch_root_path(); }
+
+  // notices.cpp: what programs that watch the view must hear of changes that did not come through it.
+  // `wake` is called, under the lock, when there is something new. Without one nothing is collected.
+  void collect_notices(std::function<void()> wake);
+  size_t count_notices();
+  // For the oldest notice. It has no events if the name turns out to show what it did.
+  Announcement take_announcement();
+  // Answers a lookup with a node that the name may have lost, and holds a reference for the kernel. ESTALE if that
+  // would disturb a directory that is in use.
+  Stat recall(Node& directory, Name name, Node& node);
+
   // outside_edits.cpp: see control::Editor.
   // Requests wait for as long as a Pause lives.
   class Pause;
@@ -136,11 +150,19 @@ class Layer {
   void learn(const Lock& lock, Node& node, const Version& live);
   void on_events(std::span<const DirectoryWatcher::Event> events);
   void on_event(const Lock& lock, Node& directory, const DirectoryWatcher::Event& event);
+  void follow_root(const Lock& lock);
   void look_for_new_links(Lock& lock, const std::vector<std::string>& paths);
   void invalidate(const Lock& lock, Node& node, bool content);
   void invalidate_name(const Lock& lock, Node& directory, Name name);
   void invalidate_tree(const Lock& lock, Node& directory);
   bool poll_unwatched();
+
+  // notices.cpp
+  class ViewBeforeEdit;
+  void notice(const Lock& lock, Notice notice);
+  void notice_event(const Lock& lock, Node& directory, const DirectoryWatcher::Event& event);
+  void notice_known_names(const Lock& lock, Node& directory);
+  void add_removal(const Lock& lock, const Notice& notice, Announcement& announcement);
 
   // staging.cpp
   Record draft(const Lock& lock, Node& node);
@@ -230,6 +252,7 @@ class Layer {
   // All guarded by mutex_.
   NodeTable nodes_;
   OpenedVersions opened_;
+  Notices notices_;
   std::unordered_multimap<int, Node*> watched_;
   std::unordered_set<Node*> open_files_;
   std::deque<std::string> incomplete_bases_;
@@ -261,7 +284,8 @@ class Layer::Pause {
 
   const State& state() const { return layer_.state_; }
   // Records the steps and brings the nodes in line, telling the listener what the kernel must forget.
-  void commit(Transaction steps);
+  // `moved_paths` are as in control::Edit.
+  void commit(Transaction steps, std::span<const std::string> moved_paths = {});
 
  private:
   Layer& layer_;

@@ -99,6 +99,10 @@ void Layer::on_events(std::span<const DirectoryWatcher::Event> events) {
   std::vector<Pin> directories;
   std::vector<std::string> made;
   for (const Event& event : events) {
+    if (event.kind == Event::root) {
+      follow_root(lock);
+      continue;
+    }
     if (event.kind == Event::everything) {
       workspace_.forget_directories();
       invalidate_tree(lock, root());
@@ -113,6 +117,17 @@ void Layer::on_events(std::span<const DirectoryWatcher::Event> events) {
     directories.clear();
   }
   if (!made.empty()) look_for_new_links(lock, made);
+}
+
+// The user may move the workspace aside, and copy or clone another into its place.
+void Layer::follow_root(const Lock& lock) {
+  if (!workspace_.follow_root()) return;
+  if (const auto version = workspace_.stat("")) {
+    root().inode = version->identity.inode;
+    learn(lock, root(), *version);
+  }
+  notice_known_names(lock, root());
+  invalidate_tree(lock, root());
 }
 
 // A file's own directory hears neither of a link that is made to it, nor of a write through that link.
@@ -140,6 +155,7 @@ void Layer::on_event(const Lock& lock, Node& directory, const DirectoryWatcher::
   if (name.empty()) return invalidate(lock, directory, false);
 
   announce_event(lock, directory, name);
+  notice_event(lock, directory, event);
   ++directory.generation;
   if (event.kind == Event::entry) {
     invalidate(lock, directory, true);

@@ -17,12 +17,7 @@ void for_each_path_read(const State& state, const Node& node, Visit visit) {
     const auto& source = directory->directory->source;
     if (source && state.child(directory->id, Name(name)) == nullptr) visit(join(*source, name));
   };
-  if (node.record != nullptr) {
-    // Since an apply or an undo, the file at the origin's path may be another.
-    const Origin& origin = *node.record->origin;
-    const Base* claim = state.claim(origin.path);
-    if (claim != nullptr && claim->version.identity == origin.version.identity) visit(origin.path);
-  }
+  if (node.record != nullptr && state.claim_of_origin(*node.record) != nullptr) visit(node.record->origin->path);
   if (node.record == nullptr || node.named) visit_name(node.parent, node.name);
   if (!node.extras) return;
   for (const auto& [directory, name] : node.extras->other_names) visit_name(directory, name);

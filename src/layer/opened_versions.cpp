@@ -85,12 +85,14 @@ void OpenedVersions::judge(std::string_view path, Base& base) {
 
 void OpenedVersions::forget(const Transaction& steps) {
   for (const Step& step : steps) {
-    const auto* claim = std::get_if<Claim>(&step);
-    const auto* release = std::get_if<Release>(&step);
-    if (claim == nullptr && release == nullptr) continue;
-    const uint64_t key = key_of(claim != nullptr ? claim->path : release->path);
-    unsaved_.push_back(slot(key) = {key});
+    if (const auto* claim = std::get_if<Claim>(&step)) forget(claim->path);
+    if (const auto* release = std::get_if<Release>(&step)) forget(release->path);
   }
+}
+
+void OpenedVersions::forget(std::string_view path) {
+  const uint64_t key = key_of(path);
+  unsaved_.push_back(slot(key) = {key});
 }
 
 void OpenedVersions::load() {

@@ -20,6 +20,7 @@ class OpenedVersions {
   void judge(std::string_view path, Base& base);
   // Forgets the paths that an apply, a discard or the like gives up or takes a new base for.
   void forget(const Transaction& steps);
+  void forget(std::string_view path);
   // Appends what is new to the file.
   void save();
 

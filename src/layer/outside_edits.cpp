@@ -6,6 +6,7 @@
 #include "data/workspace_lower.h"
 #include "layer/layer_internals.h"
 #include "layer/snapshot.h"
+#include "layer/view_before_edit.h"
 #include "state/expansion.h"
 #include "state/normal_form.h"
 
@@ -21,15 +22,15 @@ Time file_system_time() {
 
 }  // namespace
 
-// Brings the nodes in line with a state that has changed under them. Names lead the way: a node whose file has left the
-// view takes on what its name now means, so that handles and working directories carry on across an apply.
+// Brings the nodes in line with a state that has changed under them. Names lead the way: a node whose file has left
+// the view takes on what its name now means, so that handles and working directories carry on across an apply.
 class Layer::Reconciliation {
  public:
   Reconciliation(Layer& layer, Lock& lock, Time paused_at) : layer_(layer), lock_(lock), paused_at_(paused_at) {}
 
   void commit(Transaction& steps) {
     for (const Step& step : steps) note(step);
-    layer_.commit(lock_, steps);
+    if (!steps.empty()) layer_.commit(lock_, steps);
     ++layer_.outside_edits_;
     layer_.workspace_.forget_directories();
 
@@ -205,7 +206,8 @@ class Layer::Reconciliation {
       if (rival->record != nullptr || is_that_file) return false;
     }
     // A directory goes with its name even so, for the sake of the open files under it.
-    // For a file that borrows, size and time do not tell a copy from a twin; that the verb has just put it there does.
+    // For a file that borrows, size and time do not tell a copy from a twin; that the verb has just put it there
+    // does.
     const bool is_applied = is_copy(node, next) && (!node.borrows() || next.attributes.ctime >= paused_at_);
     if (!node.directory && !is_applied && is_another(node, next)) return false;
     // One that took on what another of its names means stays with that.
@@ -269,6 +271,7 @@ Layer::Pause::Pause(Layer& layer) : layer_(layer), began_(file_system_time()) {
   layer.paused_ = true;
   try {
     layer.changed_.wait(lock, [&] { return layer.writes_in_flight_ == 0; });
+    layer.follow_root(lock);
     for (Node* node : layer.open_files_) {
       if (node->record != nullptr && node->record->growing) layer.save(lock, *node, layer.draft(lock, *node));
     }
@@ -294,18 +297,18 @@ Layer::Pause::~Pause() {
   layer_.changed_.notify_all();
 }
 
-void Layer::Pause::commit(Transaction steps) {
+void Layer::Pause::commit(Transaction steps, std::span<const std::string> moved_paths) {
   // A mark ends a frame, so that a reader can stop there.
   if (steps.size() > 1 && std::holds_alternative<AddMark>(steps.front())) {
     commit({std::move(steps.front())});
     steps.erase(steps.begin());
   }
-  if (steps.empty()) return;
+  if (steps.empty() && moved_paths.empty()) return;
   Lock lock(layer_.mutex_);
   const auto is_about_marks = [](const Step& step) {
     return std::holds_alternative<AddMark>(step) || std::holds_alternative<RemoveMark>(step);
   };
-  if (std::all_of(steps.begin(), steps.end(), is_about_marks)) {
+  if (moved_paths.empty() && std::all_of(steps.begin(), steps.end(), is_about_marks)) {
     // A mark alone is not worth a sync when the stage is closed.
     const bool modified = layer_.modified_;
     layer_.commit(lock, steps);
@@ -313,8 +316,11 @@ void Layer::Pause::commit(Transaction steps) {
     return;
   }
   layer_.opened_.forget(steps);
+  for (const std::string& path : moved_paths) layer_.opened_.forget(path);
   layer_.may_have_moved_directories_ = true;
+  ViewBeforeEdit before(layer_, lock, steps, moved_paths);
   Reconciliation(layer_, lock, began_).commit(steps);
+  before.notice_differences();
   try {
     layer_.opened_.save();  // Or a kill would bring back what was forgotten.
   } catch (const Error& error) {
