@@ -88,8 +88,9 @@ is readable, and *stage fork* copies that to a sound stage.
   in the view has looked into. A move is reported as a deletion and a creation. A
   read-only view, and the home directory of a sandbox, report none of these.
 - If you give a lone file a hard link outside the directories that the view has
-  entered, and write through that, the view may show the old bytes until the file
-  is touched under its own name.
+  entered, and write through that, the view shows the old size and times until the
+  file is next opened there. A program that opens hundreds of files a second may
+  get the old bytes too.
 - There is no *ioctl*(2), so no *chattr*(1), reflink or *FIEMAP*; and no
   *fallocate*(2) that collapses or inserts a range.
 - The server reads the workspace as you. A file that you may not read there stays

@@ -50,6 +50,7 @@ Stat Layer::stat(Node& node) {
 Stat Layer::change_attributes(Node& node, const AttributeChange& change) {
   Lock lock = enter();
   const Changing changing(*this, lock, node);
+  if (!node.file) require_current(node);
   refresh(lock, node);
   const bool changes_owner = change.uid || change.gid;
   const bool drops_set_id = change.drops_set_id || changes_owner;

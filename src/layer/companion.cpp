@@ -49,8 +49,6 @@ void Layer::announce_open(Lock& lock, Node& node, bool writes) {
       companion_->before_open(path, requesting_thread());
     });
   }
-  // The kernel takes this as its cue to look the name up again.
-  if (node.superseded && !node.named) throw Errno(ESTALE);
 }
 
 void Layer::announce_change(Lock& lock, ComingChange::Kind kind, const Node& directory, Name name) {

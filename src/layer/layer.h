@@ -23,6 +23,7 @@
 #include "layer/opened_versions.h"
 #include "layer/requests.h"
 #include "layer/space.h"
+#include "state/invariants.h"
 
 namespace stage::layer {
 
@@ -133,8 +134,9 @@ class Layer {
 
   // lookup.cpp
   Pin resolve(Lock& lock, Node& directory, Name name);
-  std::optional<Node*> resolve_staged(Lock& lock, Node& directory, Name name, const Record& record);
-  std::optional<Node*> resolve_in_workspace(Lock& lock, Node& directory, Name name);
+  std::optional<Node*> resolve_staged(Lock& lock, Node& directory, Name name, const Record& record, bool may_follow);
+  bool catch_up_entry(Lock& lock, Node& directory, Name name, const Record& record, const std::optional<Version>& live);
+  std::optional<Node*> resolve_in_workspace(Lock& lock, Node& directory, Name name, bool may_follow);
   void take_back_number(const Lock& lock, NodeId number);
   Node& node_for(const Lock& lock, const Record& record);
   Node& node_for(const Lock& lock, const Node& directory, const Version& version);
@@ -157,11 +159,28 @@ class Layer {
   void invalidate_tree(const Lock& lock, Node& directory);
   bool poll_unwatched();
 
+  // following.cpp
+  bool could_follow(const Lock& lock, const Node& directory, Name name, const Record& record) const;
+  void recheck_soon(const Lock& lock, Node& directory, Name name);
+  void recheck_soon(const Lock& lock, const Node& node);
+  void recheck_origin_soon(const Lock& lock, std::string_view path);
+  void recheck_unwatched(Lock& lock, Node& directory);
+  void recheck_queued(Lock& lock);
+  bool follow_workspace(Lock& lock, Node& directory, Name name);
+  bool commit_following(Lock& lock, Node& directory, Name name, Transaction& steps);
+  void withdraw_name(const Lock& lock, Node& directory, Name name);
+
+  // hard_links.cpp
+  bool read_through(Lock& lock, const Record& record, const std::string& path);
+  bool read_through_another_name(Lock& lock, Node& node, const std::optional<Version>& live);
+  void save_links(const Lock& lock, Record record, const Version& live);
+
   // notices.cpp
   class ViewBeforeEdit;
   void notice(const Lock& lock, Notice notice);
   void notice_event(const Lock& lock, Node& directory, const DirectoryWatcher::Event& event);
   void notice_known_names(const Lock& lock, Node& directory);
+  void notice_workspace_names(Lock& lock, Node& directory);
   void add_removal(const Lock& lock, const Notice& notice, Announcement& announcement);
 
   // staging.cpp
@@ -253,6 +272,8 @@ class Layer {
   NodeTable nodes_;
   OpenedVersions opened_;
   Notices notices_;
+  std::set<std::pair<Node*, std::string>> rechecks_;  // see recheck_soon; each holds a reference to its directory
+  InvariantChecker invariants_;
   std::unordered_multimap<int, Node*> watched_;
   std::unordered_set<Node*> open_files_;
   std::deque<std::string> incomplete_bases_;
@@ -260,10 +281,11 @@ class Layer {
   size_t kept_descriptors_ = 0;
   uint32_t writes_in_flight_ = 0;
   uint32_t bases_completed_lately_ = 0;
+  uint32_t second_looks_lately_ = 0;
 
   uint32_t outside_edits_ = 0;
   uint32_t unsaved_ids_ = 0;  // given out since the last commit
-  bool may_have_moved_directories_ = true;
+  bool may_need_expansion_ = true;
   bool paused_ = false;
   bool modified_ = false;
 

@@ -88,6 +88,20 @@ inline Version version_of(const Record& record) {
   return {record.origin ? record.origin->version.identity : Identity{}, record.attributes};
 }
 
+// The kernel takes ESTALE as its cue to look the name up again. Otherwise a change would go to a file without a name.
+inline void require_current(const Node& node) {
+  if (node.superseded && !node.named) throw Errno(ESTALE);
+}
+
+inline bool is_borrowed_link(const Record& record) {
+  return record.borrows() && !record.is_directory() && record.origin->version.attributes.links > 1;
+}
+
+// For a name that is about to change.
+inline Notice notice_of(Node& directory, std::string_view name, Node& node) {
+  return {&directory, std::string(name), node.attributes().mode & S_IFMT, node.attributes(), &node};
+}
+
 uint64_t cookie_of(Name name);
 
 }  // namespace stage::layer

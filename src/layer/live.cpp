@@ -1,5 +1,7 @@
 // Following the workspace as the user changes it.
 
+#include <algorithm>
+
 #include "layer/layer_internals.h"
 
 namespace stage::layer {
@@ -63,6 +65,9 @@ void Layer::refresh(Lock& lock, Node& node) {
     if (fd) return std::optional(workspace_.stat(fd->get()));
     return origin ? data_.stat(*origin, workspace_) : workspace_.stat(*path);
   });
+  if (node.record == record && read_through_another_name(lock, node, live) && node.record == record &&
+      record->origin != origin)
+    return refresh(lock, node);
   if (node.record != record || !node.borrows()) return;
   if (record == nullptr && (!live || live->identity != node.version.identity) && node.parent != nullptr) {
     node.attributes().links = 0;
@@ -79,6 +84,14 @@ void Layer::refresh(Lock& lock, Node& node) {
 }
 
 void Layer::learn(const Lock& lock, Node& node, const Version& live) {
+  if (node.record != nullptr && is_borrowed_link(*node.record) && !node.is_orphan()) {
+    const Version& counted = node.record->origin->version;
+    // The count of a record stays at 2 for a file that is down to one name.
+    const bool is_news =
+        live.attributes.links > 1 || counted.attributes.links > 2 || live.attributes.ctime > node.attributes().ctime;
+    if (live.identity == counted.identity && live.attributes.links != counted.attributes.links && is_news)
+      save_links(lock, *node.record, live);
+  }
   const Version shown{live.identity,
                       node.record != nullptr ? merge_attributes(*node.record, live.attributes) : live.attributes};
   if (!node.version.untouched_in(shown)) {
@@ -117,6 +130,9 @@ void Layer::on_events(std::span<const DirectoryWatcher::Event> events) {
     directories.clear();
   }
   if (!made.empty()) look_for_new_links(lock, made);
+  // At once for a name that came or went: a new ref may lead to objects in a directory that both sides have made.
+  const auto is_about_names = [](const Event& event) { return event.kind != Event::content; };
+  if (std::any_of(events.begin(), events.end(), is_about_names)) recheck_queued(lock);
 }
 
 // The user may move the workspace aside, and copy or clone another into its place.
@@ -156,6 +172,7 @@ void Layer::on_event(const Lock& lock, Node& directory, const DirectoryWatcher::
 
   announce_event(lock, directory, name);
   notice_event(lock, directory, event);
+  recheck_soon(lock, directory, name);
   ++directory.generation;
   if (event.kind == Event::entry) {
     invalidate(lock, directory, true);
@@ -201,6 +218,7 @@ void Layer::invalidate_tree(const Lock& lock, Node& directory) {
     for (const auto& [name, node] : next.directory->children) {
       names.push_back(name);
       if (node == nullptr) continue;
+      if (node->record != nullptr) recheck_soon(lock, next, Name(name));
       if (node->directory) {
         pending.push_back(node);
       } else if (node->borrows()) {
@@ -217,6 +235,8 @@ void Layer::invalidate_tree(const Lock& lock, Node& directory) {
 bool Layer::poll_unwatched() {
   workspace_.forget_directories();
   Lock lock = enter();
+  second_looks_lately_ = 0;
+  recheck_queued(lock);
   std::vector<Pin> files;
   for (Node* node : open_files_) {
     if (!node->fresh && node->borrows() && node->attributes().links > 0) files.emplace_back(*this, node);

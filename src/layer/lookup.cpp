@@ -1,22 +1,13 @@
 #include <climits>
 
+#include "base/log.h"
+#include "data/workspace_lower.h"
 #include "layer/layer_internals.h"
 
 namespace stage::layer {
 namespace {
 
-// The steps that remove a hollow node and the hollow ones under it.
-void drop_hollow(const State& state, NodeId directory, const std::string& name, const Record& record,
-                 Transaction& steps) {
-  if (const State::Entries* entries = state.entries(record.id)) {
-    for (const auto& [inner_name, id] : *entries) {
-      if (const Record* inner = state.record(id)) drop_hollow(state, record.id, inner_name, *inner, steps);
-    }
-  }
-  steps.emplace_back(Unlink{directory, name});
-  steps.emplace_back(Drop{record.id});
-  if (state.claim(record.origin->path) != nullptr) steps.emplace_back(Release{record.origin->path});
-}
+constexpr int kMostFollowings = 4;
 
 int64_t count_extra_subdirectories(const State& state, const Node& node) {
   const auto& source = node.directory->source;
@@ -64,11 +55,13 @@ std::vector<std::string> Layer::known_paths(const Node& node) {
 // The lock is held from the moment at which the answer was true.
 Layer::Pin Layer::resolve(Lock& lock, Node& directory, Name name) {
   if (!directory.directory) throw Errno(ENOTDIR);
-  for (;;) {
+  for (int tries = 0;; ++tries) {
     if (directory.removed) return {*this, nullptr};
     watch(lock, directory);
     Node* known = NodeTable::child(directory, name);
-    if (known != nullptr && known->fresh && (known->record != nullptr || directory.directory->is_tracked())) {
+    if (known != nullptr && known->fresh &&
+        (directory.directory->is_tracked() ||
+         (known->record != nullptr && !could_follow(lock, directory, name, *known->record)))) {
       // A file may also be known by a name that it has lost in the workspace, where it is fresh by another.
       const bool is_last_name = known->parent == &directory && known->name == name;
       if (known->record == nullptr ? is_last_name : state_.child(directory.id, name) == known->record) {
@@ -77,8 +70,10 @@ Layer::Pin Layer::resolve(Lock& lock, Node& directory, Name name) {
       }
     }
     const Record* staged = directory.has_entries() ? state_.child(directory.id, name) : nullptr;
-    const auto node = staged != nullptr ? resolve_staged(lock, directory, name, *staged)
-                                        : resolve_in_workspace(lock, directory, name);
+    // A workspace file that changes without pause must not hold the answer back.
+    const bool may_follow = tries < kMostFollowings;
+    const auto node = staged != nullptr ? resolve_staged(lock, directory, name, *staged, may_follow)
+                                        : resolve_in_workspace(lock, directory, name, may_follow);
     if (!node) continue;
     if (*node == nullptr && NodeTable::child(directory, name) != nullptr) {
       // A listing may be the first to find it gone, and then the kernel still has the name.
@@ -90,29 +85,51 @@ Layer::Pin Layer::resolve(Lock& lock, Node& directory, Name name) {
 }
 
 // Both of these give nothing if things changed while the lock was dropped.
-std::optional<Node*> Layer::resolve_staged(Lock& lock, Node& directory, Name name, const Record& record) {
-  std::optional<Version> live;
-  if (record.borrows()) {
-    const Origin origin = *record.origin;
+std::optional<Node*> Layer::resolve_staged(Lock& lock, Node& directory, Name name, const Record& record,
+                                           bool may_follow) {
+  const NodeId id = record.id;
+  const auto origin = record.borrows() ? record.origin : std::nullopt;
+  const auto is_unchanged = [&] {
+    return state_.record(id) == &record && state_.child(directory.id, name) == &record &&
+           (record.borrows() ? record.origin == origin : !origin);
+  };
+  std::optional<Version> there;  // at the origin's path
+  std::optional<Version> live;   // what the record borrows, which an apply may have taken away from there
+  if (origin) {
     poller_.poke();
-    live = unlocked(lock, [&] { return data_.stat(origin, workspace_); });
-    if (state_.child(directory.id, name) != &record || record.origin != origin) return std::nullopt;
+    unlocked(lock, [&] {
+      there = stat_if_allowed(WorkspaceLower(workspace_, data_), origin->path);
+      live = there && there->identity == origin->version.identity ? there : data_.stat(*origin, workspace_);
+    });
+    if (!is_unchanged()) return std::nullopt;
   }
-  const auto& source = directory.directory->source;
-  if (!live && source && state_.is_hollow(record, join(*source, name))) {
-    Transaction steps;
-    drop_hollow(state_, directory.id, std::string(name), record, steps);
-    commit(lock, steps);
-    directory.directory->extra_subdirectories.reset();
-    return std::nullopt;
-  }
+  if (may_follow && (catch_up_entry(lock, directory, name, record, there) || !is_unchanged())) return std::nullopt;
   Node& node = node_for(lock, record);
   place(lock, directory, name, node);
   if (live && !node.fresh) learn(lock, node, *live);
   return &node;
 }
 
-std::optional<Node*> Layer::resolve_in_workspace(Lock& lock, Node& directory, Name name) {
+// `live` is what is at the origin's path, for a record that borrows. True if the state was changed.
+bool Layer::catch_up_entry(Lock& lock, Node& directory, Name name, const Record& record,
+                           const std::optional<Version>& live) {
+  if (!could_follow(lock, directory, name, record)) return false;
+  const auto& source = directory.directory->source;
+  const Base* base = source ? state_.claim(*source, name) : nullptr;
+  const bool is_in_place =
+      live && same_type(live->attributes, record.attributes) && source && record.origin->path == join(*source, name);
+  if (is_in_place && (base == nullptr || base->version.untouched_in(*live))) return false;
+  const bool has_lost_origin = record.borrows() && (!live || live->identity != record.origin->version.identity);
+  try {
+    if (has_lost_origin && base != nullptr && read_through(lock, record, join(*source, name))) return true;
+    return follow_workspace(lock, directory, name);
+  } catch (const Error& error) {
+    log::warn(error.what());  // As on a full disk. The entry shows what it did.
+    return false;
+  }
+}
+
+std::optional<Node*> Layer::resolve_in_workspace(Lock& lock, Node& directory, Name name, bool may_follow) {
   Directory& inside = *directory.directory;
   const auto is_covered = [&] {
     return !inside.source || state_.claim(*inside.source, name) != nullptr ||
@@ -124,6 +141,8 @@ std::optional<Node*> Layer::resolve_in_workspace(Lock& lock, Node& directory, Na
   const uint32_t generation = directory.generation;
   poller_.poke();
   const auto version = unlocked(lock, [&] { return workspace_.stat_in(source, name); });
+  const Record* linked = version && version->attributes.links > 1 ? state_.match(*version).record : nullptr;
+  if (linked != nullptr && may_follow && read_through(lock, *linked, join(source, name))) return std::nullopt;
   if (inside.source != source || is_covered() || state_.child(directory.id, name) != nullptr) return std::nullopt;
   // In a directory that changes without pause this may be the best answer there is: give it, and have it asked again.
   const bool overtaken = generation != directory.generation;
@@ -189,13 +208,19 @@ void Layer::place(const Lock& lock, Node& directory, Name name, Node& node) {
 }
 
 Found Layer::found(const Lock& lock, Node& node) {
-  const bool staged_name = node.record != nullptr && !node.borrows() && node.attributes().links == 1;
+  const bool has_other_paths = has_paths_of_its_own(node);
+  // No watch on this directory reports on the origin of a file that was moved here, or is linked to from here.
+  const bool is_borrowed_from_afar = has_other_paths && node.record != nullptr && node.borrows() && !node.directory;
+  const bool name_lasting = node.parent->directory->is_tracked()
+                                ? !is_borrowed_from_afar
+                                : node.record != nullptr && node.attributes().links == 1 &&
+                                      !could_follow(lock, *node.parent, Name(node.name), *node.record);
   return {
       .node = &node,
       .stat = stat_of(lock, node),
-      .name_lasting = staged_name || node.parent->directory->is_tracked(),
+      .name_lasting = name_lasting,
       .was_known = node.references++ > 1,
-      .has_other_paths = has_paths_of_its_own(node),
+      .has_other_paths = has_other_paths,
   };
 }
 

@@ -19,6 +19,11 @@ void remember(Record& record, std::span<const std::string> paths) {
   }
 }
 
+// A file's, or a symlink's target: what the digest of a base can be compared with.
+bool has_bytes(const Node& node) {
+  return node.is_file() || S_ISLNK(node.attributes().mode);
+}
+
 Record new_record(const NewNode& request, const Attributes& parent, const Xattrs& parent_xattrs, Time now) {
   Record record{.target = std::string(request.target)};
   Attributes& attributes = record.attributes;
@@ -66,7 +71,7 @@ Found Layer::make(Node& directory, Name name, const NewNode& request) {
   const Pin node(*this, &node_for(lock, *state_.record(id)));
   node->cached = true;
   entered(lock, directory, name, *node);
-  if (node->is_file()) complete_replaced_base(lock, directory, name);
+  if (has_bytes(*node)) complete_replaced_base(lock, directory, name);
   return found(lock, *node);
 }
 
@@ -104,7 +109,7 @@ Found Layer::link(Node& node, Node& directory, Name name, std::span<const std::s
   }
   entered(lock, directory, name, node);
   const Pin pin(*this, &node);
-  if (node.is_file()) complete_replaced_base(lock, directory, name);
+  if (has_bytes(node)) complete_replaced_base(lock, directory, name);
   return found(lock, node);
 }
 
@@ -162,8 +167,8 @@ void Layer::rename(const Move& from, const Move& to, RenameMode mode) {
     if (NodeTable::child(to.directory, to.name) != other.get()) continue;
 
     commit_rename(lock, from, to, *mover, other.get(), mode == RenameMode::exchange);
-    if (mover->is_file()) complete_replaced_base(lock, to.directory, to.name);
-    if (mode == RenameMode::exchange && other->is_file()) complete_replaced_base(lock, from.directory, from.name);
+    if (has_bytes(*mover)) complete_replaced_base(lock, to.directory, to.name);
+    if (mode == RenameMode::exchange && has_bytes(*other)) complete_replaced_base(lock, from.directory, from.name);
     return;
   }
 }
@@ -192,7 +197,7 @@ void Layer::commit_rename(const Lock& lock, const Move& from, const Move& to, No
   if (exchange) move(*other, to, from);
   commit(lock, steps);
 
-  if (mover.directory || (exchange && other->directory)) may_have_moved_directories_ = true;
+  if (mover.directory || (exchange && other->directory)) may_need_expansion_ = true;
   left(lock, from.directory, from.name, mover);
   if (other != nullptr) left(lock, to.directory, to.name, *other);
   if (other != nullptr && other->record == nullptr) other->removed = true;
@@ -280,13 +285,19 @@ void Layer::entered(const Lock& lock, Node& directory, Name name, Node& node) {
   if (inside.listing) inside.listing->emplace(cookie_of(name), name);
   if (inside.extra_subdirectories && node.directory) ++*inside.extra_subdirectories;
   directory.cached = false;
+  // Without a claim the workspace has nothing at this name.
+  if (inside.source && state_.claim(*inside.source, name) != nullptr) recheck_soon(lock, node);
 }
 
-void Layer::left(const Lock& /*lock*/, Node& directory, Name name, Node& node) {
+void Layer::left(const Lock& lock, Node& directory, Name name, Node& node) {
   Directory& inside = *directory.directory;
   nodes_.detach(directory, name);
   if (inside.extra_subdirectories && node.directory) --*inside.extra_subdirectories;
   directory.cached = false;
+  // It may now be a lone file, or what went may have been all that kept a directory that the workspace has lost.
+  recheck_soon(lock, node);
+  if (!inside.is_tracked()) recheck_soon(lock, directory);
+  if (node.removed && node.directory && node.directory->source) recheck_origin_soon(lock, *node.directory->source);
 }
 
 }  // namespace stage::layer

@@ -90,7 +90,7 @@ struct Node {
   bool changing : 1 = false;  // a thread is changing its bytes
   bool writing : 1 = false;   // and is at it now, without the lock
   bool filling : 1 = false;   // a thread is giving its bytes to the kernel
-  // A Holder has given its name another meaning, which the kernel may not have heard yet.
+  // Its name has been given another meaning from outside the view, which the kernel may not have heard yet.
   bool superseded : 1 = false;
 
   std::unique_ptr<Directory> directory;

@@ -24,10 +24,6 @@ bool is_in_use(const Node* node) {
   return node != nullptr && node->directory && !node->directory->children.empty();
 }
 
-Notice notice_of(Node& directory, std::string_view name, Node& node) {
-  return {&directory, std::string(name), type_of(node), node.attributes(), &node};
-}
-
 void add_event(Announcement& announcement, Event::Kind kind, Node& node) {
   announcement.events.push_back({kind, &node, node.attributes().mode});
   announcement.held.push_back(&node);
@@ -86,7 +82,7 @@ void Layer::notice(const Lock& /*lock*/, Notice notice) {
 void Layer::notice_event(const Lock& lock, Node& directory, const DirectoryWatcher::Event& event) {
   const Name name(event.name);
   const auto& source = directory.directory->source;
-  if (!notices_.wake || !source || workspace_.is_hidden(*source, name)) return;
+  if (!notices_.wake || !source || workspace_.is_hidden(*source, name) || is_masked(*source, name)) return;
   const Record* staged = state_.child(directory.id, name);
   const bool is_covered = staged != nullptr ? !staged->borrows() || staged->origin->path != join(*source, name)
                                             : state_.claim(*source, name) != nullptr;
@@ -107,6 +103,17 @@ void Layer::notice_event(const Lock& lock, Node& directory, const DirectoryWatch
 void Layer::notice_known_names(const Lock& lock, Node& directory) {
   for (const auto& [name, node] : directory.directory->children) {
     notice(lock, node != nullptr ? notice_of(directory, name, *node) : Notice{&directory, name});
+  }
+}
+
+// For a directory that has begun to show the workspace's entries beside its own.
+void Layer::notice_workspace_names(Lock& lock, Node& directory) {
+  const auto source = directory.directory->source;
+  if (!notices_.wake || !source) return;
+  for (DirectoryEntry& entry : unlocked(lock, [&] { return workspace_.list(*source); })) {
+    const Name name(entry.name);
+    if (state_.child(directory.id, name) == nullptr && state_.claim(*source, name) == nullptr)
+      notice(lock, {&directory, std::move(entry.name)});
   }
 }
 

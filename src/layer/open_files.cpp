@@ -8,6 +8,9 @@ namespace {
 
 // From this size on, keeping a second copy of a file in the kernel's cache costs more than it saves.
 constexpr uint64_t kHugeFile = 256 << 20;
+// No watch hears of a write through a hard link that was made in an unwatched directory. So an open looks at the file
+// even if the kernel has it, but only this often in a round of the poller, which leaves a walk of the tree as fast.
+constexpr uint32_t kMostSecondLooks = 64;
 
 // The workspace paths whose file an open of a borrowing node shows. The kernel does not say by which of its names a
 // hard link is opened.
@@ -29,6 +32,7 @@ Opened Layer::open(Node& node, const OpenRequest& request) {
   Lock lock = enter();
   announce_open(lock, node, request.writes || request.truncates);
   changed_.wait(lock, [&] { return !node.filling && !paused_; });
+  require_current(node);
   if (!node.is_file()) throw Errno(node.directory ? EISDIR : ENXIO);
   Opened opened;
   count_opener(lock, node, request, opened);
@@ -72,7 +76,10 @@ void Layer::count_opener(const Lock& /*lock*/, Node& node, const OpenRequest& re
 void Layer::uncount_opener(const Lock& lock, Node& node, const Opened& opened) {
   OpenFile& file = *node.file;
   if (opened.writes && opened.bypasses_cache) --file.direct_writers;
-  if (opened.writes && --file.writers == 0) seal(lock, node);
+  if (opened.writes && --file.writers == 0) {
+    seal(lock, node);
+    recheck_soon(lock, node);
+  }
   if (--file.openers > 0) return;
   keep_descriptor(lock, node, nullptr, false);
   node.file.reset();
@@ -88,9 +95,18 @@ void Layer::close_file(Node& node, const Opened& opened) {
 }
 
 void Layer::prepare_reading(Lock& lock, Node& node, const OpenRequest& request, Opened& opened) {
+  const auto is_at_hand = [&] {
+    return node.fresh && node.cached && node.filled && !request.writes && (node.noted || !node.borrows());
+  };
+  if (is_at_hand() && node.borrows() && second_looks_lately_++ < kMostSecondLooks) {
+    const Version known = node.version;
+    node.fresh = false;
+    refresh(lock, node);
+    opened.attributes_changed = !known.untouched_in(node.version);
+    changed_.wait(lock, [&] { return !node.filling && !paused_; });
+  }
+  if (is_at_hand()) return;
   const bool small = node.attributes().size <= kSmallFile;
-  const bool at_hand = node.fresh && node.cached && node.filled && !request.writes && (node.noted || !node.borrows());
-  if (at_hand) return;
   const bool fills =
       request.fill && request.reads && small && !opened.bypasses_cache && node.file->openers == 1 && !node.changing;
   if (!fills && !node.borrows()) return;
@@ -106,7 +122,7 @@ void Layer::prepare_reading(Lock& lock, Node& node, const OpenRequest& request, 
   const Version before = node.version;
   const Space::Hold hold = space_.hold();
   const Source source = source_of(lock, node, true);
-  opened.attributes_changed = !before.untouched_in(node.version);
+  opened.attributes_changed |= !before.untouched_in(node.version);
   std::optional<Digest> digest;
   if (fills && !opened.attributes_changed) {
     const uint32_t generation = node.generation;
@@ -163,6 +179,8 @@ Layer::Source Layer::source_of(Lock& lock, Node& node, bool look) {
       const Version version = workspace_.stat(fd->get());
       return DataStore::Borrowed{{std::move(fd), 0, version.attributes.size}, version};
     });
+    const auto version = borrowed ? std::optional(borrowed->version) : std::nullopt;
+    if (node.record == record && read_through_another_name(lock, node, version)) continue;
     if (node.record != record || !node.borrows()) continue;
     if (record != nullptr && !borrowed) throw Errno(EIO);
     if (record == nullptr &&

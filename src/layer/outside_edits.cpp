@@ -112,6 +112,7 @@ class Layer::Reconciliation {
                                                               directory.directory->children.end());
     for (const auto& [name, node] : children) {
       if (node != nullptr && follow(directory, Name(name), *node, all)) {
+        if (!node->borrows() || node->directory) layer_.recheck_soon(lock_, directory, Name(name));
         if (directory.directory->is_tracked()) continue;
         // What the kernel was told to keep for good, no watch reports on any more.
         layer_.listener_.name_changed(directory, Name(name));
@@ -266,7 +267,7 @@ Layer::Pause::Pause(Layer& layer) : layer_(layer), began_(file_system_time()) {
   Lock lock = layer.enter();
   // To find the names of a hard link may take a walk of the workspace, for which the view need not wait.
   const WorkspaceLower lower(layer.workspace_, layer.data_);
-  const auto links = layer.may_have_moved_directories_ ? links_to_find(layer.state_, lower) : std::vector<Origin>();
+  const auto links = layer.may_need_expansion_ ? links_to_find(layer.state_, lower) : std::vector<Origin>();
   if (!links.empty()) layer.unlocked(lock, [&] { lower.find_names(links); });
   layer.paused_ = true;
   try {
@@ -277,13 +278,13 @@ Layer::Pause::Pause(Layer& layer) : layer_(layer), began_(file_system_time()) {
     }
     Transaction steps = measure_growing_files(layer.state_, layer.data_);
     if (!steps.empty()) layer.commit(lock, steps);
-    if (!layer.may_have_moved_directories_) return;
+    if (!layer.may_need_expansion_) return;
     layer.workspace_.forget_directories();
     for (const auto expand : {drop_vanished_children, expand_moved_directories, expand_links}) {
       steps = expand(layer.state_, lower);
       if (!steps.empty()) Reconciliation(layer, lock, began_).commit(steps);
     }
-    layer.may_have_moved_directories_ = is_expandable(layer.state_);
+    layer.may_need_expansion_ = is_expandable(layer.state_);
   } catch (...) {
     layer.paused_ = false;
     layer.changed_.notify_all();
@@ -317,7 +318,7 @@ void Layer::Pause::commit(Transaction steps, std::span<const std::string> moved_
   }
   layer_.opened_.forget(steps);
   for (const std::string& path : moved_paths) layer_.opened_.forget(path);
-  layer_.may_have_moved_directories_ = true;
+  layer_.may_need_expansion_ = true;
   ViewBeforeEdit before(layer_, lock, steps, moved_paths);
   Reconciliation(layer_, lock, began_).commit(steps);
   before.notice_differences();

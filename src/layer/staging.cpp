@@ -94,6 +94,7 @@ void Layer::save(const Lock& lock, Node& node, Record record, Transaction steps)
   }
   steps.emplace_back(Put{std::move(record)});
   commit(lock, steps);
+  recheck_soon(lock, node);
 }
 
 void Layer::commit(const Lock& lock, Transaction& steps) {
@@ -108,7 +109,7 @@ void Layer::commit(const Lock& lock, Transaction& steps) {
     }
     const auto* put = std::get_if<Put>(&step);
     const NodeId id = put != nullptr ? put->record.id : 0;
-    if (put != nullptr && is_changed_link(put->record)) may_have_moved_directories_ = true;
+    if (put != nullptr && is_changed_link(put->record)) may_need_expansion_ = true;
     state_.apply(std::move(step));
     Node* node = put != nullptr ? nodes_.find(id) : nullptr;
     if (node == nullptr) continue;
@@ -120,6 +121,7 @@ void Layer::commit(const Lock& lock, Transaction& steps) {
       nodes_.unindex(*node);  // The number is another file's now.
     }
   }
+  invariants_.after_transaction(state_);
 }
 
 void Layer::bind(const Lock& /*lock*/, Node& node, const Record& record) {

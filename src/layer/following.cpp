@@ -1,0 +1,218 @@
+// Bringing staged entries to normal form (see state/normal_form.h) while the view is mounted, so that whatever is no
+// change of the stage's follows the workspace. An entry is checked when it is first looked up, when the workspace
+// changes at its name, and soon after a change in the view that may have taken an earlier one back.
+
+#include "base/log.h"
+#include "data/workspace_lower.h"
+#include "layer/layer_internals.h"
+#include "state/normal_form.h"
+
+namespace stage::layer {
+namespace {
+
+// Lets normalize_entry() run under the lock without waiting for the disk: the entry's own path is examined beforehand,
+// and a digest that it asks for is taken before it runs again. Only what is about to change is read under the lock.
+class ReadAhead : public WorkspaceLower {
+ public:
+  ReadAhead(const Workspace& workspace, const DataStore& data, std::string path)
+      : WorkspaceLower(workspace, data), path_(std::move(path)) {}
+
+  bool has_missed() const { return wanted_ && wanted_ != digested_; }
+  // Runs without the lock.
+  void read() {
+    if (has_missed()) digest_ = WorkspaceLower::digest(*(digested_ = wanted_));
+    try {
+      version_.emplace(WorkspaceLower::stat(path_));
+    } catch (const Error& error) {
+      if (error.cause() != EACCES) throw;
+      version_.reset();  // normalize_entry() meets the refusal itself.
+    }
+  }
+
+  std::optional<Version> stat(std::string_view path) const override {
+    return path == path_ && version_ ? *version_ : WorkspaceLower::stat(path);
+  }
+  std::optional<Digest> digest(const Blob& blob) const override {
+    if (blob == digested_) return digest_;
+    // For a directory that the workspace has lost, it goes through all the files in it.
+    if (digested_) return WorkspaceLower::digest(blob);
+    if (!wanted_) wanted_ = blob;
+    return std::nullopt;
+  }
+
+ private:
+  const std::string path_;
+  std::optional<std::optional<Version>> version_;
+  mutable std::optional<Blob> wanted_;
+  std::optional<Blob> digested_;
+  std::optional<Digest> digest_;
+};
+
+bool is_being_written(const Node* node) {
+  return node != nullptr && (node->changing || (node->file && node->file->writers > 0));
+}
+
+}  // namespace
+
+// A quicker and coarser may_follow_workspace(), for the paths that make new files.
+bool Layer::could_follow(const Lock& /*lock*/, const Node& directory, Name name, const Record& record) const {
+  if (record.borrows()) return true;
+  const auto& source = directory.directory->source;
+  if (!source || record.is_directory()) return source.has_value();
+  const Base* base = state_.claim(*source, name);
+  return base != nullptr && (base->version.attributes.size == record.attributes.size ||
+                             (record.origin && record.origin->version.attributes.links > 1));
+}
+
+void Layer::recheck_soon(const Lock& lock, Node& directory, Name name) {
+  const Record* record = directory.has_entries() ? state_.child(directory.id, name) : nullptr;
+  if (record == nullptr || !could_follow(lock, directory, name, *record)) return;
+  if (rechecks_.emplace(&directory, name).second) ++directory.references;
+  poller_.poke();
+}
+
+void Layer::recheck_soon(const Lock& lock, const Node& node) {
+  if (node.named && node.parent != nullptr && !(node.file && node.file->writers > 0))
+    recheck_soon(lock, *node.parent, Name(node.name));
+}
+
+// For a workspace directory that a moved one has stopped borrowing from: another at its name may now take that up.
+void Layer::recheck_origin_soon(const Lock& lock, std::string_view path) {
+  Node* directory = &root();
+  for (const Name name : components_of(parent_of(path))) {
+    directory = NodeTable::child(*directory, name);
+    if (directory == nullptr || !directory->directory) return;
+  }
+  recheck_soon(lock, *directory, name_of(path));
+}
+
+// `ls .` looks nothing up, so where no watch reports, nothing else would tell that the user has made the directory too.
+void Layer::recheck_unwatched(Lock& lock, Node& directory) {
+  Node* top = &directory;
+  while (top->named && top->parent != nullptr && !top->parent->directory->source) top = top->parent;
+  if (top->borrows() || !top->named || top->parent == nullptr || top->parent->directory->is_tracked()) return;
+  recheck_soon(lock, *top);
+  recheck_queued(lock);
+}
+
+void Layer::recheck_queued(Lock& lock) {
+  // One check may queue others, such as those of a directory's children. Should that never end, the poller goes on.
+  constexpr int kMostRounds = 32;
+  for (int round = 0; round < kMostRounds && !rechecks_.empty(); ++round) {
+    for (const auto& [node, name] : std::exchange(rechecks_, {})) {
+      const Pin directory(*this, node);
+      --node->references;
+      try {
+        watch(lock, *directory);
+        follow_workspace(lock, *directory, Name(name));
+      } catch (const std::exception& error) {
+        log::warn(error.what());
+      }
+      // The kernel may have been told to keep the name for good, when it could not follow or a watch reported on it.
+      if (!directory->directory->is_tracked()) listener_.name_changed(*directory, Name(name));
+    }
+  }
+}
+
+// True if it changed the state.
+bool Layer::follow_workspace(Lock& lock, Node& directory, Name name) {
+  const Record* record = directory.has_entries() ? state_.child(directory.id, name) : nullptr;
+  if (record == nullptr || !could_follow(lock, directory, name, *record)) return false;
+  const std::string path = join(view_path(directory), name);
+  if (state_.find(path) != record || !may_follow_workspace(state_, path, *record)) return false;
+  // It is checked again when the change ends.
+  if (is_being_written(nodes_.find(record->id))) return false;
+
+  const Record before = *record;
+  const auto source = directory.directory->source;
+  const uint32_t generation = directory.generation;
+  const uint32_t edits = outside_edits_;
+  const Space::Hold hold = space_.hold();
+  ReadAhead lower(workspace_, data_, source ? join(*source, name) : path);
+  Transaction steps;
+  poller_.poke();
+  do {
+    unlocked(lock, [&] { lower.read(); });
+    record = state_.find(path);
+    if (is_being_written(nodes_.find(before.id))) return false;
+    // Files are made in a busy directory all the time, and change its record but not what is to be done.
+    const bool is_same = record != nullptr && record == state_.child(directory.id, name) && edits == outside_edits_ &&
+                         (record->is_directory() ? record->id == before.id : *record == before);
+    if (!is_same || generation != directory.generation) recheck_soon(lock, directory, name);
+    if (!is_same) return false;
+    steps = normalize_entry(state_, path, lower);
+  } while (lower.has_missed());
+  return !steps.empty() && commit_following(lock, directory, name, steps);
+}
+
+bool Layer::commit_following(Lock& lock, Node& directory, Name name, Transaction& steps) {
+  struct Changed {
+    Pin node;  // may be null
+    std::optional<Record> before;
+  };
+  std::vector<Changed> changed;
+  std::vector<std::pair<Pin, std::string>> dropped_names;
+  const auto note_name = [&](Node& parent, Name child) {
+    if (Node* node = NodeTable::child(parent, child)) notice(lock, notice_of(parent, child, *node));
+  };
+  for (const Step& step : steps) {
+    if (const auto* unlink = std::get_if<Unlink>(&step)) {
+      if (Node* parent = nodes_.find(unlink->directory)) dropped_names.emplace_back(Pin(*this, parent), unlink->name);
+    }
+    const auto* put = std::get_if<Put>(&step);
+    const auto* drop = std::get_if<Drop>(&step);
+    if (put == nullptr && drop == nullptr) continue;
+    const NodeId id = put != nullptr ? put->record.id : drop->id;
+    if (is_being_written(nodes_.find(id))) return false;
+    const Record* record = state_.record(id);
+    changed.push_back({Pin(*this, nodes_.find(id)), record != nullptr ? std::optional(*record) : std::nullopt});
+  }
+  for (const auto& [parent, child] : dropped_names) note_name(*parent, Name(child));
+  note_name(directory, name);
+  const NodeId id = state_.child(directory.id, name)->id;
+  commit(lock, steps);
+
+  for (const auto& [parent, child] : dropped_names) withdraw_name(lock, *parent, Name(child));
+  std::optional<Pin> merged;
+  for (auto& [node, before] : changed) {
+    const Record* record = before ? state_.record(before->id) : nullptr;
+    const bool has_lost_blob = before && !before->borrows() && (record == nullptr || record->blob != before->blob);
+    if (before && before->is_directory() && before->borrows() &&
+        (record == nullptr || record->origin != before->origin))
+      recheck_origin_soon(lock, before->origin->path);
+    if (node && has_lost_blob && node->file && !node->is_orphan()) {
+      // Whoever is reading the file keeps it, as if the user had put another in its place.
+      orphan(lock, *node, *before);
+      while (node->named) withdraw_name(lock, *node->parent, Name(std::string(node->name)));
+    }
+    if (node && node->is_orphan()) {
+      node->superseded = true;
+      continue;  // It frees its blob when it goes.
+    }
+    if (has_lost_blob) discard_blob(lock, *before);
+    if (!node) continue;
+    if (node->record != nullptr && node->record->origin)
+      node->version.identity = node->record->origin->version.identity;
+    if (node->file) keep_descriptor(lock, *node, nullptr, false);
+    invalidate(lock, *node, true);
+    if (!node->directory || !update_source(lock, *node)) continue;
+    invalidate_tree(lock, *node);
+    if (node->id == id) merged.emplace(*this, node.get());
+  }
+  directory.directory->extra_subdirectories.reset();
+  invalidate(lock, directory, true);
+  // What went may have been all that kept a directory that the workspace has lost.
+  if (!dropped_names.empty()) recheck_soon(lock, directory);
+  if (merged) notice_workspace_names(lock, **merged);
+  return true;
+}
+
+// For a name that no longer leads to its node.
+void Layer::withdraw_name(const Lock& lock, Node& directory, Name name) {
+  const Pin pin(*this, &directory);
+  listener_.name_changed(directory, name);
+  nodes_.detach(directory, name);
+  invalidate(lock, directory, true);
+}
+
+}  // namespace stage::layer
