@@ -7,6 +7,7 @@
 
 #include "base/text.h"
 #include "cli/apply/feedback.h"
+#include "cli/apply/git_report.h"
 #include "cli/apply/hunk_prompt.h"
 #include "cli/context.h"
 #include "cli/json.h"
@@ -14,7 +15,9 @@
 #include "cli/report/policy_flags.h"
 #include "cli/verb.h"
 #include "stager/changes/changes_json.h"
+#include "stager/git/head_history.h"
 #include "stager/history/checkpoints.h"
+#include "stager/history/undo_history.h"
 
 namespace stage::cli {
 namespace {
@@ -35,11 +38,19 @@ std::string lines_of(const stager::Changes& changes) {
   return first_lines(changes.size(), [&](size_t index) { return printable(changes[index].path); });
 }
 
-// "3 changes and those in .git".
-std::string extent_of(const ApplyReport& report) {
+// "3 changes", "1 file and 2 commits; your checkout is now on branch fix at 1a2b3c4 (was on branch main at 5d6e7f8)".
+std::string extent_of(const ApplyReport& report, bool dry_run) {
   const auto [files, in_git] = report.count_applied();
-  if (files == 0) return "the changes in .git";
-  return count_of(files, "change") + (in_git > 0 ? " and those in .git" : "");
+  size_t commits = 0;
+  std::string moves;
+  for (const stager::GitOutcome& outcome : report.git) {
+    commits += outcome.commits;
+    for (const stager::CheckoutMove& move : outcome.checkouts)
+      moves += "; " + move.sentence(dry_run ? "would be" : "is now");
+  }
+  if (commits > 0) return (files > 0 ? count_of(files, "file") + " and " : "") + count_of(commits, "commit") + moves;
+  if (files == 0) return "the changes in .git" + moves;
+  return count_of(files, "change") + (in_git > 0 ? " and those in .git" : "") + moves;
 }
 
 class Apply : public Verb {
@@ -72,8 +83,10 @@ class Apply : public Verb {
     if (patch_) options_.chooser = HunkPrompt("Apply", /*may_edit=*/true, context.wants_color(STDOUT_FILENO));
 
     const ApplyReport report = stager::apply(stage, options_, terminal_feedback());
+    if (const auto at = options_.dry_run ? std::nullopt : stager::time_of_last_apply(stage))
+      stager::note_head(stage, *at);
     if (json_) {
-      print_json(report);
+      print_json(report, context);
     } else if (options_.dry_run) {
       print_changes(report.applied);
     }
@@ -82,7 +95,7 @@ class Apply : public Verb {
   }
 
  private:
-  void print_json(const ApplyReport& report) const {
+  void print_json(const ApplyReport& report, Context& context) const {
     JsonWriter json = json_output();
     const char* done = options_.dry_run ? "would_apply" : "applied";
     json.begin_object()
@@ -96,7 +109,12 @@ class Apply : public Verb {
       write_changes(json.key(key), *changes);
     }
     json.field("ignored", report.ignored).field("merged", report.merged).field("markers", report.with_markers);
-    json.field("notes", report.notes).end_object();
+    std::vector<std::string> notes = report.notes;
+    for (const stager::GitOutcome& outcome : report.git) {
+      for (const stager::GitNote& note : outcome.notes) notes.push_back(note.text);
+    }
+    write_git_outcomes(json.field("notes", notes).key("git"), report.git, context);
+    json.end_object();
   }
 
   static void print_changes(const stager::Changes& changes) {
@@ -136,9 +154,9 @@ class Apply : public Verb {
       return count_of(files.size(), "file") + (options_.dry_run ? " would be" : files.size() == 1 ? " was" : " were");
     };
     if (!report.applied.empty() && options_.dry_run) {
-      say(fmt::format("would apply {}; nothing was changed", extent_of(report)));
+      say(fmt::format("would apply {}; nothing was changed", extent_of(report, true)));
     } else if (!report.applied.empty()) {
-      say("applied " + extent_of(report), "take it back: " + context.command("undo"));
+      say("applied " + extent_of(report, false), "take it back: " + context.command("undo"));
     } else if (report.yielded.empty()) {
       say("nothing to apply");
     }
@@ -149,6 +167,7 @@ class Apply : public Verb {
           lines_of(report.yielded));
     }
     for (const std::string& note : report.notes) say(note);
+    tell_git_notes(report.git, context, options_.dry_run);
     if (report.ignored > 0) {
       say(count_of(report.ignored, "git-ignored change stays", "git-ignored changes stay") + " staged",
           "apply those too: " + context.command("apply --include-ignored"));

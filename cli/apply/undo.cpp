@@ -25,8 +25,10 @@ class Undo : public Verb {
       return 0;
     }
     if (report->edits.empty()) {
-      say(fmt::format("undid {}{}", report->what,
-                      report->action == stager::Action::restore ? "" : ", now staged again"),
+      std::string moves;
+      for (const stager::CheckoutMove& move : report->checkouts) moves += "; " + move.sentence("is now");
+      say(fmt::format("undid {}{}{}", report->what,
+                      report->action == stager::Action::restore ? "" : ", now staged again", moves),
           report->earlier > 0 ? "take back the one before: " + context.command("undo") : "");
       return 0;
     }

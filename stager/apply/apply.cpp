@@ -6,7 +6,7 @@
 #include <deque>
 
 #include "base/text.h"
-#include "stager/apply/plan/git_unit.h"
+#include "stager/apply/plan/git_apply.h"
 #include "stager/apply/plan/resolve.h"
 #include "stager/changes/classifier.h"
 #include "stager/changes/git_summary.h"
@@ -37,13 +37,15 @@ class Application {
   // False if there are conflicts.
   bool resolve_all() {
     Selection selection(options_.scope.paths);
+    std::vector<Targets*> targets;
     for (const store::Volume volume : stage_.applied_volumes()) {
       const layer::Snapshot& snapshot = (*report_.snapshots)[volume];
-      Targets& targets = volumes_.emplace_back(snapshot, changes_in(snapshot)).targets;
-      const LeftOut left_out = select_for_apply(targets, options_.scope, selection, options_.rules);
-      for (const Change* change : left_out.guarded) report_.guarded.push_back(shown_change(*change, volume));
-      report_.ignored += left_out.ignored;
+      targets.push_back(&volumes_.emplace_back(snapshot, changes_in(snapshot)).targets);
     }
+    LeftOut left_out = select_for_apply(git_.emplace(targets), options_.scope, selection, options_.rules);
+    report_.guarded = std::move(left_out.guarded);
+    report_.ignored = left_out.ignored;
+    report_.notes = std::move(left_out.notes);
     selection.require_matches();
     for (VolumeChanges& volume : volumes_) resolve_volume(volume.targets);
     return report_.conflicts.empty();
@@ -54,6 +56,8 @@ class Application {
   }
 
   void list_selected() {
+    report_.git = resolve_git(*git_, options_.on_conflict);
+    settle_idle_with_git(*git_);
     for (const VolumeChanges& volume : volumes_) {
       for (const Target* target : volume.targets.all()) {
         if (target->selected && target->is_own_change()) list(*target, volume.targets);
@@ -98,12 +102,11 @@ class Application {
 
   void resolve_volume(Targets& targets) {
     for (Target* target : targets.all()) {
-      if (target->selected && !is_in_git_unit(*target, targets.snapshot())) {
+      if (target->selected && !is_resolved_with_git(*target, *git_)) {
         resolve(*target, targets, options_.on_conflict);
       }
     }
     yield_to_workspace(targets, options_.on_conflict);
-    resolve_git_units(targets, report_.notes);
     for (const Target* target : targets.all()) {
       if (!target->selected || target->conflict.empty()) continue;
       Change conflict = shown_change(*target->change, targets.volume());
@@ -147,6 +150,7 @@ class Application {
   const ApplyOptions& options_;
   ApplyReport report_;
   std::deque<VolumeChanges> volumes_;
+  std::optional<GitGroups> git_;
 };
 
 }  // namespace

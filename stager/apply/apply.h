@@ -8,6 +8,7 @@
 #include "stager/apply/plan/choose.h"
 #include "stager/apply/session.h"
 #include "stager/changes/merge.h"
+#include "stager/git/outcome.h"
 #include "stager/history/snapshots.h"
 
 namespace stage::stager {
@@ -35,6 +36,7 @@ struct ApplyReport {
   std::vector<std::string> merged;
   std::vector<std::string> with_markers;
   std::vector<std::string> notes;  // safe for a terminal
+  std::vector<GitOutcome> git;
 
   // Of those applied, as `status` counts them: how many are outside .git, and how many inside.
   std::pair<size_t, size_t> count_applied() const;

@@ -4,6 +4,7 @@
 #include <deque>
 
 #include "base/fault.h"
+#include "stager/apply/plan/git_apply.h"
 #include "stager/changes/git_summary.h"
 #include "stager/changes/summary.h"
 #include "stager/git/directories.h"
@@ -58,9 +59,12 @@ DiscardReport discard(const store::Stage& stage, const std::vector<std::string>&
   Plan plan{.action = Action::discard, .stage = stage.name(), .time = Time::now(), .before = session.mark()};
   Snapshots before(stage, plan.before);
   std::deque<VolumeChanges> volumes;
+  std::vector<Targets*> all_targets;
   for (const store::Volume volume : stage.applied_volumes()) {
-    select_for_discard(volumes.emplace_back(before[volume], find_real_changes(before[volume])).targets, selection);
+    all_targets.push_back(&volumes.emplace_back(before[volume], find_real_changes(before[volume])).targets);
   }
+  GitGroups git(all_targets);
+  select_for_discard(git, selection);
   selection.require_matches();
 
   const layer::DataStore data(stage);
@@ -74,6 +78,7 @@ DiscardReport discard(const store::Stage& stage, const std::vector<std::string>&
       }
       ask_for_discard(targets, chooser);
     }
+    settle_idle_with_git(git);
     add_settlements(targets, nullptr, paths, area, plan.settlements);
     plan.changes += count_selected(targets);
   }

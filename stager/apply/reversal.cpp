@@ -3,13 +3,12 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <map>
 
 #include "base/text.h"
 #include "layer/compare.h"
 #include "stager/apply/commit/file_times.h"
 #include "stager/apply/commit/intent.h"
-#include "stager/git/directories.h"
+#include "stager/apply/git_reversal.h"
 #include "stager/git/index.h"
 
 namespace stage::stager {
@@ -32,7 +31,7 @@ class Reversal {
       const auto live = roots_.stat(move.place);
       if (move.in_place) {
         reverse_in_place(move, live);
-      } else if (!is_needed_object(move, live)) {
+      } else if ((!move.after && !live) || !outlasts_undo(applied_, move, roots_)) {
         reverse(index, live);
       }
     }
@@ -42,45 +41,21 @@ class Reversal {
  private:
   void refuse(const Move& move, std::string what) { edits_.push_back({shown_path(move.place), std::move(what)}); }
 
-  // What the user has done with git since may build on the objects that came.
-  bool is_needed_object(const Move& move, const std::optional<Version>& live) {
-    const store::Volume volume = move.place.volume;
-    const std::string inside = "/" + move.place.path + "/";
-    const size_t objects = inside.rfind("/objects/");
-    if (objects == std::string::npos || !outer_git_directory(volume, move.place.path)) return false;
-    const Place directory{volume, move.place.path.substr(0, objects - std::min<size_t>(objects, 1))};
-    const auto is_harmless = [&](const std::string& path) {
-      if (applied_.move_at({volume, path}) != nullptr) return true;
-      // `git status` rewrites the index too.
-      return is_git_index(volume, path) && !may_name_new_objects({volume, path}, join(directory.path, "objects"));
-    };
-    const auto [used, is_new] = used_git_.try_emplace(directory);
-    if (is_new) used->second = git_was_used_since(roots_[volume], directory.path, finished_, is_harmless);
-    return used->second && (!move.before || live || !roots_.parent(move.place));
-  }
-
-  bool may_name_new_objects(const Place& index, const std::string& objects) const {
-    const auto content = content_at(roots_[index.volume], index.path);
-    const auto named = content ? objects_in_index(content->read_all()) : std::nullopt;
-    return !named || std::ranges::any_of(applied_.moves, [&](const Move& move) {
-      const std::string& path = move.place.path;
-      if (move.place.volume != index.volume || !move.brings_file() || !path.starts_with(objects + "/")) return false;
-      const std::string_view group = stage::name_of(parent_of(path));
-      return group.size() != 2 || named->contains(fmt::format("{}{}", group, stage::name_of(path)));
-    });
-  }
-
   bool has_attributes(const Move& move, const Version& live, const Image& image) const {
     return live.attributes.mode == image.attributes().mode &&
            layer::same_xattrs(roots_[move.place.volume].xattrs(move.place.path), image.xattrs);
+  }
+
+  std::optional<Digest> digest_of_live_index(const Move& move) const {
+    const auto content = content_at(roots_[move.place.volume], move.place.path);
+    return content ? std::optional(digest_of_index(content->read_all())) : std::nullopt;
   }
 
   // A file without a digest was only renamed or linked, and goes back with whatever it holds.
   bool holds(const Move& move, const Version& live, const Image& image) const {
     const layer::Workspace& root = roots_[move.place.volume];
     if (move.git_index) {
-      const auto content = content_at(root, move.place.path);
-      return content && digest_of_index(content->read_all()) == image.digest;
+      return digest_of_live_index(move) == image.digest || is_refreshed_split_index(applied_, move.place, roots_);
     }
     if (!has_attributes(move, live, image)) return false;
     if (S_ISLNK(live.attributes.mode)) return root.read_link(move.place.path) == image.target;
@@ -133,6 +108,7 @@ class Reversal {
 
     Draft& draft = drafts_.emplace_back(Draft{{move.place, std::nullopt, move.before}});
     if (live) draft.move.before = Image{.version = *live, .digest = move.after->digest};
+    if (live && move.git_index) draft.move.before->digest = digest_of_live_index(move);
     if (move.takes_file()) find_source(index, draft);
     // A file that only gets its name back keeps its time, as after a `mv`.
     draft.source.has_other_bytes = live || move.twin.empty();
@@ -180,7 +156,6 @@ class Reversal {
   const Roots& roots_;
   std::vector<LaterEdit>& edits_;
   std::vector<Draft> drafts_;
-  std::map<Place, bool> used_git_;
 };
 
 }  // namespace

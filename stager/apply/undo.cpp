@@ -6,6 +6,7 @@
 #include "base/fault.h"
 #include "layer/compare.h"
 #include "stager/apply/commit/restage.h"
+#include "stager/apply/git_reversal.h"
 #include "stager/changes/git_summary.h"
 #include "stager/history/past_actions.h"
 #include "stager/history/restore.h"
@@ -17,15 +18,20 @@ namespace {
 
 using store::Volume;
 
-void undo_apply(const store::Stage& stage, const Plan& applied, bool keep_times, Session& session,
-                std::vector<LaterEdit>& edits) {
+void undo_apply(const store::Stage& stage, const Plan& applied, bool keep_times, Session& session, UndoReport& report) {
   session.retry([&](const Intent::Options& options) {
     const Plan plan{Action::undo, stage.name(), Time::now(), applied.entry, applied.changes};
     const Roots roots(stage);
-    std::vector<Draft> drafts = reverse_moves(applied, undo_entry_directory(stage, applied.entry), roots, edits);
-    if (!edits.empty()) return;
+    const std::string entry = undo_entry_directory(stage, applied.entry);
+    std::vector<Draft> drafts = reverse_moves(applied, entry, roots, report.edits);
+    if (!report.edits.empty()) return;
+    Snapshots now(stage, std::nullopt);
+    const GitReversal git(applied, time_of_commit(entry).value_or(applied.time), now);
+    git.check(drafts, report.edits);
+    if (!report.edits.empty()) return;
     for (Draft& draft : drafts) draft.source.has_other_bytes &= !keep_times;
     Intent(stage, plan, &session.editor()).carry_out(std::move(drafts), options);
+    report.checkouts = git.moved_checkouts();
   });
 }
 
@@ -144,7 +150,7 @@ std::optional<UndoReport> undo(const store::Stage& stage, bool keep_times, const
   UndoReport report{plan.action, describe(plan), plan.before, {}, entries.size() - 1};
   session.expect_stale_marks();
   if (plan.action == Action::apply) {
-    undo_apply(stage, plan, keep_times, session, report.edits);
+    undo_apply(stage, plan, keep_times, session, report);
   } else {
     undo_in_stage(stage, plan, session, report.edits);
   }

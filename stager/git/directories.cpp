@@ -1,7 +1,6 @@
 #include "stager/git/directories.h"
 
 #include "layer/compare.h"
-#include "stager/git/index.h"
 
 namespace stage::stager {
 namespace {
@@ -28,11 +27,17 @@ std::optional<std::string> git_directory_of(const layer::Snapshot& snapshot, std
   std::string reached = directory;
   bool in_modules = false;
   for (const Name name : components_of(relative_to(path, *outer))) {
-    if (!in_modules && name != "modules") break;
     reached = join(reached, name);
-    const std::string head = join(reached, "HEAD");
-    in_modules = !in_modules || (!snapshot.workspace().stat(head) && snapshot.state().find(head) == nullptr);
-    if (!in_modules) directory = reached;
+    if (in_modules) {
+      const std::string head = join(reached, "HEAD");
+      in_modules = !snapshot.workspace().stat(head) && snapshot.state().find(head) == nullptr;
+      if (!in_modules) directory = reached;
+    } else if (name == "modules" && parent_of(reached) != join(directory, "worktrees")) {
+      in_modules = true;
+    } else if (const std::string worktrees = join(directory, "worktrees");
+               reached != worktrees && parent_of(reached) != worktrees) {
+      break;  // A linked worktree has submodules of its own, in worktrees/NAME/modules.
+    }
   }
   return directory;
 }
@@ -47,25 +52,6 @@ std::optional<Time> oldest_change(const layer::Snapshot& snapshot, std::string_v
   if (const layer::Record* root = snapshot.state().record(layer::kRootId)) visit("", *root);
   snapshot.for_each_entry(visit);
   return oldest;
-}
-
-bool git_was_used_since(const layer::Workspace& workspace, const std::string& directory, Time time,
-                        const std::function<bool(const std::string& path)>& is_exempt) {
-  for (std::vector<std::string> pending{directory, join(directory, "objects/pack")}; !pending.empty();) {
-    const std::string reached = std::move(pending.back());
-    pending.pop_back();
-    for (const DirectoryEntry& entry : workspace.list(reached)) {
-      if (reached == directory && (entry.name == "objects" || entry.name == "modules" || entry.name == "lfs")) continue;
-      std::string path = join(reached, entry.name);
-      const auto version = workspace.stat(path);
-      if (version && S_ISDIR(version->attributes.mode)) {
-        pending.push_back(std::move(path));
-      } else if (version && version->attributes.mtime > time && !(is_exempt && is_exempt(path))) {
-        return true;
-      }
-    }
-  }
-  return false;
 }
 
 GitFile::GitFile(const layer::Snapshot& snapshot, std::string path)
@@ -85,6 +71,11 @@ std::optional<std::string> GitFile::in_workspace() const {
   return bytes_of(workspace_content(snapshot_.workspace(), path_));
 }
 
+std::optional<Time> GitFile::mtime() const {
+  const auto present = snapshot_.workspace().stat(path_);
+  return present ? std::optional(present->attributes.mtime) : std::nullopt;
+}
+
 std::optional<std::string> GitFile::in_base() const {
   if (base_ == nullptr || base_->overtaken) return std::nullopt;
   if (const auto text = kept_text(snapshot_, *base_)) return text->read_all();
@@ -93,22 +84,30 @@ std::optional<std::string> GitFile::in_base() const {
   return std::nullopt;
 }
 
-IndexChange compare_index(const GitFile& index) {
-  if (!index.is_staged()) return {};
-  const auto digest = [](const std::optional<std::string>& bytes) {
-    return bytes ? std::optional(digest_of_index(*bytes)) : std::nullopt;
-  };
-  const auto staged = digest(index.in_stage());
-  const auto present = digest(index.in_workspace());
-  if (staged == present) return {};
-  const auto old = digest(index.in_base());
-  if (!old && index.base() != nullptr) return {true, true};
-  return {staged != old, present != old};
+std::optional<Index> parse_index(const GitFile& file, const std::optional<std::string>& bytes) {
+  if (!bytes) return Index();
+  // A shared file is named after its bytes, so either side's will do.
+  return parse_index(*bytes, [&](const std::string& name) {
+    const auto users = file.beside(name).in_workspace();
+    return users ? users : file.beside(name).in_stage();
+  });
 }
 
-bool is_in_git(std::string_view path) {
-  return path == ".git" || path.starts_with(".git/") || path.ends_with("/.git") ||
-         path.find("/.git/") != std::string_view::npos;
+IndexChange compare_index(const GitFile& index) {
+  if (!index.is_staged()) return {};
+  const auto same = [&](const std::optional<std::string>& one, const std::optional<std::string>& other) {
+    if (one == other) return true;
+    const auto first = parse_index(index, one);
+    const auto second = first ? parse_index(index, other) : std::nullopt;
+    return second && first->rows == second->rows;
+  };
+  const auto staged = index.in_stage();
+  const auto present = index.in_workspace();
+  if (same(staged, present)) return {};
+  const auto old = index.in_base();
+  if (!old && index.base() != nullptr) return {true, true};
+  const bool in_stage = !same(staged, old);
+  return {in_stage, !in_stage || !same(present, old)};
 }
 
 }  // namespace stage::stager

@@ -1,10 +1,11 @@
 #pragma once
 
-#include <functional>
 #include <optional>
 #include <string>
 
 #include "layer/snapshot.h"
+#include "stager/git/file_kinds.h"
+#include "stager/git/index.h"
 
 // Where git directories are, and what their files hold on each side.
 namespace stage::stager {
@@ -17,14 +18,13 @@ std::optional<std::string> git_directory_of(const layer::Snapshot& snapshot, std
 // When the stage last changed what it changed first under a directory.
 std::optional<Time> oldest_change(const layer::Snapshot& snapshot, std::string_view directory);
 
-// True if a file that can keep an object alive was written after `time`, other than those that `is_exempt`.
-bool git_was_used_since(const layer::Workspace& workspace, const std::string& directory, Time time,
-                        const std::function<bool(const std::string& path)>& is_exempt = {});
-
 // One regular file of git's, as the stage and the workspace each have it.
 class GitFile {
  public:
   GitFile(const layer::Snapshot& snapshot, std::string path);
+
+  // Another file in the same directory.
+  GitFile beside(std::string_view name) const { return {snapshot_, join(parent_of(path_), name)}; }
 
   bool is_staged() const { return record_ != nullptr || base_ != nullptr; }
   const layer::Base* base() const { return base_; }
@@ -32,6 +32,8 @@ class GitFile {
   std::optional<std::string> in_stage() const;
   std::optional<std::string> in_workspace() const;
   std::optional<std::string> in_view() const { return is_staged() ? in_stage() : in_workspace(); }
+  // Of the workspace's.
+  std::optional<Time> mtime() const;
   // What it held when the stage took it over; nothing if there was none, or that is not known.
   std::optional<std::string> in_base() const;
 
@@ -42,14 +44,14 @@ class GitFile {
   const layer::Base* base_;
 };
 
+// The bytes of any version of `file`, which is an index. No bytes give an index without rows.
+std::optional<Index> parse_index(const GitFile& file, const std::optional<std::string>& bytes);
+
 // For an index: whether each side has done more than refresh it, and they now differ.
 struct IndexChange {
   bool in_stage = false;
   bool in_workspace = false;
 };
 IndexChange compare_index(const GitFile& index);
-
-// True for a `.git` at any depth, and for what is in it.
-bool is_in_git(std::string_view path);
 
 }  // namespace stage::stager

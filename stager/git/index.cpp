@@ -1,111 +1,128 @@
 #include "stager/git/index.h"
 
-#include <fmt/core.h>
-
-#include <vector>
+#include <algorithm>
 
 #include "base/codec.h"
 #include "base/error.h"
-#include "stager/git/directories.h"
+#include "base/path.h"
+#include "stager/git/binary.h"
+#include "stager/git/file_kinds.h"
 
 // The format is in gitformat-index(5). libgit2 reads an index only from a file, and neither a split nor a sparse one.
 namespace stage::stager {
 namespace {
 
-class IndexReader {
- public:
-  IndexReader(std::string_view bytes, size_t hash_size) : rest_(bytes), hash_size_(hash_size) {}
-
-  std::string meaning() {
-    take(4);
-    version_ = number(4);
-    for (uint32_t left = number(4); left > 0; --left) read_entry();
-    while (rest_.size() > hash_size_) {
-      const std::string_view signature = take(4);
-      const std::string_view data = take(number(4));
-      if (signature == "TREE") read_trees(data);
-      is_split_ |= signature == "link";
-      // One that starts with a capital is a cache.
-      if (signature[0] < 'A' || signature[0] > 'Z') meaning_.append(signature).append(data);
-    }
-    if (rest_.size() != hash_size_) Decoder::malformed();
-    return std::move(meaning_);
-  }
-
-  // These two hold after meaning().
-  const std::vector<std::string_view>& objects() const { return objects_; }
-  bool is_split() const { return is_split_; }
-
- private:
-  static constexpr uint32_t kExtended = 0x4000;
-  static constexpr uint32_t kNameLength = 0x0fff;
-
-  std::string_view take(size_t size) {
-    if (size > rest_.size()) Decoder::malformed();
-    return std::exchange(rest_, rest_.substr(size)).substr(0, size);
-  }
-
-  uint32_t number(size_t size) {
-    uint32_t value = 0;
-    for (const unsigned char byte : take(size)) value = value << 8 | byte;
-    return value;
-  }
-
-  void read_entry() {
-    const size_t start = rest_.size();
-    take(24);  // ctime, mtime, device, inode
-    meaning_ += take(4);
-    take(12);  // owner, size
-    meaning_ += objects_.emplace_back(take(hash_size_));
-    const uint32_t flags = number(2);
-    const uint32_t more_flags = (flags & kExtended) != 0 ? number(2) : 0;
-
-    name_.resize(version_ < 4 ? 0 : name_.size() - std::min(name_.size(), read_offset()));
-    name_ += take(rest_.find('\0'));
-    if (!name_.empty() && (flags & kNameLength) != std::min<size_t>(name_.size(), kNameLength)) Decoder::malformed();
-    take(version_ < 4 ? 8 - (start - rest_.size()) % 8 : 1);
-
-    Encoder encoder(meaning_);
-    encoder.number(more_flags << 16 | (flags & ~(kExtended | kNameLength)));
-    encoder.text(name_);
-  }
-
-  void read_trees(std::string_view data) {
-    const std::string_view after = std::exchange(rest_, data);
-    while (!rest_.empty()) {
-      take(rest_.find('\0'));
-      take(1);
-      const bool is_valid = !take(rest_.find('\n')).starts_with('-');
-      take(1);
-      if (is_valid) objects_.push_back(take(hash_size_));
-    }
-    rest_ = after;
-  }
-
-  size_t read_offset() {
-    size_t value = 0;
-    for (uint32_t byte = number(1);; byte = number(1)) {
-      value += byte & 0x7f;
-      if (byte < 0x80) return value;
-      value = (value + 1) << 7;
-    }
-  }
-
-  std::string_view rest_;
-  size_t hash_size_;
-  uint32_t version_ = 0;
-  std::string name_;
-  std::string meaning_;
-  std::vector<std::string_view> objects_;
-  bool is_split_ = false;
+// One file, with its rows in the order that it has them.
+struct IndexFile {
+  size_t hash_size = 0;
+  std::vector<IndexRow> rows;
+  std::vector<std::string> trees;
+  std::string_view link;  // of a split index: the id of the shared file, and which of its rows are deleted and replaced
+  std::string required;   // the extensions that are no mere cache
 };
 
-std::optional<std::string> meaning_of(IndexReader& reader) {
-  try {
-    return reader.meaning();
-  } catch (const Error&) {
-    return std::nullopt;
+class IndexReader {
+ public:
+  IndexReader(std::string_view bytes, size_t hash_size) : in_(bytes), file_{hash_size} {}
+
+  IndexFile read() {
+    in_.take(4);
+    version_ = in_.number(4);
+    for (uint64_t left = in_.number(4); left > 0; --left) read_row();
+    while (in_.rest().size() > file_.hash_size) {
+      const std::string_view signature = in_.take(4);
+      const std::string_view data = in_.take(in_.number(4));
+      if (signature == "TREE") read_trees(BinaryReader(data));
+      if (signature == "link") file_.link = data;
+      if (signature[0] < 'A' || signature[0] > 'Z') file_.required.append(signature).append(data);
+    }
+    if (in_.rest().size() != file_.hash_size) Decoder::malformed();
+    return std::move(file_);
   }
+
+ private:
+  static constexpr uint64_t kExtended = 0x4000;
+  static constexpr uint64_t kNameLength = 0x0fff;
+
+  void read_row() {
+    const size_t start = in_.rest().size();
+    IndexRow& row = file_.rows.emplace_back();
+    in_.take(24);  // ctime, mtime, device, inode
+    row.mode = in_.number(4);
+    in_.take(12);  // owner, size
+    row.id = in_.id(file_.hash_size);
+    const uint64_t flags = in_.number(2);
+    const uint64_t more_flags = (flags & kExtended) != 0 ? in_.number(2) : 0;
+    row.flags = more_flags << 16 | (flags & ~(kExtended | kNameLength));
+
+    name_.resize(version_ < 4 ? 0 : name_.size() - std::min<size_t>(name_.size(), in_.varint()));
+    name_ += in_.take(in_.rest().find('\0'));
+    if (!name_.empty() && (flags & kNameLength) != std::min<size_t>(name_.size(), kNameLength)) Decoder::malformed();
+    in_.take(version_ < 4 ? 8 - (start - in_.rest().size()) % 8 : 1);
+    row.path = name_;
+  }
+
+  void read_trees(BinaryReader trees) {
+    while (!trees.rest().empty()) {
+      trees.take_until('\0');
+      if (!trees.take_until('\n').starts_with('-')) file_.trees.push_back(trees.id(file_.hash_size));
+    }
+  }
+
+  BinaryReader in_;
+  IndexFile file_;
+  uint64_t version_ = 0;
+  std::string name_;
+};
+
+std::optional<IndexFile> read_index_file(std::string_view bytes) {
+  if (!looks_like_index(bytes)) return std::nullopt;
+  for (const size_t hash_size : {20, 32}) {
+    try {
+      return IndexReader(bytes, hash_size).read();
+    } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the file does not say which hash it uses
+    }
+  }
+  return std::nullopt;
+}
+
+// The first `size` bits of a compressed bitmap. Each marker word gives a run of equal words, and how many plain words
+// follow it.
+std::vector<bool> read_bitmap(BinaryReader& in, size_t size) {
+  std::vector<bool> bits;
+  if (!in.rest().empty()) {
+    in.take(4);
+    BinaryReader words(in.take(8 * in.number(4)));
+    in.take(4);
+    while (!words.rest().empty() && bits.size() < size) {
+      const uint64_t marker = words.number(8);
+      bits.resize(std::min<uint64_t>(size, bits.size() + 64 * (marker >> 1 & 0xffff'ffff)), (marker & 1) != 0);
+      for (uint64_t left = marker >> 33; left > 0; --left) {
+        const uint64_t word = words.number(8);
+        for (int bit = 0; bit < 64; ++bit) bits.push_back((word >> bit & 1) != 0);
+      }
+    }
+  }
+  bits.resize(size);
+  return bits;
+}
+
+// A split index starts with nameless rows, which replace those of the shared file that its bitmap marks.
+std::vector<IndexRow> joined_rows(std::vector<IndexRow> own, std::vector<IndexRow> shared, BinaryReader bitmaps) {
+  const std::vector<bool> deleted = read_bitmap(bitmaps, shared.size());
+  const std::vector<bool> replaced = read_bitmap(bitmaps, shared.size());
+  std::vector<IndexRow> rows;
+  auto next = own.begin();
+  for (size_t at = 0; at < shared.size(); ++at) {
+    if (replaced[at]) {
+      if (next == own.end()) Decoder::malformed();
+      next->path = std::move(shared[at].path);
+      shared[at] = std::move(*next++);
+    }
+    if (!deleted[at]) rows.push_back(std::move(shared[at]));
+  }
+  rows.insert(rows.end(), next, own.end());
+  return rows;
 }
 
 }  // namespace
@@ -120,33 +137,43 @@ bool looks_like_index(std::string_view bytes) {
   return bytes.starts_with("DIRC");
 }
 
+// Undo histories store these digests, so what goes into one must stay as it is.
 Digest digest_of_index(std::string_view bytes) {
-  if (looks_like_index(bytes)) {
-    for (const size_t hash_size : {20, 32}) {
-      IndexReader reader(bytes, hash_size);
-      if (const auto meaning = meaning_of(reader)) return digest_of(*meaning);
-    }
+  const auto file = read_index_file(bytes);
+  if (!file) return digest_of(bytes);
+  std::string meaning;
+  for (const IndexRow& row : file->rows) {
+    append_number(meaning, row.mode, 4);
+    append_id(meaning, row.id, file->hash_size);
+    Encoder encoder(meaning);
+    encoder.number(row.flags);
+    encoder.text(row.path);
   }
-  return digest_of(bytes);
+  return digest_of(meaning + file->required);
 }
 
 bool same_index(std::string_view bytes, std::string_view other_bytes) {
   return digest_of_index(bytes) == digest_of_index(other_bytes);
 }
 
-std::optional<std::unordered_set<std::string>> objects_in_index(std::string_view bytes) {
-  for (const size_t hash_size : {20, 32}) {
-    IndexReader reader(bytes, hash_size);
-    if (!looks_like_index(bytes) || !meaning_of(reader) || reader.is_split()) continue;
-    std::unordered_set<std::string> ids;
-    for (const std::string_view object : reader.objects()) {
-      std::string id;
-      for (const unsigned char byte : object) id += fmt::format("{:02x}", byte);
-      ids.insert(std::move(id));
+std::optional<Index> parse_index(std::string_view bytes, const SharedIndexReader& shared) {
+  auto file = read_index_file(bytes);
+  if (!file || (!file->link.empty() && file->link.size() < file->hash_size)) return std::nullopt;
+  Index index{std::move(file->rows), std::move(file->trees)};
+  BinaryReader link(file->link);
+  if (const std::string id = file->link.empty() ? "" : link.id(file->hash_size); names_object(id)) {
+    index.shared_file = "sharedindex." + id;
+    const std::string shared_bytes = shared(index.shared_file).value_or("");
+    auto rest = read_index_file(shared_bytes);
+    if (!rest) return std::nullopt;
+    try {
+      index.rows = joined_rows(std::move(index.rows), std::move(rest->rows), link);
+    } catch (const Error&) {
+      return std::nullopt;
     }
-    return ids;
   }
-  return std::nullopt;
+  if (!std::ranges::is_sorted(index.rows)) std::ranges::sort(index.rows);
+  return index;
 }
 
 }  // namespace stage::stager

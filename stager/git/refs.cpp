@@ -2,10 +2,13 @@
 
 #include <set>
 
+#include "stager/git/binary.h"
+#include "stager/git/file_kinds.h"
+#include "stager/git/queries.h"
+
 namespace stage::stager {
 namespace {
 
-constexpr std::string_view kUnknown = "?";
 constexpr std::string_view kSymbolic = "ref: ";
 
 // With its newline.
@@ -23,6 +26,8 @@ RefValue find_in(const PackedRefs& refs, std::string_view name) {
   return found == refs.end() ? RefValue() : found->second;
 }
 
+}  // namespace
+
 // A line of a reflog starts with the old value and the new one.
 RefValue last_logged(std::string_view log) {
   log = trimmed(log);
@@ -30,8 +35,6 @@ RefValue last_logged(std::string_view log) {
   const size_t space = log.find(' ');
   return space == std::string_view::npos ? RefValue() : std::string(log.substr(space + 1, space));
 }
-
-}  // namespace
 
 RefValue parse_ref(const std::optional<std::string>& bytes) {
   return bytes ? RefValue(trimmed(*bytes)) : std::nullopt;
@@ -76,7 +79,12 @@ std::string short_ref_name(std::string_view name) {
 }
 
 Refs::Refs(const layer::Snapshot& snapshot, std::string directory)
-    : snapshot_(snapshot), directory_(std::move(directory)), commits_(snapshot, directory_) {
+    : snapshot_(snapshot),
+      directory_(std::move(directory)),
+
+      repository_(snapshot, directory_) {
+  const GitFile tables = file("reftable/tables.list");
+  uses_reftable_ = tables.in_workspace() || tables.in_stage();
   const GitFile packed = file("packed-refs");
   base_ = stage_ = user_ = parse_packed_refs(packed.in_workspace().value_or(""));
   if (packed.is_staged()) {
@@ -87,7 +95,17 @@ Refs::Refs(const layer::Snapshot& snapshot, std::string directory)
   }
 }
 
+const RefStacks& Refs::stacks(const std::string& checkout) const {
+  const auto table = [&](std::string_view name) { return file(join(join(checkout, "reftable"), name)); };
+  return stacks_.try_emplace(checkout, table).first->second;
+}
+
 std::vector<std::string> Refs::candidates(const std::vector<std::string_view>& paths) const {
+  if (uses_reftable_) {
+    std::vector<std::string> names = stacks("").differing();
+    std::erase_if(names, [](const std::string& name) { return !name.starts_with("refs/"); });
+    return names;
+  }
   std::set<std::string> names;
   for (const std::string_view path : paths) {
     const std::string_view name = relative_to(path, directory_);
@@ -110,13 +128,56 @@ std::vector<std::string> Refs::candidates(const std::vector<std::string_view>& p
 }
 
 RefValue Refs::users(const std::string& name) const {
+  if (uses_reftable_) {
+    const auto [checkout, inner] = split_checkout(name);
+    return stacks(checkout).compare(inner).user;
+  }
   const RefValue loose = parse_ref(file(name).in_workspace());
   return loose ? loose : find_in(user_, name);
 }
 
+std::vector<std::string> Refs::users_in_the_way(const std::string& name) const {
+  std::vector<std::string> names;
+  for (std::string_view above = parent_of(name); !above.empty(); above = parent_of(above)) names.emplace_back(above);
+  const auto add_those_under = [&, prefix = name + "/"](const auto& refs) {
+    for (auto ref = refs.lower_bound(prefix); ref != refs.end() && ref->first.starts_with(prefix); ++ref) {
+      names.push_back(ref->first);
+    }
+  };
+  if (uses_reftable_) add_those_under(stacks("").users().refs);
+  add_those_under(user_);
+  for (std::vector<std::string> pending{name}; !pending.empty();) {
+    const std::string reached = std::move(pending.back());
+    pending.pop_back();
+    for (const DirectoryEntry& entry : snapshot_.workspace().list(join(directory_, reached))) {
+      pending.push_back(names.emplace_back(join(reached, entry.name)));
+    }
+  }
+  std::erase_if(names, [&](const std::string& other) { return !users(other); });
+  return names;
+}
+
+bool Refs::contains(const RefValue& descendant, const RefValue& ancestor) {
+  if (!names_object(descendant.value_or("")) || !names_object(ancestor.value_or(""))) return false;
+  return descendant == ancestor || is_ancestor(repository(), *ancestor, *descendant);
+}
+
 Ref Refs::compare(const std::string& name) {
+  const auto [checkout, inner] = split_checkout(name);
+  Ref ref = uses_reftable_ ? stacks(checkout).compare(inner) : compare_files(name);
+  if (!ref.diverged()) return ref;
+  // Nothing is lost if the stage has built on what the user has, unless the user took the branch back on purpose.
+  const bool is_branch = name.starts_with("refs/heads/") || name.starts_with("refs/remotes/");
+  const bool went_forward = ref.base == kUnknownRef || (is_branch && (!ref.base || contains(ref.user, ref.base)));
+  if (went_forward && contains(ref.stage, ref.user)) ref.base = ref.user;
+  return ref;
+}
+
+Ref Refs::compare_files(const std::string& name) const {
   const GitFile loose = file(name);
   Ref ref{.stage = parse_ref(loose.in_stage()), .user = users(name)};
+  // The view shows the workspace's file.
+  if (!loose.is_staged() && find_in(stage_, name) == find_in(base_, name)) return {ref.user, ref.user, ref.user};
   // To delete a ref that is packed, the stage would have rewritten packed-refs.
   if (!ref.stage && (loose.base() == nullptr || file("packed-refs").is_staged())) ref.stage = find_in(stage_, name);
   if (loose.base() != nullptr) {
@@ -124,9 +185,6 @@ Ref Refs::compare(const std::string& name) {
   } else {
     ref.base = loose.is_staged() ? base_of_packed(name) : find_in(base_, name);
   }
-  // Whatever the user did, nothing is lost if the stage has built on it.
-  if (ref.base == kUnknown && ref.stage && ref.user && commits_.count(*ref.user, {*ref.stage}) == 0)
-    ref.base = ref.user;
   return ref;
 }
 
@@ -135,7 +193,7 @@ RefValue Refs::base_of_loose(const GitFile& loose, const Ref& ref) const {
   for (const RefValue& value : {ref.stage, ref.user}) {
     if (value && !loose.base()->overtaken && loose.base()->digest == digest_of(*value + "\n")) return value;
   }
-  return RefValue(kUnknown);
+  return RefValue(kUnknownRef);
 }
 
 RefValue Refs::base_of_packed(const std::string& name) const {
@@ -144,7 +202,7 @@ RefValue Refs::base_of_packed(const std::string& name) const {
   if (const auto log = file("logs/" + name).in_base()) {
     if (auto logged = last_logged(*log)) return logged;
   }
-  return packed ? RefValue(kUnknown) : std::nullopt;
+  return packed ? RefValue(kUnknownRef) : std::nullopt;
 }
 
 }  // namespace stage::stager

@@ -5,18 +5,10 @@ import os
 import pytest
 
 from support import assert_same_tree, snapshot
+from support.repositories import assert_same_but_for_more_objects, assert_sound, run_advice, subjects
 
 COMMIT = "echo {0} > {0}; git add {0}; git commit -qm {0}"
 REFRESH = "touch -d @1500000000 a; git status -s"
-
-
-def subjects(stage, ref, **options):
-    return stage.git("log", "--format=%s", ref, **options).split()
-
-
-def assert_sound(stage, **options):
-    assert stage.git("fsck", "--no-dangling", "--strict", **options) == ""
-    assert [name for name in snapshot(stage.workspace) if name.endswith(".lock")] == []
 
 
 @pytest.fixture(autouse=True)
@@ -33,7 +25,7 @@ def test_commits_arrive_though_the_users_editor_refreshes_the_index_and_undo_tak
     assert (subjects(stage, "main"), stage.git("status", "-s"), stage.changes()) == (["two", "one", "first"], "", {})
     assert_sound(stage)
     stage("undo")
-    assert_same_tree(before, stage.workspace)
+    assert_same_but_for_more_objects(before, stage.workspace)
     assert stage.git("status", "-s") == ""
 
 
@@ -163,7 +155,8 @@ def test_the_outside_git_directory_of_a_linked_worktree_is_applied_and_undone_wi
     assert stage.git("status", "-s", cwd=linked) == ("?? agent" if clash else "")
     assert_sound(stage)
     stage("undo", cwd=linked)
-    assert_same_tree(before, snapshot(stage.workspace, skip=(".git/index", ".git/worktrees/linked/index")))
+    after = snapshot(stage.workspace, skip=(".git/index", ".git/worktrees/linked/index"))
+    assert_same_but_for_more_objects(before, after)
     assert not os.path.exists(linked / "agent")
 
 
@@ -182,21 +175,108 @@ def test_a_dry_run_folds_git_to_a_line_but_names_what_is_guarded_in_it(stage):
     assert listed == [".git/config", "agent", ".git"]
 
 
-@pytest.mark.parametrize("choice", ["stop", "stage", "workspace"])
-def test_a_reftable_that_both_sides_changed_stops_the_apply(stage, choice):
-    """The files are laid out by hand, as git before 2.45 has no reftable. The stage compacts; the user appends."""
-    stage.write({".git/reftable/tables.list": "1.ref\n", ".git/reftable/1.ref": b"\0first"})
-    stage.change("cd .git/reftable; echo both > 1-2.ref; echo 1-2.ref > tables.list; rm 1.ref")
-    stage("apply")
-    stage("undo")
-    stage.sh("cd .git/reftable; echo user > 2.ref; echo 2.ref >> tables.list")
-    before = snapshot(stage.workspace)
-    assert "git fetch" in stage("apply", "--on-conflict", choice, code=3).err
-    assert_same_tree(before, stage.workspace)
-
-
-def test_what_is_held_back_of_a_new_repository_is_shown_only_as_guarded(stage):
+def test_a_new_repository_waits_whole_for_its_guarded_files(stage):
     stage.change("git init -q n; mkdir -p n/.git/info; touch n/.git/info/exclude")
     assert "n/.git: new repository" in stage("status").out
     stage("apply", code=4)
-    assert stage("status", "--json").json()["git"] == []
+    assert not (stage.workspace / "n").exists()
+    assert "n/.git: new repository" in stage("status").out
+
+
+def test_a_repack_in_the_stage_deletes_no_object_and_brings_no_cache(stage):
+    stage.sh("git gc -q; echo dangling | git hash-object -w --stdin")
+    objects = set(snapshot(stage.workspace / ".git/objects"))
+    stage.change(f"{COMMIT.format('agent')}; git gc -q --prune=now; git multi-pack-index write")
+    for verb in "apply", "undo":
+        stage(verb)
+        assert objects < set(snapshot(stage.workspace / ".git/objects"))
+        stage.sh("git commit-graph verify; git multi-pack-index verify")
+        assert_sound(stage)
+
+
+@pytest.mark.parametrize("script", [COMMIT.format("agent"), "echo agent > agent; git add agent"])
+def test_nothing_arrives_if_an_object_is_missing(stage, script):
+    stage.change(f"{script}; rm -f .git/objects/$(git rev-parse :agent | sed 's,..,&/,')")
+    before = snapshot(stage.workspace)
+    assert "would leave .git damaged" in stage("apply", code=3).err
+    assert_same_tree(before, stage.workspace)
+    stage("discard", ".git")
+    stage("apply")
+    assert stage.git("status", "-s") == "?? agent"
+
+
+def test_undo_brings_back_no_branch_whose_commits_have_been_pruned(stage):
+    stage.sh("git branch side $(git commit-tree -m side HEAD^{tree})")
+    stage.change("git branch -qD side")
+    stage("apply")
+    stage.git("prune", "--expire=now")
+    # It may succeed, if the stage has kept the commit.
+    assert (stage("undo", code=None).code == 0) == ("side" in stage.git("branch"))
+    assert_sound(stage)
+
+
+def test_undo_refuses_a_branch_that_git_has_packed_since(stage):
+    stage.git("gc", "-q")
+    stage.change(COMMIT.format("agent"))
+    stage("apply")
+    stage.sh("sleep 0.02; git pack-refs --all")
+    stage("undo", code=3)
+    assert (subjects(stage, "main"), stage.git("status", "-s")) == (["agent", "first"], "")
+
+
+def test_commits_bring_the_files_that_they_change_and_no_others(stage):
+    stage.change(f"git rm -q a; {COMMIT.format('agent')}; echo other > other")
+    stage("apply", ".git/index")
+    assert (subjects(stage, "main"), stage.git("status", "-s")) == (["agent", "first"], "")
+    assert stage.changes() == {"other": "added"}
+
+
+@pytest.mark.parametrize(("answer", "history"), [("y", ["agent", "first"]), ("n", ["first"])])
+def test_commits_stay_staged_if_one_of_their_files_is_declined(stage, answer, history):
+    stage.change(f"echo more >> a; git add a; {COMMIT.format('agent')}")
+    stage("apply", "-p", ".", ".git", input=f"y\n{answer}\n")
+    assert subjects(stage, "main") == history
+    stage("apply")
+    assert (subjects(stage, "main"), stage.git("status", "-s")) == (["agent", "first"], "")
+
+
+@pytest.mark.parametrize("how", ["echo user > a; stage apply --on-conflict workspace", "stage discard a; stage apply"])
+def test_a_committed_file_that_stays_behind_is_warned_of(stage, how):
+    stage.change("echo agent > a; git commit -qam agent")
+    assert "git commit -a would take that back" in stage.sh(how).err
+
+
+@pytest.mark.parametrize(
+    "user", ["echo mine > mine; git add mine", COMMIT.format("user") + "; touch mine; git add mine"]
+)
+@pytest.mark.parametrize("count", [1, 20])
+def test_the_command_after_a_clash_keeps_what_the_user_has_added_and_works_from_anywhere(stage, user, count):
+    stage.change(f'for n in $(seq {count}); do echo $n > "it\'s [$n]"; done; git add .; git commit -qm agent')
+    stage.sh(user)
+    run_advice(stage, stage("-C", stage.workspace, "apply", cwd=stage.scratch), "merge them", cwd=stage.scratch)
+    assert "agent" in subjects(stage, "main")
+    assert stage.git("status", "-s") == ("" if "user" in user else "A  mine")
+    assert len(stage.git("ls-files").splitlines()) == count + (3 if "user" in user else 2)
+
+
+def test_json_says_what_moved(stage):
+    old = stage.git("rev-parse", "HEAD")
+    stage.change(f"git switch -qc fix; {COMMIT.format('agent')}")
+    (git,) = stage("apply", "--json").json()["git"]
+    new = stage.git("rev-parse", "HEAD")
+    assert git == {
+        "directory": ".git",
+        "commits": 1,
+        "checkouts": [
+            {"path": ".", "before": {"branch": "main", "commit": old}, "after": {"branch": "fix", "commit": new}}
+        ],
+        "refs": [{"name": "refs/heads/fix", "after": new}],
+        "set_aside": [],
+        "commands": [],
+    }
+
+
+def test_an_apply_of_files_alone_runs_no_git(stage):
+    stage.change(f"{COMMIT.format('agent')}; echo other > other")
+    stage("apply", "other", env={"PATH": "/nonexistent"})
+    stage("undo", env={"PATH": "/nonexistent"})

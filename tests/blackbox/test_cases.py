@@ -9,6 +9,7 @@ import os
 import pytest
 
 from support import REPOSITORY, assert_same_tree, need_program, snapshot
+from support.repositories import assert_same_but_for_more_objects
 
 CASES = REPOSITORY / "tests/cases"
 
@@ -50,13 +51,13 @@ def check(stage, case, *flags):
 
     is_changed = snapshot(native) != snapshot(stage.workspace)
     stage("apply", "--all")
-    assert_same_tree(native, stage.workspace, "the workspace after apply")
+    assert_same_but_for_more_objects(native, stage.workspace, "the workspace after apply")
     assert stage.changes() == {}
     if is_changed:
         stage("undo", "--keep-times")
-        assert_same_tree(before, snapshot(stage.workspace, times=True), "the workspace after undo")
+        assert_same_but_for_more_objects(before, snapshot(stage.workspace, times=True), "the workspace after undo")
         with stage.mounted(*flags) as view:
-            assert_same_tree(native, view, "the view after undo")
+            assert_same_but_for_more_objects(native, view, "the view after undo")
 
 
 @pytest.mark.parametrize("case", sorted(CASES.glob("*.sh")), ids=lambda case: case.stem)

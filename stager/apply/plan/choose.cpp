@@ -1,10 +1,15 @@
 #include "stager/apply/plan/choose.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
+#include <map>
 #include <set>
 #include <unordered_set>
 
-#include "stager/apply/plan/git_unit.h"
+#include "base/text.h"
+#include "stager/apply/plan/git_apply.h"
+#include "stager/apply/plan/git_guards.h"
 #include "stager/changes/classifier.h"
 #include "stager/git/directories.h"
 
@@ -26,7 +31,8 @@ std::vector<Target*> other_directory_names(const Target& target) {
 
 // Selects `roots`, and what `edges` lead to. A renamed directory goes whole: if it is reached in any way, or else only
 // if it is a root.
-void select_closure(std::vector<Target*> roots, Targets& targets, std::vector<Target*> Target::*edges, bool any_way) {
+void select_closure(std::vector<Target*> roots, const GitGroups& groups, std::vector<Target*> Target::*edges,
+                    bool any_way) {
   std::unordered_set<const Target*> widened;  // all that is within them has been taken
   std::vector<Target*> more;
   const auto widen = [&](Target& target) {
@@ -34,7 +40,7 @@ void select_closure(std::vector<Target*> roots, Targets& targets, std::vector<Ta
     if (!names.empty()) names.push_back(&target);
     for (const Target* name : names) {
       if (widened.contains(name)) continue;
-      const std::vector<Target*> inside = targets.within(name->path);
+      const std::vector<Target*> inside = groups.volume_of(target).within(name->path);
       widened.insert(inside.begin(), inside.end());
       more.insert(more.end(), inside.begin(), inside.end());
     }
@@ -53,57 +59,134 @@ void select_closure(std::vector<Target*> roots, Targets& targets, std::vector<Ta
 
 class ApplySelector {
  public:
-  ApplySelector(Targets& targets, const Scope& scope, const policy::Rules& rules)
-      : targets_(targets), scope_(scope), rules_(rules), named_(scope.paths.begin(), scope.paths.end()) {}
+  ApplySelector(GitGroups& groups, const Scope& scope, const policy::Rules& rules)
+      : groups_(groups), scope_(scope), rules_(rules), named_(scope.paths.begin(), scope.paths.end()) {}
 
   LeftOut run(Selection& selection) {
     std::vector<Target*> roots;
     std::vector<Target*> ignored;
-    std::set<std::string_view> git_directories;
-    for (Target* target : targets_.all()) {
-      if (!selection.covers(named_path(targets_, target->path))) continue;
-      const auto git = outer_git_directory(targets_.volume(), target->path);
-      if (git && !scope_.include_git && !is_under_named_git(*git)) continue;
-      (is_left_as_ignored(*target) ? ignored : roots).push_back(target);
-      if (git && !target->change->guarded && !roots.empty() && roots.back() == target) git_directories.insert(*git);
+    for (Targets* targets : groups_.volumes()) {
+      all_.insert(all_.end(), targets->all().begin(), targets->all().end());
+      for (Target* target : targets->all()) {
+        if (!selection.covers(named_path(*targets, target->path))) continue;
+        const auto git = outer_git_directory(targets->volume(), target->path);
+        if (git && !scope_.include_git && !is_under_named_git(named_path(*targets, *git))) continue;
+        (is_left_as_ignored(*target) ? ignored : roots).push_back(target);
+      }
     }
-    for (const std::string_view directory : git_directories) {
-      std::ranges::copy_if(targets_.within(directory), std::back_inserter(roots),
-                           [](const Target* target) { return !target->change->guarded; });
+    select_closure(std::move(roots), groups_, &Target::needs, true);
+    if (std::ranges::any_of(groups_.all(), &GitGroup::has_selected_part) || names_guarded_path()) {
+      find_blocked_groups();
+      select_groups(selection);
     }
-    select_closure(std::move(roots), targets_, &Target::needs, true);
 
     hold_guarded();
     for (const Target* target : ignored) {
       if (target->selected || !target->is_own_change() || held_.contains(target)) continue;
       if (is_guarded(*target) && !lies_in_ignored_directory(*target)) {
-        left_out_.guarded.push_back(target->change);
+        list_as_guarded(*target);
       } else if (target->children.empty()) {
         ++left_out_.ignored;
       }
     }
     hold_git_locks();
+    std::ranges::stable_sort(left_out_.guarded, {}, &Change::path);
     return std::move(left_out_);
   }
 
  private:
-  Classifier& classifier() {
-    if (!classifier_) classifier_.emplace(targets_.snapshot(), rules_);
-    return *classifier_;
+  Classifier& classifier(const Targets& targets) {
+    return classifiers_.try_emplace(targets.volume(), targets.snapshot(), rules_).first->second;
   }
 
-  bool is_named(std::string_view path) const { return named_.contains(named_path(targets_, path)); }
+  std::string shown(const Target& target, std::string_view path) const {
+    return named_path(groups_.volume_of(target), path);
+  }
+  bool is_named(const Target& target, std::string_view path) const { return named_.contains(shown(target, path)); }
 
-  bool is_under_named_git(std::string_view directory) const {
-    const std::string named = named_path(targets_, directory);
-    return std::ranges::any_of(named_, [&](const std::string& path) { return is_within(path, named); });
+  bool is_under_named_git(const std::string& directory) const {
+    return std::ranges::any_of(named_, [&](const std::string& path) { return is_within(path, directory); });
+  }
+
+  bool names_guarded_path() {
+    return !groups_.repositories().empty() && scope_.include_git && std::ranges::any_of(named_, [&](const auto& path) {
+      return !is_in_git(path) && classifier(groups_.work_tree()).guards(path, S_IFREG | 0644);
+    });
+  }
+
+  // Whether a group can go does not depend on what is selected. So one that cannot never draws in what it needs.
+  void find_blocked_groups() {
+    std::vector<Target*> guarded;
+    std::ranges::copy_if(all_, std::back_inserter(guarded), [&](const Target* target) { return is_guarded(*target); });
+    block(std::move(guarded));
+    for (StagedRepository& repository : groups_.repositories()) {
+      // Where nothing is asked about, it is enough to know that the state waits.
+      if (scope_.include_guarded || (blocked_groups_.contains(&repository.state) && named_.empty())) continue;
+      const auto guards = [&](const std::string& path, uint32_t mode) {
+        return classifier(groups_.work_tree()).guards(path, mode);
+      };
+      for (std::string& path : guarded_paths_in_git(repository, guards)) {
+        const bool is_released = named_.contains(path);
+        (is_released ? released_ : guarded_in_git_)[&repository.state].push_back(std::move(path));
+      }
+      block({});
+    }
+  }
+
+  void block(std::vector<Target*> start) {
+    const auto is_blocked = [&](const Target* target) {
+      return GitGroup::counts(*target) && blocked_.contains(target);
+    };
+    for (bool again = true; std::exchange(again, false);) {
+      spread(std::exchange(start, {}), &Target::needed_by,
+             [&](Target& target) { return blocked_.insert(&target).second; });
+      for (const GitGroup* group : groups_.all()) {
+        if (blocked_groups_.contains(group)) continue;
+        if (guarded_in_git_.contains(group) || std::ranges::any_of(group->parts, is_blocked) ||
+            std::ranges::any_of(group->needs, is_blocked) ||
+            std::ranges::any_of(group->needed_groups,
+                                [&](const GitGroup* other) { return blocked_groups_.contains(other); })) {
+          blocked_groups_.insert(group);
+          start.insert(start.end(), group->parts.begin(), group->parts.end());
+          again = true;
+        }
+      }
+    }
+  }
+
+  void select_groups(Selection& selection) {
+    std::set<GitGroup*> wanted;
+    // To name the path that held a commit back lets the commit go, if no other file has to go with it.
+    for (GitGroup* group : groups_.all()) {
+      if (!released_.contains(group)) continue;
+      for (const std::string& path : released_.at(group)) selection.covers(path);
+      if (std::ranges::all_of(group->needs, &Target::selected)) wanted.insert(group);
+    }
+    const auto is_chosen_in_git = [&](const Target* part) { return part->selected && groups_.is_in_git(*part); };
+    for (bool again = true; std::exchange(again, false);) {
+      for (GitGroup* group : groups_.all()) {
+        // With -p, a file in the work tree does not bring git along; its group then stays staged.
+        const bool is_reached =
+            group->has_selected_part() && (scope_.include_git || std::ranges::any_of(group->parts, is_chosen_in_git));
+        if ((!is_reached && !wanted.contains(group)) || !taken_groups_.insert(group).second) continue;
+        const bool is_blocked = blocked_groups_.contains(group);
+        // Of a group that waits, the causes are selected too, so that they are reported.
+        std::vector<Target*> roots = group->parts;
+        std::ranges::copy_if(group->needs, std::back_inserter(roots),
+                             [&](const Target* need) { return !is_blocked || blocked_.contains(need); });
+        select_closure(std::move(roots), groups_, &Target::needs, true);
+        std::ranges::copy_if(group->needed_groups, std::inserter(wanted, wanted.end()),
+                             [&](const GitGroup* other) { return !is_blocked || blocked_groups_.contains(other); });
+        again = true;
+      }
+    }
   }
 
   // To name an ignored directory is to name what is in it.
   bool is_left_as_ignored(const Target& target) {
-    if (!target.change->ignored || scope_.include_ignored || is_named(target.path)) return false;
+    if (!target.change->ignored || scope_.include_ignored || is_named(target, target.path)) return false;
     for (std::string_view above = parent_of(target.path); !above.empty(); above = parent_of(above)) {
-      if (is_named(above) && classifier().ignores(above, true)) return false;
+      if (is_named(target, above) && classifier(groups_.volume_of(target)).ignores(above, true)) return false;
     }
     return true;
   }
@@ -118,15 +201,16 @@ class ApplySelector {
 
   bool is_guarded(const Target& target) {
     const Change& change = *target.change;
-    if (!change.guarded || scope_.include_guarded) return false;
+    if (!change.guarded || scope_.include_guarded || groups_.is_given_up(target)) return false;
     if (change.kind != Kind::renamed) {
-      if (is_named(change.path)) return false;
+      if (is_named(target, change.path)) return false;
     } else {
       // The name that counts is the new one if that is guarded, else the old.
-      if (is_named(classifier().guards(change.path, change) ? change.path : change.old_path)) return false;
+      const bool is_new_name = classifier(groups_.volume_of(target)).guards(change.path, change);
+      if (is_named(target, is_new_name ? change.path : change.old_path)) return false;
     }
     // A new directory is released with the file in it that is named.
-    const std::string prefix = named_path(targets_, target.path) + "/";
+    const std::string prefix = shown(target, target.path) + "/";
     const auto inner = named_.lower_bound(prefix);
     return !(target.gets_directory() && !target.present && inner != named_.end() && inner->starts_with(prefix));
   }
@@ -139,60 +223,104 @@ class ApplySelector {
     });
   }
 
+  void list_as_guarded(const Target& target) {
+    Change& change = left_out_.guarded.emplace_back(*target.change);
+    change.path = shown(target, change.path);
+    if (change.kind == Kind::renamed) change.old_path = shown(target, change.old_path);
+  }
+
   void hold_guarded() {
     std::vector<Target*> guarded;
-    for (Target* target : targets_.all()) {
-      if (target->selected && is_guarded(*target)) guarded.push_back(target);
+    for (Target* target : all_) {
+      if (target->selected && (blocked_.contains(target) || is_guarded(*target))) guarded.push_back(target);
     }
     hold(std::move(guarded));
-    // A repository that cannot go, for its configuration, must not be emptied either.
-    for (Target* target : targets_.all()) {
-      if (!held_.contains(target) || !target->had_directory() || target->gets_directory()) continue;
-      if (git_directory_of(targets_.snapshot(), target->path) == target->path) hold(targets_.within(target->path));
+    for (const Target* target : all_) {
+      if (!held_.contains(target) || !target->is_own_change()) continue;
+      if (!groups_.is_in_git(*target) || is_guarded(*target)) list_as_guarded(*target);
     }
-    for (const Target* target : targets_.all()) {
-      if (held_.contains(target) && target->is_own_change()) left_out_.guarded.push_back(target->change);
+    for (const GitGroup* group : groups_.all()) {
+      if (taken_groups_.contains(group) && blocked_groups_.contains(group)) explain_wait(*group);
     }
     // Nor does a new directory come empty, without what it was made for.
-    for (size_t at = targets_.all().size(); at-- > 0;) {
-      Target* target = targets_.all()[at];
+    for (size_t at = all_.size(); at-- > 0;) {
+      Target* target = all_[at];
       const auto is_held = [&](const Target* child) { return held_.contains(child); };
       const bool is_new = target->gets_directory() && !target->present && target->moved_from == nullptr;
       if (is_new && !target->children.empty() && std::ranges::all_of(target->children, is_held)) hold({target});
     }
   }
 
+  void explain_wait(const GitGroup& group) {
+    if (std::ranges::all_of(group.parts, [&](const Target* part) { return is_guarded(*part); })) return;
+    const auto paths = guarded_in_git_.find(&group);
+    if (paths == guarded_in_git_.end()) {
+      left_out_.notes.push_back(group.what + " stays staged, since it cannot go without a guarded path");
+      return;
+    }
+    left_out_.notes.push_back(fmt::format("{} stays staged, since a commit or the index changes {}", group.what,
+                                          printable(paths->second.front())));
+    for (const std::string& path : paths->second) {
+      const Target* file = groups_.work_tree().find(path);
+      if (file == nullptr || !held_.contains(file)) {
+        left_out_.guarded.push_back({.path = path, .kind = Kind::modified, .guarded = true});
+      }
+    }
+  }
+
   // They belong to a git that is at work in the view, or in the workspace.
   void hold_git_locks() {
     std::vector<Target*> locks;
-    for (Target* target : targets_.all()) {
-      if (target->path.ends_with(".lock") && is_in_git_unit(*target, targets_.snapshot())) locks.push_back(target);
+    for (Target* target : all_) {
+      if (!target->path.ends_with(".lock") || !groups_.is_in_git(*target) || groups_.is_given_up(*target)) continue;
+      if (target->record != nullptr || is_resolved_with_git(*target, groups_)) locks.push_back(target);
     }
     hold(std::move(locks));
   }
 
-  Targets& targets_;
+  GitGroups& groups_;
   const Scope& scope_;
   const policy::Rules& rules_;
   const std::set<std::string, std::less<>> named_;
-  std::optional<Classifier> classifier_;
+  std::vector<Target*> all_;
+  std::map<store::Volume, Classifier> classifiers_;
+  std::unordered_set<const Target*> blocked_;  // by a guard, whether selected or not
   std::unordered_set<const Target*> held_;
+  std::set<const GitGroup*> blocked_groups_;
+  std::set<const GitGroup*> taken_groups_;
+  // The guarded paths that a repository's commits or index change: those that no PATH names, and those that one does.
+  std::map<const GitGroup*, std::vector<std::string>> guarded_in_git_;
+  std::map<const GitGroup*, std::vector<std::string>> released_;
   LeftOut left_out_;
 };
 
 }  // namespace
 
-LeftOut select_for_apply(Targets& targets, const Scope& scope, Selection& selection, const policy::Rules& rules) {
-  return ApplySelector(targets, scope, rules).run(selection);
+LeftOut select_for_apply(GitGroups& groups, const Scope& scope, Selection& selection, const policy::Rules& rules) {
+  return ApplySelector(groups, scope, rules).run(selection);
 }
 
-// What an apply would need first, a discard must give up last.
-void select_for_discard(Targets& targets, Selection& selection) {
+// What an apply would need first, a discard must give up last. A file in the work tree never takes git's with it.
+void select_for_discard(GitGroups& groups, Selection& selection) {
   std::vector<Target*> roots;
-  for (Target* target : targets.all()) {
-    if (selection.covers(named_path(targets, target->path))) roots.push_back(target);
+  for (Targets* targets : groups.volumes()) {
+    for (Target* target : targets->all()) {
+      if (selection.covers(named_path(*targets, target->path))) roots.push_back(target);
+    }
   }
-  select_closure(std::move(roots), targets, &Target::needed_by, false);
+  select_closure(std::move(roots), groups, &Target::needed_by, false);
+
+  const auto is_chosen = [&](const Target* part) { return part->selected && groups.is_in_git(*part); };
+  std::vector<GitGroup*> pending;
+  std::ranges::copy_if(groups.all(), std::back_inserter(pending),
+                       [&](const GitGroup* group) { return std::ranges::any_of(group->discarded_with, is_chosen); });
+  for (std::set<GitGroup*> taken; !pending.empty();) {
+    GitGroup* group = pending.back();
+    pending.pop_back();
+    if (!taken.insert(group).second) continue;
+    select_closure(group->discarded_with, groups, &Target::needed_by, false);
+    pending.insert(pending.end(), group->discarded_groups.begin(), group->discarded_groups.end());
+  }
 }
 
 }  // namespace stage::stager

@@ -11,6 +11,8 @@
 // Which targets a verb takes: by its arguments, and then by asking.
 namespace stage::stager {
 
+class GitGroups;
+
 struct Scope {
   std::vector<std::string> paths;
   bool include_guarded = false;
@@ -20,13 +22,14 @@ struct Scope {
 
 // What the scope covers, and yet stays staged.
 struct LeftOut {
-  std::vector<const Change*> guarded;  // with what cannot be applied without them
+  Changes guarded;  // as users see them, with the files that cannot be applied without them
   size_t ignored = 0;
+  std::vector<std::string> notes;  // on what waits in git, and why. Safe for a terminal
 };
 
-// Both set `selected`, and tell `selection` which PATHs have matched.
-LeftOut select_for_apply(Targets& targets, const Scope& scope, Selection& selection, const policy::Rules& rules);
-void select_for_discard(Targets& targets, Selection& selection);
+// Both set `selected` in every volume, and tell `selection` which PATHs have matched.
+LeftOut select_for_apply(GitGroups& groups, const Scope& scope, Selection& selection, const policy::Rules& rules);
+void select_for_discard(GitGroups& groups, Selection& selection);
 
 struct Question {
   Change change;  // with its paths as users see them

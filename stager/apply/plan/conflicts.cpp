@@ -1,7 +1,7 @@
 #include "stager/apply/plan/conflicts.h"
 
 #include "layer/compare.h"
-#include "stager/apply/plan/git_unit.h"
+#include "stager/apply/plan/git_groups.h"
 #include "stager/apply/plan/resolve.h"
 #include "stager/git/directories.h"
 

@@ -6,279 +6,304 @@
 #include <set>
 
 #include "base/text.h"
-#include "layer/compare.h"
+#include "stager/apply/plan/git_drafts.h"
 #include "stager/apply/plan/resolve.h"
-#include "stager/git/index.h"
-#include "stager/git/refs.h"
+#include "stager/git/binary.h"
+#include "stager/git/connectivity.h"
+#include "stager/git/file_kinds.h"
+#include "stager/git/queries.h"
 
 namespace stage::stager {
 namespace {
 
-// HEAD, the index, and the state of a merge or rebase.
-bool belongs_to_checkout(std::string_view name) {
-  const std::string_view first = name.substr(0, name.find('/'));
-  const bool in_capitals = !first.empty() && first[0] >= 'A' && first[0] <= 'Z';
-  return in_capitals || first == "index" || first.starts_with("sharedindex.") || first.starts_with("rebase-") ||
-         first == "sequencer" || name == "logs/HEAD";
+// The user's lines, then those that only the stage has added.
+std::string joined_lines(const GitFile& file) {
+  std::string joined = file.in_workspace().value_or("");
+  const std::string known = joined + file.in_base().value_or("");
+  const std::vector<std::string_view> lines = split_output(known);
+  const std::set<std::string_view> old(lines.begin(), lines.end());
+  const std::string staged = file.in_stage().value_or("");
+  for (const std::string_view line : split_output(staged)) {
+    if (!old.contains(line)) joined.append(line).append("\n");
+  }
+  return joined;
 }
 
-// Files that list packs, and so must agree with them.
-bool describes_packs(std::string_view name) {
-  return name == "objects/info/packs" || name.starts_with("objects/pack/multi-pack-index");
-}
-
-std::string_view last_line(std::string_view text) {
-  return text.substr(text.rfind('\n', text.size() - std::min<size_t>(text.size(), 2)) + 1);
-}
-
-// One git directory. Each file first goes to the side that changed it, or to the user if both did; then each ref is
-// put right, since its value can lie in either of two files.
+// Each file first goes to the side that changed it, or to the user if both did. Then the checkouts and refs are put
+// right, since no one file holds all of a checkout, and a ref's value can lie in any of several.
 class Unit {
  public:
-  Unit(Targets& targets, const std::string& directory, std::vector<Target*> members, std::vector<std::string>& notes)
-      : targets_(targets),
-        snapshot_(targets.snapshot()),
-        directory_(directory),
-        members_(std::move(members)),
-        notes_(notes),
-        refs_(snapshot_, directory) {}
+  Unit(StagedRepository& repository, const GitGroups& groups, OnConflict on_conflict)
+      : repository_(repository),
+        groups_(groups),
+        targets_(repository.targets),
+        refs_(repository.refs),
+        on_conflict_(on_conflict),
+        drafts_(repository) {
+    std::ranges::copy_if(repository.members, std::back_inserter(members_), &Target::selected);
+  }
 
-  void resolve() {
-    std::vector<std::string_view> paths;
-    for (const Target* member : members_) paths.push_back(member->path);
-    for (std::string& name : refs_.candidates(paths)) {
-      const Ref ref = refs_.compare(name);
-      if (ref.diverged()) set_aside_.insert(name);
-      moved_.emplace(std::move(name), ref);
-    }
+  GitOutcome resolve() {
+    require_same_format();
     resolve_files();
-    for (const std::string& checkout : checkouts()) resolve_checkout(checkout);
-    if (user_was_active_) require_no_reftable();
-    resolve_objects();
-    resolve_refs();
+    const RefMerge merge(refs_, merge_input());
+    for (const Checkout& checkout : repository_.checkouts) {
+      if (const RefMerge::Fate* fate = merge.fate_of(checkout.name)) {
+        fate->stays ? keep_checkout(*fate) : bring_shared_index(checkout);
+        if (refs_.uses_reftable()) resolve_tables(merge, checkout.name, fate->stays);
+      } else if (!checkout.in_workspace && is_selected(join(checkout.name, "HEAD"))) {
+        require_own_branch(merge, checkout);
+      }
+    }
+    if (refs_.uses_reftable() && merge.fate_of("") == nullptr) resolve_tables(merge, "", true);
+    if (!refs_.uses_reftable()) resolve_refs(merge);
+    require_connectivity();
+
+    GitOutcome outcome =
+        describe_merge(merge, refs_, [&](const Checkout& checkout) { return indexed_paths(checkout); });
+    outcome.notes.insert(outcome.notes.end(), notes_.begin(), notes_.end());
+    return outcome;
   }
 
  private:
-  std::string_view name_in(const Target& target) const { return relative_to(target.path, directory_); }
-  Target* find(std::string_view name) const { return targets_.find(join(directory_, name)); }
+  std::string name_of(const Target& member) const { return std::string(repository_.name_of(member)); }
 
-  static void leave_to_user(Target* start) {
-    if (start == nullptr) return;
-    spread({start}, &Target::needed_by, [&](Target& target) {
-      const bool had_draft = target.draft.has_value();
-      target.draft.reset();
-      target.conflict.clear();
-      return had_draft || &target == start;
-    });
+  bool is_selected(const std::string& name) const {
+    const Target* target = repository_.find(name);
+    return target != nullptr && target->selected && !groups_.is_given_up(*target);
+  }
+
+  [[noreturn]] static void refuse(const std::string& reason, std::string remedy) {
+    throw Error(reason + "; nothing was applied", std::move(remedy), ExitCode::conflict);
+  }
+
+  void require_same_format() const {
+    const GitFile list = refs_.file("reftable/tables.list");
+    const bool has_loose_refs =
+        refs_.file("HEAD").is_staged() && refs_.uses_reftable() &&
+        parse_ref(refs_.file("HEAD").in_stage()) != parse_ref(refs_.file("HEAD").in_workspace());
+    if (!has_loose_refs && list.in_view().has_value() == list.in_workspace().has_value()) return;
+    refuse(fmt::format("the stage and the workspace keep the refs of {} in different formats",
+                       printable(repository_.shown())),
+           "run git refs migrate on one side, so that both have the same; then apply again");
   }
 
   void resolve_files() {
     std::vector<Target*> users;
+    std::vector<Target*> lists;
     for (Target* member : members_) {
-      if (is_git_index(targets_.volume(), member->path)) {
-        const IndexChange change = compare_index(refs_.file(name_in(*member)));
+      const std::string name = name_of(*member);
+      if (groups_.is_given_up(*member)) {
+        users.push_back(member);
+      } else if (!is_in_git_unit(*member, targets_.snapshot())) {
+        continue;
+      } else if (is_object_file(name) || stage::name_of(name).starts_with("sharedindex.") || is_reftable_file(name)) {
+        // Such a file is named after what it holds, so it is only ever added.
+        const bool is_new = member->record != nullptr && !member->present;
+        if (is_new && !is_object_cache(name) && !name.ends_with("tables.list")) take_staged(*member, targets_);
+        if (member->record == nullptr || !member->conflict.empty()) users.push_back(member);
+      } else if (is_git_index(targets_.volume(), member->path)) {
+        const IndexChange change = compare_index(refs_.file(name));
         if (change.in_stage && !change.in_workspace) take_staged(*member, targets_);
       } else {
         stager::resolve(*member, targets_, OnConflict::stop);
+        if (member->conflict.empty() && !member->merged) continue;
+        users.push_back(member);
+        const bool is_list = name == "shallow" || split_checkout(name).second.starts_with("logs/");
+        if (is_list && member->record != nullptr && member->present) lists.push_back(member);
       }
-      if (!member->conflict.empty() || std::exchange(member->merged, false)) users.push_back(member);
     }
     for (Target* member : users) leave_to_user(member);
-    user_was_active_ = !users.empty();
+    for (const Target* member : lists) {
+      const GitFile file = refs_.file(name_of(*member));
+      std::string joined = joined_lines(file);
+      if (file.in_workspace() && joined != file.in_workspace()) drafts_.try_write(name_of(*member), std::move(joined));
+    }
   }
 
-  // The main one is "", and a linked one "worktrees/NAME".
-  std::set<std::string> checkouts() const {
-    std::set<std::string> found{""};
+  RefMerge::Input merge_input() const {
+    RefMerge::Input input{targets_.snapshot().stage().name()};
+    std::vector<std::string_view> paths;
+    std::set<std::string> worked_in;
     for (const Target* member : members_) {
-      const std::vector<Name> names = components_of(name_in(*member));
-      if (names.size() > 2 && names[0] == "worktrees") found.insert(join(names[0], names[1]));
+      if (groups_.is_given_up(*member)) continue;
+      paths.push_back(member->path);
+      const auto [checkout, inner] = split_checkout(name_of(*member));
+      if (belongs_to_checkout(inner) || inner == "reftable/tables.list") worked_in.insert(checkout);
     }
-    return found;
+    for (std::string& name : refs_.candidates(paths)) {
+      // One that is not selected waits for its worktree.
+      const Target* loose = repository_.find(name);
+      if (loose != nullptr && !loose->selected) continue;
+      const bool is_removed = loose != nullptr && loose->draft;
+      if (!is_removed && targets_.snapshot().workspace().directory(join(repository_.directory, name))) {
+        input.unwritable.insert(name);
+      }
+      input.refs.push_back(std::move(name));
+    }
+    for (const Checkout& checkout : repository_.checkouts) {
+      if (!checkout.in_workspace && repository_.spared.contains(checkout.name)) {
+        const std::string head = refs_.compare(join(checkout.name, "HEAD")).stage.value_or("");
+        if (names_object(head) && !commits_only_in_stage(refs_.repository(), {head}).empty()) {
+          input.abandoned.push_back(&checkout);
+        }
+      }
+      const bool leaves = !checkout.in_view && is_selected(join(checkout.name, "HEAD"));
+      const bool is_bare = !checkout.is_linked() && !checkout.top && !refs_.file("index").mtime();
+      if (!checkout.in_workspace || (leaves && checkout.is_linked()) || is_bare) continue;
+      const bool is_ours = checkout.top && (checkout.in_view || !checkout.is_linked()) &&
+                           (repository_.checkouts.size() == 1 || worked_in.contains(checkout.name));
+      (is_ours ? input.worked_in : input.not_touched).push_back(&checkout);
+    }
+    return input;
   }
 
-  bool both_moved_head(const std::string& checkout) const {
-    const GitFile log = refs_.file(join(checkout, "logs/HEAD"));
-    const auto old = log.in_base();
-    const auto moved = [&](const std::optional<std::string>& now) { return now && last_line(*now) != last_line(*old); };
-    return old && moved(log.in_stage()) && moved(log.in_workspace());
-  }
-
-  void resolve_checkout(const std::string& checkout) {
-    const std::string name = join(checkout, "HEAD");
-    const GitFile file = refs_.file(name);
-    const RefValue users = parse_ref(file.in_workspace());
-    const Ref head = file.is_staged() ? refs_.compare(name) : Ref{users, users, users};
-    const IndexChange index = compare_index(refs_.file(join(checkout, "index")));
-    const bool branch_diverged =
-        set_aside_.contains(branch_in(head.user)) || set_aside_.contains(branch_in(head.stage));
-    if (!branch_diverged && !head.diverged() && !(index.in_stage && index.in_workspace) && !both_moved_head(checkout)) {
-      return;
-    }
-    user_was_active_ = true;
+  void keep_checkout(const RefMerge::Fate& fate) {
+    const Checkout& checkout = *fate.checkout;
     for (Target* member : members_) {
-      const std::string_view path = name_in(*member);
-      if (is_within(path, checkout) && belongs_to_checkout(relative_to(path, checkout))) leave_to_user(member);
+      const auto [owner, inner] = split_checkout(name_of(*member));
+      if (owner == checkout.name && belongs_to_checkout(inner)) leave_to_user(member);
     }
-    // A branch cannot move under an index that stays.
-    const auto branch = moved_.find(branch_in(head.user));
-    if (branch != moved_.end() && branch->second.stage_moved()) set_aside_.insert(branch->first);
-    if (head.stage_moved() && head.stage && branch_in(head.stage).empty()) set_aside("HEAD", *head.stage);
-    if (index.in_stage || head.stage_moved()) {
-      notes_.push_back(fmt::format("git was used in the workspace too, so its HEAD and index in {} stay as they are",
-                                   printable(shown_path({targets_.volume(), join(directory_, checkout)}))));
+    const auto edit = repository_.edits.find(checkout.name);
+    if (edit == repository_.edits.end()) return;
+    if (edit->second.is_unfinished && on_conflict_ != OnConflict::workspace) {
+      refuse(
+          fmt::format("a merge or rebase is under way in the stage, and git has been used in {} too", checkout.shown()),
+          "finish or abort it in the stage, then apply again\n"
+          "or give it up, with the files that it changed: apply with --on-conflict workspace");
+    }
+    for (Target* target : edit->second.unfinished) leave_to_user(target);
+    // Under the user's index, the files that a sparse checkout removed would count as deleted.
+    for (Target* target : edit->second.narrowing) leave_to_user(target);
+    if (!edit->second.narrowing.empty()) {
+      notes_.push_back(
+          {fmt::format("the stage's sparse checkout is left out, since {} keeps its index", checkout.shown())});
     }
   }
 
-  // Its tables hold all refs together. To keep the user's would strand the stage's commits, and a mixture of both
-  // sides' files would list tables that are gone.
-  void require_no_reftable() const {
-    const auto lists_tables = [](const Target* member) { return member->path.ends_with("reftable/tables.list"); };
-    if (std::ranges::none_of(members_, lists_tables)) return;
-    const std::string shown = shown_path({targets_.volume(), directory_});
-    throw Error(fmt::format("git was used in both the stage and the workspace, and the refs of {} are in a reftable, "
-                            "which cannot be merged; nothing was applied",
-                            printable(shown)),
-                fmt::format("mount the stage, and take its commits: git fetch VIEW 'refs/heads/*:refs/stage/{}/*'\n"
-                            "then discard {} and apply again",
-                            snapshot_.stage().name(), printable(shown)),
-                ExitCode::conflict);
+  // The user's git may have expired the shared part of a split index, which the stage still holds.
+  void bring_shared_index(const Checkout& checkout) {
+    const std::string name = join(checkout.name, "index");
+    if (!is_selected(name)) return;
+    const auto index = parse_index(refs_.file(name), drafts_.planned_bytes(name));
+    const std::string shared = index && !index->shared_file.empty() ? join(checkout.name, index->shared_file) : "";
+    if (!shared.empty() && !drafts_.planned_bytes(shared)) drafts_.write(shared, *refs_.file(shared).in_stage());
   }
 
-  // The stage's repack knew nothing of what the user has done since, which may need objects that it dropped.
-  void resolve_objects() {
-    std::vector<Target*> risky;
-    for (Target* member : members_) {
-      const std::string_view name = name_in(*member);
-      if (is_within(name, "objects") && (member->record == nullptr || describes_packs(name))) risky.push_back(member);
+  void require_own_branch(const RefMerge& merge, const Checkout& checkout) {
+    const std::string branch = branch_in(refs_.compare(join(checkout.name, "HEAD")).stage);
+    if (branch.empty() || merge.wanted(branch) == refs_.compare(branch).stage) return;
+    refuse(fmt::format("the stage adds a worktree on branch {}, which the workspace has moved or checked out too",
+                       printable(short_ref_name(branch))),
+           "in the stage, put that worktree on another branch or remove it; then apply again");
+  }
+
+  void resolve_refs(const RefMerge& merge) {
+    for (const auto& [name, ref] : merge.compared()) {
+      const bool stays = merge.wanted(name) != ref.stage;
+      if (merge.is_kept(name)) leave_to_user(repository_.find(name));
+      if (stays) leave_to_user(repository_.find("logs/" + name));
     }
-    if (risky.empty()) return;
-    const Time since = oldest_change(snapshot_, directory_).value_or(Time{});
-    if (!user_was_active_ && set_aside_.empty() && !git_was_used_since(snapshot_.workspace(), directory_, since))
-      return;
-    for (Target* member : risky) leave_to_user(member);
-  }
-
-  std::optional<std::string> planned_bytes(const std::string& name) const {
-    const Target* target = find(name);
-    if (target == nullptr || !target->draft) return refs_.file(name).in_workspace();
-    return target->draft->source.bytes ? target->draft->source.bytes : refs_.file(name).in_stage();
-  }
-
-  void resolve_refs() {
-    for (const auto& [name, ref] : moved_) {
-      if (!set_aside_.contains(name)) continue;
-      leave_to_user(find(name));
-      leave_to_user(find("logs/" + name));
-    }
-    std::string packed = planned_bytes("packed-refs").value_or("");
+    std::string packed = drafts_.planned_bytes("packed-refs").value_or("");
     const PackedRefs packed_values = parse_packed_refs(packed);
-    for (const auto& [name, ref] : moved_) {
-      bool is_set_aside = set_aside_.contains(name);
-      const RefValue& wanted = ref.stage_moved() && !is_set_aside ? ref.stage : ref.user;
-      RefValue planned = parse_ref(planned_bytes(name));
+    for (const auto& [name, ref] : merge.compared()) {
+      const RefValue wanted = merge.wanted(name);
+      RefValue planned = parse_ref(drafts_.planned_bytes(name));
       const bool is_loose = planned.has_value();
       if (!planned && packed_values.contains(name)) planned = packed_values.at(name);
       if (planned != wanted && wanted) {
-        is_set_aside |= !write(name, *wanted + "\n") && ref.stage_moved();
+        drafts_.write(name, *wanted + "\n");
       } else if (planned != wanted) {
-        if (is_loose) remove(name);
-        if (packed_values.contains(name)) write("packed-refs", packed = without_packed_ref(packed, name));
+        if (is_loose) drafts_.remove(name);
+        if (packed_values.contains(name)) drafts_.write("packed-refs", packed = without_packed_ref(packed, name));
       }
-      if (is_set_aside && ref.stage) set_aside(name, *ref.stage);
+    }
+    for (const auto& [name, value, log_of] : merge.additions()) {
+      drafts_.write(name, value + "\n");
+      const auto log = log_of.empty() ? std::nullopt : refs_.file("logs/" + log_of).in_stage();
+      if (log) drafts_.write("logs/" + name, refs_.file("logs/" + name).in_workspace().value_or("") + *log);
     }
   }
 
-  void set_aside(const std::string& name, const std::string& value) {
-    const std::string home = fmt::format("refs/stage/{}/{}", snapshot_.stage().name(), short_ref_name(name));
-    const auto suffixed = [&](const std::string& commit) {
-      return fmt::format("{}-{:08x}", home, hash64(commit) & 0xffffffff);
+  // The stage's new tables arrive in any case: if it lives on, as after `apply --at`, its list still names them.
+  void resolve_tables(const RefMerge& merge, const std::string& checkout, bool checkout_stays) {
+    const std::string directory = join(checkout, "reftable");
+    const std::string list = join(directory, "tables.list");
+    const auto additions = checkout.empty() ? merge.additions() : std::vector<RefStacks::Addition>();
+    if (additions.empty() && !is_selected(list)) return;
+    const RefStacks& stacks = refs_.stacks(checkout);
+    const auto is_taken = [&](const std::string& name) {
+      const Ref ref = stacks.compare(name);
+      if (checkout.empty() && name.starts_with("refs/")) return merge.wanted(name) == ref.stage;
+      return !checkout_stays && !ref.user_moved();
     };
-    const RefValue earlier = refs_.users(home);
-    if (earlier && refs_.commits().count(*earlier, {value}) != 0) write(suffixed(*earlier), *earlier + "\n");
-    std::string written = home;
-    if (!write(written, value + "\n") && !write(written = suffixed(value), value + "\n")) {
-      throw Error(fmt::format("another ref is in the way of {}; nothing was applied", printable(home)),
-                  "rename or delete it, then apply again", ExitCode::conflict);
+    if (stacks.is_untouched_by_user() && additions.empty() && std::ranges::all_of(stacks.differing(), is_taken)) {
+      for (Target* member : members_) {
+        const bool is_left = member->record == nullptr || name_of(*member) == list;
+        if (is_left && parent_of(name_of(*member)) == directory) take_staged(*member, targets_);
+      }
+      return;
     }
-    // Older stashes live only in the log.
-    if (const auto log = refs_.file("logs/" + name).in_stage(); log && name == "refs/stash") {
-      write("logs/" + written, refs_.file("logs/" + written).in_workspace().value_or("") + *log);
+    if (checkout_stays && !checkout.empty()) return;
+    const Reftable table = stacks.merge(is_taken, additions);
+    if (table.refs.empty() && table.logs.empty()) return;
+    const std::string name = reftable_name(table);
+    drafts_.write(join(directory, name), write_reftable(table));
+    drafts_.write(list, refs_.file(list).in_workspace().value_or("") + name + "\n");
+  }
+
+  bool is_unlisted_table(const std::string& name) const {
+    if (!is_reftable_file(name)) return false;
+    const std::string list = drafts_.planned_bytes(join(parent_of(name), "tables.list")).value_or("");
+    return list.find(stage::name_of(name)) == std::string::npos;
+  }
+
+  void require_connectivity() {
+    // The objects that another directory lends are never read on the stage's word.
+    if (is_selected("objects/info/alternates") || !refs_.file("HEAD").mtime()) return;
+    ConnectivityCheck check(refs_);
+    for (const Target* target : targets_.within(repository_.directory)) {
+      if (!target->selected || !target->draft || !target->draft->move.brings_file()) continue;
+      const std::string name = name_of(*target);
+      if (is_object_file(name)) check.add_object_file(name);
+      if (!ConnectivityCheck::may_name_objects(name) || is_unlisted_table(name)) continue;
+      if (const auto bytes = drafts_.planned_bytes(name)) check.add_file(name, *bytes);
     }
-    notes_.push_back(fmt::format("{} stays where the workspace has it; the stage's commits are at {}",
-                                 printable(short_ref_name(name)), printable(written)));
-  }
-
-  Target& select(const std::string& path) {
-    Target* target = targets_.find(path);
-    if (target == nullptr) target = &targets_.add(path);
-    target->selected |= target->change == nullptr;
-    return *target;
-  }
-
-  bool provide_directory(const std::string& path) {
-    if (path == directory_) return true;
-    if (!provide_directory(std::string(parent_of(path)))) return false;
-    Target& target = select(path);
-    if (target.draft && target.draft->move.after) return target.draft->move.after->is_directory();
-    if (target.had_directory()) {
-      leave_to_user(&target);
-      return true;
+    auto [problem, pack] = check.run();
+    if (problem) {
+      refuse(
+          fmt::format("the staged git changes would leave {} damaged ({})", printable(repository_.shown()), *problem),
+          fmt::format("repair it in the stage, where git fsck names what is missing\n"
+                      "or discard {}, and apply only the files",
+                      printable(repository_.shown())));
     }
-    if (target.present && !target.draft) return false;
-    const Place place = targets_.place(target);
-    target.draft = Draft{{place, std::nullopt, Image{*snapshot_.workspace().stat(directory_)}}};
-    if (target.present) target.draft->move.before = Image{*target.present};
-    target.draft->move.after->version.attributes.mtime = Time::now();
-    return target.selected;
+    for (auto& [name, bytes] : pack) drafts_.write(name, std::move(bytes));
   }
 
-  // False if the user has a ref where this one needs a directory, or the other way round.
-  bool write(const std::string& name, std::string bytes) {
-    const std::string path = join(directory_, name);
-    if (!provide_directory(std::string(parent_of(path)))) return false;
-    Target& target = select(path);
-    if (!target.selected || (target.had_directory() && !target.draft)) return false;
-    take_bytes(target, targets_, std::move(bytes));
-    return true;
+  std::set<std::string> indexed_paths(const Checkout& checkout) const {
+    std::set<std::string> paths;
+    const auto edit = repository_.edits.find(checkout.name);
+    if (edit == repository_.edits.end()) return paths;
+    for (const auto* rows : {&edit->second.removed, &edit->second.added}) {
+      for (const IndexRow& row : *rows) paths.insert(row.path);
+    }
+    return paths;
   }
 
-  void remove(const std::string& name) {
-    Target& target = select(join(directory_, name));
-    target.draft.reset();
-    if (target.present) target.draft = Draft{{targets_.place(target), Image{*target.present}}};
-  }
-
+  StagedRepository& repository_;
+  const GitGroups& groups_;
   Targets& targets_;
-  const layer::Snapshot& snapshot_;
-  const std::string& directory_;
-  std::vector<Target*> members_;
-  std::vector<std::string>& notes_;
-  Refs refs_;
-  std::map<std::string, Ref> moved_;  // or only packed
-  std::set<std::string> set_aside_;   // the refs that stay the user's, though the stage has moved them
-  bool user_was_active_ = false;
+  Refs& refs_;
+  const OnConflict on_conflict_;
+  GitDrafts drafts_;
+  std::vector<Target*> members_;  // those that are selected
+  std::vector<GitNote> notes_;
 };
 
 }  // namespace
 
-void resolve_git_units(Targets& targets, std::vector<std::string>& notes) {
-  std::map<std::string, std::vector<Target*>> units;
-  for (Target* target : targets.all()) {
-    if (target->selected && is_in_git_unit(*target, targets.snapshot())) {
-      units[*git_directory_of(targets.snapshot(), target->path)].push_back(target);
-    }
-  }
-  for (auto& [directory, members] : units) Unit(targets, directory, std::move(members), notes).resolve();
-}
-
-bool is_in_git_unit(const Target& target, const layer::Snapshot& snapshot) {
-  const auto directory = target.change->guarded ? std::nullopt : git_directory_of(snapshot, target.path);
-  if (!directory || !snapshot.workspace().directory(*directory)) return false;
-  const layer::Record* staged = snapshot.state().find(*directory);
-  if (staged != nullptr ? !staged->is_directory() : !shows_workspace(snapshot.state(), *directory)) return false;
-  const std::string_view inside = relative_to(target.path, *directory);
-  return inside != "config" && !is_within(inside, "hooks");
+GitOutcome resolve_git_unit(StagedRepository& repository, const GitGroups& groups, OnConflict on_conflict) {
+  return Unit(repository, groups, on_conflict).resolve();
 }
 
 }  // namespace stage::stager

@@ -1,19 +1,16 @@
 #pragma once
 
 #include <string>
-#include <vector>
 
-#include "stager/apply/plan/targets.h"
+#include "stager/apply/plan/git_groups.h"
+#include "stager/changes/merge.h"
+#include "stager/git/outcome.h"
 
 namespace stage::stager {
 
-// Resolves the selected targets that are is_in_git_unit(), and adds those that git then needs. No commit of either side
-// is lost: where both have moved a ref, the user's stays and the stage's goes under refs/stage/. Adds a note for each.
-// Refs in a reftable cannot be parted, so there it throws an Error with the exit code of a conflict.
-void resolve_git_units(Targets& targets, std::vector<std::string>& notes);
-
-// True for what is merged in git's terms and so never conflicts: all but the guarded paths, the configuration and the
-// hooks of a git directory that both sides have.
-bool is_in_git_unit(const Target& target, const layer::Snapshot& snapshot);
+// Resolves the selected members of a repository that both sides have, and adds the files that git then needs. The
+// other targets are resolved already. RefMerge decides about refs and checkouts; no object is deleted or replaced.
+// Throws an Error with the exit code of a conflict if the repository would be unsound, or an operation left half done.
+GitOutcome resolve_git_unit(StagedRepository& repository, const GitGroups& groups, OnConflict on_conflict);
 
 }  // namespace stage::stager

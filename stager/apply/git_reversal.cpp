@@ -1,0 +1,156 @@
+#include "stager/apply/git_reversal.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "layer/compare.h"
+#include "stager/git/connectivity.h"
+#include "stager/git/file_kinds.h"
+
+namespace stage::stager {
+namespace {
+
+Place inside(const Place& repository, std::string_view name) {
+  return {repository.volume, join(repository.path, name)};
+}
+
+bool changes_file(const Plan& plan, const Place& place) {
+  const Move* move = plan.move_at(place);
+  return move != nullptr && !move->in_place;
+}
+
+}  // namespace
+
+bool outlasts_undo(const Plan& applied, const Move& move, const Roots& roots) {
+  const auto outer = outer_git_directory(move.place.volume, move.place.path);
+  if (!outer) return false;
+  const Move* holder = applied.move_at({move.place.volume, join(move.place.path, "objects")});
+  const bool holds_objects = stage::name_of(move.place.path) == "lfs" && holder != nullptr && holder->after;
+  for (std::string_view above = move.place.path; above != *outer;) {
+    above = parent_of(above);
+    const std::string_view name = relative_to(move.place.path, above);
+    if (!is_object_file(name) && !(holds_objects && name == "lfs")) continue;
+    const Place head{move.place.volume, join(above, "HEAD")};
+    const Move* made = applied.move_at(head);
+    if (roots.stat(head)) return made == nullptr || made->before;
+  }
+  return false;
+}
+
+bool is_refreshed_split_index(const Plan& applied, const Place& index, const Roots& roots) {
+  const Settlement* settlement = applied.settlement_at(index);
+  if (settlement == nullptr || !settlement->source().record) return false;
+  const layer::Snapshot snapshot(roots.stage(), index.volume);
+  const auto content = staged_content(snapshot, *settlement->source().record);
+  const GitFile file(snapshot, index.path);
+  const auto then = content ? parse_index(file, content->read_all()) : std::nullopt;
+  const auto now = parse_index(file, file.in_workspace());
+  return then && now && then->rows == now->rows;
+}
+
+GitReversal::GitReversal(const Plan& applied, Time finished, Snapshots& snapshots)
+    : applied_(applied), finished_(finished), snapshots_(snapshots) {
+  for (const Move& move : applied.moves) {
+    const layer::Snapshot& snapshot = snapshots[move.place.volume];
+    const auto directory = move.in_place ? std::nullopt : git_directory_of(snapshot, move.place.path);
+    if (!directory) continue;
+    const Place place{move.place.volume, *directory};
+    const Move* made = applied.move_at(place);
+    if (repositories_.contains(place) || (made != nullptr && !made->in_place)) continue;
+    std::vector<CheckoutMove>& checkouts = repositories_[place];
+    const Refs refs(snapshot, *directory);
+    for (const Checkout& checkout : checkouts_of(snapshot, *directory)) {
+      if (checkout.in_workspace) checkouts.push_back({checkout, users_head(refs, checkout)});
+    }
+  }
+}
+
+void GitReversal::check(std::vector<Draft>& drafts, std::vector<LaterEdit>& edits) const {
+  for (const auto& [repository, checkouts] : repositories_) {
+    if (edits.empty()) check_packed_refs(repository, edits);
+    for (const CheckoutMove& checkout : checkouts) {
+      if (edits.empty()) check_checkout(repository, checkout, edits);
+    }
+    if (edits.empty()) check_objects(repository, drafts, edits);
+  }
+}
+
+// HEAD, its branch and the index go back together. If the user has since committed or switched without writing the
+// very files that the apply wrote, to put those back would make the next commit revert something.
+void GitReversal::check_checkout(const Place& repository, const CheckoutMove& move,
+                                 std::vector<LaterEdit>& edits) const {
+  const layer::Workspace& workspace = snapshots_[repository.volume].workspace();
+  const auto has = [&](const std::string& name) { return workspace.stat(join(repository.path, name)).has_value(); };
+  const std::string& checkout = move.checkout.name;
+  std::vector<std::string> names{join(checkout, "HEAD")};
+  if (has("reftable/tables.list")) {
+    names = {"reftable/tables.list", join(checkout, "reftable/tables.list")};
+  } else if (!move.before.branch.empty()) {
+    names.push_back(has(move.before.branch) ? move.before.branch : "packed-refs");
+  }
+  const auto goes_back = [&](const std::string& name) { return changes_file(applied_, inside(repository, name)); };
+  if (!goes_back(join(checkout, "index")) && std::ranges::none_of(names, goes_back)) return;
+  for (const std::string& name : names) {
+    const auto live = workspace.stat(join(repository.path, name));
+    if (!live || goes_back(name) || !(live->attributes.mtime > finished_)) continue;
+    edits.push_back({shown_path(inside(repository, name)),
+                     "has been changed in the workspace: " + move.checkout.shown() + " is now " + move.before.shown()});
+    return;
+  }
+}
+
+// A ref that the apply wrote and `git gc` has packed since is not taken back by removing its file.
+void GitReversal::check_packed_refs(const Place& repository, std::vector<LaterEdit>& edits) const {
+  const layer::Snapshot& snapshot = snapshots_[repository.volume];
+  const GitFile packed(snapshot, join(repository.path, "packed-refs"));
+  if (const auto written = packed.mtime(); !written || !(*written > finished_)) return;
+  for (const auto& [name, value] : parse_packed_refs(packed.in_workspace().value_or(""))) {
+    const Place place = inside(repository, name);
+    if (changes_file(applied_, place)) edits.push_back({shown_path(place), "has been packed by git in the workspace"});
+  }
+}
+
+// What the apply left unreachable, the user's git may have pruned.
+void GitReversal::check_objects(const Place& repository, std::vector<Draft>& drafts,
+                                std::vector<LaterEdit>& edits) const {
+  const layer::Snapshot& snapshot = snapshots_[repository.volume];
+  if (!snapshot.workspace().stat(join(repository.path, "HEAD"))) return;
+  Refs refs(snapshot, repository.path);
+  ConnectivityCheck check(refs);
+  for (const auto& [move, source] : drafts) {
+    if (move.place.volume != repository.volume || !is_within(move.place.path, repository.path)) continue;
+    if (!move.brings_file() || !move.after->is_file() || !source.content) continue;
+    const std::string name(relative_to(move.place.path, repository.path));
+    // An apply of an earlier release deleted objects. They come back with what needs them.
+    if (is_object_file(name)) return;
+    const auto content = ConnectivityCheck::may_name_objects(name) ? source.content() : std::nullopt;
+    if (content) check.add_file(name, content->read_all());
+  }
+  auto [problem, pack] = check.run();
+  if (problem) edits.push_back({shown_path(repository), "has lost objects that its old refs need (" + *problem + ")"});
+  for (auto& [name, bytes] : pack) {
+    const Time now = Time::now();
+    const Image image{{{}, {.atime = now, .mtime = now, .mode = S_IFREG | 0444, .uid = geteuid(), .gid = getegid()}}};
+    drafts.push_back({{inside(repository, name), std::nullopt, image}, {.bytes = std::move(bytes)}});
+  }
+}
+
+std::vector<CheckoutMove> GitReversal::moved_checkouts() const {
+  std::vector<CheckoutMove> moved;
+  for (const auto& [repository, checkouts] : repositories_) {
+    const layer::Snapshot& snapshot = snapshots_[repository.volume];
+    snapshot.workspace().forget_directories();
+    try {
+      const Refs refs(snapshot, repository.path);
+      for (CheckoutMove move : checkouts) {
+        move.after = users_head(refs, move.checkout);
+        if (move.after != move.before && move.after != CheckoutHead()) moved.push_back(std::move(move));
+      }
+    } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the undo is done, and the user's git is at work again
+    }
+  }
+  return moved;
+}
+
+}  // namespace stage::stager

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "stager/apply/plan/git_groups.h"
+
+namespace stage::stager {
+
+// Leaves the workspace as it is at a target, which may be null, and at what could only have come with that.
+void leave_to_user(Target* target);
+
+// Reads and changes what a git directory's files are to hold, whether or not the stage has changed them. Names are
+// relative to the directory.
+class GitDrafts {
+ public:
+  explicit GitDrafts(StagedRepository& repository) : repository_(repository), targets_(repository.targets) {}
+
+  std::optional<std::string> planned_bytes(const std::string& name) const;
+  // False if something of the user's is in the way.
+  bool try_write(const std::string& name, std::string bytes);
+  // Throws an Error with the exit code of a conflict instead.
+  void write(const std::string& name, std::string bytes);
+  void remove(const std::string& name);
+
+ private:
+  Target& select(const std::string& path);
+  bool provide_directory(const std::string& path);
+
+  StagedRepository& repository_;
+  Targets& targets_;
+};
+
+}  // namespace stage::stager

@@ -1,0 +1,173 @@
+#include "stager/git/outcome.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "stager/git/binary.h"
+#include "stager/git/queries.h"
+
+namespace stage::stager {
+namespace {
+
+constexpr size_t kMostPathsInCommand = 12;
+
+using Paths = std::vector<std::string>;
+
+std::string as_words(const Paths& paths) {
+  std::string words;
+  for (const std::string& path : paths) words += " " + shell_quoted(path);
+  return words;
+}
+
+// The work tree has the files of the stage's commits already, mixed with edits that neither side has committed. A plain
+// `git merge` would refuse to overwrite them, so these commands move only HEAD and the index.
+class MergeAdvice {
+ public:
+  MergeAdvice(Refs& refs, const RefMerge::Fate& fate, const std::string& ref)
+      : repository_(refs.repository()), fate_(fate), ref_(shell_quoted(ref)) {}
+
+  void add_to(GitNote& note, const std::set<std::string>& applied) {
+    const RefValue& ours = fate_.before.commit;
+    const RefValue& theirs = fate_.staged.commit;
+    const GitResult fork = repository_.objects().try_run({"merge-base", *ours, *theirs});
+    if (fork.status != 0) return;
+    const RefValue base = parse_ref(fork.output);
+    const bool is_forward = base == ours;
+    const auto added = uncommitted_in_index(repository_, GitSide::workspace, fate_.checkout->name);
+    std::set<std::string> users;
+    for (const auto& changes : {paths_between(repository_, base, ours), added}) {
+      for (const PathChange& change : changes) users.insert(change.path);
+    }
+    // Where both sides committed a file, the apply has merged it in the work tree.
+    Paths from_commit;
+    Paths from_work_tree;
+    bool is_all_applied = true;
+    for (const PathChange& change : paths_between(repository_, base, theirs)) {
+      if (!applied.contains(change.path)) {
+        is_all_applied = false;
+      } else {
+        (users.contains(change.path) && !is_forward ? from_work_tree : from_commit).push_back(change.path);
+      }
+    }
+
+    std::vector<std::string> steps;
+    const bool commits_first = !is_forward && !added.empty();
+    if (commits_first) steps.emplace_back("git commit -m 'Work in progress'");
+    if (!is_forward) steps.push_back("git merge -s ours --no-ff --no-commit " + ref_);
+    if (!from_commit.empty()) steps.push_back(reset_command(from_commit, is_all_applied));
+    if (!from_work_tree.empty()) steps.push_back("git update-index --add --remove --" + as_words(from_work_tree));
+    steps.push_back(is_forward ? "git merge --ff-only " + ref_ : "git commit --no-edit");
+    note.label = commits_first ? "commit what you have added, and merge them" : "merge them";
+    for (const std::string& step : steps) note.command += (note.command.empty() ? "" : " && ") + step;
+  }
+
+ private:
+  std::string reset_command(const Paths& paths, bool are_all) const {
+    if (paths.size() > kMostPathsInCommand && are_all) {
+      return fmt::format(
+          "git diff -z --name-only --no-renames HEAD...{0} | "
+          "git --literal-pathspecs reset -q {0} --pathspec-from-file=- --pathspec-file-nul",
+          ref_);
+    }
+    const auto is_pattern = [](const std::string& path) { return path.find_first_of("*?[\\:") != std::string::npos; };
+    return fmt::format("git {}reset -q {} --{}", std::ranges::any_of(paths, is_pattern) ? "--literal-pathspecs " : "",
+                       ref_, as_words(paths));
+  }
+
+  Repository& repository_;
+  const RefMerge::Fate& fate_;
+  const std::string ref_;
+};
+
+// The ref at which the workspace will have the commit that the stage's checkout is on; "" if none is new.
+std::string ref_with_staged_head(const RefMerge& merge, const RefMerge::Fate& fate) {
+  const std::string name = fate.staged.branch.empty() ? join(fate.checkout->name, "HEAD") : fate.staged.branch;
+  const auto aside = std::ranges::find(merge.asides(), name, &RefMerge::Aside::ref);
+  if (aside != merge.asides().end()) return aside->at;
+  const auto moved = merge.compared().find(name);
+  return moved != merge.compared().end() && moved->second.stage_moved() && !merge.is_kept(name) ? name : "";
+}
+
+void note_clash(const RefMerge& merge, const RefMerge::Fate& fate, Refs& refs, const IndexedPaths& indexed_paths,
+                std::vector<GitNote>& notes) {
+  const Checkout& checkout = *fate.checkout;
+  const std::string ref = ref_with_staged_head(merge, fate);
+  const std::string base = branch_in(refs.compare(join(checkout.name, "HEAD")).base);
+  GitNote note{fmt::format("git was used in the workspace too, so {} stays {} with its own index", checkout.shown(),
+                           fate.before.shown())};
+  if (fate.user_switched && !base.empty() && refs.users(base)) {
+    note = other_branch_note(checkout, base, fate.before);
+  } else if (!ref.empty() && fate.before.commit && names_object(fate.staged.commit.value_or("")) &&
+             !refs.contains(fate.before.commit, fate.staged.commit)) {
+    note.directory = *checkout.top;
+    MergeAdvice(refs, fate, ref).add_to(note, indexed_paths(checkout));
+  }
+  if (!ref.empty()) note.text += fmt::format("; the stage's commits are at {}", printable(ref));
+  notes.push_back(std::move(note));
+}
+
+void note_kept_refs(const RefMerge& merge, const std::set<std::string>& told, std::vector<GitNote>& notes) {
+  const auto why = [&](const std::string& name) -> std::string {
+    for (const RefMerge::Fate& fate : merge.fates()) {
+      if (fate.stays && fate.before.branch == name) return fmt::format(", as {} is on it", fate.checkout->shown());
+    }
+    return "";
+  };
+  for (const RefMerge::Aside& aside : merge.asides()) {
+    if (told.contains(aside.at)) continue;
+    notes.push_back({fmt::format("{} stays where the workspace has it{}; the stage's commits are at {}",
+                                 printable(short_ref_name(aside.ref)), why(aside.ref), printable(aside.at))});
+  }
+  for (const auto& [name, ref] : merge.compared()) {
+    if (!merge.is_kept(name) || (ref.stage && why(name).empty())) continue;
+    if (std::ranges::count(merge.asides(), name, &RefMerge::Aside::ref) != 0) continue;
+    notes.push_back({fmt::format("the stage {} {}, but it stays where the workspace has it{}",
+                                 ref.stage ? "moved" : "deleted", printable(short_ref_name(name)), why(name))});
+  }
+}
+
+}  // namespace
+
+std::string CheckoutMove::sentence(std::string_view verb) const {
+  const bool same_branch = !after.branch.empty() && before.branch == after.branch;
+  const std::string was = !same_branch    ? " (was " + before.shown() + ")"
+                          : before.commit ? " (was at " + printable(before.commit->substr(0, 7)) + ")"
+                                          : "";
+  return fmt::format("{} {} {}{}", checkout.shown(), verb, after.shown(), was);
+}
+
+GitNote other_branch_note(const Checkout& checkout, const std::string& made_on, const CheckoutHead& now) {
+  const std::string branch = short_ref_name(made_on);
+  return {fmt::format("warning: this work was made on branch {}, but {} is now {}, and its files go there",
+                      printable(branch), checkout.shown(), now.shown()),
+          fmt::format("put it on {} instead", printable(branch)), "git switch " + shell_quoted(branch),
+          checkout.top.value_or(""), true};
+}
+
+GitOutcome describe_merge(const RefMerge& merge, Refs& refs, const IndexedPaths& indexed_paths) {
+  GitOutcome outcome{.asides = merge.asides()};
+  ObjectIds tips;
+  for (const auto& [name, ref] : merge.compared()) {
+    if (!ref.stage_moved() || merge.is_kept(name)) continue;
+    outcome.refs.push_back({name, ref.user, ref.stage});
+    const bool counts = name.starts_with("refs/heads/") || name.starts_with("refs/tags/");
+    if (counts && names_object(ref.stage.value_or(""))) tips.push_back(*ref.stage);
+  }
+  std::set<std::string> told;
+  for (const RefMerge::Fate& fate : merge.fates()) {
+    if (fate.after != fate.before) {
+      outcome.checkouts.push_back({*fate.checkout, fate.before, fate.after});
+      if (names_object(fate.after.commit.value_or(""))) tips.push_back(*fate.after.commit);
+    }
+    if (!fate.clashes) continue;
+    note_clash(merge, fate, refs, indexed_paths, outcome.notes);
+    told.insert(ref_with_staged_head(merge, fate));
+  }
+  note_kept_refs(merge, told, outcome.notes);
+  outcome.commits = commits_only_in_stage(refs.repository(), tips).size();
+  return outcome;
+}
+
+}  // namespace stage::stager

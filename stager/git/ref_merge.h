@@ -1,0 +1,78 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "stager/git/checkouts.h"
+
+namespace stage::stager {
+
+// Decides what each ref and each checkout of a repository is to be after an apply.
+//  - A ref goes to the side that moved it. If both did, the user's stays and the stage's is set aside, under
+//    refs/stage/STAGE/, so that no commit is lost.
+//  - A checkout's HEAD, branch and index all come from one side: the stage, unless the user has changed any of them or
+//    the stage did not work in that checkout.
+class RefMerge {
+ public:
+  struct Fate {
+    const Checkout* checkout = nullptr;
+    bool stays = false;    // as the user has it
+    bool clashes = false;  // it stays though the stage worked in it and changed it
+    bool user_switched = false;
+    CheckoutHead before;
+    CheckoutHead staged;
+    CheckoutHead after;
+  };
+  struct Aside {
+    std::string ref;  // or a detached HEAD
+    std::string at;
+    std::string commit;
+  };
+  struct Input {
+    std::string stage_name;
+    std::vector<std::string> refs;             // those that the stage may have moved
+    std::set<std::string> unwritable;          // those among them that have something in their way
+    std::vector<const Checkout*> worked_in;    // by the stage; the workspace has them, and keeps them
+    std::vector<const Checkout*> not_touched;  // the others that the workspace keeps
+    std::vector<const Checkout*> abandoned;    // the stage added them and committed there, but they cannot arrive
+  };
+
+  // Throws an Error with the exit code of a conflict if there is no room for a ref that has to be set aside.
+  RefMerge(Refs& refs, const Input& input);
+
+  const std::map<std::string, Ref>& compared() const { return compared_; }
+  // True for a ref that stays the user's though the stage has moved it.
+  bool is_kept(const std::string& name) const { return kept_.contains(name); }
+  RefValue wanted(const std::string& name) const;
+
+  const std::vector<Fate>& fates() const { return fates_; }
+  // Null for one that arrives or leaves.
+  const Fate* fate_of(std::string_view checkout) const;
+  const std::vector<Aside>& asides() const { return asides_; }
+  // The refs to make for those, and to keep what an earlier apply had set aside under the same name.
+  const std::vector<RefStacks::Addition>& additions() const { return additions_; }
+
+ private:
+  Ref ref(const std::string& name) const;
+  Fate start_fate(const Checkout& checkout) const;
+  bool both_logged_moves(const Fate& fate) const;
+  bool stage_changed(const Fate& fate) const;
+  bool must_stay(const Fate& fate) const;
+  void keep(Fate& fate);
+  bool has_room(const std::string& name) const;
+  void set_aside(const std::string& name, const std::string& shown, const Ref& ref);
+
+  Refs& refs_;
+  std::string stage_name_;
+  std::map<std::string, Ref> compared_;
+  std::set<std::string> kept_;
+  std::set<std::string> in_use_;  // the branches of the checkouts that stay
+  std::vector<Fate> fates_;
+  std::vector<Aside> asides_;
+  std::vector<RefStacks::Addition> additions_;
+};
+
+}  // namespace stage::stager
