@@ -18,7 +18,7 @@ std::string describe_denied(const WorkTree& tree, std::string_view prefix, const
   const policy::Matcher matcher(rules);
   size_t count = 0;
   std::string names;
-  for (const std::string& tracked : tracked_paths(tree).value_or(std::vector<std::string>())) {
+  for (const std::string& tracked : tracked_paths(tree.top, tree.git_directory).value_or(std::vector<std::string>())) {
     if (!is_within(tracked, prefix)) continue;
     const std::string_view path = relative_to(tracked, prefix);
     if (matcher.walk(path, false).verdict.winner != policy::Class::deny) continue;

@@ -75,7 +75,7 @@ class WorkTrees::Repository {
 
   bool tracks(std::string_view absolute) {
     // The index is as large as the work tree, so it is read only once a rule has matched.
-    if (!std::exchange(index_tried_, true)) tracked_ = tracked_paths({top_, git_});
+    if (!std::exchange(index_tried_, true)) tracked_ = tracked_paths(top_, git_);
     // If it cannot be read, any file that is there may be tracked.
     if (!tracked_) return exists(std::string(absolute));
     const std::string path(relative_to(absolute, top_));

@@ -1,14 +1,27 @@
 #pragma once
 
+#include <cstdint>
 #include <map>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "data/data_store.h"
-#include "stager/history/only_copies.h"
 
 namespace stage::stager {
+
+struct OnlyCopy {
+  enum class Kind {
+    displaced,  // the workspace's, until an apply replaced or deleted it
+    dropped,    // the stage's, until a discard, a restore or `--on-conflict workspace` dropped it
+  };
+
+  Kind kind = Kind::displaced;
+  std::string path;     // as users see it: a file, or a git directory
+  bool is_git = false;  // commits or other objects of that git directory
+  uint64_t undos = 0;   // how many times `undo` must run to bring it back
+  std::string file;     // where a displaced regular file can be read, until the stage is removed
+};
 
 // Is shown what the undo history holds, and keeps what neither the workspace nor git could give back.
 class LostVersions {

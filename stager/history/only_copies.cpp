@@ -7,7 +7,6 @@
 #include "stager/changes/merge.h"
 #include "stager/git/directories.h"
 #include "stager/guards/words.h"
-#include "stager/history/lost_versions.h"
 #include "stager/history/slots.h"
 #include "stager/history/snapshots.h"
 #include "stager/history/undo_history.h"
