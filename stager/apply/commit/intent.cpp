@@ -131,7 +131,7 @@ bool Intent::is_settled(const layer::State& present) const {
   return std::ranges::count(present.marks(), plan_.token, &layer::Mark::id) == 0;
 }
 
-layer::Transaction Intent::settle(Volume volume, ViewEdit& edit) {
+control::Edit Intent::settle(Volume volume, ViewEdit& edit) {
   const store::Stage& stage = roots_.stage();
   sync_directory(directory_);
   fault_point("committed");
@@ -145,14 +145,14 @@ layer::Transaction Intent::settle(Volume volume, ViewEdit& edit) {
   } else {
     restage(edit, taken_back(), plan_, volume);
   }
-  layer::Transaction steps;
+  control::Edit settled;
   for (const Move& move : plan_.moves) {
     if (move.place.volume != volume || move.in_place || edit.seen().claim(move.place.path) != nullptr) continue;
-    steps.emplace_back(layer::Release{move.place.path});
+    settled.moved_paths.push_back(move.place.path);
   }
-  std::ranges::move(edit.finish(), std::back_inserter(steps));
-  remove_stale_marks(stage, edit.seen(), steps);
-  return steps;
+  settled.steps = edit.finish();
+  remove_stale_marks(stage, edit.seen(), settled.steps);
+  return settled;
 }
 
 const Plan& Intent::taken_back() {
@@ -181,7 +181,7 @@ void Intent::finish() {
     for (const Volume volume : stage.applied_volumes()) {
       if (settled_.contains(volume)) continue;
       editor_->edit(volume, [&](const layer::State& present) {
-        if (is_settled(present)) return layer::Transaction();
+        if (is_settled(present)) return control::Edit();
         ViewEdit edit(present, roots_[volume], data_, ViewEdit::Workspace::already_changed);
         return settle(volume, edit);
       });

@@ -40,7 +40,7 @@ class Intent {
   void move_and_settle();
   void commit();
   bool is_settled(const layer::State& present) const;
-  layer::Transaction settle(store::Volume volume, ViewEdit& edit);
+  control::Edit settle(store::Volume volume, ViewEdit& edit);
   const Plan& taken_back();
   void drop_extra_links() const;
   void retreat(Mover& mover);
