@@ -39,10 +39,10 @@ class EntryMaker {
 
   // False, with nothing added, unless the view shows the workspace's entry at `path`.
   bool add(std::string_view path, NodeId file, const Base& base);
-
- private:
+  // Gives a directory, and each above it, a record that changes nothing. Nothing unless the view shows the workspace's.
   std::optional<NodeId> open_directory(std::string_view path);
 
+ private:
   const State& state_;
   const Lower& lower_;
   Transaction& steps_;

@@ -146,8 +146,8 @@ class LinkCounter {
       Record record = *state_.record(id);
       if (id == holder && says_nothing(record, inode)) leave_to_workspace(id, inode);
       const uint32_t others = id == holder ? inode.unclaimed() : 0;
-      if (names_[id] == 0 && (others == 0 || !answers(*state_.record(id), inode) ||
-                              (inode.claimed.empty() && !record.owns(kOwnMtime)))) {
+      if (names_[id] == 0 &&
+          (others == 0 || !answers(*state_.record(id), inode) || (inode.claimed.empty() && !record.owns(kOwnMtime)))) {
         state_.apply(Drop{id});
         if (inode.records.size() == 1) count_lost_names(inode);
         continue;
@@ -162,15 +162,14 @@ class LinkCounter {
 
   // The record that the inode's unclaimed names count for.
   NodeId holder_of(const LinkedInode& inode) const {
-    const auto found = std::ranges::find_if(inode.records, [&](NodeId id) { return answers(*state_.record(id), inode); });
+    const auto found =
+        std::ranges::find_if(inode.records, [&](NodeId id) { return answers(*state_.record(id), inode); });
     return found != inode.records.end() ? *found : inode.records.front();
   }
 
   // True for an unchanged file whose entries are all names that the workspace has for it.
   bool says_nothing(const Record& record, const LinkedInode& inode) {
     if ((record.own & ~(kOwnAtime | kNamesKnown)) != 0) return false;
-    const bool is_whole = inode.claimed.size() == names_[record.id];
-    if (!is_whole && !answers(*state_.record(record.id), inode)) return false;
     return std::ranges::all_of(paths_[record.id], [&](const std::string& path) {
       const Record* parent = state_.find(parent_of(path));
       return inode.claimed.contains(path) &&

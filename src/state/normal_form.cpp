@@ -101,17 +101,26 @@ class Normalizer {
   Transaction for_file(const Spot& spot, const Record& file) const {
     if (file.owns(kHeld)) return {};
     const Base* base = base_at(state_, spot, file);
-    if (base == nullptr || spot.is_carried()) {
-      const bool only_shows = (file.own & (kOwnChange | kOwnContent)) == 0 && file.origin->path == spot.home;
-      const bool is_alone = base != nullptr || file.attributes.links == 1;
-      return only_shows && is_alone && !lower_.stat_origin(*file.origin) ? drop_name(spot, file) : Transaction();
-    }
+    if (base == nullptr || spot.is_carried())
+      return has_vanished(spot, file, base) ? drop_name(spot, file) : Transaction();
     const bool looks_unchanged = looks_like_base(file, *base);
     if (!looks_unchanged && !is_other_name(file, spot, *base)) return {};
     const auto live = lower_.stat(spot.home);
     if (!is_thorough_ && live && base->version.untouched_in(*live)) return {};
     if (looks_unchanged && has_base_content(spot, file, *base)) return follow_file(spot, file, *base, live);
     return is_other_name(file, spot, *base) && has_parted(file, live) ? drop_name(spot, file) : Transaction();
+  }
+
+  // For a file that a moved directory carries along, or that has no claim: true if it only showed the workspace's, and
+  // the user has taken that away.
+  bool has_vanished(const Spot& spot, const Record& file, const Base* base) const {
+    if ((file.own & (kOwnChange | kOwnContent)) != 0) return false;
+    if (base != nullptr && base->version.attributes.links > 1 && comes_from(file, base->version)) {
+      const auto live = lower_.stat_origin({spot.home, base->version});
+      return !live || !comes_from(file, *live);
+    }
+    const bool is_alone = base != nullptr || file.attributes.links == 1;
+    return is_alone && file.origin->path == spot.home && !lower_.stat_origin(*file.origin);
   }
 
   bool has_base_content(const Spot& spot, const Record& file, const Base& base) const {
@@ -128,11 +137,18 @@ class Normalizer {
     // To put a copy in the place of one name of a hard link is a change.
     if (!inherits && is_same_inode && live->attributes.links > 1) return {};
     const uint32_t old_links = inherits ? file.origin->version.attributes.links : 1;
-    if (!is_same_inode && old_links > 1) return drop_name(spot, file);
+    const bool was_link = old_links > 1 || (inherits && state_.claim(spot.home)->version.attributes.links > 1);
+    if (!is_same_inode && was_link) return drop_name(spot, file);
 
-    Record record = successor_of(file, spot.home, *live);
+    const auto first = inherits && file.origin->path != spot.home ? lower_.stat(file.origin->path) : std::nullopt;
+    Record record =
+        successor_of(file, first && first->identity == live->identity ? file.origin->path : spot.home, *live);
     if (S_ISLNK(live->attributes.mode)) record.target = lower_.read_link(spot.home);
     record.attributes.links = std::max(file.attributes.links + live->attributes.links, old_links + 1) - old_links;
+    if (record.attributes.links < file.attributes.links) {
+      // The name that the user has taken away may still have its entry.
+      record.attributes.links = std::max<uint32_t>(record.attributes.links, count_names(state_, file.id));
+    }
     if (is_same_inode && live->attributes.mtime == base.version.attributes.mtime) {
       record.own = file.borrows() ? file.own & (kOwnAtime | kOwnMtime | kOwnOwner) : kOwnMtime;
       const Attributes& staged = file.attributes;
@@ -158,7 +174,8 @@ class Normalizer {
     Transaction steps{Unlink{spot.directory, spot.name}};
     if (state_.claim(spot.home) != nullptr) steps.emplace_back(Release{spot.home});
     // What borrows may stay without an entry, to answer for names that the stage has not touched.
-    const bool answers = file.borrows() && file.origin->version.attributes.links > 1;
+    const bool loses_origin = file.origin && file.origin->path == spot.home;
+    const bool answers = file.borrows() && file.origin->version.attributes.links > 1 && !loses_origin;
     if (file.attributes.links <= 1 || (!answers && count_names(state_, file.id) <= 1)) {
       steps.emplace_back(Drop{file.id});
       return steps;
@@ -166,8 +183,20 @@ class Normalizer {
     Record record = file;
     --record.attributes.links;
     if (uint32_t& counted = record.origin->version.attributes.links; counted > 2) --counted;
+    if (loses_origin) record.origin->path = other_claimed_name(*file.origin).value_or(spot.home);
     steps.emplace_back(Put{std::move(record)});
     return steps;
+  }
+
+  std::optional<std::string> other_claimed_name(const Origin& link) const {
+    for (const auto& [directory, claims] : state_.all_claims()) {
+      for (const auto& [name, base] : claims) {
+        const auto live =
+            base.version.identity == link.version.identity ? lower_.stat(join(directory, name)) : std::nullopt;
+        if (live && live->identity == link.version.identity) return join(directory, name);
+      }
+    }
+    return std::nullopt;
   }
 
   Transaction for_directory(const Spot& spot, const Record& directory) const {
@@ -243,8 +272,10 @@ class Normalizer {
         const Spot inside{directory.id, name, join(spot.view_path, name), join(spot.home, name)};
         Transaction more = inner->is_directory() ? for_directory(inside, *inner) : for_file(inside, *inner);
         if (more.empty() || !std::holds_alternative<Unlink>(more.front())) return {};
-        // Two names of one file would each count the other as staying.
-        if (inner->attributes.links > 1 && !inner->is_directory() && count_names(state_, id) > 1) return more;
+        // The names of a hard link go one at a time, or each would count the other as staying.
+        const bool is_partial = std::get<Unlink>(more.front()).directory != directory.id;
+        if (is_partial) return more;
+        if (!inner->is_directory() && inner->attributes.links > 1 && count_names(state_, id) > 1) return more;
         std::ranges::move(more, std::back_inserter(steps));
       }
     }
@@ -259,9 +290,9 @@ class Normalizer {
   const bool is_thorough_;
 };
 
-// True if it changed a file.
+// True if it changed an entry.
 bool normalize_all(State& state, const Lower& lower, bool is_thorough) {
-  bool has_changed_file = false;
+  bool has_changed = false;
   const Normalizer normalizer(state, lower, is_thorough);
   const auto visit = [&](NodeId directory, const std::string& path) {
     for (;;) {
@@ -269,7 +300,7 @@ bool normalize_all(State& state, const Lower& lower, bool is_thorough) {
       const auto spot = record != nullptr ? spot_of(state.record(directory), path, *record) : std::nullopt;
       Transaction steps = spot ? normalizer.steps_for(*spot, *record) : Transaction();
       const bool drops = !steps.empty() && std::holds_alternative<Unlink>(steps.front());
-      has_changed_file |= drops || (!steps.empty() && !record->is_directory());
+      has_changed |= !steps.empty();
       state.consume(steps);
       if (!drops) return;  // Else what went may have been all that kept a directory.
     }
@@ -306,7 +337,7 @@ bool normalize_all(State& state, const Lower& lower, bool is_thorough) {
     record.own &= ~kOwnMode;
     state.apply(Put{std::move(record)});
   }
-  return has_changed_file;
+  return has_changed;
 }
 
 }  // namespace
@@ -317,7 +348,8 @@ bool may_follow_workspace(const State& state, const std::string& view_path, cons
   const auto spot = spot_of(state.find(parent_of(view_path)), view_path, record);
   if (!spot || record.is_directory()) return spot.has_value();
   const Base* base = base_at(state, *spot, record);
-  if (base == nullptr || spot->is_carried()) return record.borrows() && record.origin->path == spot->home;
+  if (base == nullptr || spot->is_carried())
+    return record.borrows() && (base != nullptr || record.origin->path == spot->home);
   return looks_like_base(record, *base) || is_other_name(record, *spot, *base);
 }
 

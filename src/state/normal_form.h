@@ -23,7 +23,7 @@ Transaction normalize_entry(const State& state, const std::string& view_path, co
 
 // Does that for every entry, and then expands the state.
 void catch_up(State& state, const Lower& lower);
-// Does it for every entry, also for the files that were left alone. True if it changed or dropped a file.
+// Does it for every entry, also for the files that were left alone. True if it changed any.
 bool normalize(State& state, const Lower& lower);
 
 // The part of that which takes out of moved directories what the user has since taken out of their origins.

@@ -7,6 +7,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "state/expansion.h"
 #include "state/invariants.h"
 #include "state/link_counts.h"
 #include "state/normal_form.h"
@@ -30,39 +31,30 @@ class Builder {
     for (const auto& [id, record] : wanted_.records()) state_.apply(Put{record});
     for (const auto& [path, slot] : wanted_.paths()) {
       if (slot.base) state_.apply(Claim{path, *slot.base});
-      if (path.empty()) continue;
-      if (slot.record != 0) {
-        state_.apply(Link{*directory_at(parent_of(path), true), std::string(name_of(path)), slot.record});
-      } else if (slot.base) {
-        directory_at(parent_of(path), false);  // Its record counts the subdirectories that are left.
-      }
+      if (path.empty() || slot.record == 0) continue;
+      state_.apply(Link{directory_at(parent_of(path)), std::string(name_of(path)), slot.record});
     }
     detach_moved_directories();
     return std::move(state_);
   }
 
  private:
-  // The directory that the view has at a path, which gets a record if it has none. If the view has none there, one is
-  // made if it `is_needed`: what is wanted in it is never dropped.
-  std::optional<NodeId> directory_at(std::string_view path, bool is_needed) {
-    if (const auto known = directories_.find(path); known != directories_.end() && (known->second || !is_needed)) {
-      return known->second;
-    }
-    return directories_[std::string(path)] = open_directory(std::string(path), is_needed);
+  // The directory above a wanted path, which gets a record if it has none. If the view has none there, one is made:
+  // what is wanted in it is never dropped.
+  NodeId directory_at(std::string_view path) {
+    if (const auto known = directories_.find(path); known != directories_.end()) return known->second;
+    return directories_[std::string(path)] = open_directory(std::string(path));
   }
 
-  std::optional<NodeId> open_directory(const std::string& path, bool is_needed) {
+  NodeId open_directory(const std::string& path) {
     if (const Record* staged = wanted_.record_at(path)) {
       if (staged->is_directory()) return staged->id;
-      if (!is_needed) return std::nullopt;
       throw Error(fmt::format("{} would be both a file and a directory in the stage", printable(path)),
                   "apply or discard it by name first");
     }
-    const auto parent = path.empty() ? std::optional(kRootId) : directory_at(parent_of(path), is_needed);
-    if (!parent) return std::nullopt;
+    const NodeId parent = path.empty() ? kRootId : directory_at(parent_of(path));
     const auto live = wanted_.base_at(path) == nullptr ? stat_if_allowed(lower_, path) : std::nullopt;
-    const bool shows = is_directory(live) && state_.borrower_of(path) == nullptr && (is_needed || is_in_place(path));
-    if (!shows && !is_needed) return std::nullopt;
+    const bool shows = is_directory(live) && state_.borrower_of(path) == nullptr;
 
     const Record* old = present_.find(path);
     if (old != nullptr && !old->is_directory()) old = nullptr;
@@ -76,13 +68,8 @@ class Builder {
     if (old != nullptr) record.former_paths = old->former_paths;
     const NodeId id = record.id;
     state_.apply(Put{std::move(record)});
-    if (!path.empty()) state_.apply(Link{*parent, std::string(name_of(path)), id});
+    if (!path.empty()) state_.apply(Link{parent, std::string(name_of(path)), id});
     return id;
-  }
-
-  bool is_in_place(std::string_view path) const {
-    const Record* parent = path.empty() ? nullptr : wanted_.record_at(parent_of(path));
-    return parent == nullptr || (parent->borrows() && parent->origin->path == parent_of(path));
   }
 
   Record remade_directory(const Record* old) const {
@@ -112,7 +99,7 @@ class Builder {
   const WantedView& wanted_;
   const Lower& lower_;
   State state_;
-  StringMap<std::optional<NodeId>> directories_;
+  StringMap<NodeId> directories_;
 };
 
 // A file that an apply or undo has moved in the workspace is claimed under its new name.
@@ -130,12 +117,22 @@ void find_origins_again(State& state, const Lower& lower) {
       const auto live = first != end ? stat_if_allowed(lower, join(directory, name)) : std::nullopt;
       for (auto stray = first; live && stray != end; ++stray) {
         if (stray->second->origin->version.identity != live->identity) continue;
+        const auto home = stat_if_allowed(lower, stray->second->origin->path);
+        if (home && home->identity == live->identity) continue;
         Record record = *stray->second;
         record.origin->path = join(directory, name);
         steps.emplace_back(Put{std::move(record)});
       }
     }
   }
+  state.consume(steps);
+}
+
+// The record of a directory from which something was deleted counts the subdirectories that are left.
+void open_directories_with_claims(State& state, const Lower& lower) {
+  Transaction steps;
+  EntryMaker entries(state, lower, steps);
+  for (const auto& [directory, claims] : state.all_claims()) entries.open_directory(directory);
   state.consume(steps);
 }
 
@@ -153,11 +150,13 @@ void prune(State& state, const Lower& lower) {
     if (record->is_directory()) {
       if (state.entries(record->id) != nullptr) continue;
       if (state.claims_in(*path) != nullptr && is_directory(stat_if_allowed(lower, *path))) continue;
-    } else if (record->attributes.links > 1 || state.claim_of_origin(*record) == nullptr) {
+    } else if (record->attributes.links > 1 || record->origin->version.attributes.links > 1 ||
+               state.claim_of_origin(*record) == nullptr) {
       continue;
     }
     Transaction steps{Drop{record->id}};
-    if (!path->empty()) steps.emplace_back(Unlink{parent != nullptr ? parent->id : kRootId, std::string(name_of(*path))});
+    if (!path->empty())
+      steps.emplace_back(Unlink{parent != nullptr ? parent->id : kRootId, std::string(name_of(*path))});
     steps.emplace_back(Release{*path});
     state.consume(steps);
   }
@@ -185,6 +184,7 @@ State least_state(const State& present, const WantedView& wanted, const Lower& l
   find_origins_again(state, lower);
   count_links(state, lower);
   if (normalize(state, lower)) count_links(state, lower);
+  open_directories_with_claims(state, lower);
   prune(state, lower);
   forget_listings(state, present);
   InvariantChecker::check_now(state);

@@ -1,6 +1,7 @@
 #include "state/rebase.h"
 
 #include <doctest/doctest.h>
+#include <fmt/core.h>
 
 #include <set>
 
@@ -20,6 +21,25 @@ std::string text_of(const Picture& picture) {
   return text;
 }
 
+std::string text_of(const State& state) {
+  Picture lines;
+  const auto describe = [](const Record& record) {
+    const std::string origin =
+        record.origin ? fmt::format("{} of {} links", record.origin->path, record.origin->version.attributes.links)
+                      : "nowhere";
+    return fmt::format("id {}, own {}, {} links, from {}", record.id % 100000, record.own, record.attributes.links,
+                       origin);
+  };
+  for (const auto& [id, record] : state.records()) lines[fmt::format("#{}", id % 100000)] = describe(record);
+  for_each_entry(
+      state, [&](const std::string& path, const Record& record) { lines[path] = std::to_string(record.id % 100000); });
+  for (const auto& [directory, claims] : state.all_claims()) {
+    for (const auto& [name, base] : claims)
+      lines[join(directory, name)] += fmt::format(" claims {}", base.version.identity.inode);
+  }
+  return text_of(lines);
+}
+
 // A workspace, and what an agent has made of it.
 struct Scene {
   explicit Scene(uint64_t seed) : user(seed, 100), agent(~seed, 1000) {
@@ -33,7 +53,7 @@ struct Scene {
   void say(WantedView& wanted, bool is_verbose) {
     for (const auto& [path, slot] : wanted.paths()) wanted.follow(path);
     for (const auto& [path, item] : lower.tree) {
-      if (is_untouched(path) && agent.below(2) == 0) continue;
+      if (is_untouched(path) && !has_gained_names(item) && agent.below(2) == 0) continue;
       Base base{*lower.stat(path)};
       if (!item.is_directory()) base.digest = digest_of(item.bytes);
       wanted.set_base(path, base);
@@ -64,6 +84,9 @@ struct Scene {
     if (!item.is_directory()) record.blob = lower.store(item.bytes);
     return record;
   }
+
+  // A record answers for names that it does not list only if it came from a hard link.
+  bool has_gained_names(const Item& item) const { return links_of(lower.tree, item) == 1 && links_of(view, item) > 1; }
 
   bool has_same_file(const std::string& path) const {
     return lower.tree.contains(path) && view.contains(path) && lower.tree.at(path).file == view.at(path).file;
@@ -100,6 +123,7 @@ TEST_CASE("rebase shows the wanted view, however that is said and whatever was s
     State state;
     for (int round = 0; round < 3; ++round) {
       state = scene.rebased(state, true);
+      INFO(text_of(picture_of(scene.lower.tree)), text_of(state));
       REQUIRE(text_of(picture_of(state, scene.lower)) == text_of(picture_of(scene.view)));
       scene.agent.act(scene.view, 4);
     }
@@ -111,6 +135,7 @@ TEST_CASE("rebase leaves a state in normal form as it is") {
     CAPTURE(seed);
     Scene scene(seed);
     const State state = scene.rebased({}, true);
+    INFO(text_of(state), text_of(least_state(state, WantedView(state), scene.lower)));
     REQUIRE(rebase(state, WantedView(state), scene.lower).size() == 0);
   }
 }
@@ -132,8 +157,10 @@ TEST_CASE("what the stage has not changed follows the workspace, however it was 
     Scene scene(seed);
     scene.view = scene.lower.tree;
     State state = scene.rebased({}, true);
+    const std::string before = text_of(state);
     scene.user.act(scene.lower.tree, 6);
     catch_up(state, scene.lower);
+    INFO(before, text_of(picture_of(scene.lower.tree)), text_of(state));
     REQUIRE(check_invariants(state).value_or("") == "");
     const auto without_links = [](Tree tree) {
       uint64_t file = 0;
@@ -154,14 +181,15 @@ TEST_CASE("what the user adds to a directory shows, whoever made that directory"
       if (!item.is_directory() || !has_directory(scene.lower.tree, parent_of(path))) continue;
       scene.lower.tree.try_emplace(path, Item{5000 + item.file, item.mode});
       if (!has_directory(scene.lower.tree, path)) continue;
-      scene.lower.tree[join(path, "users")] = {9000 + item.file, S_IFREG | 0644, path};
+      scene.lower.tree[join(path, "users" + std::to_string(item.file))] = {9000 + item.file, S_IFREG | 0644, path};
       added.insert(path);
     }
     catch_up(state, scene.lower);
     REQUIRE(check_invariants(state).value_or("") == "");
+    INFO(text_of(picture_of(scene.lower.tree)), text_of(state));
     // It may have gone along with a directory that the agent has moved.
     for (const auto& [path, item] : Viewer(state, scene.lower).tree) {
-      if (name_of(path) == "users") added.erase(item.bytes);
+      if (name_of(path).starts_with("users")) added.erase(item.bytes);
     }
     REQUIRE(added.size() == 0);
   }
@@ -190,6 +218,7 @@ TEST_CASE("the expansion of a moved directory at a checkpoint changes nothing th
         picture[path] = std::to_string(item.mode) + item.bytes;
       return text_of(picture);
     };
+    INFO(text_of(picture_of(workspace)), text_of(expanded));
     REQUIRE(shown(expanded) == shown(lazy));
   }
 }
