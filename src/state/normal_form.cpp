@@ -150,7 +150,7 @@ class Normalizer {
       record.attributes.links = std::max<uint32_t>(record.attributes.links, count_names(state_, file.id));
     }
     if (is_same_inode && live->attributes.mtime == base.version.attributes.mtime) {
-      record.own = file.borrows() ? file.own & (kOwnAtime | kOwnMtime | kOwnOwner) : kOwnMtime;
+      record.own = file.borrows() ? file.own & (kOwnAtime | kOwnMtime | kOwnOwner | kNamesKnown) : kOwnMtime;
       const Attributes& staged = file.attributes;
       Attributes& kept = record.attributes;
       std::tie(kept.atime, kept.mtime, kept.ctime) = std::tie(staged.atime, staged.mtime, staged.ctime);

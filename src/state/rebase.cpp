@@ -28,7 +28,10 @@ class Builder {
   }
 
   State build() {
-    for (const auto& [id, record] : wanted_.records()) state_.apply(Put{record});
+    for (const auto& [id, record] : wanted_.records()) {
+      const bool detaches = record.is_directory() && record.borrows() && !may_borrow(record);
+      state_.apply(Put{detaches ? without_borrowing(record, lower_) : record});
+    }
     for (const auto& [path, slot] : wanted_.paths()) {
       if (slot.base) state_.apply(Claim{path, *slot.base});
       if (path.empty() || slot.record == 0) continue;
@@ -39,6 +42,16 @@ class Builder {
   }
 
  private:
+  // A workspace directory lends to the directory in its place, or else to one that has moved and claimed it.
+  bool may_borrow(const Record& directory) const {
+    const std::string& origin = directory.origin->path;
+    const Record* at_home = wanted_.record_at(origin);
+    if (at_home == &directory) return true;
+    const bool is_taken =
+        at_home != nullptr && at_home->is_directory() && at_home->borrows() && at_home->origin->path == origin;
+    return !is_taken && wanted_.base_at(origin) != nullptr && state_.borrower_of(origin) == nullptr;
+  }
+
   // The directory above a wanted path, which gets a record if it has none. If the view has none there, one is made:
   // what is wanted in it is never dropped.
   NodeId directory_at(std::string_view path) {
@@ -81,11 +94,6 @@ class Builder {
   // make do with its entries.
   void detach_moved_directories() {
     for (const auto& [path, slot] : wanted_.paths()) {
-      const Record* own = state_.record(slot.record);
-      if (own != nullptr && own->is_directory() && own->borrows() && own->origin->path != path &&
-          wanted_.base_at(own->origin->path) == nullptr) {
-        state_.apply(Put{without_borrowing(*own, lower_)});
-      }
       if (!slot.follows) continue;
       for (const std::string_view origin : {std::string_view(path), parent_of(path)}) {
         const Record* moved = state_.borrower_of(origin);

@@ -3,11 +3,9 @@
 #include <unordered_map>
 
 #include "base/text.h"
-#include "data/workspace_lower.h"
 #include "layer/compare.h"
 #include "stager/history/new_times.h"
 #include "stager/history/settle.h"
-#include "state/normal_form.h"
 
 namespace stage::stager {
 namespace {
@@ -182,11 +180,6 @@ class Restaging {
       record.own |= shown->own & (layer::kOwnMode | layer::kOwnXattrs);
     } else if (view_.record(record.id) != nullptr) {
       record.id = view_.new_id();
-    }
-    // Since then, the stage may have moved the directory that this one borrowed from.
-    const Record* rival = record.borrows() ? edit_.seen().borrower_of(record.origin->path) : nullptr;
-    if (rival != nullptr && edit_.seen().find(record.origin->path) != rival && rival->id != record.id) {
-      record = without_borrowing(record, layer::WorkspaceLower(edit_.workspace(), edit_.data()));
     }
     view_.show(path, std::move(record));
   }
