@@ -6,6 +6,7 @@
 #include "cli/view/opening.h"
 #include "cli/view/view_flags.h"
 #include "control/mounts.h"
+#include "stager/git/view/companion.h"
 
 namespace stage::cli {
 namespace {
@@ -34,7 +35,9 @@ class Mount : public Verb {
 
   int run(Context& context) override {
     const store::Stage& stage = context.stage();
-    const fusefs::ServerOptions options{directory_ ? mount_point_for(context, *directory_) : "", view_.load(context)};
+    const fusefs::ServerOptions options{.mount_point = directory_ ? mount_point_for(context, *directory_) : "",
+                                        .view = view_.load(context),
+                                        .make_companion = stager::make_git_companion};
     if (const auto obstacle = control::fuse_obstacle()) throw Error(*obstacle);
     const bool created = create_stage(stage);
     const std::string notice = opening_notice(context, created);

@@ -45,11 +45,13 @@ class Holder::Holding {
   }
 
   void prepare(const Copy& copy) {
-    Node* directory = provide_directory(parent_of(copy.path));
-    if (directory == nullptr) return;
+    std::string_view above = parent_of(copy.path);
+    Node* directory = find(above);
+    while (directory == nullptr) directory = find(above = parent_of(above));
+    if (!directory->directory) return;
     const Node* present = find(copy.path);
     if (present != nullptr && present->directory) return;
-    Prepared& prepared = prepared_.emplace_back(Prepared{&copy, directory});
+    Prepared& prepared = prepared_.emplace_back(Prepared{&copy, directory, above});
     layer_.unlocked(lock_, [&] {
       prepared.blob = store(copy.bytes);
       prepared.base = {copy.version, digest_of(copy.base_bytes ? *copy.base_bytes : copy.bytes),
@@ -69,6 +71,7 @@ class Holder::Holding {
     for (Prepared& prepared : prepared_) add_steps(prepared, steps);
     if (steps.empty()) return;
     layer_.commit(lock_, steps);
+    for (const auto& [path, id] : made_) holder_.withdraw(lock_, path);
     for (const Prepared& prepared : prepared_) {
       if (prepared.kept_node == nullptr) {
         holder_.withdraw(lock_, prepared.copy->path);
@@ -82,7 +85,8 @@ class Holder::Holding {
  private:
   struct Prepared {
     const Copy* copy;
-    Node* directory;
+    Node* directory;  // the nearest that is there
+    std::string_view directory_path;
     Blob blob;
     Base base;
     Node* kept_node = nullptr;
@@ -106,21 +110,16 @@ class Holder::Holding {
     return blob;
   }
 
-  // One that is made here is staged as a directory on the way that the user has since removed.
-  Node* provide_directory(std::string_view path) {
-    if (Node* node = find(path)) return node->directory ? node : nullptr;
-    Node* parent = provide_directory(parent_of(path));
-    if (parent == nullptr) return nullptr;
-    layer_.stage_directory(lock_, *parent);
-    if (layer_.state_.child(parent->id, name_of(path)) != nullptr) return nullptr;
-    const NodeId id = layer_.state_.next_id();
-    Record record = borrowing_record(id, std::string(path), {.attributes = parent->attributes()});
-    record.own = kHeld;
-    Transaction steps{Put{std::move(record)}, Link{parent->id, std::string(name_of(path)), id}};
+  // One that is missing is staged as a directory on the way that the user has since removed.
+  NodeId provide_directory(const Prepared& prepared, std::string_view path, Transaction& steps) {
+    if (path == prepared.directory_path) return prepared.directory->id;
+    if (const auto known = made_.find(path); known != made_.end()) return known->second;
+    const NodeId parent = provide_directory(prepared, parent_of(path), steps);
+    const NodeId id = made_[std::string(path)] = layer_.state_.next_id() + layer_.unsaved_ids_++;
+    steps.emplace_back(Put{borrowing_record(id, std::string(path), {.attributes = prepared.directory->attributes()})});
+    steps.emplace_back(Link{parent, std::string(name_of(path)), id});
     if (layer_.state_.claim(path) != nullptr) steps.emplace_back(Release{std::string(path)});
-    layer_.commit(lock_, steps);
-    holder_.withdraw(lock_, path);
-    return find(path);
+    return id;
   }
 
   void add_steps(Prepared& prepared, Transaction& steps) {
@@ -132,7 +131,8 @@ class Holder::Holding {
     record.attributes.blocks = blocks_for(copy.bytes.size());
 
     // The kernel may go on using the node that it has for a moment, so a file that stays the same keeps its node.
-    Node* node = NodeTable::child(*prepared.directory, name);
+    const NodeId directory = provide_directory(prepared, parent_of(copy.path), steps);
+    Node* node = holder_.known_node(lock_, copy.path);
     const bool is_same = node != nullptr && node->borrows() && node->version.identity == copy.version.identity &&
                          node->attributes().links == 1 && copy.version.attributes.links == 1 && !copy.base_bytes &&
                          layer_.nodes_.find(node->id) == node;
@@ -141,14 +141,14 @@ class Holder::Holding {
       record.origin = Origin{copy.path, copy.version};
       prepared.kept_node = node;
     } else {
-      if (const Record* old = layer_.state_.child(prepared.directory->id, name))
-        drop_tree(layer_.state_, prepared.directory->id, std::string(name), *old, steps);
+      if (const Record* old = layer_.state_.child(directory, name))
+        drop_tree(layer_.state_, directory, std::string(name), *old, steps);
       record.id = layer_.state_.next_id() + layer_.unsaved_ids_++;
     }
     const NodeId id = record.id;
     steps.emplace_back(Claim{copy.path, prepared.base});
     steps.emplace_back(Put{std::move(record)});
-    steps.emplace_back(Link{prepared.directory->id, std::string(name), id});
+    steps.emplace_back(Link{directory, std::string(name), id});
   }
 
   Holder& holder_;
@@ -156,6 +156,7 @@ class Holder::Holding {
   Lock& lock_;
   std::list<Layer::Pin> pins_;
   std::list<Prepared> prepared_;
+  StringMap<NodeId> made_;  // directories
 };
 
 const Workspace& Holder::workspace() const {
@@ -216,6 +217,7 @@ std::optional<std::string> Holder::read(const std::string& path) const {
 }
 
 void Holder::hold(const std::vector<Copy>& copies, const std::vector<std::string>& staged) {
+  if (copies.empty() && staged.empty()) return;
   Lock lock = layer_.enter();
   Holding holding(*this, lock);
   for (const Copy& copy : copies) holding.prepare(copy);
@@ -270,7 +272,7 @@ void Holder::undelete(const std::string& directory, const std::vector<std::strin
       if (!record->is_directory() || record->origin || !S_ISDIR(base->version.attributes.mode)) continue;
       Record merged = *record;
       merged.origin = Origin{path, base->version};
-      merged.own = kHeld;
+      merged.own = 0;
       steps.emplace_back(Put{std::move(merged)});
     }
     steps.emplace_back(Release{path});

@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "stager/git/command.h"
+#include "stager/git/kept_objects.h"
 
 namespace stage::stager {
 namespace {
@@ -163,6 +164,8 @@ void lay_out_objects(const layer::Snapshot& snapshot, const std::string& directo
   make_directories(join(to, "info"));
   std::string alternates;
   if (snapshot.workspace().stat(objects)) alternates += alternate_line(join(snapshot.workspace().root(), objects));
+  const std::string kept = kept_objects_directory(snapshot.stage(), snapshot.volume(), directory);
+  if (exists(kept)) alternates += alternate_line(kept);
   write_new_file(join(to, "info/alternates"), alternates);
 
   const layer::Record* root = state.find(objects);

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "stager/git/view/companion.h"
 
 namespace stage::run {
 namespace {
@@ -56,7 +57,8 @@ Attachment attach(const store::Stage& stage, const RunRequest& request) {
     }
     client.reset();
     try {
-      fusefs::start_server(stage, {.view = request.view, .for_runs = true});
+      fusefs::start_server(stage,
+                           {.view = request.view, .for_runs = true, .make_companion = stager::make_git_companion});
       started = true;
     } catch (const Error& error) {
       if (error.cause() != EBUSY || round >= kMostRounds) throw;

@@ -22,6 +22,6 @@ run_lib = static_library('run',
   'session.cpp',
   'settings.cpp',
   'throwaway.cpp',
-  dependencies: [bundle_dep, server_dep],
+  dependencies: [bundle_dep, git_view_dep, server_dep],
 )
-run_dep = declare_dependency(link_with: run_lib, dependencies: [bundle_dep, server_dep])
+run_dep = declare_dependency(link_with: run_lib, dependencies: [bundle_dep, git_view_dep, server_dep])

@@ -1,0 +1,155 @@
+#include "stager/git/view/companion.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <mutex>
+
+#include "base/error.h"
+#include "base/log.h"
+#include "base/text.h"
+#include "base/ticker.h"
+#include "stager/git/directories.h"
+#include "stager/git/kept_objects.h"
+#include "stager/git/view/repository.h"
+
+namespace stage::stager {
+namespace {
+
+constexpr auto kTickDelay = std::chrono::milliseconds(100);
+
+// Sends each call to the MountedRepository that it is about, one at a time.
+class GitCompanion : public layer::Companion {
+ public:
+  GitCompanion(const store::Stage& stage, store::Volume volume, layer::Holder holder)
+      : stage_(stage), volume_(volume), files_(volume, holder), keeper_(stage, volume), ticker_(kTickDelay, [this] {
+          return tick();
+        }) {}
+
+  std::string_view followed_name() const override { return volume_ == store::Volume::git ? "" : ".git"; }
+
+  void before_open(const std::string& path, pid_t thread) override {
+    if (!MountedRepository::minds_open_of(path)) return;
+    const std::lock_guard lock(mutex_);
+    // Reading must work even when the disk is full.
+    guarded(path, [&] {
+      const auto place = files_.place_of(path);
+      if (MountedRepository* repository = place ? find(place->checkout.repository) : nullptr)
+        repository->before_open(*place, thread);
+    });
+    ticker_.poke();
+  }
+
+  void before_change(const layer::ComingChange& change) override {
+    const std::lock_guard lock(mutex_);
+    ticker_.poke();
+    const auto place = files_.place_of(change.path);
+    if (MountedRepository* repository = place ? find(place->checkout.repository) : nullptr)
+      repository->before_change(*place, change);
+  }
+
+  void workspace_changed(const std::string& path) override {
+    if (path.ends_with(".lock") || repository_of_objects(parent_of(path))) return;
+    const std::lock_guard lock(notes_mutex_);
+    changed_directories_.emplace(parent_of(path));
+    ticker_.poke();
+  }
+
+  std::optional<layer::SpareDirectory> spare_of(std::string_view directory) const override {
+    const auto repository = repository_of_objects(directory);
+    if (!repository) return std::nullopt;
+    std::string path = kept_objects_directory(stage_, volume_, *repository);
+    if (const std::string_view inner = relative_to(directory, join(*repository, "objects")); !inner.empty())
+      path = join(path, inner);
+    return layer::SpareDirectory{std::move(path), keeper_.shows(*repository)};
+  }
+
+  void review() override {
+    const std::lock_guard lock(mutex_);
+    guarded("", [&] {
+      for (const std::string& path : files_.staged_repositories()) find(path);
+    });
+    for (auto& [path, repository] : repositories_) guarded(path, [&repository = repository] { repository.review(); });
+    ticker_.poke();
+  }
+
+  void finish() override {
+    ticker_.stop();
+    {
+      const std::lock_guard lock(mutex_);
+      for (auto& [path, repository] : repositories_) guarded(path, [&repository = repository] { repository.finish(); });
+    }
+    keeper_.finish();
+  }
+
+ private:
+  // For `objects` itself, its `pack`, and the directories of loose objects.
+  std::optional<std::string_view> repository_of_objects(std::string_view directory) const {
+    if (holds_object_files(name_of(directory))) directory = parent_of(directory);
+    if (name_of(directory) != "objects" || !outer_git_directory(volume_, directory)) return std::nullopt;
+    return parent_of(directory);
+  }
+
+  // Null for a repository that only the stage has.
+  MountedRepository* find(const std::string& path) {
+    if (const auto known = repositories_.find(path); known != repositories_.end()) return &known->second;
+    if (!files_.is_shared(path)) return nullptr;
+    return &repositories_.try_emplace(path, files_, keeper_, path, [this] { apply_masks(); }).first->second;
+  }
+
+  void apply_masks() {
+    PathSet masks;
+    for (const auto& [path, repository] : repositories_) repository.add_masks(masks);
+    files_.holder().mask(std::move(masks));
+  }
+
+  // What fails here is tried again after the next change, and at the next mount.
+  static void guarded(std::string_view path, const std::function<void()>& work) {
+    const auto report = [&](const std::string& reason) {
+      log::warn(fmt::format("cannot keep the git files at '{}' in step: {}", printable(path), reason));
+    };
+    try {
+      work();
+    } catch (const Errno& refusal) {
+      report(errno_text(refusal.value));
+    } catch (const Error& error) {
+      report(error.what());
+    }
+  }
+
+  bool tick() {
+    std::unique_lock notes(notes_mutex_);
+    const PathSet changed = std::exchange(changed_directories_, {});
+    notes.unlock();
+    const std::lock_guard lock(mutex_);
+    bool more = false;
+    for (auto& entry : repositories_) {
+      const auto is_inside = [&](const std::string& directory) { return is_within(directory, entry.first); };
+      guarded(entry.first, [&] { more = entry.second.tick(std::ranges::any_of(changed, is_inside)) || more; });
+    }
+    return more;
+  }
+
+  const store::Stage stage_;
+  const store::Volume volume_;
+  MountedGitFiles files_;  // guards itself
+  ObjectKeeper keeper_;    // guards itself
+
+  std::mutex mutex_;                                       // before Layer's
+  std::map<std::string, MountedRepository> repositories_;  // guarded by mutex_
+
+  std::mutex notes_mutex_;       // a leaf
+  PathSet changed_directories_;  // guarded by notes_mutex_
+
+  Ticker ticker_;  // its thread uses all of the above
+};
+
+}  // namespace
+
+std::unique_ptr<layer::Companion> make_git_companion(const store::Stage& stage, store::Volume volume,
+                                                     layer::Holder holder) {
+  if (volume == store::Volume::home) return nullptr;
+  return std::make_unique<GitCompanion>(stage, volume, holder);
+}
+
+}  // namespace stage::stager

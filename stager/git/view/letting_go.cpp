@@ -1,0 +1,122 @@
+// Bringing checkouts up to date between git commands: holding what changed unnoticed, and letting go.
+
+#include <algorithm>
+
+#include "stager/git/view/checkouts.h"
+#include "stager/git/view/earlier_head.h"
+
+namespace stage::stager {
+
+// True if the user is on a branch that the stage has moved elsewhere. Their index does not go with the view's branch.
+bool HeldCheckouts::has_other_users_branch(const CheckoutPaths& checkout) const {
+  const std::string name = branch_named_by(files_.in_workspace(checkout.own("HEAD")));
+  return !name.empty() && state_.is_ref_changed(checkout, name) &&
+         state_.ref_in_view(checkout, name) != state_.ref_in_workspace(checkout, name);
+}
+
+// The agent commits on `fix` and switches back to `main`; later the user switches to `fix`.
+bool HeldCheckouts::has_switched_to_staged_branch(const CheckoutPaths& checkout) {
+  const std::string path = checkout.own("HEAD");
+  if (files_.is_staged(path) || !has_other_users_branch(checkout) || state_.is_index_changed(checkout)) return false;
+  std::string staged = checkout.shared(branch_named_by(files_.in_workspace(path)));
+  while (!staged.empty() && !files_.record(staged)) staged = std::string(parent_of(staged));
+  const auto record = files_.record(staged);
+  const auto head = files_.workspace().stat(path);
+  return record && head && head->attributes.ctime > record->attributes.ctime;
+}
+
+std::vector<std::string> HeldCheckouts::index_files(const CheckoutPaths& checkout) const {
+  // A git that has the lock may have written a shared index for the index that it is about to put in place.
+  const bool is_locked = files_.record(checkout.own("index.lock")).has_value();
+  std::vector<std::string> paths;
+  for (const std::string& name : files_.staged_names(checkout.directory)) {
+    const std::string path = checkout.own(name);
+    if (name == "index" || (name.starts_with("sharedindex.") && (!is_locked || files_.base(path))))
+      paths.push_back(path);
+  }
+  return paths;
+}
+
+bool HeldCheckouts::catch_up(const CheckoutPaths& checkout) {
+  if (is_held(checkout)) return false;
+  const std::string path = checkout.own("index");
+  const auto index = files_.record(path);
+  if (index && index->owns(layer::kHeld) && files_.record(path + ".lock")) return false;
+
+  Moment now(files_.workspace());
+  if (has_switched_to_staged_branch(checkout)) {
+    // The view follows the user to their commit, and leaves the branch's name to the stage's.
+    const auto commit = state_.ref_in_workspace(checkout, branch_named_by(now.read(checkout.own("HEAD"))));
+    if (commit) now.put(checkout.own("HEAD"), commit);
+    files_.holder().let_go(index_files(checkout));
+    hold(checkout, now);
+    return true;
+  }
+  if (state_.is_changed(checkout)) {
+    if (index) recover_earlier_head(files_, checkout, now);
+    hold(checkout, now);
+    return false;
+  }
+  if (index && !files_.is_outdated(path)) return false;
+  files_.holder().let_go(index_files(checkout));
+  return index.has_value();
+}
+
+// A reflog or ORIG_HEAD that the stage has changed stays, since it may be the only way back to a commit.
+void HeldCheckouts::let_go(const CheckoutPaths& checkout, const PathSet& members) {
+  std::vector<std::string> paths = index_files(checkout);
+  for (const std::string& root : members) {
+    if (root == checkout.own("index") || root.ends_with(".lock") || !is_within(root, checkout.directory)) continue;
+    const std::string_view name = relative_to(root, checkout.directory);
+    if (name.starts_with("refs/heads/") || name.starts_with("logs/refs/")) continue;
+    const auto is_changed = [&](const std::string& path) { return files_.is_changed(path); };
+    if (name == "reftable" || std::ranges::none_of(files_.staged_files(root), is_changed)) paths.push_back(root);
+  }
+  files_.holder().let_go(paths);
+}
+
+bool HeldCheckouts::let_go_of_left_branches() {
+  PathSet needed;
+  add_masks(needed);
+  const auto is_needed = [&](const std::string& path) {
+    return std::ranges::any_of(needed, [&](const std::string& root) { return is_within(path, root); });
+  };
+  std::vector<std::string> files;
+  files_.holder().inspect([&](const layer::State& state) {
+    for (const std::string_view root : {"refs", "logs/refs"}) {
+      visit_records(state, join(repository_, root), [&](const std::string& path, const layer::Record& record) {
+        if (record.owns(layer::kHeld) && !record.is_directory()) files.push_back(path);
+        return true;
+      });
+    }
+  });
+  std::erase_if(files, [&](const std::string& path) { return is_needed(path) || files_.is_changed(path); });
+  files_.holder().let_go(files);
+  return !files.empty();
+}
+
+bool HeldCheckouts::tidy(const std::function<void()>& unmask) {
+  const std::vector<CheckoutPaths> checkouts = files_.checkouts_of(repository_);
+  std::erase_if(held_, [&](const auto& entry) { return std::ranges::count(checkouts, entry.first) == 0; });
+  bool shows_more = false;
+  for (const CheckoutPaths& checkout : checkouts) shows_more |= catch_up(checkout);
+
+  std::set<CheckoutPaths> needed;
+  for (const auto& [checkout, held] : held_) {
+    if (needed.contains(checkout) || (!state_.is_changed(checkout) && !has_other_users_branch(checkout))) continue;
+    for (const CheckoutPaths& member : group_of(checkout)) needed.insert(member);
+  }
+  Moment now(files_.workspace());
+  for (const CheckoutPaths& checkout : needed) hold_one(checkout, now, std::nullopt);
+
+  std::map<CheckoutPaths, PathSet> released;
+  for (const auto& [checkout, held] : held_) {
+    if (!needed.contains(checkout)) released.emplace(checkout, held.masks);
+  }
+  for (const auto& [checkout, masks] : released) held_.erase(checkout);
+  unmask();
+  for (const auto& [checkout, masks] : released) let_go(checkout, masks);
+  return let_go_of_left_branches() || shows_more || !released.empty();
+}
+
+}  // namespace stage::stager

@@ -1,0 +1,16 @@
+git_view_lib = static_library('git_view',
+  'checkout_state.cpp',
+  'checkouts.cpp',
+  'companion.cpp',
+  'earlier_head.cpp',
+  'files.cpp',
+  'letting_go.cpp',
+  'moment.cpp',
+  'object_keeper.cpp',
+  'packed_refs.cpp',
+  'processes.cpp',
+  'repository.cpp',
+  'requests.cpp',
+  dependencies: [git_dep],
+)
+git_view_dep = declare_dependency(link_with: git_view_lib, dependencies: [git_dep])

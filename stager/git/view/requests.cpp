@@ -1,0 +1,158 @@
+// What a MountedRepository does while a request waits.
+
+#include <algorithm>
+
+#include "stager/git/view/repository.h"
+
+namespace stage::stager {
+namespace {
+
+using Kind = layer::ComingChange::Kind;
+
+constexpr std::string_view kLock = ".lock";
+constexpr std::string_view kPackedRefs = "packed-refs";
+constexpr std::string_view kTableList = "reftable/tables.list";
+// `git switch` reads the present branch and the next. `git branch` reads them all, and switches to none.
+constexpr int kMostBranchesRead = 4;
+
+}  // namespace
+
+bool MountedRepository::minds_open_of(std::string_view path) {
+  const Name name = name_of(path);
+  return name == "index" || name == "HEAD" || name == kPackedRefs || name == "tables.list" ||
+         path.find("refs/heads/") != std::string_view::npos;
+}
+
+Readings& MountedRepository::readings_of(pid_t thread) {
+  return readings_.try_emplace(thread, files_.workspace()).first->second;
+}
+
+Moment MountedRepository::moment_of(const CheckoutPaths& checkout) {
+  Moment moment(files_.workspace());
+  checkouts_.remember(checkout, moment);
+  return moment;
+}
+
+void MountedRepository::before_open(const GitPlace& place, pid_t thread) {
+  const std::string path = place.checkout.own(place.name);
+  if (place.name == "HEAD") {
+    if (has_deletions_) undelete_if_needed();
+    return;
+  }
+  processes_.note(thread, Activity::reads);
+  Readings& readings = readings_of(thread);
+  if (place.name == "index") {
+    before_reading_index(place.checkout, readings);
+  } else if (place.name == kPackedRefs) {
+    if (is_due_ || packed_refs_.is_needed()) merge_packed_refs();
+    readings.refs.forget(path);
+    readings.refs.files_at(path);
+  } else if (place.name == kTableList) {
+    if (checkouts_.is_held(place.checkout) || !files_.record(path + std::string(kLock))) return;
+    readings.stack = moment_of(place.checkout);
+  } else if (place.name.starts_with("refs/heads/") && readings.branches_read++ < kMostBranchesRead) {
+    readings.refs.files_at(path);
+  } else {
+    return;
+  }
+  if (shows_more_ && has_deletions_) undelete_if_needed();
+  // What the thread reads must be no older than what was just noted.
+  files_.holder().catch_up(path);
+}
+
+void MountedRepository::before_reading_index(const CheckoutPaths& checkout, Readings& readings) {
+  const std::string path = checkout.own("index");
+  const bool may_be_behind = is_due_ || keeper_.shows(path_) || (files_.is_staged(path) && files_.is_outdated(path));
+  if (may_be_behind && !checkouts_.is_held(checkout)) {
+    shows_more_ |= checkouts_.catch_up(checkout);
+    if (checkouts_.is_held(checkout)) apply_masks_();
+  }
+  if (checkouts_.is_held(checkout)) return;
+  readings.earlier_checkout = std::exchange(readings.checkout, moment_of(checkout));
+}
+
+void MountedRepository::before_change(const GitPlace& place, const layer::ComingChange& change) {
+  const std::string& name = place.name;
+  const bool is_lock = name.ends_with(kLock);
+  is_due_ = true;
+  const Time began = processes_.note(change.thread, Activity::writes);
+  if (change.kind == Kind::remove) {
+    // Nothing is held here: a copy that turned up under `rm -r` would make it fail.
+    if (is_lock) return;
+    if (!deleting_since_) deleting_since_ = std::max(began, reviewed_);
+    if (name.starts_with("refs/")) processes_.note(change.thread, Activity::packs_refs);
+    return;
+  }
+  Readings& readings = readings_of(change.thread);
+  if (is_lock) {
+    if (change.kind != Kind::make) return;
+    before_locking({place.checkout, name.substr(0, name.size() - kLock.size())}, readings);
+    if (name.starts_with(kPackedRefs)) processes_.note(change.thread, Activity::packs_refs);
+    return;
+  }
+  if (name == kPackedRefs) before_replacing_packed_refs(change, readings);
+  if (hold_for(place, change, readings) || name == kPackedRefs || name.starts_with("refs/")) {
+    keep_objects(true);
+    keeper_.keep_a_little(path_);
+  }
+}
+
+void MountedRepository::before_locking(const GitPlace& locked, Readings& readings) {
+  if (locked.name == kPackedRefs) {
+    merge_packed_refs();
+    readings.refs.forget(locked.checkout.own(kPackedRefs));
+    readings.refs.files_at(locked.checkout.own(kPackedRefs));
+  }
+  for (const CheckoutPaths& checkout : checkouts_.checkouts_changed_by(locked)) {
+    if (checkouts_.is_held(checkout)) continue;
+    if (locked.name == kTableList) readings.stack = moment_of(checkout);
+    if (!readings.checkout) readings.checkout.emplace(files_.workspace());
+    checkouts_.remember(checkout, *readings.checkout);
+  }
+}
+
+// Gives the new file the base that its writer read.
+void MountedRepository::before_replacing_packed_refs(const layer::ComingChange& change, Readings& readings) {
+  std::vector<layer::Holder::Copy> copies;
+  if (!files_.is_staged(change.path)) {
+    if (const Moment::File* read = readings.refs.file(change.path)) {
+      copies.push_back(read->copy());
+    } else if (files_.workspace().stat(change.path) && change.kind == Kind::replace) {
+      copies.push_back(made_up_file(files_.workspace(), change.path, "").copy());
+    }
+  }
+  // Even with the same bytes as its base it must stay, for the loose refs that are deleted next.
+  files_.holder().hold(copies, change.source.empty() ? std::vector<std::string>() : std::vector{change.source});
+}
+
+bool MountedRepository::is_refresh(const CheckoutPaths& checkout, const std::string& source, Readings& readings) {
+  return checkouts_.prepare_refresh(checkout, source, *readings.checkout) ||
+         (readings.earlier_checkout && checkouts_.prepare_refresh(checkout, source, *readings.earlier_checkout));
+}
+
+// True if the change is to a checkout that is now held.
+bool MountedRepository::hold_for(const GitPlace& place, const layer::ComingChange& change, Readings& readings) {
+  const bool is_renamed = change.kind == Kind::replace;
+  bool is_held = false;
+  for (const CheckoutPaths& checkout : checkouts_.checkouts_changed_by(place)) {
+    if (!checkouts_.is_held(checkout)) {
+      if (!readings.checkout) readings.checkout = moment_of(checkout);
+      if (place.name == "index" && is_renamed && is_refresh(checkout, change.source, readings)) return false;
+      // A new list names the tables that its writer found under the lock.
+      const bool has_other_tables = place.name == kTableList && readings.stack &&
+                                    readings.stack->read(change.path) != readings.checkout->read(change.path);
+      checkouts_.hold(checkout, has_other_tables ? *readings.stack : *readings.checkout);
+      apply_masks_();
+    }
+    if (place.name == "HEAD" && is_renamed) {
+      checkouts_.hold(checkout, readings.refs, files_.in_view(change.source));
+      apply_masks_();
+    }
+    is_held = is_held || checkouts_.is_held(checkout);
+  }
+  // The mark moves with the file, so there is no moment at which it could be dropped for equalling its base.
+  if (is_held && is_renamed) files_.holder().hold({}, {change.source});
+  return is_held;
+}
+
+}  // namespace stage::stager
