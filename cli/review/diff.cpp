@@ -1,6 +1,9 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include <algorithm>
+#include <csignal>
+#include <functional>
 #include <list>
 #include <unordered_set>
 
@@ -21,6 +24,23 @@
 namespace stage::cli {
 namespace {
 
+// With `stage diff --commits | head`, the signal waits until the temporary directories are removed.
+class DeferredPipeSignal {
+ public:
+  DeferredPipeSignal() {
+    sigset_t pipe;
+    sigemptyset(&pipe);
+    sigaddset(&pipe, SIGPIPE);
+    check(sigprocmask(SIG_BLOCK, &pipe, &earlier_), "block a signal");
+  }
+  DeferredPipeSignal(const DeferredPipeSignal&) = delete;
+  DeferredPipeSignal& operator=(const DeferredPipeSignal&) = delete;
+  ~DeferredPipeSignal() { sigprocmask(SIG_SETMASK, &earlier_, nullptr); }
+
+ private:
+  sigset_t earlier_{};
+};
+
 class Diff : public Verb {
  public:
   void declare(Arguments& arguments) override {
@@ -38,6 +58,7 @@ class Diff : public Verb {
     if (stat_ && name_status_) throw Error("--stat cannot go with --name-status", "drop one of them", ExitCode::usage);
     const store::Stage& stage = context.stage_to_read();
     const std::vector<std::string> paths = context.workspace_paths(paths_);
+    const DeferredPipeSignal deferred;
     if (commits_) return show_commits(context, stage, paths);
     const layer::Snapshot to(stage, store::Volume::workspace, stager::resolve_optional_ref(stage, to_));
     std::optional<layer::Snapshot> from;

@@ -21,8 +21,11 @@ std::string pager_command() {
 }
 
 [[noreturn]] void become_pager(const std::string& command, int input) {
+  sigset_t none;
+  sigemptyset(&none);
   // Leave at once if it fits the screen, pass colours on, and leave the text on the screen.
-  if (dup2(input, STDIN_FILENO) >= 0 && setenv("LESS", "FRX", 0) == 0) {
+  if (sigprocmask(SIG_SETMASK, &none, nullptr) == 0 && dup2(input, STDIN_FILENO) >= 0 &&
+      setenv("LESS", "FRX", 0) == 0) {
     execl("/bin/sh", "sh", "-c", command.c_str(), nullptr);
   }
   _exit(static_cast<int>(ExitCode::not_found));

@@ -67,6 +67,7 @@ void GitStatus::add(const layer::Snapshot& snapshot, const stager::Changes& chan
     std::string shown =
         &snapshot == &workspace_ ? report.directory : join(snapshot.workspace().root(), report.directory);
     std::vector<GitPath> paths = stager::find_git_paths(report, changes_, *classifier_);
+    report.repository.reset();  // Its scratch directory must not wait for output, which a closed pipe may end.
     directories_.push_back({std::move(shown), std::move(report), std::move(paths)});
   }
 }

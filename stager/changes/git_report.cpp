@@ -94,7 +94,9 @@ class Reporter {
     Refs refs(snapshot_, report_.directory);
     std::vector<std::string> names = refs.candidates(paths_);
     for (const std::string& checkout : repository_.checkouts(GitSide::stage)) names.push_back(join(checkout, "HEAD"));
-    std::ranges::stable_sort(names, {}, kind_of);
+    // A commit is listed under the first ref that has it, so a branch comes before those that may have started from it.
+    std::ranges::stable_sort(names, {},
+                             [&](const std::string& name) { return std::pair(kind_of(name), !refs.users(name)); });
     for (std::string& name : names) {
       const Ref ref = refs.compare(name);
       const RefKind kind = kind_of(name);

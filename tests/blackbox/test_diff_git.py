@@ -40,6 +40,15 @@ def test_commits_are_coloured_and_cannot_drive_the_terminal(stage):
     assert "\x1b[32m+\\x1b[2Jtext" in text and "\x1b[31m-a" in text and "\x1b[33mcommit " in text
 
 
+def test_a_reader_that_leaves_early_leaves_no_copy_of_the_objects(stage):
+    stage.repository({})
+    stage.change("seq 100000 > long; git add long; git commit -qm long")
+    temporary = stage.scratch / "temporary"
+    temporary.mkdir()
+    result = stage.sh("stage diff --commits | head -1", env={"TMPDIR": str(temporary)}, code=141)
+    assert result.err == "" and list(temporary.iterdir()) == []
+
+
 def test_the_commits_of_a_linked_worktree_are_shown(stage):
     main = stage.repository({"a": "a\n"}, stage.scratch / "main")
     stage.sh(f"git config user.name T; git config user.email t@x; git worktree add -q {stage.workspace}", cwd=main)
