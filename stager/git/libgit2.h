@@ -13,10 +13,6 @@ namespace stage::stager {
 #define STAGE_LIBGIT2_FUNCTIONS(X) \
   X(buf_dispose)                   \
   X(error_last)                    \
-  X(index_entrycount)              \
-  X(index_free)                    \
-  X(index_get_byindex)             \
-  X(index_open)                    \
   X(libgit2_init)                  \
   X(merge_file)                    \
   X(merge_file_result_free)        \
@@ -36,7 +32,7 @@ struct Libgit2 {
 #undef STAGE_DECLARE
 };
 
-// Loads the library on first use: git().index_free(index). Thread-safe. Throws Error if it is not installed.
+// Loads the library on first use: git().patch_free(patch). Thread-safe. Throws Error if it is not installed.
 const Libgit2& git();
 
 // Passes on the result of a call, or throws "cannot <action> <subject>: <libgit2's reason>" if it is negative.
@@ -50,11 +46,10 @@ struct GitDeleter {
   }
 };
 
-// An owned object of libgit2's. Fill it with out(): git().index_open(out(index), path).
+// An owned object of libgit2's. Fill it with out(): git().patch_from_buffers(out(patch), ...).
 template <typename T, auto Free>
 using GitHandle = std::unique_ptr<T, GitDeleter<Free>>;
 
-using GitIndex = GitHandle<git_index, &Libgit2::index_free>;
 using GitPatch = GitHandle<git_patch, &Libgit2::patch_free>;
 
 // C++23's std::out_ptr: the handle takes the object at the end of the full expression.

@@ -3,9 +3,11 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "base/fd.h"
+#include "base/files.h"
 #include "base/path.h"
 #include "stager/git/command.h"
-#include "stager/git/libgit2.h"
+#include "stager/git/index.h"
 
 namespace stage::stager {
 namespace {
@@ -22,19 +24,28 @@ std::optional<Paths> ask_git(const std::string& top) {
   }
 }
 
-// It fails for an index that is split, sparse, without a checksum (index.skipHash), or of SHA-256.
-std::optional<Paths> ask_libgit2(const std::string& git_directory) {
-  GitIndex index;
-  if (git().index_open(out(index), join(git_directory, "index").c_str()) != 0) return std::nullopt;
-  Paths paths(git().index_entrycount(index.get()));
-  for (size_t at = 0; at < paths.size(); ++at) paths[at] = git().index_get_byindex(index.get(), at)->path;
+std::optional<std::string> read_file_if_regular(const std::string& path) {
+  const Fd file = try_open_at(AT_FDCWD, path, O_RDONLY | O_NONBLOCK);
+  return file && S_ISREG(stat_of(file.get()).st_mode) ? std::optional(read_to_end(file.get())) : std::nullopt;
+}
+
+// Git would touch the shared part of a split index. Only a sparse one, whose directories stand for trees, needs git.
+std::optional<Paths> read_paths(const std::string& git_directory) {
+  const auto read = [&](const std::string& name) { return read_file_if_regular(join(git_directory, name)); };
+  const auto bytes = read("index");
+  if (!bytes) return exists(join(git_directory, "index")) ? std::nullopt : std::optional(Paths());
+  auto index = parse_index(*bytes, read);
+  if (!index || std::ranges::any_of(index->rows, &IndexRow::is_directory)) return std::nullopt;
+  Paths paths;
+  paths.reserve(index->rows.size());
+  for (IndexRow& row : index->rows) paths.push_back(std::move(row.path));
   return paths;
 }
 
 }  // namespace
 
 std::optional<Paths> tracked_paths(const std::string& top, const std::string& git_directory) {
-  std::optional<Paths> paths = ask_libgit2(git_directory);
+  std::optional<Paths> paths = read_paths(git_directory);
   if (!paths) paths = ask_git(top);
   // An index is sorted, and has a path once for each side of a conflict.
   if (paths) paths->erase(std::unique(paths->begin(), paths->end()), paths->end());
