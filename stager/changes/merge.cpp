@@ -39,11 +39,11 @@ Merged merge_lines(const MergeTexts& texts, const MergeRule& rule, OnConflict on
 Merged merge_by_driver(const MergeTexts& texts, const MergeRule& rule, OnConflict on_conflict) {
   constexpr int kLastConflictStatus = 125;
   DriverResult result = run_merge_driver(rule, *texts.base, texts.workspace, texts.stage);
-  if (result.status == 0) return {std::move(result.text)};
+  if (result.status == 0) return {.text = std::move(result.text), .is_drivers = true};
   const bool has_failed = result.status > kLastConflictStatus;
   // A driver that gives up leaves the workspace's version, which has no markers to show what the stage wanted.
   if (!has_failed && on_conflict == OnConflict::markers && result.text != texts.workspace) {
-    return {std::move(result.text), false};
+    return {.text = std::move(result.text), .clean = false, .is_drivers = true};
   }
   return refuse(fmt::format("its merge driver '{}' {}", rule.name,
                             has_failed ? fmt::format("failed with status {}", result.status) : "found a conflict"));

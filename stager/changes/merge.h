@@ -26,6 +26,7 @@ struct Merged {
   bool clean = true;  // no lines were changed on both sides, or `on_conflict` picked a side for them
   // If set there is no text: why the file is not merged by lines, as the rest of a sentence that starts with its path.
   std::string refusal;
+  bool is_drivers = false;  // a driver of the user's made the text, and may have left out either side's edits
 };
 
 // Merges the file at `path` as the workspace's own `merge` and `conflict-marker-size` attributes say. Lines that both

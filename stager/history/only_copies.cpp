@@ -195,8 +195,9 @@ class EntryReader {
     const auto old_text = read_text(layer::kept_text(snapshot, *base));
     const auto users = read_text(displaced);
     const auto agents = read_text(layer::staged_content(snapshot, *staged_record(merged)));
-    return old_text && users && agents &&
-           merge_text(snapshot, merged.place.path, {*old_text, *users, *agents}, OnConflict::stop).clean;
+    if (!old_text || !users || !agents) return false;
+    const Merged result = merge_text(snapshot, merged.place.path, {*old_text, *users, *agents}, OnConflict::stop);
+    return result.clean && !result.is_drivers;
   }
 
   const std::string directory_;

@@ -70,3 +70,10 @@ def test_staged_attributes_and_drivers_have_no_say(stage):
     edit_both(stage, "merge=own", (staged, SAME_LINE[1]))
     assert "on the same lines" in stage("apply", code=3).err
     assert not ran.exists()
+
+
+@pytest.mark.parametrize("driver", ["true", "cp %B %A"])
+def test_an_edit_that_a_driver_left_out_is_not_removed_without_a_word(stage, driver):
+    edit_both(stage, "merge=own", OTHER_LINES, driver)
+    stage("apply")
+    assert "a b" in stage("rm", "default", code=1).err
