@@ -56,8 +56,9 @@ class Status : public Verb {
     }
     mounted_rules_ = rules;
     if (stage.exists()) read_observations(stage);
-    GitStatus git(workspace().snapshot, workspace().changes, rules, mounted_rules_);
-    for (const VolumeStatus& volume : volumes_) git.add(volume.snapshot, volume.changes);
+    std::vector<GitStatus::Volume> volumes;
+    for (const VolumeStatus& volume : volumes_) volumes.push_back({volume.snapshot, volume.changes});
+    const GitStatus git(volumes, rules, mounted_rules_);
     for (std::string& warning : git.warnings()) warnings_.push_back(std::move(warning));
     for (const auto& warning :
          {workspace().changes.empty()

@@ -3,10 +3,13 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <deque>
 #include <set>
 
 #include "base/style.h"
 #include "base/text.h"
+#include "stager/apply/plan/choose.h"
+#include "stager/apply/plan/git_groups.h"
 
 namespace stage::cli {
 namespace {
@@ -54,27 +57,57 @@ std::string where_changed(const GitPath& path) {
 
 }  // namespace
 
-GitStatus::GitStatus(const layer::Snapshot& workspace, const stager::Changes& changes, const policy::Rules& rules,
-                     const policy::Rules& watching)
-    : workspace_(workspace), changes_(changes), rules_(rules), watching_(watching) {}
+GitStatus::GitStatus(const std::vector<Volume>& volumes, const policy::Rules& rules, const policy::Rules& watching)
+    : watching_(watching) {
+  const Volume& workspace = volumes.front();
+  std::optional<stager::Classifier> classifier;
+  bool may_be_held = false;
+  for (const auto& [snapshot, changes] : volumes) {
+    may_be_held |= std::ranges::any_of(changes, &stager::Change::guarded);
+    std::vector<GitReport> reports = stager::report_git(changes, snapshot);
+    commits_ += stager::count_commits(reports);
+    for (GitReport& report : reports) {
+      if (!classifier) classifier.emplace(workspace.snapshot, rules);
+      std::vector<GitPath> paths = stager::find_git_paths(report, workspace.changes, *classifier);
+      // The history that a new clone came with is not among the paths, but a guard minds it.
+      may_be_held |=
+          std::ranges::any_of(paths, &GitPath::guarded) || !report.repository->exists(stager::GitSide::workspace);
+      report.repository.reset();  // Its scratch directory must not wait for output, which a closed pipe may end.
+      const bool is_outside = snapshot.volume() == store::Volume::git;
+      std::string shown = is_outside ? join(snapshot.workspace().root(), report.directory) : report.directory;
+      directories_.push_back({std::move(shown), is_outside, std::move(report), std::move(paths)});
+    }
+  }
+  if (directories_.empty()) return;
+  matcher_.emplace(watching_);
+  if (may_be_held) find_held(volumes, rules);
+}
 
-void GitStatus::add(const layer::Snapshot& snapshot, const stager::Changes& changes) {
-  std::vector<GitReport> reports = stager::report_git(changes, snapshot);
-  commits_ += stager::count_commits(reports);
-  for (GitReport& report : reports) {
-    if (!classifier_) classifier_.emplace(workspace_, rules_);
-    if (!matcher_) matcher_.emplace(watching_);
-    std::string shown =
-        &snapshot == &workspace_ ? report.directory : join(snapshot.workspace().root(), report.directory);
-    std::vector<GitPath> paths = stager::find_git_paths(report, changes_, *classifier_);
-    report.repository.reset();  // Its scratch directory must not wait for output, which a closed pipe may end.
-    directories_.push_back({std::move(shown), std::move(report), std::move(paths)});
+// Only apply's own selection knows all that waits with a guarded path, such as a commit that needs a guarded file.
+void GitStatus::find_held(const std::vector<Volume>& volumes, const policy::Rules& rules) {
+  std::deque<stager::Targets> owned;
+  std::vector<stager::Targets*> targets;
+  targets.reserve(volumes.size());
+  for (const auto& [snapshot, changes] : volumes) targets.push_back(&owned.emplace_back(snapshot, changes));
+  try {
+    stager::GitGroups groups(targets);
+    stager::Selection everything({});
+    held_ = stager::select_for_apply(groups, {}, everything, rules).notes;
+    for (const stager::StagedRepository& repository : groups.repositories()) {
+      if (held_.empty() || repository.state.parts.empty() || repository.state.has_selected_part()) continue;
+      const bool is_outside = repository.targets.volume() == store::Volume::git;
+      for (Directory& directory : directories_) {
+        directory.is_held |= directory.is_outside == is_outside && directory.report.directory == repository.directory;
+      }
+    }
+  } catch (const Error& error) {
+    if (!directories_.front().report.failure) directories_.front().report.failure = error;
   }
 }
 
 std::vector<std::string> GitStatus::warnings() const {
   std::vector<std::string> found;
-  for (const auto& [shown, report, paths] : directories_) {
+  for (const auto& [shown, is_outside, report, paths, is_held] : directories_) {
     if (!report.failure) continue;
     const std::string& remedy = report.failure->remedy();
     found.push_back(fmt::format("the commits in {} and their paths may be missing from this list: {}{}{}",
@@ -85,7 +118,7 @@ std::vector<std::string> GitStatus::warnings() const {
 
 std::string GitStatus::list_refs(const ListingOptions& options) const {
   std::string text;
-  for (const auto& [shown, report, paths] : directories_) {
+  for (const auto& [shown, is_outside, report, paths, is_held] : directories_) {
     const bool is_main = report.directory == ".git" || report.directory.empty();
     const std::string lead = is_main ? "  " : fmt::format("  {}: ", printable(shown));
     for (const std::string& note : report.notes) text += lead + note + "\n";
@@ -132,17 +165,14 @@ std::string GitStatus::list_paths(const ListingOptions& options) const {
 }
 
 std::string GitStatus::list_guarded(const ListingOptions& options) const {
-  std::string text;
+  std::vector<std::string> lines;
   for (const Directory& directory : directories_) {
-    std::vector<std::string> lines;
     for (const GitPath& path : directory.paths) {
-      if (!path.guarded) continue;
-      lines.push_back(fmt::format("    {} ({})\n", shown_path(path.path, false, options.prefix), where_changed(path)));
+      if (path.guarded) lines.push_back(line_of(path, options));
     }
-    if (lines.empty()) continue;
-    text += fmt::format("  the commits, refs and index in {}, since they change:\n{}", printable(directory.shown),
-                        cut_lines(lines, kMostPaths, options, "    "));
   }
+  std::string text = cut_lines(lines, kMostPaths, options);
+  for (const std::string& note : held_) text += "  " + note + "\n";
   return text;
 }
 
@@ -159,9 +189,9 @@ void GitStatus::write_path(JsonWriter& json, const GitPath& path) const {
 
 void GitStatus::write_json(JsonWriter& json) const {
   json.begin_array();
-  for (const auto& [shown, report, paths] : directories_) {
+  for (const auto& [shown, is_outside, report, paths, is_held] : directories_) {
     json.begin_object().path("directory", shown).field("summary", report.phrases());
-    json.field("guarded", std::ranges::any_of(paths, &GitPath::guarded));
+    json.field("guarded", is_held);
     if (report.failure) json.field("error", std::string_view(report.failure->what()));
     json.key("refs").begin_array();
     for (const stager::MovedRef& ref : report.refs) {

@@ -13,13 +13,13 @@ namespace stage::cli {
 // The part of `status` that tells what happened in git.
 class GitStatus {
  public:
-  // `workspace` and its classified `changes` are the workspace volume's; `rules` guard, and `watching` mark paths.
-  // All must outlive this.
-  GitStatus(const layer::Snapshot& workspace, const stager::Changes& changes, const policy::Rules& rules,
-            const policy::Rules& watching);
+  struct Volume {
+    const layer::Snapshot& snapshot;
+    const stager::Changes& changes;  // classified
+  };
 
-  // The git directories of either volume.
-  void add(const layer::Snapshot& snapshot, const stager::Changes& changes);
+  // The workspace volume comes first. `rules` guard, and `watching` mark paths; the latter must outlive this.
+  GitStatus(const std::vector<Volume>& volumes, const policy::Rules& rules, const policy::Rules& watching);
 
   size_t commits() const { return commits_; }
   // One for each git directory that could not be read in full.
@@ -29,28 +29,28 @@ class GitStatus {
   std::string list_refs(const ListingOptions& options) const;
   // The paths that commits or indexes change, where the list of changes does not say so.
   std::string list_paths(const ListingOptions& options) const;
-  // The guarded paths for which a plain apply leaves a repository as it is.
+  // What a plain apply would leave staged in git, and the guarded paths that commits or indexes change.
   std::string list_guarded(const ListingOptions& options) const;
   // An array.
   void write_json(JsonWriter& json) const;
 
  private:
   struct Directory {
-    std::string shown;  // its path; absolute for the git volume
+    std::string shown;        // its path; absolute for the git volume
+    bool is_outside = false;  // it is in the git volume
     stager::GitReport report;
     std::vector<stager::GitPath> paths;
+    bool is_held = false;  // by a guard, so that a plain apply leaves its commits staged
   };
 
+  void find_held(const std::vector<Volume>& volumes, const policy::Rules& rules);
   const policy::Rule* rule_for(const stager::GitPath& path) const;
   std::string line_of(const stager::GitPath& path, const ListingOptions& options) const;
   void write_path(JsonWriter& json, const stager::GitPath& path) const;
 
-  const layer::Snapshot& workspace_;
-  const stager::Changes& changes_;
-  const policy::Rules& rules_;
   const policy::Rules& watching_;
-  std::optional<stager::Classifier> classifier_;  // these two are made for the first git directory
-  std::optional<policy::Matcher> matcher_;
+  std::optional<policy::Matcher> matcher_;  // of those; only if there is a directory
+  std::vector<std::string> held_;           // as apply would say it
   std::vector<Directory> directories_;
   size_t commits_ = 0;
 };
