@@ -211,6 +211,9 @@ class Normalizer {
   Transaction follow_attributes(const Spot& spot, const Record& directory, const Version& live) const {
     const Base* base = state_.claim(spot.home);
     if (base == nullptr || spot.is_carried() || (!is_thorough_ && base->version.untouched_in(live))) return {};
+    // mv a b; mkdir a; mv b/c a/c. Without its claim, c would show in b again.
+    const Record* above = state_.borrower_of(parent_of(spot.home));
+    if (above != nullptr && above->id != spot.directory) return {};
     Record record = directory;
     if (record.attributes.mode == base->version.attributes.mode) record.own &= ~kOwnMode;
     if (record.owns(kOwnXattrs) && same_xattrs(record.xattrs, lower_.xattrs(spot.home))) {

@@ -64,7 +64,7 @@ class Reversal {
     if (!content) {
       return looks_unedited(image.attributes(), live.attributes) ||
              (live.attributes.size == image.attributes().size &&
-              is_time_of_an_undo(roots_.stage(), live.attributes.mtime));
+              (live.attributes.mtime == move.old_time || is_time_of_an_undo(roots_.stage(), live.attributes.mtime)));
     }
     return content->size == image.attributes().size && fingerprint(*content) == image.digest;
   }

@@ -5,6 +5,7 @@
 
 #include "base/fault.h"
 #include "layer/compare.h"
+#include "stager/apply/commit/file_times.h"
 #include "stager/apply/commit/restage.h"
 #include "stager/apply/git_reversal.h"
 #include "stager/changes/git_summary.h"
@@ -29,7 +30,12 @@ void undo_apply(const store::Stage& stage, const Plan& applied, bool keep_times,
     const GitReversal git(applied, time_of_commit(entry).value_or(applied.time), now);
     git.check(drafts, report.edits);
     if (!report.edits.empty()) return;
-    for (Draft& draft : drafts) draft.source.has_other_bytes &= !keep_times;
+    if (keep_times) {
+      take_back_new_times(applied, roots);
+      drafts = reverse_moves(applied, entry, roots, report.edits);
+      if (!report.edits.empty()) return;
+      for (Draft& draft : drafts) draft.source.has_other_bytes = false;
+    }
     Intent(stage, plan, &session.editor()).carry_out(std::move(drafts), options);
     report.checkouts = git.moved_checkouts();
   });

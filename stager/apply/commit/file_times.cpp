@@ -19,6 +19,16 @@ std::string times_file(const store::Stage& stage) {
   return stage.file("undo/times");
 }
 
+// If the file that the move brought is there, and still has the time `from`.
+void replace_time(const Move& move, const Roots& roots, Time from, Time to) {
+  const layer::SharedFd parent = roots.parent(move.place);
+  const Fd entry = parent ? open_entry(parent->get(), std::string(stage::name_of(move.place.path))) : Fd();
+  if (!entry) return;
+  const layer::Version live = roots[move.place.volume].stat(entry.get());
+  if (live.identity != move.after->version.identity || live.attributes.mtime != from) return;
+  give_times(entry.get(), {.atime = live.attributes.atime, .mtime = to}, shown_path(move.place));
+}
+
 }  // namespace
 
 void plan_new_times(std::vector<Draft>& drafts, const Roots& roots) {
@@ -43,12 +53,14 @@ void plan_new_times(std::vector<Draft>& drafts, const Roots& roots) {
 
 void give_new_times(const Plan& plan, const Roots& roots) {
   for (const Move& move : plan.moves) {
-    const layer::SharedFd parent = move.time_rank != 0 ? roots.parent(move.place) : nullptr;
-    const Fd entry = parent ? open_entry(parent->get(), std::string(stage::name_of(move.place.path))) : Fd();
-    if (!entry) continue;
-    const layer::Version live = roots[move.place.volume].stat(entry.get());
-    if (live.identity != move.after->version.identity || live.attributes.mtime != move.old_time) continue;
-    give_times(entry.get(), move.after->attributes(), shown_path(move.place));
+    if (move.time_rank != 0) replace_time(move, roots, move.old_time, move.after->attributes().mtime);
+  }
+}
+
+void take_back_new_times(const Plan& applied, const Roots& roots) {
+  for (const Move& move : applied.moves) {
+    if (move.time_rank == 0 || move.after->digest) continue;
+    replace_time(move, roots, move.after->attributes().mtime, move.old_time);
   }
 }
 
