@@ -3,11 +3,13 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
+#include <map>
 #include <unordered_map>
 #include <unordered_set>
 
 #include "base/text.h"
-#include "stager/git/config.h"
+#include "stager/git/checkouts.h"
 #include "stager/git/index.h"
 #include "stager/git/refs.h"
 
@@ -28,22 +30,13 @@ RefKind kind_of(std::string_view name) {
   return name.starts_with("refs/") ? RefKind::other : RefKind::head;
 }
 
+// A commit belongs to no one checkout, so its paths are taken to be in the outermost.
 std::string work_tree_of(const layer::Snapshot& snapshot, const std::string& directory) {
-  if (directory.empty() || stage::name_of(directory) == ".git") return std::string(parent_of(directory));
-  // A submodule's. Its config says where it is checked out; if it is not, its name is the best guess.
-  const GitFile config(snapshot, join(directory, "config"));
-  const auto text = config.in_workspace() ? config.in_workspace() : config.in_stage();
-  if (const auto named = value_in_config(text.value_or(""), "core.worktree")) {
-    const std::string real = join(snapshot.workspace().root(), directory);
-    const std::string tree = normalize(named->starts_with('/') ? *named : join(real, *named));
-    const std::string& root = snapshot.stage().workspace();
-    if (is_within(tree, root)) return std::string(relative_to(tree, root));
+  std::optional<std::string> outermost;
+  for (const Checkout& checkout : checkouts_of(snapshot, directory)) {
+    if (checkout.top && (!outermost || checkout.top->size() < outermost->size())) outermost = checkout.top;
   }
-  std::string tree;
-  for (const Name name : components_of(directory)) {
-    if (name != ".git" && name != "modules") tree = join(tree, name);
-  }
-  return tree;
+  return outermost.value_or("");
 }
 
 // Fills in the report of one git directory.
@@ -58,6 +51,7 @@ class Reporter {
       return;
     }
     if (is_new()) report_.notes.emplace_back("new repository");
+    note_operations();
     try {
       find_changed_indexes();
       find_moved_refs();
@@ -81,6 +75,24 @@ class Reporter {
   };
 
   bool is_new() const { return !snapshot_.workspace().directory(report_.directory); }
+
+  void note_operations() {
+    constexpr std::array<std::pair<const char*, const char*>, 6> kSigns{{{"rebase-merge/head-name", "a rebase"},
+                                                                         {"rebase-apply/next", "a rebase or git am"},
+                                                                         {"MERGE_HEAD", "a merge"},
+                                                                         {"CHERRY_PICK_HEAD", "a cherry-pick"},
+                                                                         {"REVERT_HEAD", "a revert"},
+                                                                         {"BISECT_LOG", "a bisection"}}};
+    for (const std::string& checkout : repository_.checkouts(GitSide::stage)) {
+      for (const auto& [sign, operation] : kSigns) {
+        const GitFile file(snapshot_, join(join(report_.directory, checkout), sign));
+        if (!file.in_stage() || file.in_workspace()) continue;
+        const std::string place = checkout.empty() ? "" : " in worktree " + printable(stage::name_of(checkout));
+        report_.notes.push_back(fmt::format("{} is under way{}", operation, place));
+        break;
+      }
+    }
+  }
 
   void find_changed_indexes() {
     for (const std::string_view path : paths_) {
@@ -193,7 +205,9 @@ class Reporter {
     const RefKind kind = kind_of(ref.name);
     if (kind == RefKind::head) return describe_head(ref) + with_commits;
     if (kind == RefKind::branch && details.is_new) return "new branch " + name + with_commits;
-    if (kind == RefKind::branch) return details.commits == 0 ? name + " moved" : commits + " on " + name;
+    if (kind == RefKind::branch) {
+      return details.commits == 0 ? name + " moved to " + printable(short_id(*ref.to)) : commits + " on " + name;
+    }
     if (kind == RefKind::tag && details.is_new) return "new tag " + name.substr(name.find('/') + 1) + with_commits;
     if (kind != RefKind::stash) return name + " changed" + with_commits;
     const size_t stashes =

@@ -95,7 +95,7 @@ ObjectIds existing_objects(Repository& repository, const ObjectIds& ids) {
 ObjectIds peel(Repository& repository, const ObjectIds& ids) {
   if (ids.empty()) return {};
   std::string input;
-  for (const std::string& id : ids) input += checked(id) + "^{}\n";
+  for (const std::string& id : ids) input += (is_object_id(id) ? id : "") + "^{}\n";
   const std::string output = repository.objects().run({"cat-file", "--batch-check=%(objectname)"}, input);
   ObjectIds peeled;
   for (const std::string_view line : split_output(output)) peeled.emplace_back(is_object_id(line) ? line : "");

@@ -146,6 +146,39 @@ def test_a_branch_that_loses_commits_says_so(stage):
     assert git_of(stage)["summary"] == ["1 commit on main, dropping 2 commits"]
 
 
+def test_a_merge_that_is_under_way_is_named(stage):
+    make_repository(stage)
+    stage.sh("git switch -qc other; echo other > a; git commit -qam other; git switch -q main")
+    stage.change("echo main > a; git commit -qam main; ! git merge other")
+    assert git_of(stage)["summary"] == ["a merge is under way", "1 commit on main"]
+
+
+@pytest.mark.parametrize("value", ["--all", "1" * 40])
+def test_a_broken_ref_is_named_and_hides_no_commit(stage, value):
+    make_repository(stage)
+    stage.change(f"{COMMIT.format('one')}; echo {value} > .git/refs/heads/broken")
+    result = stage("status")
+    assert "Add one" in result.out and "refs/heads/broken names an object that is missing" in result.err
+
+
+def test_copies_that_hold_the_checkout_together_are_no_changes(stage):
+    make_repository(stage, "packed")
+    stage.change("echo more >> a; git add a")
+    stage.sh(COMMIT.format("user"))
+    git = git_of(stage)
+    assert (git["summary"], git["refs"], only_in_git(git)) == (["index changed"], [], {})
+    assert [path for path in stage.changes() if "objects" not in path] == [".git/index", "a"]
+
+
+def test_a_commit_is_read_after_the_workspace_has_pruned_its_parent(stage):
+    make_repository(stage)
+    stage.sh(COMMIT.format("dropped"))
+    stage.change(COMMIT.format("one"))
+    stage.sh(f"git reset -q --hard HEAD~; rm .git/ORIG_HEAD; {TIDY}; git gc -q --prune=now")
+    git = git_of(stage)
+    assert "error" not in git and ("refs/heads/main", "Add one") in subjects(git)
+
+
 def test_the_commits_of_a_submodule_and_of_a_new_repository_have_paths_in_the_workspace(stage):
     make_repository(stage)
     library = stage.repository({"l": "l\n"}, stage.scratch / "library")
