@@ -38,11 +38,8 @@ They then leave the stage.
   exactly, and so does whatever cannot be applied without it.
 - Where the workspace has changed too, text is merged three ways. What does not
   merge is a conflict. *stage status* shows conflicts ahead of time.
-- *.git* goes as a unit, less its guarded paths, with a full apply or when any
-  of it is named. If both sides have moved a branch, the workspace keeps its
-  HEAD, branch and index, and the stage's commits arrive as
-  *refs/stage/*_NAME_*/*_BRANCH_. Refs in a reftable cannot be merged: if both
-  sides have used git there, the apply stops and says how to fetch the commits.
+- *.git* goes as a unit, with a full apply or when any of it is named; see
+  *GIT*.
 
 *-p*, *--patch*
 	Choose hunk by hunk; see *CHOOSING HUNKS*.
@@ -56,6 +53,9 @@ They then leave the stage.
 	or *conflict*. *applied*, *conflicts*, *guarded* and *dropped* are lists of
 	changes, as in *stage status --json*; *merged* and *markers* are lists of
 	paths; *ignored* is a count. It also has *dry_run*, *exit_code* and *notes*.
+	*git* lists, by *directory*, the number of new *commits*, the *checkouts*
+	and *refs* that move, each with *before* and *after*, the refs that were
+	*set_aside*, and the *commands* that the messages suggest.
 
 *--at* _REF_
 	Apply the stage as it was at a checkpoint. What has changed since stays
@@ -86,7 +86,10 @@ They then leave the stage.
 
 *stage discard* drops the selected changes, guarded and ignored ones too, so
 that the view shows the workspace there again. Either name of a rename drops all
-of it. To discard the deletion of a file brings back its directories.
+of it. To discard the deletion of a file brings back its directories. To discard
+any of a repository's objects, refs, HEAD or index drops them all, with the
+worktrees that the stage has added or removed; the files that its commits
+changed stay staged.
 
 *-p*, *--patch*
 	Choose hunk by hunk.
@@ -134,6 +137,24 @@ A stage keeps its last 20 entries, each for at least 30 days. Older ones go at
 the next *apply*, *discard* or *gc*. All go with *stage rm*, which needs *--force*
 if they hold the only copy of something.
 
+# GIT
+
+These need your own *git*, which runs with no hooks and no staged configuration.
+An apply that takes nothing from a git directory runs none.
+
+- HEAD, its branch and the index go together, and bring the files that the
+  commits change. *apply* and *undo* say which checkouts and branches move.
+- If you have committed, switched or added to the index meanwhile, your checkout
+  keeps all three and gets only the files. A branch that cannot move, or that
+  another worktree is on, arrives as *refs/stage/*_NAME_*/*_BRANCH_. The message
+  gives a command that merges it.
+- A worktree, a submodule, a sparse checkout, a new repository and a merge or
+  rebase under way each arrive whole. If any part is guarded, all of it waits.
+- If a staged commit or the staged index changes a guarded path, the commits
+  wait, until you give *--include-guarded* or name that path exactly.
+- No object is deleted, by *undo* either, unless its whole repository is. If a
+  ref, a reflog or an index would lack an object, nothing is applied.
+
 # CRASHES
 
 After a kill or a failure at any point, the next *stage* command in that
@@ -148,7 +169,8 @@ workspace brings it to wholly before or wholly after, and says which.
 |  2
 :  wrong usage, or an invalid policy
 |  3
-:  a conflict, a later edit or a lock of git's stopped it; nothing was changed
+:  a conflict, a later edit, a lock of git's or a missing object stopped it;
+   nothing was changed
 |  4
 :  applied, but guarded changes are still staged
 |  5
@@ -161,7 +183,7 @@ workspace brings it to wholly before or wholly after, and says which.
 	reaches that point for time number _N_.
 
 *TMPDIR*
-	Where staged commits are laid out for a moment, to be counted or compared,
+	Where staged commits are laid out for a moment, for git to check them,
 	and where a hunk is edited.
 
 *VISUAL*, *EDITOR*

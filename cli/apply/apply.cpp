@@ -42,12 +42,8 @@ std::string lines_of(const stager::Changes& changes) {
 std::string extent_of(const ApplyReport& report, bool dry_run) {
   const auto [files, in_git] = report.count_applied();
   size_t commits = 0;
-  std::string moves;
-  for (const stager::GitOutcome& outcome : report.git) {
-    commits += outcome.commits;
-    for (const stager::CheckoutMove& move : outcome.checkouts)
-      moves += "; " + move.sentence(dry_run ? "would be" : "is now");
-  }
+  for (const stager::GitOutcome& outcome : report.git) commits += outcome.commits;
+  const std::string moves = moves_in_words(report.git, dry_run);
   if (commits > 0) return (files > 0 ? count_of(files, "file") + " and " : "") + count_of(commits, "commit") + moves;
   if (files == 0) return "the changes in .git" + moves;
   return count_of(files, "change") + (in_git > 0 ? " and those in .git" : "") + moves;

@@ -25,10 +25,9 @@ class Undo : public Verb {
       return 0;
     }
     if (report->edits.empty()) {
-      std::string moves;
-      for (const stager::CheckoutMove& move : report->checkouts) moves += "; " + move.sentence("is now");
       say(fmt::format("undid {}{}{}", report->what,
-                      report->action == stager::Action::restore ? "" : ", now staged again", moves),
+                      report->action == stager::Action::restore ? "" : ", now staged again",
+                      moves_in_words(report->git, false)),
           report->earlier > 0 ? "take back the one before: " + context.command("undo") : "");
       return 0;
     }

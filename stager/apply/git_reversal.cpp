@@ -58,8 +58,9 @@ GitReversal::GitReversal(const Plan& applied, Time finished, Snapshots& snapshot
     const Place place{move.place.volume, *directory};
     const Move* made = applied.move_at(place);
     if (repositories_.contains(place) || (made != nullptr && !made->in_place)) continue;
-    std::vector<CheckoutMove>& checkouts = repositories_[place];
+    auto& [checkouts, branches] = repositories_[place];
     const Refs refs(snapshot, *directory);
+    branches = refs.users_branches();
     for (const Checkout& checkout : checkouts_of(snapshot, *directory)) {
       if (checkout.in_workspace) checkouts.push_back({checkout, users_head(refs, checkout)});
     }
@@ -67,9 +68,9 @@ GitReversal::GitReversal(const Plan& applied, Time finished, Snapshots& snapshot
 }
 
 void GitReversal::check(std::vector<Draft>& drafts, std::vector<LaterEdit>& edits) const {
-  for (const auto& [repository, checkouts] : repositories_) {
+  for (const auto& [repository, before] : repositories_) {
     if (edits.empty()) check_packed_refs(repository, edits);
-    for (const CheckoutMove& checkout : checkouts) {
+    for (const CheckoutMove& checkout : before.checkouts) {
       if (edits.empty()) check_checkout(repository, checkout, edits);
     }
     if (edits.empty()) check_objects(repository, drafts, edits);
@@ -136,16 +137,23 @@ void GitReversal::check_objects(const Place& repository, std::vector<Draft>& dra
   }
 }
 
-std::vector<CheckoutMove> GitReversal::moved_checkouts() const {
-  std::vector<CheckoutMove> moved;
-  for (const auto& [repository, checkouts] : repositories_) {
+std::vector<GitOutcome> GitReversal::outcomes() const {
+  std::vector<GitOutcome> moved;
+  for (const auto& [repository, before] : repositories_) {
     const layer::Snapshot& snapshot = snapshots_[repository.volume];
     snapshot.workspace().forget_directories();
+    GitOutcome& outcome = moved.emplace_back(GitOutcome{shown_path(repository)});
     try {
       const Refs refs(snapshot, repository.path);
-      for (CheckoutMove move : checkouts) {
+      for (CheckoutMove move : before.checkouts) {
         move.after = users_head(refs, move.checkout);
-        if (move.after != move.before && move.after != CheckoutHead()) moved.push_back(std::move(move));
+        if (move.after != move.before && move.after != CheckoutHead()) outcome.checkouts.push_back(std::move(move));
+      }
+      std::map<std::string, std::pair<RefValue, RefValue>> branches;
+      for (const auto& [name, value] : before.branches) branches[name].first = value;
+      for (const auto& [name, value] : refs.users_branches()) branches[name].second = value;
+      for (const auto& [name, values] : branches) {
+        if (values.first != values.second) outcome.refs.push_back({name, values.first, values.second});
       }
     } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the undo is done, and the user's git is at work again
     }

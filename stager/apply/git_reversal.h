@@ -1,6 +1,6 @@
 #pragma once
 
-#include <set>
+#include <map>
 #include <vector>
 
 #include "stager/apply/reversal.h"
@@ -25,10 +25,15 @@ class GitReversal {
 
   // Adds an edit for each later use of git that the drafts would break, and a draft for objects that they need back.
   void check(std::vector<Draft>& drafts, std::vector<LaterEdit>& edits) const;
-  // Once the drafts are carried out: the checkouts that they have moved.
-  std::vector<CheckoutMove> moved_checkouts() const;
+  // Once the drafts are carried out: the checkouts and branches that they have moved.
+  std::vector<GitOutcome> outcomes() const;
 
  private:
+  struct Before {
+    std::vector<CheckoutMove> checkouts;  // `after` is not set
+    RefMap branches;
+  };
+
   void check_checkout(const Place& repository, const CheckoutMove& move, std::vector<LaterEdit>& edits) const;
   void check_packed_refs(const Place& repository, std::vector<LaterEdit>& edits) const;
   void check_objects(const Place& repository, std::vector<Draft>& drafts, std::vector<LaterEdit>& edits) const;
@@ -36,7 +41,7 @@ class GitReversal {
   const Plan& applied_;
   const Time finished_;
   Snapshots& snapshots_;
-  std::map<Place, std::vector<CheckoutMove>> repositories_;  // those that the apply changed; `after` is not set
+  std::map<Place, Before> repositories_;  // those that the apply changed
 };
 
 }  // namespace stage::stager

@@ -37,7 +37,7 @@ void undo_apply(const store::Stage& stage, const Plan& applied, bool keep_times,
       for (Draft& draft : drafts) draft.source.has_other_bytes = false;
     }
     Intent(stage, plan, &session.editor()).carry_out(std::move(drafts), options);
-    report.checkouts = git.moved_checkouts();
+    report.git = git.outcomes();
   });
 }
 

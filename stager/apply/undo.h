@@ -16,7 +16,7 @@ struct UndoReport {
   uint32_t before = 0;           // the mark of the stage as it was
   std::vector<LaterEdit> edits;  // if there are any, nothing was changed
   size_t earlier = 0;            // how many more entries there are
-  std::vector<CheckoutMove> checkouts;
+  std::vector<GitOutcome> git;
 };
 
 // Takes back the stage's last apply, discard or restore. Nothing if there is none. With `keep_times`, the files

@@ -8,6 +8,7 @@
 
 #include "base/text.h"
 #include "stager/git/command.h"
+#include "stager/git/config.h"
 #include "stager/git/layout.h"
 #include "stager/git/work_trees.h"
 
@@ -22,13 +23,11 @@ std::string absolute_from(const std::string& directory, const std::string& path)
 
 // core.worktree, which is how a submodule's git directory names its work tree.
 std::optional<std::string> work_tree_setting(std::string_view config) {
-  constexpr std::string_view kSetting = "\tworktree = ";
-  for (std::string_view line : split_output(config)) {
-    if (!line.starts_with(kSetting)) continue;
-    line.remove_prefix(kSetting.size());
-    return std::string(line.size() > 1 && line.starts_with('"') ? line.substr(1, line.size() - 2) : line);
+  std::optional<std::string> setting;
+  for (const ConfigEntry& entry : parse_config(config)) {
+    if (entry.key == "core.worktree") setting = entry.value;
   }
-  return std::nullopt;
+  return setting;
 }
 
 class Locator {
@@ -141,7 +140,8 @@ std::vector<Checkout> checkouts_of(const layer::Snapshot& snapshot, const std::s
 
 std::string CheckoutHead::shown() const {
   const std::string at = commit ? " at " + printable(commit->substr(0, kShortId)) : "";
-  return branch.empty() ? "detached" + at : fmt::format("on branch {}{}", printable(short_ref_name(branch)), at);
+  return branch.empty() ? "on a detached HEAD" + at
+                        : fmt::format("on branch {}{}", printable(short_ref_name(branch)), at);
 }
 
 CheckoutHead users_head(const Refs& refs, const Checkout& checkout) {

@@ -32,7 +32,7 @@ struct CheckoutHead {
   RefValue commit;     // nothing on a branch without commits
   bool operator==(const CheckoutHead&) const = default;
 
-  // "on branch main at 1a2b3c4", "detached at 1a2b3c4". Safe for a terminal.
+  // "on branch main at 1a2b3c4", "on a detached HEAD at 1a2b3c4". Safe for a terminal.
   std::string shown() const;
 };
 

@@ -12,6 +12,8 @@ namespace stage::stager {
 namespace {
 
 constexpr size_t kMostPathsInCommand = 12;
+constexpr size_t kMostBranchesNamed = 5;
+constexpr size_t kShortId = 7;
 
 using Paths = std::vector<std::string>;
 
@@ -97,6 +99,10 @@ void note_clash(const RefMerge& merge, const RefMerge::Fate& fate, Refs& refs, c
   const std::string base = branch_in(refs.compare(join(checkout.name, "HEAD")).base);
   GitNote note{fmt::format("git was used in the workspace too, so {} stays {} with its own index", checkout.shown(),
                            fate.before.shown())};
+  if (fate.staged.branch != fate.before.branch) {
+    note.text = fmt::format("warning: this work was made {}, and its files go to the work tree; but {}",
+                            fate.staged.shown(), note.text);
+  }
   if (fate.user_switched && !base.empty() && refs.users(base)) {
     note = other_branch_note(checkout, base, fate.before);
   } else if (!ref.empty() && fate.before.commit && names_object(fate.staged.commit.value_or("")) &&
@@ -128,14 +134,45 @@ void note_kept_refs(const RefMerge& merge, const std::set<std::string>& told, st
   }
 }
 
-}  // namespace
+std::string short_value(const RefValue& value) {
+  return printable(names_object(*value) ? value->substr(0, kShortId) : *value);
+}
 
-std::string CheckoutMove::sentence(std::string_view verb) const {
+std::string in_words(const CheckoutMove& move, std::string_view is_now) {
+  const auto& [checkout, before, after] = move;
   const bool same_branch = !after.branch.empty() && before.branch == after.branch;
   const std::string was = !same_branch    ? " (was " + before.shown() + ")"
-                          : before.commit ? " (was at " + printable(before.commit->substr(0, 7)) + ")"
+                          : before.commit ? " (was at " + short_value(before.commit) + ")"
                                           : "";
-  return fmt::format("{} {} {}{}", checkout.shown(), verb, after.shown(), was);
+  return fmt::format("; {} {} {}{}", checkout.shown(), is_now, after.shown(), was);
+}
+
+std::string in_words(const RefMove& move, const std::string& directory, std::string_view is_now) {
+  return fmt::format("; {}branch {}{} {} {}{}", move.before ? "" : "new ", printable(short_ref_name(move.name)),
+                     directory == ".git" ? "" : " of " + printable(directory), is_now,
+                     move.after ? "at " + short_value(move.after) : "deleted",
+                     move.before ? " (was at " + short_value(move.before) + ")" : "");
+}
+
+}  // namespace
+
+std::string moves_in_words(const std::vector<GitOutcome>& outcomes, bool dry_run) {
+  const std::string_view is_now = dry_run ? "would be" : "is now";
+  std::string words;
+  size_t branches = 0;
+  for (const GitOutcome& outcome : outcomes) {
+    std::set<std::string> told;
+    for (const CheckoutMove& move : outcome.checkouts) {
+      words += in_words(move, is_now);
+      told.insert(move.after.branch);
+    }
+    for (const RefMove& move : outcome.refs) {
+      if (!move.name.starts_with("refs/heads/") || told.contains(move.name)) continue;
+      if (++branches <= kMostBranchesNamed) words += in_words(move, outcome.directory, is_now);
+    }
+  }
+  if (branches <= kMostBranchesNamed) return words;
+  return words + "; and so for " + count_of(branches - kMostBranchesNamed, "more branch", "more branches");
 }
 
 GitNote other_branch_note(const Checkout& checkout, const std::string& made_on, const CheckoutHead& now) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <set>
 #include <string>
@@ -14,9 +15,6 @@ struct CheckoutMove {
   Checkout checkout;
   CheckoutHead before;
   CheckoutHead after;
-
-  // "your checkout is now on branch fix at 1a2b3c4 (was on branch main at 5d6e7f8)", with `verb` for "is now".
-  std::string sentence(std::string_view verb) const;
 };
 
 struct RefMove {
@@ -43,6 +41,10 @@ struct GitOutcome {
   std::vector<RefMerge::Aside> asides;
   std::vector<GitNote> notes;
 };
+
+// What moves, to follow a sentence about the verb: "; your checkout is now on branch fix at 1a2b3c4 (...); branch old
+// is now deleted". It names each checkout and, up to a few, each other branch. Empty if there is none.
+std::string moves_in_words(const std::vector<GitOutcome>& outcomes, bool dry_run);
 
 // The paths, relative to a checkout's top, at which the stage has changed its index.
 using IndexedPaths = std::function<std::set<std::string>(const Checkout& checkout)>;

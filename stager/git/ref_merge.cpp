@@ -97,7 +97,7 @@ bool RefMerge::both_logged_moves(const Fate& fate) const {
 
 bool RefMerge::stage_changed(const Fate& fate) const {
   return ref(head_of(*fate.checkout)).stage_moved() || ref(fate.staged.branch).stage_moved() ||
-         compare_index(refs_.file(join(fate.checkout->name, "index"))).in_stage;
+         refs_.index_change(fate.checkout->name).in_stage;
 }
 
 bool RefMerge::must_stay(const Fate& fate) const {
@@ -106,7 +106,7 @@ bool RefMerge::must_stay(const Fate& fate) const {
   if (head.user_moved() || ref(fate.before.branch).user_moved() || ref(fate.staged.branch).user_moved()) return true;
   if (head.stage_moved() && in_use_.contains(fate.staged.branch)) return true;
   // What the user has added to the index can stay there, unless the commit under it changes.
-  const IndexChange index = compare_index(refs_.file(join(fate.checkout->name, "index")));
+  const IndexChange index = refs_.index_change(fate.checkout->name);
   return index.in_workspace && (index.in_stage || fate.staged.commit != fate.before.commit);
 }
 

@@ -157,6 +157,18 @@ std::vector<std::string> Refs::users_in_the_way(const std::string& name) const {
   return names;
 }
 
+RefMap Refs::users_branches() const {
+  RefMap branches;
+  for (const std::string& name : users_in_the_way("refs/heads")) branches.emplace(name, *users(name));
+  return branches;
+}
+
+IndexChange Refs::index_change(const std::string& checkout) const {
+  const auto [known, is_new] = index_changes_.try_emplace(checkout);
+  if (is_new) known->second = compare_index(file(join(checkout, "index")));
+  return known->second;
+}
+
 bool Refs::contains(const RefValue& descendant, const RefValue& ancestor) {
   if (!names_object(descendant.value_or("")) || !names_object(ancestor.value_or(""))) return false;
   return descendant == ancestor || is_ancestor(repository(), *ancestor, *descendant);

@@ -41,8 +41,13 @@ class Refs {
   RefValue users(const std::string& name) const;
   // The workspace's refs that leave no room for `name`, as refs/heads/a and refs/heads/a/b do for each other.
   std::vector<std::string> users_in_the_way(const std::string& name) const;
+  // All of the workspace's branches.
+  RefMap users_branches() const;
   // True if `descendant` is the commit `ancestor`, or builds on it.
   bool contains(const RefValue& descendant, const RefValue& ancestor);
+
+  // As compare_index(), which it runs once for each checkout.
+  IndexChange index_change(const std::string& checkout) const;
 
   GitFile file(std::string_view name) const { return {snapshot_, join(directory_, name)}; }
   Repository& repository() { return repository_; }
@@ -56,6 +61,7 @@ class Refs {
   std::string directory_;
   bool uses_reftable_;
   mutable std::map<std::string, RefStacks> stacks_;  // read on first use
+  mutable std::map<std::string, IndexChange> index_changes_;
   PackedRefs base_;
   PackedRefs stage_;
   PackedRefs user_;

@@ -280,3 +280,12 @@ def test_an_apply_of_files_alone_runs_no_git(stage):
     stage.change(f"{COMMIT.format('agent')}; echo other > other")
     stage("apply", "other", env={"PATH": "/nonexistent"})
     stage("undo", env={"PATH": "/nonexistent"})
+
+
+def test_an_object_that_the_users_git_has_pruned_comes_back_with_the_commit_that_needs_it(stage):
+    stage.sh("echo agent | git hash-object -w --stdin")
+    stage.change(COMMIT.format("agent"))
+    stage.git("prune", "--expire=now")
+    stage("apply")
+    assert stage.git("show", "main:agent") == "agent"
+    assert_sound(stage)

@@ -148,3 +148,26 @@ def test_lfs_objects_arrive_and_are_never_deleted(stage):
     stage("apply")
     assert (subjects(stage, "main")[0], stage.git("status", "-s")) == ("new", "")
     stage.git("lfs", "fsck")
+
+
+@both_ref_formats
+def test_apply_and_undo_name_each_branch_that_they_move(stage, form):
+    make_repository(stage, form)
+    stage.sh("git branch old; git branch side")
+    stage.change("git branch -qD old; git branch new; git branch -f side $(git commit-tree -m x -p HEAD HEAD^{tree})")
+    said = stage("apply").err
+    assert all(part in said for part in ("new branch new is now at", "branch old is now deleted", "side is now at"))
+    said = stage("undo").err
+    assert all(part in said for part in ("branch new is now deleted", "branch old is now at", "side is now at"))
+
+
+@both_ref_formats
+def test_work_on_a_new_branch_can_be_merged_if_the_user_has_committed_meanwhile(stage, form):
+    make_repository(stage, form)
+    stage.change(f"git switch -qc topic; {commit('agent')}")
+    stage.sh(commit("user"))
+    result = stage("apply")
+    assert "made on branch topic" in result.err and "your checkout stays on branch main" in result.err
+    run_advice(stage, result, "merge them")
+    assert {"agent", "user"} < set(subjects(stage, "main"))
+    assert stage.git("status", "-sb") == "## main"

@@ -218,3 +218,27 @@ def test_a_discard_of_part_of_git_takes_the_unit_and_its_worktrees(stage):
     stage("discard", ".git/objects")
     assert stage.changes() == {"agent": "added", ".git/config": "modified"}
     assert stage.change("git fsck --no-dangling; git status -s; git log --format=%s").out == "?? agent\nfirst\n"
+
+
+@pytest.mark.parametrize("inside", [False, True], ids=["from-outside", "as-the-workspace"])
+def test_a_commit_in_a_submodule_arrives_with_its_files(stage, inside):
+    make_repository(stage, "files")
+    library = stage.repository({"l": "l\n"}, stage.scratch / "library")
+    stage.sh(f"{ADD_SUBMODULE} {library} lib; git commit -qm add")
+    module = stage.workspace / "lib"
+    place = ["-C", module] if inside else []
+    script = commit("agent") if inside else f"(cd lib; {commit('agent')}); git commit -qam outer"
+    stage(*place, "run", "-q", "--inherit-env", "--", "bash", "-ec", script)
+    said = stage(*place, "apply", ".git/index").err
+    assert ("your checkout" if inside else "the checkout in lib") + " is now on branch main" in said
+    assert (subjects(stage, "HEAD", cwd=module), stage.git("status", "-s", cwd=module)) == (["agent", "first"], "")
+    assert stage.git("status", "-s") == (" M lib" if inside else "")
+    assert_sound(stage, cwd=module)
+
+
+def test_a_rebase_with_a_command_to_run_waits_with_its_files(stage):
+    make_repository(stage, "files")
+    stage.change(f"{commit('agent')}; ! git rebase -x false -x 'touch ran' HEAD~")
+    assert_waits_whole(stage)
+    stage("apply", "--include-guarded")
+    assert "rebase in progress" in stage.git("status")

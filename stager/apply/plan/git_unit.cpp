@@ -102,8 +102,8 @@ class Unit {
         const bool is_new = member->record != nullptr && !member->present;
         if (is_new && !is_object_cache(name) && !name.ends_with("tables.list")) take_staged(*member, targets_);
         if (member->record == nullptr || !member->conflict.empty()) users.push_back(member);
-      } else if (is_git_index(targets_.volume(), member->path)) {
-        const IndexChange change = compare_index(refs_.file(name));
+      } else if (split_checkout(name).second == "index") {
+        const IndexChange change = refs_.index_change(split_checkout(name).first);
         if (change.in_stage && !change.in_workspace) take_staged(*member, targets_);
       } else {
         stager::resolve(*member, targets_, OnConflict::stop);
