@@ -3,7 +3,8 @@
 #include <map>
 #include <vector>
 
-#include "stager/apply/reversal.h"
+#include "stager/apply/commit/prepare.h"
+#include "stager/apply/later_edit.h"
 #include "stager/git/outcome.h"
 #include "stager/history/snapshots.h"
 

@@ -4,14 +4,9 @@
 #include <vector>
 
 #include "stager/apply/commit/prepare.h"
+#include "stager/apply/later_edit.h"
 
 namespace stage::stager {
-
-// An edit that an undo would lose.
-struct LaterEdit {
-  std::string path;  // as users see it
-  std::string what;  // the rest of a sentence that starts with the path
-};
 
 // The moves that take an apply back, from its entry in the undo history.
 std::vector<Draft> reverse_moves(const Plan& applied, const std::string& entry, const Roots& roots,
