@@ -1,5 +1,6 @@
 """A program that watches the view hears of the changes that did not come through it."""
 
+import contextlib
 import ctypes
 import os
 import signal
@@ -245,3 +246,57 @@ def test_a_server_that_is_announcing_can_be_paused_and_ended(stage, watcher, end
     finally:
         user.kill()
         user.wait()
+
+
+def test_a_watcher_made_with_node_hears_a_discard(stage):
+    need_program("node")
+    stage.write(FILES)
+    view = stage.mount()
+    stage.sh("echo two > page; echo new > new", cwd=view)
+    script = "require('fs').watch(process.argv[1], (kind, name) => console.log(kind, name)); console.log('ready')"
+    node = stage.spawn("-e", script, view, program="node")
+    try:
+        assert node.stdout.readline() == b"ready\n"
+        stage("discard")
+        wanted = {b"change page\n", b"rename new\n"}
+        while wanted:
+            wanted.discard(line := node.stdout.readline())
+            assert line
+    finally:
+        node.kill()
+        node.wait()
+
+
+RESHAPE = """
+import contextlib, os, random, shutil, time
+dice = random.Random(1)
+path = lambda: "/".join(["tree", *dice.choices("abc", k=dice.randint(1, 3))])
+for _ in range(1500):
+    with contextlib.suppress(OSError):
+        dice.choice([
+            lambda: os.makedirs(path()),
+            lambda: open(path(), "a").write("x"),
+            lambda: os.rename(path(), path()),
+            lambda: os.link(path(), path(), follow_symlinks=False),
+            lambda: os.unlink(path()),
+            lambda: shutil.rmtree(path()),
+        ])()
+    time.sleep(0.001)
+"""
+
+
+def test_announcements_leave_the_view_right_and_usable_while_both_sides_work(stage):
+    stage.write({"tree/": ""})
+    view = stage.mount()
+    user = stage.spawn("-c", RESHAPE, program=sys.executable)
+    while user.poll() is None:
+        stage.sh("find tree > /dev/null 2>&1 || true; mkdir -p own/deep; cd own; echo x > deep/x; pwd -P", cwd=view)
+        stage("discard")
+    assert user.returncode == 0
+
+    def has_followed():
+        with contextlib.suppress(OSError):
+            return snapshot(view) == snapshot(stage.workspace)
+
+    wait_for(has_followed, "the view to follow", PATIENCE)
+    stage.sh("find . -type d -exec touch {}/mark ';'", cwd=view)
