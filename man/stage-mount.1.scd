@@ -14,7 +14,9 @@ stage-mount - mount and unmount a stage's view
 
 The view is the workspace with the stage on top. It behaves like a directory on
 ext4, and every change goes to the stage. An edit in the workspace shows in the
-view within a second, at every path that the stage has not changed.
+view within a second, at every path that the stage has not changed, or has changed
+and changed back. A directory that both sides made shows the entries of both. If
+you replace the workspace, as with a fresh clone, the view shows the new one.
 
 A mounted view confines nobody: a program can still reach the workspace by its
 own path. *stage run* prevents that; see *stage-run*(1).

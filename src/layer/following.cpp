@@ -86,13 +86,15 @@ void Layer::recheck_origin_soon(const Lock& lock, std::string_view path) {
   recheck_soon(lock, *directory, name_of(path));
 }
 
-// `ls .` looks nothing up, so where no watch reports, nothing else would tell that the user has made the directory too.
-void Layer::recheck_unwatched(Lock& lock, Node& directory) {
-  Node* top = &directory;
+// For a directory that the stage made where no watch would report that the user has made it too. A program that works
+// inside it never looks its name up. False for any other directory.
+bool Layer::recheck_if_unwatched(const Lock& lock, const Node& directory) {
+  const Node* top = &directory;
+  if (top->directory->source) return false;
   while (top->named && top->parent != nullptr && !top->parent->directory->source) top = top->parent;
-  if (top->borrows() || !top->named || top->parent == nullptr || top->parent->directory->is_tracked()) return;
+  if (!top->named || top->parent == nullptr || top->parent->directory->is_tracked()) return false;
   recheck_soon(lock, *top);
-  recheck_queued(lock);
+  return true;
 }
 
 void Layer::recheck_queued(Lock& lock) {
@@ -120,8 +122,13 @@ bool Layer::follow_workspace(Lock& lock, Node& directory, Name name) {
   if (record == nullptr || !could_follow(lock, directory, name, *record)) return false;
   const std::string path = join(view_path(directory), name);
   if (state_.find(path) != record || !may_follow_workspace(state_, path, *record)) return false;
-  // It is checked again when the change ends.
-  if (is_being_written(nodes_.find(record->id))) return false;
+  const auto must_wait = [&, id = record->id] {
+    const Node* node = nodes_.find(id);
+    if (!is_being_written(node)) return false;
+    recheck_soon(lock, *node);  // Or, if it is open for writing, when it is closed.
+    return true;
+  };
+  if (must_wait()) return false;
 
   const Record before = *record;
   const auto source = directory.directory->source;
@@ -134,8 +141,8 @@ bool Layer::follow_workspace(Lock& lock, Node& directory, Name name) {
   do {
     unlocked(lock, [&] { lower.read(); });
     record = state_.find(path);
-    if (is_being_written(nodes_.find(before.id))) return false;
-    // Files are made in a busy directory all the time, and change its record but not what is to be done.
+    if (must_wait()) return false;
+    // Each file that is made in a directory changes its record, but nothing that was read ahead.
     const bool is_same = record != nullptr && record == state_.child(directory.id, name) && edits == outside_edits_ &&
                          (record->is_directory() ? record->id == before.id : *record == before);
     if (!is_same || generation != directory.generation) recheck_soon(lock, directory, name);
@@ -145,6 +152,7 @@ bool Layer::follow_workspace(Lock& lock, Node& directory, Name name) {
   return !steps.empty() && commit_following(lock, directory, name, steps);
 }
 
+// Commits the steps for one entry, and brings just the nodes that they concern in line. False if one is being written.
 bool Layer::commit_following(Lock& lock, Node& directory, Name name, Transaction& steps) {
   struct Changed {
     Pin node;  // may be null
@@ -173,37 +181,42 @@ bool Layer::commit_following(Lock& lock, Node& directory, Name name, Transaction
   commit(lock, steps);
 
   for (const auto& [parent, child] : dropped_names) withdraw_name(lock, *parent, Name(child));
-  std::optional<Pin> merged;
-  for (auto& [node, before] : changed) {
-    const Record* record = before ? state_.record(before->id) : nullptr;
-    const bool has_lost_blob = before && !before->borrows() && (record == nullptr || record->blob != before->blob);
-    if (before && before->is_directory() && before->borrows() &&
-        (record == nullptr || record->origin != before->origin))
-      recheck_origin_soon(lock, before->origin->path);
-    if (node && has_lost_blob && node->file && !node->is_orphan()) {
-      // Whoever is reading the file keeps it, as if the user had put another in its place.
-      orphan(lock, *node, *before);
-      while (node->named) withdraw_name(lock, *node->parent, Name(std::string(node->name)));
-    }
-    if (node && node->is_orphan()) {
-      node->superseded = true;
-      continue;  // It frees its blob when it goes.
-    }
-    if (has_lost_blob) discard_blob(lock, *before);
-    if (!node) continue;
-    if (node->record != nullptr && node->record->origin)
-      node->version.identity = node->record->origin->version.identity;
-    if (node->file) keep_descriptor(lock, *node, nullptr, false);
-    invalidate(lock, *node, true);
-    if (!node->directory || !update_source(lock, *node)) continue;
-    invalidate_tree(lock, *node);
-    if (node->id == id) merged.emplace(*this, node.get());
+  Node* merged = nullptr;
+  for (const auto& [node, before] : changed) {
+    if (adjust_node(lock, node.get(), before) && node->id == id) merged = node.get();
   }
   directory.directory->extra_subdirectories.reset();
   invalidate(lock, directory, true);
   // What went may have been all that kept a directory that the workspace has lost.
   if (!dropped_names.empty()) recheck_soon(lock, directory);
-  if (merged) notice_workspace_names(lock, **merged);
+  if (merged != nullptr) notice_workspace_names(lock, *merged);
+  return true;
+}
+
+// For a record that such steps have put or dropped, and its node if it has one. True if that is a directory which now
+// shows another workspace directory.
+bool Layer::adjust_node(const Lock& lock, Node* node, const std::optional<Record>& before) {
+  const Record* record = before ? state_.record(before->id) : nullptr;
+  const bool has_lost_blob = before && !before->borrows() && (record == nullptr || record->blob != before->blob);
+  const bool has_lost_origin = before && before->borrows() && (record == nullptr || record->origin != before->origin);
+  if (has_lost_origin && before->is_directory()) recheck_origin_soon(lock, before->origin->path);
+  if (node != nullptr && has_lost_blob && node->file && !node->is_orphan()) {
+    // Whoever is reading the file keeps it, as if the user had put another in its place.
+    orphan(lock, *node, *before);
+    while (node->named) withdraw_name(lock, *node->parent, Name(std::string(node->name)));
+  }
+  if (node != nullptr && node->is_orphan()) {
+    node->superseded = true;
+    return false;  // It frees its blob when it goes.
+  }
+  if (has_lost_blob) discard_blob(lock, *before);
+  if (node == nullptr) return false;
+
+  if (node->record != nullptr) node->version.identity = version_of(*node->record).identity;
+  keep_descriptor(lock, *node, nullptr, false);
+  invalidate(lock, *node, true);
+  if (!node->directory || !update_source(lock, *node)) return false;
+  invalidate_tree(lock, *node);
   return true;
 }
 

@@ -164,10 +164,11 @@ class Layer {
   void recheck_soon(const Lock& lock, Node& directory, Name name);
   void recheck_soon(const Lock& lock, const Node& node);
   void recheck_origin_soon(const Lock& lock, std::string_view path);
-  void recheck_unwatched(Lock& lock, Node& directory);
+  bool recheck_if_unwatched(const Lock& lock, const Node& directory);
   void recheck_queued(Lock& lock);
   bool follow_workspace(Lock& lock, Node& directory, Name name);
   bool commit_following(Lock& lock, Node& directory, Name name, Transaction& steps);
+  bool adjust_node(const Lock& lock, Node* node, const std::optional<Record>& before);
   void withdraw_name(const Lock& lock, Node& directory, Name name);
 
   // hard_links.cpp

@@ -11,7 +11,7 @@ uint64_t cookie_of(Name name) {
 bool Layer::open_directory(Node& directory) {
   if (!directory.directory) throw Errno(ENOTDIR);
   Lock lock = enter();
-  recheck_unwatched(lock, directory);
+  if (recheck_if_unwatched(lock, directory)) recheck_queued(lock);
   watch(lock, directory);
   ++directory.directory->openers;
   const bool cached = directory.cached;

@@ -34,7 +34,8 @@ Found Layer::lookup(Node& directory, Name name) {
   Lock lock = enter();
   const Pin node = resolve(lock, directory, name);
   if (node) return found(lock, *node);
-  return {.name_lasting = directory.directory->is_tracked() && nodes_.note_absent(directory, name)};
+  const bool is_tracked = directory.directory->is_tracked() && !recheck_if_unwatched(lock, directory);
+  return {.name_lasting = is_tracked && nodes_.note_absent(directory, name)};
 }
 
 void Layer::hold(Node& node) {

@@ -179,10 +179,12 @@ def test_the_view_follows_where_there_is_no_watch(stage):
         echo 0 > /proc/sys/user/max_inotify_instances
         workspace=$PWD view=$("$0" mount)
         trap 'cd "$workspace"; "$0" unmount' EXIT
-        cd "$view"; echo try > a; echo a > a; mkdir -p d/e made; cat a; ls made; cd d/e; ls
+        cd "$view"; echo try > a; echo a > a; mkdir -p d/e made third; cat a; ls made; cd d/e; ls
         (cd "$workspace"; echo user > a; mkdir -p d/e made; touch d/e/mine made/mine)
         await '[ "$(ls)" = mine ]'
-        await '[ "$(cat "$view/a")" = user ] && [ -e "$view/made/mine" ]'"""
+        await '[ "$(cat "$view/a")" = user ] && [ -e "$view/made/mine" ]'
+        cd "$view/third"; [ ! -e mine ]; mkdir "$workspace/third"; touch "$workspace/third/mine"
+        await '[ -e mine ]'"""
     stage.execute(*namespace, "bash", "-c", script, BINARY)
 
 
