@@ -63,7 +63,7 @@ class Status : public Verb {
     for (const auto& warning :
          {workspace().changes.empty()
               ? std::nullopt
-              : stager::moved_head_warning(workspace().snapshot,
+              : stager::moved_head_warning(workspace().snapshot, workspace().changes,
                                            stager::time_of_last_apply(workspace().snapshot.stage())),
           stager::denied_files_warning(stage, mounted_rules_)}) {
       if (warning) warnings_.push_back(*warning);

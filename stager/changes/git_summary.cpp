@@ -10,6 +10,26 @@
 #include "stager/git/index.h"
 
 namespace stage::stager {
+namespace {
+
+// What was only touched or refreshed has an older time than the work, and does not count.
+std::optional<Time> time_of_oldest(const Changes& changes, const layer::Snapshot& snapshot) {
+  std::optional<Time> oldest;
+  for (const Change& change : changes) {
+    const layer::Record* parent = snapshot.state().find(parent_of(change.path));
+    // A deletion has left its time on the directory, and so has the move of a whole directory.
+    const bool moved_along = change.kind == Kind::renamed && change.record->borrows() && parent != nullptr &&
+                             parent->origin && parent->origin->path != parent_of(change.path);
+    const layer::Record* record = change.record == nullptr || moved_along ? parent : change.record;
+    if (record == nullptr) continue;
+    const Time changed = record->attributes.ctime;
+    if (record->origin && record->origin->version.attributes.ctime == changed) continue;
+    oldest = std::min(oldest.value_or(changed), changed);
+  }
+  return oldest || changes.empty() ? oldest : oldest_change(snapshot, "");
+}
+
+}  // namespace
 
 Changes find_real_changes(const layer::Snapshot& snapshot) {
   Changes changes = find_changes(snapshot);
@@ -20,9 +40,10 @@ Changes find_real_changes(const layer::Snapshot& snapshot) {
   return changes;
 }
 
-std::optional<std::string> moved_head_warning(const layer::Snapshot& snapshot, std::optional<Time> last_apply) {
+std::optional<std::string> moved_head_warning(const layer::Snapshot& snapshot, const Changes& changes,
+                                              std::optional<Time> last_apply) {
   constexpr size_t kShortId = 7;
-  const auto oldest = oldest_change(snapshot, "");
+  const auto oldest = time_of_oldest(changes, snapshot);
   if (!oldest) return std::nullopt;
   try {
     // An apply moves HEAD too, but never behind the stage's back.

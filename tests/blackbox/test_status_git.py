@@ -295,3 +295,14 @@ def test_the_stages_own_apply_does_not_count_as_a_moved_head(stage, kind):
     assert stage("status").err == ""
     stage.sh(TIDY)
     assert stage("status").err == ""
+
+
+@pytest.mark.parametrize("work", ["echo more >> a", "rm d/b", "mv d e"])
+def test_what_the_stage_only_touched_does_not_date_its_work(stage, work):
+    make_repository(stage)
+    stage.change("touch a d/b; git status; echo > t; rm t")
+    stage.sh(COMMIT.format("before"))
+    stage.change(work)
+    assert stage("status").err == ""
+    stage.sh(COMMIT.format("after"))
+    assert "HEAD has moved" in stage("status").err
