@@ -18,11 +18,11 @@
 namespace stage::stager {
 namespace {
 
-// A file that only gets a free name keeps its time, as after a `mv`.
+// A further name for a file that stays where it is has no time of its own to be given.
 bool brings_other_bytes(const Target& target) {
-  if (target.record == nullptr || !target.record->borrows()) return true;
-  return target.present && (target.moved_from != nullptr || target.base == nullptr ||
-                            target.base->version.identity != target.record->origin->version.identity);
+  if (target.record == nullptr || !target.record->borrows() || target.moved_from != nullptr) return true;
+  return target.present &&
+         (target.base == nullptr || target.base->version.identity != target.record->origin->version.identity);
 }
 
 // One attempt.

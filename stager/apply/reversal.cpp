@@ -110,8 +110,9 @@ class Reversal {
     if (live) draft.move.before = Image{.version = *live, .digest = move.after->digest};
     if (live && move.git_index) draft.move.before->digest = digest_of_live_index(move);
     if (move.takes_file()) find_source(index, draft);
-    // A file that only gets its name back keeps its time, as after a `mv`.
-    draft.source.has_other_bytes = live || move.twin.empty();
+    // A further name for a file that stays where it is has no time of its own to be given.
+    draft.source.has_other_bytes =
+        live || move.twin.empty() || applied_.move_at({move.place.volume, move.twin}) != nullptr;
   }
 
   void check_emptied(const Move& move) {

@@ -119,8 +119,7 @@ bool gets_other_bytes(const ViewEdit& edit, const std::string& path) {
   const auto after = wanted_file(edit, path);
   if (!after) return false;
   const auto before = seen_file(edit, path);
-  // What comes back under a free name is as after a `mv`, unless the stage wrote it.
-  if (!before) return has_own_bytes(*after);
+  if (!before) return true;
   if (has_own_bytes(*before) && has_own_bytes(*after) && before->record->blob == after->record->blob) return false;
   if (!has_own_bytes(*before) && !has_own_bytes(*after) && before->version.identity == after->version.identity) {
     return false;
@@ -146,8 +145,11 @@ void renew_times(ViewEdit& edit, store::Volume volume, const std::vector<std::st
 void renew_all_times(ViewEdit& edit, store::Volume volume) {
   if (volume != store::Volume::workspace) return;
   std::vector<std::string> paths;
+  // A file that only comes back has been missed by no build, unless that build is staged.
+  const bool may_hold_build = holds_own_files(edit.view());
   const auto consider = [&](const std::string& path) {
-    if (!is_in_git(path) && gets_other_bytes(edit, path)) paths.push_back(path);
+    if (is_in_git(path) || (!may_hold_build && edit.seen().find(path) == nullptr)) return;
+    if (gets_other_bytes(edit, path)) paths.push_back(path);
   };
   for (const auto& [path, slot] : edit.view().paths()) {
     const Record* wanted = edit.view().record(slot.record);
@@ -156,6 +158,12 @@ void renew_all_times(ViewEdit& edit, store::Volume volume) {
   for_each_entry(edit.seen(), [&](const std::string& path, const Record& record) {
     if (record.is_file() && !edit.view().paths().contains(path)) consider(path);
   });
+  for (const auto& [directory, claims] : edit.seen().all_claims()) {
+    for (const auto& [name, base] : claims) {
+      const std::string path = join(directory, name);
+      if (!edit.view().paths().contains(path) && edit.seen().find(path) == nullptr) consider(path);
+    }
+  }
   renew_times(edit, volume, paths);
 }
 

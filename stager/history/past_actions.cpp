@@ -78,6 +78,20 @@ bool still_holds(const Move& move, const layer::Workspace& workspace) {
          layer::looks_unedited(move.after->attributes(), live->attributes);
 }
 
+Kinship kinship_of(const store::Stage& stage, uint32_t checkpoint, const Plan& plan, Purpose purpose,
+                   const layer::Workspace& workspace) {
+  const auto [first, second] = std::minmax(plan.source, checkpoint);
+  const bool is_older = checkpoint < plan.source;
+  Kinship kinship{.has_let_go = let_go_between(stage, first, second)};
+  // An older checkpoint takes back later work only if the user has restored it, and only at the paths that it holds.
+  kinship.takes_bases = (!is_older || purpose == Purpose::restore) && !Departures(stage, first, second).is_all;
+  if (is_older) kinship.has_let_go = [](const Place&) { return true; };
+  if (purpose == Purpose::restore) {
+    kinship.may_leave = [&workspace](const Move& move) { return still_holds(move, workspace); };
+  }
+  return kinship;
+}
+
 }  // namespace
 
 void remember_action(const store::Stage& stage, const Plan& plan, const std::string& directory) {
@@ -123,11 +137,8 @@ layer::Snapshot::Amendment as_of_now(const store::Stage& stage, uint32_t checkpo
     state.apply(expand_links(state, lower));  // A checkpoint of an earlier release has not named them.
     layer::WantedView view(state);
     for (const Plan& plan : applies) {
-      Kinship kinship{.takes_bases = plan.source <= checkpoint && !Departures(stage, plan.source, checkpoint).is_all,
-                      .has_let_go = let_go_between(stage, plan.source, checkpoint)};
-      if (purpose == Purpose::restore)
-        kinship.may_leave = [&](const Move& move) { return still_holds(move, workspace); };
-      settle_apply(view, plan, snapshot.volume(), kinship, workspace, snapshot.data());
+      settle_apply(view, plan, snapshot.volume(), kinship_of(stage, checkpoint, plan, purpose, workspace), workspace,
+                   snapshot.data());
     }
     state.apply(rebase(state, view, lower));
   };

@@ -12,7 +12,7 @@ namespace stage::stager {
 
 // How a state is related to the one that was applied.
 struct Kinship {
-  // False for one that came before it, or from another checkpoint. Then only what they have in common is touched.
+  // If not, only what the two have in common is touched, and the rest goes on merging from its own bases.
   bool takes_bases = true;
   // True where a verb, and not the agent, has since taken the path out of the stage. It then follows the workspace.
   std::function<bool(const Place& place)> has_let_go;

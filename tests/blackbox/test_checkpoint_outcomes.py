@@ -115,6 +115,13 @@ def test_a_restored_checkpoint_merges_from_the_one_that_was_applied(stage):
     assert_same_tree(trees[1], stage.workspace)
 
 
+def test_a_restore_stages_the_way_back_from_an_apply_and_keeps_the_users_later_edit(stage):
+    fill(stage)
+    history(stage, ["sed -i 1s/^/good/ f", "sed -i 1s/^/bad/ f; echo > later"])
+    stage.sh("stage apply; sed -i 20s/^/user/ f; stage restore c0; stage apply; [ -e later ]")
+    assert (stage.workspace / "f").read_text() == "good" + TEXT.replace("20", "user20")
+
+
 def test_a_stage_from_before_the_users_edit_does_not_take_it_back(stage):
     fill(stage)
     stage.change("stage checkpoint empty; sed -i 1s/^/old/ f; stage checkpoint old; stage restore empty")

@@ -35,6 +35,16 @@ def test_the_workspace_is_built_anew_after_an_apply_and_after_its_undo(project, 
     assert built(project) == wanted
 
 
+def test_a_build_that_missed_a_file_is_made_anew(project):
+    project.write({"Makefile": "out: $(wildcard *.c)\n\tcat *.c > out\n", "a.c": "a\n", "b.c": "b\n"})
+    assert project.change(f"{LONG_AGO} *.c; rm b.c; make -s; cat out").out == "a\n"
+    project("discard", "b.c")
+    assert project.change("make -s; cat out; mv a c.c").out == "a\nb\n"
+    assert built(project) == "a\nb\n"
+    project("apply")
+    assert built(project) == "a\nb\na\n"
+
+
 def test_a_staged_build_is_not_taken_for_one_of_the_users_later_sources(project):
     project.change("echo new > a; make -s")
     project.sh("echo mine > b")
