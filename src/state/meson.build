@@ -1,5 +1,7 @@
 state_lib = static_library('state',
+  'directory_rules.cpp',
   'expansion.cpp',
+  'file_rules.cpp',
   'invariants.cpp',
   'link_counts.cpp',
   'normal_form.cpp',

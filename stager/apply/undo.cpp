@@ -73,7 +73,8 @@ bool outlasts_restaging(const Change& change, const layer::Snapshot& now, const 
     if (change.record == nullptr) return !own->before.record;
     return change.record->blob == own->rest || was_so(change, now, record_of(own->before));
   }
-  for (std::string_view path = parent_of(place.path); !path.empty(); path = parent_of(path)) {
+  for (std::string_view path = parent_of(place.path); change.record != nullptr && !path.empty();
+       path = parent_of(path)) {
     const Settlement* above = plan.settlement_at({place.volume, std::string(path)});
     if (above != nullptr && !above->idle && !(above->before.record && above->before.record->is_directory()))
       return false;

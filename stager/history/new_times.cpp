@@ -45,11 +45,13 @@ std::optional<ShownFile> seen_file(const ViewEdit& edit, const std::string& path
 std::optional<ShownFile> wanted_file(const ViewEdit& edit, const std::string& path) {
   if (const Record* record = edit.view().record_at(path)) return file_of(*record, edit);
   if (edit.view().base_at(path) != nullptr) return std::nullopt;
+  const auto slot = edit.view().paths().find(path);
+  const bool follows = slot != edit.view().paths().end() && slot->second.follows;
   for (std::string_view above = parent_of(path); !above.empty(); above = parent_of(above)) {
     const Record* record = edit.view().record_at(above);
-    const bool hides = record != nullptr
-                           ? !record->is_directory() || !record->borrows() || record->origin->path != above
-                           : edit.view().base_at(above) != nullptr;
+    const bool is_in_place = record != nullptr && record->borrows() && record->origin->path == above;
+    const bool hides = record != nullptr ? !record->is_directory() || !(is_in_place || follows)
+                                         : edit.view().base_at(above) != nullptr;
     if (hides) return std::nullopt;
   }
   return workspace_file(edit, path);

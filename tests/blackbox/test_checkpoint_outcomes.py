@@ -139,6 +139,15 @@ def test_work_that_the_user_only_tried_out_stays_staged(stage):
     assert stage("show", "f").out == TEXT + "work\n"
 
 
+def test_a_rename_that_the_user_only_tried_out_stays_staged(stage):
+    stage.write({"f": TEXT})
+    stage.change("mv f g")
+    for move in "mv f g", "mv g f":
+        stage.sh(move)
+        assert stage.change("ls; cat g").out == "g\n" + TEXT
+    assert stage.changes() == {"g": "renamed"}
+
+
 def test_an_undo_entry_keeps_its_work_without_a_mark(stage):
     stage.write({"f": TEXT})
     stage.change("seq 100000 > large; echo more >> f")
