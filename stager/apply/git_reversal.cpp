@@ -62,7 +62,7 @@ GitReversal::GitReversal(const Plan& applied, Time finished, Snapshots& snapshot
     const Refs refs(snapshot, *directory);
     branches = refs.users_branches();
     for (const Checkout& checkout : checkouts_of(snapshot, *directory)) {
-      if (checkout.in_workspace) checkouts.push_back({checkout, users_head(refs, checkout)});
+      if (checkout.in_workspace && !checkout.is_bare) checkouts.push_back({checkout, users_head(refs, checkout)});
     }
   }
 }

@@ -133,6 +133,7 @@ std::vector<Checkout> checkouts_of(const layer::Snapshot& snapshot, const std::s
     Checkout checkout{.name = name, .in_workspace = workspace.has(head), .in_view = view.has(head)};
     if (checkout.is_linked() && !checkout.in_workspace && !checkout.in_view) continue;
     Locator(snapshot, directory).locate(checkout);
+    checkout.is_bare = !checkout.is_linked() && !checkout.top && !workspace.has(join(directory, "index"));
     checkouts.push_back(std::move(checkout));
   }
   return checkouts;

@@ -15,6 +15,7 @@ struct Checkout {
   std::optional<std::string> top;  // the same as a path in the workspace, if it lies there
   bool in_workspace = false;       // each side's git directory may lack it
   bool in_view = false;
+  bool is_bare = false;  // it is no work tree, but only the HEAD of a bare repository
 
   bool is_linked() const { return !name.empty(); }
   // True if the real file system has a work tree at `location`, or may have.
@@ -23,7 +24,7 @@ struct Checkout {
   std::string shown() const;
 };
 
-// Those of either side, the main one first. A bare repository has that too, without a `top`. Runs no git.
+// Those of either side, the main one first. Runs no git.
 std::vector<Checkout> checkouts_of(const layer::Snapshot& snapshot, const std::string& directory);
 
 // Where a checkout stands.

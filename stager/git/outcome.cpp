@@ -100,7 +100,7 @@ void note_clash(const RefMerge& merge, const RefMerge::Fate& fate, Refs& refs, c
   GitNote note{fmt::format("git was used in the workspace too, so {} stays {} with its own index", checkout.shown(),
                            fate.before.shown())};
   if (fate.staged.branch != fate.before.branch) {
-    note.text = fmt::format("warning: this work was made {}, and its files go to the work tree; but {}",
+    note.text = fmt::format("warning: this work was made {}, and its edits go to the work tree; but {}",
                             fate.staged.shown(), note.text);
   }
   if (fate.user_switched && !base.empty() && refs.users(base)) {
@@ -108,7 +108,7 @@ void note_clash(const RefMerge& merge, const RefMerge::Fate& fate, Refs& refs, c
   } else if (!ref.empty() && fate.before.commit && names_object(fate.staged.commit.value_or("")) &&
              !refs.contains(fate.before.commit, fate.staged.commit)) {
     note.directory = *checkout.top;
-    MergeAdvice(refs, fate, ref).add_to(note, indexed_paths(checkout));
+    if (const auto applied = indexed_paths(checkout)) MergeAdvice(refs, fate, ref).add_to(note, *applied);
   }
   if (!ref.empty()) note.text += fmt::format("; the stage's commits are at {}", printable(ref));
   notes.push_back(std::move(note));

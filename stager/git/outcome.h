@@ -46,8 +46,9 @@ struct GitOutcome {
 // is now deleted". It names each checkout and, up to a few, each other branch. Empty if there is none.
 std::string moves_in_words(const std::vector<GitOutcome>& outcomes, bool dry_run);
 
-// The paths, relative to a checkout's top, at which the stage has changed its index.
-using IndexedPaths = std::function<std::set<std::string>(const Checkout& checkout)>;
+// The paths, relative to a checkout's top, at which the stage has changed its index. Nothing if the work tree does not
+// get all of those files.
+using IndexedPaths = std::function<std::optional<std::set<std::string>>(const Checkout& checkout)>;
 
 GitOutcome describe_merge(const RefMerge& merge, Refs& refs, const IndexedPaths& indexed_paths);
 

@@ -171,3 +171,22 @@ def test_work_on_a_new_branch_can_be_merged_if_the_user_has_committed_meanwhile(
     run_advice(stage, result, "merge them")
     assert {"agent", "user"} < set(subjects(stage, "main"))
     assert stage.git("status", "-sb") == "## main"
+
+
+@pytest.mark.parametrize(
+    ("form", "damage"),
+    [
+        ("reftable", "truncate -s -1 .git/reftable/$(tail -1 .git/reftable/tables.list)"),
+        ("files", "truncate -s 40 .git/index"),
+        ("split", "echo new > new; git add new; git update-index --split-index; rm .git/sharedindex.*"),
+    ],
+)
+def test_a_damaged_file_of_gits_is_never_applied(stage, form, damage):
+    make_repository(stage, form)
+    stage.change(f"{commit('agent')}; {damage}")
+    before = snapshot(stage.workspace, skip=())
+    assert stage("apply", code=None).code in (1, 3)
+    assert snapshot(stage.workspace, skip=()) == before
+    stage("discard", ".git")
+    stage("apply")
+    assert "?? agent" in stage.git("status", "-s")

@@ -242,3 +242,43 @@ def test_a_rebase_with_a_command_to_run_waits_with_its_files(stage):
     assert_waits_whole(stage)
     stage("apply", "--include-guarded")
     assert "rebase in progress" in stage.git("status")
+
+
+@both_ref_formats
+def test_a_switch_that_cannot_arrive_leaves_no_revert_in_the_work_tree(stage, form):
+    make_repository(stage, form, {"a": "a\n", "b": "b\n", "c": "c\n"})
+    stage.sh("git switch -qc old; git rm -q a; mkdir d; echo old | tee b c d/e; git add .; git commit -qm old")
+    stage.git("switch", "-q", "main")
+    stage.change(f"git switch -q old; {commit('agent')}; echo edited >> c")
+    stage.sh(commit("user"))
+    assert "made on branch old" in stage("apply").err
+    assert stage.git("status", "-sb").splitlines() == ["## main", " M c", "?? agent"]
+    assert (subjects(stage, "old"), (stage.workspace / "d").exists()) == (["agent", "old", "first"], False)
+
+
+def test_a_deleted_clone_waits_whole(stage):
+    stage.repository({"l": "l\n"}, stage.workspace / "copy")
+    before = snapshot(stage.workspace)
+    stage.change("rm -rf copy")
+    stage("apply", code=4)
+    assert_same_tree(before, stage.workspace)
+    stage("apply", "--include-guarded")
+    assert snapshot(stage.workspace) == {}
+
+
+def test_the_branch_that_a_bare_repository_names_is_not_checked_out_there(stage):
+    source = stage.repository({"a": "a\n"}, stage.scratch / "source")
+    stage.sh(f"git clone -q --bare {source} ../bare.git; git -C ../bare.git worktree add -q $PWD main")
+    agent(stage, commit("agent"))
+    stage("apply")
+    assert (subjects(stage, "main"), stage.git("status", "-s")) == (["agent", "first"], "")
+    assert stage("undo").err.count("is now") == 1
+
+
+def test_hunks_of_a_merge_under_way_are_not_offered(stage):
+    make_repository(stage, "files")
+    stage.sh("git switch -qc side; echo side > a; git commit -qam side; git switch -q main; echo main > a")
+    stage.git("commit", "-qam", "main")
+    stage.change("! git merge side; echo new > new")
+    assert "under way" in stage("apply", "-p", input="y\n").err
+    assert stage.git("status", "-s") == "?? new"

@@ -180,6 +180,11 @@ class ApplySelector {
         again = true;
       }
     }
+    for (const GitGroup* group : groups_.all()) {
+      if (taken_groups_.contains(group) || !group->has_selected_part()) continue;
+      spread(group->parts, &Target::needed_by, [](Target& target) { return std::exchange(target.selected, false); });
+      left_out_.notes.push_back(group->what + " stays staged, since -p leaves .git out unless it is named");
+    }
   }
 
   // To name an ignored directory is to name what is in it.

@@ -100,7 +100,9 @@ void GitGroups::group_repository(StagedRepository& repository) {
   // The submodules of a worktree that is spared are spared with it.
   if (is_given_up(*repository.members.front())) return;
   GitGroup& state = repository.state;
-  state.what = "what changed in " + printable(repository.shown());
+  const bool existed = repository.checkouts.front().in_workspace;
+  const char* change = repository.is_merged ? "the work in " : existed ? "the removal of " : "the new repository ";
+  state.what = change + printable(repository.shown());
   std::unordered_set<Target*> taken;
   for (const Checkout& checkout : repository.checkouts) {
     if (repository.is_merged && checkout.is_linked()) group_worktree(repository, checkout, taken);
@@ -211,10 +213,16 @@ void GitGroups::group_index(StagedRepository& repository, const Checkout& checko
     const auto [owner, inner] = split_checkout(repository.name_of(*member));
     return member->record != nullptr && owner == checkout.name && is_operation_state(inner);
   });
-  if (edit.is_unfinished) edit.unfinished = files;
-  // The files of a clone are of no use without it, unlike those of a project in which `git init` was run.
+  if (edit.is_unfinished) {
+    edit.unfinished = files;
+    repository.state.what = "the merge or rebase under way, with " + repository.state.what + ",";
+  }
+  // The files of a clone come and go with it, unlike those of a project in which `git init` was run.
   const Target* top = work_tree().find(*checkout.top);
   const bool is_clone = !repository.is_merged && top != nullptr && !top->present;
+  if (!repository.is_merged && top != nullptr && top->record == nullptr) {
+    append(repository.state.parts, work_tree().within(top->path));
+  }
   append(edit.is_unfinished || is_clone ? repository.state.parts : repository.state.needs, files);
   if (repository.is_merged) group_sparse(repository, checkout);
 }

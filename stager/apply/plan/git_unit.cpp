@@ -7,6 +7,7 @@
 
 #include "base/text.h"
 #include "stager/apply/plan/git_drafts.h"
+#include "stager/apply/plan/git_switch.h"
 #include "stager/apply/plan/resolve.h"
 #include "stager/git/binary.h"
 #include "stager/git/connectivity.h"
@@ -149,8 +150,7 @@ class Unit {
         }
       }
       const bool leaves = !checkout.in_view && is_selected(join(checkout.name, "HEAD"));
-      const bool is_bare = !checkout.is_linked() && !checkout.top && !refs_.file("index").mtime();
-      if (!checkout.in_workspace || (leaves && checkout.is_linked()) || is_bare) continue;
+      if (!checkout.in_workspace || (leaves && checkout.is_linked()) || checkout.is_bare) continue;
       const bool is_ours = checkout.top && (checkout.in_view || !checkout.is_linked()) &&
                            (repository_.checkouts.size() == 1 || worked_in.contains(checkout.name));
       (is_ours ? input.worked_in : input.not_touched).push_back(&checkout);
@@ -173,6 +173,8 @@ class Unit {
           "or give it up, with the files that it changed: apply with --on-conflict workspace");
     }
     for (Target* target : edit->second.unfinished) leave_to_user(target);
+    if (edit->second.is_unfinished) partly_left_.insert(checkout.name);
+    if (fate.clashes && leave_switched_files(repository_, fate, groups_)) partly_left_.insert(checkout.name);
     // Under the user's index, the files that a sparse checkout removed would count as deleted.
     for (Target* target : edit->second.narrowing) leave_to_user(target);
     if (!edit->second.narrowing.empty()) {
@@ -280,7 +282,8 @@ class Unit {
     for (auto& [name, bytes] : pack) drafts_.write(name, std::move(bytes));
   }
 
-  std::set<std::string> indexed_paths(const Checkout& checkout) const {
+  std::optional<std::set<std::string>> indexed_paths(const Checkout& checkout) const {
+    if (partly_left_.contains(checkout.name)) return std::nullopt;
     std::set<std::string> paths;
     const auto edit = repository_.edits.find(checkout.name);
     if (edit == repository_.edits.end()) return paths;
@@ -296,7 +299,8 @@ class Unit {
   Refs& refs_;
   const OnConflict on_conflict_;
   GitDrafts drafts_;
-  std::vector<Target*> members_;  // those that are selected
+  std::vector<Target*> members_;       // those that are selected
+  std::set<std::string> partly_left_;  // the checkouts that do not get all of the stage's files
   std::vector<GitNote> notes_;
 };
 

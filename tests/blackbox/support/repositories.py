@@ -30,7 +30,8 @@ def make_repository(stage, form, files=None):
     if "reftable" in form or form == "many-files":
         new_git()
     stage.write(files or {"a": "a\n", "b": "b\n"})
-    stage.sh(f"git init -q -b main --template= {flags}; git add -A; git commit -qm first; {then}")
+    stage.sh(f"git init -q -b main --template= {flags}; git config maintenance.auto false")
+    stage.sh(f"git add -A; git commit -qm first; {then}")
 
 
 def subjects(stage, ref, **options):

@@ -1,0 +1,80 @@
+#include "stager/apply/plan/git_switch.h"
+
+#include <algorithm>
+
+#include "base/temporary_directory.h"
+#include "layer/compare.h"
+#include "stager/apply/plan/git_drafts.h"
+#include "stager/git/binary.h"
+#include "stager/git/layout.h"
+#include "stager/git/queries.h"
+
+namespace stage::stager {
+namespace {
+
+// What the switch changed, from the commit that the stage started on to the one that its own commits build on, less
+// the paths that those commits or its index change again.
+std::vector<PathChange> changed_by_switch(Refs& refs, const RefMerge::Fate& fate) {
+  const Ref head = refs.compare(join(fate.checkout->name, "HEAD"));
+  const RefValue start = branch_in(head.base).empty() ? head.base : refs.compare(branch_in(head.base)).base;
+  if (!head.stage_moved() || !names_object(start.value_or("")) || !names_object(fate.staged.commit.value_or("")))
+    return {};
+  Repository& repository = refs.repository();
+  const std::vector<Commit> own = commits_only_in_stage(repository, {*fate.staged.commit});
+  if (!own.empty() && own.back().parents.empty()) return {};
+  const std::string reached = own.empty() ? *fate.staged.commit : own.back().parents.front();
+
+  std::vector<PathChange> changes = paths_between(repository, start, reached);
+  if (changes.empty()) return changes;
+  std::set<std::string> later;
+  for (const auto& more : {paths_between(repository, reached, fate.staged.commit),
+                           uncommitted_in_index(repository, GitSide::stage, fate.checkout->name)}) {
+    for (const PathChange& change : more) later.insert(change.path);
+  }
+  std::erase_if(changes, [&](const PathChange& change) { return later.contains(change.path); });
+  return changes;
+}
+
+// With the new directories that it was the last reason for.
+void leave_file(Target& file) {
+  leave_to_user(&file);
+  for (Target* above = file.parent; above != nullptr && !above->present; above = above->parent) {
+    if (std::ranges::any_of(above->children, [](const Target* child) { return child->draft.has_value(); })) break;
+    leave_to_user(above);
+  }
+}
+
+}  // namespace
+
+bool leave_switched_files(StagedRepository& repository, const RefMerge::Fate& fate, const GitGroups& groups) {
+  const layer::Snapshot& snapshot = groups.work_tree().snapshot();
+  const TemporaryDirectory copies;
+  std::vector<Target*> unedited;
+  std::vector<std::pair<Target*, std::string>> written;  // with the id that each has unless it was edited since
+  std::string paths;
+  for (const PathChange& change : changed_by_switch(repository.refs, fate)) {
+    Target* file = groups.work_tree().find(join(*fate.checkout->top, change.path));
+    if (file == nullptr || !file->selected || !file->draft || file->gets_directory()) continue;
+    if (file->record == nullptr) {
+      if (change.new_mode == 0) unedited.push_back(file);
+      continue;
+    }
+    const auto content = file->record->is_file() ? staged_content(snapshot, *file->record) : std::nullopt;
+    const std::string copy = join(copies.path(), std::to_string(written.size()));
+    write_new_file(copy, content ? content->read_all() : file->record->target);
+    paths += copy + "\n";
+    written.emplace_back(file, change.new_id);
+  }
+  if (!written.empty()) {
+    const std::string output =
+        repository.refs.repository().objects().run({"hash-object", "--no-filters", "--stdin-paths"}, paths);
+    const std::vector<std::string_view> ids = split_output(output);
+    for (size_t at = 0; at < written.size(); ++at) {
+      if (ids.at(at) == written[at].second) unedited.push_back(written[at].first);
+    }
+  }
+  for (Target* file : unedited) leave_file(*file);
+  return !unedited.empty();
+}
+
+}  // namespace stage::stager
