@@ -41,6 +41,7 @@ class MountedRepository {
   // requests.cpp
   Readings& readings_of(pid_t thread);
   Moment moment_of(const CheckoutPaths& checkout);
+  bool is_user_midway(const CheckoutPaths& checkout) const;
   void before_reading_index(const CheckoutPaths& checkout, Readings& readings);
   void before_locking(const GitPlace& locked, Readings& readings);
   void before_replacing_packed_refs(const layer::ComingChange& change, Readings& readings);

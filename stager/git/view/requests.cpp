@@ -1,6 +1,8 @@
 // What a MountedRepository does while a request waits.
 
 #include <algorithm>
+#include <chrono>
+#include <thread>
 
 #include "stager/git/view/repository.h"
 
@@ -14,6 +16,10 @@ constexpr std::string_view kPackedRefs = "packed-refs";
 constexpr std::string_view kTableList = "reftable/tables.list";
 // `git switch` reads the present branch and the next. `git branch` reads them all, and switches to none.
 constexpr int kMostBranchesRead = 4;
+// The steps of one git command follow each other within this time.
+constexpr int64_t kBetweenStepsMs = 15;
+constexpr auto kWaitForUser = std::chrono::milliseconds(3);
+constexpr int kMostWaitsForUser = 80;
 
 }  // namespace
 
@@ -60,7 +66,30 @@ void MountedRepository::before_open(const GitPlace& place, pid_t thread) {
   files_.holder().catch_up(path);
 }
 
+// The user's `git commit -a` moves the branch and then the index, and their `git switch` the index and then HEAD. In
+// between, the three do not go together.
+bool MountedRepository::is_user_midway(const CheckoutPaths& checkout) const {
+  const layer::Workspace& workspace = files_.workspace();
+  const auto written = [&](const std::string& path) {
+    const auto version = workspace.stat(path);
+    return version ? version->attributes.ctime.unix_ms() : 0;
+  };
+  const int64_t now = Time::now().unix_ms();
+  const auto is_recent = [&](int64_t time, int64_t span) { return time <= now && now - time < span; };
+  if (is_recent(written(checkout.own("index")), kBetweenStepsMs)) return true;
+  // A lock that has been there for long is waiting for the user's editor, or was left by a crash.
+  constexpr int64_t kLockedMs = 1000;
+  const int64_t locked = written(checkout.own("index.lock"));
+  if (locked == 0) return is_recent(written(checkout.own("HEAD.lock")), kLockedMs);
+  const std::string branch = branch_named_by(files_.in_workspace(checkout.own("HEAD")));
+  const int64_t moved = std::max({written(checkout.own("HEAD")), written(checkout.shared(kTableList)),
+                                  branch.empty() ? 0 : written(checkout.shared(branch))});
+  return moved >= locked && is_recent(moved, kLockedMs);
+}
+
 void MountedRepository::before_reading_index(const CheckoutPaths& checkout, Readings& readings) {
+  for (int waits = 0; waits < kMostWaitsForUser && !checkouts_.is_held(checkout) && is_user_midway(checkout); ++waits)
+    std::this_thread::sleep_for(kWaitForUser);
   const std::string path = checkout.own("index");
   const bool may_be_behind = is_due_ || keeper_.shows(path_) || (files_.is_staged(path) && files_.is_outdated(path));
   if (may_be_behind && !checkouts_.is_held(checkout)) {

@@ -31,6 +31,8 @@ class BothSides:
         if flags:
             new_git()
         stage.write({"a": "a\n", "b": "b\n", "kept/c": "c\n", "other/d": "d\n"})
+        # A new git would leave a process behind.
+        self.user("git config --global maintenance.auto false")
         self.user(f"git init -q -b main --template= {flags}; git add -A; git commit -qm first\n{afterwards}")
         if stays_mounted:
             self.view = stage.mount()
