@@ -40,7 +40,7 @@ bool Layer::is_masked(std::string_view directory, Name name) const {
   return false;
 }
 
-void Layer::announce_open(Lock& lock, Node& node, bool writes) {
+void Layer::tell_companion_of_open(Lock& lock, Node& node, bool writes) {
   if (node.parent == nullptr || !is_followed(lock, *node.parent)) return;
   if (node.named) {
     const std::string path = view_path(node);
@@ -51,21 +51,21 @@ void Layer::announce_open(Lock& lock, Node& node, bool writes) {
   }
 }
 
-void Layer::announce_change(Lock& lock, ComingChange::Kind kind, const Node& directory, Name name) {
+void Layer::tell_companion_of_change(Lock& lock, ComingChange::Kind kind, const Node& directory, Name name) {
   if (!is_followed(lock, directory)) return;
   const ComingChange change{kind, join(view_path(directory), name), "", requesting_thread()};
   unlocked(lock, [&] { companion_->before_change(change); });
 }
 
-void Layer::announce_rename(Lock& lock, const Move& from, const Move& to) {
-  announce_change(lock, ComingChange::Kind::remove, from.directory, from.name);
+void Layer::tell_companion_of_rename(Lock& lock, const Move& from, const Move& to) {
+  tell_companion_of_change(lock, ComingChange::Kind::remove, from.directory, from.name);
   if (!is_followed(lock, to.directory)) return;
   const ComingChange change{ComingChange::Kind::replace, join(view_path(to.directory), to.name),
                             join(view_path(from.directory), from.name), requesting_thread()};
   unlocked(lock, [&] { companion_->before_change(change); });
 }
 
-void Layer::announce_event(const Lock& lock, const Node& directory, Name name) {
+void Layer::tell_companion_of_event(const Lock& lock, const Node& directory, Name name) {
   if (is_followed(lock, directory)) companion_->workspace_changed(join(view_path(directory), name));
 }
 

@@ -40,7 +40,8 @@ class Companion {
   virtual void before_open(const std::string& path, pid_t thread) = 0;
   virtual void before_change(const ComingChange& change) = 0;
 
-  // These two may be called with Layer's lock held. The first hears only of directories that the view has looked into.
+  // These two may be called with Layer's lock held. The first hears only of directories that the view has looked into;
+  // the path "" says that anything may have changed.
   virtual void workspace_changed(const std::string& path) = 0;
   virtual std::optional<SpareDirectory> spare_of(std::string_view directory) const = 0;
 

@@ -245,10 +245,10 @@ class Layer {
   // companion.cpp
   bool is_followed(const Lock& lock, const Node& directory) const;
   bool is_masked(std::string_view directory, Name name) const;
-  void announce_open(Lock& lock, Node& node, bool writes);
-  void announce_change(Lock& lock, ComingChange::Kind kind, const Node& directory, Name name);
-  void announce_rename(Lock& lock, const Move& from, const Move& to);
-  void announce_event(const Lock& lock, const Node& directory, Name name);
+  void tell_companion_of_open(Lock& lock, Node& node, bool writes);
+  void tell_companion_of_change(Lock& lock, ComingChange::Kind kind, const Node& directory, Name name);
+  void tell_companion_of_rename(Lock& lock, const Move& from, const Move& to);
+  void tell_companion_of_event(const Lock& lock, const Node& directory, Name name);
 
   // outside_edits.cpp
   class Reconciliation;

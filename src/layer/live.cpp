@@ -119,6 +119,7 @@ void Layer::on_events(std::span<const DirectoryWatcher::Event> events) {
     if (event.kind == Event::everything) {
       workspace_.forget_directories();
       invalidate_tree(lock, root());
+      if (companion_) companion_->workspace_changed("");
       continue;
     }
     const auto [first, last] = watched_.equal_range(event.watch);
@@ -144,6 +145,7 @@ void Layer::follow_root(const Lock& lock) {
   }
   notice_known_names(lock, root());
   invalidate_tree(lock, root());
+  if (companion_) companion_->workspace_changed("");
 }
 
 // A file's own directory hears neither of a link that is made to it, nor of a write through that link.
@@ -170,7 +172,7 @@ void Layer::on_event(const Lock& lock, Node& directory, const DirectoryWatcher::
   if (event.kind == Event::directory) return invalidate_tree(lock, directory);
   if (name.empty()) return invalidate(lock, directory, false);
 
-  announce_event(lock, directory, name);
+  tell_companion_of_event(lock, directory, name);
   notice_event(lock, directory, event);
   recheck_soon(lock, directory, name);
   ++directory.generation;

@@ -44,7 +44,7 @@ Record new_record(const NewNode& request, const Attributes& parent, const Xattrs
 
 Found Layer::make(Node& directory, Name name, const NewNode& request) {
   Lock lock = enter();
-  if (!request.nameless) announce_change(lock, ComingChange::Kind::make, directory, name);
+  if (!request.nameless) tell_companion_of_change(lock, ComingChange::Kind::make, directory, name);
   const Xattrs inherited = xattrs(lock, directory);
   if (!request.nameless) require_free(lock, directory, name);
   space_.require();
@@ -77,7 +77,7 @@ Found Layer::make(Node& directory, Name name, const NewNode& request) {
 
 Found Layer::link(Node& node, Node& directory, Name name, std::span<const std::string> former_paths) {
   Lock lock = enter();
-  announce_change(lock, ComingChange::Kind::make, directory, name);
+  tell_companion_of_change(lock, ComingChange::Kind::make, directory, name);
   refresh(lock, node);
   require_free(lock, directory, name);
   if (node.directory) throw Errno(EPERM);
@@ -123,7 +123,7 @@ void Layer::remove_directory(Node& directory, Name name) {
 
 void Layer::remove(Node& directory, Name name, bool is_directory) {
   Lock lock = enter();
-  announce_change(lock, ComingChange::Kind::remove, directory, name);
+  tell_companion_of_change(lock, ComingChange::Kind::remove, directory, name);
   for (;;) {
     const Pin node = resolve(lock, directory, name);
     if (!node) throw Errno(ENOENT);
@@ -147,7 +147,7 @@ void Layer::remove(Node& directory, Name name, bool is_directory) {
 void Layer::rename(const Move& from, const Move& to, RenameMode mode) {
   if (to.name.size() > NAME_MAX) throw Errno(ENAMETOOLONG);
   Lock lock = enter();
-  announce_rename(lock, from, to);
+  tell_companion_of_rename(lock, from, to);
   for (;;) {
     const Pin mover = resolve(lock, from.directory, from.name);
     const Pin other = resolve(lock, to.directory, to.name);

@@ -30,7 +30,7 @@ void for_each_path_read(const State& state, const Node& node, Visit visit) {
 
 Opened Layer::open(Node& node, const OpenRequest& request) {
   Lock lock = enter();
-  announce_open(lock, node, request.writes || request.truncates);
+  tell_companion_of_open(lock, node, request.writes || request.truncates);
   changed_.wait(lock, [&] { return !node.filling && !paused_; });
   require_current(node);
   if (!node.is_file()) throw Errno(node.directory ? EISDIR : ENXIO);

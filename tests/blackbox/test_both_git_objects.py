@@ -111,3 +111,13 @@ def test_what_the_agent_pruned_behind_a_held_branch_is_back_when_it_lets_go(stag
     both.agent("git gc -q --prune=now")
     both.agent("git reset -q")
     both.expect(f"git show HEAD:mine; {FSCK}", "mine")
+
+
+def test_kept_objects_show_in_directories_that_both_sides_made(stage):
+    both = BothSides(stage)
+    both.agent("for n in $(seq 100); do echo agent $n > agent$n; done; git add -A")
+    both.user("git switch -qc side; for n in $(seq 40); do echo $n > file$n; done; git add -A; git commit -qm many")
+    both.agent("git tag wanted side; git cat-file --batch-all-objects --batch-check >/dev/null")
+    both.user("git switch -q main; git branch -qD side; git reflog expire --expire=now --all; git gc -q --prune=now")
+    stage("checkpoint")
+    assert both.agent(f"{FSCK}; git show wanted:file40") == "40"

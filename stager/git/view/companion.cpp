@@ -52,6 +52,7 @@ class GitCompanion : public layer::Companion {
     if (path.ends_with(".lock") || repository_of_objects(parent_of(path))) return;
     const std::lock_guard lock(notes_mutex_);
     changed_directories_.emplace(parent_of(path));
+    has_everything_changed_ = has_everything_changed_ || path.empty();
     ticker_.poke();
   }
 
@@ -120,12 +121,14 @@ class GitCompanion : public layer::Companion {
   bool tick() {
     std::unique_lock notes(notes_mutex_);
     const PathSet changed = std::exchange(changed_directories_, {});
+    const bool everything = std::exchange(has_everything_changed_, false);
     notes.unlock();
     const std::lock_guard lock(mutex_);
     bool more = false;
     for (auto& entry : repositories_) {
       const auto is_inside = [&](const std::string& directory) { return is_within(directory, entry.first); };
-      guarded(entry.first, [&] { more = entry.second.tick(std::ranges::any_of(changed, is_inside)) || more; });
+      guarded(entry.first,
+              [&] { more = entry.second.tick(everything || std::ranges::any_of(changed, is_inside)) || more; });
     }
     return more;
   }
@@ -138,8 +141,9 @@ class GitCompanion : public layer::Companion {
   std::mutex mutex_;                                       // before Layer's
   std::map<std::string, MountedRepository> repositories_;  // guarded by mutex_
 
-  std::mutex notes_mutex_;       // a leaf
-  PathSet changed_directories_;  // guarded by notes_mutex_
+  std::mutex notes_mutex_;  // a leaf; guards these two
+  PathSet changed_directories_;
+  bool has_everything_changed_ = false;
 
   Ticker ticker_;  // its thread uses all of the above
 };

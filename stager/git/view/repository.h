@@ -42,6 +42,7 @@ class MountedRepository {
   Readings& readings_of(pid_t thread);
   Moment moment_of(const CheckoutPaths& checkout);
   bool is_user_midway(const CheckoutPaths& checkout) const;
+  void wait_for_user(const CheckoutPaths& checkout) const;
   void before_reading_index(const CheckoutPaths& checkout, Readings& readings);
   void before_locking(const GitPlace& locked, Readings& readings);
   void before_replacing_packed_refs(const layer::ComingChange& change, Readings& readings);

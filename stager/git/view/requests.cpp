@@ -42,6 +42,8 @@ Moment MountedRepository::moment_of(const CheckoutPaths& checkout) {
 void MountedRepository::before_open(const GitPlace& place, pid_t thread) {
   const std::string path = place.checkout.own(place.name);
   if (place.name == "HEAD") {
+    // Git opens it first of all. Waiting only at the index would part that from the branch that it has read by then.
+    wait_for_user(place.checkout);
     if (has_deletions_) undelete_if_needed();
     return;
   }
@@ -87,9 +89,13 @@ bool MountedRepository::is_user_midway(const CheckoutPaths& checkout) const {
   return moved >= locked && is_recent(moved, kLockedMs);
 }
 
-void MountedRepository::before_reading_index(const CheckoutPaths& checkout, Readings& readings) {
+void MountedRepository::wait_for_user(const CheckoutPaths& checkout) const {
   for (int waits = 0; waits < kMostWaitsForUser && !checkouts_.is_held(checkout) && is_user_midway(checkout); ++waits)
     std::this_thread::sleep_for(kWaitForUser);
+}
+
+void MountedRepository::before_reading_index(const CheckoutPaths& checkout, Readings& readings) {
+  wait_for_user(checkout);
   const std::string path = checkout.own("index");
   const bool may_be_behind = is_due_ || keeper_.shows(path_) || (files_.is_staged(path) && files_.is_outdated(path));
   if (may_be_behind && !checkouts_.is_held(checkout)) {
