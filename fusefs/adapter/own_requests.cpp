@@ -1,5 +1,7 @@
 #include "fusefs/adapter/own_requests.h"
 
+#include <algorithm>
+
 #include "base/error.h"
 #include "layer/acl.h"
 

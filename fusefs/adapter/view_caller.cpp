@@ -6,6 +6,8 @@
 #include <unistd.h>
 
 #include <array>
+#include <span>
+#include <utility>
 
 #include "base/error.h"
 #include "base/log.h"

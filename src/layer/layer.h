@@ -152,12 +152,15 @@ class Layer {
   void learn(const Lock& lock, Node& node, const Version& live);
   void on_events(std::span<const DirectoryWatcher::Event> events);
   void on_event(const Lock& lock, Node& directory, const DirectoryWatcher::Event& event);
-  void follow_root(const Lock& lock);
   void look_for_new_links(Lock& lock, const std::vector<std::string>& paths);
   void invalidate(const Lock& lock, Node& node, bool content);
   void invalidate_name(const Lock& lock, Node& directory, Name name);
   void invalidate_tree(const Lock& lock, Node& directory);
   bool poll_unwatched();
+
+  // replaced_root.cpp
+  void follow_root(const Lock& lock);
+  void take_over_directory(const Lock& lock, const std::string& path, const Version& live);
 
   // following.cpp
   bool could_follow(const Lock& lock, const Node& directory, Name name, const Record& record) const;
@@ -274,6 +277,7 @@ class Layer {
   OpenedVersions opened_;
   Notices notices_;
   std::set<std::pair<Node*, std::string>> rechecks_;  // see recheck_soon; each holds a reference to its directory
+  StringMap<Node*> outdated_directories_;             // see follow_root; by workspace path, each with a reference
   InvariantChecker invariants_;
   std::unordered_multimap<int, Node*> watched_;
   std::unordered_set<Node*> open_files_;

@@ -69,6 +69,7 @@ void Layer::refresh(Lock& lock, Node& node) {
       record->origin != origin)
     return refresh(lock, node);
   if (node.record != record || !node.borrows()) return;
+  if (record == nullptr && live && node.directory) take_over_directory(lock, *path, *live);
   if (record == nullptr && (!live || live->identity != node.version.identity) && node.parent != nullptr) {
     node.attributes().links = 0;
     return;
@@ -134,18 +135,6 @@ void Layer::on_events(std::span<const DirectoryWatcher::Event> events) {
   // At once for a name that came or went: a new ref may lead to objects in a directory that both sides have made.
   const auto is_about_names = [](const Event& event) { return event.kind != Event::content; };
   if (std::any_of(events.begin(), events.end(), is_about_names)) recheck_queued(lock);
-}
-
-// The user may move the workspace aside, and copy or clone another into its place.
-void Layer::follow_root(const Lock& lock) {
-  if (!workspace_.follow_root()) return;
-  if (const auto version = workspace_.stat("")) {
-    root().inode = version->identity.inode;
-    learn(lock, root(), *version);
-  }
-  notice_known_names(lock, root());
-  invalidate_tree(lock, root());
-  if (companion_) companion_->workspace_changed("");
 }
 
 // A file's own directory hears neither of a link that is made to it, nor of a write through that link.

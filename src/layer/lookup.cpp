@@ -150,6 +150,7 @@ std::optional<Node*> Layer::resolve_in_workspace(Lock& lock, Node& directory, Na
   if (overtaken) listener_.name_changed(directory, name);
   if (!version) return nullptr;
 
+  if (!outdated_directories_.empty()) take_over_directory(lock, join(source, name), *version);
   Node& node = node_for(lock, directory, *version);
   place(lock, directory, name, node);
   // A directory that is fresh has a watch of its own, which may know better by now.

@@ -1,6 +1,7 @@
 """The view shows whatever directory has the workspace's path."""
 
 import contextlib
+import os
 
 import pytest
 
@@ -46,6 +47,28 @@ def test_the_view_follows_a_replaced_workspace(stage, how):
     stage("apply", cwd=project)
     wait_for_files(project, wanted)
     wait_for_files(view, wanted)
+
+
+@pytest.mark.parametrize("copy", ["cp -a old project", "mkdir project; sleep 0.6; cp -a old/. project"])
+def test_a_program_in_a_subdirectory_carries_on(stage, copy):
+    project = stage.workspace / "project"
+    stage.write({"project/dir/sub/a": "a\n"})
+    view = stage.mount(cwd=project)
+    inside = os.open(view / "dir/sub", os.O_RDONLY)
+    try:
+        assert os.listdir(inside) == ["a"]
+        stage.sh(f"mv project old; {copy}; touch project/dir/sub/user")
+
+        def can_work():
+            with contextlib.suppress(FileNotFoundError):
+                os.close(os.open("agent", os.O_CREAT, dir_fd=inside))
+                return sorted(os.listdir(inside)) == ["a", "agent", "user"]
+
+        wait_for(can_work, "the directory to be the new one", PATIENCE)
+        wait_for(lambda: os.readlink(f"/proc/self/fd/{inside}") == str(view / "dir/sub"), "its path", PATIENCE)
+    finally:
+        os.close(inside)
+    assert stage.changes(cwd=project) == {"dir/sub/agent": "added"}
 
 
 def test_a_symlink_in_the_workspaces_place_is_not_followed(stage):
