@@ -27,7 +27,7 @@ Or with "work" if somebody's work is lost or comes back unasked, or "manual" for
 class Broken(AssertionError):
     def __init__(self, rule, details):
         super().__init__(f"{rule}: {details}")
-        self.rule = rule
+        self.rule, self.details = rule, details
 
 
 def demand(condition, rule, details=""):

@@ -37,7 +37,7 @@ def check_twin(stage, git_format, outcomes):
                 )
                 within_a_second(lambda: _compare_view(world, step, sight, rule))  # noqa: B023
             except Broken as broken:
-                raise Broken(broken.rule, f"at step {number}, {step.shell()}\n{broken}") from None
+                raise Broken(broken.rule, f"at step {number}, {step.shell()}: {broken.details}") from None
 
 
 def _compare_view(world, step, sight, rule):

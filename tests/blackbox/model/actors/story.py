@@ -1,6 +1,7 @@
 """Takes each step, looks at both sides, and calls the checks."""
 
 import contextlib
+from dataclasses import replace
 from typing import NamedTuple
 
 from model.actors import Broken, file_laws, git_laws
@@ -80,8 +81,7 @@ class Story:
 
     def _record_agent(self, step, done, before, after):
         ledger = self.stage.ledger
-        if done.code == 0 or step.kind == "git":
-            ledger.record_files(step, before, after)
+        ledger.record_files(step if done.code == 0 else replace(step, kind="edit"), before, after)
         if step.kind == "git":
             ledger.record_git(before, after)
 

@@ -14,7 +14,10 @@ def within_a_second(check):
             return check()
         except (Broken, OSError):
             time.sleep(pause)
-    return check()
+    try:
+        return check()
+    except OSError as error:
+        raise Broken("law 1: the view cannot be read", error) from None
 
 
 class World:
