@@ -14,6 +14,10 @@ def demand_same(wanted, found, rule, paths=None):
 def check_unlisted(sight):
     workspace, view = sight.workspace.entries, sight.view.entries
     unlisted = differing(workspace, view) - sight.listed()
+    # What the user adds to a directory that the agent deleted or replaced is listed as that directory's conflict.
+    disputed = {change["path"] for change in sight.status["changes"] if change.get("conflict")}
+    hiding = {path for path in disputed if not is_directory(view.get(path))}
+    unlisted = {path for path in unlisted if hiding.isdisjoint(ancestors(path))}
     demand_same(workspace, view, "law 1: a path that status does not list differs in the view", unlisted)
 
 
@@ -50,7 +54,7 @@ def check_apply(step, code, ledger, before, after):
     """`ledger` is that of what was applied, as it stood before."""
     old, new = before.workspace.entries, after.workspace.entries
     changed = differing(old, new)
-    selected = ledger.selected_by(step.paths)
+    selected = ledger.applied_by(step)
     if not step.label:
         demand_same(old, new, "law 5: apply changed a path that status did not list", changed - before.listed())
     stray = {path for path in changed if not ledger.may_differ(path)}

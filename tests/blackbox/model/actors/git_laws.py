@@ -5,7 +5,7 @@ import re
 
 from model.actors import demand
 from model.actors.file_laws import demand_same
-from model.actors.sight import CHECKOUT, STASH, Checkout, commits_in, differing, is_under
+from model.actors.sight import CHECKOUT, STASH, Checkout, commits_in, differing
 from model.actors.steps import GUARDED, SIDE, WORKTREE
 
 
@@ -61,11 +61,9 @@ def check_worktrees(world, before, after):
 def check_apply(world, step, code, ledger, before, after):
     """`ledger` is that of what was applied, as it stood before."""
     old, new = before.workspace_git, after.workspace_git
-    if step.has("-p") or (step.paths and not any(is_under(path, WORKTREE) or path == ".git" for path in step.paths)):
-        if not any(is_under(path, WORKTREE) for path in differing(before.workspace.entries, after.workspace.entries)):
-            demand_same(old, new, "manual: apply changed git, which was not selected")
-            return
-        code = None  # it took a worktree, and need not take the rest of git
+    if not ledger.may_take_git(step):
+        demand_same(old, new, "manual: apply changed git, which was not selected")
+        return
     shown = {key: claim.shown for key, claim in ledger.git.items()}
     for key in differing(old, new):
         if key.startswith("refs/stage/"):
@@ -77,8 +75,10 @@ def check_apply(world, step, code, ledger, before, after):
         demand(new.get(key) == shown[key], "law 4: git is in a state that neither side made", details)
         is_users = ledger.past.user_changed_git_at.get(key, -1) > ledger.git[key].since
         was_seen = old.get(key) in ledger.past.git_values(key)[: ledger.git[key].since]
-        demand(not is_users or was_seen, "work: apply overwrote what the user did in git", details)
-    if code == 0 and step.paths in ((), (".git",)):
+        if is_users and not was_seen:
+            is_on_top = isinstance(new.get(key), str) and old.get(key) in _reachable(world, {key: new[key]})
+            demand(is_on_top, "work: apply overwrote what the user did in git", details)
+    if code == 0 and not step.has("-p") and step.paths in ((), (".git",)):
         if ledger.is_git_calm():
             demand_same(shown, new, "work: apply left out a part of git", shown)
         own = commits_in(*(value for key, value in shown.items() if ledger.holds_own_git_value(key)))
@@ -106,7 +106,7 @@ def _check_new_commits(world, step, ledger, before, after):
     told = json.dumps(before.status)
     for commit in log.split("\0")[1:]:
         subject, *paths = filter(None, commit.splitlines())
-        if not step.has("--include-guarded", "--all"):
+        if not step.has("--include-guarded", "--all") and GUARDED not in step.paths:
             demand(GUARDED not in paths, "law 5: a commit that changes a guarded path landed unasked", subject)
         if not step.label:
             demand(json.dumps(subject) in told, "law 5: a commit landed that status did not name", subject)

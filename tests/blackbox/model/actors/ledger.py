@@ -9,6 +9,7 @@ import collections
 from dataclasses import dataclass, field, replace
 
 from model.actors.sight import CHECKOUT, Checkout, ancestors, differing, is_under, tokens
+from model.actors.steps import GUARDED, WORKTREE
 
 NEVER_CALM = -2
 
@@ -132,6 +133,18 @@ class Ledger:
             if more <= found:
                 return found
             found |= more
+
+    def may_take_git(self, step):
+        """Whether an apply selects git, or a part of an operation that goes whole. Git's files then go along."""
+        if not step.paths and not step.has("-p"):
+            return True
+        selected = self.selected_by(step.paths)
+        is_rebasing = any(isinstance(claim.shown, Checkout) and claim.shown.rebase for claim in self.git.values())
+        is_named = ".git" in step.paths or GUARDED in step.paths
+        return is_named or is_rebasing or any(is_under(path, WORKTREE) for path in selected)
+
+    def applied_by(self, step):
+        return self.selected_by(() if self.git_used_at is not None and self.may_take_git(step) else step.paths)
 
     def _is_plain_directory(self, path):
         claim = self.files[path]

@@ -69,7 +69,14 @@ def shrink(stage, git_format, story, broken):
 
     def still_breaks(steps):
         nonlocal story, broken
-        shorter, found = play(stage, git_format, lambda new: filter(new.is_possible, steps), with_twin)
+
+        def checking_only_the_end(new):
+            for number, step in enumerate(steps):
+                new.is_checking = number >= len(steps) - 2
+                if new.is_possible(step):
+                    yield step
+
+        shorter, found = play(stage, git_format, checking_only_the_end, with_twin)
         if found and found.rule == broken.rule:
             story, broken = shorter, found
         return story is shorter

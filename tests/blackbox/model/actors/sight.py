@@ -165,5 +165,5 @@ class Sight:
     status: dict = None
 
     def listed(self):
-        changes = self.status["changes"]
+        changes = self.status["changes"] if self.status else []
         return {change[key] for change in changes for key in ("path", "old_path") if key in change}

@@ -30,6 +30,7 @@ class Story:
         self.stages = {world.name: Stage(Ledger(self.past))}
         self.steps = []
         self.outcomes = []
+        self.is_checking = True  # if not, it only keeps the ledgers, which is much quicker
         self.said = ""  # by the last command
 
     @property
@@ -59,14 +60,15 @@ class Story:
         done = self.world.perform(step)
         self.said = f"exit {done.code}\n{done.err}" if done else ""
         after = self.world.look_at_workspace(before)
-        after.status = self.world.status()
+        after.status = self.world.status() if self.is_checking else None
         after.view_git = before.view_git
         within_a_second(lambda: self._look_at_view(step, after))
         return done, after
 
     def _look_at_view(self, step, after):
         after.view = read_tree(self.world.view)
-        file_laws.check_unlisted(after)
+        if self.is_checking:
+            file_laws.check_unlisted(after)
         if step.kind not in ("edit", "move", "link") or step.unmounted:
             after.view_git = read_git(self.world.git, self.world.view)
 
@@ -95,7 +97,8 @@ class Story:
             stamp, entries = world.stamp(), world.undo_entries()
             done, after = self._perform(step, before)
             verb = Verb(world, self.stage, step, done, before)
-            verb.judge(after)
+            if self.is_checking and before.status:
+                verb.judge(after)
             if before.git_files != after.git_files:
                 git_laws.check_verb(world, done.err, objects, before, after)
             file_laws.check_times(stamp, before, after)
@@ -128,18 +131,22 @@ class Story:
                 self._look_at_view(step, after)
                 raise
 
-        within_a_second(check_view)
-        has_git_changed = before.git_files != after.git_files
-        if has_git_changed and step.actor != "user":
-            git_laws.check_sound(world, world.workspace)
-        if self.stage.ledger.git_used_at is not None and (
-            has_git_changed or step.kind in ("git", "switch", *CHANGING_VERBS)
-        ):
-            git_laws.check_sound(world, world.view)
+        if self.is_checking:
+            within_a_second(check_view)
+            self._check_sound(step, before, after)
         if step.actor == "user" and not step.unmounted and self._may_lag(before, after):
             world.remount()
             self._look_at_view(step, after)
-            check_view()
+            if self.is_checking:
+                check_view()
+
+    def _check_sound(self, step, before, after):
+        has_changed = before.git_files != after.git_files
+        if has_changed and step.actor != "user":
+            git_laws.check_sound(self.world, self.world.workspace)
+        is_own = self.stage.ledger.git_used_at is not None
+        if is_own and (has_changed or step.kind in ("git", "switch", *CHANGING_VERBS)):
+            git_laws.check_sound(self.world, self.world.view)
 
     def _may_lag(self, before, after):
         """A moved or linked file shows the user's edit within a second, but the model cannot tell what to wait for.

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from model.actors import demand, file_laws, git_laws
 from model.actors.ledger import NEVER_CALM, Claim, Ledger
 from model.actors.sight import Sight, differing, is_under
+from model.actors.steps import WORKTREE
 
 
 @dataclass
@@ -109,9 +110,10 @@ class Verb:
         ledger, paths = self.stage.ledger, self.step.paths
         if paths in ((), (".git",)):
             ledger.forget_git()
-        elif paths[0].startswith("wt"):
+        elif is_under(paths[0], WORKTREE):
             self._let_go_of_git(after)
-        selected = ledger.selected_by(paths)
+        is_about_git = paths and (paths[0] == ".git" or is_under(paths[0], WORKTREE))
+        selected = ledger.selected_by((*paths, WORKTREE) if is_about_git else paths)
         named = {path for path in selected if not paths or is_under(path, paths[0])}
         self._settle(selected, named, after)
 
@@ -126,14 +128,14 @@ class Verb:
         if step.label:
             self._record_apply_of_checkpoint(changed, after)
             return
-        selected = ledger.selected_by(step.paths)
+        selected = self.old.applied_by(step)
         if not step.has("workspace"):
             lost = ledger.unlanded_tokens() - after.view.tokens()
             demand(not lost, "work: lines of the agent's are gone from the view", sorted(lost))
         shown = {path: ledger.files[path].shown for path in self.calm}
         file_laws.demand_same(shown, after.view.entries, "work: apply changed the agent's file in the view", self.calm)
         named = {path for path in selected if not step.paths or is_under(path, step.paths[0])}
-        self._settle(selected, named if is_whole else changed, after)
+        self._settle(selected, named | changed if is_whole else changed, after)
         ledger.take_as_calm(self.calm)
 
     def _settle(self, selected, named, after):
