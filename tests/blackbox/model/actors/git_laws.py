@@ -22,7 +22,7 @@ def check_view(ledger, sight):
         known = [*ledger.past.git_values(key), *([ledger.git[key].shown] if key in ledger.git else [])]
         rule = "law 2: git in the view is in a state that neither side made"
         demand(view.get(key) in known, rule, f"{key} is {view.get(key)}; the workspace has {workspace.get(key)}")
-    if sight.status["state"] == "clean":
+    if sight.status and sight.status["state"] == "clean":
         demand_same(workspace, view, "law 1: git differs in the view of a clean stage")
 
 

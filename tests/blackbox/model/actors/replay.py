@@ -1,11 +1,12 @@
 """Plays the steps of a story again: as a twin without its spare checkpoints, or fewer of them to shorten a failure."""
 
 import contextlib
+import functools
 from dataclasses import replace
 
 from model.actors import Broken, demand
 from model.actors.file_laws import demand_same
-from model.actors.sight import read_git, read_tree
+from model.actors.sight import read_git, read_tree, read_view
 from model.actors.story import Story
 from model.actors.world import World, within_a_second
 
@@ -19,11 +20,12 @@ def new_world(stage, git_format):
         world.unmount()
 
 
-def check_twin(stage, git_format, outcomes):
+def check_twin(stage, git_format, story):
     """A checkpoint never changes an outcome. An unmount makes one too, so the twin stays mounted."""
+    outcomes = story.outcomes
     used = {outcome.step.label for outcome in outcomes if outcome.step.kind != "checkpoint"}
     with new_world(stage, git_format) as world:
-        read_tree(world.view)
+        earlier = read_tree(world.view)
         for number, (step, code, sight) in enumerate(outcomes, 1):
             if step.kind == "remount" or (step.kind == "checkpoint" and step.label not in used):
                 continue
@@ -35,13 +37,15 @@ def check_twin(stage, git_format, outcomes):
                 demand_same(
                     sight.workspace.entries, read_tree(world.workspace).entries, f"{rule}, the workspace differs"
                 )
-                within_a_second(lambda: _compare_view(world, step, sight, rule))  # noqa: B023
+                within_a_second(functools.partial(_compare_view, world, step, earlier, sight, rule))
+                earlier = sight.view
             except Broken as broken:
-                raise Broken(broken.rule, f"at step {number}, {step.shell()}: {broken.details}") from None
+                del story.steps[number:]
+                raise Broken(broken.rule, f"after the last step: {broken.details}") from None
 
 
-def _compare_view(world, step, sight, rule):
-    demand_same(sight.view.entries, read_tree(world.view).entries, f"{rule}, the view differs")
+def _compare_view(world, step, earlier, sight, rule):
+    demand_same(sight.view.entries, read_view(world.view, earlier).entries, f"{rule}, the view differs")
     if step.kind in ("apply", "undo"):
         demand_same(sight.workspace_git, read_git(world.git, world.workspace), f"{rule}, the workspace's git differs")
     if step.kind == "git" and step.actor == "agent":
@@ -57,7 +61,7 @@ def play(stage, git_format, steps_for, with_twin=True):
                 story.take(step)
         story.said = ""
         if with_twin:
-            check_twin(stage, git_format, story.outcomes)
+            check_twin(stage, git_format, story)
     except Broken as broken:
         return story, broken
     return story, None
@@ -72,7 +76,7 @@ def shrink(stage, git_format, story, broken):
 
         def checking_only_the_end(new):
             for number, step in enumerate(steps):
-                new.is_checking = number >= len(steps) - 2
+                new.is_checking = number >= len(steps) - 1
                 if new.is_possible(step):
                     yield step
 
@@ -85,8 +89,8 @@ def shrink(stage, git_format, story, broken):
     size = max(len(story.steps) // 3, 1)
     while size:
         at = 0
-        while at < len(story.steps) - (not with_twin):
-            end = min(at + size, len(story.steps) - (not with_twin))
+        while at < len(story.steps) - 1:
+            end = min(at + size, len(story.steps) - 1)
             if not still_breaks(story.steps[:at] + story.steps[end:]):
                 at += size
         size //= 2

@@ -7,6 +7,7 @@ import stat
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from model.actors import demand
 from model.actors.steps import TICK
 
 CHECKOUT = "checkout"
@@ -99,6 +100,14 @@ def read_tree(root):
                 visit(relative + "/")
 
     visit("")
+    return tree
+
+
+def read_view(root, earlier):
+    """The kernel caches names apart from listings, so each name of the `earlier` Tree that has gone is tried too."""
+    tree = read_tree(root)
+    lingering = [path for path in earlier.entries.keys() - tree.entries.keys() if os.path.lexists(root / path)]
+    demand(not lingering, "law 1: a name that is not listed is still there", lingering)
     return tree
 
 

@@ -61,7 +61,7 @@ class Step:
 
 def sandboxed(command):
     dates = " ".join(f"--env {name}" for name in ENVIRONMENT)
-    return f'stage -s "$name" run -q {dates} -- sh -c {shlex.quote(command)}'
+    return f'stage -s "$name" run -q --join {dates} -- sh -c {shlex.quote(command)}'
 
 
 def script(git_format, steps):

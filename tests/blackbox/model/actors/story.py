@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from model.actors import Broken, file_laws, git_laws
 from model.actors.ledger import Ledger, Past
-from model.actors.sight import differing, is_directory, read_git, read_tree
+from model.actors.sight import differing, is_directory, read_git, read_tree, read_view
 from model.actors.verbs import Stage, Verb
 from model.actors.watcher import Watcher
 from model.actors.world import within_a_second
@@ -25,7 +25,6 @@ class Story:
         self.world = world
         self.sight = world.look_at_workspace()
         self.sight.view, self.sight.view_git = read_tree(world.view), read_git(world.git, world.view)
-        self.sight.status = world.status()
         self.past = Past(self.sight)
         self.stages = {world.name: Stage(Ledger(self.past))}
         self.steps = []
@@ -60,17 +59,23 @@ class Story:
         done = self.world.perform(step)
         self.said = f"exit {done.code}\n{done.err}" if done else ""
         after = self.world.look_at_workspace(before)
-        after.status = self.world.status() if self.is_checking else None
         after.view_git = before.view_git
         within_a_second(lambda: self._look_at_view(step, after))
         return done, after
 
     def _look_at_view(self, step, after):
-        after.view = read_tree(self.world.view)
-        if self.is_checking:
-            file_laws.check_unlisted(after)
+        after.view = read_view(self.world.view, self.sight.view)
         if step.kind not in ("edit", "move", "link") or step.unmounted:
             after.view_git = read_git(self.world.git, self.world.view)
+        # Where the two sides are alike, law 1 holds whatever status lists.
+        if after.view.entries != after.workspace.entries or after.view_git != after.workspace_git:
+            self._ask_status(after)
+            if after.status:
+                file_laws.check_unlisted(after)
+
+    def _ask_status(self, sight):
+        if self.is_checking and sight.status is None:
+            sight.status = self.world.status()
 
     def _take_other(self, step, before):
         done, after = self._perform(step, before)
@@ -95,9 +100,13 @@ class Story:
                 watcher.watch(world.view, ["", *(p for p, entry in before.view.entries.items() if is_directory(entry))])
             objects = git_laws.objects(world) if step.kind in ("apply", "undo") else set()
             stamp, entries = world.stamp(), world.undo_entries()
+            if step.kind in ("apply", "discard", "undo"):
+                self._ask_status(before)
             done, after = self._perform(step, before)
+            if step.kind in CHANGING_VERBS:
+                self._ask_status(after)
             verb = Verb(world, self.stage, step, done, before)
-            if self.is_checking and before.status:
+            if self.is_checking:
                 verb.judge(after)
             if before.git_files != after.git_files:
                 git_laws.check_verb(world, done.err, objects, before, after)

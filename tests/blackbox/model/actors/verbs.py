@@ -80,7 +80,7 @@ class Verb:
                 (then.view.entries, now.view.entries),
                 (then.workspace_git, now.workspace_git),
                 (then.view_git, now.view_git),
-                (then.listed(), now.listed()),
+                (then.listed() if then.status else now.listed(), now.listed()),
             )
         )
 

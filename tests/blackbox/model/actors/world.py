@@ -57,6 +57,7 @@ class World:
         done = self.stage.execute(
             "sh", "-c", command, cwd=place, env=steps.ENVIRONMENT | {"name": self.name}, code=None
         )
+        demand(not step.is_sandboxed or "stage: " not in done.err, "manual: run fails", done.err)
         if step.unmounted:
             self.mount()
         elif step.actor != "agent":
