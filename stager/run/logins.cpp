@@ -10,6 +10,7 @@
 #include "base/text.h"
 #include "control/editor.h"
 #include "layer/snapshot.h"
+#include "stager/history/view_edit.h"
 
 namespace stage::run {
 namespace {
@@ -44,20 +45,6 @@ bool real_one_is_newer(const std::string& path, const layer::Base* base, const l
   return (base == nullptr || changed != base->version.attributes.mtime) && changed > staged.mtime;
 }
 
-// Lets the real directories above a first login show through those that the agent made for it. False if one cannot,
-// since the agent replaced it.
-bool reopen_directories(layer::Transaction& steps, const layer::State& present, const layer::Workspace& home,
-                        std::string_view name) {
-  for (std::string path(parent_of(name)); !path.empty(); path.resize(parent_of(path).size())) {
-    const layer::Record* directory = present.find(path);
-    if (directory->borrows()) continue;
-    const auto real = home.stat(path);
-    if (present.claim(path) != nullptr || !real || !S_ISDIR(real->attributes.mode)) return false;
-    steps.emplace_back(layer::Put{layer::borrowing_record(directory->id, path, *real)});
-  }
-  return true;
-}
-
 // Nothing if the file has been saved again since, by a run that is still going and will carry it in turn.
 layer::Transaction steps_to_drop(const layer::State& present, const layer::Snapshot& carried, const std::string& name) {
   const layer::Record* record = present.find(name);
@@ -65,17 +52,13 @@ layer::Transaction steps_to_drop(const layer::State& present, const layer::Snaps
   const auto place_of = [](const layer::Record& file) {
     return std::tie(file.id, file.blob.area, file.blob.file, file.blob.offset);
   };
-  layer::Transaction steps;
-  if (record == nullptr || place_of(*record) != place_of(*before) ||
-      !reopen_directories(steps, present, carried.workspace(), name)) {
-    return {};
-  }
-  const std::string_view parent = parent_of(name);
-  steps.emplace_back(
-      layer::Unlink{parent.empty() ? layer::kRootId : present.find(parent)->id, std::string(name_of(name))});
-  steps.emplace_back(layer::Release{name});
-  if (record->attributes.links <= 1) steps.emplace_back(layer::Drop{record->id});
-  return steps;
+  if (record == nullptr || place_of(*record) != place_of(*before)) return {};
+  stager::ViewEdit edit(present, carried.workspace(), carried.data());
+  // The real file cannot show under a directory that the agent has put in the place of a moved one.
+  const layer::Record* parent = edit.seen().find(parent_of(name));
+  if (parent != nullptr && (!parent->borrows() || parent->origin->path != parent_of(name))) return {};
+  edit.view().follow(name);
+  return edit.finish();
 }
 
 void carry(const layer::Snapshot& snapshot, const std::string& name, const std::string& login, const Profile& profile) {

@@ -37,10 +37,11 @@ class Scene:
     def __init__(self, stage):
         self.stage = stage
         stage.sh(SETUP)
-        self.before = snapshot(stage.workspace, times=True)
+        self.before = snapshot(stage.workspace)
+        self.last = snapshot(stage.workspace, times=True)
         with stage.mounted() as view:
             stage.sh(WORK, cwd=view)
-            self.after = snapshot(view, times=True)
+            self.after = snapshot(view)
         self.changes = stage.changes()
 
     def is_applied(self):
@@ -49,14 +50,27 @@ class Scene:
         self.said = status.err
         tree = snapshot(self.stage.workspace, times=True)
         applied = "made" in tree
-        assert_same_tree(self.after if applied else self.before, tree)
+        assert_same_tree(self.after if applied else self.before, snapshot(self.stage.workspace))
+        self.check_times(tree)
         assert {c["path"]: c["kind"] for c in status.json()["changes"]} == ({} if applied else self.changes)
         assert not list(self.stage.state.glob("*/applying")) + list(self.stage.state.glob("*/rescued"))
         return applied
 
+    def check_times(self, tree):
+        """Each file keeps its time, or else has other bytes and is newer than all that was there."""
+        newest = max(entry.mtime or 0 for entry in self.last.values())
+        for path, entry in tree.items():
+            old = self.last.get(path) or self.last.get(entry.first_name)  # a new hard link has its file's time
+            if old and (old.mode[0], old.content) == (entry.mode[0], entry.content):
+                assert entry.mtime == old.mtime, path
+            elif entry.mode[0] == "-" and not path.startswith(".git"):
+                assert entry.mtime > newest, path
+        self.last = tree
+
     def prepare_for(self, verb, applied):
         if applied == (verb == "apply"):
             self.stage("undo" if applied else "apply")
+            self.check_times(snapshot(self.stage.workspace, times=True))
 
 
 @pytest.fixture(params=["one file system", pytest.param("two file systems", marks=pytest.mark.root)])
@@ -214,7 +228,7 @@ def test_a_mounted_view_goes_on_after_a_kill_within_its_pause(stage):
         for point in "file-moved@4", "committed":
             stage("apply", env={"STAGE_FAULT": point}, code=-signal.SIGKILL)
             assert scene.is_applied() == (point == "committed")
-            assert_same_tree(scene.after, snapshot(view, times=True))
+            assert_same_tree(scene.after, view)
 
 
 def test_a_kill_of_a_discard_or_its_undo_loses_nothing(stage):

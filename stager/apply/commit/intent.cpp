@@ -26,7 +26,12 @@ using store::Volume;
 }  // namespace
 
 Intent::Intent(const store::Stage& stage, Plan plan, control::Editor* editor)
-    : roots_(stage), data_(stage), plan_(std::move(plan)), editor_(editor), directory_(intent_directory(stage)) {
+    : roots_(stage),
+      data_(stage),
+      lease_(data_.lease()),
+      plan_(std::move(plan)),
+      editor_(editor),
+      directory_(intent_directory(stage)) {
   make_directories(join(directory_, "files"));
   scratch_.emplace(roots_, join(directory_, "files"), plan_.scratches);
 }
@@ -122,9 +127,10 @@ void Intent::move_and_settle() {
 
 // The time of this file is the first of the new times. The kernel would give it that of the last tick of its clock.
 void Intent::commit() {
-  const Fd committed = open_at(AT_FDCWD, join(directory_, "committed"), O_WRONLY | O_CREAT);
+  const std::string draft = join(directory_, "committing");
   const Time now = Time::now();
-  give_times(committed.get(), {.atime = now, .mtime = now}, directory_);
+  give_times(open_at(AT_FDCWD, draft, O_WRONLY | O_CREAT).get(), {.atime = now, .mtime = now}, directory_);
+  check(rename(draft.c_str(), join(directory_, "committed").c_str()), "commit the plan in", directory_);
 }
 
 bool Intent::is_settled(const layer::State& present) const {

@@ -49,6 +49,7 @@ class Intent {
 
   Roots roots_;
   layer::DataStore data_;
+  Fd lease_;  // While records pass between the journal and a plan, gc could miss them in both.
   Plan plan_;
   std::optional<Plan> taken_back_;  // the apply, if this is its undo
   control::Editor* editor_;
