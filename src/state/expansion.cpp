@@ -25,8 +25,8 @@ class DirectoryExpansion {
         take_children(std::move(directory));
       } catch (const Error& error) {
         if (error.cause() != EACCES) throw;
-        steps_.resize(steps);
-        pending_.resize(pending);
+        while (steps_.size() > steps) steps_.pop_back();
+        while (pending_.size() > pending) pending_.pop_back();
       }
     }
   }
