@@ -22,11 +22,11 @@ class DirectoryExpansion {
       const size_t steps = steps_.size();
       const size_t pending = pending_.size();
       try {
-        take_children(std::move(directory));
+        take_children(directory);
       } catch (const Error& error) {
         if (error.cause() != EACCES) throw;
-        while (steps_.size() > steps) steps_.pop_back();
-        while (pending_.size() > pending) pending_.pop_back();
+        steps_.resize(steps);
+        pending_.resize(pending);
       }
     }
   }
@@ -34,8 +34,8 @@ class DirectoryExpansion {
   Transaction take_steps() { return std::move(steps_); }
 
  private:
-  void take_children(Record directory) {
-    Origin& origin = *directory.origin;
+  void take_children(Record& directory) {
+    Origin& origin = directory.origin.value();
     const auto live = lower_.stat(origin.path);
     if (!live || !S_ISDIR(live->attributes.mode) || has_known_children(directory, *live)) return;
     for (const std::string& name : lower_.list(origin.path)) take_child(directory, Name(name));
