@@ -63,9 +63,10 @@ are cut. It warns of tracked files that a rule denies, and if the workspace's
 HEAD is on another commit or branch than when the changes were made.
 
 Under each branch, tag, stash or detached HEAD that the stage moved come the
-commits that only the stage has, newest first. Submodules and nested
-repositories have lines of their own. Then come the paths that only those
-commits, or the staged index, change:
+commits that only the stage has, newest first, with any that you have dropped
+since the stage built on it. Each stash of yours that an apply would drop is
+named by its message. Submodules and nested repositories have lines of their
+own. Then come the paths that only those commits, or the staged index, change:
 
 ```
 Git:

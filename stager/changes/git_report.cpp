@@ -12,6 +12,7 @@
 #include "stager/git/checkouts.h"
 #include "stager/git/index.h"
 #include "stager/git/refs.h"
+#include "stager/git/stashes.h"
 
 namespace stage::stager {
 namespace {
@@ -54,7 +55,9 @@ class Reporter {
     note_operations();
     try {
       find_changed_indexes();
-      find_moved_refs();
+      Refs refs(snapshot_, report_.directory);
+      find_moved_refs(refs);
+      for (const std::string& stash : dropped_stashes(refs)) report_.notes.push_back(stash + " dropped");
       find_commits();
     } catch (const Error& error) {
       report_.failure = error;
@@ -102,8 +105,7 @@ class Reporter {
     }
   }
 
-  void find_moved_refs() {
-    Refs refs(snapshot_, report_.directory);
+  void find_moved_refs(Refs& refs) {
     std::vector<std::string> names = refs.candidates(paths_);
     for (const std::string& checkout : repository_.checkouts(GitSide::stage)) names.push_back(join(checkout, "HEAD"));
     // A commit is listed under the first ref that has it, so a branch comes before those that may have started from it.
@@ -126,7 +128,7 @@ class Reporter {
       const MovedRef& ref = report_.refs[at];
       if (!ref.to || ref.to->starts_with("ref: ")) continue;
       const bool is_stash = kind_of(ref.name) == RefKind::stash;
-      for (std::string& id : is_stash ? stashes_of(repository_, GitSide::stage) : ObjectIds{*ref.to}) {
+      for (std::string& id : is_stash ? stashes_made_in_stage(repository_) : ObjectIds{*ref.to}) {
         named.push_back(std::move(id));
         owners.push_back(at);
       }
@@ -143,7 +145,7 @@ class Reporter {
       details_[owners[at]].tips.push_back(peeled[at]);
       (is_new() && kind_of(ref.name) == RefKind::remote ? cloned : tips).push_back(peeled[at]);
     }
-    assign(is_new() ? commits_between(repository_, cloned, tips) : commits_only_in_stage(repository_, tips));
+    assign(is_new() ? commits_between(repository_, cloned, tips) : commits_new_to_workspace(repository_, tips));
   }
 
   void assign(std::vector<Commit> commits) {

@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "stager/git/binary.h"
 #include "stager/git/queries.h"
+#include "stager/git/stashes.h"
 
 namespace stage::stager {
 namespace {
@@ -203,7 +204,8 @@ GitOutcome describe_merge(const RefMerge& merge, Refs& refs, const IndexedPaths&
     told.insert(ref_with_staged_head(merge, fate));
   }
   note_kept_refs(merge, told, outcome.notes);
-  outcome.commits = commits_only_in_stage(refs.repository(), tips).size();
+  for (const std::string& stash : dropped_stashes(refs)) outcome.notes.push_back({"this apply drops " + stash});
+  outcome.commits = commits_new_to_workspace(refs.repository(), tips).size();
   return outcome;
 }
 

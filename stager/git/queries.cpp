@@ -114,6 +114,13 @@ ObjectIds stashes_of(Repository& repository, GitSide side) {
   return stashes;
 }
 
+ObjectIds stashes_made_in_stage(Repository& repository) {
+  ObjectIds stashes = stashes_of(repository, GitSide::stage);
+  if (stashes.empty() || !repository.can_read_base()) return stashes;
+  for (const std::string& old : stashes_of(repository, GitSide::base)) std::erase(stashes, old);
+  return stashes;
+}
+
 std::vector<Commit> commits_between(Repository& repository, const ObjectIds& known, const ObjectIds& tips) {
   if (tips.empty()) return {};
   const std::string output = repository.objects().run(
@@ -128,6 +135,11 @@ std::vector<Commit> commits_between(Repository& repository, const ObjectIds& kno
                        std::string(fields[at + 2]), std::string(fields[at + 3])});
   }
   return commits;
+}
+
+std::vector<Commit> commits_new_to_workspace(Repository& repository, const ObjectIds& tips) {
+  if (tips.empty()) return {};
+  return commits_between(repository, roots_of(repository, GitSide::workspace), tips);
 }
 
 std::vector<Commit> commits_only_in_stage(Repository& repository, const ObjectIds& tips) {

@@ -38,10 +38,15 @@ ObjectIds existing_objects(Repository& repository, const ObjectIds& ids);
 ObjectIds peel(Repository& repository, const ObjectIds& ids);
 // The entries of refs/stash, newest first. All but the first live only in its reflog.
 ObjectIds stashes_of(Repository& repository, GitSide side);
+// The stage's entries, without those that it took over from the user.
+ObjectIds stashes_made_in_stage(Repository& repository);
 
 // The commits that `tips` reach and `known` do not, each before its parents. A missing one of `known` is passed over.
 std::vector<Commit> commits_between(Repository& repository, const ObjectIds& known, const ObjectIds& tips);
-// The same, where all that the workspace's refs, HEADs and stashes reach is known, now or in the base.
+// The same, where all that the workspace's refs, HEADs and stashes reach now is known. These are the commits that
+// `tips` would bring, among them any that the user has dropped since the stage built on it.
+std::vector<Commit> commits_new_to_workspace(Repository& repository, const ObjectIds& tips);
+// The same, without those that the workspace had in the base.
 std::vector<Commit> commits_only_in_stage(Repository& repository, const ObjectIds& tips);
 // Sets the paths that each commit changes. For a merge, those at which it differs from every parent.
 void read_paths(Repository& repository, std::vector<Commit>& commits);

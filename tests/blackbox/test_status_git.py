@@ -146,6 +146,62 @@ def test_a_branch_that_loses_commits_says_so(stage):
     assert git_of(stage)["summary"] == ["1 commit on main, dropping 2 commits"]
 
 
+STASHES = "for name in one two; do echo $name >> a; git stash -qm $name; done"
+
+
+@pytest.mark.parametrize("kind", ["files", "reftable"])
+@pytest.mark.parametrize(
+    ("agent", "user", "gone"),
+    [
+        ("git stash drop -q stash@{1}", "true", ["one"]),
+        ("git stash pop -q", "true", ["two"]),
+        ("git stash clear", "true", ["two", "one"]),
+        ("git reflog expire --expire=now --all", "true", ["two", "one"]),
+        ("echo new >> a; git stash -q", "true", []),
+        ("git stash drop -q stash@{1}", "echo three >> d/b; git stash -qm three", []),
+    ],
+)
+def test_each_stash_that_an_apply_drops_is_named(stage, kind, agent, user, gone):
+    make_repository(stage, kind)
+    stage.sh(STASHES)
+    stage.change(f"git tag mark; {agent}")  # A reftable stays staged only if a ref has changed.
+    stage.sh(user)
+    before = stage.git("stash", "list", "--format=%gs").splitlines()
+    summary, text, applied = "\n".join(git_of(stage)["summary"]), stage("status").out, stage("apply").err
+    after = stage.git("stash", "list", "--format=%gs").splitlines()
+    wanted = [f"On main: {name}" for name in gone]
+    assert [message for message in before if message not in after] == wanted
+    for said in (summary, text, applied):
+        assert [message for message in before if f'your stash "{message}"' in said] == wanted
+
+
+@pytest.mark.parametrize("kind", ["files", "reftable"])
+@pytest.mark.parametrize("tidy", ["true", f"{TIDY}; git gc -q --prune=now"])
+def test_a_commit_that_the_user_dropped_is_named_if_the_stage_brings_it_back(stage, kind, tidy):
+    make_repository(stage, kind)
+    stage.sh(COMMIT.format("secret"))
+    stage.change(COMMIT.format("one"))
+    stage.sh(f"git reset -q --hard HEAD~; {tidy}")
+    git = git_of(stage)
+    assert [subject for _, subject in subjects(git)] == ["Add one", "Add secret"]
+    assert "secret" in only_in_git(git)
+    assert "Add secret" in stage("status").out and "+secret" in stage("diff", "--commits").out
+    stage("apply")
+    assert stage.git("log", "--format=%s", "main..refs/stage/default/main").splitlines() == ["Add one", "Add secret"]
+
+
+@pytest.mark.parametrize(("start", "is_held"), [("old", True), ("main", False)])
+def test_a_guarded_commit_that_the_user_dropped_waits_only_if_the_stage_brings_it_back(stage, start, is_held):
+    make_repository(stage)
+    stage.sh(f"git switch -qc old; {COMMIT.format('.envrc')}; git switch -q main")
+    stage.change(f"git branch new {start}; git pack-refs --all; {COMMIT.format('one')}")
+    stage.sh("git branch -qD old")
+    git = git_of(stage)
+    assert git["guarded"] == is_held == (("refs/heads/new", "Add .envrc") in subjects(git))
+    stage("apply", code=4 if is_held else 0)
+    assert bool(stage.git("branch", "--list", "new")) != is_held
+
+
 def test_a_merge_that_is_under_way_is_named(stage):
     make_repository(stage)
     stage.sh("git switch -qc other; echo other > a; git commit -qam other; git switch -q main")

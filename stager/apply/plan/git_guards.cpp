@@ -41,12 +41,19 @@ std::vector<Commit> staged_commits(StagedRepository& staged) {
   };
   Repository& repository = staged.refs.repository();
   if (std::ranges::none_of(staged.members, may_move_ref) || !repository.exists(GitSide::stage)) return {};
-  // What was only fetched is on no branch of the user's.
+  // What was only fetched is on no branch of the user's. The stashes are added below.
   RefMap refs = repository.refs(GitSide::stage);
-  std::erase_if(refs, [](const auto& ref) { return ref.first.starts_with("refs/remotes/"); });
+  std::erase_if(refs,
+                [](const auto& ref) { return ref.first.starts_with("refs/remotes/") || ref.first == "refs/stash"; });
+  // A ref that the stage has not moved brings nothing, whatever the user has done to it since.
+  if (repository.can_read_base()) {
+    for (const auto& [name, value] : repository.refs(GitSide::base)) {
+      if (const auto ref = refs.find(name); ref != refs.end() && ref->second == value) refs.erase(ref);
+    }
+  }
   ObjectIds tips = tips_of(refs);
-  for (std::string& stash : stashes_of(repository, GitSide::stage)) tips.push_back(std::move(stash));
-  std::vector<Commit> commits = commits_only_in_stage(repository, tips);
+  for (std::string& stash : stashes_made_in_stage(repository)) tips.push_back(std::move(stash));
+  std::vector<Commit> commits = commits_new_to_workspace(repository, tips);
   read_paths(repository, commits);
   return commits;
 }

@@ -1,0 +1,57 @@
+#include "stager/git/stashes.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/text.h"
+
+namespace stage::stager {
+namespace {
+
+constexpr size_t kShortId = 7;
+constexpr size_t kLongestMessage = 200;
+
+struct Stash {
+  std::string id;
+  std::string message;
+};
+
+// What `git stash list` shows. That is nothing once the reflog has expired, though the ref is still there.
+std::vector<Stash> listed_stashes(Repository& repository, GitSide side) {
+  if (!resolve_ref(repository.refs(side), "refs/stash")) return {};
+  const std::string output =
+      repository.git(side).run({"log", "--walk-reflogs", "--no-show-signature", "--format=%H %gs", "refs/stash", "--"});
+  std::vector<Stash> stashes;
+  for (const std::string_view line : split_output(output)) {
+    const size_t space = line.find(' ');
+    stashes.push_back({std::string(line.substr(0, space)), std::string(line.substr(space + 1))});
+  }
+  return stashes;
+}
+
+// Where both sides have changed the list, an apply keeps all of the user's entries.
+bool may_take_staged_list(Refs& refs) {
+  const Ref ref = refs.compare("refs/stash");
+  if (!ref.user || ref.user_moved()) return false;
+  if (refs.uses_reftable()) return refs.file("reftable/tables.list").is_staged();
+  if (!ref.stage) return true;
+  const GitFile log = refs.file("logs/refs/stash");
+  return log.is_staged() && log.in_workspace() == log.in_base();
+}
+
+}  // namespace
+
+std::vector<std::string> dropped_stashes(Refs& refs) {
+  if (!may_take_staged_list(refs)) return {};
+  const std::vector<Stash> staged = listed_stashes(refs.repository(), GitSide::stage);
+  std::vector<std::string> dropped;
+  for (const auto& [id, message] : listed_stashes(refs.repository(), GitSide::workspace)) {
+    if (std::ranges::find(staged, id, &Stash::id) != staged.end()) continue;
+    dropped.push_back(fmt::format("your stash \"{}{}\" ({})", printable(message.substr(0, kLongestMessage)),
+                                  message.size() > kLongestMessage ? "..." : "", id.substr(0, kShortId)));
+  }
+  return dropped;
+}
+
+}  // namespace stage::stager
