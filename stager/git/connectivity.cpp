@@ -4,11 +4,13 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <sstream>
 
 #include "base/temporary_directory.h"
 #include "base/text.h"
 #include "stager/git/binary.h"
 #include "stager/git/file_kinds.h"
+#include "stager/git/lost_objects.h"
 #include "stager/git/queries.h"
 
 namespace stage::stager {
@@ -100,14 +102,49 @@ void ConnectivityCheck::add_file(const std::string& name, const std::string& byt
   }
 }
 
-// Of all that `tips` reach: what the workspace neither has nor is to get.
-std::vector<std::string> ConnectivityCheck::lacking_in_workspace(const std::vector<std::string>& tips,
+// Adds the LFS objects that the `reached` pointers name, and that the user's git-lfs has pruned.
+void ConnectivityCheck::bring_lfs_objects(const std::string& reached, std::vector<File>& files) {
+  constexpr uint64_t kLargestPointer = 1024;
+  Repository& repository = refs_.repository();
+  const layer::Snapshot& snapshot = repository.snapshot();
+  const auto lost = lost_lfs_objects(snapshot.stage(), snapshot.volume(), snapshot.workspace(), repository.directory());
+  if (lost.empty()) return;
+  const Git git = repository.objects();
+  std::istringstream sizes(git.run({"cat-file", "--batch-check=%(objectsize) %(objectname)"}, reached));
+  std::string small;
+  std::string id;
+  for (uint64_t size = 0; sizes >> size >> id;) small += size <= kLargestPointer ? id + "\n" : "";
+  const std::string pointers = git.run({"cat-file", "--batch"}, small);
+  for (const auto& [name, kept] : lost) {
+    if (arriving_.contains(name) ||
+        pointers.find(fmt::format("oid sha256:{}\n", std::string_view(name_of(name)))) == std::string::npos)
+      continue;
+    if (auto bytes = read_file_if_present(kept)) files.push_back({name, std::move(*bytes)});
+  }
+}
+
+// A commit that comes back to a shallow clone has to be listed as having no parents there.
+void ConnectivityCheck::bring_boundaries(const std::vector<std::string>& brought, std::vector<File>& files) {
+  const Repository& repository = refs_.repository();
+  const layer::Snapshot& snapshot = repository.snapshot();
+  const std::string lost =
+      lost_boundaries(snapshot.stage(), snapshot.volume(), snapshot.workspace(), repository.directory());
+  std::set<std::string_view> lines;
+  for (const std::string_view id : split_output(lost)) {
+    if (std::ranges::count(brought, id) != 0) lines.insert(id);
+  }
+  if (lines.empty()) return;
+  const GitFile shallow = refs_.file("shallow");
+  const std::string present = shallow.in_workspace().value_or("") + shallow.in_stage().value_or("");
+  for (const std::string_view id : split_output(present)) lines.insert(id);
+  files.push_back({"shallow", lines_of(std::vector<std::string>(lines.begin(), lines.end()))});
+}
+
+// Of the `reached` objects, one a line: those that the workspace neither has nor is to get.
+std::vector<std::string> ConnectivityCheck::lacking_in_workspace(const std::string& reached,
                                                                  const std::string& scratch) {
   Repository& repository = refs_.repository();
   const Git git = repository.objects();
-  const ObjectIds known = existing_objects(repository, tips_of(repository.refs(GitSide::workspace)));
-  const std::string reached = git.run({"rev-list", "--objects", "--no-object-names", "--missing=allow-any", "--stdin"},
-                                      lines_of(tips) + lines_of(known, "^"));
   std::vector<std::string> ids;
   for (const std::string_view id : split_output(reached)) {
     if (!arriving_.contains(fmt::format("objects/{}/{}", id.substr(0, 2), id.substr(2)))) ids.emplace_back(id);
@@ -135,11 +172,18 @@ ConnectivityCheck::Result ConnectivityCheck::run() {
   if (auto reason = find_missing_object(refs_.repository(), tips)) return {std::move(reason)};
 
   const TemporaryDirectory scratch;
-  const std::vector<std::string> lacking = lacking_in_workspace(tips, scratch.path());
-  if (lacking.empty()) return {};
+  Repository& repository = refs_.repository();
+  const ObjectIds known = existing_objects(repository, tips_of(repository.refs(GitSide::workspace)));
+  const std::string reached =
+      repository.objects().run({"rev-list", "--objects", "--no-object-names", "--missing=allow-any", "--stdin"},
+                               lines_of(tips) + lines_of(known, "^"));
+  Result result;
+  bring_lfs_objects(reached, result.pack);
+  const std::vector<std::string> lacking = lacking_in_workspace(reached, scratch.path());
+  if (lacking.empty()) return result;
+  bring_boundaries(lacking, result.pack);
   const std::string start = join(scratch.path(), "brought");
   const std::string id = *parse_ref(refs_.repository().objects().run({"pack-objects", "-q", start}, lines_of(lacking)));
-  Result result;
   for (const char* ending : {"pack", "idx"}) {
     const Fd file = open_at(AT_FDCWD, fmt::format("{}-{}.{}", start, id, ending), O_RDONLY);
     result.pack.push_back({fmt::format("objects/pack/pack-{}.{}", id, ending), read_to_end(file.get())});

@@ -29,13 +29,15 @@ class ConnectivityCheck {
   };
   struct Result {
     std::optional<std::string> problem;  // why the repository would be unsound, safe for a terminal
-    std::vector<File> pack;              // a pack and its index, if some objects have to be brought back
+    std::vector<File> pack;              // the files that bring lost objects back: a pack, LFS objects, `shallow`
   };
   Result run();
 
  private:
   bool collect(const std::string& name, const std::string& bytes, std::set<std::string>& ids);
-  std::vector<std::string> lacking_in_workspace(const std::vector<std::string>& tips, const std::string& scratch);
+  std::vector<std::string> lacking_in_workspace(const std::string& reached, const std::string& scratch);
+  void bring_lfs_objects(const std::string& reached, std::vector<File>& files);
+  void bring_boundaries(const std::vector<std::string>& brought, std::vector<File>& files);
 
   Refs& refs_;
   std::set<std::string> wanted_;

@@ -105,6 +105,14 @@ std::string make_kept_objects_directory(const store::Stage& stage, store::Volume
   return path;
 }
 
+std::string kept_lfs_directory(std::string_view kept_objects) {
+  return join(parent_of(kept_objects), "lfs");
+}
+
+std::string kept_boundaries_file(std::string_view kept_objects) {
+  return join(parent_of(kept_objects), "shallow");
+}
+
 bool holds_object_files(std::string_view name) {
   return name == "pack" || (name.size() == 2 && name.find_first_not_of("0123456789abcdef") == std::string_view::npos);
 }

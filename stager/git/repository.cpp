@@ -8,6 +8,7 @@
 #include "base/temporary_directory.h"
 #include "stager/git/config.h"
 #include "stager/git/layout.h"
+#include "stager/git/lost_objects.h"
 
 namespace stage::stager {
 namespace {
@@ -33,7 +34,9 @@ void complete(const Repository& repository, const std::string& path, bool uses_r
   write_new_file(join(path, "config"), config);
   check(symlink("../objects", join(path, "objects").c_str()), "create", join(path, "objects"));
 
-  std::string shallow;
+  const layer::Snapshot& snapshot = repository.snapshot();
+  std::string shallow =
+      lost_boundaries(snapshot.stage(), snapshot.volume(), snapshot.workspace(), repository.directory());
   for (const GitSide side : {GitSide::workspace, GitSide::stage}) {
     shallow += SideFiles(repository.snapshot(), side).text(join(repository.directory(), "shallow"));
   }

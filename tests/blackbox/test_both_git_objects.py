@@ -2,7 +2,7 @@
 
 import pytest
 
-from support import assert_same_tree, snapshot
+from support import assert_same_tree, need_program, snapshot
 from support.both_sides import BothSides
 
 either_way = pytest.mark.parametrize("stays_mounted", [False, True], ids=["unmounted", "mounted"])
@@ -121,3 +121,38 @@ def test_kept_objects_show_in_directories_that_both_sides_made(stage):
     both.user("git switch -q main; git branch -qD side; git reflog expire --expire=now --all; git gc -q --prune=now")
     stage("checkpoint")
     assert both.agent(f"{FSCK}; git show wanted:file40") == "40"
+
+
+def test_an_lfs_object_that_the_user_prunes_stays_in_the_view_and_arrives(stage):
+    need_program("git-lfs")
+    both = BothSides(stage)
+    both.user("git lfs install --skip-repo; git lfs track '*.bin'; git add -A; git commit -qm lfs")
+    both.user("for n in new unused; do echo $n > $n.bin; git add $n.bin; git reset -q; rm $n.bin; done")
+    both.agent("git switch -qc fix; echo new > new.bin; git add new.bin; git commit -qm one; git switch -q main")
+    both.user("git lfs prune; test -z $(find .git/lfs/objects -type f)")
+    assert both.agent("git cat-file --filters fix:new.bin") == "new"
+    stage("apply")
+    assert both.user("git cat-file --filters fix:new.bin; find .git/lfs/objects -type f | wc -l").split() == [
+        "new",
+        "1",
+    ]
+
+
+@pytest.mark.parametrize("looks", ["never", "later", "throughout"])
+def test_a_commit_in_a_shallow_clone_keeps_the_end_of_its_history(stage, looks):
+    origin = stage.repository({"a": "a\n"}, directory=stage.scratch / "origin")
+    more = f"for n in 1 2; do git -C {origin} commit -q --allow-empty -m more; done"
+    stage.sh(f"{more}; git clone -q --template= --depth 1 file://{origin} .")
+    view = stage.mount()
+    stage.sh("git commit -q --allow-empty -m agent", cwd=view)
+    if looks != "throughout":
+        stage.unmount()
+    stage.sh(f"{more}; git fetch -q --depth 1; git reset -q --hard origin/main")
+    stage.sh("git reflog expire --expire=now --all; git gc -q --prune=now")
+    if looks == "later":
+        stage.mount()
+    if looks != "never":
+        assert stage.sh(f"{FSCK}; git log --format=%s", cwd=view).out.split() == ["agent", "more"]
+        assert ".git/shallow" not in stage.changes()
+    stage("apply")
+    assert stage.sh(f"{FSCK}; git log --format=%s refs/stage/default/main").out.split() == ["agent", "more"]

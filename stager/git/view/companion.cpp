@@ -49,7 +49,7 @@ class GitCompanion : public layer::Companion {
   }
 
   void workspace_changed(const std::string& path) override {
-    if (path.ends_with(".lock") || repository_of_objects(parent_of(path))) return;
+    if (path.ends_with(".lock") || objects_around(parent_of(path))) return;
     const std::lock_guard lock(notes_mutex_);
     changed_directories_.emplace(parent_of(path));
     has_everything_changed_ = has_everything_changed_ || path.empty();
@@ -57,12 +57,15 @@ class GitCompanion : public layer::Companion {
   }
 
   std::optional<layer::SpareDirectory> spare_of(std::string_view directory) const override {
-    const auto repository = repository_of_objects(directory);
-    if (!repository) return std::nullopt;
-    std::string path = kept_objects_directory(stage_, volume_, *repository);
-    if (const std::string_view inner = relative_to(directory, join(*repository, "objects")); !inner.empty())
-      path = join(path, inner);
-    return layer::SpareDirectory{std::move(path), keeper_.shows(*repository)};
+    const auto objects = objects_around(directory);
+    if (!objects) return std::nullopt;
+    std::string_view repository = parent_of(*objects);
+    const bool is_lfs = name_of(repository) == "lfs" && name_of(parent_of(repository)) != "modules";
+    if (is_lfs) repository = parent_of(repository);
+    std::string path = kept_objects_directory(stage_, volume_, repository);
+    if (is_lfs) path = kept_lfs_directory(path);
+    if (directory != *objects) path = join(path, relative_to(directory, *objects));
+    return layer::SpareDirectory{std::move(path), keeper_.shows(repository)};
   }
 
   void review() override {
@@ -84,11 +87,11 @@ class GitCompanion : public layer::Companion {
   }
 
  private:
-  // For `objects` itself, its `pack`, and the directories of loose objects.
-  std::optional<std::string_view> repository_of_objects(std::string_view directory) const {
-    if (holds_object_files(name_of(directory))) directory = parent_of(directory);
+  // The `objects` of git or git-lfs, for that directory itself and for those in it that hold object files.
+  std::optional<std::string_view> objects_around(std::string_view directory) const {
+    while (holds_object_files(name_of(directory))) directory = parent_of(directory);
     if (name_of(directory) != "objects" || !outer_git_directory(volume_, directory)) return std::nullopt;
-    return parent_of(directory);
+    return directory;
   }
 
   // Null for a repository that only the stage has.

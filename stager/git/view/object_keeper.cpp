@@ -6,12 +6,15 @@
 
 #include <algorithm>
 #include <array>
+#include <sstream>
 #include <unordered_set>
 
 #include "base/error.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "layer/compare.h"
 #include "stager/git/kept_objects.h"
+#include "stager/git/lost_objects.h"
 
 namespace stage::stager {
 namespace {
@@ -62,9 +65,23 @@ class Walk {
     if (!copies_.empty()) remove_tree(incoming_);
   }
 
+  // LFS objects lie two levels deep. They are only ever linked, since they can be huge.
+  void run_for_lfs() {
+    may_copy_ = false;
+    for (const DirectoryEntry& outer : workspace_.list(objects_)) {
+      if (!holds_object_files(outer.name)) continue;
+      make_directories(join(kept_, outer.name));
+      for (const DirectoryEntry& inner : workspace_.list(join(objects_, outer.name))) {
+        if (holds_object_files(inner.name) && !keep_directory(join(outer.name, inner.name))) return conclude();
+      }
+    }
+    conclude();
+  }
+
  private:
   // False if the rest has to wait.
   bool keep_directory(const std::string& name) {
+    if (deadline_ns_ && monotonic_ns() > *deadline_ns_) return false;
     const layer::SharedFd source = workspace_.directory(join(objects_, name));
     if (!source) return true;
     const Time changed = Time::from(stat_of(source->get()).st_ctim);
@@ -78,14 +95,15 @@ class Walk {
     for (DirectoryEntry& entry : list_directory(kept.get())) present.insert(std::move(entry.name));
     std::vector<DirectoryEntry> entries = list_directory(source->get());
     // Git takes a pack for there once it has its index.
-    std::ranges::partition(entries, [](const DirectoryEntry& entry) { return !entry.name.ends_with(".idx"); });
+    std::partition(entries.begin(), entries.end(),
+                   [](const DirectoryEntry& entry) { return !entry.name.ends_with(".idx"); });
     for (const DirectoryEntry& entry : entries) {
       if (present.contains(entry.name) || !is_kept(name, entry.name)) continue;
       if (deadline_ns_ && monotonic_ns() > *deadline_ns_) return false;
       const char* file = entry.name.c_str();
       if (linkat(source->get(), file, kept.get(), file, 0) == 0 || errno == EEXIST || errno == ENOENT) continue;
       if (errno != EXDEV && errno != EPERM && errno != EMLINK && errno != EOPNOTSUPP) throw_system_error("link", file);
-      if (deadline_ns_) return false;
+      if (deadline_ns_ || !may_copy_) return false;
       copy(source->get(), entry.name, join(path, entry.name));
     }
     if (has_final_time) complete_.emplace_back(path, changed);
@@ -133,10 +151,22 @@ class Walk {
   const std::string kept_;
   const std::string incoming_;
   const std::optional<int64_t> deadline_ns_;
+  bool may_copy_ = true;
   std::vector<std::pair<std::string, std::string>> copies_;  // each draft with its name to be
   std::unordered_set<std::string> copied_;                   // those names
   std::vector<std::pair<std::string, Time>> complete_;
 };
+
+// Only ever adds lines, so that servers need not take turns.
+void keep_boundaries(const layer::Workspace& workspace, const std::string& shallow, const std::string& kept) {
+  const auto content = layer::workspace_content(workspace, shallow);
+  if (!content) return;
+  const std::string known = read_file_if_present(kept).value_or("");
+  std::istringstream lines(content->read_all());
+  std::string added;
+  for (std::string line; std::getline(lines, line);) added += known.find(line) == std::string::npos ? line + "\n" : "";
+  if (!added.empty()) write_all(open_at(AT_FDCWD, kept, O_WRONLY | O_CREAT | O_APPEND).get(), added);
+}
 
 }  // namespace
 
@@ -168,6 +198,10 @@ void ObjectKeeper::keep_a_little(const std::string& repository) {
   next_attempt_ns_ = monotonic_ns() + kTimeBetweenRequestsNs;
 }
 
+std::string ObjectKeeper::lost_boundaries(const layer::Workspace& workspace, const std::string& repository) const {
+  return stager::lost_boundaries(stage_, volume_, workspace, repository);
+}
+
 void ObjectKeeper::finish() {
   ticker_.stop();
   keep_pending();
@@ -186,8 +220,10 @@ void ObjectKeeper::keep(const std::string& repository, std::optional<int64_t> de
   try {
     const Fd keeps_gc_away = layer::DataStore(stage_).lease();
     const layer::Workspace workspace(stage_, volume_);
-    Walk(workspace, join(repository, "objects"), make_kept_objects_directory(stage_, volume_, repository), deadline_ns)
-        .run();
+    const std::string kept = make_kept_objects_directory(stage_, volume_, repository);
+    keep_boundaries(workspace, join(repository, "shallow"), kept_boundaries_file(kept));
+    Walk(workspace, join(repository, "objects"), kept, deadline_ns).run();
+    Walk(workspace, join(repository, "lfs/objects"), kept_lfs_directory(kept), deadline_ns).run_for_lfs();
   } catch (const Error& error) {
     log::warn(
         fmt::format("cannot keep the objects of '{}', so a git gc in the workspace could break staged commits: {}",

@@ -20,6 +20,9 @@ class ObjectKeeper {
   bool shows(std::string_view repository) const;
   bool show(const std::string& repository, bool shows);
 
+  // See lost_objects.h.
+  std::string lost_boundaries(const layer::Workspace& workspace, const std::string& repository) const;
+
   // On a thread of its own.
   void keep_soon(const std::string& repository);
   // As much as a git command can wait for, which in most repositories is all.

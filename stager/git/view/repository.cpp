@@ -82,6 +82,21 @@ void MountedRepository::settle() {
   bool keeps = false;
   files_.holder().inspect([&](const layer::State& state) { keeps = leans_on_objects(state, path_); });
   keep_objects(keeps);
+  show_lost_boundaries();
+}
+
+// The view's `shallow` is the user's, with the ends of the kept history. It is its own base, and so no change.
+void MountedRepository::show_lost_boundaries() {
+  const std::string path = join(path_, "shallow");
+  if (files_.is_changed(path)) return;
+  const std::string lost = keeper_.shows(path_) ? keeper_.lost_boundaries(files_.workspace(), path_) : "";
+  if (lost.empty()) {
+    if (files_.is_staged(path)) files_.holder().let_go({path});
+    return;
+  }
+  std::string bytes = files_.in_workspace(path).value_or("") + lost;
+  if (bytes != files_.in_view(path))
+    files_.holder().hold({made_up_file(files_.workspace(), path, std::move(bytes)).copy()}, {});
 }
 
 void MountedRepository::merge_packed_refs() {
@@ -91,7 +106,9 @@ void MountedRepository::merge_packed_refs() {
 }
 
 void MountedRepository::keep_objects(bool keeps) {
-  if (keeper_.show(path_, keeps)) files_.holder().forget_tree(join(path_, "objects"));
+  if (keeper_.show(path_, keeps)) {
+    for (const std::string_view objects : {"objects", "lfs/objects"}) files_.holder().forget_tree(join(path_, objects));
+  }
   if (keeps) keeper_.keep_soon(path_);
 }
 

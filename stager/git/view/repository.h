@@ -53,6 +53,7 @@ class MountedRepository {
   void settle();
   void merge_packed_refs();
   void keep_objects(bool keeps);
+  void show_lost_boundaries();
   std::vector<std::string> deleted_paths(std::optional<Time>* oldest = nullptr);
   void undelete_if_needed();
 

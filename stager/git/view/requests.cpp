@@ -25,7 +25,7 @@ constexpr int kMostWaitsForUser = 80;
 
 bool MountedRepository::minds_open_of(std::string_view path) {
   const Name name = name_of(path);
-  return name == "index" || name == "HEAD" || name == kPackedRefs || name == "tables.list" ||
+  return name == "index" || name == "HEAD" || name == kPackedRefs || name == "tables.list" || name == "shallow" ||
          path.find("refs/heads/") != std::string_view::npos;
 }
 
@@ -41,6 +41,10 @@ Moment MountedRepository::moment_of(const CheckoutPaths& checkout) {
 
 void MountedRepository::before_open(const GitPlace& place, pid_t thread) {
   const std::string path = place.checkout.own(place.name);
+  if (place.name == "shallow") {
+    if (!processes_.is_busy(Activity::writes)) show_lost_boundaries();
+    return;
+  }
   if (place.name == "HEAD") {
     // Git opens it first of all. Waiting only at the index would part that from the branch that it has read by then.
     wait_for_user(place.checkout);
