@@ -12,9 +12,9 @@ namespace {
 std::string command_of(const stager::GitNote& note, Context& context) {
   const std::string directory =
       note.directory.empty() ? context.workspace() : join(context.workspace(), note.directory);
-  const std::string command = real_path(context.absolute(".")) == directory
-                                  ? note.command
-                                  : fmt::format("(cd {} && {})", shell_quoted(directory), note.command);
+  std::string command = real_path(context.absolute(".")) == directory
+                            ? note.command
+                            : fmt::format("(cd {} && {})", shell_quoted(directory), note.command);
   if (!note.goes_before_apply) return command;
   return fmt::format("{} && {} && {}", context.command("undo"), command, context.command("apply"));
 }

@@ -1,6 +1,7 @@
 #include "stager/apply/plan/git_switch.h"
 
 #include <algorithm>
+#include <set>
 
 #include "base/temporary_directory.h"
 #include "layer/compare.h"
