@@ -2,8 +2,11 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "base/text.h"
 #include "cli/apply/feedback.h"
+#include "cli/apply/git_report.h"
 #include "cli/context.h"
 #include "cli/output.h"
 #include "cli/verb.h"
@@ -29,14 +32,18 @@ class Undo : public Verb {
                       report->action == stager::Action::restore ? "" : ", now staged again",
                       moves_in_words(report->git, false)),
           report->earlier > 0 ? "take back the one before: " + context.command("undo") : "");
+      tell_git_notes(report->git, context, false);
       return 0;
     }
     const std::string edits = first_lines(report->edits.size(), [&](size_t index) {
       return printable(report->edits[index].path) + " " + report->edits[index].what;
     });
+    const bool in_git = std::ranges::any_of(report->edits, stager::is_in_git, &stager::LaterEdit::path);
     const std::string remedy =
         report->action == stager::Action::restore
             ? "go back, with a checkpoint of those: " + context.command("restore " + stager::ref_of(report->before))
+        : in_git && report->action == stager::Action::apply
+            ? "git has been used since, so leave its files alone and go back with git itself: see git reflog"
             : "save those elsewhere and put the files back as they were, then undo again";
     throw Error(fmt::format("to undo {} would lose later edits; nothing was changed", report->what), edits + remedy,
                 ExitCode::conflict);

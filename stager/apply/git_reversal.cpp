@@ -58,9 +58,10 @@ GitReversal::GitReversal(const Plan& applied, Time finished, Snapshots& snapshot
     const Place place{move.place.volume, *directory};
     const Move* made = applied.move_at(place);
     if (repositories_.contains(place) || (made != nullptr && !made->in_place)) continue;
-    auto& [checkouts, branches] = repositories_[place];
+    auto& [checkouts, branches, asides] = repositories_[place];
     const Refs refs(snapshot, *directory);
     branches = refs.users_branches();
+    for (const std::string& name : refs.users_in_the_way("refs/stage")) asides.emplace(name, *refs.users(name));
     for (const Checkout& checkout : checkouts_of(snapshot, *directory)) {
       if (checkout.in_workspace && !checkout.is_bare) checkouts.push_back({checkout, users_head(refs, checkout)});
     }
@@ -144,9 +145,15 @@ std::vector<GitOutcome> GitReversal::outcomes() const {
     snapshot.workspace().forget_directories();
     GitOutcome& outcome = moved.emplace_back(GitOutcome{shown_path(repository)});
     try {
-      const Refs refs(snapshot, repository.path);
+      Refs refs(snapshot, repository.path);
       for (CheckoutMove move : before.checkouts) {
         move.after = users_head(refs, move.checkout);
+        for (const auto& [name, commit] : before.asides) {
+          if (!move.checkout.top || refs.users(name) == commit || !refs.contains(move.after.commit, commit)) continue;
+          outcome.notes.push_back({"warning: " + move.checkout.shown() +
+                                   " has merged the stage's commits, but its files "
+                                   "are as before the apply, so git commit -a would take those commits back"});
+        }
         if (move.after != move.before && move.after != CheckoutHead()) outcome.checkouts.push_back(std::move(move));
       }
       std::map<std::string, std::pair<RefValue, RefValue>> branches;

@@ -33,6 +33,7 @@ class GitReversal {
   struct Before {
     std::vector<CheckoutMove> checkouts;  // `after` is not set
     RefMap branches;
+    RefMap asides;
   };
 
   void check_checkout(const Place& repository, const CheckoutMove& move, std::vector<LaterEdit>& edits) const;

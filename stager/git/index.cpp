@@ -47,7 +47,10 @@ class IndexReader {
   void read_row() {
     const size_t start = in_.rest().size();
     IndexRow& row = file_.rows.emplace_back();
-    in_.take(24);  // ctime, mtime, device, inode
+    in_.take(8);  // ctime
+    row.mtime.seconds = static_cast<int64_t>(in_.number(4));
+    row.mtime.nanoseconds = in_.number(4);
+    in_.take(8);  // device, inode
     row.mode = in_.number(4);
     in_.take(12);  // owner, size
     row.id = in_.id(file_.hash_size);

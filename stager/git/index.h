@@ -4,8 +4,10 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <tuple>
 #include <vector>
 
+#include "base/clock.h"
 #include "base/hash.h"
 #include "store/stage.h"
 
@@ -21,19 +23,22 @@ Digest digest_of_index(std::string_view bytes);
 // True if they differ by no more than a refresh.
 bool same_index(std::string_view bytes, std::string_view other_bytes);
 
-// One entry of an index, without what a refresh rewrites.
+// One entry of an index.
 struct IndexRow {
   std::string path;  // ends with a slash for a directory outside a sparse index's cone
   uint32_t flags = 0;
   uint32_t mode = 0;
   std::string id;
+  Time mtime;  // of the file, when git last found it to match. It does not count in comparisons
 
   bool is_submodule() const { return mode == 0160000; }
   bool is_directory() const { return path.ends_with('/'); }
   bool is_unmerged() const { return (flags & 0x3000) != 0; }
   // True for what a sparse checkout leaves out of the work tree.
   bool is_left_out() const { return (flags & 0x4000'0000) != 0; }
-  auto operator<=>(const IndexRow&) const = default;
+  auto key() const { return std::tie(path, flags, mode, id); }
+  bool operator==(const IndexRow& other) const { return key() == other.key(); }
+  auto operator<=>(const IndexRow& other) const { return key() <=> other.key(); }
 };
 
 struct Index {

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 
 #include "base/text.h"
 #include "stager/git/binary.h"
@@ -31,13 +32,13 @@ class MergeAdvice {
   MergeAdvice(Refs& refs, const RefMerge::Fate& fate, const std::string& ref)
       : repository_(refs.repository()), fate_(fate), ref_(shell_quoted(ref)) {}
 
-  void add_to(GitNote& note, const std::set<std::string>& applied) {
+  void add_to(GitNote& note, const IndexedFiles& files) {
     const RefValue& ours = fate_.before.commit;
     const RefValue& theirs = fate_.staged.commit;
     const GitResult fork = repository_.objects().try_run({"merge-base", *ours, *theirs});
     if (fork.status != 0) return;
     const RefValue base = parse_ref(fork.output);
-    const bool is_forward = base == ours;
+    const bool is_forward = base == ours && files.stale.empty();
     const auto added = uncommitted_in_index(repository_, GitSide::workspace, fate_.checkout->name);
     std::set<std::string> users;
     for (const auto& changes : {paths_between(repository_, base, ours), added}) {
@@ -48,10 +49,13 @@ class MergeAdvice {
     Paths from_work_tree;
     bool is_all_applied = true;
     for (const PathChange& change : paths_between(repository_, base, theirs)) {
-      if (!applied.contains(change.path)) {
+      const auto renamed = files.renamed_from.find(change.path);
+      const bool is_merged = users.contains(change.path) || files.stale.contains(change.path) ||
+                             (renamed != files.renamed_from.end() && users.contains(renamed->second));
+      if (!files.paths.contains(change.path)) {
         is_all_applied = false;
       } else {
-        (users.contains(change.path) && !is_forward ? from_work_tree : from_commit).push_back(change.path);
+        (is_merged && !is_forward ? from_work_tree : from_commit).push_back(change.path);
       }
     }
 
@@ -63,6 +67,7 @@ class MergeAdvice {
     if (!from_work_tree.empty()) steps.push_back("git update-index --add --remove --" + as_words(from_work_tree));
     steps.push_back(is_forward ? "git merge --ff-only " + ref_ : "git commit --no-edit");
     note.label = commits_first ? "commit what you have added, and merge them" : "merge them";
+    if (files.have_markers) note.label = "settle the conflict markers; then " + note.label;
     for (const std::string& step : steps) note.command += (note.command.empty() ? "" : " && ") + step;
   }
 
@@ -93,26 +98,51 @@ std::string ref_with_staged_head(const RefMerge& merge, const RefMerge::Fate& fa
   return moved != merge.compared().end() && moved->second.stage_moved() && !merge.is_kept(name) ? name : "";
 }
 
-void note_clash(const RefMerge& merge, const RefMerge::Fate& fate, Refs& refs, const IndexedPaths& indexed_paths,
-                std::vector<GitNote>& notes) {
+bool is_in_operation(const Refs& refs, const Checkout& checkout) {
+  const auto exists = [&](const char* name) { return refs.file(join(checkout.name, name)).mtime().has_value(); };
+  return std::ranges::any_of(std::array{"MERGE_HEAD", "CHERRY_PICK_HEAD", "rebase-merge", "rebase-apply"}, exists);
+}
+
+// The stage's commits may sit on some that the user has since reset, amended or rebased away.
+std::string dropped_commits(Refs& refs, const RefMerge::Fate& fate) {
+  const RefValue start = fate.before.branch.empty() ? RefValue() : refs.compare(fate.before.branch).base;
+  if (!refs.contains(fate.staged.commit, start)) return "";
+  const std::vector<Commit> dropped = commits_between(refs.repository(), {*fate.before.commit}, {*start});
+  if (dropped.empty()) return "";
+  return fmt::format(
+      "; warning: they build on {} that you have dropped or rewritten, up to {} ({}), which a merge "
+      "brings back",
+      count_of(dropped.size(), "commit"), dropped[0].id.substr(0, kShortId), printable(dropped[0].subject));
+}
+
+GitNote clash_note(const RefMerge& merge, const RefMerge::Fate& fate, Refs& refs, const IndexedFiles& files) {
   const Checkout& checkout = *fate.checkout;
   const std::string ref = ref_with_staged_head(merge, fate);
   const std::string base = branch_in(refs.compare(join(checkout.name, "HEAD")).base);
-  GitNote note{fmt::format("git was used in the workspace too, so {} stays {} with its own index", checkout.shown(),
-                           fate.before.shown())};
-  if (fate.staged.branch != fate.before.branch) {
+  const std::string cause = files.stale.empty() ? "git was used in the workspace too"
+                                                : fmt::format(
+                                                      "warning: the stage's version of {} would revert what you "
+                                                      "committed or added there",
+                                                      printable(*files.stale.begin()));
+  GitNote note{fmt::format("{}, so {} stays {} with its own index", cause, checkout.shown(), fate.before.shown())};
+  const bool user_left = fate.user_switched && !base.empty() && base == fate.staged.branch && refs.users(base);
+  if (user_left) {
+    note = other_branch_note(checkout, base, fate.before);
+  } else if (fate.staged.branch != fate.before.branch) {
     note.text = fmt::format("warning: this work was made {}, and its edits go to the work tree; but {}",
                             fate.staged.shown(), note.text);
   }
-  if (fate.user_switched && !base.empty() && refs.users(base)) {
-    note = other_branch_note(checkout, base, fate.before);
-  } else if (!ref.empty() && fate.before.commit && names_object(fate.staged.commit.value_or("")) &&
-             !refs.contains(fate.before.commit, fate.staged.commit)) {
-    note.directory = *checkout.top;
-    if (const auto applied = indexed_paths(checkout)) MergeAdvice(refs, fate, ref).add_to(note, *applied);
-  }
   if (!ref.empty()) note.text += fmt::format("; the stage's commits are at {}", printable(ref));
-  notes.push_back(std::move(note));
+  if (is_in_operation(refs, checkout)) {
+    note.text += "; finish your own merge or rebase first";
+    note.command.clear();
+  } else if (!user_left && !ref.empty() && files.are_all_applied && fate.before.commit &&
+             names_object(fate.staged.commit.value_or("")) && !refs.contains(fate.before.commit, fate.staged.commit)) {
+    note.text += dropped_commits(refs, fate);
+    note.directory = *checkout.top;
+    MergeAdvice(refs, fate, ref).add_to(note, files);
+  }
+  return note;
 }
 
 void note_kept_refs(const RefMerge& merge, const std::set<std::string>& told, std::vector<GitNote>& notes) {
@@ -184,7 +214,7 @@ GitNote other_branch_note(const Checkout& checkout, const std::string& made_on, 
           checkout.top.value_or(""), true};
 }
 
-GitOutcome describe_merge(const RefMerge& merge, Refs& refs, const IndexedPaths& indexed_paths) {
+GitOutcome describe_merge(const RefMerge& merge, Refs& refs, const std::map<std::string, IndexedFiles>& files) {
   GitOutcome outcome{.asides = merge.asides()};
   ObjectIds tips;
   for (const auto& [name, ref] : merge.compared()) {
@@ -200,7 +230,8 @@ GitOutcome describe_merge(const RefMerge& merge, Refs& refs, const IndexedPaths&
       if (names_object(fate.after.commit.value_or(""))) tips.push_back(*fate.after.commit);
     }
     if (!fate.clashes) continue;
-    note_clash(merge, fate, refs, indexed_paths, outcome.notes);
+    outcome.has_clash = true;
+    outcome.notes.push_back(clash_note(merge, fate, refs, files.at(fate.checkout->name)));
     told.insert(ref_with_staged_head(merge, fate));
   }
   note_kept_refs(merge, told, outcome.notes);

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <functional>
+#include <map>
 #include <optional>
 #include <set>
 #include <string>
@@ -40,17 +40,25 @@ struct GitOutcome {
   std::vector<RefMove> refs;
   std::vector<RefMerge::Aside> asides;
   std::vector<GitNote> notes;
+  bool has_clash = false;  // a checkout stays though the stage changed it
 };
 
 // What moves, to follow a sentence about the verb: "; your checkout is now on branch fix at 1a2b3c4 (...); branch old
 // is now deleted". It names each checkout and, up to a few, each other branch. Empty if there is none.
 std::string moves_in_words(const std::vector<GitOutcome>& outcomes, bool dry_run);
 
-// The paths, relative to a checkout's top, at which the stage has changed its index. Nothing if the work tree does not
-// get all of those files.
-using IndexedPaths = std::function<std::optional<std::set<std::string>>(const Checkout& checkout)>;
+// What an apply does to the files at which the stage has changed a checkout's index. Paths are relative to its top.
+struct IndexedFiles {
+  std::set<std::string> paths;
+  std::map<std::string, std::string> renamed_from;
+  // The stage edited these before the user committed another version, and then committed its own on top of that.
+  std::set<std::string> stale;
+  bool are_all_applied = true;
+  bool have_markers = false;
+};
 
-GitOutcome describe_merge(const RefMerge& merge, Refs& refs, const IndexedPaths& indexed_paths);
+// `files` has each checkout that the stage worked in.
+GitOutcome describe_merge(const RefMerge& merge, Refs& refs, const std::map<std::string, IndexedFiles>& files);
 
 // Says that files are applied to a checkout which is no longer on the branch that they were made on.
 GitNote other_branch_note(const Checkout& checkout, const std::string& made_on, const CheckoutHead& now);

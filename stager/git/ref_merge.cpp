@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "stager/git/binary.h"
+#include "stager/git/queries.h"
 
 namespace stage::stager {
 namespace {
@@ -35,7 +36,7 @@ RefMerge::RefMerge(Refs& refs, const Input& input) : refs_(refs), stage_name_(in
       if (moved.stage_moved() && !moved.user && !has_room(name)) kept_.insert(name);
     }
     for (Fate& fate : fates_) {
-      if (fate.stays || !must_stay(fate)) continue;
+      if (fate.stays || (!input.unfit.contains(fate.checkout->name) && !must_stay(fate))) continue;
       keep(fate);
       fate.clashes = stage_changed(fate);
     }
@@ -107,7 +108,11 @@ bool RefMerge::must_stay(const Fate& fate) const {
   if (head.stage_moved() && in_use_.contains(fate.staged.branch)) return true;
   // What the user has added to the index can stay there, unless the commit under it changes.
   const IndexChange index = refs_.index_change(fate.checkout->name);
-  return index.in_workspace && (index.in_stage || fate.staged.commit != fate.before.commit);
+  if (!index.in_workspace || (!index.in_stage && fate.staged.commit == fate.before.commit)) return false;
+  // The user's index may only have followed commits that the stage has too, as after the apply of a fork's parent.
+  return !index.in_stage || fate.staged.commit == fate.before.commit ||
+         !refs_.contains(fate.staged.commit, fate.before.commit) ||
+         !uncommitted_in_index(refs_.repository(), GitSide::workspace, fate.checkout->name).empty();
 }
 
 // A branch cannot move under an index that stays. Nor can the branch that a rebase is going to move when it ends.

@@ -38,6 +38,7 @@ class RefMerge {
     std::vector<const Checkout*> worked_in;    // by the stage; the workspace has them, and keeps them
     std::vector<const Checkout*> not_touched;  // the others that the workspace keeps
     std::vector<const Checkout*> abandoned;    // the stage added them and committed there, but they cannot arrive
+    std::set<std::string> unfit;               // the checkouts whose staged commits or index must not become the user's
   };
 
   // Throws an Error with the exit code of a conflict if there is no room for a ref that has to be set aside.

@@ -289,3 +289,51 @@ def test_an_object_that_the_users_git_has_pruned_comes_back_with_the_commit_that
     stage("apply")
     assert stage.git("show", "main:agent") == "agent"
     assert_sound(stage)
+
+
+LINES = "seq 9 > a; git commit -qam lines"
+
+
+def test_a_commit_of_a_file_that_lacks_what_the_user_committed_is_set_aside(stage):
+    stage.sh(LINES)
+    stage.change("sed -i 1cagent a")
+    stage.sh("sleep 0.02; sed -i 9cuser a; git commit -qam user")
+    stage.change("git commit -qam agent")
+    result = stage("apply")
+    assert "would revert" in result.err and subjects(stage, "main")[0] == "user"
+    run_advice(stage, result, "merge them")
+    assert (stage.git("show", "HEAD:a").split()[::8], stage.git("status", "-s")) == (["agent", "user"], "")
+
+
+def test_the_merge_after_a_clash_keeps_the_users_edit_to_a_renamed_file_and_undo_then_warns(stage):
+    stage.sh(LINES)
+    stage.change("git mv a z; git commit -qm agent")
+    stage.sh("sed -i 1cuser a; git commit -qam user")
+    run_advice(stage, stage("apply"), "merge them")
+    assert (stage.git("show", "HEAD:z").split()[0], stage.git("status", "-s")) == ("user", "")
+    assert "would take those commits back" in stage("undo").err
+
+
+def test_a_clash_names_the_dropped_commits_that_a_merge_would_bring_back(stage):
+    stage.sh(COMMIT.format("oops"))
+    stage.change(COMMIT.format("agent"))
+    stage.git("reset", "--hard", "HEAD~")
+    assert "(oops), which a merge brings back" in stage("apply").err
+
+
+def test_no_command_is_suggested_during_the_users_own_merge(stage):
+    stage.sh(f"git switch -qc side; {COMMIT.format('side')}; git switch -q main")
+    stage.change(COMMIT.format("agent"))
+    stage.git("merge", "--no-ff", "--no-commit", "side")
+    (git,) = stage("apply", "--json").json()["git"]
+    assert (git["commands"], stage.git("status", "-s")) == ([], "A  side\n?? agent")
+
+
+def test_a_fork_moves_the_branch_on_from_where_its_parent_left_it(stage):
+    stage.change(COMMIT.format("one"))
+    stage("fork", "next")
+    stage.change(COMMIT.format("two"), name="next")
+    stage("apply")
+    stage("-s", "next", "apply")
+    assert (subjects(stage, "main"), stage.git("status", "-s")) == (["two", "one", "first"], "")
+    assert_sound(stage)

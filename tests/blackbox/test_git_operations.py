@@ -282,3 +282,13 @@ def test_hunks_of_a_merge_under_way_are_not_offered(stage):
     stage.change("! git merge side; echo new > new")
     assert "under way" in stage("apply", "-p", input="y\n").err
     assert stage.git("status", "-s") == "?? new"
+
+
+def test_a_discard_of_a_submodules_commits_takes_the_commit_that_records_them(stage):
+    make_repository(stage, "files")
+    library = stage.repository({"l": "l\n"}, stage.scratch / "library")
+    stage.sh(f"{ADD_SUBMODULE} {library} lib; git commit -qm add")
+    stage.change(f"(cd lib; {commit('agent')}); git commit -qam bump")
+    stage("discard", ".git/modules/lib")
+    stage("apply")
+    assert subjects(stage, "main") == ["add", "first"]

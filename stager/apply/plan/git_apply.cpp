@@ -181,9 +181,9 @@ std::vector<GitOutcome> resolve_git(GitGroups& groups, OnConflict on_conflict) {
     point_links_at_workspace(repository, groups);
     note_spared_worktrees(repository, outcome.notes);
     note_files_left_behind(repository, groups, on_conflict, outcome.notes);
-    tells_of_checkout |=
-        std::ranges::any_of(outcome.notes, &GitNote::goes_before_apply) ||
-        std::ranges::any_of(outcome.checkouts, [](const auto& move) { return move.checkout.top == ""; });
+    tells_of_checkout |= outcome.has_clash || std::ranges::any_of(outcome.checkouts, [](const auto& move) {
+                           return move.checkout.top == "";
+                         });
   }
   if (auto note = tells_of_checkout ? std::nullopt : note_other_branch(groups))
     others.notes.push_back(std::move(*note));

@@ -264,7 +264,9 @@ void GitGroups::link_submodules(StagedRepository& repository, const Checkout& ch
         repository.state.needed_groups.push_back(&attached->second);
       }
       for (StagedRepository& inner : repositories_) {
-        if (inner.checkouts.front().top == top) repository.state.needed_groups.push_back(&inner.state);
+        if (inner.checkouts.front().top != top) continue;
+        repository.state.needed_groups.push_back(&inner.state);
+        inner.state.discarded_groups.push_back(&repository.state);
       }
     }
   }

@@ -7,7 +7,7 @@
 
 #include "base/text.h"
 #include "stager/apply/plan/git_drafts.h"
-#include "stager/apply/plan/git_switch.h"
+#include "stager/apply/plan/git_files.h"
 #include "stager/apply/plan/resolve.h"
 #include "stager/git/binary.h"
 #include "stager/git/connectivity.h"
@@ -47,10 +47,12 @@ class Unit {
   GitOutcome resolve() {
     require_same_format();
     resolve_files();
+    for (const Checkout& checkout : repository_.checkouts)
+      files_[checkout.name] = indexed_files(repository_, checkout, groups_);
     const RefMerge merge(refs_, merge_input());
     for (const Checkout& checkout : repository_.checkouts) {
       if (const RefMerge::Fate* fate = merge.fate_of(checkout.name)) {
-        fate->stays ? keep_checkout(*fate) : bring_shared_index(checkout);
+        fate->stays ? keep_checkout(*fate) : take_index(checkout);
         if (refs_.uses_reftable()) resolve_tables(merge, checkout.name, fate->stays);
       } else if (!checkout.in_workspace && is_selected(join(checkout.name, "HEAD"))) {
         require_own_branch(merge, checkout);
@@ -60,8 +62,7 @@ class Unit {
     if (!refs_.uses_reftable()) resolve_refs(merge);
     require_connectivity();
 
-    GitOutcome outcome =
-        describe_merge(merge, refs_, [&](const Checkout& checkout) { return indexed_paths(checkout); });
+    GitOutcome outcome = describe_merge(merge, refs_, files_);
     outcome.notes.insert(outcome.notes.end(), notes_.begin(), notes_.end());
     return outcome;
   }
@@ -103,10 +104,7 @@ class Unit {
         const bool is_new = member->record != nullptr && !member->present;
         if (is_new && !is_object_cache(name) && !name.ends_with("tables.list")) take_staged(*member, targets_);
         if (member->record == nullptr || !member->conflict.empty()) users.push_back(member);
-      } else if (split_checkout(name).second == "index") {
-        const IndexChange change = refs_.index_change(split_checkout(name).first);
-        if (change.in_stage && !change.in_workspace) take_staged(*member, targets_);
-      } else {
+      } else if (split_checkout(name).second != "index") {
         stager::resolve(*member, targets_, OnConflict::stop);
         if (member->conflict.empty() && !member->merged) continue;
         users.push_back(member);
@@ -143,6 +141,7 @@ class Unit {
       input.refs.push_back(std::move(name));
     }
     for (const Checkout& checkout : repository_.checkouts) {
+      if (!files_.at(checkout.name).stale.empty()) input.unfit.insert(checkout.name);
       if (!checkout.in_workspace && repository_.spared.contains(checkout.name)) {
         const std::string head = refs_.compare(join(checkout.name, "HEAD")).stage.value_or("");
         if (names_object(head) && !commits_only_in_stage(refs_.repository(), {head}).empty()) {
@@ -173,8 +172,8 @@ class Unit {
           "or give it up, with the files that it changed: apply with --on-conflict workspace");
     }
     for (Target* target : edit->second.unfinished) leave_to_user(target);
-    if (edit->second.is_unfinished) partly_left_.insert(checkout.name);
-    if (fate.clashes && leave_switched_files(repository_, fate, groups_)) partly_left_.insert(checkout.name);
+    if (edit->second.is_unfinished) files_[checkout.name].are_all_applied = false;
+    if (fate.clashes && leave_switched_files(repository_, fate, groups_)) files_[checkout.name].are_all_applied = false;
     // Under the user's index, the files that a sparse checkout removed would count as deleted.
     for (Target* target : edit->second.narrowing) leave_to_user(target);
     if (!edit->second.narrowing.empty()) {
@@ -183,10 +182,11 @@ class Unit {
     }
   }
 
-  // The user's git may have expired the shared part of a split index, which the stage still holds.
-  void bring_shared_index(const Checkout& checkout) {
+  void take_index(const Checkout& checkout) {
     const std::string name = join(checkout.name, "index");
-    if (!is_selected(name)) return;
+    if (!is_selected(name) || !refs_.index_change(checkout.name).in_stage) return;
+    take_staged(*repository_.find(name), targets_);
+    // The user's git may have expired the shared part of a split index, which the stage still holds.
     const auto index = parse_index(refs_.file(name), drafts_.planned_bytes(name));
     const std::string shared = index && !index->shared_file.empty() ? join(checkout.name, index->shared_file) : "";
     if (!shared.empty() && !drafts_.planned_bytes(shared)) drafts_.write(shared, *refs_.file(shared).in_stage());
@@ -282,25 +282,14 @@ class Unit {
     for (auto& [name, bytes] : pack) drafts_.write(name, std::move(bytes));
   }
 
-  std::optional<std::set<std::string>> indexed_paths(const Checkout& checkout) const {
-    if (partly_left_.contains(checkout.name)) return std::nullopt;
-    std::set<std::string> paths;
-    const auto edit = repository_.edits.find(checkout.name);
-    if (edit == repository_.edits.end()) return paths;
-    for (const auto* rows : {&edit->second.removed, &edit->second.added}) {
-      for (const IndexRow& row : *rows) paths.insert(row.path);
-    }
-    return paths;
-  }
-
   StagedRepository& repository_;
   const GitGroups& groups_;
   Targets& targets_;
   Refs& refs_;
   const OnConflict on_conflict_;
   GitDrafts drafts_;
-  std::vector<Target*> members_;       // those that are selected
-  std::set<std::string> partly_left_;  // the checkouts that do not get all of the stage's files
+  std::vector<Target*> members_;               // those that are selected
+  std::map<std::string, IndexedFiles> files_;  // by checkout
   std::vector<GitNote> notes_;
 };
 

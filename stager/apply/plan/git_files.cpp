@@ -1,4 +1,4 @@
-#include "stager/apply/plan/git_switch.h"
+#include "stager/apply/plan/git_files.h"
 
 #include <algorithm>
 #include <set>
@@ -46,6 +46,35 @@ void leave_file(Target& file) {
 }
 
 }  // namespace
+
+IndexedFiles indexed_files(const StagedRepository& repository, const Checkout& checkout, const GitGroups& groups) {
+  IndexedFiles files;
+  const auto edit = repository.edits.find(checkout.name);
+  if (edit == repository.edits.end()) return files;
+  std::set<std::pair<std::string_view, std::string_view>> versions;
+  for (const IndexRow& row : edit->second.added) {
+    files.paths.insert(row.path);
+    versions.emplace(row.path, row.id);
+    for (const Target* file : groups.files_at(checkout, row)) {
+      files.have_markers |= file->has_markers;
+      if (file->moved_from != nullptr && is_within(file->moved_from->path, *checkout.top)) {
+        files.renamed_from.emplace(row.path, relative_to(file->moved_from->path, *checkout.top));
+      }
+    }
+  }
+  for (const IndexRow& row : edit->second.removed) {
+    files.paths.insert(row.path);
+    if (row.is_directory() || versions.contains({row.path, row.id})) continue;
+    // The row that the stage replaced is of a later version than the one it edited, and its file lacks that change.
+    for (const Target* file : groups.files_at(checkout, row)) {
+      const bool lacks_users_lines = file->selected && file->record != nullptr && (file->merged || !file->draft);
+      if (lacks_users_lines && file->base != nullptr && row.mtime > file->base->version.attributes.mtime) {
+        files.stale.insert(row.path);
+      }
+    }
+  }
+  return files;
+}
 
 bool leave_switched_files(StagedRepository& repository, const RefMerge::Fate& fate, const GitGroups& groups) {
   const layer::Snapshot& snapshot = groups.work_tree().snapshot();
