@@ -292,3 +292,11 @@ def test_a_discard_of_a_submodules_commits_takes_the_commit_that_records_them(st
     stage("discard", ".git/modules/lib")
     stage("apply")
     assert subjects(stage, "main") == ["add", "first"]
+
+
+def test_a_new_bare_repository_waits_whole(stage):
+    make_repository(stage, "files")
+    stage.change("git clone -q --bare --no-local . fixture.git")
+    assert_waits_whole(stage)
+    stage("apply", "--include-guarded")
+    assert subjects(stage, "main", cwd=stage.workspace / "fixture.git") == ["first"]

@@ -26,6 +26,15 @@ bool is_attached_or_detached(const Target& target) {
   return had_file != (target.record != nullptr && !target.gets_directory());
 }
 
+// Of one that the stage makes or deletes, with its directory.
+bool is_head_of_bare_repository(const Target& target, Targets& targets) {
+  const Target* directory = target.parent;
+  if (stage::name_of(target.path) != "HEAD" || directory == nullptr || is_in_git(target.path)) return false;
+  return directory->had_directory() != directory->gets_directory() &&
+         targets.find(join(directory->path, "objects")) != nullptr &&
+         targets.find(join(directory->path, "refs")) != nullptr;
+}
+
 // Refs and indexes lean on these, so they must not arrive without one that is guarded.
 bool is_leaned_on(std::string_view name) {
   const std::string inner = split_checkout(name).second;
@@ -50,6 +59,9 @@ GitGroups::GitGroups(std::vector<Targets*> volumes) : volumes_(std::move(volumes
   for (Target* target : work_tree().all()) {
     const std::string top(parent_of(target->path));
     if (is_attached_or_detached(*target) && !top.empty()) attachment_at(top, "the checkout in " + printable(top));
+    if (is_head_of_bare_repository(*target, work_tree())) {
+      attachment_at(top, "the repository " + printable(top)).parts = work_tree().within(top);
+    }
   }
   for (Targets* targets : volumes_) find_repositories(*targets);
   for (StagedRepository& repository : repositories_) group_repository(repository);

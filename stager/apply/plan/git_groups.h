@@ -91,7 +91,7 @@ class GitGroups {
 
   std::vector<Targets*> volumes_;
   std::deque<StagedRepository> repositories_;
-  // A linked worktree or a submodule that comes or goes, by its top or else its directory in git's.
+  // A linked worktree, a submodule or a bare repository that comes or goes, by its top or else its directory in git's.
   std::map<std::string, GitGroup> attachments_;
   std::vector<GitGroup*> all_;
   std::unordered_set<const Target*> given_up_;
