@@ -239,3 +239,41 @@ def test_an_index_that_was_staged_alone_gets_the_head_that_it_went_with(stage, f
     both.user_commits("more")
     assert both.agent_commits() == ["b"]
     assert both.agent("git branch --show-current; git rev-parse HEAD~").split() == ["main", parent]
+
+
+@either_way
+@pytest.mark.parametrize("kind", ["plain", "split-index", "reftable"])
+def test_an_index_that_the_user_has_committed_keeps_nothing(stage, kind, stays_mounted):
+    both = BothSides(stage, kind, stays_mounted=stays_mounted)
+    both.user("echo edit >> a")
+    both.agent("git add a")
+    both.user("git add a")
+    both.agent("git status")
+    both.user("git reset -q")
+    assert both.agent("git diff --cached --name-only") == "a"
+    both.user("git commit -qam user")
+    both.expect_view_follows_user()
+
+
+@pytest.mark.parametrize(
+    ("users", "agents", "later"),
+    [("git switch -qc topic", "true", "true"), ("true", "git switch -qc topic", "git switch -qd; git switch -q topic")],
+    ids=["index-stays", "head-stays"],
+)
+def test_a_restored_checkpoint_is_on_its_commit_after_that_was_applied(stage, users, agents, later):
+    both = BothSides(stage)
+    both.user(users)
+    before = both.agent(f"{agents}; echo x > a; git commit -qam agent; {CHECKOUT}")
+    stage("checkpoint", "made")
+    both.agent(f"git checkout -q -- b; {later}")
+    both.user("git switch -q main; echo mine > mine; git add mine")
+    stage("apply")
+    stage("restore", "made")
+    assert both.agent(CHECKOUT) == before
+
+
+def test_dropping_an_older_stash_is_a_change_to_a_reftable(stage):
+    both = BothSides(stage, "reftable")
+    both.user("for n in 1 2; do echo $n >> a; git stash -q; done")
+    both.agent("git stash drop -q 'stash@{1}'")
+    assert both.agent("git stash list | wc -l") == "1"

@@ -35,6 +35,10 @@ std::optional<std::map<std::string, std::string>> refs_in_reftable(Read read) {
   for (const auto& [name, ref] : stack.refs) {
     if (ref.value && name != "ORIG_HEAD" && name != "AUTO_MERGE") values.emplace(name, *ref.value);
   }
+  // The stashes under the latest are only entries of its log.
+  for (const auto& [index, entry] : stack.logs["refs/stash"]) {
+    if (entry) values["logs/refs/stash"] += entry->new_id;
+  }
   return values;
 }
 
@@ -145,7 +149,7 @@ bool CheckoutState::is_reftable_changed(const std::string& directory) const {
   return !before || !now || *before != *now;
 }
 
-bool CheckoutState::is_changed(const CheckoutPaths& checkout) {
+bool CheckoutState::is_changed_beside_index(const CheckoutPaths& checkout) const {
   if (files_.is_changed(checkout.own("HEAD"))) return true;
   for (const std::string& name : branches(checkout, files_.in_view(checkout.own("HEAD")))) {
     if (is_ref_changed(checkout, name)) return true;
@@ -155,7 +159,25 @@ bool CheckoutState::is_changed(const CheckoutPaths& checkout) {
       if (files_.is_changed(path)) return true;
     }
   }
-  return is_reftable_changed(checkout.directory) || is_index_changed(checkout);
+  return is_reftable_changed(checkout.directory);
+}
+
+bool CheckoutState::is_changed(const CheckoutPaths& checkout) {
+  return is_changed_beside_index(checkout) || is_index_changed(checkout);
+}
+
+bool CheckoutState::is_committed_by_user(const CheckoutPaths& checkout) {
+  const std::string index = checkout.own("index");
+  if (!files_.is_outdated(index) || is_changed_beside_index(checkout)) return false;
+  // To add the same is not enough, since the user may only be trying it out.
+  const std::string head = checkout.own("HEAD");
+  const std::string branch = branch_named_by(files_.in_view(head));
+  const std::string list = checkout.shared("reftable/tables.list");
+  const bool has_moved = files_.in_view(head) != files_.in_workspace(head) ||
+                         files_.in_view(list) != files_.in_workspace(list) ||
+                         (!branch.empty() && ref_in_view(checkout, branch) != ref_in_workspace(checkout, branch));
+  Moment now(files_.workspace());
+  return has_moved && summary_of(checkout, now.file(index)).rows == summary_in_view(checkout, index).rows;
 }
 
 }  // namespace stage::stager

@@ -36,6 +36,8 @@ class CheckoutState {
   bool is_index_changed(const CheckoutPaths& checkout);
   // HEAD, its branch, the index, or an operation under way.
   bool is_changed(const CheckoutPaths& checkout);
+  // True if only the index is changed, and the user has since committed just what it holds.
+  bool is_committed_by_user(const CheckoutPaths& checkout);
 
   struct IndexSummary {
     Digest rows;  // the same after a refresh, and for no index as for an empty one
@@ -48,6 +50,7 @@ class CheckoutState {
  private:
   using Read = std::function<std::optional<std::string>()>;
   IndexSummary summarize(const CheckoutPaths& checkout, const std::string& key, const Read& read);
+  bool is_changed_beside_index(const CheckoutPaths& checkout) const;
   bool is_reftable_changed(const std::string& directory) const;
 
   MountedGitFiles& files_;

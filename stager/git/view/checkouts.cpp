@@ -200,15 +200,19 @@ void HeldCheckouts::load() {
     if (!head || !head->owns(layer::kHeld)) continue;
     const std::vector<std::string> branches = state_.branches(checkout, files_.in_view(checkout.own("HEAD")));
 
-    // `discard PATH` can take a part away. An unborn branch, which is not staged either, has no reflog.
+    // A part may have been applied or discarded by itself. An unborn branch, which is not staged either, has no reflog.
     Copies copies;
-    const bool has_history = files_.is_staged(checkout.own("logs/HEAD")) && !files_.is_changed(checkout.own("HEAD"));
+    const bool has_history =
+        files_.is_staged(checkout.own("logs/HEAD")) || !files_.workspace().stat(checkout.own("logs/HEAD"));
+    const auto has_staged_packed_value = [&](const std::string& name) {
+      const std::string packed = checkout.shared("packed-refs");
+      return files_.is_staged(packed) && packed_ref_in(files_.in_view(packed), name);
+    };
     bool is_born = branches.empty();
     for (const std::string& name : branches) {
       const bool is_staged = files_.is_staged(checkout.shared(name));
       const bool was_born = has_history || files_.is_staged(checkout.shared("logs/" + name));
-      if (!is_staged && was_born && !files_.is_staged(checkout.shared("packed-refs")))
-        add_branch(checkout, name, now, copies);
+      if (!is_staged && was_born && !has_staged_packed_value(name)) add_branch(checkout, name, now, copies);
       is_born = is_born || is_staged || was_born;
     }
     const bool has_reftable = files_.has_reftable(repository_);

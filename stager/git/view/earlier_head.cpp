@@ -78,6 +78,17 @@ std::optional<std::string> head_before(std::span<const LogEntry> later, const Ch
   return branch_named_by(head).empty() ? later.front().before + "\n" : head;
 }
 
+// True if the branch has gone on to a commit that the user's HEAD has not been at since. An apply does that, and a
+// checkpoint from before it may then be restored with only its index left.
+bool has_got_staged_commit(std::span<const LogEntry> later, const CheckoutPaths& checkout, const std::string& branch,
+                           Moment& moment) {
+  const auto log = last_entries(moment.read(checkout.shared("logs/" + branch)).value_or(""));
+  if (log.empty() || log.back().message.starts_with("branch:") || log.back().message.starts_with("fetch")) return false;
+  return std::ranges::none_of(later, [&](const LogEntry& entry) {
+    return entry.before == log.back().after || entry.after == log.back().after;
+  });
+}
+
 }  // namespace
 
 void recover_earlier_head(MountedGitFiles& files, const CheckoutPaths& checkout, Moment& moment) {
@@ -99,7 +110,8 @@ void recover_earlier_head(MountedGitFiles& files, const CheckoutPaths& checkout,
     const auto head = head_before({first, entries.end()}, checkout, moment);
     moment.put(checkout.own("HEAD"), head);
     const bool was_unborn = first->before.find_first_not_of('0') == std::string::npos;
-    if (const std::string branch = branch_named_by(head); !branch.empty()) {
+    const std::string branch = branch_named_by(head);
+    if (!branch.empty() && !has_got_staged_commit({first, entries.end()}, checkout, branch, moment)) {
       moment.put(checkout.shared(branch), was_unborn ? std::nullopt : std::optional(first->before + "\n"));
       if (was_unborn) {
         for (const std::string& path :

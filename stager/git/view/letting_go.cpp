@@ -103,7 +103,9 @@ bool HeldCheckouts::tidy(const std::function<void()>& unmask) {
 
   std::set<CheckoutPaths> needed;
   for (const auto& [checkout, held] : held_) {
-    if (needed.contains(checkout) || (!state_.is_changed(checkout) && !has_other_users_branch(checkout))) continue;
+    if (needed.contains(checkout)) continue;
+    const bool has_own_work = state_.is_changed(checkout) && !state_.is_committed_by_user(checkout);
+    if (!has_own_work && !has_other_users_branch(checkout)) continue;
     for (const CheckoutPaths& member : group_of(checkout)) needed.insert(member);
   }
   Moment now(files_.workspace());
