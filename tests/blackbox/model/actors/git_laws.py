@@ -74,7 +74,7 @@ def check_apply(world, step, code, ledger, before, after):
             continue
         demand(new.get(key) == shown[key], "law 4: git is in a state that neither side made", details)
         is_users = ledger.past.user_changed_git_at.get(key, -1) > ledger.git[key].since
-        was_seen = old.get(key) in ledger.past.git_values(key)[: ledger.git[key].since]
+        was_seen = old.get(key) in (*ledger.past.git_values(key)[: ledger.git[key].since], *ledger.git[key].earlier)
         if is_users and not was_seen:
             is_on_top = isinstance(new.get(key), str) and old.get(key) in _reachable(world, {key: new[key]})
             demand(is_on_top, "work: apply overwrote what the user did in git", details)

@@ -71,6 +71,7 @@ class GitClaim:
     shown: object
     since: int  # the first step that changed it
     edited: int  # and the last
+    earlier: tuple  # the values that the agent gave it before
 
 
 @dataclass
@@ -206,8 +207,9 @@ class Ledger:
         checkouts = [after.view_git.get(key) for key in changed if key == CHECKOUT or key.startswith("worktrees/")]
         changed |= {value.branch for value in checkouts if isinstance(value, Checkout) and value.branch != "HEAD"}
         for key in changed:
-            since = self.git[key].since if key in self.git else self.past.now
-            self.git[key] = GitClaim(after.view_git.get(key), since, self.past.now)
+            old = self.git.get(key)
+            since, earlier = (old.since, (*old.earlier, old.shown)) if old else (self.past.now, ())
+            self.git[key] = GitClaim(after.view_git.get(key), since, self.past.now, earlier)
 
     def holds_own_git_value(self, key):
         """False if the workspace has had the same value meanwhile: then the stage may have let go of it."""

@@ -32,6 +32,8 @@ class Verb:
     def __init__(self, world, stage, step, done, before):
         self.world, self.stage, self.step, self.done, self.before = world, stage, step, done, before
         self.past = stage.ledger.past
+        # Conflict markers give 5 even if something guarded stays behind.
+        self.code = 4 if done.code == 5 and "guarded change" in done.err else done.code
         self.old = stage.ledger.copy()
         self.calm = self.old.calm_paths()
         self.source = stage.checkpoints[step.label] if step.kind == "apply" and step.label else self.old
@@ -39,16 +41,16 @@ class Verb:
 
     @property
     def has_failed(self):
-        return self.done.code not in (0, 4, 5)
+        return self.code not in (0, 4, 5)
 
     def judge(self, after):
         kind = self.step.kind
         if self.has_failed:
-            demand(self._may_fail(), f"manual: {kind} exits {self.done.code} without cause", self.done.err)
+            demand(self._may_fail(), f"manual: {kind} exits {self.code} without cause", self.done.err)
             file_laws.check_refusal(self.before, after)
         elif kind == "apply":
-            file_laws.check_apply(self.step, self.done.code, self.source, self.before, after)
-            git_laws.check_apply(self.world, self.step, self.done.code, self.source, self.before, after)
+            file_laws.check_apply(self.step, self.code, self.source, self.before, after)
+            git_laws.check_apply(self.world, self.step, self.code, self.source, self.before, after)
             git_laws.check_worktrees(self.world, self.before, after)
         elif kind == "undo" and self.stage.undoable and self.stage.undoable[-1].kind == "apply":
             file_laws.check_undo_of_apply(self.stage.undoable[-1], self.before, after)
@@ -64,7 +66,7 @@ class Verb:
             file_laws.demand_same(self.before.view_git, after.view_git, rule)
 
     def _may_fail(self):
-        step, code = self.step, self.done.code
+        step, code = self.step, self.code
         if code == 1 and step.paths and "no change" in self.done.err:
             return bool(step.label) or not any(is_under(path, step.paths[0]) for path in self.before.listed())
         if code == 3 and step.kind == "apply":
@@ -119,7 +121,7 @@ class Verb:
 
     def _record_apply(self, after):
         ledger, step = self.stage.ledger, self.step
-        is_whole = self.done.code in (0, 5) and not step.label and not step.has("-p")
+        is_whole = self.code in (0, 5) and not step.label and not step.has("-p")
         changed = differing(self.before.workspace.entries, after.workspace.entries)
         if is_whole and step.paths in ((), (".git",)):
             ledger.forget_git()
@@ -143,7 +145,7 @@ class Verb:
         ledger = self.stage.ledger
         unequal = differing(after.workspace.entries, after.view.entries)
         moved = differing(self.before.view.entries, after.view.entries)
-        if not self.step.paths and not self.step.has("-p") and self.done.code != 4:
+        if not self.step.paths and not self.step.has("-p") and self.code != 4:
             ledger.forget(selected)
         for path in selected & ledger.files.keys():
             group = self.old.tied_to([path])
@@ -207,11 +209,11 @@ class Verb:
         present = self.stage.ledger
         newer = {path for path, claim in present.files.items() if claim.edits and claim.edits[-1] > undone.time}
         ledger = self.stage.ledger = undone.ledger.copy() if undone.kind == "restore" else present.copy()
-        for path in undone.taken - newer:
+        changed = differing(self.before.workspace.entries, after.workspace.entries)
+        for path in (undone.taken | changed) - newer:
             ledger.forget([path])
             if path in undone.ledger.files:
                 ledger.files[path] = undone.ledger.files[path]
-        changed = differing(self.before.workspace.entries, after.workspace.entries)
         for path in newer:
             ledger.files[path] = present.files[path]
         self._record_restaged(undone, newer, changed, is_direct, after)
