@@ -95,7 +95,8 @@ def read_tree(root):
                 if error.errno != errno.EIO:
                     raise
                 text = None
-            tree.entries[relative] = Entry(stat.filemode(info.st_mode), text)
+            # A moved file whose original the user deleted has no bytes, and nothing says what its mode is.
+            tree.entries[relative] = Entry(stat.filemode(info.st_mode) if text is not None else "-", text)
             if stat.S_ISDIR(info.st_mode):
                 visit(relative + "/")
 
