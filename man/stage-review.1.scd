@@ -65,8 +65,13 @@ HEAD is on another commit or branch than when the changes were made.
 Under each branch, tag, stash or detached HEAD that the stage moved come the
 commits that only the stage has, newest first, with any that you have dropped
 since the stage built on it. Each stash of yours that an apply would drop is
-named by its message. Submodules and nested repositories have lines of their
-own. Then come the paths that only those commits, or the staged index, change:
+named by its message. After "drops" come your commits that a moved branch no
+longer has, or that only a deleted branch had. Also named are each worktree that
+is added or removed, and each path whose skip-worktree or assume-unchanged flag
+changes, other than by a sparse checkout. Submodules and nested repositories
+have lines of their own.
+
+Then come the paths that only those commits, or the staged index, change:
 
 ```
 Git:
@@ -134,6 +139,8 @@ An object in *git* has:
    too. A value is an id, "ref: _NAME_" or null
 |  commits
 :  *id*, *subject*, *author*, and the first *ref* that has it; *guarded*
+|  dropped_commits
+:  *id*, *subject* and *author* of each commit of yours that a *ref* drops
 |  paths
 :  *path*, *kind* and *commits* (empty for the index) of each path that they
    change; *only_in_git*, *deleted_again*, *guarded*, *ignored* and *rule*

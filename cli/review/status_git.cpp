@@ -32,6 +32,20 @@ std::set<std::string> guarded_commits(const std::vector<GitPath>& paths) {
   return ids;
 }
 
+std::string id_and_subject(const stager::Commit& commit, const ListingOptions& options) {
+  return fmt::format("{} {}{}", styled(Style::yellow, stager::short_id(commit.id), options.color),
+                     printable(commit.subject.substr(0, kLongestSubject)),
+                     commit.subject.size() > kLongestSubject ? "..." : "");
+}
+
+std::string list_dropped(const stager::MovedRef& ref, const ListingOptions& options) {
+  std::vector<std::string> lines;
+  lines.reserve(ref.dropped.size());
+  for (const stager::Commit& commit : ref.dropped)
+    lines.push_back("    drops " + id_and_subject(commit, options) + "\n");
+  return cut_lines(lines, kMostCommits, options, "    ");
+}
+
 // The lines of each ref's commits.
 std::vector<std::vector<std::string>> commit_lines(const GitReport& report, const std::vector<GitPath>& paths,
                                                    const ListingOptions& options) {
@@ -39,10 +53,8 @@ std::vector<std::vector<std::string>> commit_lines(const GitReport& report, cons
   std::vector<std::vector<std::string>> lines(report.refs.size());
   for (const StagedCommit& commit : report.commits) {
     if (commit.is_stash_part && !options.all) continue;
-    const bool is_cut = commit.subject.size() > kLongestSubject;
     lines.at(commit.ref)
-        .push_back(fmt::format("    {} {}{}{}\n", styled(Style::yellow, stager::short_id(commit.id), options.color),
-                               printable(commit.subject.substr(0, kLongestSubject)), is_cut ? "..." : "",
+        .push_back(fmt::format("    {}{}\n", id_and_subject(commit, options),
                                guarded.contains(commit.id) ? styled(Style::magenta, " (guarded)", options.color) : ""));
   }
   return lines;
@@ -122,13 +134,18 @@ std::string GitStatus::list_refs(const ListingOptions& options) const {
     const bool is_main = report.directory == ".git" || report.directory.empty();
     const std::string lead = is_main ? "  " : fmt::format("  {}: ", printable(shown));
     for (const std::string& note : report.notes) text += lead + note + "\n";
+    std::vector<std::string> flags;
+    flags.reserve(report.index_flags.size());
+    for (const std::string& flag : report.index_flags) flags.push_back(lead + flag + "\n");
+    text += cut_lines(flags, kMostPaths, options);
     const auto commits = commit_lines(report, paths, options);
     std::vector<std::string> heads;  // never cut, since an apply moves the user's checkout
     std::vector<std::string> refs;
     for (size_t at = 0; at < report.refs.size(); ++at) {
       const stager::MovedRef& ref = report.refs[at];
       (ref.name.starts_with("refs/") ? refs : heads)
-          .push_back(lead + ref.phrase + "\n" + cut_lines(commits[at], kMostCommits, options, "    "));
+          .push_back(lead + ref.phrase + "\n" + cut_lines(commits[at], kMostCommits, options, "    ") +
+                     list_dropped(ref, options));
     }
     text += cut_lines(refs, kMostRefs, options) + cut_lines(heads, heads.size(), options);
   }
@@ -209,6 +226,13 @@ void GitStatus::write_json(JsonWriter& json) const {
       json.field("author", commit.author).path("ref", report.refs.at(commit.ref).name);
       if (guarded.contains(commit.id)) json.field("guarded", true);
       json.end_object();
+    }
+    json.end_array().key("dropped_commits").begin_array();
+    for (const stager::MovedRef& ref : report.refs) {
+      for (const stager::Commit& commit : ref.dropped) {
+        json.begin_object(JsonWriter::Layout::one_line).field("id", commit.id).field("subject", commit.subject);
+        json.field("author", commit.author).path("ref", ref.name).end_object();
+      }
     }
     json.end_array().key("paths").begin_array();
     for (const GitPath& path : paths) write_path(json, path);

@@ -4,6 +4,8 @@
 #include <map>
 #include <set>
 
+#include "stager/git/checkouts.h"
+
 namespace stage::stager {
 namespace {
 
@@ -23,14 +25,32 @@ std::vector<PathChange> changes_in_index(Repository& repository, const std::stri
   return changes;
 }
 
+// The tops of the user's worktrees that lie inside the outermost one, by the names of their HEADs and branches. A new
+// worktree is not among them: all its files are listed as added, which does not say what its commits change.
+std::map<std::string, std::string> nested_work_trees(const GitReport& report) {
+  const layer::Snapshot& snapshot = report.repository->snapshot();
+  std::map<std::string, std::string> tops;
+  std::optional<Refs> refs;
+  for (const Checkout& checkout : checkouts_of(snapshot, report.directory)) {
+    if (!checkout.in_workspace || !checkout.in_view || !checkout.top || checkout.top == report.work_tree) continue;
+    if (!refs) refs.emplace(snapshot, report.directory);
+    const std::string head = join(checkout.name, "HEAD");
+    tops.emplace(head, *checkout.top);
+    const std::string branch = branch_in(refs->compare(head).stage);
+    if (!branch.empty()) tops.emplace(branch, *checkout.top);
+  }
+  return tops;
+}
+
 class PathFinder {
  public:
   PathFinder(const GitReport& report, Classifier& classifier) : report_(report), classifier_(classifier) {}
 
-  // Older commits first, and the indexes last, for which `commit` is null.
-  void add(const PathChange& change, const StagedCommit* commit) {
+  // Older commits first, and the indexes last, for which `commit` is null. `top` is the work tree that should show it.
+  void add(const PathChange& change, const StagedCommit* commit, const std::string& top) {
     const std::string name = join(report_.work_tree, change.path);
     const auto [place, is_first] = paths_.try_emplace(name);
+    files_[name].insert(join(top, change.path));
     GitPath& path = place->second;
     if (is_first) {
       path.path = name;
@@ -50,28 +70,33 @@ class PathFinder {
   }
 
   std::vector<GitPath> finish(const Changes& changes) {
+    if (paths_.empty()) return {};
+    std::map<std::string_view, bool> listed;  // true for what is new in the work tree
     for (const Change& change : changes) {
       if (change.ignored) continue;  // `status` folds it away, and `diff` leaves it out
       const bool is_renamed = change.kind == Kind::renamed;
-      compare(change.path, is_renamed || change.kind == Kind::added || change.kind == Kind::type_changed);
-      if (is_renamed) compare(change.old_path, false);
+      listed[change.path] |= is_renamed || change.kind == Kind::added || change.kind == Kind::type_changed;
+      if (is_renamed) listed.try_emplace(change.old_path, false);
     }
     std::vector<GitPath> found;
     found.reserve(paths_.size());
-    for (auto& [name, path] : paths_) found.push_back(std::move(path));
+    for (auto& [name, path] : paths_) {
+      // To say "modified" of the user's untracked file does not say that git now has all of it.
+      const bool must_be_new = path.kind == Kind::added;
+      path.is_listed = std::ranges::all_of(files_.at(name), [&](const std::string& file) {
+        const auto change = listed.find(file);
+        return change != listed.end() && (change->second || !must_be_new);
+      });
+      found.push_back(std::move(path));
+    }
     return found;
   }
 
  private:
-  // To say "modified" of the user's untracked file does not say that git now has all of it.
-  void compare(const std::string& name, bool is_new_in_work_tree) {
-    const auto found = paths_.find(name);
-    if (found != paths_.end()) found->second.is_listed |= found->second.kind != Kind::added || is_new_in_work_tree;
-  }
-
   const GitReport& report_;
   Classifier& classifier_;
   std::map<std::string, GitPath> paths_;
+  std::map<std::string, std::set<std::string>> files_;  // of each path, in the work trees where it was changed
 };
 
 }  // namespace
@@ -80,11 +105,17 @@ std::vector<GitPath> find_git_paths(GitReport& report, const Changes& changes, C
   PathFinder finder(report, classifier);
   try {
     read_paths(report);
+    const auto nested = nested_work_trees(report);
+    const auto top_of = [&](const std::string& ref) {
+      return nested.contains(ref) ? nested.at(ref) : report.work_tree;
+    };
     for (auto commit = report.commits.rbegin(); commit != report.commits.rend(); ++commit) {
-      for (const PathChange& change : commit->paths) finder.add(change, &*commit);
+      const std::string top = top_of(report.refs.at(commit->ref).name);
+      for (const PathChange& change : commit->paths) finder.add(change, &*commit, top);
     }
     for (const std::string& checkout : report.changed_indexes) {
-      for (const PathChange& change : changes_in_index(*report.repository, checkout)) finder.add(change, nullptr);
+      const std::string top = top_of(join(checkout, "HEAD"));
+      for (const PathChange& change : changes_in_index(*report.repository, checkout)) finder.add(change, nullptr, top);
     }
   } catch (const Error& error) {
     if (!report.failure) report.failure = error;

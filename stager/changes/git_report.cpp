@@ -9,6 +9,7 @@
 #include <unordered_set>
 
 #include "base/text.h"
+#include "stager/changes/index_flags.h"
 #include "stager/git/checkouts.h"
 #include "stager/git/index.h"
 #include "stager/git/refs.h"
@@ -18,6 +19,7 @@ namespace stage::stager {
 namespace {
 
 constexpr size_t kMostRefsNamed = 8;
+constexpr size_t kMostFlagsNamed = 8;
 constexpr size_t kShortId = 7;
 
 // In the order in which they are listed.
@@ -54,11 +56,18 @@ class Reporter {
     if (is_new()) report_.notes.emplace_back("new repository");
     note_operations();
     try {
-      find_changed_indexes();
+      for (const Checkout& checkout : checkouts_of(snapshot_, report_.directory)) {
+        if (checkout.is_linked() && !checkout.in_view) {
+          note_removed_worktree(checkout);
+        } else {
+          read_changed_index(checkout);
+        }
+      }
       Refs refs(snapshot_, report_.directory);
       find_moved_refs(refs);
       for (const std::string& stash : dropped_stashes(refs)) report_.notes.push_back(stash + " dropped");
       find_commits();
+      for (size_t at = 0; at < report_.refs.size(); ++at) find_dropped(at);
     } catch (const Error& error) {
       report_.failure = error;
     }
@@ -72,9 +81,9 @@ class Reporter {
   struct Details {
     bool is_new = false;
     RefValue base;
-    ObjectIds tips;      // the commits that it leads to; several for the stash
-    size_t commits = 0;  // of those that only the stage has
-    size_t dropped = 0;  // that a branch had, and no longer has
+    ObjectIds tips;         // the commits that it leads to; several for the stash
+    size_t commits = 0;     // of those that only the stage has
+    bool has_base = false;  // it is known to build on its old value
   };
 
   bool is_new() const { return !snapshot_.workspace().directory(report_.directory); }
@@ -97,11 +106,20 @@ class Reporter {
     }
   }
 
-  void find_changed_indexes() {
-    for (const std::string_view path : paths_) {
-      if (is_git_index(snapshot_.volume(), path) && compare_index({snapshot_, std::string(path)}).in_stage) {
-        report_.changed_indexes.emplace_back(parent_of(relative_to(path, report_.directory)));
-      }
+  // An apply keeps a worktree whose .git file is still there, such as one that git in the sandbox could not see.
+  void note_removed_worktree(const Checkout& checkout) {
+    const bool keeps_link = !checkout.top || (snapshot_.volume() != store::Volume::git &&
+                                              SideFiles(snapshot_, GitSide::stage).has(join(*checkout.top, ".git")));
+    report_.notes.push_back(fmt::format("worktree {} {}", printable(stage::name_of(checkout.name)),
+                                        keeps_link && checkout.is_on_disk() ? "pruned, but yours stays" : "removed"));
+  }
+
+  void read_changed_index(const Checkout& checkout) {
+    const std::string path = join(report_.directory, join(checkout.name, "index"));
+    if (std::ranges::find(paths_, path) == paths_.end() || !compare_index({snapshot_, path}).in_stage) return;
+    report_.changed_indexes.push_back(checkout.name);
+    for (std::string& phrase : changed_index_flags(snapshot_, report_.directory, checkout)) {
+      report_.index_flags.push_back(std::move(phrase));
     }
   }
 
@@ -176,10 +194,18 @@ class Reporter {
       ++details.commits;
       pending.insert(pending.end(), commit.parents.begin(), commit.parents.end());
     }
-    if (kind == RefKind::branch && details.base && !details.tips.empty() && !seen.contains(*details.base)) {
-      details.dropped =
-          commits_between(repository_, details.tips, existing_objects(repository_, {*details.base})).size();
-    }
+    details.has_base = details.base && seen.contains(*details.base);
+  }
+
+  // A moved branch drops what it no longer has, and a deleted one what no other ref has. Where the user has moved it
+  // too, theirs stays.
+  void find_dropped(size_t at) {
+    MovedRef& ref = report_.refs[at];
+    const Details& details = details_[at];
+    if (kind_of(ref.name) != RefKind::branch || !details.base || details.has_base || ref.diverged) return;
+    if (ref.to && details.tips.empty()) return;
+    const ObjectIds kept = ref.to ? details.tips : tips_of(repository_.refs(GitSide::stage));
+    ref.dropped = commits_between(repository_, kept, existing_objects(repository_, {*details.base}));
   }
 
   void mark_parts_of_stash(const std::string& id, size_t ref) {
@@ -196,7 +222,7 @@ class Reporter {
     const MovedRef& ref = report_.refs[at];
     const Details& details = details_[at];
     std::string phrase = ref.to ? describe_move(ref, details) : printable(short_ref_name(ref.name)) + " deleted";
-    if (details.dropped > 0) phrase += ", dropping " + count_of(details.dropped, "commit");
+    if (!ref.dropped.empty()) phrase += ", dropping " + count_of(ref.dropped.size(), "commit");
     return phrase + (ref.diverged ? " (moved in the workspace too)" : "");
   }
 
@@ -240,6 +266,9 @@ class Reporter {
 
 std::vector<std::string> GitReport::phrases() const {
   std::vector<std::string> all = notes;
+  const size_t flags = std::min(index_flags.size(), kMostFlagsNamed);
+  for (size_t at = 0; at < flags; ++at) all.push_back(index_flags[at]);
+  if (flags < index_flags.size()) all.push_back(count_of(index_flags.size() - flags, "more index flag"));
   size_t named = 0;
   for (const MovedRef& ref : refs) {
     if (kind_of(ref.name) == RefKind::head || ++named <= kMostRefsNamed) all.push_back(ref.phrase);

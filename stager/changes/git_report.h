@@ -17,8 +17,9 @@ struct MovedRef {
   std::string name;                 // "refs/heads/main", "HEAD", "worktrees/NAME/HEAD"
   std::optional<std::string> from;  // what the workspace has now
   std::optional<std::string> to;
-  bool diverged = false;  // the workspace has moved it too
-  std::string phrase;     // safe for a terminal: "2 commits on main", "new branch fix, 1 commit"
+  bool diverged = false;        // the workspace has moved it too
+  std::string phrase;           // safe for a terminal: "2 commits on main", "new branch fix, 1 commit"
+  std::vector<Commit> dropped;  // the user's commits that a branch would leave behind, newest first
 };
 
 // A commit that only the stage has.
@@ -37,9 +38,10 @@ struct GitReport {
   std::vector<MovedRef> refs;         // branches first
   std::vector<StagedCommit> commits;  // each before its parents
   std::vector<std::string> changed_indexes;  // the checkouts whose index was more than refreshed
+  std::vector<std::string> index_flags;      // as changed_index_flags() words them
   std::optional<Error> failure;              // why the above is not all
 
-  // Never empty: the notes, then a phrase for each of the first few refs.
+  // Never empty: the notes, then a phrase for each of the first few index flags and refs.
   std::vector<std::string> phrases() const;
 };
 

@@ -27,6 +27,12 @@ def make_repository(stage, kind="files"):
     stage.sh(f"{FORMATS[kind]}; git add -A; git commit -qm first" + ("; git gc -q" if kind == "packed" else ""))
 
 
+def run_in_place(stage, script):
+    """A worktree's links are absolute, so they lead into the view only where that has the workspace's own path."""
+    stage.sh("git config user.name Test; git config user.email test@example.invalid")
+    stage("run", "--", "sh", "-ec", script)
+
+
 def git_of(stage, directory=".git", **options):
     (found,) = (git for git in stage("status", "--json", **options).json()["git"] if git["directory"] == directory)
     return found
@@ -144,6 +150,81 @@ def test_a_branch_that_loses_commits_says_so(stage):
     stage.sh(f"{COMMIT.format('one')}; {COMMIT.format('two')}")
     stage.change("git reset -q --soft HEAD~2; git commit -qm squashed")
     assert git_of(stage)["summary"] == ["1 commit on main, dropping 2 commits"]
+
+
+@pytest.mark.parametrize("kind", ["files", "reftable"])
+@pytest.mark.parametrize(
+    ("agent", "user", "dropped"),
+    [
+        ("git branch -f topic main", "true", ["Add two", "Add one"]),
+        ("git branch -qD topic", "true", ["Add two", "Add one"]),
+        ("git tag kept topic~; git branch -qD topic", "true", ["Add two"]),
+        ("git branch -f topic main", "git branch -f topic topic~", []),
+        ("git branch other topic; git branch -qD topic", "true", []),
+    ],
+)
+def test_the_commits_that_a_branch_leaves_behind_are_named(stage, kind, agent, user, dropped):
+    make_repository(stage, kind)
+    stage.sh(f"git switch -qc topic; {COMMIT.format('one')}; {COMMIT.format('two')}; git switch -q main")
+    lines = stage.git("log", "--format=    drops %h %s", "main..topic").splitlines()
+    stage.change(agent)
+    stage.sh(user)
+    assert [commit["subject"] for commit in git_of(stage)["dropped_commits"]] == dropped
+    assert [line for line in stage("status").out.splitlines() if " drops " in line] == lines[: len(dropped)]
+
+
+def test_the_list_of_dropped_commits_is_cut(stage):
+    make_repository(stage)
+    stage.sh("for n in $(seq 12); do git commit -q --allow-empty -m step$n; done")
+    stage.change("git reset -q HEAD~12")
+    assert [stage("status", *flags).out.count(" drops ") for flags in ([], ["--all"])] == [10, 12]
+
+
+@pytest.mark.parametrize("kind", ["files", "reftable"])
+def test_a_worktree_that_comes_or_goes_is_named_and_its_index_is_no_change(stage, kind):
+    make_repository(stage, kind)
+    stage.sh("git worktree add -q -b w wt")
+    run_in_place(stage, "git worktree remove wt")
+    git = git_of(stage)
+    assert (git["summary"], git["paths"]) == (["worktree wt removed"], [])
+    run_in_place(stage, "git worktree add -q fresh w")
+    assert "new worktree fresh on w" in git_of(stage)["summary"]
+
+
+def test_a_pruned_worktree_that_an_apply_keeps_is_not_called_removed(stage):
+    make_repository(stage)
+    stage.sh(f"git worktree add -q -b w {stage.scratch}/far")
+    stage.change("rm -r .git/worktrees/far")
+    assert git_of(stage)["summary"] == ["worktree far pruned, but yours stays"]
+
+
+@pytest.mark.parametrize("kind", ["files", "split"])
+@pytest.mark.parametrize("flag", ["skip-worktree", "assume-unchanged"])
+def test_a_flag_that_hides_edits_from_git_is_named(stage, kind, flag):
+    make_repository(stage, kind)
+    stage.sh(f"git update-index --{flag} .gitignore d/b")
+    stage.change(f"git update-index --{flag} a; git update-index --no-{flag} d/b; {COMMIT.format('one')}")
+    wanted = [f"a marked {flag}, so git will not see your edits to it", f"d/b no longer marked {flag}"]
+    assert git_of(stage)["summary"] == [*wanted, "1 commit on main"]
+    assert [line.strip() for line in stage("status").out.splitlines() if flag in line] == wanted
+
+
+@pytest.mark.parametrize(("user", "agent"), [("set d", "set none"), ("disable", "set none"), ("set none", "disable")])
+def test_the_flags_of_a_sparse_checkout_are_not_named(stage, user, agent):
+    make_repository(stage)
+    stage.sh(f"git sparse-checkout {user}")
+    stage.change(f"git sparse-checkout {agent}")
+    assert git_of(stage)["summary"] == ["index changed"]
+
+
+@pytest.mark.parametrize("kind", ["files", "reftable"])
+@pytest.mark.parametrize("head", ["-b w", "--detach"])
+def test_a_commit_in_a_nested_worktree_is_compared_with_that_worktrees_files(stage, kind, head):
+    make_repository(stage, kind)
+    stage.sh(f"echo .worktrees >> .gitignore; git commit -qam ignore; git worktree add -q {head} .worktrees/w")
+    work = "echo x >> a; echo n > n; echo h > hidden; git add -A; git commit -qm inner; rm hidden"
+    run_in_place(stage, f"echo outer > hidden; cd .worktrees/w; {work}")
+    assert set(only_in_git(git_of(stage))) == {"hidden"}
 
 
 STASHES = "for name in one two; do echo $name >> a; git stash -qm $name; done"
