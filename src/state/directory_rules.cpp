@@ -22,13 +22,17 @@ class DirectoryRules {
   }
 
  private:
+  // mv a b; mkdir a; mv b/c a/c. Without its claim, c would show in b again.
+  bool needs_claim(const Spot& spot) const {
+    const Record* above = state_.borrower_of(parent_of(spot.home));
+    return above != nullptr && above->id != spot.directory;
+  }
+
   // chmod 700 d; chmod 755 d.
   Transaction follow_attributes(const Spot& spot, const Record& directory, const Version& live) const {
     const Base* base = state_.claim(spot.home);
     if (base == nullptr || spot.is_carried() || (!is_thorough_ && base->version.untouched_in(live))) return {};
-    // mv a b; mkdir a; mv b/c a/c. Without its claim, c would show in b again.
-    const Record* above = state_.borrower_of(parent_of(spot.home));
-    if (above != nullptr && above->id != spot.directory) return {};
+    if (needs_claim(spot)) return {};
     Record record = directory;
     if (record.attributes.mode == base->version.attributes.mode) record.own &= ~kOwnMode;
     if (record.owns(kOwnXattrs) && same_xattrs(record.xattrs, lower_.xattrs(spot.home))) {
@@ -68,7 +72,7 @@ class DirectoryRules {
     }
     if ((record.own & kOwnChange) != 0 || spot.is_carried()) {
       if (!was_directory) steps.emplace_back(Claim{spot.home, {*live}});
-    } else if (claim != nullptr) {
+    } else if (claim != nullptr && !needs_claim(spot)) {
       steps.emplace_back(Release{spot.home});
     }
     if (!was_directory) record.own |= kHeld;

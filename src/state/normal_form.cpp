@@ -12,10 +12,13 @@ namespace stage::layer {
 namespace {
 
 // Nothing where the view could show nothing of the workspace's, as in a directory that only the stage has.
-std::optional<Spot> spot_of(const Record* parent, std::string_view view_path, const Record& record) {
+std::optional<Spot> spot_of(const State& state, const Record* parent, std::string_view view_path,
+                            const Record& record) {
   const Name name = name_of(view_path);
   const bool parent_borrows = parent == nullptr || parent->borrows();
-  if (!parent_borrows && !(record.borrows() && record.origin->path == view_path)) return std::nullopt;
+  // mv d e; mkdir d. The new d shows nothing of the workspace's, and yet an entry in it may stand for a claimed one.
+  const bool is_at_home = record.borrows() ? record.origin->path == view_path : state.claim(view_path) != nullptr;
+  if (!parent_borrows && !is_at_home) return std::nullopt;
   return Spot{parent != nullptr ? parent->id : kRootId, std::string(name), std::string(view_path),
               parent != nullptr && parent_borrows ? join(parent->origin->path, name) : std::string(view_path)};
 }
@@ -36,7 +39,7 @@ bool normalize_all(State& state, const Lower& lower, bool is_thorough) {
   const auto visit = [&](NodeId directory, const std::string& path) {
     for (;;) {
       const Record* record = state.child(directory, name_of(path));
-      const auto spot = record != nullptr ? spot_of(state.record(directory), path, *record) : std::nullopt;
+      const auto spot = record != nullptr ? spot_of(state, state.record(directory), path, *record) : std::nullopt;
       Transaction steps = spot ? steps_for(state, lower, is_thorough, *spot, *record) : Transaction();
       const bool drops = !steps.empty() && std::holds_alternative<Unlink>(steps.front());
       has_changed |= !steps.empty();
@@ -55,11 +58,12 @@ bool normalize_all(State& state, const Lower& lower, bool is_thorough) {
     const bool has_moved = directory != nullptr && directory->borrows() && directory->origin->path != path;
     const auto origin = has_moved ? stat_if_allowed(lower, directory->origin->path) : std::nullopt;
     const bool has_same_files = origin && has_known_children(*directory, *origin);
+    const bool has_claims = state.claims_in(path) != nullptr;
     std::vector<std::string> names;
     for (const auto& [name, inner] : *entries) {
       const Record* record = state.record(inner);
       if (record == nullptr) continue;
-      const bool may_matter = record->origin || (directory == nullptr || directory->borrows());
+      const bool may_matter = record->origin || directory == nullptr || directory->borrows() || has_claims;
       if (record->is_directory() || (may_matter && !has_same_files)) names.push_back(name);
     }
     for (const std::string& name : names) {
@@ -84,13 +88,14 @@ bool normalize_all(State& state, const Lower& lower, bool is_thorough) {
 bool may_follow_workspace(const State& state, const std::string& view_path, const Record& record) {
   if (view_path.empty() || (!record.is_directory() && !record.borrows() && state.claim(view_path) == nullptr))
     return false;
-  const auto spot = spot_of(state.find(parent_of(view_path)), view_path, record);
+  const auto spot = spot_of(state, state.find(parent_of(view_path)), view_path, record);
   return spot && (record.is_directory() || may_have_steps(state, *spot, record));
 }
 
 Transaction normalize_entry(const State& state, const std::string& view_path, const Lower& lower) {
   const Record* record = view_path.empty() ? nullptr : state.find(view_path);
-  const auto spot = record != nullptr ? spot_of(state.find(parent_of(view_path)), view_path, *record) : std::nullopt;
+  const auto spot =
+      record != nullptr ? spot_of(state, state.find(parent_of(view_path)), view_path, *record) : std::nullopt;
   return spot ? steps_for(state, lower, false, *spot, *record) : Transaction();
 }
 

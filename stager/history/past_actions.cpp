@@ -11,7 +11,6 @@
 #include "base/error.h"
 #include "base/files.h"
 #include "data/workspace_lower.h"
-#include "layer/compare.h"
 #include "stager/history/checkpoints.h"
 #include "stager/history/settle.h"
 #include "stager/history/undo_history.h"
@@ -72,23 +71,14 @@ struct Departures {
   }
 };
 
-bool still_holds(const Move& move, const layer::Workspace& workspace) {
-  const auto live = workspace.stat(move.place.path);
-  return live && move.after && live->identity == move.after->version.identity &&
-         layer::looks_unedited(move.after->attributes(), live->attributes);
-}
-
-Kinship kinship_of(const store::Stage& stage, uint32_t checkpoint, const Plan& plan, Purpose purpose,
-                   const layer::Workspace& workspace) {
+Kinship kinship_of(const store::Stage& stage, uint32_t checkpoint, const Plan& plan, Purpose purpose) {
   const auto [first, second] = std::minmax(plan.source, checkpoint);
   const bool is_older = checkpoint < plan.source;
   Kinship kinship{.has_let_go = let_go_between(stage, first, second)};
   // An older checkpoint takes back later work only if the user has restored it, and only at the paths that it holds.
   kinship.takes_bases = (!is_older || purpose == Purpose::restore) && !Departures(stage, first, second).is_all;
   if (is_older) kinship.has_let_go = [](const Place&) { return true; };
-  if (purpose == Purpose::restore) {
-    kinship.may_leave = [&workspace](const Move& move) { return still_holds(move, workspace); };
-  }
+  kinship.keeps_its_files = purpose == Purpose::restore;
   return kinship;
 }
 
@@ -137,7 +127,7 @@ layer::Snapshot::Amendment as_of_now(const store::Stage& stage, uint32_t checkpo
     state.apply(expand_links(state, lower));  // A checkpoint of an earlier release has not named them.
     layer::WantedView view(state);
     for (const Plan& plan : applies) {
-      settle_apply(view, plan, snapshot.volume(), kinship_of(stage, checkpoint, plan, purpose, workspace), workspace,
+      settle_apply(view, plan, snapshot.volume(), kinship_of(stage, checkpoint, plan, purpose), workspace,
                    snapshot.data());
     }
     state.apply(rebase(state, view, lower));

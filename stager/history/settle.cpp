@@ -6,6 +6,7 @@
 
 #include "data/workspace_lower.h"
 #include "layer/compare.h"
+#include "stager/git/directories.h"
 #include "stager/history/view_edit.h"
 #include "state/normal_form.h"
 
@@ -39,6 +40,7 @@ class Settler {
     for (const Settlement& settlement : settlements_in(plan_, volume_)) {
       const Move* move = plan_.move_at(settlement.place);
       if (leaving_.contains(settlement.place.path) || move == nullptr || !kinship_.takes_bases) continue;
+      if (is_left_alone(settlement)) continue;
       if (follows_already(settlement, *move)) {
         leaving_.insert(settlement.place.path);
       } else {
@@ -60,15 +62,26 @@ class Settler {
     return same_record(record_of(settlement.source()), view_.record_at(settlement.place.path));
   }
 
+  bool is_left_alone(const Settlement& settlement) const {
+    return kinship_.keeps_its_files && outer_git_directory(volume_, settlement.place.path);
+  }
+
+  bool still_holds(const Move& move) const {
+    const auto live = workspace_.stat(move.place.path);
+    return live && move.after && live->identity == move.after->version.identity &&
+           layer::looks_unedited(move.after->attributes(), live->attributes);
+  }
+
   // A file leaves the stage with all of its names or none, or those that are left would be another file.
   void find_leaving() {
     std::unordered_set<layer::NodeId> links;
     for (const Settlement& settlement : settlements_in(plan_, volume_)) {
       const Record* record = record_of(settlement.source());
       const Move* move = plan_.move_at(settlement.place);
-      if (!is_unchanged(settlement) || settlement.taken) continue;
+      if (is_left_alone(settlement) || !is_unchanged(settlement) || settlement.taken) continue;
       const bool has_own_bytes = record != nullptr && record->is_file() && !record->borrows();
-      if (has_own_bytes && move != nullptr && kinship_.may_leave && !kinship_.may_leave(*move)) {
+      if (kinship_.keeps_its_files &&
+          (move == nullptr ? !settlement.idle : has_own_bytes && (settlement.merged || !still_holds(*move)))) {
         untouched_.insert(settlement.place.path);
         continue;
       }
@@ -143,6 +156,7 @@ class Settler {
     const Record* applied = record_of(settlement.source());
     const Record* staged = applied != nullptr ? view_.record(applied->id) : nullptr;
     const Move* move = plan_.move_at(settlement.place);
+    if (is_left_alone(settlement)) return;
     if (staged == nullptr || staged->is_directory() || move == nullptr || !move->after) return;
     const Base* base = view_.base_at(settlement.place.path);
     if (base == nullptr || base->version.identity != move->after->version.identity) return;

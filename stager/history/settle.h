@@ -16,8 +16,9 @@ struct Kinship {
   bool takes_bases = true;
   // True where a verb, and not the agent, has since taken the path out of the stage. It then follows the workspace.
   std::function<bool(const Place& place)> has_let_go;
-  // If set, says whether a file that is as it was applied may leave the stage.
-  std::function<bool(const Move& move)> may_leave;
+  // For a restore, which is to show what the checkpoint showed. A file then leaves only if the workspace still has it
+  // as it was applied, and git's own files, which make sense only together, are left alone.
+  bool keeps_its_files = false;
 };
 
 // Lets go of each settled path that is as it was applied. The others stay, with what was applied as their base.
