@@ -89,7 +89,26 @@ void Layer::complete_replaced_base(Lock& lock, const Node& directory, Name name)
   const std::string path = join(source ? *source : view_path(directory), name);
   // Unless it is that very file, moved back.
   const Record* record = state_.child(directory.id, name);
-  if (record != nullptr && !(record->borrows() && record->origin->path == path)) complete_base(lock, path, true);
+  if (record == nullptr || (record->borrows() && record->origin->path == path)) return;
+  complete_base(lock, path, true);
+  if (!is_followed(lock, directory)) forget_bytes_if_gone(lock, path);
+}
+
+// A file with the bytes of its base is no change, and goes when the workspace's does. That must not be the fate of one
+// that the stage makes after the user has deleted theirs.
+void Layer::forget_bytes_if_gone(Lock& lock, const std::string& path) {
+  const Base* claimed = state_.claim(path);
+  if (claimed == nullptr || !claimed->digest) return;
+  const Base before = *claimed;
+  try {
+    if (unlocked(lock, [&] { return workspace_.stat(path); })) return;
+    claimed = state_.claim(path);
+    if (claimed == nullptr || *claimed != before) return;
+    Transaction steps{Claim{path, {before.version}}};
+    commit(lock, steps);
+  } catch (const Error& error) {
+    if (error.cause() != EACCES) log::warn(error.what());
+  }
 }
 
 bool Layer::complete_queued_bases(int64_t deadline) {

@@ -58,7 +58,9 @@ bool is_being_written(const Node* node) {
 bool Layer::could_follow(const Lock& /*lock*/, const Node& directory, Name name, const Record& record) const {
   if (record.borrows()) return true;
   const auto& source = directory.directory->source;
-  if (!source || record.is_directory()) return source.has_value();
+  // A directory that the stage has made in the place of one that it has moved may hold files that equal their bases.
+  if (!source) return !state_.all_claims().empty() && state_.claim(view_path(directory), name) != nullptr;
+  if (record.is_directory()) return true;
   const Base* base = state_.claim(*source, name);
   return base != nullptr && (base->version.attributes.size == record.attributes.size ||
                              (record.origin && record.origin->version.attributes.links > 1));

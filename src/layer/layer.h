@@ -216,6 +216,7 @@ class Layer {
   void complete_base(Lock& lock, const std::string& path, bool keep_text);
   void complete_base_soon(Lock& lock, std::string path);
   void complete_replaced_base(Lock& lock, const Node& directory, Name name);
+  void forget_bytes_if_gone(Lock& lock, const std::string& path);
   bool complete_queued_bases(int64_t deadline);
 
   // attributes.cpp

@@ -153,6 +153,9 @@ class Finder {
     const bool is_on_the_way = entry.is_directory() && record.borrows();
     if (!base && is_at_home(entry) && (entry.present || is_on_the_way)) base = Base{record.origin->version};
     if (base) entry.kind = type_of(base->version) == entry.new_type() ? Kind::modified : Kind::type_changed;
+    // Both sides deleted it, and the stage has made it again.
+    if (entry.kind == Kind::modified && entry.is_directory() && !record.borrows() && !entry.present)
+      entry.kind = Kind::added;
     if (base && splits_link(entry, *base)) return true;
     if (entry.kind == Kind::modified && equals_base(snapshot_, record, entry.path, *base)) return false;
     return !entry.present || !equals_workspace(snapshot_, record, entry.path, *entry.present);
