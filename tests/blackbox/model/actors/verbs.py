@@ -191,6 +191,7 @@ class Verb:
         """Where a part of git was taken or set aside, the view shows the workspace's."""
         ledger = self.stage.ledger
         is_taken = self.step.kind == "discard" or self.before.git_files != after.git_files
+        is_taken |= self.code == 0 and self.source.may_take_git(self.step)
         for key, claim in list(ledger.git.items()):
             was_offered = key in self.source.git and self.source.git[key].shown == claim.shown
             if is_taken and was_offered and after.view_git.get(key) == after.workspace_git.get(key):
