@@ -85,9 +85,11 @@ std::vector<Unexpanded> find_unexpanded_links(const State& state, const Lower& l
     if (!is_changed_link(record)) continue;
     Origin inode = *record.origin;
     const auto live = stat_if_allowed(lower, inode.path);
-    if (live && live->identity == inode.version.identity) inode.version = *live;
+    const bool is_there = live && live->identity == inode.version.identity;
+    if (is_there) inode.version = *live;
     // The ctime of an inode moves when one of its names comes, goes or is renamed.
-    if (record.owns(kNamesKnown) && inode.version.attributes.ctime <= record.origin->version.attributes.ctime) continue;
+    const bool has_same_names = is_there && inode.version.attributes.ctime <= record.origin->version.attributes.ctime;
+    if (record.owns(kNamesKnown) && has_same_names) continue;
     links.push_back({&record, std::move(inode)});
   }
   return links;
@@ -174,7 +176,7 @@ Transaction expand_links(const State& state, const Lower& lower) {
     const uint32_t gained = inode.version.attributes.links - std::min(inode.version.attributes.links, counted);
     known.attributes.links = std::max(known.attributes.links + gained, names[record->id]);
     counted += gained;
-    steps.emplace_back(Put{std::move(known)});
+    if (known != *record) steps.emplace_back(Put{std::move(known)});
   }
   return steps;
 }

@@ -106,9 +106,10 @@ bool RefMerge::must_stay(const Fate& fate) const {
   if (!head.stage || kept_.contains(fate.staged.branch) || both_logged_moves(fate)) return true;
   if (head.user_moved() || ref(fate.before.branch).user_moved() || ref(fate.staged.branch).user_moved()) return true;
   if (head.stage_moved() && in_use_.contains(fate.staged.branch)) return true;
-  // What the user has added to the index can stay there, unless the commit under it changes.
+  // What the user has added to the index can stay there, unless HEAD or the commit under it changes.
   const IndexChange index = refs_.index_change(fate.checkout->name);
-  if (!index.in_workspace || (!index.in_stage && fate.staged.commit == fate.before.commit)) return false;
+  if (!index.in_workspace || (!index.in_stage && !head.stage_moved() && fate.staged.commit == fate.before.commit))
+    return false;
   // The user's index may only have followed commits that the stage has too, as after the apply of a fork's parent.
   return !index.in_stage || fate.staged.commit == fate.before.commit ||
          !refs_.contains(fate.staged.commit, fate.before.commit) ||

@@ -68,6 +68,10 @@ RefStacks::RefStacks(const std::function<GitFile(std::string_view name)>& file) 
       throw_unreadable("stage", name);
     }
   }
+  // Such a stack cannot be taken as it is, even if the user's is as it was again.
+  if (std::ranges::any_of(stage_.refs, [](const auto& ref) { return ref.second.index == kUsersRefIndex; })) {
+    is_untouched_ = false;
+  }
   if (users.empty()) user_.hash_size = stage_.hash_size;
 }
 

@@ -4,11 +4,13 @@
 #include <zlib.h>
 
 #include <charconv>
+#include <sstream>
 #include <vector>
 
 #include "base/codec.h"
 #include "base/error.h"
 #include "base/hash.h"
+#include "base/path.h"
 #include "stager/git/binary.h"
 
 // A table is a header, blocks of refs, blocks of reflog entries, and a footer. Git's search indexes may lie between
@@ -280,6 +282,18 @@ uint64_t last_index_in_name(std::string_view name) {
   const size_t at = name.find("-0x");
   if (at != std::string_view::npos) std::from_chars(name.data() + at + 3, name.data() + name.size(), index, 16);
   return index;
+}
+
+std::optional<Reftable> read_stack(const std::function<std::optional<std::string>(std::string_view)>& read) {
+  const auto list = read("tables.list");
+  if (!list) return std::nullopt;
+  Reftable stack;
+  std::istringstream names(*list);
+  for (std::string name; std::getline(names, name);) {
+    const auto table = is_valid_name(name) ? read(name) : std::nullopt;
+    if (!table || !read_reftable(*table, stack)) return std::nullopt;
+  }
+  return stack;
 }
 
 }  // namespace stage::stager

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <optional>
 #include <string>
@@ -45,5 +46,11 @@ std::string write_reftable(const Reftable& table);
 std::string reftable_name(const Reftable& table);
 // The last update index in the table of that name; 0 if the name does not say.
 uint64_t last_index_in_name(std::string_view name);
+
+// All the tables that a `tables.list` names. `read` gives a file of their directory. Nothing if one cannot be read.
+std::optional<Reftable> read_stack(const std::function<std::optional<std::string>(std::string_view name)>& read);
+
+// Git counts its updates from 1. With this index, the view shows a ref that the user has made since it was held.
+constexpr uint64_t kUsersRefIndex = 0;
 
 }  // namespace stage::stager

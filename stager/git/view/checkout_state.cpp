@@ -23,20 +23,15 @@ std::string key_of(char kind, uint64_t number, const layer::Attributes& attribut
 // The values of the refs in a stack of tables, but for those that git writes in passing. Nothing if it cannot be read.
 template <typename Read>
 std::optional<std::map<std::string, std::string>> refs_in_reftable(Read read) {
-  const auto list = read("tables.list");
-  if (!list) return std::nullopt;
-  Reftable stack;
-  std::istringstream names(*list);
-  for (std::string name; std::getline(names, name);) {
-    const auto table = is_valid_name(name) ? read(name) : std::nullopt;
-    if (!table || !read_reftable(*table, stack)) return std::nullopt;
-  }
+  auto stack = read_stack(read);
+  if (!stack) return std::nullopt;
   std::map<std::string, std::string> values;
-  for (const auto& [name, ref] : stack.refs) {
-    if (ref.value && name != "ORIG_HEAD" && name != "AUTO_MERGE") values.emplace(name, *ref.value);
+  for (const auto& [name, ref] : stack->refs) {
+    if (ref.value && ref.index != kUsersRefIndex && name != "ORIG_HEAD" && name != "AUTO_MERGE")
+      values.emplace(name, *ref.value);
   }
   // The stashes under the latest are only entries of its log.
-  for (const auto& [index, entry] : stack.logs["refs/stash"]) {
+  for (const auto& [index, entry] : stack->logs["refs/stash"]) {
     if (entry) values["logs/refs/stash"] += entry->new_id;
   }
   return values;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "stager/git/kept_objects.h"
+#include "stager/git/view/new_refs.h"
 
 namespace stage::stager {
 namespace {
@@ -75,6 +76,7 @@ void MountedRepository::settle() {
     is_due_ = true;
   } else {
     shows_more_ |= checkouts_.tidy(apply_masks_);
+    shows_more_ |= show_users_new_refs(files_, path_);
   }
   merge_packed_refs();
   undelete_if_needed();
