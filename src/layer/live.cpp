@@ -164,6 +164,10 @@ void Layer::on_event(const Lock& lock, Node& directory, const DirectoryWatcher::
   tell_companion_of_event(lock, directory, name);
   notice_event(lock, directory, event);
   recheck_soon(lock, directory, name);
+  // mv d e; mkdir d. Only e is watched, and the new d may have a file that stands for this one.
+  if (const auto& source = directory.directory->source; source && state_.claim(*source, name) != nullptr) {
+    if (state_.find(*source) != directory.record) recheck_origin_soon(lock, join(*source, name));
+  }
   ++directory.generation;
   if (event.kind == Event::entry) {
     invalidate(lock, directory, true);

@@ -59,7 +59,25 @@ class Settler {
 
  private:
   bool is_unchanged(const Settlement& settlement) const {
-    return same_record(record_of(settlement.source()), view_.record_at(settlement.place.path));
+    const Record* applied = record_of(settlement.source());
+    const Record* shown = view_.record_at(settlement.place.path);
+    if (applied == nullptr || shown == nullptr || settlement.applied || shown->owns(layer::kOwnXattrs)) {
+      return same_record(applied, shown);
+    }
+    // If the apply was killed after its moves, a server has meanwhile found the staged xattrs in the workspace.
+    Record with_xattrs = *shown;
+    with_xattrs.xattrs = applied->xattrs;
+    with_xattrs.own |= applied->own & layer::kOwnXattrs;
+    return same_record(applied, &with_xattrs);
+  }
+
+  // True for a file that was changed and changed back.
+  bool equals_its_base(const Record& record, const std::string& path) const {
+    const Base* base = view_.base_at(path);
+    return record.is_file() && !record.borrows() && record.attributes.links == 1 && base != nullptr && base->digest &&
+           record.attributes.mode == base->version.attributes.mode &&
+           record.blob.size == base->version.attributes.size &&
+           layer::WorkspaceLower(workspace_, data_).digest(record.blob) == base->digest;
   }
 
   bool is_left_alone(const Settlement& settlement) const {
@@ -101,7 +119,8 @@ class Settler {
     const std::string& path = settlement.place.path;
     const Record* shown = view_.record_at(path);
     if (!view_.is_staged(path) && move.before) return true;
-    const bool is_plain = shown != nullptr ? only_follows(view_, path) : view_.base_at(path) == nullptr;
+    const bool is_plain =
+        shown != nullptr ? only_follows(view_, path) || equals_its_base(*shown, path) : view_.base_at(path) == nullptr;
     return is_plain && kinship_.has_let_go && kinship_.has_let_go(settlement.place);
   }
 
