@@ -191,11 +191,11 @@ std::optional<SpareDirectory> Workspace::spare_of(std::string_view directory) co
   return find_spare_ ? find_spare_(directory) : std::nullopt;
 }
 
-std::optional<Version> Workspace::stat_in(std::string_view path, Name name) const {
-  const SharedFd parent = directory(path);
+std::optional<Version> Workspace::stat_in(std::string_view directory, Name name) const {
+  const SharedFd parent = this->directory(directory);
   auto version = parent ? stat(parent->get(), name) : std::nullopt;
   if (version && (version->attributes.links == 1 || !S_ISREG(version->attributes.mode))) return version;
-  const auto spare = spare_of(path);
+  const auto spare = spare_of(directory);
   if (!spare || (!version && !spare->shows)) return version;
   const Fd spares = try_open_at(AT_FDCWD, spare->path, O_PATH | O_DIRECTORY);
   const auto twin = spares ? stat(spares.get(), name) : std::nullopt;

@@ -180,9 +180,9 @@ State::Match State::match(const Version& version) const {
   return {id, nullptr};
 }
 
-const Base* State::claim_of_origin(const Record& staged) const {
-  const Base* base = staged.origin ? claim(staged.origin->path) : nullptr;
-  return base != nullptr && base->version.identity == staged.origin->version.identity ? base : nullptr;
+const Base* State::claim_of_origin(const Record& record) const {
+  const Base* base = record.origin ? claim(record.origin->path) : nullptr;
+  return base != nullptr && base->version.identity == record.origin->version.identity ? base : nullptr;
 }
 
 bool State::is_hollow(const Record& staged, std::string_view workspace_path) const {
