@@ -119,7 +119,7 @@ void Announcer::announce_next(bool is_awaited) {
       if (!gate_.is_denied(*directory, Name(name), S_ISDIR(event.mode))) raise(announcement, event, is_awaited);
     }
   } catch (const Error& error) {
-    if (error.cause() != EACCES) log::warn(error.what());
+    if (error.cause() != EACCES && error.cause() != ESTALE) log::warn(error.what());
   } catch (const std::exception& error) {
     log::warn(error.what());
   }

@@ -195,6 +195,8 @@ Node& Layer::node_for(const Lock& lock, const Node& directory, const Version& ve
 }
 
 void Layer::place(const Lock& lock, Node& directory, Name name, Node& node) {
+  // A restore can turn a tree inside out. A node that still lies below its new child would become its own ancestor.
+  if (node.directory && is_within(directory, node)) throw Errno(ESTALE);
   const Node* before = NodeTable::child(directory, name);
   if (before != nullptr && before != &node && before->directory) workspace_.forget_directories();
   // It loses its other names here, and a report that comes later would not find them to tell the kernel.
