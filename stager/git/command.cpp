@@ -28,11 +28,12 @@ constexpr std::array kFixedSettings{
     "core.hooksPath=/dev/null", "core.fsmonitor=", "gc.auto=0", "maintenance.auto=false", "protocol.allow=never",
 };
 
-// Of git's own variables, only those that say where the user's git and its configuration are.
+// Of git's own variables, only those that say who the user is, and where their git and its configuration are.
 bool is_passed_on(std::string_view variable) {
   if (!variable.starts_with("GIT_")) return !variable.starts_with("LANGUAGE=");
   return variable.starts_with("GIT_CONFIG_") || variable.starts_with("GIT_EXEC_PATH=") ||
-         variable.starts_with("GIT_ATTR_NOSYSTEM=");
+         variable.starts_with("GIT_ATTR_NOSYSTEM=") || variable.starts_with("GIT_AUTHOR_") ||
+         variable.starts_with("GIT_COMMITTER_");
 }
 
 // Files in memory take the place of pipes, so neither process ever waits for the other to read.
