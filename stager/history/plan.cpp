@@ -18,7 +18,7 @@ namespace {
 
 constexpr std::string_view kMagic = "stage plan\n";
 constexpr uint32_t kNanosecondsASecond = 1'000'000'000;
-constexpr uint64_t kFormat = 2;
+constexpr uint64_t kFormat = 3;
 
 template <typename T>
 const T* find_at(const std::vector<T>& sorted, const Place& place) {
@@ -40,6 +40,7 @@ void fields(auto& io, Is<Move> auto& v) {
 void fields(auto& io, Is<Settlement> auto& v) {
   io(v.place, v.before, v.applied, v.idle, v.merged, v.taken, v.rest);
 }
+void fields(auto& io, Is<RefUpdate> auto& v) { io(v.repository, v.name, v.before, v.after); }
 // Its lists follow, and can be left unread.
 void fields(auto& io, Is<Plan> auto& v) {
   io(v.action, v.stage, v.time, v.entry, v.changes, v.before, v.source, v.token);
@@ -66,7 +67,7 @@ void read_lists_of_format_1(layer::FieldReader& read, Plan& plan) {
 }  // namespace
 
 std::string_view name_of(Action action) {
-  constexpr std::array<std::string_view, 4> kNames{"apply", "discard", "restore", "undo"};
+  constexpr std::array<std::string_view, 5> kNames{"apply", "discard", "restore", "undo", "land"};
   return kNames.at(static_cast<size_t>(action));
 }
 
@@ -80,12 +81,15 @@ const Settlement* Plan::settlement_at(const Place& place) const {
 
 std::string describe(const Plan& plan) {
   if (plan.action == Action::restore) return "the restore of " + ref_of(plan.source);
-  return fmt::format("the {} of {}", name_of(plan.action), count_of(plan.changes, "change"));
+  if (plan.action == Action::land) return "the landing of " + count_of(plan.commits, "commit");
+  return fmt::format("the {} of {}", name_of(plan.action),
+                     plan.commits > 0 ? count_of(plan.commits, "commit") : count_of(plan.changes, "change"));
 }
 
 std::string encode_plan(const Plan& plan) {
   std::string body;
-  layer::FieldWriter{body}(plan, plan.scratches, plan.locks, plan.moves, plan.settlements);
+  layer::FieldWriter{body}(plan, plan.commits, plan.scratches, plan.locks, plan.moves, plan.settlements);
+  layer::FieldWriter{body}(plan.refs, plan.staged_commit, plan.index_listing);
   std::string bytes(kMagic);
   layer::FieldWriter{bytes}(kFormat, hash64(body), body);
   return bytes;
@@ -104,9 +108,11 @@ Plan decode_plan(std::string_view bytes, const std::string& path, bool with_list
     Plan plan;
     layer::FieldReader read(body);
     read(plan);
+    if (format > 2) read(plan.commits);
     plan.leans_on_marks = format == 1;
     if (with_lists && format == 1) read_lists_of_format_1(read, plan);
     if (with_lists && format > 1) read(plan.scratches, plan.locks, plan.moves, plan.settlements);
+    if (with_lists && format > 2) read(plan.refs, plan.staged_commit, plan.index_listing);
     return plan;
   } catch (const Error&) {
     if (format > kFormat) {

@@ -9,7 +9,7 @@
 #include "state/wanted_view.h"
 #include "store/stage.h"
 
-// What one apply, discard, restore or undo does. It is stored as the intent, and then as the entry in the undo history.
+// What one apply, land, discard, restore or undo does. It is stored as the intent, and then in the undo history.
 namespace stage::stager {
 
 // What a workspace path holds, but for a file's bytes.
@@ -70,8 +70,17 @@ struct Settlement {
   bool operator==(const Settlement&) const = default;
 };
 
+// A ref that a land moves. It is taken back by value, since git may pack it or compact its tables at any time.
+struct RefUpdate {
+  Place repository;    // the git directory
+  std::string name;    // "refs/heads/fix"
+  std::string before;  // empty if there was none
+  std::string after;
+  bool operator==(const RefUpdate&) const = default;
+};
+
 // The numbers are part of the format.
-enum class Action : uint8_t { apply = 0, discard = 1, restore = 2, undo = 3 };
+enum class Action : uint8_t { apply = 0, discard = 1, restore = 2, undo = 3, land = 4 };
 
 std::string_view name_of(Action action);
 
@@ -92,6 +101,12 @@ struct Plan {
   std::vector<Place> locks;      // the files that git's locks are taken for
   std::vector<Move> moves;       // sorted by place, as are the settlements
   std::vector<Settlement> settlements;
+
+  // For a land and an `apply --rebase`.
+  uint64_t commits = 0;
+  std::vector<RefUpdate> refs;
+  std::optional<RefUpdate> staged_commit;  // the one that `land -m` made in the stage
+  std::optional<Digest> index_listing;     // digest_of_listing() for the index that the workspace got
 
   const Move* move_at(const Place& place) const;
   const Settlement* settlement_at(const Place& place) const;

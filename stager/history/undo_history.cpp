@@ -177,13 +177,17 @@ uint64_t expire_undo_history(const store::Stage& stage, control::Editor& editor)
 std::optional<Time> time_of_last_apply(const store::Stage& stage) {
   const std::vector<uint64_t> entries = undo_entries(stage);
   for (auto entry = entries.rbegin(); entry != entries.rend(); ++entry) {
-    if (const auto time = time_of_commit(undo_entry_directory(stage, *entry))) return time;
+    const std::string directory = undo_entry_directory(stage, *entry);
+    const auto time = time_of_commit(directory);
+    const auto plan = time ? read_header(directory) : std::nullopt;
+    if (time && !(plan && plan->action == Action::land)) return time;
   }
   return std::nullopt;
 }
 
 void add_to_ledger(const store::Stage& stage, const Plan& plan, bool undone) {
-  store::LedgerEntry entry{std::string(name_of(undone ? Action::undo : plan.action)), count_of(plan.changes, "change")};
+  store::LedgerEntry entry{std::string(name_of(undone ? Action::undo : plan.action)),
+                           plan.commits > 0 ? count_of(plan.commits, "commit") : count_of(plan.changes, "change")};
   if (undone) entry.summary = describe(plan);
   for (const Settlement& settlement : plan.settlements) {
     if (!settlement.idle) entry.paths.push_back(shown_path(settlement.place));

@@ -87,7 +87,7 @@ void Intent::prepare(std::vector<Draft>& drafts, const Options& options) {
     if (!move.in_place) move.scratch = scratch_->choose(move.place, [&] { save_plan(); });
   }
   find_twins(drafts, roots_);
-  prepare_files(drafts, roots_, *scratch_, plan_.action == Action::apply, options.progress);
+  prepare_files(drafts, roots_, *scratch_, plan_.action != Action::undo, options.progress);
 
   plan_.locks = std::move(locks);
   plan_.settlements = std::move(settlements);
@@ -148,7 +148,7 @@ control::Edit Intent::settle(Volume volume, ViewEdit& edit) {
   if (volume == Volume::workspace) give_new_times(plan_, roots_);
   if (plan_.action == Action::apply) {
     take_in_apply(edit, plan_, volume, stage);
-  } else {
+  } else if (plan_.action == Action::undo && taken_back().action != Action::land) {
     restage(edit, taken_back(), plan_, volume);
   }
   control::Edit settled;
@@ -200,8 +200,8 @@ void Intent::finish() {
 
   const std::string entry = undo_entry_directory(stage, plan_.entry);
   if (editor_ == nullptr) return discard_directory();
-  if (plan_.action == Action::apply) {
-    remember_action(stage, plan_, directory_);
+  if (plan_.action != Action::undo) {
+    if (plan_.action == Action::apply) remember_action(stage, plan_, directory_);
     make_directories(std::string(parent_of(entry)));
     check(rename(directory_.c_str(), entry.c_str()), "add to the undo history");
     add_to_ledger(stage, plan_, false);

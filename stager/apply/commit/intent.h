@@ -15,8 +15,8 @@
 
 namespace stage::stager {
 
-// An apply or undo on its way. All that it needs to go on, or to go back, is in the intent's directory: until that
-// holds `committed`, the way is back. The caller holds the workspace's lock.
+// An apply, land or undo on its way. All that it needs to go on, or to go back, is in the intent's directory: until
+// that holds `committed`, the way is back. The caller holds the workspace's lock.
 class Intent {
  public:
   // `editor` is that of the plan's stage; null if the stage has been removed.
