@@ -44,7 +44,7 @@ TEST_CASE("a plan that is cut short or has a wrong byte is refused") {
 }
 
 TEST_CASE("a plan of a newer format is refused by name") {
-  CHECK_THROWS_WITH(decode_plan("stage plan\n\x03", "plan"), "plan has format 3, and this release reads only up to 2");
+  CHECK_THROWS_WITH(decode_plan("stage plan\n\x04", "plan"), "plan has format 4, and this release reads only up to 3");
 }
 
 }  // namespace
