@@ -7,6 +7,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "data/pinned_file.h"
 
 namespace stage::layer {
 namespace {
@@ -29,11 +30,18 @@ Fd open_lease_file(const std::string& directory) {
   return try_open_at(AT_FDCWD, directory + "/lease", O_RDONLY | O_CREAT);
 }
 
+template <typename Work>
+auto read_through(const SharedFd& fd, Work work) {
+  PinnedFile* pinned = PinnedFile::of(fd);
+  return pinned != nullptr ? pinned->checked(work) : work();
+}
+
 }  // namespace
 
 size_t Content::read(std::span<char> buffer, uint64_t at) const {
   if (at >= size) return 0;
-  return read_at(fd->get(), buffer.first(std::min<uint64_t>(buffer.size(), size - at)), offset + at);
+  buffer = buffer.first(std::min<uint64_t>(buffer.size(), size - at));
+  return read_through(fd, [&] { return read_at(fd->get(), buffer, offset + at); });
 }
 
 std::string Content::read_all() const {
@@ -43,11 +51,16 @@ std::string Content::read_all() const {
 }
 
 Digest Content::digest() const {
-  return size == 0 ? digest_of("") : digest_of(fd->get(), offset, size);
+  return size == 0 ? digest_of("") : read_through(fd, [&] { return digest_of(fd->get(), offset, size); });
 }
 
 uint64_t Content::copy_to(int file) const {
-  return size == 0 ? 0 : copy_bytes(fd->get(), offset, size, file);
+  if (size == 0) return 0;
+  bool is_used = false;
+  return read_through(fd, [&] {
+    if (std::exchange(is_used, true)) check(ftruncate(file, 0), "empty a copy");
+    return copy_bytes(fd->get(), offset, size, file);
+  });
 }
 
 DataStore::DataStore(const store::Stage& stage) : directory_(stage.shared_directory()) {}
@@ -93,11 +106,9 @@ Content DataStore::open(const Blob& blob) const {
 
 std::optional<DataStore::Borrowed> DataStore::open(const Origin& origin, const Workspace& workspace) const {
   std::optional<Borrowed> found;
-  if (Fd fd = workspace.open(origin.path)) {
-    const Version version = workspace.stat(fd.get());
-    if (S_ISREG(version.attributes.mode)) {
-      found = {{std::make_shared<const Fd>(std::move(fd)), 0, version.attributes.size}, version};
-    }
+  if (SharedFd fd = workspace.open_shared(origin.path)) {
+    const Version version = workspace.stat(fd);
+    if (S_ISREG(version.attributes.mode)) found = {{std::move(fd), 0, version.attributes.size}, version};
     if (found && version.identity == origin.version.identity) return found;
   }
   const std::string path = kept_path(origin.version.identity);

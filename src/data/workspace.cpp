@@ -14,6 +14,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "data/pinned_base.h"
 
 namespace stage::layer {
 namespace {
@@ -108,7 +109,7 @@ bool is_fuse(int directory) {
 }  // namespace
 
 Workspace::Workspace(const store::Stage& stage, store::Volume volume)
-    : root_(stage.root(volume).value_or("")), scratch_name_(stage.scratch_name()) {
+    : stage_(stage), volume_(volume), root_(stage.root(volume).value_or("")), scratch_name_(stage.scratch_name()) {
   Fd fd = try_open_at(AT_FDCWD, root_, O_PATH | O_DIRECTORY);
   if (!fd) {
     const int reason = errno;
@@ -140,7 +141,7 @@ void Workspace::remember(std::string_view path, const SharedFd& fd, uint64_t gen
   }
 }
 
-SharedFd Workspace::directory(std::string_view path) const {
+SharedFd Workspace::real_directory(std::string_view path) const {
   std::unique_lock lock(mutex_);
   const uint64_t generation = generation_;
   std::string_view reached = path;
@@ -171,7 +172,7 @@ bool Workspace::follow_root() const {
   if (!fd) return false;
   // The descriptor of the old root keeps its inode number from being used again.
   const auto place = place_of(fd.get());
-  if (place == place_of(directory("")->get())) return false;
+  if (place == place_of(real_directory("")->get())) return false;
   // That may be our own view, mounted over the workspace.
   if (place.first != device_ && is_fuse(fd.get())) return false;
   {
@@ -191,8 +192,8 @@ std::optional<SpareDirectory> Workspace::spare_of(std::string_view directory) co
   return find_spare_ ? find_spare_(directory) : std::nullopt;
 }
 
-std::optional<Version> Workspace::stat_in(std::string_view directory, Name name) const {
-  const SharedFd parent = this->directory(directory);
+std::optional<Version> Workspace::real_stat_in(std::string_view directory, Name name) const {
+  const SharedFd parent = real_directory(directory);
   auto version = parent ? stat(parent->get(), name) : std::nullopt;
   if (version && (version->attributes.links == 1 || !S_ISREG(version->attributes.mode))) return version;
   const auto spare = spare_of(directory);
@@ -224,8 +225,8 @@ Version Workspace::stat(int fd) const {
   return *version;
 }
 
-std::vector<DirectoryEntry> Workspace::list(std::string_view path) const {
-  const SharedFd fd = directory(path);
+std::vector<DirectoryEntry> Workspace::real_list(std::string_view path) const {
+  const SharedFd fd = real_directory(path);
   std::vector<DirectoryEntry> entries;
   try {
     if (fd) entries = list_directory(fd->get());
@@ -243,8 +244,8 @@ std::vector<DirectoryEntry> Workspace::list(std::string_view path) const {
   return entries;
 }
 
-Fd Workspace::open(std::string_view path) const {
-  const SharedFd parent = directory(parent_of(path));
+Fd Workspace::real_open(std::string_view path) const {
+  const SharedFd parent = real_directory(parent_of(path));
   Fd fd = parent ? open(parent->get(), name_of(path)) : Fd();
   const auto spare = spare_of(parent_of(path));
   if (!spare) return fd;
@@ -264,7 +265,9 @@ Fd Workspace::open(int directory, Name name) {
 }
 
 std::string Workspace::read_link(std::string_view path) const {
-  const SharedFd parent = directory(parent_of(path));
+  const auto base = pinned();
+  if (const Manifest::Row* row = base ? base->manifest().find(path) : nullptr) return row->entry().target;
+  const SharedFd parent = real_directory(parent_of(path));
   if (!parent) throw_system_error("read the link", path, ENOENT);
   std::array<char, PATH_MAX> target;  // NOLINT(cppcoreguidelines-pro-type-member-init)
   const std::string name(name_of(path));
@@ -273,8 +276,8 @@ std::string Workspace::read_link(std::string_view path) const {
   return {target.data(), static_cast<size_t>(size)};
 }
 
-Xattrs Workspace::xattrs(std::string_view path) const {
-  const SharedFd parent = directory(parent_of(path));
+Xattrs Workspace::real_xattrs(std::string_view path) const {
+  const SharedFd parent = real_directory(parent_of(path));
   if (!parent) return {};
   const std::string entry = proc_path(parent->get(), path.empty() ? Name(".") : name_of(path));
   return read_xattrs(
@@ -293,7 +296,7 @@ bool Workspace::is_hidden(std::string_view directory, Name name) const {
 }
 
 bool Workspace::is_mount_point(std::string_view path) const {
-  const SharedFd fd = directory(path);
+  const SharedFd fd = real_directory(path);
   struct statx status {};
   return fd && statx(fd->get(), "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, 0, &status) == 0 &&
          (status.stx_attributes & STATX_ATTR_MOUNT_ROOT) != 0;

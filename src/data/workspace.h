@@ -19,6 +19,7 @@
 namespace stage::layer {
 
 using SharedFd = std::shared_ptr<const Fd>;
+class PinnedBase;
 
 // A directory of our own with hard links to, or copies of, the files of a workspace directory. The links are left out
 // of the files' link counts.
@@ -29,11 +30,23 @@ struct SpareDirectory {
 
 // The real directory under a volume, read through descriptor-relative calls that follow no symlink. Paths may be of
 // any depth. The state directory and apply's scratch directory are never listed. Thread-safe.
+//
+// After use_base() it reads a pinned base instead, and of the real directory only what that ignores.
 class Workspace {
  public:
   Workspace(const store::Stage& stage, store::Volume volume);
 
   const std::string& root() const { return root_; }
+  // pinned_workspace.cpp. The id 0, or null, stands for the live workspace.
+  void use_base(uint32_t id) { use_base(open_base(id)); }
+  void use_base(std::shared_ptr<const PinnedBase> base);
+  std::shared_ptr<const PinnedBase> open_base(uint32_t id) const;
+  std::shared_ptr<const PinnedBase> pinned() const;
+  // Where another program finds a git directory, or a file in one.
+  std::string host_path(std::string_view path) const;
+  // True for a name of a pinned base that no change in the real directory can affect.
+  bool holds_still(std::string_view directory, Name name, bool is_directory) const;
+
   // `find` gives the spare of a directory, if it may have one. Call this before other threads use the workspace.
   using FindSpare = std::function<std::optional<SpareDirectory>(std::string_view directory)>;
   void use_spares(FindSpare find) { find_spare_ = std::move(find); }
@@ -51,10 +64,15 @@ class Workspace {
   std::optional<Version> stat_in(std::string_view directory, Name name) const;
   std::optional<Version> stat(int directory, Name name) const;
   Version stat(int fd) const;
+  Version stat(const SharedFd& fd) const;
   // Empty if no directory is there.
   std::vector<DirectoryEntry> list(std::string_view path) const;
+  // The same, whatever the base is.
+  std::vector<DirectoryEntry> real_list(std::string_view path) const;
   // For reading, without blocking and, where that is allowed, without touching atime. Empty if no such file is there.
   Fd open(std::string_view path) const;
+  // The same, or null. It is quicker in a pinned base, but must be read through a Content.
+  SharedFd open_shared(std::string_view path) const;
   static Fd open(int directory, Name name);
   std::string read_link(std::string_view path) const;
   // Those that we may read.
@@ -73,11 +91,25 @@ class Workspace {
     SharedFd fd;
   };
 
+  // The two forms of each way to read: the real directory's, and a pinned base's.
+  SharedFd real_directory(std::string_view path) const;
+  std::optional<Version> real_stat_in(std::string_view directory, Name name) const;
+  Fd real_open(std::string_view path) const;
+  Xattrs real_xattrs(std::string_view path) const;
+  SharedFd directory(const PinnedBase& base, std::string_view path) const;
+  std::optional<Version> stat_in(const PinnedBase& base, std::string_view directory, Name name) const;
+  std::vector<DirectoryEntry> list(const PinnedBase& base, std::string_view path) const;
+  Fd open(const PinnedBase& base, std::string_view path) const;
+  Xattrs xattrs(const PinnedBase& base, std::string_view path) const;
+
   SharedFd cached(std::string_view path) const;
   void remember(std::string_view path, const SharedFd& fd, uint64_t generation) const;
   std::optional<SpareDirectory> spare_of(std::string_view directory) const;
 
+  const store::Stage stage_;
+  const store::Volume volume_;
   FindSpare find_spare_;
+  std::atomic<bool> is_pinned_ = false;
   std::string root_;                          // immutable
   std::string scratch_name_;                  // immutable
   std::optional<std::string> state_path_;     // immutable; set if the state directory is inside
@@ -88,6 +120,7 @@ class Workspace {
   mutable std::unordered_map<std::string_view, std::list<Cached>::iterator> index_;  // keys point into recent_
   mutable std::unordered_set<uint64_t> linked_to_spares_;                            // inode numbers
   mutable SharedFd root_fd_;
+  std::shared_ptr<const PinnedBase> pinned_;
   mutable uint64_t generation_ = 0;
 };
 

@@ -30,12 +30,15 @@ std::optional<Keyed> key_of(const Step& step) {
   if (const auto* unlink = std::get_if<Unlink>(&step)) return keyed('e', unlink->directory, unlink->name, true);
   if (const auto* claim = std::get_if<Claim>(&step)) return keyed('c', 0, claim->path, false);
   if (const auto* release = std::get_if<Release>(&step)) return keyed('c', 0, release->path, true);
+  if (std::holds_alternative<SetBase>(step)) return keyed('b', 0, {}, false);
   return std::nullopt;
 }
 
 // Keeps the last step on each key since the last mark.
 class Segments {
  public:
+  explicit Segments(bool is_pinned) : out_{journal_header(is_pinned)} {}
+
   void add(Keyed keyed, const Step& step) {
     Slot& slot = slots_[std::move(keyed.key)];
     if (slot.frame.empty()) touched_.push_back(&slot);
@@ -72,18 +75,18 @@ class Segments {
 
   StringMap<Slot> slots_;
   std::vector<Slot*> touched_;
-  Compacted out_{journal_header()};
+  Compacted out_;
 };
 
 }  // namespace
 
 Compacted compact_journal(std::string_view bytes, const std::string& path) {
-  State history;  // only marks and counters
+  State history;  // only marks, counters and the base
   const Scan scan = scan_journal(bytes, path, [&](Transaction& transaction, uint64_t) {
     for (Step& step : transaction) {
       if (const auto* put = std::get_if<Put>(&step)) {
         if (State::is_new_id(put->record.id)) history.apply(Advance{0, put->record.id + 1});
-      } else if (!key_of(step)) {
+      } else if (!key_of(step) || std::holds_alternative<SetBase>(step)) {
         history.apply(std::move(step));
       }
     }
@@ -93,7 +96,7 @@ Compacted compact_journal(std::string_view bytes, const std::string& path) {
   std::set<uint32_t> kept;
   for (const Mark& mark : history.marks()) kept.insert(mark.id);
 
-  Segments segments;
+  Segments segments(history.base() != 0);
   scan_journal(bytes, path, [&](const Transaction& transaction, uint64_t) {
     for (const Step& step : transaction) {
       if (auto key = key_of(step)) {

@@ -12,9 +12,10 @@
 namespace stage::layer {
 
 constexpr std::string_view kJournalMagic = "stage journal ";
-constexpr unsigned kJournalFormat = 1;
+constexpr unsigned kJournalFormat = 2;
 
-std::string journal_header();
+// Format 2 adds only pinned bases. A live stage stays in format 1, which earlier releases read too.
+std::string journal_header(bool is_pinned = false);
 
 // Both append to `out`.
 void frame_steps(std::span<const Step> steps, std::string& out);

@@ -1,6 +1,7 @@
 #include <linux/limits.h>
 #include <sys/xattr.h>
 
+#include "data/pinned_file.h"
 #include "layer/acl.h"
 #include "layer/layer_internals.h"
 
@@ -135,7 +136,7 @@ Xattrs Layer::xattrs(Lock& lock, Node& node) {
   const uint32_t generation = node.generation;
   poller_.poke();
   Xattrs found = unlocked(lock, [&] {
-    if (fd) return Workspace::xattrs(fd->get());
+    if (fd && PinnedFile::of(fd) == nullptr) return Workspace::xattrs(fd->get());
     return origin ? data_.xattrs(*origin, workspace_) : workspace_.xattrs(*path);
   });
   node.lacks_xattrs = found.empty() && generation == node.generation;

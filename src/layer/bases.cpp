@@ -56,10 +56,10 @@ void Layer::complete_base(Lock& lock, const std::string& path, bool keep_text) {
         return after && before.version.untouched_in(*after) ? std::optional(describe(target, *after, false))
                                                             : std::nullopt;
       }
-      const auto fd = std::make_shared<const Fd>(workspace_.open(path));
-      if (!*fd) return std::nullopt;
+      const SharedFd fd = workspace_.open_shared(path);
+      if (!fd) return std::nullopt;
       const std::string bytes = Content{fd, 0, attributes.size}.read_all();
-      const bool untouched = before.version.untouched_in(workspace_.stat(fd->get()));
+      const bool untouched = before.version.untouched_in(workspace_.stat(fd));
       if (!untouched && before.digest != digest_of(bytes)) return std::nullopt;
       return describe(bytes, before.version, keep_text || bytes.size() <= kLongestRef);
     });

@@ -11,7 +11,8 @@ pid_t& requesting_thread() {
 }
 
 void Layer::accompany(const store::Stage& stage, store::Volume volume, const MakeCompanion& make) {
-  if (companion_ || !make) return;
+  // The user's git cannot reach a pinned base.
+  if (companion_ || !make || workspace_.pinned()) return;
   auto companion = make(stage, volume, Holder(*this));
   if (!companion) return;
   {

@@ -47,11 +47,11 @@ bool shows_workspace(const State& state, std::string_view path) {
 }
 
 std::optional<Content> content_at(const Workspace& workspace, std::string_view path) {
-  Fd file = workspace.open(path);
+  SharedFd file = workspace.open_shared(path);
   if (!file) return std::nullopt;
-  const struct stat status = stat_of(file.get());
-  if (!S_ISREG(status.st_mode)) return std::nullopt;
-  return Content{std::make_shared<const Fd>(std::move(file)), 0, static_cast<uint64_t>(status.st_size)};
+  const Attributes attributes = workspace.stat(file).attributes;
+  if (!S_ISREG(attributes.mode)) return std::nullopt;
+  return Content{std::move(file), 0, attributes.size};
 }
 
 std::optional<Content> workspace_content(const Workspace& workspace, std::string_view path) {

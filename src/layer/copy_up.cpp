@@ -31,7 +31,7 @@ bool Layer::replace_content(Lock& lock, Node& node, bool needs_bytes,
     if (!source.version || source.content.size > kLargestText) return made;
     const std::string bytes = made.old_bytes ? std::move(*made.old_bytes) : source.content.read_all();
     // If the file changed while it was read, nobody knows what was copied; a bare version then means a conflict.
-    const Attributes after = workspace_.stat(source.content.fd->get()).attributes;
+    const Attributes after = workspace_.stat(source.content.fd).attributes;
     const Attributes& before = source.version->attributes;
     if (made.old_bytes || (after.mtime == before.mtime && after.size == before.size))
       base = describe(bytes, *source.version, true);

@@ -39,6 +39,7 @@ Layer::Layer(const store::Stage& stage, store::Volume volume, std::optional<uint
       housekeeper_(kHousekeepingDelay, [this] { return keep_house(); }),
       watcher_(workspace_.root(), [this](auto events) { on_events(events); }) {
   Lock lock(mutex_);
+  workspace_.use_base(state_.base());
   // The journal may go on saying that these files grow: their sizes can be measured again.
   state_.apply(measure_growing_files(state_, data_));
   if (const auto version = workspace_.stat("")) {

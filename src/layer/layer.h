@@ -162,6 +162,11 @@ class Layer {
   void follow_root(const Lock& lock);
   void take_over_directory(const Lock& lock, const std::string& path, const Version& live);
 
+  // base_switch.cpp
+  struct BaseSwitch;
+  BaseSwitch prepare_base_switch(const Lock& lock, const Transaction& steps);
+  void finish_base_switch(const Lock& lock, BaseSwitch& planned);
+
   // following.cpp
   bool could_follow(const Lock& lock, const Node& directory, Name name, const Record& record) const;
   void recheck_soon(const Lock& lock, Node& directory, Name name);

@@ -104,4 +104,16 @@ inline Notice notice_of(Node& directory, std::string_view name, Node& node) {
 
 uint64_t cookie_of(Name name);
 
+// What a move to another pinned base changes in the directories that have nodes.
+struct Layer::BaseSwitch {
+  struct Changed {
+    Notice notice;
+    bool was_staged = false;
+  };
+
+  std::shared_ptr<const PinnedBase> next;  // null if the base stays
+  std::vector<Changed> names;
+  std::vector<Pin> pins;  // on the nodes of the notices
+};
+
 }  // namespace stage::layer

@@ -62,7 +62,7 @@ void Layer::refresh(Lock& lock, Node& node) {
   const uint32_t generation = node.generation;
   poller_.poke();
   auto live = unlocked(lock, [&] {
-    if (fd) return std::optional(workspace_.stat(fd->get()));
+    if (fd) return std::optional(workspace_.stat(fd));
     return origin ? data_.stat(*origin, workspace_) : workspace_.stat(*path);
   });
   if (node.record == record && read_through_another_name(lock, node, live) && node.record == record &&
@@ -161,8 +161,13 @@ void Layer::on_event(const Lock& lock, Node& directory, const DirectoryWatcher::
   if (event.kind == Event::directory) return invalidate_tree(lock, directory);
   if (name.empty()) return invalidate(lock, directory, false);
 
+  // A directory of a pinned base holds still, but the ignored files in it are now another's.
+  const auto& own_source = directory.directory->source;
+  const bool holds_still = own_source && workspace_.holds_still(*own_source, name, event.is_directory);
+  if (holds_still && !event.is_directory) return;
+
   tell_companion_of_event(lock, directory, name);
-  notice_event(lock, directory, event);
+  if (!holds_still) notice_event(lock, directory, event);
   recheck_soon(lock, directory, name);
   // mv d e; mkdir d. Only e is watched, and the new d may have a file that stands for this one.
   if (const auto& source = directory.directory->source; source && state_.claim(*source, name) != nullptr) {

@@ -1,6 +1,7 @@
 layer_lib = static_library('layer',
   'acl.cpp',
   'attributes.cpp',
+  'base_switch.cpp',
   'bases.cpp',
   'companion.cpp',
   'compare.cpp',

@@ -1,6 +1,7 @@
 #include <unistd.h>
 
 #include "base/log.h"
+#include "data/pinned_file.h"
 #include "layer/layer_internals.h"
 
 namespace stage::layer {
@@ -168,15 +169,15 @@ Layer::Source Layer::source_of(Lock& lock, Node& node, bool look) {
     poller_.poke();
     auto borrowed = unlocked(lock, [&]() -> std::optional<DataStore::Borrowed> {
       if (kept) {
-        const Version version = workspace_.stat(kept->get());
+        const Version version = workspace_.stat(kept);
         // A file that was moved in the view follows its origin's path when an editor replaces that.
         const bool current = !follows_path || (version.identity == identity && version.attributes.links > 0);
         if (current) return DataStore::Borrowed{{kept, 0, version.attributes.size}, version};
       }
       if (origin) return data_.open(*origin, workspace_);
-      auto fd = std::make_shared<const Fd>(workspace_.open(*path));
-      if (!*fd) return std::nullopt;
-      const Version version = workspace_.stat(fd->get());
+      SharedFd fd = workspace_.open_shared(*path);
+      if (!fd) return std::nullopt;
+      const Version version = workspace_.stat(fd);
       return DataStore::Borrowed{{std::move(fd), 0, version.attributes.size}, version};
     });
     const auto version = borrowed ? std::optional(borrowed->version) : std::nullopt;
@@ -228,8 +229,13 @@ uint64_t Layer::seek(Node& node, uint64_t offset, int whence) {
     if (offset >= content.size) throw Errno(ENXIO);
     return whence == SEEK_DATA ? offset : content.size;
   }
-  const off_t found = lseek(content.fd->get(), static_cast<off_t>(offset), whence);
-  if (found < 0) throw Errno(errno);
+  const auto find = [&] {
+    const off_t found = lseek(content.fd->get(), static_cast<off_t>(offset), whence);
+    return found < 0 ? -errno : found;
+  };
+  PinnedFile* pinned = PinnedFile::of(content.fd);
+  const off_t found = pinned != nullptr ? pinned->checked(find) : find();
+  if (found < 0) throw Errno(static_cast<int>(-found));
   return found;
 }
 

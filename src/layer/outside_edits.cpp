@@ -28,9 +28,11 @@ class Layer::Reconciliation {
  public:
   Reconciliation(Layer& layer, Lock& lock, Time paused_at) : layer_(layer), lock_(lock), paused_at_(paused_at) {}
 
-  void commit(Transaction& steps) {
+  // `base` is set if the steps name another.
+  void commit(Transaction& steps, const std::shared_ptr<const PinnedBase>& base = nullptr) {
     for (const Step& step : steps) note(step);
     if (!steps.empty()) layer_.commit(lock_, steps);
+    if (base) layer_.workspace_.use_base(base);
     ++layer_.outside_edits_;
     layer_.workspace_.forget_directories();
 
@@ -320,7 +322,9 @@ void Layer::Pause::commit(Transaction steps, std::span<const std::string> moved_
   for (const std::string& path : moved_paths) layer_.opened_.forget(path);
   layer_.may_need_expansion_ = true;
   ViewBeforeEdit before(layer_, lock, steps, moved_paths);
-  Reconciliation(layer_, lock, began_).commit(steps);
+  BaseSwitch base = layer_.prepare_base_switch(lock, steps);
+  Reconciliation(layer_, lock, began_).commit(steps, base.next);
+  layer_.finish_base_switch(lock, base);
   before.notice_differences();
   try {
     layer_.opened_.save();  // Or a kill would bring back what was forgotten.

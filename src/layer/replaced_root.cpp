@@ -7,6 +7,7 @@ namespace stage::layer {
 
 void Layer::follow_root(const Lock& lock) {
   if (!workspace_.follow_root()) return;
+  if (workspace_.pinned()) return invalidate_tree(lock, root());
   if (const auto version = workspace_.stat("")) {
     root().inode = version->identity.inode;
     learn(lock, root(), *version);

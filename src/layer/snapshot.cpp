@@ -49,8 +49,20 @@ Snapshot::Snapshot(const store::Stage& stage, store::Volume volume, std::optiona
   } catch (const Error& error) {
     damage_ = error.what();
   }
+  workspace_.use_base(state_.base());
   state_.apply(measure_growing_files(state_, data_));
   if (amend) amend(state_, *this);
+  catch_up(state_, WorkspaceLower(workspace_, data_));
+}
+
+Snapshot::Snapshot(const store::Stage& stage, store::Volume volume, State state, std::shared_ptr<const PinnedBase> base)
+    : stage_(stage),
+      volume_(volume),
+      workspace_(stage, volume),
+      data_(stage),
+      lease_(data_.lease()),
+      state_(std::move(state)) {
+  workspace_.use_base(std::move(base));
   catch_up(state_, WorkspaceLower(workspace_, data_));
 }
 

@@ -25,10 +25,13 @@ class Snapshot {
   // Throws Error if there is no such mark in the workspace volume; in another volume that gives an empty state.
   explicit Snapshot(const store::Stage& stage, store::Volume volume = store::Volume::workspace,
                     std::optional<uint32_t> mark = std::nullopt, const Amendment& amend = {});
+  // Of a state that is not stored, over that pinned base, or over the live workspace if it is null.
+  Snapshot(const store::Stage& stage, store::Volume volume, State state, std::shared_ptr<const PinnedBase> base);
 
   const store::Stage& stage() const { return stage_; }
   store::Volume volume() const { return volume_; }
   const State& state() const { return state_; }
+  // The stage's base, which may be pinned.
   const Workspace& workspace() const { return workspace_; }
   const DataStore& data() const { return data_; }
   // Set if part of the journal could not be read: a sentence that names the damage. The state holds the rest.

@@ -51,6 +51,8 @@ class State {
   // Oldest first.
   const std::vector<Mark>& marks() const { return marks_; }
 
+  // The pinned base that stands in for the workspace in all of the above; 0 in a live stage.
+  uint32_t base() const { return base_; }
   // The id that the next mark gets. Never 0.
   uint32_t epoch() const { return epoch_; }
   bool is_frozen(const Blob& blob) const { return blob.epoch != epoch_; }
@@ -85,12 +87,14 @@ class State {
   void set(AddMark&& step);
   void set(RemoveMark&& step);
   void set(Advance&& step);
+  void set(SetBase&& step) { base_ = step.id; }
 
   std::unordered_map<NodeId, Record> records_;
   std::unordered_map<NodeId, Entries> entries_;
   StringMap<Claims> claims_;
   StringMap<NodeId> borrowers_;  // the directories of records_ that borrow, by origin
   std::vector<Mark> marks_;
+  uint32_t base_ = 0;
   uint32_t epoch_ = 1;
   NodeId next_id_ = kFirstNewId;
 };
@@ -106,7 +110,7 @@ Record borrowing_record(NodeId id, std::string workspace_path, const Version& ve
 // What the view shows for a record whose origin is now as `live`.
 Attributes merge_attributes(const Record& record, const Attributes& live);
 
-// The steps that give `from` the records, entries and claims of `to`. Marks stay.
+// The steps that give `from` the records, entries and claims of `to`. Marks and the base stay.
 Transaction difference(const State& from, const State& to);
 
 }  // namespace stage::layer

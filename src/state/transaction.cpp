@@ -18,6 +18,7 @@ void fields(auto& io, Is<Release> auto& v) { io(v.path); }
 void fields(auto& io, Is<AddMark> auto& v) { io(v.mark); }
 void fields(auto& io, Is<RemoveMark> auto& v) { io(v.id); }
 void fields(auto& io, Is<Advance> auto& v) { io(v.epoch, v.next_id); }
+void fields(auto& io, Is<SetBase> auto& v) { io(v.id); }
 // clang-format on
 
 namespace {

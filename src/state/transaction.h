@@ -45,8 +45,13 @@ struct Advance {
   NodeId next_id;
 };
 
+// Names the pinned base that the state lies over. Only a journal of format 2 has it.
+struct SetBase {
+  uint32_t id;
+};
+
 // The order is part of the format.
-using Step = std::variant<Put, Drop, Link, Unlink, Claim, Release, AddMark, RemoveMark, Advance>;
+using Step = std::variant<Put, Drop, Link, Unlink, Claim, Release, AddMark, RemoveMark, Advance, SetBase>;
 
 // Steps that take effect together or not at all.
 using Transaction = std::vector<Step>;

@@ -47,12 +47,15 @@ class IndexReader {
   void read_row() {
     const size_t start = in_.rest().size();
     IndexRow& row = file_.rows.emplace_back();
-    in_.take(8);  // ctime
-    row.mtime.seconds = static_cast<int64_t>(in_.number(4));
-    row.mtime.nanoseconds = in_.number(4);
-    in_.take(8);  // device, inode
+    for (Time* time : {&row.ctime, &row.mtime}) {
+      time->seconds = static_cast<int64_t>(in_.number(4));
+      time->nanoseconds = in_.number(4);
+    }
+    in_.take(4);  // device
+    row.inode = in_.number(4);
     row.mode = in_.number(4);
-    in_.take(12);  // owner, size
+    in_.take(8);  // owner
+    row.size = in_.number(4);
     row.id = in_.id(file_.hash_size);
     const uint64_t flags = in_.number(2);
     const uint64_t more_flags = (flags & kExtended) != 0 ? in_.number(2) : 0;

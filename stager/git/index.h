@@ -29,7 +29,9 @@ struct IndexRow {
   uint32_t flags = 0;
   uint32_t mode = 0;
   std::string id;
-  Time mtime;  // of the file, when git last found it to match. It does not count in comparisons
+  // Of the file, when git last found it to match. They do not count in comparisons.
+  Time mtime, ctime;
+  uint32_t inode = 0, size = 0;  // the low 32 bits
 
   bool is_submodule() const { return mode == 0160000; }
   bool is_directory() const { return path.ends_with('/'); }

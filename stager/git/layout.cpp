@@ -95,7 +95,7 @@ class SideLayout {
     if (link && link->starts_with("refs/")) {
       write_new_file(target(name), "ref: " + *link + "\n");
     } else if (may_share && files_.is_unstaged(path) && files_.has(path)) {
-      make_symlink(join(snapshot_.workspace().root(), path), target(name));
+      make_symlink(snapshot_.workspace().host_path(path), target(name));
     } else if (link) {
       throw Error(fmt::format("{} is a symlink, which is not followed in a git directory", printable(path)));
     } else if (files_.is_directory(path)) {
@@ -163,7 +163,7 @@ void lay_out_objects(const layer::Snapshot& snapshot, const std::string& directo
   const std::string objects = join(directory, "objects");
   make_directories(join(to, "info"));
   std::string alternates;
-  if (snapshot.workspace().stat(objects)) alternates += alternate_line(join(snapshot.workspace().root(), objects));
+  if (snapshot.workspace().stat(objects)) alternates += alternate_line(snapshot.workspace().host_path(objects));
   const std::string kept = kept_objects_directory(snapshot.stage(), snapshot.volume(), directory);
   if (exists(kept)) alternates += alternate_line(kept);
   write_new_file(join(to, "info/alternates"), alternates);

@@ -6,14 +6,17 @@
 
 #include "base/error.h"
 #include "base/process.h"
+#include "data/ignore_file.h"
+#include "data/pinned_base.h"
 #include "layer/compare.h"
 #include "stager/git/command.h"
 #include "stager/git/config.h"
-#include "stager/git/ignore_file.h"
 #include "stager/git/tracked_paths.h"
 
 namespace stage::stager {
 namespace {
+
+using layer::IgnoreFile;
 
 // A `.git` file names the directory; one that leads nowhere gives nothing.
 std::optional<std::string> follow(const std::string& file, std::string_view prefix) {
@@ -174,6 +177,9 @@ const WorkTrees::Directory& WorkTrees::directory(std::string_view path) {
 
 bool WorkTrees::ignores(std::string_view path, bool is_directory) {
   if (path.empty()) return false;
+  const auto base = workspace_.pinned();
+  const layer::Manifest::Row* recorded = base ? base->manifest().find(path) : nullptr;
+  if (recorded != nullptr && !recorded->entry().object.empty()) return false;
   const Directory& parent = directory(parent_of(path));
   const std::string absolute = join(workspace_.root(), path);
   return parent.excludes(absolute, is_directory) && !parent.repository->tracks(absolute);

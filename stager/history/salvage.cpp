@@ -26,6 +26,7 @@ class Salvage {
       for (layer::Step& step : transaction) keep(std::move(step), reader.scan().damage.has_value());
       return true;
     });
+    workspace_.use_base(state_.base());
   }
 
   std::string finish() {
@@ -35,7 +36,7 @@ class Salvage {
     adopt_orphans();
     commit(layer::Advance{last_epoch_ + 1, 0});
     layer::frame_sync_mark(0, bytes_);
-    return std::move(bytes_);
+    return layer::journal_header(state_.base() != 0) + bytes_;
   }
 
  private:
@@ -178,7 +179,7 @@ class Salvage {
   layer::Workspace workspace_;
   layer::DataStore data_;
   layer::State state_;
-  std::string bytes_ = layer::journal_header();
+  std::string bytes_;
   uint32_t last_epoch_ = 1;
   std::map<NodeId, std::string> reached_{{layer::kRootId, ""}};
 };

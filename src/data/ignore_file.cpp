@@ -1,4 +1,4 @@
-#include "stager/git/ignore_file.h"
+#include "data/ignore_file.h"
 
 #include <fnmatch.h>
 
@@ -6,7 +6,7 @@
 
 #include "base/path.h"
 
-namespace stage::stager {
+namespace stage::layer {
 namespace {
 
 constexpr std::string_view kAnyNames = "**";
@@ -89,4 +89,4 @@ std::optional<bool> IgnoreFile::ignores(std::string_view path, bool is_directory
   return last == patterns_.rend() ? std::nullopt : std::optional(!last->negated);
 }
 
-}  // namespace stage::stager
+}  // namespace stage::layer

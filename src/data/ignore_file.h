@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-namespace stage::stager {
+namespace stage::layer {
 
 // The patterns of one .gitignore. libgit2 cannot stand in: it drops a "!name" that takes back a pattern of another
 // file, which would leave a wanted file out of the review, and it reads every file again for each path.
@@ -31,4 +31,4 @@ class IgnoreFile {
   int flags_ = 0;  // for fnmatch
 };
 
-}  // namespace stage::stager
+}  // namespace stage::layer

@@ -1,0 +1,137 @@
+#include "data/pinned_base.h"
+
+#include <fmt/core.h>
+#include <sys/mman.h>
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "base/text.h"
+
+namespace stage::layer {
+namespace {
+
+using store::Volume;
+
+// No device has this number. It keeps an ignored file apart from a recorded one whose inode number it was given.
+constexpr uint32_t kOtherDevice = UINT32_MAX;
+
+std::string part_of_base(const store::Stage& stage, uint32_t id, Volume volume, std::string_view part) {
+  return fmt::format("{}/{}{}", base_directory(stage, id), volume == Volume::git ? "git." : "", part);
+}
+
+// Empty if it is missing, which reading it will say.
+Fd lock_base(const store::Stage& stage, uint32_t id) {
+  Fd directory = try_open_at(AT_FDCWD, base_directory(stage, id), O_RDONLY | O_DIRECTORY);
+  if (!directory && errno != ENOENT) throw_system_error("open", base_directory(stage, id));
+  if (directory) lock_file(directory.get(), LockMode::shared);
+  return directory;
+}
+
+std::vector<Fd> only(Fd fd) {
+  std::vector<Fd> list;
+  list.push_back(std::move(fd));
+  return list;
+}
+
+}  // namespace
+
+std::string bases_directory(const store::Stage& stage) {
+  return join(stage.shared_directory(), "bases");
+}
+
+std::string base_directory(const store::Stage& stage, uint32_t id) {
+  return fmt::format("{}/{:08x}", bases_directory(stage), id);
+}
+
+std::string manifest_path(const store::Stage& stage, uint32_t id, Volume volume) {
+  return part_of_base(stage, id, volume, "manifest");
+}
+
+std::string stored_files_directory(const store::Stage& stage, uint32_t id, Volume volume) {
+  return part_of_base(stage, id, volume, "files");
+}
+
+std::string reading_repository(const store::Stage& stage, uint32_t id, bool uses_sha256) {
+  return join(base_directory(stage, id), uses_sha256 ? "sha256" : "sha1");
+}
+
+PinnedBase::PinnedBase(const store::Stage& stage, Volume volume, uint32_t id)
+    : stage_(stage),
+      volume_(volume),
+      id_(id),
+      locks_(only(lock_base(stage, id))),
+      manifest_(manifest_path(stage, id, volume)),
+      quiet_(std::make_shared<const Fd>(open_at(AT_FDCWD, base_directory(stage, id), O_PATH | O_DIRECTORY))) {
+  for (const uint32_t holder : info().holders) {
+    if (holder != id) locks_.push_back(lock_base(stage, holder));
+  }
+  if (volume != Volume::workspace) return;
+  for (const IgnoreRules& rules : info().rules) ignored_.add(rules);
+  for (const PinnedRepository& repository : info().repositories) {
+    const std::string files =
+        stored_files_directory(stage, info().git_holder, repository.is_in_git_volume ? Volume::git : volume);
+    blobs_.emplace_back(reading_repository(stage, info().git_holder, repository.uses_sha256),
+                        join(files, join(repository.directory, "objects")));
+  }
+}
+
+bool PinnedBase::shows_live(std::string_view path, bool is_directory) const {
+  if (std::ranges::any_of(info().held, [&](const std::string& held) { return is_within(path, held); })) return false;
+  // The name to judge is the one in the innermost directory that is recorded.
+  std::string_view top = path;
+  while (manifest_.rows_in(parent_of(top)) == nullptr) top = parent_of(top);
+  if (manifest_.find(top) != nullptr) return false;
+  return top == path ? ignored_.ignores(path, is_directory) : ignored_.ignores_all_in(top);
+}
+
+Version PinnedBase::as_shown(Version live) const {
+  if (live.identity.device == 0 && manifest_.uses_inode(live.identity.inode)) live.identity.device = kOtherDevice;
+  // It was built from other sources than the view's, so it must not pass for up to date.
+  Attributes& attributes = live.attributes;
+  if (!S_ISDIR(attributes.mode) && attributes.ctime > info().pinned_at)
+    attributes.mtime.seconds = info().old_time.seconds;
+  return live;
+}
+
+std::optional<std::string> PinnedBase::place_in_git(std::string_view path) const {
+  const auto holds_it = [&](const PinnedRepository& repository) {
+    return !repository.is_in_git_volume && is_within(path, repository.directory);
+  };
+  if (volume_ != Volume::git && std::ranges::none_of(info().repositories, holds_it)) return std::nullopt;
+  const std::string files = stored_files_directory(stage_, info().git_holder, volume_);
+  return path.empty() ? files : join(files, path);
+}
+
+std::string PinnedBase::stored_path(std::string_view path, const PinnedEntry& entry) const {
+  return join(stored_files_directory(stage_, entry.holder, volume_), path);
+}
+
+Fd PinnedBase::open_source(std::string_view path, const PinnedEntry& entry) const {
+  const uint64_t size = entry.version.attributes.size;
+  if (entry.source == ByteSource::none) throw_system_error("open", path, EACCES);  // It could not be read for the pin.
+  if (entry.source == ByteSource::stored) {
+    Fd file = try_open_at(AT_FDCWD, stored_path(path, entry), O_RDONLY | O_NOFOLLOW);
+    if (!file && errno != ENOENT) throw_system_error("open", stored_path(path, entry));
+    if (file && static_cast<uint64_t>(stat_of(file.get()).st_size) == size) return file;
+  } else {
+    Fd file = size > kLargestText ? try_open_at(AT_FDCWD, base_directory(stage_, id_), O_TMPFILE | O_RDWR) : Fd();
+    if (!file) file.reset(check(memfd_create("blob", MFD_CLOEXEC), "create a file in memory"));
+    if (blobs_.at(entry.holder).copy(entry.object, size, file.get())) return file;
+  }
+  throw Error(fmt::format("the stage's pinned base has lost the bytes of {}", printable(path)),
+              "move the stage to a new base: stage sync", ExitCode::error, EIO);
+}
+
+bool is_same_content(const PinnedEntry& one, const PinnedEntry& other) {
+  const Attributes& first = one.version.attributes;
+  const Attributes& second = other.version.attributes;
+  if (first.mode != second.mode) return false;
+  if (!one.is_file()) return one.target == other.target && first.rdev == second.rdev;
+  if (first.size != second.size) return false;
+  if (one.stamp != 0 && one.stamp == other.stamp) return true;
+  return one.source == other.source &&
+         (one.source == ByteSource::git_blob ? one.object == other.object : one.holder == other.holder);
+}
+
+}  // namespace stage::layer
