@@ -23,6 +23,8 @@ class Context {
   explicit Context(GlobalOptions options);
 
   const GlobalOptions& options() const { return options_; }
+  // As if by -s. It counts only before the first use of the stage.
+  void name_stage(std::string name) { options_.name = std::move(name); }
   const std::string& workspace();
   // It may not exist: to a verb that only reads, that is a stage without changes or observations.
   const store::Stage& stage();

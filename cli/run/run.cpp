@@ -39,13 +39,14 @@ class BundleFile {
 };
 
 // A fork of the stage that -s names, else an empty one.
-void make_throwaway(Context& context, std::optional<run::Throwaway>& throwaway) {
+void make_throwaway(Context& context, const BaseFlags& base, std::optional<run::Throwaway>& throwaway) {
   const store::Stage& chosen = context.stage();
   require_usable_workspace(chosen);
   if (context.options().name && chosen.exists()) {
+    base.require_agreement(context);
     throwaway.emplace(run::unused_sibling(chosen, "rm"), chosen, std::nullopt, say);
   } else {
-    throwaway.emplace(run::unused_sibling(chosen, "rm"), say);
+    throwaway.emplace(run::unused_sibling(chosen, "rm"), base.request(context), say);
   }
 }
 
@@ -53,6 +54,7 @@ class Run : public Verb {
  public:
   void declare(Arguments& arguments) override {
     arguments.rest("CMD", command_, "The command and its arguments (else $SHELL)");
+    base_.declare(arguments);
     sandbox_.declare(arguments);
     arguments.option("--bundle", "FILE", bundle_path_, "Write the run's bundle there too");
     arguments.flag("--rm", throwaway_, "Use a stage that is removed afterwards");
@@ -62,6 +64,7 @@ class Run : public Verb {
   }
 
   int run(Context& context) override {
+    if (!throwaway_) base_.choose_stage(context);
     const bool is_shell = command_.empty();
     if (is_shell) command_ = {environment_variable("SHELL").value_or("/bin/sh")};
     if (bundle_path_) bundle_file_.emplace(context.absolute(*bundle_path_));
@@ -74,8 +77,8 @@ class Run : public Verb {
     std::optional<run::Throwaway> throwaway;
     std::string notice;
     if (throwaway_) {
-      make_throwaway(context, throwaway);
-    } else if (const bool created = create_stage(context.stage()); !quiet_) {
+      make_throwaway(context, base_, throwaway);
+    } else if (const bool created = create_stage(context, base_); !quiet_) {
       notice = opening_notice(context, created);
     }
     const store::Stage& stage = throwaway ? throwaway->stage() : context.stage();
@@ -124,6 +127,7 @@ class Run : public Verb {
   }
 
   std::vector<std::string> command_;
+  BaseFlags base_;
   SandboxFlags sandbox_;
   ViewFlags view_;
   std::optional<std::string> bundle_path_;

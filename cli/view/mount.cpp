@@ -30,16 +30,18 @@ class Mount : public Verb {
   void declare(Arguments& arguments) override {
     arguments.optional("DIR", directory_, "An empty directory outside the workspace (else one is picked)");
     arguments.flag("--foreground", foreground_, "Serve from this process until the view is unmounted");
+    base_.declare(arguments);
     view_.declare(arguments);
   }
 
   int run(Context& context) override {
+    base_.choose_stage(context);
     const store::Stage& stage = context.stage();
     const fusefs::ServerOptions options{.mount_point = directory_ ? mount_point_for(context, *directory_) : "",
                                         .view = view_.load(context),
                                         .make_companion = stager::make_git_companion};
     if (const auto obstacle = control::fuse_obstacle()) throw Error(*obstacle);
-    const bool created = create_stage(stage);
+    const bool created = create_stage(context, base_);
     const std::string notice = opening_notice(context, created);
 
     bool mounted = false;
@@ -67,6 +69,7 @@ class Mount : public Verb {
  private:
   std::optional<std::string> directory_;
   bool foreground_ = false;
+  BaseFlags base_;
   ViewFlags view_;
 };
 

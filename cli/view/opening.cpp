@@ -35,15 +35,24 @@ void require_usable_workspace(const store::Stage& stage) {
   layer::Workspace(stage, store::Volume::workspace);  // NOLINT(bugprone-unused-raii): it throws if that is missing
 }
 
-bool create_stage(const store::Stage& stage) {
+bool create_stage(Context& context, const BaseFlags& base) {
+  const store::Stage& stage = context.stage();
   require_usable_workspace(stage);
-  const bool created = stage.create();
+  bool created = false;
+  if (!stage.exists()) {
+    const auto request = base.request(context);
+    created = request ? stager::create_pinned_stage(stage, *request) : stage.create();
+  }
+  if (!created) base.require_agreement(context);
   stager::note_head(stage);
   return created;
 }
 
 std::string opening_notice(Context& context, bool created) {
   if (!created) return resumption_notice(context.stage());
+  if (const auto base = stager::base_of(context.stage())) {
+    return fmt::format("made stage '{}', with {}", context.stage().name(), describe_base(base->info()));
+  }
   return context.options().fresh ? fmt::format("made stage '{}'", context.stage().name()) : "";
 }
 

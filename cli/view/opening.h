@@ -3,6 +3,7 @@
 #include <string>
 
 #include "cli/context.h"
+#include "cli/view/base_flags.h"
 
 // What `mount`, `run` and `race` do with the chosen stage before they start a server.
 namespace stage::cli {
@@ -10,11 +11,11 @@ namespace stage::cli {
 // Throws Error if the workspace is missing, or lies in the state directory.
 void require_usable_workspace(const store::Stage& stage);
 
-// Requires that, and creates the stage. False if it exists.
-bool create_stage(const store::Stage& stage);
+// Requires that, and creates the chosen stage on that base. False if it exists.
+bool create_stage(Context& context, const BaseFlags& base);
 
-// The name of a stage that --new made, or that one with changes is resumed; else empty. Say it only once the view is
-// there, for it may yet be refused.
+// The name of a stage that --new made, the base of a new pinned one, or that one with changes is resumed; else empty.
+// Say it only once the view is there, for it may yet be refused.
 std::string opening_notice(Context& context, bool created);
 
 }  // namespace stage::cli

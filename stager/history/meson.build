@@ -19,6 +19,6 @@ history_lib = static_library('history',
   'undo_history.cpp',
   'view_edit.cpp',
   'workspace_lock.cpp',
-  dependencies: [diff_dep],
+  dependencies: [pin_dep],
 )
-history_dep = declare_dependency(link_with: history_lib, dependencies: [diff_dep])
+history_dep = declare_dependency(link_with: history_lib, dependencies: [pin_dep])

@@ -11,8 +11,10 @@
 
 namespace stage::run {
 
-Throwaway::Throwaway(store::Stage stage, Say say) : stage_(std::move(stage)), say_(say) {
-  if (!stage_.create([this](const std::string& directory) { claim(directory); })) {
+Throwaway::Throwaway(store::Stage stage, const std::optional<stager::PinRequest>& base, Say say)
+    : stage_(std::move(stage)), say_(say) {
+  const auto fill = [this](const std::string& directory) { claim(directory); };
+  if (!(base ? stager::create_pinned_stage(stage_, *base, fill) : stage_.create(fill))) {
     throw Error(fmt::format("a stage named '{}' appeared just now", stage_.name()), "run the command again");
   }
 }

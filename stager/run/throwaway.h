@@ -4,6 +4,7 @@
 #include <string>
 
 #include "base/fd.h"
+#include "stager/pin/pin.h"
 #include "stager/run/say.h"
 #include "store/stage.h"
 
@@ -12,8 +13,8 @@ namespace stage::run {
 // A stage that lasts as long as this object. If the process dies first, gc removes it.
 class Throwaway {
  public:
-  // An empty one.
-  Throwaway(store::Stage stage, Say say);
+  // An empty one, which is live unless it is given a base.
+  Throwaway(store::Stage stage, const std::optional<stager::PinRequest>& base, Say say);
   // A fork of `source`, as it is now or was at a mark.
   Throwaway(store::Stage stage, const store::Stage& source, std::optional<uint32_t> mark, Say say);
   // A failure to remove it is a warning.

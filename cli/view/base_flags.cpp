@@ -1,0 +1,77 @@
+#include "cli/view/base_flags.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/text.h"
+
+namespace stage::cli {
+
+void BaseFlags::declare(Arguments& arguments) {
+  arguments.option("-b,--branch", "NAME", branch_, "Make or resume the stage NAME, on a new git branch of that name");
+  declare_without_branch(arguments);
+}
+
+void BaseFlags::declare_without_branch(Arguments& arguments) {
+  arguments.option("--base", "REV", revision_,
+                   "Pin a new stage at this commit, or with `now` at the files as they are");
+  arguments.option("--pin", "PATH", held_, "Hold this ignored path still too");
+}
+
+void BaseFlags::choose_stage(Context& context) const {
+  if (!branch_ || context.options().name || context.options().fresh) return;
+  // A stage's name is one word of a path, and a branch's need not be.
+  std::string name = *branch_;
+  std::ranges::replace(name, '/', '-');
+  context.name_stage(name);
+}
+
+std::optional<stager::PinRequest> BaseFlags::request(Context& context) const {
+  if (!is_given() && !held_.empty()) {
+    throw Error("--pin adds to a pinned base, and the stage would be live", "give -b NAME or --base REV too",
+                ExitCode::usage);
+  }
+  if (!is_given()) return std::nullopt;
+  if (branch_) stager::require_free_branch(context.stage(), *branch_);
+  return stager::PinRequest{
+      stager::resolve_base(context.stage(), revision_.value_or("HEAD"), revision_ ? "--base" : "-b"),
+      branch_.value_or(""), context.workspace_paths(held_)};
+}
+
+void BaseFlags::require_agreement(Context& context) const {
+  if (!is_given() && held_.empty()) return;
+  const store::Stage& stage = context.stage();
+  const auto base = stager::base_of(stage);
+  const std::string another = "or name a new stage";
+  if (!base) {
+    throw Error(fmt::format("stage '{}' exists, and is live", stage.name()),
+                fmt::format("drop the flags to resume it, {}\nto pin a copy of it: {}", another,
+                            context.command("fork NAME --base HEAD")));
+  }
+  const layer::BaseInfo& info = base->info();
+  const auto contradiction = [&](const std::string& remedy) {
+    return Error(fmt::format("stage '{}' exists, with {}", stage.name(), describe_base(info)), remedy);
+  };
+  if (branch_ && *branch_ != info.branch) throw contradiction("drop -b and resume it with -s, " + another);
+  for (const std::string& path : context.workspace_paths(held_)) {
+    if (std::ranges::count(info.held, path) == 0)
+      throw contradiction("--pin counts only for a new stage: drop it, " + another);
+  }
+  if (!revision_) return;
+  const auto commit = stager::resolve_base(stage, *revision_, "--base");
+  if (commit ? info.kind != layer::BaseKind::commit || *commit != info.commit
+             : info.kind != layer::BaseKind::snapshot) {
+    throw contradiction(fmt::format("drop --base to resume it, {}\nto move it there: {}", another,
+                                    context.command("sync --onto " + shell_quoted(*revision_))));
+  }
+}
+
+std::string describe_base(const layer::BaseInfo& info) {
+  const std::string base =
+      info.kind == layer::BaseKind::commit ? "commit " + info.commit.substr(0, 7) : "a snapshot of the workspace";
+  return info.branch.empty() ? "its base at " + base
+                             : fmt::format("branch {} based on {}", printable(info.branch), base);
+}
+
+}  // namespace stage::cli

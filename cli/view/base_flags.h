@@ -1,0 +1,38 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "cli/context.h"
+#include "cli/verb.h"
+#include "stager/pin/pin.h"
+
+namespace stage::cli {
+
+// -b, --base and --pin: what a new stage is based on.
+class BaseFlags {
+ public:
+  void declare(Arguments& arguments);
+  // For a verb that names its stages itself.
+  void declare_without_branch(Arguments& arguments);
+
+  const std::optional<std::string>& branch() const { return branch_; }
+  bool is_given() const { return branch_ || revision_; }
+  // With -b, has the context choose the stage of that name. Call it before anything asks for the stage.
+  void choose_stage(Context& context) const;
+  // Nothing for a live stage. Throws Error for a revision or a branch that cannot be had.
+  std::optional<stager::PinRequest> request(Context& context) const;
+  // Throws Error if they ask for another base than an existing stage has.
+  void require_agreement(Context& context) const;
+
+ private:
+  std::optional<std::string> branch_;
+  std::optional<std::string> revision_;
+  std::vector<std::string> held_;
+};
+
+// "branch fix, based on 3f2a1c9", or the like.
+std::string describe_base(const layer::BaseInfo& info);
+
+}  // namespace stage::cli
