@@ -185,6 +185,7 @@ Node& Layer::node_for(const Lock& lock, const Node& directory, const Version& ve
   Node* known = nodes_.find(match.id);
   const bool same = known != nullptr && known->record == nullptr && !known->removed &&
                     known->version.identity == version.identity && same_type(known->attributes(), version.attributes);
+  // The user has turned a tree inside out. Unlike a record, a workspace directory can have a second node.
   if (!same || (known->directory && is_within(directory, *known))) {
     Node& node = nodes_.add(match.id, version);
     take_back_number(lock, node.id);
@@ -195,8 +196,6 @@ Node& Layer::node_for(const Lock& lock, const Node& directory, const Version& ve
 }
 
 void Layer::place(const Lock& lock, Node& directory, Name name, Node& node) {
-  // A restore can turn a tree inside out. A node that still lies below its new child would become its own ancestor.
-  if (node.directory && is_within(directory, node)) throw Errno(ESTALE);
   const Node* before = NodeTable::child(directory, name);
   if (before != nullptr && before != &node && before->directory) workspace_.forget_directories();
   // It loses its other names here, and a report that comes later would not find them to tell the kernel.

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "base/error.h"
+
 namespace stage::layer {
 namespace {
 
@@ -88,6 +90,7 @@ Node* NodeTable::child(const Node& directory, Name name) {
 
 void NodeTable::attach(Node& directory, Name name, Node& node) {
   if (node.named && node.parent == &directory && node.name == name) return;
+  if (node.directory && is_within(directory, node)) throw Errno(ESTALE);
   ++directory.references;
   detach(directory, name);
   if (node.directory || node.attributes().links <= 1) detach_everywhere(node);

@@ -34,7 +34,8 @@ class NodeTable {
   void release(Node& node, uint64_t references = 1);
 
   static Node* child(const Node& directory, Name name);
-  // A file with several links gains the name; any other node moves to it.
+  // A file with several links gains the name; any other node moves to it. ESTALE for a directory that would lie below
+  // itself, as after a restore that turns a tree inside out, until the inner one has been looked up at its new place.
   void attach(Node& directory, Name name, Node& node);
   // Forgets a name, present or absent.
   void detach(Node& directory, Name name);

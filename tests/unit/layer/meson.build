@@ -1,3 +1,4 @@
 unit_sources += files(
   'journal_test.cpp',
+  'lookup_test.cpp',
 )
