@@ -150,7 +150,7 @@ void renew_all_times(ViewEdit& edit, store::Volume volume) {
   // A file that only comes back has been missed by no build, unless that build is staged.
   const bool may_hold_build = holds_own_files(edit.view());
   const auto consider = [&](const std::string& path) {
-    if (is_in_git(path) || (!may_hold_build && edit.seen().find(path) == nullptr)) return;
+    if (is_in_git(path) || (!may_hold_build && edit.seen().find(path) == nullptr && !seen_file(edit, path))) return;
     if (gets_other_bytes(edit, path)) paths.push_back(path);
   };
   for (const auto& [path, slot] : edit.view().paths()) {
