@@ -87,6 +87,7 @@ void Layer::complete_replaced_base(Lock& lock, const Node& directory, Name name)
   const auto& source = directory.directory->source;
   if (source && state_.claim(*source, name) == nullptr) return;
   const std::string path = join(source ? *source : view_path(directory), name);
+  if (!source) claim_moved_file(lock, path);
   // Unless it is that very file, moved back.
   const Record* record = state_.child(directory.id, name);
   if (record == nullptr || (record->borrows() && record->origin->path == path)) return;

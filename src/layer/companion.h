@@ -40,10 +40,12 @@ class Companion {
   virtual void before_open(const std::string& path, pid_t thread) = 0;
   virtual void before_change(const ComingChange& change) = 0;
 
-  // These two may be called with Layer's lock held. The first hears only of directories that the view has looked into;
-  // the path "" says that anything may have changed.
+  // These three may be called with Layer's lock held. The first hears only of directories that the view has looked
+  // into; the path "" says that anything may have changed.
   virtual void workspace_changed(const std::string& path) = 0;
   virtual std::optional<SpareDirectory> spare_of(std::string_view directory) const = 0;
+  // When the oldest command began that is still changing a followed directory, and perhaps the files around it.
+  virtual std::optional<Time> busy_since() const = 0;
 
   // Called before the first request, and after each edit by a verb.
   virtual void review() = 0;

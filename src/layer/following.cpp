@@ -5,6 +5,7 @@
 #include "base/log.h"
 #include "data/workspace_lower.h"
 #include "layer/layer_internals.h"
+#include "state/expansion.h"
 #include "state/normal_form.h"
 
 namespace stage::layer {
@@ -102,6 +103,10 @@ bool Layer::recheck_if_unwatched(const Lock& lock, const Node& directory) {
 void Layer::recheck_queued(Lock& lock) {
   // One check may queue others, such as those of a directory's children. Should that never end, the poller goes on.
   constexpr int kMostRounds = 32;
+  if (!put_off_.empty() && companion_->busy_since() != put_off_for_) {
+    rechecks_.merge(put_off_);
+    for (const auto& [node, name] : std::exchange(put_off_, {})) --node->references;  // These were queued twice.
+  }
   for (int round = 0; round < kMostRounds && !rechecks_.empty(); ++round) {
     for (const auto& [node, name] : std::exchange(rechecks_, {})) {
       const Pin directory(*this, node);
@@ -118,6 +123,39 @@ void Layer::recheck_queued(Lock& lock) {
   }
 }
 
+// `git rebase --autostash` writes a file back as it was, and takes it to be so until it ends. Were the user's edit to
+// show there meanwhile, the rebase would stop halfway. True if the entry is to be checked after that command.
+bool Layer::put_off_for_command(const Lock& lock, Node& directory, Name name, const Record& record) {
+  if (!companion_ || record.is_directory() || record.borrows() || is_followed(lock, directory)) return false;
+  const auto began = companion_->busy_since();
+  if (!began || record.attributes.ctime < *began) return false;
+  if (put_off_.empty()) put_off_for_ = began;
+  if (put_off_.emplace(&directory, name).second) ++directory.references;
+  poller_.poke();
+  return true;
+}
+
+// mv d e; mkdir d; cp e/x d/x. The new file has the workspace's d/x for its base, as it has if a checkpoint has
+// expanded the moved directory in between.
+void Layer::claim_moved_file(Lock& lock, const std::string& path) {
+  const auto moved_above = [&]() -> const Record* {
+    for (std::string_view above = parent_of(path); !above.empty(); above = parent_of(above)) {
+      if (const Record* borrower = state_.borrower_of(above)) return has_moved(state_, *borrower) ? borrower : nullptr;
+    }
+    return nullptr;
+  };
+  if (state_.claim(path) != nullptr || moved_above() == nullptr) return;
+  try {
+    poller_.poke();
+    const Record* moved = unlocked(lock, [&] { return workspace_.stat(path); }) ? moved_above() : nullptr;
+    if (moved == nullptr) return;
+    Transaction steps = expand_way_to(state_, *moved, path, WorkspaceLower(workspace_, data_));
+    if (!steps.empty()) commit(lock, steps);
+  } catch (const Error& error) {
+    if (error.cause() != EACCES) log::warn(error.what());
+  }
+}
+
 // True if it changed the state.
 bool Layer::follow_workspace(Lock& lock, Node& directory, Name name) {
   const Record* record = directory.has_entries() ? state_.child(directory.id, name) : nullptr;
@@ -131,6 +169,7 @@ bool Layer::follow_workspace(Lock& lock, Node& directory, Name name) {
     return true;
   };
   if (must_wait()) return false;
+  if (put_off_for_command(lock, directory, name, *record)) return false;
 
   const Record before = *record;
   const auto source = directory.directory->source;

@@ -174,7 +174,9 @@ class Layer {
   void recheck_origin_soon(const Lock& lock, std::string_view path);
   bool recheck_if_unwatched(const Lock& lock, const Node& directory);
   void recheck_queued(Lock& lock);
+  bool put_off_for_command(const Lock& lock, Node& directory, Name name, const Record& record);
   bool follow_workspace(Lock& lock, Node& directory, Name name);
+  void claim_moved_file(Lock& lock, const std::string& path);
   bool commit_following(Lock& lock, Node& directory, Name name, Transaction& steps);
   bool adjust_node(const Lock& lock, Node* node, const std::optional<Record>& before);
   void withdraw_name(const Lock& lock, Node& directory, Name name);
@@ -283,6 +285,8 @@ class Layer {
   OpenedVersions opened_;
   Notices notices_;
   std::set<std::pair<Node*, std::string>> rechecks_;  // see recheck_soon; each holds a reference to its directory
+  std::set<std::pair<Node*, std::string>> put_off_;   // the same, until the companion's busy_since() is another
+  std::optional<Time> put_off_for_;                   // than this
   StringMap<Node*> outdated_directories_;             // see follow_root; by workspace path, each with a reference
   InvariantChecker invariants_;
   std::unordered_multimap<int, Node*> watched_;

@@ -242,7 +242,7 @@ bool Layer::poll_unwatched() {
     if (!node->fresh && node->borrows() && node->attributes().links > 0) files.emplace_back(*this, node);
   }
   for (const Pin& file : files) refresh(lock, *file);
-  return !files.empty();
+  return !files.empty() || !put_off_.empty();
 }
 
 }  // namespace stage::layer

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <unordered_map>
+#include <utility>
 
 #include "base/error.h"
 
@@ -28,6 +29,14 @@ class DirectoryExpansion {
         steps_.resize(steps);
         pending_.resize(pending);
       }
+    }
+  }
+
+  void expand_way_to(const Record& moved, std::string_view path) {
+    pending_.push_back(moved);
+    for (const Name name : components_of(relative_to(path, moved.origin->path))) {
+      if (pending_.empty()) return;
+      take_child(std::exchange(pending_, {}).back(), name);
     }
   }
 
@@ -128,6 +137,12 @@ bool has_moved(const State& state, const Record& record) {
 Transaction expand_directory(const State& state, const Record& moved, const Lower& lower) {
   DirectoryExpansion expansion(state, lower);
   expansion.expand(moved);
+  return expansion.take_steps();
+}
+
+Transaction expand_way_to(const State& state, const Record& moved, std::string_view path, const Lower& lower) {
+  DirectoryExpansion expansion(state, lower);
+  expansion.expand_way_to(moved, path);
   return expansion.take_steps();
 }
 

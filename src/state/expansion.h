@@ -17,6 +17,8 @@ bool has_moved(const State& state, const Record& record);
 // The steps that stage each child of a moved directory as a file that has moved by itself, at any depth. A directory
 // that cannot be read is passed over.
 Transaction expand_directory(const State& state, const Record& moved, const Lower& lower);
+// The same for just one workspace path under the directory's origin, and the directories on the way to it.
+Transaction expand_way_to(const State& state, const Record& moved, std::string_view path, const Lower& lower);
 Transaction expand_moved_directories(const State& state, const Lower& lower);
 // True if the origin of a moved directory, which is now as `live`, has the same children as at its last expansion.
 bool has_known_children(const Record& moved, const Version& live);

@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "stager/apply/plan/git_apply.h"
 #include "stager/apply/plan/resolve.h"
+#include "stager/apply/plan/reverts.h"
 #include "stager/changes/classifier.h"
 #include "stager/changes/git_summary.h"
 #include "stager/changes/summary.h"
@@ -47,6 +48,7 @@ class Application {
     report_.ignored = left_out.ignored;
     report_.notes = std::move(left_out.notes);
     selection.require_matches();
+    for (const Targets* volume : targets) mark_reverts(*targets.front(), volume->snapshot());
     for (VolumeChanges& volume : volumes_) resolve_volume(volume.targets);
     return report_.conflicts.empty();
   }

@@ -78,6 +78,10 @@ std::optional<std::string> merge_plainly(const MergeTexts& texts) {
   return merged.clean ? std::optional(std::move(merged.text)) : std::nullopt;
 }
 
+std::string merge_favouring_stage(const MergeTexts& texts) {
+  return merge_lines(texts, MergeRule(), OnConflict::stage).text;
+}
+
 std::optional<std::string> merged_text(const Change& change, const layer::Snapshot& snapshot) {
   const bool moved = change.kind == Kind::renamed;
   const layer::Base* base = moved ? change.old_base : change.base;

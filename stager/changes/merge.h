@@ -37,6 +37,9 @@ Merged merge_text(const layer::Snapshot& snapshot, std::string_view path, const 
 // By lines, whatever any attribute says. Nothing if some were changed on both sides.
 std::optional<std::string> merge_plainly(const MergeTexts& texts);
 
+// By lines too, with the stage's wherever both sides have changed them.
+std::string merge_favouring_stage(const MergeTexts& texts);
+
 // What an apply would write for a file that the workspace has changed too. Nothing if it would write the staged bytes,
 // or meet a conflict.
 std::optional<std::string> merged_text(const Change& change, const layer::Snapshot& snapshot);

@@ -3,12 +3,18 @@
 #include "layer/compare.h"
 #include "stager/apply/plan/git_groups.h"
 #include "stager/apply/plan/resolve.h"
+#include "stager/apply/plan/reverts.h"
 #include "stager/git/directories.h"
 
 namespace stage::stager {
 
 void mark_conflicts(Changes& changes, const layer::Snapshot& snapshot) {
   Targets targets(snapshot, changes);
+  if (snapshot.volume() == store::Volume::workspace && !changes.empty()) {
+    mark_reverts(targets, snapshot);
+    if (snapshot.stage().root(store::Volume::git))
+      mark_reverts(targets, layer::Snapshot(snapshot.stage(), store::Volume::git));
+  }
   for (Target* target : targets.all()) {
     if (is_in_git_unit(*target, snapshot)) continue;
     try {

@@ -45,6 +45,11 @@ class Resolver {
 
   void resolve() {
     find_ancestor();
+    const Target::Revert* revert = target_.revert && on_conflict_ != OnConflict::stage ? &*target_.revert : nullptr;
+    if (revert != nullptr && (!revert->old_text || on_conflict_ == OnConflict::stop)) {
+      conflict(revert->reason);
+      return;
+    }
     if (!check_displaced()) return;
     if (target_.record == nullptr) {
       if (target_.present) start_draft(target_, targets_);
@@ -134,6 +139,9 @@ class Resolver {
     if (S_ISLNK(record.attributes.mode)) return merge_link(inherits);
     if (!record.is_file()) return true;
     if (inherits && record.borrows()) return follow();
+    if (target_.revert && on_conflict_ != OnConflict::stage) {
+      return settle_text(target_.revert->reason.c_str(), target_.revert->old_text);
+    }
     if (base_->overtaken) {
       return settle_text("was saved in the workspace between the stage's read of it and its write", std::nullopt);
     }
@@ -292,14 +300,17 @@ void yield_to_workspace(Targets& targets, OnConflict on_conflict) {
   const auto yields = [&](const Target& target) {
     return on_conflict == OnConflict::workspace || (on_conflict == OnConflict::stage && target.record == nullptr);
   };
+  // To merge a change that only takes back the user's commits is to drop it.
+  const bool merges = on_conflict == OnConflict::markers;
   std::vector<Target*> lost;
   for (Target* target : targets.all()) {
-    if (target->selected && !target->conflict.empty() && yields(*target)) lost.push_back(target);
+    const bool is_dropped = yields(*target) || (merges && target->revert && !target->revert->old_text);
+    if (target->selected && !target->conflict.empty() && is_dropped) lost.push_back(target);
   }
   spread(lost, &Target::needed_by, [&](Target& target) {
     if (!target.selected || (!target.draft && target.conflict.empty())) return false;
     target.draft.reset();
-    target.conflict = yields(target) ? "" : "replaces a directory to which the workspace has added";
+    target.conflict = yields(target) || merges ? "" : "replaces a directory to which the workspace has added";
     return target.conflict.empty();
   });
 }

@@ -25,6 +25,13 @@ struct Target {
   std::vector<Target*> needs;
   std::vector<Target*> needed_by;
 
+  // Set if it takes back what the user has committed: see reverts.h.
+  struct Revert {
+    std::string reason;                   // as for `conflict`
+    std::optional<std::string> old_text;  // from before those commits, unless it does no more than take them back
+  };
+  std::optional<Revert> revert;
+
   bool selected = false;
   std::string conflict;
   std::optional<Draft> draft;  // nothing if the workspace stays as it is here

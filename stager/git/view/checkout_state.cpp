@@ -161,18 +161,21 @@ bool CheckoutState::is_changed(const CheckoutPaths& checkout) {
   return is_changed_beside_index(checkout) || is_index_changed(checkout);
 }
 
-bool CheckoutState::is_committed_by_user(const CheckoutPaths& checkout) {
-  const std::string index = checkout.own("index");
-  if (!files_.is_outdated(index) || is_changed_beside_index(checkout)) return false;
-  // To add the same is not enough, since the user may only be trying it out.
+bool CheckoutState::has_user_moved(const CheckoutPaths& checkout) const {
   const std::string head = checkout.own("HEAD");
   const std::string branch = branch_named_by(files_.in_view(head));
   const std::string list = checkout.shared("reftable/tables.list");
-  const bool has_moved = files_.in_view(head) != files_.in_workspace(head) ||
-                         files_.in_view(list) != files_.in_workspace(list) ||
-                         (!branch.empty() && ref_in_view(checkout, branch) != ref_in_workspace(checkout, branch));
+  return files_.in_view(head) != files_.in_workspace(head) || files_.in_view(list) != files_.in_workspace(list) ||
+         (!branch.empty() && ref_in_view(checkout, branch) != ref_in_workspace(checkout, branch));
+}
+
+bool CheckoutState::is_committed_by_user(const CheckoutPaths& checkout) {
+  const std::string index = checkout.own("index");
+  if (!files_.is_outdated(index) || is_changed_beside_index(checkout)) return false;
   Moment now(files_.workspace());
-  return has_moved && summary_of(checkout, now.file(index)).rows == summary_in_view(checkout, index).rows;
+  // To add the same is not enough, since the user may only be trying it out.
+  return has_user_moved(checkout) &&
+         summary_of(checkout, now.file(index)).rows == summary_in_view(checkout, index).rows;
 }
 
 }  // namespace stage::stager

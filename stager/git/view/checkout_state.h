@@ -36,6 +36,8 @@ class CheckoutState {
   bool is_index_changed(const CheckoutPaths& checkout);
   // HEAD, its branch, the index, or an operation under way.
   bool is_changed(const CheckoutPaths& checkout);
+  // True if the user's HEAD or its branch is not where the view has it.
+  bool has_user_moved(const CheckoutPaths& checkout) const;
   // True if only the index is changed, and the user has since committed just what it holds.
   bool is_committed_by_user(const CheckoutPaths& checkout);
 

@@ -67,7 +67,14 @@ PathSet HeldCheckouts::held_branches() const {
 
 // A reftable has the branches of all checkouts in one stack, so they are held together.
 std::vector<CheckoutPaths> HeldCheckouts::group_of(const CheckoutPaths& checkout) const {
-  return files_.has_reftable(repository_) ? files_.checkouts_of(repository_) : std::vector{checkout};
+  if (!files_.has_reftable(repository_)) return {checkout};
+  std::vector<CheckoutPaths> group = files_.checkouts_of(repository_);
+  // The user's `git worktree add` locks the new one until it has written its index.
+  std::erase_if(group, [&](const CheckoutPaths& member) {
+    return member != checkout && !is_held(member) && !files_.workspace().stat(member.own("index")) &&
+           files_.workspace().stat(member.own("locked"));
+  });
+  return group;
 }
 
 std::vector<CheckoutPaths> HeldCheckouts::checkouts_changed_by(const GitPlace& place) const {
@@ -193,7 +200,7 @@ bool HeldCheckouts::prepare_refresh(const CheckoutPaths& checkout, const std::st
 }
 
 void HeldCheckouts::load() {
-  held_.clear();
+  forget();
   Moment now(files_.workspace());
   for (const CheckoutPaths& checkout : files_.checkouts_of(repository_)) {
     const auto head = files_.record(checkout.own("HEAD"));

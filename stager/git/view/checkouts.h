@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "stager/git/view/checkout_state.h"
+#include "stager/git/view/contested_file.h"
 
 namespace stage::stager {
 
@@ -28,7 +29,10 @@ class HeldCheckouts {
 
   // Reads from the stage which checkouts are held, and copies again what a verb has dropped from them.
   void load();
-  void forget() { held_.clear(); }
+  void forget() {
+    held_.clear();
+    contested_.clear();
+  }
   // The checkouts that a change to this file would really change, unless it is the refresh of an index.
   std::vector<CheckoutPaths> checkouts_changed_by(const GitPlace& place) const;
   // Takes the workspace's files of a checkout into `moment`, for a later hold.
@@ -46,6 +50,9 @@ class HeldCheckouts {
   bool catch_up(const CheckoutPaths& checkout);
   // The same for all, and lets go of what no longer needs holding. `unmask` is called before a held file goes.
   bool tidy(const std::function<void()>& unmask);
+  // True if a checkout is held only for a ContestedFile, which can be settled without any git command.
+  bool has_contested_file() const { return !contested_.empty(); }
+  bool has_contested_file_changed() const;
 
  private:
   struct Held {
@@ -64,11 +71,13 @@ class HeldCheckouts {
   std::vector<std::string> index_files(const CheckoutPaths& checkout) const;
   void let_go(const CheckoutPaths& checkout, const PathSet& members);
   bool let_go_of_left_branches();
+  bool stays_for_contested_file(const CheckoutPaths& checkout, std::map<CheckoutPaths, ContestedFile>& known);
 
   MountedGitFiles& files_;
   CheckoutState state_;
   const std::string repository_;
   std::map<CheckoutPaths, Held> held_;
+  std::map<CheckoutPaths, ContestedFile> contested_;  // those that can be watched
 };
 
 }  // namespace stage::stager

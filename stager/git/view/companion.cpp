@@ -22,9 +22,11 @@ constexpr auto kTickDelay = std::chrono::milliseconds(100);
 class GitCompanion : public layer::Companion {
  public:
   GitCompanion(const store::Stage& stage, store::Volume volume, layer::Holder holder)
-      : stage_(stage), volume_(volume), files_(volume, holder), keeper_(stage, volume), ticker_(kTickDelay, [this] {
-          return tick();
-        }) {}
+      : stage_(stage),
+        volume_(volume),
+        files_(stage_, volume, holder),
+        keeper_(stage, volume),
+        ticker_(kTickDelay, [this] { return tick(); }) {}
 
   std::string_view followed_name() const override { return volume_ == store::Volume::git ? "" : ".git"; }
 
@@ -68,6 +70,15 @@ class GitCompanion : public layer::Companion {
     return layer::SpareDirectory{std::move(path), keeper_.shows(repository)};
   }
 
+  std::optional<Time> busy_since() const override {
+    const std::lock_guard lock(notes_mutex_);
+    std::optional<Time> oldest;
+    for (const GitProcesses* processes : processes_) {
+      if (const auto began = processes->writing_since()) oldest = std::min(oldest.value_or(*began), *began);
+    }
+    return oldest;
+  }
+
   void review() override {
     const std::lock_guard lock(mutex_);
     guarded("", [&] {
@@ -98,7 +109,10 @@ class GitCompanion : public layer::Companion {
   MountedRepository* find(const std::string& path) {
     if (const auto known = repositories_.find(path); known != repositories_.end()) return &known->second;
     if (!files_.is_shared(path)) return nullptr;
-    return &repositories_.try_emplace(path, files_, keeper_, path, [this] { apply_masks(); }).first->second;
+    auto& added = repositories_.try_emplace(path, files_, keeper_, path, [this] { apply_masks(); }).first->second;
+    const std::lock_guard lock(notes_mutex_);
+    processes_.push_back(&added.processes());
+    return &added;
   }
 
   void apply_masks() {
@@ -144,7 +158,8 @@ class GitCompanion : public layer::Companion {
   std::mutex mutex_;                                       // before Layer's
   std::map<std::string, MountedRepository> repositories_;  // guarded by mutex_
 
-  std::mutex notes_mutex_;  // a leaf; guards these two
+  mutable std::mutex notes_mutex_;              // after Layer's; guards these three
+  std::vector<const GitProcesses*> processes_;  // of each repository
   PathSet changed_directories_;
   bool has_everything_changed_ = false;
 

@@ -29,8 +29,11 @@ struct GitPlace {
 // The git files of one mounted volume, as the view, the workspace and the stage's bases each have them.
 class MountedGitFiles {
  public:
-  MountedGitFiles(store::Volume volume, layer::Holder holder) : volume_(volume), holder_(holder) {}
+  MountedGitFiles(const store::Stage& stage, store::Volume volume, layer::Holder holder)
+      : stage_(stage), volume_(volume), holder_(holder) {}
 
+  const store::Stage& stage() const { return stage_; }
+  store::Volume volume() const { return volume_; }
   layer::Holder& holder() { return holder_; }
   const layer::Workspace& workspace() const { return holder_.workspace(); }
 
@@ -72,6 +75,7 @@ class MountedGitFiles {
  private:
   bool has_head(const std::string& directory) const;
 
+  const store::Stage& stage_;
   store::Volume volume_;
   layer::Holder holder_;
 };

@@ -95,6 +95,25 @@ bool HeldCheckouts::let_go_of_left_branches() {
   return !files.empty();
 }
 
+// The agent adds a file, the user commits, and the agent runs `git reset --hard`. All three are back as they were, but
+// so are the user's files: under the user's HEAD, the agent's next commit would revert them.
+bool HeldCheckouts::stays_for_contested_file(const CheckoutPaths& checkout,
+                                             std::map<CheckoutPaths, ContestedFile>& known) {
+  if (!state_.has_user_moved(checkout)) return false;
+  if (auto earlier = known.extract(checkout); earlier && earlier.mapped().is_as_found(files_)) {
+    contested_.insert(std::move(earlier));
+    return true;
+  }
+  auto file = find_contested_file(files_, checkout);
+  if (!file) return false;
+  if (files_.volume() == store::Volume::workspace) contested_.emplace(checkout, std::move(*file));
+  return true;
+}
+
+bool HeldCheckouts::has_contested_file_changed() const {
+  return std::ranges::any_of(contested_, [&](const auto& entry) { return !entry.second.is_as_found(files_); });
+}
+
 bool HeldCheckouts::tidy(const std::function<void()>& unmask) {
   const std::vector<CheckoutPaths> checkouts = files_.checkouts_of(repository_);
   std::erase_if(held_, [&](const auto& entry) { return std::ranges::count(checkouts, entry.first) == 0; });
@@ -102,10 +121,11 @@ bool HeldCheckouts::tidy(const std::function<void()>& unmask) {
   for (const CheckoutPaths& checkout : checkouts) shows_more |= catch_up(checkout);
 
   std::set<CheckoutPaths> needed;
+  auto contested = std::exchange(contested_, {});
   for (const auto& [checkout, held] : held_) {
     if (needed.contains(checkout)) continue;
     const bool has_own_work = state_.is_changed(checkout) && !state_.is_committed_by_user(checkout);
-    if (!has_own_work && !has_other_users_branch(checkout)) continue;
+    if (!has_own_work && !has_other_users_branch(checkout) && !stays_for_contested_file(checkout, contested)) continue;
     for (const CheckoutPaths& member : group_of(checkout)) needed.insert(member);
   }
   Moment now(files_.workspace());

@@ -80,26 +80,52 @@ bool GitProcesses::is_running(const Thread& thread) {
   return status && status->start == thread.start;
 }
 
+bool GitProcesses::is_busy(const Thread& thread, Activity activity) {
+  const bool reads = activity == Activity::reads;
+  const int64_t last = thread.last_ns.at(static_cast<size_t>(activity));
+  if (last == 0 || (reads && !thread.is_git)) return false;
+  const int64_t patience = !thread.is_git ? kOtherPatienceNs : reads ? kGitReaderPatienceNs : kGitWriterPatienceNs;
+  return monotonic_ns() - last < patience && is_running(thread);
+}
+
 Time GitProcesses::note(pid_t thread, Activity activity) {
+  const std::lock_guard lock(mutex_);
   const auto [entry, is_new] = threads_.try_emplace(thread);
-  if (is_new) entry->second = identify(thread);
+  if (is_new) {
+    entry->second = identify(thread);
+    entry->second.began = time_of(entry->second.start);
+  }
   entry->second.last_ns.at(static_cast<size_t>(activity)) = monotonic_ns();
-  return time_of(entry->second.start);
+  return entry->second.began;
 }
 
 bool GitProcesses::is_busy(Activity activity) const {
-  const bool reads = activity == Activity::reads;
-  const int64_t now = monotonic_ns();
-  return std::ranges::any_of(threads_, [&](const auto& entry) {
-    const Thread& thread = entry.second;
-    const int64_t last = thread.last_ns.at(static_cast<size_t>(activity));
-    if (last == 0 || (reads && !thread.is_git)) return false;
-    const int64_t patience = !thread.is_git ? kOtherPatienceNs : reads ? kGitReaderPatienceNs : kGitWriterPatienceNs;
-    return now - last < patience && is_running(thread);
-  });
+  const std::lock_guard lock(mutex_);
+  return std::ranges::any_of(threads_, [&](const auto& entry) { return is_busy(entry.second, activity); });
+}
+
+std::optional<Time> GitProcesses::writing_since() const {
+  const std::lock_guard lock(mutex_);
+  std::optional<Time> oldest;
+  for (const auto& [id, thread] : threads_) {
+    if (thread.is_git && (!oldest || thread.began < *oldest) && is_busy(thread, Activity::writes))
+      oldest = thread.began;
+  }
+  return oldest;
+}
+
+bool GitProcesses::knows(pid_t thread) const {
+  const std::lock_guard lock(mutex_);
+  return threads_.contains(thread);
+}
+
+void GitProcesses::forget_all() {
+  const std::lock_guard lock(mutex_);
+  threads_.clear();
 }
 
 bool GitProcesses::forget_ended() {
+  const std::lock_guard lock(mutex_);
   const int64_t now = monotonic_ns();
   std::erase_if(threads_, [&](const auto& entry) {
     const Thread& thread = entry.second;

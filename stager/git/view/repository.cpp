@@ -43,14 +43,14 @@ bool MountedRepository::tick(bool workspace_has_changed) {
   const bool has_processes = processes_.forget_ended();
   std::erase_if(readings_, [&](const auto& entry) { return !processes_.knows(entry.first); });
   const auto polls = [&] { return has_deletions_ || packed_refs_.is_needed(); };
-  is_due_ = is_due_ || workspace_has_changed;
+  is_due_ = is_due_ || workspace_has_changed || checkouts_.has_contested_file_changed();
   if (polls() && monotonic_ns() >= next_poll_ns_) {
     next_poll_ns_ = monotonic_ns() + kPollDelayNs;
     const Time last_use = files_.last_use(path_);
     is_due_ = std::exchange(last_use_, last_use) != last_use || is_due_;
   }
   if (is_due_) settle();
-  return has_processes || is_due_ || polls();
+  return has_processes || is_due_ || polls() || checkouts_.has_contested_file();
 }
 
 void MountedRepository::finish() {

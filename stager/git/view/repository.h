@@ -27,6 +27,9 @@ class MountedRepository {
   void before_open(const GitPlace& place, pid_t thread);
   void before_change(const GitPlace& place, const layer::ComingChange& change);
 
+  // It may be asked from any thread.
+  const GitProcesses& processes() const { return processes_; }
+
   // repository.cpp
   void add_masks(PathSet& masks) const;
   // Starts afresh from what is staged.
