@@ -9,7 +9,7 @@ from model.actors import replay, steps
 from model.actors.dice import Dice
 from support import new_git
 
-QUICK_SEEDS = range(1, 7)
+QUICK_SEEDS = range(1, 8)
 QUICK_OPERATIONS = 40
 FORMATS = ["plain", "reftable", "plain", "split-index", "plain", "sha256", "plain", "many-files"]
 

@@ -19,6 +19,7 @@ A failure starts with the number of the law that it breaks:
 4. A git operation, such as a new worktree or a rebase under way, arrives whole or not at all.
 5. What lands is what was shown, guards hold, and a verb that moves HEAD or a branch says so.
 6. A file whose bytes a verb changes gets a new time, and a watcher in the view hears of it.
+7. A file whose bytes are lost is named by `status`.
 
 Or with "work" if somebody's work is lost or comes back unasked, or "manual" for another promise of the man pages.
 """

@@ -1,7 +1,7 @@
 """What must hold of the files outside .git. `before` and `after` are the Sights around one step."""
 
 from model.actors import demand
-from model.actors.sight import ancestors, differing, is_directory, is_file, is_under
+from model.actors.sight import CHECKOUT, ancestors, differing, is_directory, is_file, is_under
 from model.actors.steps import GUARDED, WORKTREE
 
 
@@ -19,6 +19,9 @@ def check_unlisted(sight):
     hiding = {path for path in disputed if not is_directory(view.get(path))}
     unlisted = {path for path in unlisted if hiding.isdisjoint(ancestors(path))}
     demand_same(workspace, view, "law 1: a path that status does not list differs in the view", unlisted)
+    # Sight gives such a file no mode, so nothing else would tell it from a sound one.
+    damaged = {path for path, entry in view.items() if entry.text is None} - disputed
+    demand(not damaged, "law 7: a file cannot be read, and status does not say so", sorted(damaged))
 
 
 def check_view(ledger, sight):
@@ -70,6 +73,9 @@ def check_apply(step, code, ledger, before, after):
         demand_same(shown, new, "work: what landed is not what the agent left", calm & changed)
     if code in (0, 5) and not step.has("-p"):
         named = {path for path in calm if not step.paths or any(is_under(path, top) for top in step.paths)}
+        # Where the user's checkout stays, another branch's files would pass for a revert of theirs.
+        if CHECKOUT in ledger.git and after.workspace_git[CHECKOUT] != ledger.git[CHECKOUT].shown:
+            named -= ledger.only_switched() - changed
         demand_same(shown, new, "work: apply left out a change", named)
     _check_lines(step, code, ledger, before, after)
 

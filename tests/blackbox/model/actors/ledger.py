@@ -6,6 +6,7 @@ lines: who wrote each, and who took it out.
 """
 
 import collections
+import itertools
 from dataclasses import dataclass, field, replace
 
 from model.actors.sight import CHECKOUT, Checkout, ancestors, differing, is_under, tokens
@@ -26,6 +27,9 @@ class Past:
         self.tokens = first.workspace.tokens()  # all that were ever there
         self.removed = set()  # the tokens that have left some path
         self.linked_inodes = set()
+        self.indexed = set()  # the paths at which the view's index has ever differed from the workspace's
+        self.committed_at = {}  # when the commit of the workspace's HEAD last changed at a path
+        self.switches = set()  # the steps in which the agent ran git switch
 
     def record(self, step, before, after):
         if step.actor == "user":
@@ -36,6 +40,10 @@ class Past:
         if before.git_files != after.git_files:
             self.git_changed_at = self.now
         self.git_states.append((self.now, after.workspace_git))
+        rows = (set(state[CHECKOUT].index) for state in (before.view_git, after.view_git, after.workspace_git))
+        self.indexed |= {row.split("\t")[1] for one, other in itertools.pairwise(rows) for row in one ^ other}
+        if step.actor == "agent" and step.command.startswith("git switch"):
+            self.switches.add(self.now)
         self.tokens |= after.workspace.tokens()
         stats = after.workspace.stats
         self.linked_inodes |= {stats[path].st_ino for path in stats if len(after.workspace.names_of(path)) > 1}
@@ -72,6 +80,15 @@ class GitClaim:
     since: int  # the first step that changed it
     edited: int  # and the last
     earlier: tuple  # the values that the agent gave it before
+
+
+def _has_user_committed(shown, values):
+    """Whether the agent changed only the index, and the user has since moved on with just that index."""
+    if not isinstance(shown, Checkout):
+        return False
+    values = [value for value in values if value]
+    is_only_index = any(value._replace(index=shown.index) == shown for value in values)
+    return is_only_index and any(value.index == shown.index for value in values)
 
 
 @dataclass
@@ -145,7 +162,20 @@ class Ledger:
         return is_named or is_rebasing or any(is_under(path, WORKTREE) for path in selected)
 
     def applied_by(self, step):
-        return self.selected_by(() if self.git_used_at is not None and self.may_take_git(step) else step.paths)
+        """Git takes along the files that its commits or its index change, and those of a worktree."""
+        takes_git = step.paths and self.git_used_at is not None and self.may_take_git(step)
+        return self.selected_by((*step.paths, *self.past.indexed, WORKTREE) if takes_git else step.paths)
+
+    def only_switched(self):
+        """The paths that are as the agent's git switch left them."""
+        return {path for path, claim in self.files.items() if self.past.switches.intersection(claim.edits[-1:])}
+
+    def dispute_committed_paths(self):
+        """What the user has committed since the agent first used git may be taken for the agent's to undo. A change
+        there is a conflict, whichever came first."""
+        for path, claim in list(self.files.items()):
+            if self.git_used_at is not None and self.past.committed_at.get(path, -1) > self.git_used_at:
+                self.files[path] = replace(claim, since=NEVER_CALM)
 
     def _is_plain_directory(self, path):
         claim = self.files[path]
@@ -214,7 +244,8 @@ class Ledger:
     def holds_own_git_value(self, key):
         """False if the workspace has had the same value meanwhile: then the stage may have let go of it."""
         claim = self.git.get(key)
-        return claim is not None and claim.shown not in self.past.git_values(key, claim.since - 1)
+        values = self.past.git_values(key, claim.since - 1) if claim else []
+        return claim is not None and claim.shown not in values and not _has_user_committed(claim.shown, values)
 
     def forget_git(self):
         self.git, self.git_used_at = {}, None

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from model.actors import Broken, demand
 from model.actors.file_laws import demand_same
-from model.actors.sight import read_git, read_tree, read_view
+from model.actors.sight import Sight, read_git, read_tree, read_view
 from model.actors.story import Story
 from model.actors.world import World, within_a_second
 
@@ -25,7 +25,7 @@ def check_twin(stage, git_format, story):
     outcomes = story.outcomes
     used = {outcome.step.label for outcome in outcomes if outcome.step.kind != "checkpoint"}
     with new_world(stage, git_format) as world:
-        earlier = read_tree(world.view)
+        earlier = Sight(None, {}, {}, read_tree(world.view))
         for number, (step, code, sight) in enumerate(outcomes, 1):
             if step.kind == "remount" or (step.kind == "checkpoint" and step.label not in used):
                 continue
@@ -38,17 +38,17 @@ def check_twin(stage, git_format, story):
                     sight.workspace.entries, read_tree(world.workspace).entries, f"{rule}, the workspace differs"
                 )
                 within_a_second(functools.partial(_compare_view, world, step, earlier, sight, rule))
-                earlier = sight.view
+                earlier = sight
             except Broken as broken:
                 del story.steps[number:]
                 raise Broken(broken.rule, f"after the last step: {broken.details}") from None
 
 
 def _compare_view(world, step, earlier, sight, rule):
-    demand_same(sight.view.entries, read_view(world.view, earlier).entries, f"{rule}, the view differs")
+    demand_same(sight.view.entries, read_view(world.view, earlier.view).entries, f"{rule}, the view differs")
     if step.kind in ("apply", "undo"):
         demand_same(sight.workspace_git, read_git(world.git, world.workspace), f"{rule}, the workspace's git differs")
-    if step.kind == "git" and step.actor == "agent":
+    if (step.kind == "git" and step.actor == "agent") or (step.actor != "stage" and sight.view_git != earlier.view_git):
         demand_same(sight.view_git, read_git(world.git, world.view), f"{rule}, the view's git differs")
 
 

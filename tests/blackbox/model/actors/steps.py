@@ -17,10 +17,12 @@ FORMATS = {
     "reftable": "git init -q -b main --template= --ref-format=reftable",
 }
 # With one date, a seed gives the same commits each time. It lies ahead, so that gc expires no reflog.
+# Git compares ctimes by the second, so the clock would decide whether `git reset --hard` rewrites a hard link.
 ENVIRONMENT = {"GIT_AUTHOR_DATE": "@4000000000 +0000", "GIT_COMMITTER_DATE": "@4000000000 +0000"}
 START = f"""\
 git config --global user.name Test; git config --global user.email test@example.invalid
 git config --global core.editor true; git config --global maintenance.auto false
+git config --global core.trustctime false
 mkdir -p d/s .git/info; echo /{TICK} > .git/info/exclude; echo 0 > {TICK}
 n=0; for f in a b d/x d/y d/s/x {GUARDED}; do seq -f "u0.$((++n))%g" 7 > $f; done
 git add -A; git commit -qm first; git branch topic; echo u0.9 >> b; git commit -qam second"""

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from model.actors import Broken, file_laws, git_laws
 from model.actors.ledger import Ledger, Past
-from model.actors.sight import differing, is_directory, read_git, read_tree, read_view
+from model.actors.sight import CHECKOUT, Checkout, differing, is_directory, read_git, read_tree, read_view
 from model.actors.verbs import Stage, Verb
 from model.actors.watcher import Watcher
 from model.actors.world import within_a_second
@@ -51,9 +51,16 @@ class Story:
             done, after = self._take_verb(step, before)
         else:
             done, after = self._take_other(step, before)
+        self._record_commits(before, after)
         self._check_both_sides(step, before, after)
         self.sight = after
         self.outcomes.append(Outcome(step, done and done.code, after))
+
+    def _record_commits(self, before, after):
+        old, new = (sight.workspace_git[CHECKOUT].commit for sight in (before, after))
+        if old != new:
+            paths = self.world.git(self.world.workspace / ".git", "diff-tree", "-r", "--name-only", old, new).split()
+            self.past.committed_at |= dict.fromkeys(paths, self.past.now)
 
     def _perform(self, step, before):
         done = self.world.perform(step)
@@ -105,6 +112,9 @@ class Story:
             done, after = self._perform(step, before)
             if step.kind in CHANGING_VERBS:
                 self._ask_status(after)
+            if step.kind == "apply" and step.has("workspace", "markers"):
+                for ledger in self.stage.ledger, self.stage.checkpoints.get(step.label, self.stage.ledger):
+                    ledger.dispute_committed_paths()
             verb = Verb(world, self.stage, step, done, before)
             if self.is_checking:
                 verb.judge(after)
@@ -143,9 +153,10 @@ class Story:
         if self.is_checking:
             within_a_second(check_view)
             self._check_sound(step, before, after)
-        if step.actor == "user" and not step.unmounted and self._may_lag(before, after):
+        may_lag = step.actor == "user" and self._may_lag(before, after)
+        if step.actor != "stage" and not step.unmounted and (may_lag or self._may_let_go(after)):
             world.remount()
-            self._look_at_view(step, after)
+            self._look_at_view(replace(step, unmounted=True), after)
             if self.is_checking:
                 check_view()
 
@@ -163,3 +174,9 @@ class Story:
         ledger = self.stage.ledger
         changed = differing(before.workspace.versions(), after.workspace.versions())
         return any(ledger.may_differ(path) for path in changed)
+
+    def _may_let_go(self, after):
+        """Likewise for a checkout that the agent has put back as it was: it follows the user's within a second."""
+        keys = differing(after.workspace_git, after.view_git)
+        checkouts = [key for key in keys if isinstance(after.view_git.get(key), Checkout)]
+        return any(not self.stage.ledger.holds_own_git_value(key) for key in checkouts)

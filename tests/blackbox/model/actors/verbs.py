@@ -4,7 +4,7 @@ from dataclasses import dataclass, field, replace
 
 from model.actors import demand, file_laws, git_laws
 from model.actors.ledger import NEVER_CALM, Claim, Ledger
-from model.actors.sight import Sight, differing, is_under
+from model.actors.sight import CHECKOUT, Sight, differing, is_under
 from model.actors.steps import WORKTREE
 
 
@@ -134,6 +134,8 @@ class Verb:
         if not step.has("workspace"):
             lost = ledger.unlanded_tokens() - after.view.tokens()
             demand(not lost, "work: lines of the agent's are gone from the view", sorted(lost))
+        if CHECKOUT in self.old.git and after.workspace_git[CHECKOUT] != self.old.git[CHECKOUT].shown:
+            self.calm -= self.old.only_switched() & differing(self.before.view.entries, after.view.entries)
         shown = {path: ledger.files[path].shown for path in self.calm}
         file_laws.demand_same(shown, after.view.entries, "work: apply changed the agent's file in the view", self.calm)
         named = {path for path in selected if not step.paths or is_under(path, step.paths[0])}
@@ -240,6 +242,12 @@ class Verb:
     def _record_git_undone(self, undone, present, is_direct):
         ledger = self.stage.ledger
         newer = {key: claim for key, claim in present.git.items() if claim.edited > undone.time}
+        # One that the workspace has too is no change, and gives way to what comes back.
+        newer = {
+            key: claim
+            for key, claim in newer.items()
+            if present.holds_own_git_value(key) or key not in undone.ledger.git
+        }
         ledger.git = (ledger.git if undone.kind != "restore" else {}) | undone.ledger.git | newer
         times = [time for time in (undone.ledger.git_used_at, present.git_used_at) if time is not None]
         ledger.git_used_at = undone.ledger.git_used_at if is_direct and not newer else min(times, default=None)
