@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "cli/apply/conflict_flag.h"
 #include "cli/apply/feedback.h"
 #include "cli/apply/git_report.h"
 #include "cli/apply/hunk_prompt.h"
@@ -24,11 +25,6 @@ namespace {
 
 using stager::ApplyReport;
 using stager::Change;
-
-// In the order of stager::OnConflict.
-std::vector<std::string> conflict_choices() {
-  return {"stop", "markers", "stage", "workspace"};
-}
 
 std::string lines_of(const std::vector<std::string>& paths) {
   return first_lines(paths.size(), [&](size_t index) { return printable(paths[index]); });
@@ -61,7 +57,7 @@ class Apply : public Verb {
     arguments.flag("--include-ignored", options_.scope.include_ignored, "Also what git ignores");
     arguments.flag("--all", all_, "Both of those");
     arguments.flag("--keep-times", options_.keep_times, "Give the files their staged times, not the present one");
-    arguments.choice("--on-conflict", conflict_choices(), on_conflict_, "What becomes of a change that does not merge");
+    on_conflict_.declare(arguments);
   }
 
   int run(Context& context) override {
@@ -74,8 +70,7 @@ class Apply : public Verb {
     options_.scope.include_git = !patch_;
     options_.rules = rules_in_force(context);
     options_.at = stager::resolve_optional_ref(stage, at_);
-    const std::vector<std::string> choices = conflict_choices();
-    options_.on_conflict = static_cast<stager::OnConflict>(std::ranges::find(choices, on_conflict_) - choices.begin());
+    options_.on_conflict = on_conflict_.value();
     if (patch_) options_.chooser = HunkPrompt("Apply", /*may_edit=*/true, context.wants_color(STDOUT_FILENO));
 
     const ApplyReport report = stager::apply(stage, options_, terminal_feedback());
@@ -164,6 +159,11 @@ class Apply : public Verb {
     }
     for (const std::string& note : report.notes) say(note);
     tell_git_notes(report.git, context, options_.dry_run);
+    if (report.leaves_history) {
+      say("the stage's commits and refs stay staged, since it is pinned; your branch and index are as they were",
+          fmt::format("make them a branch: {}\nput them on yours:  {}", context.command("land"),
+                      context.command("apply --rebase")));
+    }
     if (report.ignored > 0) {
       say(count_of(report.ignored, "git-ignored change stays", "git-ignored changes stay") + " staged",
           "apply those too: " + context.command("apply --include-ignored"));
@@ -183,7 +183,7 @@ class Apply : public Verb {
   stager::ApplyOptions options_;
   std::vector<std::string> paths_;
   std::optional<std::string> at_;
-  std::string on_conflict_ = "stop";
+  ConflictFlag on_conflict_;
   bool patch_ = false;
   bool json_ = false;
   bool all_ = false;

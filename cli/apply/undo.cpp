@@ -29,7 +29,9 @@ class Undo : public Verb {
     }
     if (report->edits.empty()) {
       say(fmt::format("undid {}{}{}", report->what,
-                      report->action == stager::Action::restore ? "" : ", now staged again",
+                      (report->action == stager::Action::restore || report->action == stager::Action::sync)
+                          ? ""
+                          : ", now staged again",
                       moves_in_words(report->git, false)),
           report->earlier > 0 ? "take back the one before: " + context.command("undo") : "");
       tell_git_notes(report->git, context, false);
@@ -40,7 +42,7 @@ class Undo : public Verb {
     });
     const bool in_git = std::ranges::any_of(report->edits, stager::is_in_git, &stager::LaterEdit::path);
     const std::string remedy =
-        report->action == stager::Action::restore
+        (report->action == stager::Action::restore || report->action == stager::Action::sync)
             ? "go back, with a checkpoint of those: " + context.command("restore " + stager::ref_of(report->before))
         : in_git && report->action == stager::Action::apply
             ? "git has been used since, so leave its files alone and go back with git itself: see git reflog"

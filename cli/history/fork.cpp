@@ -5,6 +5,7 @@
 #include "cli/context.h"
 #include "cli/output.h"
 #include "cli/verb.h"
+#include "cli/view/base_flags.h"
 #include "stager/history/checkpoints.h"
 
 namespace stage::cli {
@@ -15,12 +16,17 @@ class Fork : public Verb {
   void declare(Arguments& arguments) override {
     arguments.required("NAME", name_, "The new stage");
     arguments.option("--from", "REF", from_, "Start it at this checkpoint instead of the present");
+    base_.declare_without_branch(arguments);
   }
 
   int run(Context& context) override {
     const store::Stage& source = context.stage_to_read();
     const store::Stage target = source.sibling(name_);
-    const stager::Forked forked = stager::fork_stage(source, target, stager::resolve_optional_ref(source, from_));
+    const auto mark = stager::resolve_optional_ref(source, from_);
+    const auto pinned = target.exists() ? nullptr : base_.pinned_copy(context, mark);
+    stager::Forked forked =
+        pinned ? stager::fork_stage(pinned->stage(), target, std::nullopt) : stager::fork_stage(source, target, mark);
+    if (pinned) forked.mark = pinned->mark().value_or(0);
     if (forked.salvaged) {
       say(fmt::format("the journal of '{}' is damaged; '{}' holds all that was readable", source.name(), name_),
           fmt::format("look it over:                {}\nthen remove the damaged one: {}",
@@ -34,6 +40,7 @@ class Fork : public Verb {
   }
 
  private:
+  BaseFlags base_;
   std::string name_;
   std::optional<std::string> from_;
 };

@@ -2,6 +2,7 @@ cli_sources += files(
   'checkpoint.cpp',
   'log.cpp',
   'restore.cpp',
+  'sync.cpp',
   'fork.cpp',
   'hook.cpp',
   'list.cpp',

@@ -11,9 +11,11 @@
 #include "cli/review/review.h"
 #include "cli/review/status_git.h"
 #include "cli/review/status_text.h"
+#include "cli/view/base_flags.h"
 #include "control/client.h"
 #include "observe/queries.h"
 #include "stager/apply/plan/conflicts.h"
+#include "stager/changes/base_lag.h"
 #include "stager/changes/changes_json.h"
 #include "stager/changes/git_summary.h"
 #include "stager/changes/summary.h"
@@ -61,7 +63,7 @@ class Status : public Verb {
     const GitStatus git(volumes, rules, mounted_rules_);
     for (std::string& warning : git.warnings()) warnings_.push_back(std::move(warning));
     for (const auto& warning :
-         {workspace().changes.empty()
+         {workspace().changes.empty() || base()
               ? std::nullopt
               : stager::moved_head_warning(workspace().snapshot, workspace().changes,
                                            stager::time_of_last_apply(workspace().snapshot.stage())),
@@ -75,6 +77,7 @@ class Status : public Verb {
 
  private:
   const VolumeStatus& workspace() const { return volumes_.front(); }
+  std::shared_ptr<const layer::PinnedBase> base() const { return workspace().snapshot.workspace().pinned(); }
   // The git directory outside a linked worktree or submodule.
   const VolumeStatus* outside() const { return volumes_.size() > 1 ? &volumes_.back() : nullptr; }
   bool has_outside_changes() const { return outside() != nullptr && !outside()->changes.empty(); }
@@ -112,6 +115,7 @@ class Status : public Verb {
     JsonWriter json = json_output();
     json.begin_object().field("name", stage.name());
     write_stage_keys(json, stage, workspace().changes, has_outside_changes());
+    stager::write_base(json.key("base"), stage, base().get());
     git.write_json(json.field("mount_point", mount_point_).field("warnings", warnings_).key("git"));
     json.key("rules").begin_object();
     for (const RuleHit& hit : hits_) {
@@ -125,6 +129,13 @@ class Status : public Verb {
       json.end_object();
     }
     json.end_object();
+  }
+
+  std::string base_line(Context& context) const {
+    const uint64_t behind = stager::commits_behind(context.stage(), *base()).value_or(0);
+    const std::string lag =
+        fmt::format(", {} behind the workspace ({} catches up)", count_of(behind, "commit"), context.command("sync"));
+    return fmt::format("Pinned, with {}{}\n", describe_base(base()->info()), behind > 0 ? lag : "");
   }
 
   std::string list_hits() const {
@@ -149,6 +160,7 @@ class Status : public Verb {
     summary.commits = git.commits();
     print(fmt::format("Stage {} of {}: {}\n", styled(Style::bold, context.stage().name(), color),
                       printable(context.workspace()), summary.total() == 0 ? "clean, no changes" : summary.text()));
+    if (base()) print(base_line(context));
     if (mount_point_) print(fmt::format("Mounted at {}\n", printable(*mount_point_)));
 
     const ListingOptions listing{all_, color, context.prefix()};
@@ -166,7 +178,9 @@ class Status : public Verb {
     section(Style::bold, fmt::format("Rule hits ({} has more):", context.command("report")), list_hits());
     if (summary.total() == 0) return;
     const std::string commits = summary.commits == 0 ? "" : " and " + context.command("diff --commits");
-    print(fmt::format("\nNext: {}{}, then {} or {}\n", context.command("diff"), commits, context.command("apply"),
+    print(fmt::format("\nNext: {}{}, then {} or {}\n", context.command("diff"), commits,
+                      base() && summary.commits > 0 ? context.command("land") + ", " + context.command("apply --rebase")
+                                                    : context.command("apply"),
                       context.command("discard")));
   }
 

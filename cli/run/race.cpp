@@ -24,6 +24,7 @@ struct Standings {
   run::Fingerprint before, after;
   bool keeps_all;
   bool interrupted;
+  bool is_pinned;
 
   bool keeps(const run::Candidate& candidate) const { return keeps_all || candidate.passed(); }
 };
@@ -117,7 +118,7 @@ void say_what_went_wrong(const Standings& standings) {
     say(fmt::format("warning: stage '{}' changed during the race; the forks do not have that",
                     standings.source.name()));
   }
-  if (standings.before.workspace != standings.after.workspace) {
+  if (standings.before.workspace != standings.after.workspace && !standings.is_pinned) {
     say("warning: the workspace changed during the race, so the candidates may not have seen the same files");
   }
 }
@@ -130,6 +131,7 @@ class Race : public Verb {
     arguments.option("--jobs", "N", jobs_, "How many candidates run at once (else all)");
     arguments.flag("--keep", keep_, "Keep the forks that fail too");
     arguments.flag("--json", json_, "Print the results as JSON");
+    base_.declare_without_branch(arguments);
     sandbox_.declare(arguments);
     view_.declare(arguments);
   }
@@ -147,7 +149,9 @@ class Race : public Verb {
 
     const run::Fingerprint before = run::fingerprint_of(source);
     run::Contest contest(candidates, check, jobs);
-    const auto mark = contest.fork_all(source);
+    const auto pinned = base_.pinned_copy(context, std::nullopt);
+    auto mark = contest.fork_all(pinned ? pinned->stage() : source, source.name());
+    if (pinned) mark = pinned->mark();
     for (run::Candidate& candidate : candidates) {
       if (candidate.request.profile) say(fmt::format("{}: {}", candidate.name, describe(*candidate.request.profile)));
     }
@@ -155,7 +159,14 @@ class Race : public Verb {
     for (run::Candidate& candidate : candidates) {
       if (keep_ || candidate.passed()) candidate.fork->keep();
     }
-    const Standings standings{source, candidates, mark, before, run::fingerprint_of(source), keep_, signal != 0};
+    const Standings standings{source,
+                              candidates,
+                              mark,
+                              before,
+                              run::fingerprint_of(source),
+                              keep_,
+                              signal != 0,
+                              pinned || stager::base_of(source)};
     json_ ? print_json(standings, *check_) : print_table(standings, context);
     say_what_went_wrong(standings);
     if (signal != 0) {
@@ -199,6 +210,7 @@ class Race : public Verb {
   std::optional<std::string> check_, jobs_;
   bool keep_ = false;
   bool json_ = false;
+  BaseFlags base_;
   SandboxFlags sandbox_;
   ViewFlags view_;
 };

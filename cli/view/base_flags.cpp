@@ -5,6 +5,8 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "cli/output.h"
+#include "stager/run/pinned_copy.h"
 
 namespace stage::cli {
 
@@ -37,6 +39,11 @@ std::optional<stager::PinRequest> BaseFlags::request(Context& context) const {
   return stager::PinRequest{
       stager::resolve_base(context.stage(), revision_.value_or("HEAD"), revision_ ? "--base" : "-b"),
       branch_.value_or(""), context.workspace_paths(held_)};
+}
+
+std::unique_ptr<run::Throwaway> BaseFlags::pinned_copy(Context& context, std::optional<uint32_t> mark) const {
+  if (!request(context)) return nullptr;
+  return run::pinned_copy(context.stage(), mark, revision_.value(), context.workspace_paths(held_), say);
 }
 
 void BaseFlags::require_agreement(Context& context) const {

@@ -6,7 +6,7 @@
 
 #include "cli/context.h"
 #include "cli/verb.h"
-#include "stager/pin/pin.h"
+#include "stager/run/throwaway.h"
 
 namespace stage::cli {
 
@@ -17,12 +17,13 @@ class BaseFlags {
   // For a verb that names its stages itself.
   void declare_without_branch(Arguments& arguments);
 
-  const std::optional<std::string>& branch() const { return branch_; }
   bool is_given() const { return branch_ || revision_; }
   // With -b, has the context choose the stage of that name. Call it before anything asks for the stage.
   void choose_stage(Context& context) const;
   // Nothing for a live stage. Throws Error for a revision or a branch that cannot be had.
   std::optional<stager::PinRequest> request(Context& context) const;
+  // A throwaway fork of the chosen stage on that base. Null without --base.
+  std::unique_ptr<run::Throwaway> pinned_copy(Context& context, std::optional<uint32_t> mark) const;
   // Throws Error if they ask for another base than an existing stage has.
   void require_agreement(Context& context) const;
 

@@ -167,6 +167,12 @@ const Manifest::Row* Manifest::find(std::string_view directory, Name name) const
   return found != rows->end() && found->name == name ? &*found : nullptr;
 }
 
+std::vector<std::string_view> Manifest::directories() const {
+  std::vector<std::string_view> paths;
+  for (const auto& [path, directory] : directories_) paths.push_back(path);
+  return paths;
+}
+
 bool Manifest::uses_inode(uint64_t number) const {
   size_t low = 0;
   for (size_t high = inodes_.size() / sizeof number; low < high;) {

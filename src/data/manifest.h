@@ -101,6 +101,7 @@ class Manifest {
   const std::vector<Row>* rows_in(std::string_view directory) const;
   const Row* find(std::string_view directory, Name name) const;
   const Row* find(std::string_view path) const { return find(parent_of(path), name_of(path)); }
+  std::vector<std::string_view> directories() const;
   bool uses_inode(uint64_t number) const;
   PinnedTree tree() const;
 

@@ -6,6 +6,8 @@
 #include <deque>
 
 #include "base/text.h"
+#include "stager/apply/commit/pinned_settling.h"
+#include "stager/apply/pinned_source.h"
 #include "stager/apply/plan/git_apply.h"
 #include "stager/apply/plan/resolve.h"
 #include "stager/apply/plan/reverts.h"
@@ -15,6 +17,7 @@
 #include "stager/git/directories.h"
 #include "stager/history/past_actions.h"
 #include "stager/history/undo_history.h"
+#include "stager/pin/pin.h"
 
 namespace stage::stager {
 namespace {
@@ -33,22 +36,26 @@ class Application {
       : stage_(stage), options_(options) {
     report_.snapshots = std::make_shared<Snapshots>(
         stage, source, options.at ? as_of_now(stage, *options.at, Purpose::apply) : layer::Snapshot::Amendment());
+    if (const auto base = base_of(stage)) {
+      base_ = base->id();
+      pinned_.emplace(stage, source, base_).project(*report_.snapshots);
+    }
   }
 
   // False if there are conflicts.
   bool resolve_all() {
     Selection selection(options_.scope.paths);
-    std::vector<Targets*> targets;
     for (const store::Volume volume : stage_.applied_volumes()) {
       const layer::Snapshot& snapshot = (*report_.snapshots)[volume];
-      targets.push_back(&volumes_.emplace_back(snapshot, changes_in(snapshot)).targets);
+      volumes_.emplace_back(snapshot, changes_in(snapshot));
     }
-    LeftOut left_out = select_for_apply(git_.emplace(targets), options_.scope, selection, options_.rules);
+    LeftOut left_out = select_for_apply(git_.emplace(all_targets()), options_.scope, selection, options_.rules);
     report_.guarded = std::move(left_out.guarded);
     report_.ignored = left_out.ignored;
     report_.notes = std::move(left_out.notes);
+    if (pinned_) report_.leaves_history = pinned_->has_history();
     selection.require_matches();
-    for (const Targets* volume : targets) mark_reverts(*targets.front(), volume->snapshot());
+    for (const Targets* volume : all_targets()) mark_reverts(volumes_.front().targets, volume->snapshot());
     for (VolumeChanges& volume : volumes_) resolve_volume(volume.targets);
     return report_.conflicts.empty();
   }
@@ -73,8 +80,8 @@ class Application {
     std::vector<Draft> drafts;
     Snapshots present(stage_, plan.before);
     for (VolumeChanges& volume : volumes_) {
-      const layer::State* before = options_.at ? &present[volume.targets.volume()].state() : nullptr;
-      add_settlements(volume.targets, before, options_.scope.paths, area, plan.settlements);
+      const layer::State* before = options_.at && !pinned_ ? &present[volume.targets.volume()].state() : nullptr;
+      if (!pinned_) add_settlements(volume.targets, before, options_.scope.paths, area, plan.settlements);
       drafts.reserve(drafts.size() + volume.targets.all().size() + 1);
       for (Target* target : volume.targets.all()) {
         if (!target->selected || !target->draft) continue;
@@ -84,6 +91,9 @@ class Application {
     }
     const auto [files, in_git] = report_.count_applied();
     plan.changes = (files > 0 ? files : in_git) + report_.yielded.size();
+    const auto next_base = pinned_ ? pinned_->next_base(all_targets(), options_.scope.paths) : nullptr;
+    if (next_base) std::tie(plan.base_before, plan.base_after) = std::pair(base_, next_base->id());
+    if (next_base) next_base->keep();  // If the apply fails, gc frees it.
     if (plan.changes == 0 && drafts.empty()) return let_go_of_idle(session, plan);
 
     control::Editor& editor = session.editor();  // Until we hold it, a restore may add an entry.
@@ -133,14 +143,25 @@ class Application {
     (target.draft || in_git ? report_.applied : report_.yielded).push_back(std::move(change));
   }
 
+  std::vector<Targets*> all_targets() {
+    std::vector<Targets*> targets;
+    for (VolumeChanges& volume : volumes_) targets.push_back(&volume.targets);
+    return targets;
+  }
+
+  layer::Transaction settle_live(store::Volume volume, const layer::State& present, const Plan& plan) {
+    const layer::Snapshot& snapshot = (*report_.snapshots)[volume];
+    ViewEdit edit(present, snapshot.workspace(), snapshot.data());
+    take_in_apply(edit, plan, volume, stage_);
+    return edit.finish();
+  }
+
   // What equals the workspace would hide its later edits, and is nothing to undo.
   void let_go_of_idle(Session& session, const Plan& plan) {
     for (const store::Volume volume : stage_.applied_volumes()) {
       session.editor().edit(volume, [&](const layer::State& present) {
-        const layer::Snapshot& snapshot = (*report_.snapshots)[volume];
-        ViewEdit edit(present, snapshot.workspace(), snapshot.data());
-        take_in_apply(edit, plan, volume, stage_);
-        layer::Transaction steps = edit.finish();
+        layer::Transaction steps =
+            pinned_ ? settle_pinned(stage_, volume, present, plan, false) : settle_live(volume, present, plan);
         remove_stale_marks(stage_, present, steps);
         return steps;
       });
@@ -150,6 +171,8 @@ class Application {
 
   const store::Stage& stage_;
   const ApplyOptions& options_;
+  uint32_t base_ = 0;
+  std::optional<PinnedSource> pinned_;
   ApplyReport report_;
   std::deque<VolumeChanges> volumes_;
   std::optional<GitGroups> git_;

@@ -37,6 +37,7 @@ struct ApplyReport {
   std::vector<std::string> with_markers;
   std::vector<std::string> notes;  // safe for a terminal
   std::vector<GitOutcome> git;
+  bool leaves_history = false;  // of a pinned stage, only files are applied
 
   // Of those applied, as `status` counts them: how many are outside .git, and how many inside.
   std::pair<size_t, size_t> count_applied() const;

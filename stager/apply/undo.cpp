@@ -63,6 +63,11 @@ bool was_so(const Change& change, const layer::Snapshot& now, const layer::Recor
 
 bool was_so(const Change& change, const layer::Snapshot& now, const layer::State& then) {
   const layer::Record* old = then.find(change.path);
+  if (change.record != nullptr && old != nullptr && is_git_index(now.volume(), change.path)) {
+    const auto present = staged_content(now, *change.record);
+    const auto earlier = staged_content(now, *old);
+    return present && earlier && same_index(present->read_all(), earlier->read_all());  // A refresh is no edit.
+  }
   return change.record != nullptr ? was_so(change, now, old) : old == nullptr && !shows_workspace(then, change.path);
 }
 
@@ -112,7 +117,7 @@ class StageUndo {
         throw Overtaken();
       }
     };
-    if (plan_.action == Action::restore) {
+    if (plan_.is_leap()) {
       for (const auto& [path, slot] : edit.view().paths()) require_same(path);
       now.for_each_entry([&](const std::string& path, const layer::Record&) { require_same(path); });
       return go_back_to(before_[now.volume()], edit);

@@ -9,6 +9,7 @@
 #include "stager/bundle/rule_lists.h"
 #include "stager/bundle/sandbox_sections.h"
 #include "stager/bundle/seal.h"
+#include "stager/changes/base_lag.h"
 #include "stager/changes/changes_json.h"
 #include "stager/diff/sha256.h"
 #include "stager/history/checkpoints.h"
@@ -88,6 +89,7 @@ std::optional<std::string> hash_of(const layer::Snapshot& snapshot, const layer:
 
 void write_staged_files(JsonWriter& json, const StagedFiles& files) {
   write_stage_keys(json, files.snapshot.stage(), files.changes, files.in_git_volume > 0);
+  stager::write_base(json.key("base"), files.snapshot.stage(), files.snapshot.workspace().pinned().get());
   std::vector<std::string_view> samples;
   json.key("changes").begin_array();
   for (const stager::Change& change : files.changes) {

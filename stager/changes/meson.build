@@ -1,4 +1,5 @@
 changes_lib = static_library('changes',
+  'base_lag.cpp',
   'changes.cpp',
   'changes_json.cpp',
   'classifier.cpp',

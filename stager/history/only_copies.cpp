@@ -68,6 +68,7 @@ class EntryReader {
         lost_(lost) {}
 
   void read(const store::Stage& stage) {
+    if (plan_.action == Action::sync) return;  // It keeps all work, but for what --on-conflict was told to give up.
     if (plan_.action == Action::land) return;  // What it replaced is in the branch's reflog.
     if (plan_.action == Action::restore) return read_restore(stage);
     for (const Move& move : plan_.moves) {

@@ -119,6 +119,7 @@ std::function<bool(const Place&)> let_go_between(const store::Stage& stage, uint
 
 layer::Snapshot::Amendment as_of_now(const store::Stage& stage, uint32_t checkpoint, Purpose purpose) {
   return [=](layer::State& state, const layer::Snapshot& snapshot) {
+    if (state.base() != 0) return;  // Each checkpoint of a pinned stage keeps the base that it had.
     std::vector<Plan> applies = actions_between(stage, checkpoint, UINT32_MAX);
     std::erase_if(applies, [](const Plan& plan) { return plan.action != Action::apply; });
     if (applies.empty() || snapshot.damage()) return;

@@ -67,7 +67,7 @@ void read_lists_of_format_1(layer::FieldReader& read, Plan& plan) {
 }  // namespace
 
 std::string_view name_of(Action action) {
-  constexpr std::array<std::string_view, 5> kNames{"apply", "discard", "restore", "undo", "land"};
+  constexpr std::array<std::string_view, 6> kNames{"apply", "discard", "restore", "undo", "land", "sync"};
   return kNames.at(static_cast<size_t>(action));
 }
 
@@ -81,6 +81,7 @@ const Settlement* Plan::settlement_at(const Place& place) const {
 
 std::string describe(const Plan& plan) {
   if (plan.action == Action::restore) return "the restore of " + ref_of(plan.source);
+  if (plan.action == Action::sync) return "the sync";
   if (plan.action == Action::land) return "the landing of " + count_of(plan.commits, "commit");
   return fmt::format("the {} of {}", name_of(plan.action),
                      plan.commits > 0 ? count_of(plan.commits, "commit") : count_of(plan.changes, "change"));
@@ -88,7 +89,8 @@ std::string describe(const Plan& plan) {
 
 std::string encode_plan(const Plan& plan) {
   std::string body;
-  layer::FieldWriter{body}(plan, plan.commits, plan.scratches, plan.locks, plan.moves, plan.settlements);
+  layer::FieldWriter{body}(plan, plan.commits, plan.base_before, plan.base_after, plan.undoes_with_previous);
+  layer::FieldWriter{body}(plan.scratches, plan.locks, plan.moves, plan.settlements);
   layer::FieldWriter{body}(plan.refs, plan.staged_commit, plan.index_listing);
   std::string bytes(kMagic);
   layer::FieldWriter{bytes}(kFormat, hash64(body), body);
@@ -108,7 +110,7 @@ Plan decode_plan(std::string_view bytes, const std::string& path, bool with_list
     Plan plan;
     layer::FieldReader read(body);
     read(plan);
-    if (format > 2) read(plan.commits);
+    if (format > 2) read(plan.commits, plan.base_before, plan.base_after, plan.undoes_with_previous);
     plan.leans_on_marks = format == 1;
     if (with_lists && format == 1) read_lists_of_format_1(read, plan);
     if (with_lists && format > 1) read(plan.scratches, plan.locks, plan.moves, plan.settlements);

@@ -80,7 +80,7 @@ struct RefUpdate {
 };
 
 // The numbers are part of the format.
-enum class Action : uint8_t { apply = 0, discard = 1, restore = 2, undo = 3, land = 4 };
+enum class Action : uint8_t { apply = 0, discard = 1, restore = 2, undo = 3, land = 4, sync = 5 };
 
 std::string_view name_of(Action action);
 
@@ -108,6 +108,13 @@ struct Plan {
   std::optional<RefUpdate> staged_commit;  // the one that `land -m` made in the stage
   std::optional<Digest> index_listing;     // digest_of_listing() for the index that the workspace got
 
+  // For an apply of a pinned stage, which has no settlements: the base that it had, and the one that it gets.
+  uint32_t base_before = 0;
+  uint32_t base_after = 0;
+  bool undoes_with_previous = false;  // a sync that an `apply --rebase` made
+
+  // True for what moves the whole stage from the mark `before` to the mark `source`.
+  bool is_leap() const { return action == Action::restore || action == Action::sync; }
   const Move* move_at(const Place& place) const;
   const Settlement* settlement_at(const Place& place) const;
   bool operator==(const Plan&) const = default;

@@ -8,13 +8,24 @@
 #include "stager/history/new_times.h"
 #include "stager/history/past_actions.h"
 #include "stager/history/undo_history.h"
+#include "stager/pin/carry.h"
 
 namespace stage::stager {
 
 layer::Transaction go_back_to(const layer::Snapshot& checkpoint, ViewEdit& edit) {
   edit.want(checkpoint.state());
   renew_all_times(edit, checkpoint.volume());
-  return edit.finish();
+  uint32_t base = checkpoint.state().base();
+  if (base == edit.present().base()) return edit.finish();
+
+  if (checkpoint.volume() == store::Volume::workspace) {
+    std::vector<std::string> staged;
+    base = base_with_new_times(checkpoint.stage(), base, edit.present().base(), edit.view(), staged);
+    renew_times(edit, checkpoint.volume(), staged);
+  }
+  layer::Transaction steps = edit.finish();
+  steps.emplace_back(layer::SetBase{base});
+  return steps;
 }
 
 uint32_t restore(const store::Stage& stage, uint32_t target) {

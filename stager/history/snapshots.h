@@ -16,6 +16,10 @@ class Snapshots {
   const layer::Snapshot& operator[](store::Volume volume) {
     return read_.try_emplace(volume, stage_, volume, mark_, amend_).first->second;
   }
+  // Has that volume be a state that is not stored, over a pinned base or the live workspace.
+  void put(store::Volume volume, layer::State state, std::shared_ptr<const layer::PinnedBase> base) {
+    read_.try_emplace(volume, stage_, volume, std::move(state), std::move(base));
+  }
 
  private:
   store::Stage stage_;

@@ -10,6 +10,7 @@
 #include "base/error.h"
 #include "base/files.h"
 #include "stager/git/kept_objects.h"
+#include "stager/history/free_bases.h"
 #include "stager/history/references.h"
 
 namespace stage::stager {
@@ -149,7 +150,7 @@ std::optional<uint64_t> sweep(const store::Stage& stage, int patience_ms) {
   if (!lease) return std::nullopt;
   // Whoever held it before us has removed the shared directory; a new one has a lease of its own.
   if (stat_of(lease.get()).st_nlink == 0) return 0;
-  const uint64_t freed = sweep_data(stage, data) + free_kept_objects(stage);
+  const uint64_t freed = sweep_data(stage, data) + free_kept_objects(stage) + free_bases(stage);
   return freed + sweep_directories(stage);
 }
 

@@ -59,6 +59,10 @@ void fill_in_from_marks(const store::Stage& stage, Plan& plan) {
 
 }  // namespace
 
+layer::Mark undo_mark(uint32_t id) {
+  return {id, layer::MarkKind::internal, Time::now(), std::string(kMarkLabel)};
+}
+
 uint32_t mark_for_undo(control::Editor& editor) {
   return editor.mark(layer::MarkKind::internal, std::string(kMarkLabel)).id;
 }
@@ -140,8 +144,8 @@ std::vector<uint32_t> marks_needed_by_undo(const store::Stage& stage) {
   std::vector<uint32_t> marks;
   for (const uint64_t entry : undo_entries(stage)) {
     const auto plan = read_header(undo_entry_directory(stage, entry));
-    if (plan && (plan->leans_on_marks || plan->action == Action::restore)) marks.push_back(plan->before);
-    if (plan && plan->action == Action::restore) marks.push_back(plan->source);
+    if (plan && (plan->leans_on_marks || plan->is_leap())) marks.push_back(plan->before);
+    if (plan && plan->is_leap()) marks.push_back(plan->source);
   }
   std::ranges::sort(marks);
   return marks;
@@ -188,7 +192,7 @@ std::optional<Time> time_of_last_apply(const store::Stage& stage) {
 void add_to_ledger(const store::Stage& stage, const Plan& plan, bool undone) {
   store::LedgerEntry entry{std::string(name_of(undone ? Action::undo : plan.action)),
                            plan.commits > 0 ? count_of(plan.commits, "commit") : count_of(plan.changes, "change")};
-  if (undone) entry.summary = describe(plan);
+  if (undone || plan.action == Action::sync) entry.summary = describe(plan);
   for (const Settlement& settlement : plan.settlements) {
     if (!settlement.idle) entry.paths.push_back(shown_path(settlement.place));
   }

@@ -27,6 +27,8 @@ std::optional<Time> time_of_last_apply(const store::Stage& stage);
 
 // An internal mark that lasts only while its maker holds the workspace's lock, or an entry of format 1 needs it.
 uint32_t mark_for_undo(control::Editor& editor);
+// Such a mark, for a verb that adds it in a transaction of its own.
+layer::Mark undo_mark(uint32_t id);
 
 // Oldest first.
 std::vector<uint64_t> undo_entries(const store::Stage& stage);

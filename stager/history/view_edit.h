@@ -17,6 +17,7 @@ class ViewEdit {
   ViewEdit(const layer::State& present, const layer::Workspace& workspace, const layer::DataStore& data,
            Workspace moment = Workspace::as_planned);
 
+  const layer::State& present() const { return present_; }
   // The present state, as a Snapshot would have it.
   const layer::State& seen() const { return seen_; }
   const layer::Workspace& workspace() const { return workspace_; }

@@ -93,16 +93,16 @@ void BaseDraft::put(std::string_view path, PinnedEntry entry, Volume volume) {
   auto& names = entries.find(parent_of(path))->second;
   const auto [slot, is_new] = names.try_emplace(std::string(name_of(path)));
   if (!is_new && slot->second.is_directory() && !entry.is_directory()) {
-    erase(path);
+    erase(path, volume);
     return put(path, std::move(entry), volume);
   }
   slot->second = std::move(entry);
 }
 
-void BaseDraft::erase(std::string_view path) {
-  if (find(path) == nullptr) return;
+void BaseDraft::erase(std::string_view path, Volume volume) {
+  if (find(path, volume) == nullptr) return;
   const std::string inside = std::string(path) + "/";
-  auto& entries = tree();
+  auto& entries = tree(volume);
   for (auto next = entries.lower_bound(inside); next != entries.end() && next->first.starts_with(inside);) {
     next = entries.erase(next);
   }
@@ -125,8 +125,8 @@ std::string BaseDraft::place_for(std::string_view path, Volume volume) {
   return place;
 }
 
-void BaseDraft::store_copy(std::string_view path, const layer::Content& content, PinnedEntry& entry) {
-  const std::string place = place_for(path);
+void BaseDraft::store_copy(std::string_view path, const layer::Content& content, PinnedEntry& entry, Volume volume) {
+  const std::string place = place_for(path, volume);
   remove_tree(place);
   entry.version.attributes.size = content.copy_to(open_at(AT_FDCWD, place, O_WRONLY | O_CREAT | O_EXCL).get());
   entry.source = ByteSource::stored;

@@ -32,14 +32,15 @@ class BaseDraft {
   layer::PinnedEntry* find(std::string_view path, Volume volume = Volume::workspace);
   // The directory above it must be there. What was under a directory goes, unless the new entry is one too.
   void put(std::string_view path, layer::PinnedEntry entry, Volume volume = Volume::workspace);
-  void erase(std::string_view path);
+  void erase(std::string_view path, Volume volume = Volume::workspace);
 
   // An entry that is no file of the workspace's: it has an inode number of its own, and the present time.
   static layer::PinnedEntry new_entry(uint32_t mode, uint64_t size = 0);
   // Where this base stores the file of a path. The directories above are made.
   std::string place_for(std::string_view path, Volume volume = Volume::workspace);
   // Each makes the entry's source a stored file. False if no hard link can be made.
-  void store_copy(std::string_view path, const layer::Content& content, layer::PinnedEntry& entry);
+  void store_copy(std::string_view path, const layer::Content& content, layer::PinnedEntry& entry,
+                  Volume volume = Volume::workspace);
   bool store_link(std::string_view path, const std::string& file, layer::PinnedEntry& entry);
   // The newest other base of the workspace, whose copies this one may share. Null if there is none.
   const layer::PinnedBase* donor(Volume volume = Volume::workspace);

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 
 #include "base/error.h"
 #include "base/text.h"
@@ -130,7 +131,6 @@ class CommitWalk {
         entry.target = checkout.read_blob(*item);
       }
       draft_.put(path, std::move(entry));
-      draft_.renew(path);
     }
   }
 
@@ -195,6 +195,10 @@ void write_clean_checkout(PinnedCheckout& checkout, BaseDraft& draft) {
   };
   const Fd index = open_at(AT_FDCWD, join(directory, "index"), O_WRONLY | O_CREAT | O_EXCL, 0644);
   write_all(index.get(), write_index(checkout.items(), checkout.root_tree(), version_of));
+  // Git may compare whole seconds only, and so miss an edit in the second in which the file was last changed. It reads
+  // each file that is as new as its index. No edit in the view can be older than the pin.
+  const std::array times{draft.info().pinned_at.to_timespec(), draft.info().pinned_at.to_timespec()};
+  check(futimens(index.get(), times.data()), "set the time of an index");
 }
 
 }  // namespace stage::stager

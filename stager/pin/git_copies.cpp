@@ -116,13 +116,6 @@ void GitCopies::link_new_objects() {
   }
 }
 
-void GitCopies::link_previous_objects() {
-  for (const Copy& copy : copies_) {
-    const auto earlier = layer::PinnedBase(draft_.stage(), copy.volume, previous_).place_in_git(copy.path);
-    if (earlier) copy_tree(copy.volume, copy.path, *earlier, Part::objects);
-  }
-}
-
 bool GitCopies::copy_tree(Volume volume, const std::string& path, const std::string& real, Part part) {
   if (!exists(real)) return false;
   const std::string place = draft_.place_for(path, volume);

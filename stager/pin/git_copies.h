@@ -21,8 +21,6 @@ class GitCopies {
   bool covers(std::string_view workspace_path) const;
   // Adds the objects that have come since.
   void link_new_objects();
-  // Adds those of the previous base, on which the stage's commits may lean after the user's git has pruned them.
-  void link_previous_objects();
   // Lists the copies, as they are now, in the draft.
   void record();
 

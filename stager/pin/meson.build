@@ -1,5 +1,6 @@
 pin_lib = static_library('pin',
   'base_draft.cpp',
+  'carry.cpp',
   'commit_walk.cpp',
   'git_copies.cpp',
   'object_hash.cpp',

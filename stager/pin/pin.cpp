@@ -127,7 +127,6 @@ std::unique_ptr<BaseDraft> pin_workspace(const store::Stage& stage, const PinReq
         is_top ? request.commit || !request.branch.empty() : repository.commit != checkout->real_head();
     if (moves_head) set_head(*checkout, is_top ? request.branch : "", request.commit.has_value());
   }
-  if (request.keeps_previous_objects) copies.link_previous_objects();
   copies.record();
   return draft;
 }

@@ -19,7 +19,6 @@ struct PinRequest {
   std::vector<std::string> held;      // ignored paths that hold still too
   // The base whose place it takes under a view, or 0.
   uint32_t previous = 0;
-  bool keeps_previous_objects = false;
 };
 
 // The commit that a revision names in the workspace's repository; nothing for kNow. Throws Error, with a remedy that

@@ -12,9 +12,9 @@ namespace stage::run {
 namespace {
 
 // The candidate's own name, unless a stage has it.
-store::Stage stage_for(const store::Stage& source, const std::string& name) {
+store::Stage stage_for(const store::Stage& source, const std::string& name, const std::string& reserved) {
   store::Stage stage = source.sibling(name);
-  for (int number = 2; stage.exists() || stage.name() == source.name(); ++number) {
+  for (int number = 2; stage.exists() || stage.name() == reserved; ++number) {
     stage = source.sibling(fmt::format("{}-{}", name, number));
   }
   return stage;
@@ -34,10 +34,11 @@ Contest::Contest(Candidates& candidates, RunRequest& check, size_t jobs)
   std::signal(SIGCHLD, SIG_DFL);
 }
 
-std::optional<uint32_t> Contest::fork_all(const store::Stage& source) {
+std::optional<uint32_t> Contest::fork_all(const store::Stage& source, const std::string& reserved) {
   std::optional<uint32_t> mark;
   for (Candidate& candidate : candidates_) {
-    mark = candidate.fork.emplace(stage_for(source, candidate.name), source, mark, candidate.request.say).mark();
+    mark =
+        candidate.fork.emplace(stage_for(source, candidate.name, reserved), source, mark, candidate.request.say).mark();
   }
   return mark;
 }

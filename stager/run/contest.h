@@ -31,7 +31,8 @@ class Contest {
   Contest(Candidates& candidates, RunRequest& check, size_t jobs);
 
   // Returns the mark of `source` at which all the forks part from it, if it has a history.
-  std::optional<uint32_t> fork_all(const store::Stage& source);
+  // None gets the name `reserved`.
+  std::optional<uint32_t> fork_all(const store::Stage& source, const std::string& reserved);
   // Returns the signal that cut it short, or 0. Nothing is mounted or running then.
   int run();
 

@@ -16,12 +16,13 @@ run_lib = static_library('run',
   'inputs.cpp',
   'inside.cpp',
   'logins.cpp',
+  'pinned_copy.cpp',
   'placement.cpp',
   'profile.cpp',
   'request.cpp',
   'session.cpp',
   'settings.cpp',
   'throwaway.cpp',
-  dependencies: [bundle_dep, git_view_dep, server_dep],
+  dependencies: [bundle_dep, sync_dep, git_view_dep, server_dep],
 )
-run_dep = declare_dependency(link_with: run_lib, dependencies: [bundle_dep, git_view_dep, server_dep])
+run_dep = declare_dependency(link_with: run_lib, dependencies: [bundle_dep, sync_dep, git_view_dep, server_dep])

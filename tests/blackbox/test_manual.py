@@ -12,10 +12,10 @@ POLICY_FLAGS = "--policy --deny --ask --readonly --warn --allow --guard --no-def
 VIEW_FLAGS = f"--mode --allow-other --observe --max-size {POLICY_FLAGS}"
 # Add to this; never take from it.
 PROMISED = {
-    "mount": f"--foreground {VIEW_FLAGS}",
+    "mount": f"--foreground -b --base --pin {VIEW_FLAGS}",
     "unmount": "--force",
     "run": f"{VIEW_FLAGS} --isolation --ro --rw --hide --profile --env --inherit-env --allow-host --net --timeout"
-    " --limit --put --bundle --rm --quiet --join",
+    " --limit --put --bundle --rm --quiet --join -b --base --pin",
     "status": "--all --json",
     "diff": "--all --stat --name-status --binary --commits --from --to",
     "show": "--at",
@@ -32,8 +32,9 @@ PROMISED = {
     "checkpoint": "",
     "log": "--json",
     "restore": "",
-    "fork": "--from",
-    "race": "--try --check --jobs --keep --json --readonly",
+    "fork": "--from --base",
+    "sync": "--onto --on-conflict --json",
+    "race": "--try --check --jobs --keep --json --readonly --base",
     "hook": "",
     "list": "--json",
     "rm": "--force",

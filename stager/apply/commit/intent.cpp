@@ -12,6 +12,7 @@
 #include "stager/apply/commit/deferred_signals.h"
 #include "stager/apply/commit/file_times.h"
 #include "stager/apply/commit/git_locks.h"
+#include "stager/apply/commit/pinned_settling.h"
 #include "stager/apply/commit/restage.h"
 #include "stager/history/new_times.h"
 #include "stager/history/past_actions.h"
@@ -107,7 +108,7 @@ void Intent::move_and_settle() {
     ViewEdit edit(present, roots_[Volume::workspace], data_);
     Mover mover(plan_, roots_, *scratch_);
     try {
-      origins_->preserve(Volume::workspace, edit.seen());
+      if (present.base() == 0) origins_->preserve(Volume::workspace, edit.seen());
       take_git_locks(plan_.locks, roots_);
       fault_point("locked");
       at_rest_ = false;
@@ -146,6 +147,12 @@ control::Edit Intent::settle(Volume volume, ViewEdit& edit) {
   roots_.forget_directories();
   set_new_times(plan_, *time_of_commit(directory_));
   if (volume == Volume::workspace) give_new_times(plan_, roots_);
+  if (edit.present().base() != 0) {
+    const bool is_undo = plan_.action == Action::undo;
+    layer::Transaction steps = settle_pinned(stage, volume, edit.present(), is_undo ? taken_back() : plan_, is_undo);
+    remove_stale_marks(stage, edit.present(), steps);
+    return steps;
+  }
   if (plan_.action == Action::apply) {
     take_in_apply(edit, plan_, volume, stage);
   } else if (plan_.action == Action::undo && taken_back().action != Action::land) {
@@ -270,7 +277,9 @@ std::string Intent::roll_back() {
   if (editor_ != nullptr && !plan_.moves.empty()) {
     roots_.forget_directories();
     for (const Volume volume : roots_.stage().applied_volumes()) {
-      editor_->edit(volume, [&](const layer::State& now) { return refresh_bases(plan_, roots_[volume], volume, now); });
+      editor_->edit(volume, [&](const layer::State& now) {
+        return now.base() != 0 ? layer::Transaction() : refresh_bases(plan_, roots_[volume], volume, now);
+      });
     }
   }
   std::string sentence;

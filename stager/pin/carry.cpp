@@ -1,0 +1,251 @@
+#include "stager/pin/carry.h"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "data/workspace_lower.h"
+#include "layer/compare.h"
+#include "stager/git/directories.h"
+#include "stager/pin/base_draft.h"
+#include "state/normal_form.h"
+#include "state/rebase.h"
+
+namespace stage::stager {
+namespace {
+
+using layer::Record;
+using layer::Version;
+
+constexpr uint64_t kLargestPacked = 128 << 10;
+
+// What a view shows at a path that it leaves to its base, as a record.
+Record borrowed_at(const layer::Workspace& workspace, const std::string& path, const Version& version,
+                   layer::NodeId id) {
+  Record record = layer::borrowing_record(id, path, version);
+  if (S_ISLNK(version.attributes.mode)) record.target = workspace.read_link(path);
+  return record;
+}
+
+// With the same time too, so that the view shows no difference if the record goes.
+bool shows_the_same(const layer::Snapshot& snapshot, const Record& record, const layer::Workspace& next,
+                    const std::string& path, const Version& version) {
+  const layer::Attributes attributes = snapshot.attributes(record);
+  if (attributes.mode != version.attributes.mode) return false;
+  if (record.is_directory()) return true;
+  if (attributes.mtime != version.attributes.mtime) return false;
+  if (S_ISLNK(attributes.mode)) return record.target == next.read_link(path);
+  return !record.is_file() || layer::same_bytes(staged_content(snapshot, record), workspace_content(next, path));
+}
+
+// Hooks and settings are files like any other.
+bool is_history_in_git(std::string_view name) {
+  const std::string own = split_checkout(name).second;
+  return !own.empty() && own != "config" && own != "description" && !is_within(own, "hooks") &&
+         !(is_within(own, "info") && own != "info/sparse-checkout" && own != "info/refs");
+}
+
+void fill_in_digest(const layer::Workspace& pinned, const std::string& path, layer::Base& base) {
+  const auto version = pinned.stat(path);
+  if (!version || !base.version.untouched_in(*version)) return;
+  if (S_ISLNK(version->attributes.mode)) base.digest = digest_of(pinned.read_link(path));
+  const auto content = version->attributes.size <= kLargestText ? workspace_content(pinned, path) : std::nullopt;
+  if (content) base.digest = content->digest();
+}
+
+}  // namespace
+
+std::vector<std::string> differing_paths(const layer::PinnedBase& one, const layer::PinnedBase& other) {
+  std::set<std::string> paths;
+  for (const auto& [own, rival] : {std::pair(&one, &other), std::pair(&other, &one)}) {
+    for (const std::string_view directory : own->manifest().directories()) {
+      for (const layer::Manifest::Row& row : *own->manifest().rows_in(directory)) {
+        const layer::Manifest::Row* twin = rival->manifest().find(directory, Name(row.name));
+        if (twin != nullptr && (twin->bytes == row.bytes || is_same_content(row.entry(), twin->entry()))) continue;
+        paths.insert(join(directory, row.name));
+      }
+    }
+  }
+  return {paths.begin(), paths.end()};
+}
+
+layer::Blob store_bytes(const layer::Content& content, layer::Area& area) {
+  if (content.size <= kLargestPacked) return area.pack(content.read_all());
+  auto [blob, fd] = area.create_file();
+  blob.size = content.copy_to(fd->get());
+  check(fdatasync(fd->get()), "save a file of the stage");
+  return blob;
+}
+
+layer::Blob store_bytes(std::string_view bytes, layer::Area& area) {
+  if (bytes.size() <= kLargestPacked) return area.pack(bytes);
+  auto [blob, fd] = area.create_file();
+  write_all(fd->get(), bytes);
+  blob.size = bytes.size();
+  check(fdatasync(fd->get()), "save a file of the stage");
+  return blob;
+}
+
+std::optional<layer::Base> base_at(const layer::Workspace& workspace, const std::string& path, layer::Area& area) {
+  const auto version = workspace.stat(path);
+  if (!version) return std::nullopt;
+  layer::Base base{*version};
+  if (S_ISLNK(version->attributes.mode)) base.digest = digest_of(workspace.read_link(path));
+  const auto content = version->attributes.size <= kLargestText ? workspace_content(workspace, path) : std::nullopt;
+  if (!content) return base;
+  const std::string bytes = content->read_all();
+  base.digest = digest_of(bytes);
+  if (!looks_binary(bytes)) base.text = store_bytes(bytes, area);
+  return base;
+}
+
+Record detached(const layer::Snapshot& snapshot, const Record& record, layer::Area& area) {
+  Record own = record;
+  own.attributes = snapshot.attributes(record);
+  own.xattrs = snapshot.xattrs(record);
+  if (record.is_file() && record.borrows()) {
+    const auto content = snapshot.content(record);
+    if (!content) {
+      throw Error(fmt::format("a staged file has its contents from {}, which is gone", printable(record.origin->path)),
+                  "discard that change, which `stage status` lists as a conflict");
+    }
+    own.blob = store_bytes(*content, area);
+  }
+  own.origin.reset();
+  own.own = layer::kOwnAll;
+  return own;
+}
+
+Record detached(const layer::Snapshot& snapshot, const std::string& path, layer::NodeId id, layer::Area& area) {
+  Record own =
+      detached(snapshot, borrowed_at(snapshot.workspace(), path, snapshot.workspace().stat(path).value(), id), area);
+  own.attributes.links = 1;
+  return own;
+}
+
+layer::State restate(const layer::Snapshot& snapshot, const std::shared_ptr<const layer::PinnedBase>& base,
+                     layer::Area& area) {
+  const layer::State& state = snapshot.state();
+  const auto old = snapshot.workspace().pinned();
+  layer::Workspace next(snapshot.stage(), snapshot.volume());
+  next.use_base(base);
+  const std::vector<std::string> paths = differing_paths(*old, *base);
+  layer::WantedView view(state);
+  std::set<layer::NodeId> to_detach;
+  std::map<uint64_t, layer::NodeId> ids;  // by inode number, so that the names of a hard link stay one file
+  for (const std::string& path : paths) {
+    if (path.empty()) continue;
+    const Record* record = state.find(path);
+    const auto version = next.stat(path);
+    if (record != nullptr && version && shows_the_same(snapshot, *record, next, path, *version)) {
+      view.follow(path);
+      continue;
+    }
+    if (record != nullptr) to_detach.insert(record->id);
+    if (const auto shown =
+            record == nullptr && shows_workspace(state, path) ? snapshot.workspace().stat(path) : std::nullopt) {
+      const auto [id, is_first_name] = ids.try_emplace(shown->identity.inode, view.new_id());
+      view.show(path, is_first_name ? detached(snapshot, path, id->second, area) : *view.record(id->second));
+    }
+    view.set_base(path, base_at(next, path, area));
+  }
+  // So does whatever has been moved from a path that changes, or from a directory above one.
+  for (const auto& [id, record] : view.records()) {
+    if (!record.origin || id == layer::kRootId) continue;
+    const std::string& origin = record.origin->path;
+    const auto inner = std::ranges::lower_bound(paths, origin + "/");
+    const bool has_moved_above = view.record_at(origin) != &record && inner != paths.end() && is_within(*inner, origin);
+    if (has_moved_above || std::ranges::binary_search(paths, origin)) to_detach.insert(id);
+  }
+  for (const layer::NodeId id : to_detach) {
+    if (const Record* record = view.record(id)) view.put(detached(snapshot, *record, area));
+  }
+  area.sync();
+  layer::State restated = least_state(state, view, layer::WorkspaceLower(next, snapshot.data()));
+  restated.apply(layer::SetBase{base->id()});
+  return restated;
+}
+
+PathTest belongs_to_history(const layer::Snapshot& snapshot) {
+  const auto base = snapshot.workspace().pinned();
+  const bool is_git_volume = snapshot.volume() == store::Volume::git;
+  std::vector<std::string> added;
+  snapshot.for_each_entry([&](const std::string& path, const Record& record) {
+    if (name_of(path) == ".git" && record.is_file() && !parent_of(path).empty() && !snapshot.workspace().stat(path))
+      added.emplace_back(parent_of(path));
+  });
+  return [base, is_git_volume, added](std::string_view path) {
+    if (std::ranges::any_of(added, [&](const std::string& top) { return is_within(path, top); })) return true;
+    // A submodule's git directory lies in its parent's, and comes later.
+    const auto& repositories = base->info().repositories;
+    const auto holder = std::find_if(repositories.rbegin(), repositories.rend(), [&](const auto& repository) {
+      return repository.is_in_git_volume == is_git_volume && is_within(path, repository.directory);
+    });
+    if (holder == repositories.rend()) return false;
+    const std::string_view name = relative_to(path, holder->directory);
+    return is_within(name, "worktrees") || is_history_in_git(name);
+  };
+}
+
+layer::State over_live_workspace(const layer::Snapshot& snapshot, layer::Area* area) {
+  layer::State state = snapshot.state();
+  const layer::Workspace live(snapshot.stage(), snapshot.volume());
+  const layer::WorkspaceLower lower(live, snapshot.data());
+  const PathTest is_history = belongs_to_history(snapshot);
+  layer::Transaction steps{layer::SetBase{0}};
+  snapshot.for_each_entry([&](const std::string& path, const Record& record) {
+    const Record* parent = state.find(parent_of(path));
+    if (is_history(path)) {
+      steps.emplace_back(layer::Unlink{parent != nullptr ? parent->id : layer::kRootId, std::string(name_of(path))});
+      if (record.is_directory() || record.attributes.links == 1) steps.emplace_back(layer::Drop{record.id});
+      return;
+    }
+    if (area == nullptr || !record.is_file() || !record.borrows()) return;
+    const layer::Origin& origin = *record.origin;
+    const auto there = stat_if_allowed(lower, origin.path);
+    const bool is_carried = parent != nullptr && parent->borrows() && parent->origin->path == parent_of(origin.path);
+    if (is_carried || (there && origin.version.untouched_in(*there))) return;
+    // A file that has only moved takes the user's edit along. One whose old name is in use again is a copy.
+    if (there && S_ISREG(there->attributes.mode) && state.find(origin.path) == nullptr) return;
+    Record own = detached(snapshot, record, *area);
+    own.origin = origin;
+    own.own = record.own | layer::kOwnContent | layer::kOwnXattrs;
+    steps.emplace_back(layer::Put{std::move(own)});
+  });
+  for (const auto& [directory, claims] : state.all_claims()) {
+    for (const auto& [name, base] : claims) {
+      const std::string path = join(directory, name);
+      const auto there = base.digest || is_history(path) ? std::nullopt : stat_if_allowed(lower, path);
+      if (is_history(path)) steps.emplace_back(layer::Release{path});
+      if (!there || base.version.untouched_in(*there)) continue;
+      layer::Claim claim{path, base};
+      fill_in_digest(snapshot.workspace(), path, claim.base);
+      steps.emplace_back(std::move(claim));
+    }
+  }
+  state.consume(steps);
+  return state;
+}
+
+uint32_t base_with_new_times(const store::Stage& stage, uint32_t earlier, uint32_t present,
+                             const layer::WantedView& staged, std::vector<std::string>& to_renew) {
+  const layer::PinnedBase old(stage, store::Volume::workspace, earlier);
+  std::vector<std::string> paths = differing_paths(old, layer::PinnedBase(stage, store::Volume::workspace, present));
+  std::erase_if(paths, is_in_git);
+  if (paths.empty()) return earlier;
+  BaseDraft draft(stage, earlier);
+  for (const std::string& path : paths) {
+    staged.is_staged(path) ? to_renew.push_back(path) : draft.renew(path);
+    draft.renew(parent_of(path));
+  }
+  draft.publish();
+  draft.keep();
+  return draft.id();
+}
+
+}  // namespace stage::stager
