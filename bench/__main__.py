@@ -10,12 +10,14 @@ import os
 import platform
 from pathlib import Path
 
+import branches
 import chart
 import workloads
 from figures import FIGURES, Figure, of_rows
 from lab import FUSE_OVERLAYFS, NATIVE, OVERLAYFS, REPOSITORY, STAGE, Lab, progress, stage_contender
 from rows import Row, compare, geometric_mean
 
+FIGURES.update(branches.FIGURES)
 NEWER_BINARY = REPOSITORY / "build-newer-libfuse/stage"
 # Further contenders for the yardstick's rows, by the name that asks for each.
 VARIANTS = {
