@@ -12,7 +12,7 @@ stage-history - checkpoints, forks, and the space that they take
 
 *stage restore* _REF_
 
-*stage fork* [*--from* _REF_] _NAME_
+*stage fork* [*--from* _REF_] [*--base* _REV_|*now*] _NAME_
 
 *stage hook*
 
@@ -25,9 +25,9 @@ stage-history - checkpoints, forks, and the space that they take
 # DESCRIPTION
 
 A checkpoint is a stage's changes at one moment. Each run ends with one.
-Checkpoints and forks hold files, not processes, and the workspace below stays
-live: a file that the stage has not changed is the workspace's, as it is now, in
-every checkpoint and fork.
+Checkpoints and forks hold files, not processes. Under a live stage, a file that
+it has not changed is the workspace's, as it is now, in every checkpoint and fork.
+Those of a pinned stage keep the base that they had.
 
 A _REF_ names a checkpoint by its id, such as "@3"; by its label, whose latest
 use counts; or by the id of the run that it ended. The "@" may be left out if no
@@ -72,6 +72,10 @@ Files whose directory was lost are put in _lost+found_.
 
 *--from* _REF_
 	Start at that checkpoint instead of the present.
+
+*--base* _REV_|*now*, *--pin* _PATH_
+	Move the fork to that base: see *stage-branch*(1). The fork of a live stage
+	then has none of its checkpoints.
 
 # HOOK
 
@@ -135,7 +139,7 @@ says where they are.
 
 # GC
 
-Frees the data that no stage, checkpoint or undo entry of the workspace refers
+Frees the data and the bases that no stage, checkpoint or undo entry of the workspace refers
 to, and says how much. It also clears what a crash left, such as the throwaway
 stage of a killed *stage run --rm*. It is safe beside running stages, and when
 killed.

@@ -30,6 +30,10 @@ the view answers. _DIR_ must be empty and outside the workspace; it is made if i
 is missing. Without it, the view is mounted in the stage's own directory. A stage
 is mounted in one place at a time.
 
+*-b*, *--branch* _NAME_, *--base* _REV_|*now*, *--pin* _PATH_
+	Pin the base of a new stage, so that your own edits do not show. See
+	*stage-branch*(1).
+
 *--foreground*
 	Serves from this process, with the log on standard error, until the view
 	is unmounted. Otherwise the log is _server.log_ in the stage's directory.

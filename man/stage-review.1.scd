@@ -110,6 +110,8 @@ If it is missing, or too old for the repository, *status* warns.
 :  how many changes there are, and how many of them are deletions
 |  changes
 :  each changed file and directory, sorted by path
+|  base
+:  *kind* ("live", "commit" or "snapshot"), *commit*, *branch*, and *behind*: how many commits of the workspace's HEAD it lacks
 |  mount_point
 :  the view, or null
 |  git

@@ -60,6 +60,10 @@ rules were hit, which hosts were refused, and what to type next.
 *--bundle* _FILE_
 	Write the run's bundle there too, also if the command could not be started.
 
+*-b*, *--branch* _NAME_, *--base* _REV_|*now*, *--pin* _PATH_
+	Pin the base of a new stage, so that your own edits do not show. *race* takes
+	the last two. See *stage-branch*(1).
+
 *--rm*
 	Use an empty stage, and remove it afterwards. With *-s* _NAME_, use a fork
 	of that stage, which stays as it is. *stage gc* clears what a crash left.

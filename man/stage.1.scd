@@ -33,8 +33,12 @@ stage
 	and what was observed.
 
 view
-	The mounted file system: the workspace with the stage on top. The workspace
-	stays live, so your own edits show wherever the stage has changed nothing.
+	The mounted file system: the base with the stage on top.
+
+base
+	What shows wherever the stage has changed nothing. It is the live workspace,
+	with your own edits, unless *-b* or *--base* has pinned it. See
+	*stage-branch*(1).
 
 run
 	One *stage run*, or one *stage mount* up to its unmount. A bare *mount*
@@ -129,6 +133,9 @@ See *stage-history*(1).
 
 *log*
 	List runs and checkpoints.
+
+*sync*
+	Move a pinned stage to a newer base. See *stage-branch*(1).
 
 *restore* _REF_
 	Go back to a checkpoint, given by label or id.
@@ -248,4 +255,4 @@ _PREFIX_/share/stage/apparmor/stage
 # SEE ALSO
 
 *stage-run*(1), *stage-mount*(1), *stage-review*(1), *stage-apply*(1),
-*stage-history*(1), *stage-report*(1), *stage-policy*(5)
+*stage-branch*(1), *stage-history*(1), *stage-report*(1), *stage-policy*(5)
