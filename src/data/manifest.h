@@ -25,9 +25,10 @@ struct PinnedEntry {
   ByteSource source = ByteSource::none;
   // For a blob, an index into BaseInfo::repositories. For a stored file, the base that holds it under its path.
   uint32_t holder = 0;
-  std::string object;  // the id of a tracked file's blob, in hexadecimal
-  std::string target;  // of a symlink
-  Xattrs xattrs;       // not of a blob, which shows the workspace file's for as long as that has its bytes
+  std::string object;      // the id of a tracked file's blob, in hexadecimal
+  std::string target;      // of a symlink
+  Xattrs xattrs;           // not of a blob, which shows the workspace file's for as long as that has its bytes
+  std::string moved_from;  // if an apply brought it by a rename, which its undo stages again
 
   bool is_directory() const { return S_ISDIR(version.attributes.mode); }
   bool is_file() const { return S_ISREG(version.attributes.mode); }

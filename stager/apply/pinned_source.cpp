@@ -119,6 +119,7 @@ void PinnedSource::take(BaseDraft& draft, Volume volume, const std::string& path
     entry.version.identity = identities_.try_emplace(&record, entry.version.identity).first->second;
   entry.version.attributes = snapshot.attributes(record);
   entry.target = record.target;
+  if (record.origin && record.origin->path != path) entry.moved_from = record.origin->path;
   entry.xattrs = snapshot.xattrs(record);
   if (target != nullptr && target->taken) {
     draft.store_copy(path, data_.open(store_bytes(*target->taken, area_)), entry, volume);

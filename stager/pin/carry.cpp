@@ -43,6 +43,19 @@ bool shows_the_same(const layer::Snapshot& snapshot, const Record& record, const
   return !record.is_file() || layer::same_bytes(staged_content(snapshot, record), workspace_content(next, path));
 }
 
+void stage_renames_again(const layer::PinnedBase& old, const std::vector<std::string>& paths, layer::WantedView& view) {
+  for (const std::string& path : paths) {
+    const layer::Manifest::Row* row = view.record_at(path) != nullptr ? old.manifest().find(path) : nullptr;
+    const std::string source = row != nullptr ? row->entry().moved_from : "";
+    const layer::Base* base = source.empty() || view.record_at(source) != nullptr ? nullptr : view.base_at(source);
+    if (base == nullptr || layer::type_of(base->version) != layer::type_of(row->version())) continue;
+    Record record = *view.record_at(path);
+    if ((record.attributes.mode & S_IFMT) != layer::type_of(base->version)) continue;
+    record.origin = {source, base->version};
+    view.put(std::move(record));
+  }
+}
+
 // Hooks and settings are files like any other.
 bool is_history_in_git(std::string_view name) {
   const std::string own = split_checkout(name).second;
@@ -165,6 +178,7 @@ layer::State restate(const layer::Snapshot& snapshot, const std::shared_ptr<cons
   for (const layer::NodeId id : to_detach) {
     if (const Record* record = view.record(id)) view.put(detached(snapshot, *record, area));
   }
+  stage_renames_again(*old, paths, view);
   area.sync();
   layer::State restated = least_state(state, view, layer::WorkspaceLower(next, snapshot.data()));
   restated.apply(layer::SetBase{base->id()});
