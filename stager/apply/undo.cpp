@@ -120,7 +120,10 @@ class StageUndo {
     if (plan_.is_leap()) {
       for (const auto& [path, slot] : edit.view().paths()) require_same(path);
       now.for_each_entry([&](const std::string& path, const layer::Record&) { require_same(path); });
-      return go_back_to(before_[now.volume()], edit);
+      // Over the base that it had, which a sync has since replaced.
+      const layer::Snapshot& before = before_[now.volume()];
+      ViewEdit back(present, before.workspace(), before.data());
+      return go_back_to(before, back);
     }
     for (const Settlement& settlement : settlements_in(plan_, now.volume())) require_same(settlement.place.path);
     restage(edit, plan_, Plan(), now.volume());
