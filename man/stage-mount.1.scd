@@ -68,9 +68,17 @@ SIGTERM, SIGINT or SIGHUP to the server does what *--force* does.
 
 *--force*
 	Detaches a busy view. What was written is kept; programs that go on using
-	the view get errors.
+	the view get errors. A server that is stopped is first told to go on, and
+	one that still does not answer is killed.
 
 # FAULTS
+
+A command waits for another for as long as that works, and after five seconds
+says for which. If the server, or a command such as *apply* that holds a lock, is
+stopped, the command that needs it fails after two seconds and names the process.
+Commands that only read go on without it, and *run --timeout* still ends. A view
+answers nothing while its server is stopped, or an *apply* is stopped between two
+of its moves.
 
 Every operation that has returned is in the stage, even if the server is killed.
 The next command on that stage clears the dead mount point away. What was written

@@ -5,7 +5,7 @@
 #include "cli/context.h"
 #include "cli/json.h"
 #include "cli/verb.h"
-#include "control/client.h"
+#include "control/glance.h"
 #include "stager/changes/summary.h"
 #include "stager/history/references.h"
 
@@ -26,7 +26,9 @@ struct Listed {
 Listed examine(const store::Stage& stage) {
   Listed listed{stage};
   try {
-    if (auto server = control::Client::connect(stage)) listed.mount_point = server->info().mount_point;
+    const control::Glance glance = control::glance_at(stage);
+    listed.mount_point = glance.mount_point;
+    if (glance.problem) listed.problem = glance.problem->what();
     listed.bytes = stager::size_of_stage(stage);
     listed.count = stager::count_changes(stage);
   } catch (const Error& error) {

@@ -2,13 +2,16 @@
 
 #include <set>
 
-#include "control/client.h"
+#include "cli/output.h"
+#include "control/glance.h"
 
 namespace stage::cli {
 
 store::Catalogue current_catalogue(Context& context) {
   const store::Stage& stage = context.stage_to_read();
-  if (auto client = stage.exists() ? control::Client::connect(stage) : std::nullopt) client->flush_counters();
+  if (const auto problem = control::glance_at(stage, control::Counters::flushed).problem) {
+    say(std::string("warning: the latest counters may be missing: ") + problem->what(), problem->remedy());
+  }
   return store::Catalogue(stage);
 }
 

@@ -1,7 +1,7 @@
 #include "cli/report/shown_rules.h"
 
 #include "cli/output.h"
-#include "control/client.h"
+#include "control/glance.h"
 #include "policy/kept_guards.h"
 
 namespace stage::cli {
@@ -9,8 +9,10 @@ namespace stage::cli {
 policy::Rules rules_to_show(Context& context, const PolicyFlags& flags) {
   policy::Rules rules = flags.load(context);
   if (flags.given() || !context.stage().exists()) return rules;
-  if (auto client = control::Client::connect(context.stage())) {
-    policy::Rules mounted = client->info().view.rules;
+  const control::Glance glance = control::glance_at(context.stage());
+  if (glance.problem) say(std::string("warning: the view may have other rules: ") + glance.problem->what());
+  if (glance.server) {
+    policy::Rules mounted = glance.server->view.rules;
     if (mounted != rules) say("these are the rules of the mounted view; policy files are read again at the next mount");
     rules = std::move(mounted);
   }

@@ -12,7 +12,7 @@
 #include "cli/review/status_git.h"
 #include "cli/review/status_text.h"
 #include "cli/view/base_flags.h"
-#include "control/client.h"
+#include "control/glance.h"
 #include "observe/queries.h"
 #include "stager/apply/plan/conflicts.h"
 #include "stager/changes/base_lag.h"
@@ -83,14 +83,10 @@ class Status : public Verb {
   bool has_outside_changes() const { return outside() != nullptr && !outside()->changes.empty(); }
 
   void read_observations(const store::Stage& stage) {
-    try {
-      if (auto server = control::Client::connect(stage)) {
-        mount_point_ = server->info().mount_point;
-        server->flush_counters();
-      }
-    } catch (const Error& error) {
-      warnings_.push_back(fmt::format("the latest rule hits may be missing: {}", error.what()));
-    }
+    const control::Glance glance = control::glance_at(stage, control::Counters::flushed);
+    mount_point_ = glance.mount_point;
+    if (glance.problem)
+      warnings_.push_back(fmt::format("the latest rule hits may be missing: {}", glance.problem->what()));
     const auto failure = store::try_catalogue(stage, [&](store::Catalogue& catalogue) {
       const std::vector<store::Mount> mounts = catalogue.mounts();
       if (!mounts.empty()) mounted_rules_ = policy::decode_rules(mounts.back().encoded_rules);

@@ -4,8 +4,8 @@
 #include "base/text.h"
 #include "cli/context.h"
 #include "cli/output.h"
+#include "cli/report/observed.h"
 #include "cli/verb.h"
-#include "control/client.h"
 #include "stager/bundle/seal.h"
 #include "stager/bundle/stored.h"
 
@@ -24,8 +24,7 @@ class Bundle : public Verb {
     if (file_ && run_) throw Error("--verify takes a FILE, and no RUN", "drop one of them", ExitCode::usage);
     if (file_) return verify(context);
     const store::Stage& stage = context.stage_to_read();
-    if (auto client = stage.exists() ? control::Client::connect(stage) : std::nullopt) client->flush_counters();
-    store::Catalogue catalogue(stage);
+    store::Catalogue catalogue = current_catalogue(context);
     print(bundle::stored_bundle(stage, catalogue, catalogue.find_run(run_.value_or("last"))));
     return 0;
   }

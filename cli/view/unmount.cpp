@@ -3,10 +3,12 @@
 #include <thread>
 
 #include "base/text.h"
+#include "base/waiting.h"
 #include "cli/context.h"
 #include "cli/output.h"
 #include "cli/verb.h"
 #include "control/client.h"
+#include "control/glance.h"
 #include "control/users.h"
 
 namespace stage::cli {
@@ -31,6 +33,11 @@ Error busy(Context& context, const control::ServerInfo& server, const std::vecto
                "end those, or have them leave the view; or cut them off: " + context.command("unmount --force"));
 }
 
+bool is_stalled(const store::Stage& stage) {
+  const auto problem = control::glance_at(stage).problem;
+  return problem && problem->cause() == kStalled;
+}
+
 class Unmount : public Verb {
  public:
   void declare(Arguments& arguments) override {
@@ -38,6 +45,10 @@ class Unmount : public Verb {
   }
 
   int run(Context& context) override {
+    if (force_ && is_stalled(context.stage_to_read()) && !control::revive_or_kill_server(context.stage())) {
+      say("the server did not answer, and was killed; the stage keeps all that was done in it");
+      return 0;
+    }
     auto server = control::Client::connect(context.stage_to_read());
     if (!server) {
       say(fmt::format("stage '{}' is not mounted", context.stage().name()));

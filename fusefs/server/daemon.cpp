@@ -7,6 +7,7 @@
 #include "base/files.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "control/patience.h"
 #include "control/protocol.h"
 #include "fusefs/server/server.h"
 
@@ -14,6 +15,7 @@ namespace stage::fusefs {
 namespace {
 
 constexpr int kReportFd = STDERR_FILENO + 1;
+constexpr size_t kLongestReport = 1 << 20;
 
 // Leaves the starter's terminal, pipes and locks behind, so that nobody waits for the server to close them.
 void detach(const store::Stage& stage, int report) {
@@ -89,7 +91,8 @@ void start_server(const store::Stage& stage, const ServerOptions& options) {
     _exit(0);
   }
   theirs.reset();
-  auto answer = receive_message(ours.get());
+  // The server has the turn while it starts, so this notices if it is stopped.
+  auto answer = receive_message(ours.get(), kLongestReport, control::Patience(stage, 0, control::Wait::while_alive));
   if (retry_interrupted([&] { return waitpid(middle, nullptr, 0); }) < 0 && errno != ECHILD)
     throw_system_error("start the server");
   if (!answer) throw Error("the server ended before the view was mounted", "see why: " + stage.file("server.log"));

@@ -12,6 +12,7 @@
 
 #include "base/log.h"
 #include "base/text.h"
+#include "base/waiting.h"
 #include "base/wakeup.h"
 #include "control/mounts.h"
 #include "control/turn.h"
@@ -109,6 +110,7 @@ void serve(const store::Stage& stage, const ServerOptions& options, const std::f
   MountedStage mounted(stage, options, end);
   ControlServer control(socket->take_listener(), mounted, stage.file("tmp"), end);
   locks.turn.reset();
+  wait_for_locks_for_ever();
   ready();
 
   wait_for_end(signals.get(), end_event.fd(), std::move(starter), control);

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "base/error.h"
+#include "base/waiting.h"
 
 namespace stage {
 namespace {
@@ -140,7 +141,7 @@ uint64_t copy_bytes(int from, uint64_t offset, uint64_t size, int to) {
 }
 
 void lock_file(int fd, LockMode mode) {
-  check(retry_interrupted([&] { return flock(fd, flock_operation(mode)); }), "lock a file");
+  if (!try_lock_file(fd, mode)) wait_for_lock(fd, mode);
 }
 
 bool try_lock_file(int fd, LockMode mode) {

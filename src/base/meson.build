@@ -16,6 +16,7 @@ base_lib = static_library('base',
   'style.cpp',
   'text.cpp',
   'ticker.cpp',
+  'waiting.cpp',
   include_directories: includes,
   dependencies: [fmt_dep, json_dep, spdlog_dep, xxhash_dep, threads_dep],
 )

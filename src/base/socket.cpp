@@ -1,5 +1,6 @@
 #include "base/socket.h"
 
+#include <poll.h>
 #include <sys/socket.h>
 #include <sys/un.h>
 #include <unistd.h>
@@ -9,6 +10,8 @@
 #include "base/codec.h"
 #include "base/error.h"
 #include "base/path.h"
+#include "base/text.h"
+#include "base/waiting.h"
 
 namespace stage {
 namespace {
@@ -29,8 +32,23 @@ Fd make_socket() {
   return Fd(check(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0), "create a socket"));
 }
 
-bool receive_exactly(int socket, char* bytes, size_t size) {
+void wait_until_ready(int socket, short event, const WhileWaiting& while_waiting) {
+  constexpr int kBetweenCallsMs = 100;
+  if (!while_waiting) return;
+  pollfd wanted{socket, event};
+  while (check(retry_interrupted([&] { return poll(&wanted, 1, kBetweenCallsMs); }), "wait for a socket") == 0) {
+    while_waiting();
+  }
+}
+
+void limit_sending(int socket, time_t seconds) {
+  const timeval limit{.tv_sec = seconds};
+  check(setsockopt(socket, SOL_SOCKET, SO_SNDTIMEO, &limit, sizeof limit), "set up a socket");
+}
+
+bool receive_exactly(int socket, char* bytes, size_t size, const WhileWaiting& while_waiting) {
   while (size > 0) {
+    wait_until_ready(socket, POLLIN, while_waiting);
     const ssize_t count = retry_interrupted([&] { return recv(socket, bytes, size, 0); });
     if (count == 0 || (count < 0 && errno == ECONNRESET)) return false;
     bytes += check(count, "receive a message");
@@ -71,27 +89,45 @@ Fd connect_to(const std::string& path) {
   Fd client = make_socket();
   const Address address(path);
   const auto attempt = [&] { return connect(client.get(), address.get(), sizeof address.address); };
-  if (address.directory && retry_interrupted(attempt) == 0) return client;
+  limit_sending(client.get(), 3);  // The queue of a listener that is stopped fills up in the end.
+  if (address.directory && retry_interrupted(attempt) == 0) {
+    limit_sending(client.get(), 0);
+    return client;
+  }
+  if (errno == EAGAIN) {
+    throw Error("the process that listens at " + printable(path) + " takes no connections",
+                "see which it is, and let it go on or end it: ss -xlp", ExitCode::error, kStalled);
+  }
   if (errno != ENOENT && errno != ECONNREFUSED) throw_system_error("connect to", path);
   return {};
 }
 
 void send_message(int socket, const Message& message) {
+  send_message(socket, message, {});
+}
+
+std::optional<Message> receive_message(int socket, size_t limit) {
+  return receive_message(socket, limit, {});
+}
+
+void send_message(int socket, const Message& message, const WhileWaiting& while_waiting) {
   const std::string body = encode_message(message);
   const auto size = static_cast<uint32_t>(body.size());
   const std::string frame = std::string(reinterpret_cast<const char*>(&size), sizeof size) + body;
   for (std::string_view rest = frame; !rest.empty();) {
-    const auto send_rest = [&] { return send(socket, rest.data(), rest.size(), MSG_NOSIGNAL); };
-    rest.remove_prefix(check(retry_interrupted(send_rest), "send a message"));
+    wait_until_ready(socket, POLLOUT, while_waiting);
+    const int flags = MSG_NOSIGNAL | (while_waiting ? MSG_DONTWAIT : 0);
+    const ssize_t count = retry_interrupted([&] { return send(socket, rest.data(), rest.size(), flags); });
+    if (count >= 0 || errno != EAGAIN || !while_waiting) rest.remove_prefix(check(count, "send a message"));
   }
 }
 
-std::optional<Message> receive_message(int socket, size_t limit) {
+std::optional<Message> receive_message(int socket, size_t limit, const WhileWaiting& while_waiting) {
   uint32_t size = 0;
-  if (!receive_exactly(socket, reinterpret_cast<char*>(&size), sizeof size)) return std::nullopt;
+  if (!receive_exactly(socket, reinterpret_cast<char*>(&size), sizeof size, while_waiting)) return std::nullopt;
   if (size > limit) throw_system_error("receive a message", {}, EMSGSIZE);
   std::string body(size, '\0');
-  if (!receive_exactly(socket, body.data(), size)) return std::nullopt;
+  if (!receive_exactly(socket, body.data(), size, while_waiting)) return std::nullopt;
   return decode_message(body);
 }
 

@@ -4,6 +4,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "control/patience.h"
 #include "control/protocol.h"
 #include "control/turn.h"
 
@@ -25,7 +26,7 @@ const std::string& only_field(const Message& fields) {
 
 std::optional<Client> Client::connect(const store::Stage& stage) {
   if (Fd socket = connect_to(stage.control_socket())) {
-    Client client(std::move(socket));
+    Client client(stage, std::move(socket));
     try {
       client.call(encode_request(request::Info{}));
       return client;
@@ -38,13 +39,8 @@ std::optional<Client> Client::connect(const store::Stage& stage) {
 }
 
 Message Client::call(const Message& request) {
-  std::optional<Message> answer;
-  try {
-    send_message(socket_.get(), request);
-    answer = receive_message(socket_.get());
-  } catch (const Error& error) {
-    if (!means_gone(error)) throw;
-  }
+  const bool is_quick = request == encode_request(request::Info{});
+  auto answer = ask(stage_, socket_.get(), request, is_quick ? Wait::for_answer : Wait::while_alive);
   if (!answer) {
     throw Error("the stage's server has gone; the stage keeps all that was done in it", "try again", ExitCode::error,
                 ECONNRESET);
@@ -65,6 +61,7 @@ void Client::flush_counters() {
 }
 
 void Client::unmount(bool force) {
+  require_no_stopped_editor(stage_);
   // Without a pidfd, as across pid namespaces, all is still saved; only the process may outlast us by a moment.
   const Fd process(static_cast<int>(syscall(SYS_pidfd_open, info().pid, 0)));
   call(encode_request(request::Unmount{force}));
@@ -73,6 +70,7 @@ void Client::unmount(bool force) {
 }
 
 std::optional<ServerInfo> Client::attach() {
+  require_no_stopped_editor(stage_);
   try {
     ServerInfo info = decode_info(call(encode_request(request::Attach{})));
     if (!info.ending) return info;

@@ -23,7 +23,8 @@ struct ServerInfo {
   bool ending = false;
 };
 
-// A connection to the server of a mounted stage. Each call throws the server's Error if it fails there.
+// A connection to the server of a mounted stage. Each call throws the server's Error if it fails there, and
+// one with cause kStalled if the server, or an Editor that it waits for, is stopped.
 class Client {
  public:
   // Nothing if the stage is not mounted; what a killed server left mounted is cleared away first.
@@ -52,8 +53,9 @@ class Client {
   int socket() const { return socket_.get(); }
 
  private:
-  explicit Client(Fd socket) : socket_(std::move(socket)) {}
+  Client(store::Stage stage, Fd socket) : stage_(std::move(stage)), socket_(std::move(socket)) {}
 
+  store::Stage stage_;
   Fd socket_;
 };
 

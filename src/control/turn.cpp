@@ -7,6 +7,7 @@
 #include "base/files.h"
 #include "base/socket.h"
 #include "control/mounts.h"
+#include "control/patience.h"
 #include "control/protocol.h"
 
 namespace stage::control {
@@ -18,12 +19,12 @@ Fd open_turn(const store::Stage& stage) {
   return open_at(AT_FDCWD, stage.file("turn"), O_RDONLY | O_CREAT);
 }
 
-bool server_answers(const store::Stage& stage) {
+bool server_answers(const store::Stage& stage, Wait wait = Wait::for_answer) {
   try {
     const Fd socket = connect_to(stage.control_socket());
-    if (socket) send_message(socket.get(), encode_request(request::Info{}));
-    return socket && receive_message(socket.get());
-  } catch (const Error&) {
+    return socket && ask(stage, socket.get(), encode_request(request::Info{}), wait);
+  } catch (const Error& error) {
+    if (error.cause() == kStalled) throw;
     return false;
   }
 }
@@ -57,6 +58,11 @@ Fd take_over_journals(const store::Stage& stage) {
 
 void recover_from_dead_server(const store::Stage& stage) {
   if (!exists(stage.control_socket())) return;
+  try {
+    if (server_answers(stage, Wait::briefly)) return;
+  } catch (const Error&) {
+    return;  // It is stopped, and so not dead.
+  }
   const Fd turn = open_turn(stage);
   if (try_lock_file(turn.get(), LockMode::exclusive)) take_over_journals(stage);
 }

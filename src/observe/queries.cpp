@@ -112,6 +112,7 @@ Observations::Observations(store::Catalogue& catalogue, Filter filter)
       fold(catalogue, mount.number);
     } catch (const Error& error) {
       shortfall_ = error;
+      if (error.cause() == EBUSY) break;  // Each further mount would wait for the same lock.
     }
   }
   moment_.emplace(catalogue.database(), store::Transaction::Kind::read);

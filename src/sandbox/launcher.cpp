@@ -91,7 +91,7 @@ Launcher::Launcher(const Plan& plan, const Streams& streams, bool attached) {
 
 Launcher::~Launcher() {
   control_.reset();
-  retry_interrupted([&] { return waitpid(pid_, nullptr, 0); });
+  retry_interrupted([&] { return waitpid(pid_, nullptr, is_abandoned_ ? WNOHANG : 0); });
 }
 
 std::string Launcher::complaint() const {

@@ -21,12 +21,16 @@ class Launcher {
   // Ends the run's processes, and waits until they and their namespaces are gone.
   ~Launcher();
 
+  // For processes that were killed and cannot end: the destructor then does not wait.
+  void abandon() { is_abandoned_ = true; }
+
   int control() const { return control_.get(); }
   // What it printed before it ended.
   std::string complaint() const;
 
  private:
   pid_t pid_ = 0;
+  bool is_abandoned_ = false;
   Fd control_;
   Fd complaints_;
 };

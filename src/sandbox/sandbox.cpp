@@ -4,6 +4,10 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
+#include <climits>
+
+#include "base/clock.h"
 #include "base/codec.h"
 #include "base/socket.h"
 #include "base/text.h"
@@ -19,6 +23,8 @@ namespace stage::sandbox {
 namespace {
 
 constexpr int kMostLaunches = 30;
+// The keeper's time between SIGTERM and SIGKILL, and as much again.
+constexpr int64_t kTimeToEndMs = 4000;
 
 bool asks_for_terminal(int signal) {
   return signal == SIGTTIN || signal == SIGTTOU;
@@ -69,18 +75,31 @@ class Sandbox::Supervisor {
     if (Fd listener = plan.network == Network::proxy ? receive_listener(launcher_->control()) : Fd()) {
       proxy.emplace(std::move(listener), plan.hosts);
     }
-    supervise();
+    supervise(plan);
     terminal_.take_back();
     if (proxy) outcome_.traffic = proxy->traffic();
     return confirmed_;
   }
 
-  void supervise() {
+  // Even SIGKILL does not end a process that waits for a stopped server or a paused view, so the keeper may never
+  // report a timeout. Such a process runs nothing more, and is left behind.
+  int time_left_ms(const Plan& plan) const {
+    if (plan.timeout_ms == 0) return -1;
+    const int64_t passed = (monotonic_ns() - started_ns_) / 1'000'000;
+    return static_cast<int>(std::clamp<int64_t>(plan.timeout_ms + kTimeToEndMs - passed, 0, INT_MAX));
+  }
+
+  void supervise(const Plan& plan) {
+    started_ns_ = monotonic_ns();
     // Unless the keeper lives to say otherwise.
     outcome_ = {.end = Outcome::End::signaled, .number = SIGKILL};
     for (;;) {
       std::array<pollfd, 2> waits{{{signals_.fd(), POLLIN, 0}, {launcher_->control(), POLLIN, 0}}};
-      check(retry_interrupted([&] { return poll(waits.data(), waits.size(), -1); }), "wait for the command");
+      const int ready = retry_interrupted([&] { return poll(waits.data(), waits.size(), time_left_ms(plan)); });
+      if (check(ready, "wait for the command") == 0 && time_left_ms(plan) == 0) {
+        launcher_->abandon();
+        return note_end(SIGKILL, true);
+      }
       if (const int signal = waits[0].revents != 0 ? signals_.take() : 0) pass_on(signal);
       if (waits[1].revents == 0) continue;
       const auto message = receive_message(launcher_->control());
@@ -93,6 +112,7 @@ class Sandbox::Supervisor {
   void note(const Message& message) {
     if (message[0] == "confirmed") {
       confirmed_ = true;
+      started_ns_ = monotonic_ns();
       for (const char control : message.at(1)) outcome_.confirmed.push_back(static_cast<Control>(control));
       Decoder decoder(message.at(2));
       outcome_.limits = decode_limits(decoder);
@@ -178,6 +198,7 @@ class Sandbox::Supervisor {
   std::optional<Launcher> launcher_;
   Outcome outcome_;
   std::optional<Error> refusal_;
+  int64_t started_ns_ = 0;
   bool confirmed_ = false;
   bool wants_terminal_ = false;
   bool asked_to_stop_ = false;

@@ -8,8 +8,10 @@
 #include <charconv>
 #include <csignal>
 
+#include "base/clock.h"
 #include "base/error.h"
 #include "base/socket.h"
+#include "base/waiting.h"
 #include "stager/history/checkpoints.h"
 
 // A request is {"checkpoint" or "step", label}, after which the asker shuts its side down. The answer is
@@ -18,7 +20,9 @@ namespace stage::stager {
 namespace {
 
 constexpr size_t kLargestRequest = 4 * kLongestLabel;
+constexpr size_t kLargestReply = 1 << 20;
 constexpr int kPatienceMs = 2000;
+constexpr int64_t kPatienceForReplyNs = 30'000'000'000;
 
 Message answer(const store::Stage& stage, int client) {
   try {
@@ -89,7 +93,12 @@ std::optional<uint32_t> request_checkpoint(const std::string& path, const std::s
   if (server) {
     send_message(server.get(), {only_if_changed ? "step" : "checkpoint", label});
     check(shutdown(server.get(), SHUT_WR), "ask for a checkpoint");
-    reply = receive_message(server.get());
+    // From inside the sandbox, nothing tells whether it is stopped.
+    reply = receive_message(server.get(), kLargestReply, [start = monotonic_ns()] {
+      if (monotonic_ns() - start < kPatienceForReplyNs) return;
+      throw Error("the `stage run` that started this program has not answered; the checkpoint may be made later",
+                  "if that is stopped, let it go on", ExitCode::error, kStalled);
+    });
   }
   if (reply && reply->front() == "unchanged") return std::nullopt;
   if (reply && reply->size() == 2) return number_in(reply->back());

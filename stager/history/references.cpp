@@ -103,7 +103,7 @@ void add_plan(const std::string& directory, bool can_be_undone, const layer::Dat
 
 }  // namespace
 
-void References::add(const store::Stage& stage) {
+void References::add_stored(const store::Stage& stage) {
   const layer::DataStore data(stage);
   for (const store::Volume volume : {store::Volume::workspace, store::Volume::git, store::Volume::home}) {
     Lifetimes lifetimes;
@@ -119,6 +119,11 @@ void References::add(const store::Stage& stage) {
   add_plan(intent_directory(stage), true, data, *this);
   for (const uint64_t entry : undo_entries(stage)) add_plan(undo_entry_directory(stage, entry), true, data, *this);
   for (const std::string& directory : past_action_directories(stage)) add_plan(directory, false, data, *this);
+}
+
+void References::add(const store::Stage& stage) {
+  add_stored(stage);
+  const layer::DataStore data(stage);
   // Asked last, since a file passes from the journal to these and never back.
   if (auto server = control::Client::connect(stage)) {
     for (const layer::Step& step : server->nameless_files()) {
@@ -131,7 +136,7 @@ void References::add(const store::Stage& stage) {
 
 uint64_t size_of_stage(const store::Stage& stage) {
   References references;
-  references.add(stage);
+  references.add_stored(stage);
   const layer::DataStore data(stage);
   uint64_t bytes = disk_usage(stage.directory());
   for (const auto& [area, used] : references.areas) {

@@ -24,6 +24,8 @@ struct References {
   // Adds what any volume of the stage refers to, at any mark or at present, and what its open files do. Throws Error if
   // a journal is damaged or of a newer format, since then nobody can say.
   void add(const store::Stage& stage);
+  // The same without its open files, so it asks no server.
+  void add_stored(const store::Stage& stage);
 };
 
 // The bytes on disk that a stage needs, counting in full what it shares with forks.

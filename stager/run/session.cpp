@@ -7,6 +7,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "base/waiting.h"
 #include "control/editor.h"
 #include "stager/bundle/writer.h"
 #include "stager/history/checkpoint_socket.h"
@@ -82,6 +83,10 @@ class Session {
       if (attachment_->joined || attachment_->client.info().runs > 1) attachment_->client.flush_counters();
       counters_are_final_ = attachment_->client.detach();
     } catch (const Error& error) {
+      if (error.cause() == kStalled) {
+        request_.say(fmt::format("warning: the view stays mounted: {}", error.what()), error.remedy());
+        return;
+      }
       if (record_.failure) return;
       record_.failure.emplace(fmt::format("the view's server was lost during the run: {}", error.what()),
                               "what had been written is in the stage: stage status");
