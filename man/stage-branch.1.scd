@@ -34,8 +34,8 @@ and configuration as they were at the pin, or at the last *sync*.
 
 *stage-apply*(1) has *land* and *apply --rebase*, which bring commits to your
 repository. A plain *apply* merges only the files, from the base, and leaves your
-branch and index alone. The view stays as it is, and what was applied is no
-longer listed.
+branch and index alone. The view stays as it is, and what was applied, or
+given up by *--on-conflict workspace*, is no longer listed.
 
 # MAKING ONE
 

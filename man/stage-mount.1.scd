@@ -19,7 +19,8 @@ and changed back. A directory that both sides made shows the entries of both. If
 you replace the workspace, as with a fresh clone, the view shows the new one.
 
 A mounted view confines nobody: a program can still reach the workspace by its
-own path. *stage run* prevents that; see *stage-run*(1).
+own path. Git does so by itself if the workspace is a linked worktree, and *mount*
+warns of it. *stage run* prevents both; see *stage-run*(1).
 
 *stage*(1) has the options that choose the stage.
 

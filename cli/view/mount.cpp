@@ -7,6 +7,7 @@
 #include "cli/view/view_flags.h"
 #include "control/mounts.h"
 #include "stager/git/view/companion.h"
+#include "stager/git/work_trees.h"
 
 namespace stage::cli {
 namespace {
@@ -23,6 +24,14 @@ std::string mount_point_for(Context& context, const std::string& typed) {
                 ExitCode::usage);
   }
   return path;
+}
+
+// Only a sandbox can put a view at the path that the workspace's `.git` file names.
+void warn_of_outside_git(Context& context) {
+  const auto git = stager::common_git_directory(context.workspace());
+  if (!git || is_within(*git, context.workspace())) return;
+  say(fmt::format("warning: git in this view reads and changes the real repository, {}", printable(*git)),
+      "to stage that too, work in: " + context.command("run"));
 }
 
 class Mount : public Verb {
@@ -48,6 +57,7 @@ class Mount : public Verb {
     const auto announce = [&] {
       mounted = true;
       if (!notice.empty()) say(notice);
+      warn_of_outside_git(context);
       print((directory_ ? options.mount_point : stage.view(store::Volume::workspace)) + "\n");
       flush_results();
     };

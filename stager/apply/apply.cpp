@@ -54,7 +54,7 @@ class Application {
     report_.ignored = left_out.ignored;
     report_.notes = std::move(left_out.notes);
     if (pinned_) report_.leaves_history = pinned_->has_history();
-    selection.require_matches();
+    require_matches(selection);
     for (const Targets* volume : all_targets()) mark_reverts(volumes_.front().targets, volume->snapshot());
     for (VolumeChanges& volume : volumes_) resolve_volume(volume.targets);
     return report_.conflicts.empty();
@@ -81,7 +81,7 @@ class Application {
     Snapshots present(stage_, plan.before);
     for (VolumeChanges& volume : volumes_) {
       const layer::State* before = options_.at && !pinned_ ? &present[volume.targets.volume()].state() : nullptr;
-      if (!pinned_) add_settlements(volume.targets, before, options_.scope.paths, area, plan.settlements);
+      add_settlements(volume.targets, before, options_.scope.paths, area, plan.settlements);
       drafts.reserve(drafts.size() + volume.targets.all().size() + 1);
       for (Target* target : volume.targets.all()) {
         if (!target->selected || !target->draft) continue;
@@ -141,6 +141,19 @@ class Application {
           "the stage had also read an older version of {}; check that it kept your edits", printable(change.path)));
     }
     (target.draft || in_git ? report_.applied : report_.yielded).push_back(std::move(change));
+  }
+
+  void require_matches(Selection& selection) const {
+    try {
+      selection.require_matches();
+    } catch (const Error& error) {
+      if (!report_.leaves_history || std::ranges::none_of(options_.scope.paths, is_in_git)) throw;
+      throw Error(
+          "a plain apply of a pinned stage takes only files, and no commit or ref",
+          fmt::format(
+              "make its commits a branch: stage -s {0} land\nput them on yours:         stage -s {0} apply --rebase",
+              stage_.name()));
+    }
   }
 
   std::vector<Targets*> all_targets() {

@@ -62,15 +62,16 @@ class EntryReader {
               LostVersions& lost)
       : directory_(undo_entry_directory(stage, entry)),
         plan_(load_plan(stage, directory_)),
-        before_(stage, plan_.action == Action::restore ? std::optional(plan_.before) : std::nullopt),
+        before_(stage, plan_.is_leap() ? std::optional(plan_.before) : std::nullopt),
         undos_(undos),
         applied_(applied),
         lost_(lost) {}
 
   void read(const store::Stage& stage) {
-    if (plan_.action == Action::sync) return;  // It keeps all work, but for what --on-conflict was told to give up.
-    if (plan_.action == Action::land) return;  // What it replaced is in the branch's reflog.
-    if (plan_.action == Action::restore) return read_restore(stage);
+    if (plan_.action == Action::sync && plan_.changes == 0) return;  // It has given up none of the stage's.
+    if (plan_.action == Action::land) return;                        // What it replaced is in the branch's reflog.
+    if (plan_.is_leap()) return read_restore(stage);
+    for (const store::Volume volume : stage.applied_volumes()) before_.put(volume, {}, nullptr);
     for (const Move& move : plan_.moves) {
       const bool is_new = move.brings_file() && move.after->is_file() && !move.before;
       if (is_new && brought_.count(move.after->attributes().size) < kMostOfOneSize) {
@@ -204,7 +205,7 @@ class EntryReader {
 
   const std::string directory_;
   const Plan plan_;
-  Snapshots before_;  // but for a restore, they only lead to the data and the workspace
+  Snapshots before_;  // but for a restore or a sync, they only lead to the data and the workspace
   const uint64_t undos_;
   std::map<Place, Image>& applied_;
   LostVersions& lost_;

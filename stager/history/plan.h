@@ -108,7 +108,7 @@ struct Plan {
   std::optional<RefUpdate> staged_commit;  // the one that `land -m` made in the stage
   std::optional<Digest> index_listing;     // digest_of_listing() for the index that the workspace got
 
-  // For an apply of a pinned stage, which has no settlements: the base that it had, and the one that it gets.
+  // For an apply of a pinned stage: the base that it had, and the one that it gets. Its settlements are only a record.
   uint32_t base_before = 0;
   uint32_t base_after = 0;
   bool undoes_with_previous = false;  // a sync that an `apply --rebase` made

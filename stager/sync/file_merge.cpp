@@ -124,6 +124,7 @@ FileMerge::Outcome FileMerge::merge(const std::string& path, const Sides& sides)
     return own.type() != upstream.type() || own.mode == mode ? Outcome{Outcome::unchanged, own} : take(path, own, mode);
   }
   if (has_same_content(own, ancestor)) return take(path, upstream, mode);
+  if (on_conflict_ == OnConflict::workspace) ++report_.given_up;
   if (S_ISREG(own.mode) && S_ISREG(upstream.mode)) return merge_lines(path, sides, own, mode);
   if (own.mode == 0) return conflict(path, "was changed in the new base, and deleted in the stage", sides, own);
   if (upstream.mode == 0) return conflict(path, "was deleted in the new base, and changed in the stage", sides, own);

@@ -138,6 +138,7 @@ class RepositoryMove {
     for (const ReplayConflict& conflict : replayed.conflicts) {
       for (const std::string& path : conflict.paths) {
         if (options.on_conflict == OnConflict::markers) move_.disputed.insert(path);
+        if (options.on_conflict == OnConflict::workspace) ++report.given_up;
         if (replayed.tip) continue;
         report.conflicts.push_back({path, fmt::format("was changed both in the new base and by the commit {} \"{}\"",
                                                       conflict.commit.substr(0, 7), printable(conflict.subject))});

@@ -150,6 +150,7 @@ SyncReport sync(const store::Stage& stage, const SyncOptions& options, Session& 
   remove_expired_entries(stage, 1);
   Plan plan{Action::sync,      stage.name(),         Time::now(), next_undo_entry(stage), 0,
             report.checkpoint, report.checkpoint + 1};
+  plan.changes = report.given_up;
   plan.undoes_with_previous = options.undoes_with_previous;
   add_undo_entry(stage, plan);
   add_to_ledger(stage, plan, false);

@@ -28,6 +28,7 @@ struct SyncReport {
   std::vector<SyncConflict> conflicts;  // if there are any, nothing was changed
   std::vector<std::string> merged;
   std::vector<std::string> with_markers;
+  size_t given_up = 0;  // paths at which --on-conflict workspace may have dropped work of the stage's
   size_t replayed = 0;
   size_t dropped = 0;       // commits that the new base has already
   uint32_t checkpoint = 0;  // where the stage stood

@@ -268,6 +268,8 @@ def test_a_workspace_that_is_a_linked_worktree_has_its_git_directory_pinned_too(
     stage("-s", "fix", "sync")
     assert stage(*log).out.split() == ["own", "user", "first"]
     assert stage.git("branch", "--list", "fix") == ""
+    assert "the real repository" in stage("mount", "-b", "fix").err
+    stage.unmount(name="fix")
 
 
 @pytest.mark.parametrize(

@@ -125,3 +125,25 @@ def test_undo_reaches_an_apply_behind_a_sync(stage):
         stage("-s", "fix", "undo")
     assert ((stage.workspace / "a").read_text(), (view / "b").read_text()) == (LINES, LINES)
     assert changed_files(stage) == {"a": "modified"}
+
+
+def test_naming_git_says_how_commits_arrive(stage):
+    stage.sh("echo own >> a; git commit -qam own", cwd=branch_stage(stage))
+    assert "apply --rebase" in apply(stage, ".git", code=1).err
+
+
+@pytest.mark.parametrize(
+    ("user", "verb", "is_lost"),
+    [
+        ("sed -i 20s/20/user/ a", "apply", False),
+        ("sed -i 1s/1/user/ a", "apply --on-conflict stage", True),
+        ("sed -i 1s/1/user/ a", "apply --on-conflict workspace", True),
+        ("sed -i 1s/1/user/ a; git commit -qam user", "sync --on-conflict workspace", True),
+    ],
+)
+def test_rm_refuses_while_the_history_has_the_only_copy_of_a_side(stage, user, verb, is_lost):
+    stage.sh("sed -i 1s/1/own/ a", cwd=branch_stage(stage))
+    stage.unmount(name="fix")
+    stage.sh(f"{user}; stage -s fix {verb}")
+    assert stage.changes("fix") == {}
+    stage("rm", "fix", code=int(is_lost))
