@@ -31,6 +31,12 @@ bool is_among_objects(std::string_view path) {
   return false;
 }
 
+// An object or a pack is named after its bytes, so it is the same wherever it is found.
+bool is_named_by_hash(std::string_view path) {
+  constexpr size_t kShortestHash = 38;
+  return is_among_objects(path) && name_of(path).size() >= kShortestHash;
+}
+
 // What belongs to a command that is running in the workspace.
 bool is_passing(std::string_view path) {
   const Name name = name_of(path);
@@ -145,9 +151,12 @@ bool GitCopies::copy_tree(Volume volume, const std::string& path, const std::str
 bool GitCopies::copy_file(Volume volume, const std::string& path, const std::string& real, Part part) {
   const std::string place = join(layer::stored_files_directory(draft_.stage(), draft_.id(), volume), path);
   if (part == Part::objects) {
-    if (link(real.c_str(), place.c_str()) == 0 || errno == EEXIST) return false;
-    // On another file system, one copy serves all bases. Only what is named after its bytes is sure to be the same.
-    const layer::PinnedBase* donor = name_of(path).size() > 32 ? draft_.donor(volume) : nullptr;
+    // Git replaces these two whole. A submodule may be called "lib/objects", and its reflog grows in place.
+    const bool may_link =
+        is_named_by_hash(path) || name_of(path) == "commit-graph" || name_of(path) == "multi-pack-index";
+    if (may_link && (link(real.c_str(), place.c_str()) == 0 || errno == EEXIST)) return false;
+    // On another file system, one copy serves all bases.
+    const layer::PinnedBase* donor = is_named_by_hash(path) ? draft_.donor(volume) : nullptr;
     const auto shared = donor != nullptr ? donor->place_in_git(path) : std::nullopt;
     if (exists(place) || (shared && link(shared->c_str(), place.c_str()) == 0)) return false;
   }
@@ -190,8 +199,7 @@ void GitCopies::record_tree(Volume volume, const std::string& path, const layer:
     entry.source = layer::ByteSource::stored;
     entry.holder = draft_.id();
     // No file of the workspace is read in its place, so the stamp only tells whether two bases hold the same.
-    const bool is_named_for_good = is_among_objects(path) && name_of(path).size() > 32;
-    entry.stamp = hash64(is_named_for_good ? path : read_file_if_present(place).value_or("")) | 1;
+    entry.stamp = hash64(is_named_by_hash(path) ? path : read_file_if_present(place).value_or("")) | 1;
   }
   const layer::Manifest::Row* old = previous != nullptr ? previous->manifest().find(path) : nullptr;
   if (old != nullptr && is_same_content(old->entry(), entry)) entry.version = old->version();
