@@ -3,6 +3,7 @@ sync_lib = static_library('sync',
   'file_versions.cpp',
   'git_move.cpp',
   'new_state.cpp',
+  'repository_move.cpp',
   'sync.cpp',
   dependencies: [apply_dep],
 )

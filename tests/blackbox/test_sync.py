@@ -29,7 +29,7 @@ def test_commits_are_replayed_and_the_index_the_edits_and_the_stashes_come_along
     stage.sh(
         """for n in 1 2; do echo $n > d/y; git stash -qm kept-$n; done
         sed -i 1s/1/committed/ a; git commit -qam own; git tag mine
-        sed -i 5s/5/added/ a; git add a; sed -i 10s/10/edited/ a; echo new > new""",
+        sed -i 5s/5/added/ a; git add a; sed -i 10s/10/edited/ a; echo new | tee new > meant; git add -N meant""",
         cwd=view,
     )
     stage.sh("sed -i 20s/20/user/ a; git mv b moved; git commit -qam user; git branch theirs; git gc -q --prune=now")
@@ -43,10 +43,10 @@ def test_commits_are_replayed_and_the_index_the_edits_and_the_stashes_come_along
         "user",
     ]
     assert subjects(stage, view) == ["own", "user", "first"]
-    assert stage.git("status", "--short", "--branch", cwd=view) == "## fix\nMM a\n?? new"
+    assert stage.git("status", "--short", "--branch", cwd=view) == "## fix\nMM a\n A meant\n?? new"
     assert stage.git("stash", "list", "--format=%s", cwd=view) == "On fix: kept-2\nOn fix: kept-1"
     stage.sh("git rev-parse mine theirs; git fsck --strict; test ! -e b; test -f moved", cwd=view)
-    assert changed_files(stage) == {"a": "modified", "new": "added"}
+    assert changed_files(stage) == {"a": "modified", "meant": "added", "new": "added"}
     stage("-s", "fix", "undo")
     assert whole_view(stage, view) == before
 
