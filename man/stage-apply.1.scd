@@ -14,7 +14,7 @@ stage-apply, stage-discard, stage-undo - move changes into the workspace, drop t
 
 # DESCRIPTION
 
-*apply* and *undo* are the only verbs that write to the workspace. All three
+*apply* and *undo* are the only verbs that write to the work tree. All three
 work on a view that is mounted and busy: open files keep working, and what is
 written meanwhile stays staged. *stage*(1) describes the options that choose the
 stage.
@@ -70,6 +70,10 @@ They then leave the stage.
 *--all*
 	Both of those.
 
+*--rebase*
+	Replay the stage's commits on your branch, and bring its files along. See
+	*stage-land*(1).
+
 *--keep-times*
 	Give the files their staged times. Without it, each file whose bytes change
 	gets the present time, so that the next build sees it.
@@ -124,8 +128,8 @@ back. To leave some lines for later, split the hunk instead.
 
 # UNDO
 
-*stage undo* takes back the stage's last *apply*, *discard* or *restore*; again
-for the one before. It restores contents, modes, links and xattrs, and
+*stage undo* takes back the stage's last *apply*, *land*, *sync*, *discard* or
+*restore*; again for the one before. It restores contents, modes, links and xattrs, and
 the changes of an undone apply are staged again. Rather than lose a later edit,
 in the workspace or in the stage, it names the edit and exits 3.
 
@@ -191,4 +195,5 @@ workspace brings it to wholly before or wholly after, and says which.
 
 # SEE ALSO
 
-*stage*(1), *stage-review*(1), *stage-history*(1), *stage-policy*(5)
+*stage*(1), *stage-land*(1), *stage-review*(1), *stage-history*(1),
+*stage-policy*(5)

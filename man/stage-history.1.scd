@@ -131,6 +131,10 @@ history holds the only copy of something. Then it names the paths:
 - commits that an apply left without a ref or a reflog;
 - files and commits of the stage's that *discard*, *restore* or *--on-conflict workspace* dropped, unless the workspace or git has them.
 
+Commits that have landed, and the files that they hold, do not count as changes.
+If such a stage has nothing else but git-ignored files, *rm* names those and
+removes it.
+
 Files that an interrupted apply has set aside outlast the last stage, and *rm*
 says where they are.
 

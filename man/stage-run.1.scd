@@ -115,7 +115,8 @@ refused before anything starts.
 	Pass on a variable, or set it.
 
 *--inherit-env*
-	Pass on the whole environment.
+	Pass on the whole environment. With or without it, git's settings that sign
+	commits and tags are turned off; see *stage-land*(1).
 
 *--ro* _PATH_
 	Show a path of the host, read-only: one under _/tmp_, say, or _~/.aws_. In

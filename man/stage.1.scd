@@ -26,7 +26,7 @@ stage apply
 # WORDS
 
 workspace
-	Your real directory. Only *apply* and *undo* write to it.
+	Your real directory. Only *apply*, *land* and *undo* write to it.
 
 stage
 	A named, lasting set of changes over one workspace, with its checkpoints
@@ -118,11 +118,14 @@ See *stage-apply*(1).
 *apply* [_PATH_...]
 	Move changes into the workspace: all that was selected, or nothing.
 
+*land* [_BRANCH_]
+	Put the stage's commits in the repository as a branch. See *stage-land*(1).
+
 *discard* [_PATH_...]
 	Drop changes.
 
 *undo*
-	Take back the last *apply*, *discard* or *restore*.
+	Take back the last *apply*, *land*, *sync*, *discard* or *restore*.
 
 ## Go back, or branch
 
@@ -255,4 +258,5 @@ _PREFIX_/share/stage/apparmor/stage
 # SEE ALSO
 
 *stage-run*(1), *stage-mount*(1), *stage-review*(1), *stage-apply*(1),
-*stage-branch*(1), *stage-history*(1), *stage-report*(1), *stage-policy*(5)
+*stage-land*(1), *stage-branch*(1), *stage-history*(1), *stage-report*(1),
+*stage-policy*(5)

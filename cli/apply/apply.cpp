@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "cli/apply/apply_rebase.h"
 #include "cli/apply/conflict_flag.h"
 #include "cli/apply/feedback.h"
 #include "cli/apply/git_report.h"
@@ -56,6 +57,7 @@ class Apply : public Verb {
     arguments.flag("--include-guarded", options_.scope.include_guarded, "Also what could run code on the host");
     arguments.flag("--include-ignored", options_.scope.include_ignored, "Also what git ignores");
     arguments.flag("--all", all_, "Both of those");
+    arguments.flag("--rebase", rebase_, "Replay the stage's commits on your branch, and bring its files along");
     arguments.flag("--keep-times", options_.keep_times, "Give the files their staged times, not the present one");
     on_conflict_.declare(arguments);
   }
@@ -63,6 +65,11 @@ class Apply : public Verb {
   int run(Context& context) override {
     if (patch_ && json_)
       throw Error("-p asks questions, so it cannot go with --json", "drop one of them", ExitCode::usage);
+    if (rebase_ && (patch_ || at_ || !paths_.empty() || options_.keep_times || options_.scope.include_ignored)) {
+      throw Error(
+          "--rebase takes whole commits, so it cannot go with a PATH, -p, --at, --keep-times or --include-ignored",
+          "apply the commits first, and then the rest without --rebase", ExitCode::usage);
+    }
     const store::Stage& stage = context.stage_to_read();
     options_.scope.paths = context.workspace_paths(paths_);
     options_.scope.include_guarded |= all_;
@@ -71,6 +78,7 @@ class Apply : public Verb {
     options_.rules = rules_in_force(context);
     options_.at = stager::resolve_optional_ref(stage, at_);
     options_.on_conflict = on_conflict_.value();
+    if (rebase_) return run_apply_rebase(context, options_, json_);
     if (patch_) options_.chooser = HunkPrompt("Apply", /*may_edit=*/true, context.wants_color(STDOUT_FILENO));
 
     const ApplyReport report = stager::apply(stage, options_, terminal_feedback());
@@ -185,6 +193,7 @@ class Apply : public Verb {
   std::optional<std::string> at_;
   ConflictFlag on_conflict_;
   bool patch_ = false;
+  bool rebase_ = false;
   bool json_ = false;
   bool all_ = false;
 };

@@ -4,7 +4,10 @@
 
 #include "base/files.h"
 #include "base/text.h"
+#include "cli/apply/feedback.h"
 #include "cli/output.h"
+#include "stager/changes/git_report.h"
+#include "stager/land/landed_work.h"
 
 namespace stage::cli {
 namespace {
@@ -76,6 +79,40 @@ void write_git_outcomes(JsonWriter& json, const std::vector<stager::GitOutcome>&
   json.begin_array();
   for (const stager::GitOutcome& outcome : outcomes) write_outcome(json, outcome, context);
   json.end_array();
+}
+
+std::string guarded_commits_text(const std::vector<std::string>& paths) {
+  return fmt::format("the commits change {}, and such files can run code on the host",
+                     count_of(paths.size(), "guarded path"));
+}
+
+std::string conflict_text(const stager::ReplayConflict& conflict) {
+  return fmt::format("the commit {} ({}) conflicts with the workspace's commits in {}",
+                     stager::short_id(conflict.commit), printable(conflict.subject),
+                     count_of(conflict.paths.size(), "file"));
+}
+
+std::string dropped_commits_text(size_t count) {
+  return count_of(count, "commit is", "commits are") + " left out, since the workspace has the same change already";
+}
+
+std::string way_to_settle(Context& context, bool is_pinned) {
+  return is_pinned ? context.command("sync --on-conflict markers") + ", and settle the markers in the stage"
+                   : context.command("land NAME") + ", then git rebase that branch";
+}
+
+void tell_of_drift(Context& context) {
+  if (!stager::is_first_drift(context.stage())) return;
+  say(fmt::format(
+          "your HEAD has moved since stage '{}' made its commits, and to git in there your newer files look like "
+          "uncommitted work",
+          context.stage().name()),
+      "put its commits on top of yours: " + context.command("apply --rebase") +
+          "\nnext time, a stage that holds still: " + context.command_start() + "run -b NAME -- ...");
+}
+
+std::string path_lines(const std::vector<std::string>& paths) {
+  return first_lines(paths.size(), [&](size_t index) { return printable(paths[index]); });
 }
 
 }  // namespace stage::cli

@@ -1,5 +1,7 @@
 cli_sources += files(
   'apply.cpp',
+  'apply_rebase.cpp',
+  'land.cpp',
   'discard.cpp',
   'feedback.cpp',
   'git_report.cpp',

@@ -1,4 +1,4 @@
-#include "stager/apply/undo.h"
+#include "stager/undo/undo.h"
 
 #include <fmt/core.h>
 
@@ -28,10 +28,8 @@ class Undo : public Verb {
       return 0;
     }
     if (report->edits.empty()) {
-      say(fmt::format("undid {}{}{}", report->what,
-                      (report->action == stager::Action::restore || report->action == stager::Action::sync)
-                          ? ""
-                          : ", now staged again",
+      const bool restages = report->action == stager::Action::apply || report->action == stager::Action::discard;
+      say(fmt::format("undid {}{}{}", report->what, restages ? ", now staged again" : "",
                       moves_in_words(report->git, false)),
           report->earlier > 0 ? "take back the one before: " + context.command("undo") : "");
       tell_git_notes(report->git, context, false);
@@ -44,6 +42,8 @@ class Undo : public Verb {
     const std::string remedy =
         (report->action == stager::Action::restore || report->action == stager::Action::sync)
             ? "go back, with a checkpoint of those: " + context.command("restore " + stager::ref_of(report->before))
+        : report->action == stager::Action::land
+            ? "put the branch back as it landed, or move or delete it with git itself"
         : in_git && report->action == stager::Action::apply
             ? "git has been used since, so leave its files alone and go back with git itself: see git reflog"
             : "save those elsewhere and put the files back as they were, then undo again";
@@ -55,7 +55,7 @@ class Undo : public Verb {
   bool keep_times_ = false;
 };
 
-const Registration<Undo> registration("undo", Group::apply, "Take back the last apply, discard or restore");
+const Registration<Undo> registration("undo", Group::apply, "Take back the last apply, land, discard or restore");
 
 }  // namespace
 }  // namespace stage::cli

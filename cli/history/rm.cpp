@@ -3,12 +3,14 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "cli/apply/git_report.h"
 #include "cli/context.h"
 #include "cli/output.h"
 #include "cli/verb.h"
 #include "stager/changes/summary.h"
 #include "stager/history/only_copies.h"
 #include "stager/history/remove.h"
+#include "stager/land/landed_work.h"
 
 namespace stage::cli {
 namespace {
@@ -38,19 +40,23 @@ Error refusal_for(const std::vector<OnlyCopy>& copies, const Context& context, c
                            context.command_on(stage.name(), "undo"), forced));
 }
 
-void require_nothing_lost(Context& context, const store::Stage& stage) {
+// Returns the paths that go with a stage whose work has all landed, though git never had them.
+std::vector<std::string> require_nothing_lost(Context& context, const store::Stage& stage) {
   const std::string forced = "remove it even so: " + context.command("rm --force " + stage.name());
   size_t changes = 0;
   std::vector<OnlyCopy> copies;
+  std::optional<std::vector<std::string>> leftovers;
   try {
     changes = stager::count_changes(stage).changes;
+    if (changes > 0) leftovers = stager::leftovers_if_landed(stage);
+    if (leftovers) changes = 0;
     if (changes == 0) copies = stager::find_only_copies(stage, kMostListed);
   } catch (const Error& error) {
     throw Error(fmt::format("stage '{}' may have changes, and was not removed: {}", stage.name(), error.what()),
                 forced);
   }
   if (!copies.empty()) throw refusal_for(copies, context, stage, forced);
-  if (changes == 0) return;
+  if (changes == 0) return leftovers.value_or(std::vector<std::string>());
   throw Error(fmt::format("stage '{}' has {}; nothing was removed", stage.name(), count_of(changes, "change")),
               fmt::format("see what it holds: {}\n{}", context.command_on(stage.name(), "status"), forced));
 }
@@ -68,10 +74,15 @@ class Remove : public Verb {
       throw Error(fmt::format("{} has no stage named '{}'", printable(stage.workspace()), name_),
                   "see those it has: " + context.command("list"));
     }
+    std::vector<std::string> leftovers;
     stager::remove_stage(stage, [&] {
-      if (!force_) require_nothing_lost(context, stage);
+      if (!force_) leftovers = require_nothing_lost(context, stage);
     });
     say(fmt::format("removed stage '{}'", name_));
+    if (!leftovers.empty()) {
+      say("its commits had all landed; its changes to these, which git does not track, went with it:",
+          path_lines(leftovers));
+    }
     const auto rescued = stager::rescued_directory(stage);
     if (rescued && store::stages_of(stage.workspace(), stage.home()).empty()) {
       say(fmt::format("kept {}, which holds files that an interrupted apply set aside", printable(*rescued)),

@@ -6,6 +6,7 @@
 
 #include "base/style.h"
 #include "base/text.h"
+#include "cli/apply/git_report.h"
 #include "cli/json.h"
 #include "cli/report/policy_flags.h"
 #include "cli/review/review.h"
@@ -72,6 +73,7 @@ class Status : public Verb {
     }
     json_ ? print_json(stage, git) : print_text(context, git);
     for (const std::string& warning : warnings_) say("warning: " + warning);
+    if (git.commits() > 0 && !base() && !json_) tell_of_drift(context);
     return 0;
   }
 

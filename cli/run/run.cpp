@@ -4,12 +4,14 @@
 #include "base/files.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "cli/apply/git_report.h"
 #include "cli/output.h"
 #include "cli/run/sandbox_flags.h"
 #include "cli/run/summary.h"
 #include "cli/view/opening.h"
 #include "cli/view/view_flags.h"
 #include "stager/bundle/writer.h"
+#include "stager/pin/pin.h"
 #include "stager/run/session.h"
 #include "stager/run/throwaway.h"
 
@@ -101,7 +103,10 @@ class Run : public Verb {
     if (!record.dispatched()) {
       say_unexecutable(request, record);
     } else if (!quiet_) {
-      say_summary(request, record, throwaway ? nullptr : command_for);
+      const bool has_commits = !throwaway && record.changes && record.changes->commits > 0;
+      const bool is_pinned = has_commits && stager::base_of(stage);
+      say_summary(request, record, throwaway ? nullptr : command_for, is_pinned);
+      if (has_commits && !is_pinned) tell_of_drift(context);
     }
     return record.outcome->exit_code();
   }

@@ -52,7 +52,8 @@ std::string duration_text(int64_t milliseconds) {
   return fmt::format("{} min {} s", milliseconds / 60'000, milliseconds / 1000 % 60);
 }
 
-void say_summary(const run::RunRequest& request, const bundle::RunRecord& record, const CommandFor& command_for) {
+void say_summary(const run::RunRequest& request, const bundle::RunRecord& record, const CommandFor& command_for,
+                 bool lands) {
   const bool has_changes = !record.changes || record.changes->total() > 0;
   std::string headline = fmt::format("{} {} after {}; ", printable(name_of(request.plan.command[0])), record.ending(),
                                      duration_text(*record.run.ended_ms - record.run.started_ms));
@@ -70,7 +71,9 @@ void say_summary(const run::RunRequest& request, const bundle::RunRecord& record
   if (command_for && (!rules.empty() || !has_changes)) add_line(lines, "what it used", {command_for("report")});
   if (command_for && has_changes) {
     add_line(lines, "review", {command_for("status"), command_for("diff")});
-    add_line(lines, "then", {fmt::format("{} or {}", command_for("apply"), command_for("discard"))});
+    add_line(lines, "then",
+             {fmt::format("{} or {}", command_for(lands ? "land" : "apply"),
+                          command_for(lands ? "apply --rebase" : "discard"))});
   }
   say(headline, lines);
 }

@@ -13,7 +13,9 @@ using CommandFor = std::function<std::string(const std::string& verb)>;
 
 // On standard error: how the run ended, what changed, the rules that were hit, the hosts that were refused, and what
 // to type next.
-void say_summary(const run::RunRequest& request, const bundle::RunRecord& record, const CommandFor& command_for);
+// With `lands`, it offers to land the stage's commits.
+void say_summary(const run::RunRequest& request, const bundle::RunRecord& record, const CommandFor& command_for,
+                 bool lands);
 // Why a command could not be executed, and the remedy.
 void say_unexecutable(const run::RunRequest& request, const bundle::RunRecord& record);
 

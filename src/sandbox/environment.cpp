@@ -65,6 +65,13 @@ void Environment::inject(const std::string& key, std::string value) {
   values_[key] = std::move(value);
 }
 
+void Environment::set_in_git(const std::string& key, std::string value) {
+  const unsigned long count = std::strtoul(this->value("GIT_CONFIG_COUNT").value_or("0").c_str(), nullptr, 10);
+  inject(fmt::format("GIT_CONFIG_KEY_{}", count), key);
+  inject(fmt::format("GIT_CONFIG_VALUE_{}", count), std::move(value));
+  inject("GIT_CONFIG_COUNT", std::to_string(count + 1));
+}
+
 void Environment::inject_proxy(const AllowedHosts& hosts) {
   const auto inject_both_cases = [&](const char* key, const std::string& text) {
     inject(key, text);

@@ -20,6 +20,8 @@ class Environment {
   void project(std::string_view assignment);
   // For what the sandbox itself needs.
   void inject(const std::string& key, std::string value);
+  // Gives a setting of git's a value that goes before those in its files.
+  void set_in_git(const std::string& key, std::string value);
   void inject_proxy(const AllowedHosts& hosts);
 
   std::optional<std::string> value(const std::string& key) const;

@@ -7,6 +7,7 @@
 #include "layer/compare.h"
 #include "stager/git/connectivity.h"
 #include "stager/git/file_kinds.h"
+#include "stager/git/queries.h"
 
 namespace stage::stager {
 namespace {
@@ -39,6 +40,8 @@ bool outlasts_undo(const Plan& applied, const Move& move, const Roots& roots) {
 }
 
 bool is_refreshed_split_index(const Plan& applied, const Place& index, const Roots& roots) {
+  if (applied.index_listing)
+    return digest_of_listing(Git::in_work_tree(roots.stage().workspace())) == applied.index_listing;
   const Settlement* settlement = applied.settlement_at(index);
   if (settlement == nullptr || !settlement->source().record) return false;
   const layer::Snapshot snapshot(roots.stage(), index.volume);

@@ -6,7 +6,6 @@ apply_lib = static_library('apply',
   'pinned_source.cpp',
   'reversal.cpp',
   'session.cpp',
-  'undo.cpp',
   dependencies: [plan_dep],
 )
 apply_dep = declare_dependency(link_with: apply_lib, dependencies: [plan_dep])

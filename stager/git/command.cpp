@@ -115,6 +115,16 @@ std::string Git::run(const Arguments& arguments, std::string_view input) const {
               is_too_old ? "put a newer git first on PATH; reftable needs 2.45" : "");
 }
 
+std::string Git::line(const Arguments& arguments, std::string_view input) const {
+  const std::string output = run(arguments, input);
+  return output.substr(0, output.find('\n'));
+}
+
+std::optional<std::string> Git::try_line(const Arguments& arguments) const {
+  const GitResult result = try_run(arguments);
+  return result.status == 0 ? std::optional(result.output.substr(0, result.output.find('\n'))) : std::nullopt;
+}
+
 GitResult Git::run_shell(const std::string& command, std::string_view input) const {
   return spawn({"/bin/sh", "-c", command}, input);
 }

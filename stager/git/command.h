@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -21,7 +22,7 @@ class Git {
  public:
   using Arguments = std::vector<std::string>;
 
-  // In a real work tree, with the user's configuration. Only for commands that write nothing.
+  // In a real work tree, with the user's configuration. Only for commands that write nothing there.
   static Git in_work_tree(std::string top);
   // In a git directory that we made. It reads no configuration but that directory's, and no attributes.
   static Git in_scratch(const std::string& git_directory);
@@ -32,6 +33,9 @@ class Git {
   GitResult try_run(const Arguments& arguments, std::string_view input = {}) const;
   // Gives the output. Throws Error, with git's own reason, unless it exits 0.
   std::string run(const Arguments& arguments, std::string_view input = {}) const;
+  // The first line of the output. The second gives nothing unless git exits 0.
+  std::string line(const Arguments& arguments, std::string_view input = {}) const;
+  std::optional<std::string> try_line(const Arguments& arguments) const;
   // Runs a command line from the user's configuration as git would: by `sh`, in the same directory and environment.
   GitResult run_shell(const std::string& command, std::string_view input = {}) const;
 

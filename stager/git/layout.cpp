@@ -140,7 +140,8 @@ class SideLayout {
   std::set<std::string> lost_;
 };
 
-// As a line of objects/info/alternates, in which a path with a newline needs quotes.
+}  // namespace
+
 std::string alternate_line(std::string_view path) {
   std::string line = "\"";
   for (const char byte : path) {
@@ -149,8 +150,6 @@ std::string alternate_line(std::string_view path) {
   }
   return line + "\"\n";
 }
-
-}  // namespace
 
 std::set<std::string> lay_out_side(const layer::Snapshot& snapshot, const std::string& directory, GitSide side,
                                    const std::string& to, Sharing sharing) {

@@ -18,6 +18,9 @@ std::set<std::string> lay_out_side(const layer::Snapshot& snapshot, const std::s
 // The staged objects, into the new directory `to`, with the workspace's objects and the kept ones as alternates.
 void lay_out_objects(const layer::Snapshot& snapshot, const std::string& directory, const std::string& to);
 
+// As a line of objects/info/alternates, in which a path with a newline needs quotes.
+std::string alternate_line(std::string_view path);
+
 // Makes a file that does not exist yet.
 void write_new_file(const std::string& path, std::string_view bytes);
 

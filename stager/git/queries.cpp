@@ -25,12 +25,6 @@ const std::string& checked(const std::string& id) {
   return id;
 }
 
-std::string lines_of(const ObjectIds& ids, std::string_view prefix = {}) {
-  std::string lines;
-  for (const std::string& id : ids) lines.append(prefix).append(checked(id)).append("\n");
-  return lines;
-}
-
 uint32_t parse_mode(std::string_view text) {
   uint32_t mode = 0;
   std::from_chars(text.data(), text.data() + text.size(), mode, 8);
@@ -58,10 +52,8 @@ std::vector<PathChange> run_raw_diff(const Git& git, const std::string& command,
   return changes;
 }
 
-std::string tree_or_empty(Repository& repository, const std::optional<std::string>& commit) {
-  if (commit) return checked(*commit);
-  const std::string id = repository.objects().run({"hash-object", "-t", "tree", "--stdin"});
-  return id.substr(0, id.find('\n'));
+std::string tree_or_empty(const Git& git, const std::optional<std::string>& commit) {
+  return commit ? checked(*commit) : git.line({"hash-object", "-t", "tree", "--stdin"});
 }
 
 ObjectIds roots_of(Repository& repository, GitSide side) {
@@ -72,6 +64,12 @@ ObjectIds roots_of(Repository& repository, GitSide side) {
 
 }  // namespace
 
+std::string id_lines(const ObjectIds& ids, std::string_view prefix) {
+  std::string lines;
+  for (const std::string& id : ids) lines.append(prefix).append(checked(id)).append("\n");
+  return lines;
+}
+
 ObjectIds tips_of(const RefMap& refs) {
   std::set<std::string> tips;
   for (const auto& [name, value] : refs) {
@@ -81,10 +79,14 @@ ObjectIds tips_of(const RefMap& refs) {
 }
 
 ObjectIds existing_objects(Repository& repository, const ObjectIds& ids) {
+  return std::ranges::any_of(ids, is_object_id) ? existing_objects(repository.objects(), ids) : ObjectIds();
+}
+
+ObjectIds existing_objects(const Git& git, const ObjectIds& ids) {
   ObjectIds asked = ids;
   std::erase_if(asked, [](const std::string& id) { return !is_object_id(id); });
   if (asked.empty()) return {};
-  const std::string output = repository.objects().run({"cat-file", "--batch-check=%(objectname)"}, lines_of(asked));
+  const std::string output = git.run({"cat-file", "--batch-check=%(objectname)"}, id_lines(asked));
   ObjectIds found;
   for (const std::string_view line : split_output(output)) {
     if (is_object_id(line)) found.emplace_back(line);
@@ -122,10 +124,14 @@ ObjectIds stashes_made_in_stage(Repository& repository) {
 }
 
 std::vector<Commit> commits_between(Repository& repository, const ObjectIds& known, const ObjectIds& tips) {
+  return tips.empty() ? std::vector<Commit>() : commits_between(repository.objects(), known, tips);
+}
+
+std::vector<Commit> commits_between(const Git& git, const ObjectIds& known, const ObjectIds& tips) {
   if (tips.empty()) return {};
-  const std::string output = repository.objects().run(
-      {"rev-list", "--topo-order", "--encoding=UTF-8", "--format=%x00%H%x00%P%x00%an%x00%s%x00", "--stdin"},
-      lines_of(tips) + lines_of(existing_objects(repository, known), "^"));
+  const std::string output =
+      git.run({"rev-list", "--topo-order", "--encoding=UTF-8", "--format=%x00%H%x00%P%x00%an%x00%s%x00", "--stdin"},
+              id_lines(tips) + id_lines(existing_objects(git, known), "^"));
   // Before each commit's four fields comes a line of git's own.
   const std::vector<std::string_view> fields = split_output(output, '\0');
   std::vector<Commit> commits;
@@ -152,12 +158,16 @@ std::vector<Commit> commits_only_in_stage(Repository& repository, const ObjectId
 }
 
 void read_paths(Repository& repository, std::vector<Commit>& commits) {
+  if (!commits.empty()) read_paths(repository.objects(), commits);
+}
+
+void read_paths(const Git& git, std::vector<Commit>& commits) {
   if (commits.empty()) return;
   std::string input;
   for (const Commit& commit : commits) input += checked(commit.id) + "\n";
   Git::Arguments arguments{"diff-tree", "--stdin", "--always", "--root", "-c"};
   arguments.insert(arguments.end(), kRawOptions.begin(), kRawOptions.end());
-  const std::string output = repository.objects().run(arguments, input);
+  const std::string output = git.run(arguments, input);
 
   const std::vector<std::string_view> pieces = split_output(output, '\0');
   std::unordered_map<std::string_view, std::vector<PathChange>> paths;
@@ -180,14 +190,22 @@ void read_paths(Repository& repository, std::vector<Commit>& commits) {
 
 std::vector<PathChange> paths_between(Repository& repository, const std::optional<std::string>& from,
                                       const std::optional<std::string>& to) {
+  return from == to ? std::vector<PathChange>() : paths_between(repository.objects(), from, to);
+}
+
+std::vector<PathChange> paths_between(const Git& git, const std::optional<std::string>& from,
+                                      const std::optional<std::string>& to) {
   if (from == to) return {};
-  return run_raw_diff(repository.objects(), "diff-tree",
-                      {tree_or_empty(repository, from), tree_or_empty(repository, to), "--"});
+  return run_raw_diff(git, "diff-tree", {tree_or_empty(git, from), tree_or_empty(git, to), "--"});
 }
 
 bool is_ancestor(Repository& repository, const std::string& ancestor, const std::string& descendant) {
+  return is_object_id(ancestor) && is_object_id(descendant) && is_ancestor(repository.objects(), ancestor, descendant);
+}
+
+bool is_ancestor(const Git& git, const std::string& ancestor, const std::string& descendant) {
   return is_object_id(ancestor) && is_object_id(descendant) &&
-         repository.objects().try_run({"merge-base", "--is-ancestor", ancestor, descendant}).status == 0;
+         git.try_run({"merge-base", "--is-ancestor", ancestor, descendant}).status == 0;
 }
 
 std::optional<std::string> find_missing_object(Repository& repository, const ObjectIds& tips) {
@@ -200,23 +218,59 @@ std::optional<std::string> find_missing_object(Repository& repository, const Obj
     arguments.emplace_back("--exclude-promisor-objects");
   }
   const ObjectIds trusted = existing_objects(repository, tips_of(repository.refs(GitSide::workspace)));
-  const GitResult result = repository.objects().try_run(arguments, lines_of(tips) + lines_of(trusted, "^"));
+  const GitResult result = repository.objects().try_run(arguments, id_lines(tips) + id_lines(trusted, "^"));
   return result.status == 0 ? std::nullopt : std::optional(result.reason());
 }
 
 IndexEntries read_index(Repository& repository, GitSide side, const std::string& checkout) {
   const std::string path = join(repository.directory(), join(checkout, "index"));
   if (!repository.exists(side) || !SideFiles(repository.snapshot(), side).has(path)) return {};
-  const std::string output = repository.git(side, checkout).run({"ls-files", "--stage", "-z"});
+  return read_index(repository.git(side, checkout));
+}
+
+IndexEntries read_index(const Git& git) {
+  const std::string output = git.run({"ls-files", "-t", "--stage", "-z"});
   IndexEntries entries;
   for (const std::string_view line : split_output(output, '\0')) {
-    // "MODE ID STAGE<tab>PATH"
+    // "TAG MODE ID STAGE<tab>PATH"
     const size_t tab = line.find('\t');
     const std::vector<std::string_view> fields = split_output(line.substr(0, tab), ' ');
-    entries.insert_or_assign(entries.end(), std::string(line.substr(tab + 1)),
-                             IndexEntry{parse_mode(fields.at(0)), std::string(fields.at(1)), fields.at(2) != "0"});
+    entries.insert_or_assign(
+        entries.end(), std::string(line.substr(tab + 1)),
+        IndexEntry{parse_mode(fields.at(1)), std::string(fields.at(2)), fields.at(3) != "0", fields.at(0) == "S"});
   }
   return entries;
+}
+
+IndexEntries read_tree(const Git& git, const std::optional<std::string>& commit) {
+  IndexEntries entries;
+  for (PathChange& file : paths_between(git, std::nullopt, commit)) {
+    entries.emplace_hint(entries.end(), std::move(file.path), IndexEntry{file.new_mode, std::move(file.new_id)});
+  }
+  return entries;
+}
+
+Digest digest_of_listing(const Git& git) {
+  return digest_of(git.run({"ls-files", "--stage", "-z"}));
+}
+
+void update_index(const Git& git, const IndexEntries& entries) {
+  const std::string no_id(tree_or_empty(git, std::nullopt).size(), '0');
+  std::string removed;
+  std::string added;
+  std::string left_out;
+  for (const auto& [path, entry] : entries) {
+    (entry.mode == 0 ? removed : added) +=
+        fmt::format("{:o} {}\t{}", entry.mode, entry.mode == 0 ? no_id : entry.id, path) + '\0';
+    if (entry.mode != 0 && entry.is_left_out) left_out += path + '\0';
+  }
+  Git::Arguments arguments{"-c", "core.splitIndex=false", "-c", "index.sparse=false", "update-index", "-z"};
+  arguments.insert(arguments.end(), {"--force-write-index", "--index-info"});
+  git.run(arguments, removed + added);
+  if (left_out.empty()) return;
+  arguments.back() = "--skip-worktree";
+  arguments.emplace_back("--stdin");
+  git.run(arguments, left_out);
 }
 
 std::vector<PathChange> index_changes(Repository& repository, GitSide from, GitSide to, const std::string& checkout) {
@@ -234,7 +288,8 @@ std::vector<PathChange> index_changes(Repository& repository, GitSide from, GitS
 
 std::vector<PathChange> uncommitted_in_index(Repository& repository, GitSide side, const std::string& checkout) {
   if (!repository.exists(side)) return {};
-  const std::string head = tree_or_empty(repository, resolve_ref(repository.refs(side), join(checkout, "HEAD")));
+  const std::string head =
+      tree_or_empty(repository.objects(), resolve_ref(repository.refs(side), join(checkout, "HEAD")));
   return run_raw_diff(repository.git(side, checkout), "diff-index", {"--cached", head, "--"});
 }
 

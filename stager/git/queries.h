@@ -59,16 +59,36 @@ bool is_ancestor(Repository& repository, const std::string& ancestor, const std:
 // Nothing if every object that `tips` reach is there, else git's reason. What the workspace's refs reach is trusted.
 std::optional<std::string> find_missing_object(Repository& repository, const ObjectIds& tips);
 
+// Five of those, for any repository.
+ObjectIds existing_objects(const Git& git, const ObjectIds& ids);
+std::vector<Commit> commits_between(const Git& git, const ObjectIds& known, const ObjectIds& tips);
+void read_paths(const Git& git, std::vector<Commit>& commits);
+std::vector<PathChange> paths_between(const Git& git, const std::optional<std::string>& from,
+                                      const std::optional<std::string>& to);
+bool is_ancestor(const Git& git, const std::string& ancestor, const std::string& descendant);
+// One a line, each after `prefix`, for `--stdin`.
+std::string id_lines(const ObjectIds& ids, std::string_view prefix = {});
+
 struct IndexEntry {
   uint32_t mode = 0;
   std::string id;
-  bool unmerged = false;  // the mode and id are then those of the last of its stages
-  bool operator==(const IndexEntry&) const = default;
+  bool unmerged = false;     // the mode and id are then those of the last of its stages
+  bool is_left_out = false;  // of the work tree, as by a sparse checkout. It does not count in comparisons
+  bool operator==(const IndexEntry& other) const {
+    return mode == other.mode && id == other.id && unmerged == other.unmerged;
+  }
 };
 using IndexEntries = std::map<std::string, IndexEntry, std::less<>>;
 
 // Every file, also of a split or sparse index. Empty if the side has no index.
 IndexEntries read_index(Repository& repository, GitSide side, const std::string& checkout = {});
+IndexEntries read_index(const Git& git);
+// The same for a commit; nothing stands for the empty tree.
+IndexEntries read_tree(const Git& git, const std::optional<std::string>& commit);
+// Of an index's entries, whichever way git stores them.
+Digest digest_of_listing(const Git& git);
+// Changes the index that `git` uses, and leaves it in one file. An entry with the mode 0 is removed.
+void update_index(const Git& git, const IndexEntries& entries);
 // Where the index of `to` differs from that of `from`.
 std::vector<PathChange> index_changes(Repository& repository, GitSide from, GitSide to,
                                       const std::string& checkout = {});

@@ -132,6 +132,15 @@ Git Repository::objects() {
   return Git::in_scratch(join(scratch(), "bare"));
 }
 
+void Repository::borrow_objects(const std::string& git_directory) {
+  const auto append = [&](const char* name, const std::string& lines) {
+    const std::string path = join(scratch(), name);
+    if (!lines.empty()) replace_file(path, read_file_if_present(path).value_or("") + lines, false);
+  };
+  append("objects/info/alternates", alternate_line(join(git_directory, "objects")));
+  append("bare/shallow", read_file_if_present(join(git_directory, "shallow")).value_or(""));
+}
+
 Repository::Copy Repository::writable_copy(GitSide side, const std::string& checkout) {
   const std::string path = lay_out(side, true);
   return {path, Git::in_scratch(join(path, checkout))};

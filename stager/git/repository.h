@@ -49,6 +49,9 @@ class Repository {
   // For questions about objects alone. It has no refs, and is shallow wherever either side is.
   Git objects();
 
+  // Lets all sides read the objects of another git directory too, given by its absolute path.
+  void borrow_objects(const std::string& git_directory);
+
   struct Copy {
     std::string path;  // of the git directory; it lasts as long as the Repository
     Git git;

@@ -121,6 +121,8 @@ class EntryReader {
   void add_dropped(const Place& place, const layer::Record& record) {
     const auto git = git_path_of(place);
     if (record.borrows() || (git && git->part != GitPath::Part::objects && git->part != GitPath::Part::hook)) return;
+    // `apply --rebase` drops the objects of the commits that it has replayed.
+    if (git && plan_.commits > 0) return;
     const OnlyCopy found = finding(Kind::dropped, place, git);
     if (S_ISLNK(record.attributes.mode) && !git) return lost_.add_symlink(found, absolute(place), record.target);
     // What cannot be read is lost already.
@@ -136,8 +138,10 @@ class EntryReader {
     // The user has no claim to what an earlier apply of this stage wrote, and the agent has since rewritten.
     const auto earlier = applied_.find(move.place);
     const bool was_agents = move.before && earlier != applied_.end() && is_same_version(earlier->second, *move.before);
-    if (move.takes_file() && move.twin.empty() && !was_agents) add_displaced(index, settlement);
-    if (move.brings_file() && (settlement == nullptr || !settlement->merged)) applied_[move.place] = *move.after;
+    const bool is_kept = std::ranges::count(plan_.kept_edits, move.place) > 0;
+    if (move.takes_file() && move.twin.empty() && !was_agents && !is_kept) add_displaced(index, settlement);
+    if (move.brings_file() && !is_kept && (settlement == nullptr || !settlement->merged))
+      applied_[move.place] = *move.after;
   }
 
   void add_displaced(size_t index, const Settlement* settlement) {

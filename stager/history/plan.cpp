@@ -91,7 +91,7 @@ std::string encode_plan(const Plan& plan) {
   std::string body;
   layer::FieldWriter{body}(plan, plan.commits, plan.base_before, plan.base_after, plan.undoes_with_previous);
   layer::FieldWriter{body}(plan.scratches, plan.locks, plan.moves, plan.settlements);
-  layer::FieldWriter{body}(plan.refs, plan.staged_commit, plan.index_listing);
+  layer::FieldWriter{body}(plan.refs, plan.staged_commit, plan.index_listing, plan.kept_edits);
   std::string bytes(kMagic);
   layer::FieldWriter{bytes}(kFormat, hash64(body), body);
   return bytes;
@@ -114,7 +114,7 @@ Plan decode_plan(std::string_view bytes, const std::string& path, bool with_list
     plan.leans_on_marks = format == 1;
     if (with_lists && format == 1) read_lists_of_format_1(read, plan);
     if (with_lists && format > 1) read(plan.scratches, plan.locks, plan.moves, plan.settlements);
-    if (with_lists && format > 2) read(plan.refs, plan.staged_commit, plan.index_listing);
+    if (with_lists && format > 2) read(plan.refs, plan.staged_commit, plan.index_listing, plan.kept_edits);
     return plan;
   } catch (const Error&) {
     if (format > kFormat) {

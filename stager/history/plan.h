@@ -107,6 +107,7 @@ struct Plan {
   std::vector<RefUpdate> refs;
   std::optional<RefUpdate> staged_commit;  // the one that `land -m` made in the stage
   std::optional<Digest> index_listing;     // digest_of_listing() for the index that the workspace got
+  std::vector<Place> kept_edits;           // the user's uncommitted files that were merged, and lost nothing
 
   // For an apply of a pinned stage: the base that it had, and the one that it gets. Its settlements are only a record.
   uint32_t base_before = 0;

@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "sandbox/bubblewrap.h"
 #include "sandbox/launcher.h"
+#include "stager/git/signing.h"
 #include "stager/run/inside.h"
 
 namespace stage::run {
@@ -110,6 +111,9 @@ Placement place(const store::Stage& stage, Attachment& attachment, RunRequest& r
   plan.directory = join(workspace, request.prefix);
   name_own_stage(request.environment, stage, workspace);
   offer_own_program(plan, request.environment);
+  // The user's keys are out of reach, so signing could only fail. `land --sign` does it later.
+  for (const std::string& key : stager::signing_settings(stage.workspace()))
+    request.environment.set_in_git(key, "false");
   // It is often a link into /run.
   if (const auto resolver = plan.network == sandbox::Network::host ? real_path("/etc/resolv.conf") : std::nullopt) {
     show_file(plan.places, *resolver);

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "base/fault.h"
+#include "stager/git/directories.h"
 #include "stager/git/index.h"
 
 namespace stage::stager {
@@ -55,6 +56,12 @@ bool is_locked(const Image& directory) {
   return user != 0 && directory.attributes().uid == user && (directory.attributes().mode & S_IRWXU) != S_IRWXU;
 }
 
+// It names objects, and so comes after them.
+bool brings_reflog(const Move& move) {
+  return move.brings_file() && outer_git_directory(move.place.volume, move.place.path) &&
+         ("/" + move.place.path).find("/logs/") != std::string::npos;
+}
+
 bool same_but_for_times(const Image& one, const Image& other) {
   const auto key = [](const layer::Attributes& a) { return std::tie(a.mode, a.uid, a.gid); };
   return key(one.attributes()) == key(other.attributes()) && one.xattrs == other.xattrs;
@@ -67,6 +74,7 @@ Mover::Mover(const Plan& plan, const Roots& roots, const Scratch& scratch)
     : plan_(plan), roots_(roots), scratch_(scratch) {
   std::set<Place> in_the_way;
   std::vector<Action> early;
+  std::vector<Action> logs;
   std::vector<Action> locked;
   std::vector<Action> late;
   for (size_t index = 0; index < plan.moves.size(); ++index) {
@@ -78,10 +86,11 @@ Mover::Mover(const Plan& plan, const Roots& roots, const Scratch& scratch)
       if (is_early) in_the_way.insert(move.place);
       (is_early ? early : late).push_back({index, false});
     }
-    if (move.after) (move.git_locked ? locked : actions_).push_back({index, true});
+    if (move.after) (move.git_locked ? locked : brings_reflog(move) ? logs : actions_).push_back({index, true});
     if (move.brings_file()) touched_.insert(move.after->version.identity.inode);
   }
   actions_.insert(actions_.begin(), early.rbegin(), early.rend());
+  actions_.insert(actions_.end(), logs.begin(), logs.end());
   actions_.insert(actions_.end(), locked.begin(), locked.end());
   actions_.insert(actions_.end(), late.rbegin(), late.rend());
 }

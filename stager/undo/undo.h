@@ -19,7 +19,7 @@ struct UndoReport {
   std::vector<GitOutcome> git;
 };
 
-// Takes back the stage's last apply, discard or restore. Nothing if there is none. With `keep_times`, the files
+// Takes back the stage's last apply, land, discard or restore. Nothing if there is none. With `keep_times`, the files
 // that come back to the workspace have their old times, and not the present one.
 std::optional<UndoReport> undo(const store::Stage& stage, bool keep_times, const Feedback& feedback);
 

@@ -1,4 +1,4 @@
-#include "stager/apply/undo.h"
+#include "stager/undo/undo.h"
 
 #include <algorithm>
 #include <map>
@@ -9,26 +9,43 @@
 #include "stager/apply/commit/restage.h"
 #include "stager/apply/git_reversal.h"
 #include "stager/changes/git_summary.h"
+#include "stager/git/queries.h"
 #include "stager/history/past_actions.h"
 #include "stager/history/restore.h"
 #include "stager/history/snapshots.h"
 #include "stager/history/undo_history.h"
+#include "stager/land/undo_landing.h"
+#include "stager/pin/pin.h"
 
 namespace stage::stager {
 namespace {
 
 using store::Volume;
 
+// The drafts that take back an apply, unless it adds an edit that they would lose.
+struct ApplyReversal {
+  ApplyReversal(const store::Stage& stage, const Plan& applied, std::vector<LaterEdit>& edits)
+      : roots(stage), entry(undo_entry_directory(stage, applied.entry)), now(stage, std::nullopt) {
+    drafts = reverse_moves(applied, entry, roots, edits);
+    if (!edits.empty()) return;
+    // Git's side of it is judged in the workspace, which a pinned stage does not show.
+    if (base_of(stage)) {
+      for (const Volume volume : stage.applied_volumes()) now.put(volume, {}, nullptr);
+    }
+    git.emplace(applied, time_of_commit(entry).value_or(applied.time), now).check(drafts, edits);
+  }
+
+  const Roots roots;
+  const std::string entry;
+  Snapshots now;
+  std::vector<Draft> drafts;
+  std::optional<GitReversal> git;
+};
+
 void undo_apply(const store::Stage& stage, const Plan& applied, bool keep_times, Session& session, UndoReport& report) {
   session.retry([&](const Intent::Options& options) {
     const Plan plan{Action::undo, stage.name(), Time::now(), applied.entry, applied.changes};
-    const Roots roots(stage);
-    const std::string entry = undo_entry_directory(stage, applied.entry);
-    std::vector<Draft> drafts = reverse_moves(applied, entry, roots, report.edits);
-    if (!report.edits.empty()) return;
-    Snapshots now(stage, std::nullopt);
-    const GitReversal git(applied, time_of_commit(entry).value_or(applied.time), now);
-    git.check(drafts, report.edits);
+    auto [roots, entry, now, drafts, git] = ApplyReversal(stage, applied, report.edits);
     if (!report.edits.empty()) return;
     if (keep_times) {
       take_back_new_times(applied, roots);
@@ -37,7 +54,7 @@ void undo_apply(const store::Stage& stage, const Plan& applied, bool keep_times,
       for (Draft& draft : drafts) draft.source.has_other_bytes = false;
     }
     Intent(stage, plan, &session.editor()).carry_out(std::move(drafts), options);
-    report.git = git.outcomes();
+    report.git = git->outcomes();
   });
 }
 
@@ -61,14 +78,30 @@ bool was_so(const Change& change, const layer::Snapshot& now, const layer::Recor
           same_bytes(staged_content(now, *old), staged_content(now, *change.record)));
 }
 
-bool was_so(const Change& change, const layer::Snapshot& now, const layer::State& then) {
-  const layer::Record* old = then.find(change.path);
+// Git may fold or split an index whenever it reads one, and only git can tell what such a one lists.
+bool lists_the_same(const std::string& index, const layer::Snapshot& now, const layer::Snapshot& then) {
+  const std::string directory = *git_directory_of(now, index);
+  const std::string checkout = split_checkout(relative_to(index, directory)).first;
+  try {
+    Repository present(now, directory);
+    Repository earlier(then, directory);
+    return read_index(present, GitSide::stage, checkout) == read_index(earlier, GitSide::stage, checkout);
+  } catch (const Error&) {
+    return false;
+  }
+}
+
+bool was_so(const Change& change, const layer::Snapshot& now, const layer::Snapshot& then) {
+  const layer::Record* old = then.state().find(change.path);
   if (change.record != nullptr && old != nullptr && is_git_index(now.volume(), change.path)) {
     const auto present = staged_content(now, *change.record);
     const auto earlier = staged_content(now, *old);
-    return present && earlier && same_index(present->read_all(), earlier->read_all());  // A refresh is no edit.
+    // A refresh is no edit.
+    return present && earlier &&
+           (same_index(present->read_all(), earlier->read_all()) || lists_the_same(change.path, now, then));
   }
-  return change.record != nullptr ? was_so(change, now, old) : old == nullptr && !shows_workspace(then, change.path);
+  return change.record != nullptr ? was_so(change, now, old)
+                                  : old == nullptr && !shows_workspace(then.state(), change.path);
 }
 
 // For the undo of a discard, which touches only what was discarded.
@@ -101,9 +134,12 @@ class StageUndo {
   // The changes that it would lose.
   void find_later_edits(const layer::Snapshot& now, std::vector<LaterEdit>& edits) {
     for (const auto& [path, change] : changes_by_path(now)) {
+      if (plan_.is_leap() && stage::name_of(path).starts_with("sharedindex.") &&
+          outer_git_directory(now.volume(), path))
+        continue;
       const bool is_kept = plan_.action == Action::discard ? outlasts_restaging(change, now, plan_)
-                                                           : was_so(change, now, before_[now.volume()].state()) ||
-                                                                 was_so(change, now, restored_[now.volume()].state());
+                                                           : was_so(change, now, before_[now.volume()]) ||
+                                                                 was_so(change, now, restored_[now.volume()]);
       if (!is_kept) edits.push_back({shown_path({now.volume(), path}), "has been changed in the stage"});
     }
   }
@@ -153,6 +189,22 @@ void undo_in_stage(const store::Stage& stage, const Plan& plan, Session& session
   });
 }
 
+// An `apply --rebase` of a pinned stage left two entries. Neither is undone unless both can be; a kill in between
+// leaves the apply for the next undo.
+UndoReport undo_both(const store::Stage& stage, const Plan& synced, const Plan& applied, bool keep_times,
+                     Session& session) {
+  UndoReport report{applied.action, describe(applied), synced.before};
+  const ApplyReversal trial(stage, applied, report.edits);
+  if (!report.edits.empty()) return report;
+  undo_in_stage(stage, synced, session, report.edits);
+  if (!report.edits.empty()) {
+    report.action = synced.action;
+    return report;
+  }
+  undo_apply(stage, applied, keep_times, session, report);
+  return report;
+}
+
 }  // namespace
 
 std::optional<UndoReport> undo(const store::Stage& stage, bool keep_times, const Feedback& feedback) {
@@ -164,8 +216,13 @@ std::optional<UndoReport> undo(const store::Stage& stage, bool keep_times, const
   const Plan plan = load_plan(stage, undo_entry_directory(stage, entries.back()));
   UndoReport report{plan.action, describe(plan), plan.before, {}, entries.size() - 1};
   session.expect_stale_marks();
-  if (plan.action == Action::apply) {
+  if (plan.undoes_with_previous && std::ranges::binary_search(entries, plan.entry - 1)) {
+    report = undo_both(stage, plan, load_plan(stage, undo_entry_directory(stage, plan.entry - 1)), keep_times, session);
+    report.earlier = entries.size() - 2;
+  } else if (plan.action == Action::apply) {
     undo_apply(stage, plan, keep_times, session, report);
+  } else if (plan.action == Action::land) {
+    report.git = {undo_landing(stage, plan, session, report.edits)};
   } else {
     undo_in_stage(stage, plan, session, report.edits);
   }

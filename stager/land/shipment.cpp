@@ -1,0 +1,124 @@
+#include "stager/land/shipment.h"
+
+#include <fmt/core.h>
+
+#include <sstream>
+
+#include "base/text.h"
+#include "stager/git/kept_objects.h"
+#include "stager/git/layout.h"
+#include "stager/git/work_trees.h"
+
+namespace stage::stager {
+namespace {
+
+[[noreturn]] void throw_damaged(const UsersRepository& users, const std::string& reason) {
+  throw Error(fmt::format("the stage's commits would leave {} damaged ({}); nothing was changed",
+                          printable(shown_path(users.home().directory)), reason),
+              "repair them in the stage, where git fsck names what is wrong");
+}
+
+}  // namespace
+
+Shipment::Shipment(StagedCheckout& checkout, const ObjectIds& tips, const LfsFiles& new_lfs_files)
+    : checkout_(checkout),
+      users_(*checkout.users()),
+      directory_(resolve_what_exists(scratch_.path())),
+      git_(Git::in_scratch(directory_)) {
+  make_repository();
+  const std::string range = id_lines(tips) + id_lines(existing_objects(git_, users_.tips()), "^");
+  pack(tips, range);
+  Git::Arguments walk{"rev-list", "--objects", "--no-object-names", "--stdin"};
+  GitResult reached = git_.try_run(walk, range);
+  // The stage has fetched commits without their blobs, which the remote has promised.
+  if (reached.status != 0 && !files_.empty() && checkout.repository().is_partial_clone()) {
+    files_.push_back(files_[0].substr(0, files_[0].rfind('.')) + ".promisor");
+    write_new_file(join(directory_, files_.back()), "");
+    walk.emplace_back("--missing=allow-any");
+    reached = git_.try_run(walk, range);
+  }
+  if (reached.status != 0) throw_damaged(users_, reached.reason());
+  find_lfs_objects(reached.output, new_lfs_files);
+}
+
+void Shipment::make_repository() const {
+  for (const char* name : {"refs", "objects/info", "objects/pack"}) make_directories(join(directory_, name));
+  write_new_file(join(directory_, "HEAD"), "ref: refs/heads/none\n");
+  write_new_file(join(directory_, "config"),
+                 "[core]\nrepositoryformatversion = 1\nbare = true\n[extensions]\nobjectformat = " +
+                     users_.git().run({"rev-parse", "--show-object-format"}));
+  write_new_file(join(directory_, "objects/info/alternates"), alternate_line(users_.path_of("objects")));
+  const std::string shallow = read_git_file(users_.path_of("shallow"));
+  if (!shallow.empty()) write_new_file(join(directory_, "shallow"), shallow);
+}
+
+// pack-objects takes a staged file's name for its id, so the index is made again from the bytes.
+void Shipment::pack(const ObjectIds& tips, const std::string& range) {
+  constexpr size_t kEmptyPack = 12 + 32;  // the header, and the longer of the checksums
+  Git::Arguments arguments{"pack-objects", "-q", "--revs", "--delta-base-offset", join(directory_, "made")};
+  if (checkout_.repository().is_partial_clone()) {
+    if (const auto reason = find_missing_object(checkout_.repository(), tips)) throw_damaged(users_, *reason);
+    arguments.insert(arguments.begin() + 1, "--missing=allow-any");
+  }
+  const GitResult packed = checkout_.git().try_run(arguments, range);
+  if (packed.status != 0) throw_damaged(users_, packed.reason());
+  const std::string id = *parse_ref(packed.output);
+  const std::string made = fmt::format("{}/made-{}.pack", directory_, id);
+  if (content_of(open_at(AT_FDCWD, made, O_RDONLY)).size <= kEmptyPack) return;
+
+  const std::string name = "objects/pack/pack-" + id;
+  files_ = {name + ".pack", name + ".idx"};
+  const std::string path = join(directory_, files_[0]);
+  check(rename(made.c_str(), path.c_str()), "create", path);
+  const GitResult indexed = git_.try_run({"index-pack", "--fsck-objects", path});
+  if (indexed.status != 0) throw_damaged(users_, indexed.reason());
+}
+
+void Shipment::find_lfs_objects(const std::string& reached, const LfsFiles& new_files) {
+  constexpr uint64_t kShortestPointer = 120;
+  std::istringstream objects(
+      git_.run({"cat-file", "--batch-check=%(objecttype) %(objectsize) %(objectname)"}, reached));
+  std::string small;
+  for (std::string type, size, id; objects >> type >> size >> id;) {
+    if (type == "blob" && std::stoull(size) >= kShortestPointer && std::stoull(size) <= kLongestLfsPointer) {
+      small += id + "\n";
+    }
+  }
+  const std::string blobs = git_.run({"cat-file", "--batch=%(objectsize)"}, small);
+  const GitHome& home = checkout_.home();
+  const std::string kept =
+      kept_lfs_directory(kept_objects_directory(checkout_.roots().stage(), home.directory.volume, home.directory.path));
+  for (size_t at = 0; at < blobs.size();) {
+    const size_t start = blobs.find('\n', at) + 1;
+    const size_t size = std::stoull(blobs.substr(at, start - at));
+    at = start + size + 1;
+    const auto name = lfs_object_named_by(std::string_view(blobs).substr(start, size));
+    if (!name || lfs_object(*name)) continue;
+    const std::string spare = join(kept, relative_to(*name, "lfs/objects"));
+    Source source{.content = [&checkout = checkout_, name] { return checkout.git_file(*name); }};
+    if (new_files.contains(*name)) source = source_in_file(new_files.at(*name));
+    if (!source.content() && exists(spare)) source = source_in_file(spare);
+    if (const auto content = source.content(); !content) {
+      ++absent_lfs_objects_;
+    } else if (is_lfs_object(*content, *name)) {
+      lfs_.emplace(*name, std::move(source));
+    } else {
+      throw_damaged(users_, *name + " has other bytes than its name says");
+    }
+  }
+}
+
+std::optional<Source> Shipment::lfs_object(const std::string& name) const {
+  if (lfs_.contains(name)) return lfs_.at(name);
+  return exists(users_.path_of(name)) ? std::optional(source_in_file(users_.path_of(name))) : std::nullopt;
+}
+
+void Shipment::add_to(DraftSet& drafts) const {
+  const Place& directory = users_.home().directory;
+  for (const std::string& name : files_) {
+    drafts.add_object(inside(directory, name), source_in_file(join(directory_, name)));
+  }
+  for (const auto& [name, source] : lfs_) drafts.add_object(inside(directory, name), source);
+}
+
+}  // namespace stage::stager

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/temporary_directory.h"
+#include "stager/land/lfs.h"
+#include "stager/land/staged_checkout.h"
+
+namespace stage::stager {
+
+// All that some tips reach and the user's repository lacks: one pack, and the LFS objects that it points to. Git has
+// hashed and checked each object anew, and has found that with the user's own they are all that the tips need.
+class Shipment {
+ public:
+  // The checkout has a repository of the user's. Throws Error if an object is missing or damaged.
+  Shipment(StagedCheckout& checkout, const ObjectIds& tips, const LfsFiles& new_lfs_files = {});
+
+  // A scratch repository with the pack and the user's objects, and nothing that is staged.
+  const Git& git() const { return git_; }
+  std::string objects_directory() const { return join(directory_, "objects"); }
+  // Where the bytes of an LFS object are, here or in the user's store.
+  std::optional<Source> lfs_object(const std::string& name) const;
+  // How many LFS objects the pack points to that neither side has.
+  size_t absent_lfs_objects() const { return absent_lfs_objects_; }
+
+  // This must outlive the drafts.
+  void add_to(DraftSet& drafts) const;
+
+ private:
+  void make_repository() const;
+  void pack(const ObjectIds& tips, const std::string& range);
+  void find_lfs_objects(const std::string& reached, const LfsFiles& new_files);
+
+  StagedCheckout& checkout_;
+  const UsersRepository& users_;
+  TemporaryDirectory scratch_;
+  std::string directory_;
+  Git git_;
+  std::vector<std::string> files_;  // by their names in both git directories
+  std::map<std::string, Source> lfs_;
+  size_t absent_lfs_objects_ = 0;
+};
+
+}  // namespace stage::stager
