@@ -9,6 +9,7 @@
 #include "cli/parser.h"
 #include "cli/verb.h"
 #include "stager/changes/changes.h"
+#include "stager/git/command.h"
 
 namespace stage::cli {
 namespace {
@@ -139,6 +140,15 @@ Candidates checkpoints(Context& context) {
   return labels;
 }
 
+Candidates branches(Context& context) {
+  const std::string listed = stager::Git::in_work_tree(context.workspace())
+                                 .try_run({"for-each-ref", "--format=%(refname:lstrip=2)", "refs/heads"})
+                                 .output;
+  Candidates names;
+  for (const std::string& name : split(listed, '\n')) names[name];
+  return names;
+}
+
 // One component further than what is typed, as a shell does for files.
 Candidates changed_paths(Context& context, const std::string& typed) {
   const std::string typed_directory = typed.substr(0, typed.rfind('/') + 1);
@@ -173,6 +183,7 @@ Candidates candidates_for(const Line& line, const std::string& typed) {
   if (typed.starts_with('-')) return line.syntax.options();
   if (line.verb == nullptr) return verbs_after(line.verb_so_far);
   if (line.verb_so_far == "rm ") return stages(context);
+  if (line.syntax.operand() == "BRANCH") return branches(context);
   if (line.syntax.operand() == "REF") return checkpoints(context);
   const bool takes_changes = line.verb->group == Group::review || line.verb->group == Group::apply;
   return takes_changes && line.syntax.operand() == "PATH" ? changed_paths(context, typed) : Candidates{};

@@ -22,6 +22,7 @@
 #include "stager/changes/summary.h"
 #include "stager/git/denied_files.h"
 #include "stager/history/undo_history.h"
+#include "stager/land/landed_work.h"
 
 namespace stage::cli {
 namespace {
@@ -159,6 +160,8 @@ class Status : public Verb {
     print(fmt::format("Stage {} of {}: {}\n", styled(Style::bold, context.stage().name(), color),
                       printable(context.workspace()), summary.total() == 0 ? "clean, no changes" : summary.text()));
     if (base()) print(base_line(context));
+    const auto landed = stager::branch_landed_on(context.stage());
+    if (landed) print(fmt::format("Its commits have landed on branch {}\n", printable(*landed)));
     if (mount_point_) print(fmt::format("Mounted at {}\n", printable(*mount_point_)));
 
     const ListingOptions listing{all_, color, context.prefix()};
@@ -175,6 +178,10 @@ class Status : public Verb {
     }
     section(Style::bold, fmt::format("Rule hits ({} has more):", context.command("report")), list_hits());
     if (summary.total() == 0) return;
+    if (landed) {
+      return print(fmt::format("\nNext: {} for what is uncommitted, or {}\n", context.command("land -m MESSAGE"),
+                               context.command_start() + "rm " + context.stage().name()));
+    }
     const std::string commits = summary.commits == 0 ? "" : " and " + context.command("diff --commits");
     print(fmt::format("\nNext: {}{}, then {} or {}\n", context.command("diff"), commits,
                       base() && summary.commits > 0 ? context.command("land") + ", " + context.command("apply --rebase")

@@ -117,7 +117,7 @@ class Lander {
       if (landing.from == on && !landing.branch.empty() && users_.value(landing.branch)) return landing.branch;
     }
     const bool is_users = !on.empty() && users_.work_tree_on(on) && !checkout_.has_made_branch(on);
-    if (!on.empty() && (!is_users || stage_.name() == "default")) return on;
+    if (on.starts_with(kBranches) && (!is_users || stage_.name() == "default")) return on;
     return std::string(kBranches) + stage_.name();
   }
 

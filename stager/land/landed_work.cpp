@@ -8,6 +8,7 @@
 #include "stager/land/landings.h"
 #include "stager/land/lost_commits.h"
 #include "stager/land/uncommitted.h"
+#include "stager/pin/pin.h"
 
 namespace stage::stager {
 namespace {
@@ -101,7 +102,28 @@ class LandedCheck {
 }  // namespace
 
 std::optional<std::vector<std::string>> leftovers_if_landed(const store::Stage& stage) {
-  return landings_of(stage).empty() ? std::nullopt : LandedCheck(stage).run();
+  if (!landings_of(stage).empty()) return LandedCheck(stage).run();
+  // The commits of a pinned stage may have arrived by way of a remote, or of a fork.
+  const auto base = base_of(stage);
+  auto leftovers = base && !base->info().commit.empty() ? LandedCheck(stage).run() : std::nullopt;
+  return leftovers && leftovers->empty() ? leftovers : std::nullopt;
+}
+
+std::optional<std::string> branch_landed_on(const store::Stage& stage) {
+  const std::vector<Landing> landings = landings_of(stage);
+  if (landings.empty()) return std::nullopt;
+  try {
+    Snapshots snapshots(stage, std::nullopt);
+    const Roots roots(stage);
+    StagedCheckout checkout(snapshots, roots);
+    const RefValue tip = checkout.head().commit;
+    for (const Landing& landing : landings) {
+      const RefValue branch = landing.source == tip ? checkout.users()->value(landing.branch) : std::nullopt;
+      if (branch && is_ancestor(checkout.git(), landing.landed, *branch)) return short_ref_name(landing.branch);
+    }
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the caller's own reading of git says why
+  }
+  return std::nullopt;
 }
 
 bool is_first_drift(const store::Stage& stage) {

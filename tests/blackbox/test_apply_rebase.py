@@ -254,6 +254,18 @@ def test_a_live_stages_other_refs_are_never_dropped(stage, form):
 
 
 @both_kinds
+def test_undo_gives_the_view_its_index_back_though_git_has_refreshed_the_new_one(stage, kind):
+    make_repository(stage, "files")
+    agent = Agent(stage, kind)
+    agent.sh(commit("one"))
+    stage.sh(commit("user"))
+    agent("apply", "--rebase")
+    assert agent.status() == []
+    agent("undo")
+    assert agent.sh("git diff --cached --name-only; git log --format=%s").split() == ["one", "first"]
+
+
+@both_kinds
 def test_undo_refuses_once_the_user_has_gone_on(stage, kind):
     make_repository(stage, "files")
     agent = Agent(stage, kind)

@@ -26,11 +26,13 @@ def test_commits_become_a_branch_beside_the_users_work_and_go_back(stage, kind, 
     assert (subjects(stage, "fix"), checkout(stage, times=True)) == (["two", "one", "first"], before)
     assert stage.git("reflog", "--format=%gs", "fix") == "stage land: from stage fix"
     assert "has the stage's commits already" in agent("land").err
+    assert "have landed on branch fix" in agent("status").out
     assert_sound(stage)
 
     stage.sh("git commit -qam more; git gc -q --prune=now")
     assert "branch fix is now deleted" in agent("undo").err
     stage.sh("git gc -q --prune=now")
+    assert "have landed" not in agent("status").out
     assert (branches(stage), agent.subjects()) == (["main"], ["two", "one", "first"])
     assert agent("land", "--json").json()["commit"] == stage.git("rev-parse", "fix")
     assert_sound(stage)
@@ -109,6 +111,7 @@ def test_the_default_stage_has_no_name_to_lend_and_remembers_where_it_landed(sta
     stage.change(commit("two"))
     stage("land")
     assert subjects(stage, "team/topic") == ["two", "one", "first"]
+    assert stage("complete", "--", "land", "te").out == "team/topic\n"
     for name in "a..b", "-x", "HEAD", "", "a b", "x.lock":
         assert "does not allow" in stage("land", "--", name, code=2).err
     for name in "team", "main/x":
@@ -336,6 +339,16 @@ def test_rm_needs_no_force_once_all_has_landed(stage, kind):
     stage("rm", "fix", code=1)
     stage.sh("git commit -qm squashed")
     assert stage("rm", "fix").err.endswith("went with it:\n  out\n")
+
+
+def test_rm_needs_no_force_for_commits_that_arrived_by_way_of_a_fork(stage):
+    make_repository(stage, "files")
+    agent = Agent(stage, "pinned")
+    agent.sh(commit("one"))
+    agent("fork", "copy")
+    stage("rm", "fix", code=1)
+    stage("-s", "copy", "land")
+    stage("rm", "fix")
 
 
 def test_a_live_stage_with_commits_says_once_that_head_has_moved(stage):

@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "layer/compare.h"
+#include "stager/git/index.h"
 #include "stager/history/new_times.h"
 #include "stager/history/settle.h"
 
@@ -60,6 +61,9 @@ class Restaging {
     if (shown == nullptr) return !path.empty() && !shows_workspace(edit_.seen(), path);
     if (shown->is_directory()) return !shown->borrows() || shown->origin->path != path;
     if (settlement.rest && shown->blob == *settlement.rest) return false;
+    // An index that is not held was only refreshed, and lists the replayed commits. The stage's HEAD needs its own
+    // back.
+    if (plan_.commits > 0 && is_git_index(volume_, path) && !shown->owns(layer::kHeld)) return false;
     return !only_follows(view_, path);
   }
 
