@@ -7,11 +7,23 @@ import pytest
 
 from model.actors import replay, steps
 from model.actors.dice import Dice
+from model.actors.pinned.dice import OWN_BRANCH
+from model.actors.pinned.dice import Dice as PinnedDice
 from support import new_git
 
 QUICK_SEEDS = range(1, 8)
 QUICK_OPERATIONS = 40
 FORMATS = ["plain", "reftable", "plain", "split-index", "plain", "sha256", "plain", "many-files"]
+ON_BRANCH = "-b", OWN_BRANCH
+PINS = [
+    ON_BRANCH,
+    ON_BRANCH,
+    ("--base", "now"),
+    ON_BRANCH,
+    ("--base", "HEAD"),
+    ON_BRANCH,
+    (*ON_BRANCH, "--base", "topic"),
+]
 
 
 def pytest_generate_tests(metafunc):
@@ -21,18 +33,26 @@ def pytest_generate_tests(metafunc):
     )
 
 
-def test_nothing_is_lost_hidden_or_reverted_while_both_work(stage, request, seed):
-    git_format = FORMATS[seed % len(FORMATS)]
-    if git_format in ("reftable", "many-files"):
+def play(stage, request, seed, dice_type, pin=()):
+    setting = steps.Setting(FORMATS[seed % len(FORMATS)], pin)
+    if setting.git_format in ("reftable", "many-files"):
         new_git()
 
     def random_steps(story):
-        dice = Dice(seed, story)
+        dice = dice_type(seed, story)
         return (dice.next_step() for _ in range(request.config.getoption("operations") or QUICK_OPERATIONS))
 
-    story, broken = replay.play(stage, git_format, random_steps)
+    story, broken = replay.play(stage, setting, random_steps)
     if broken and request.config.getoption("shrink"):
-        story, broken = replay.shrink(stage, git_format, story, broken)
+        story, broken = replay.shrink(stage, setting, story, broken)
     if broken:
-        script = steps.script(git_format, story.steps)
-        pytest.fail(f"seed {seed} ({git_format}): {broken}\n\n{script}\n\n{story.said}", pytrace=False)
+        script = steps.script(setting, story.steps)
+        pytest.fail(f"seed {seed} ({setting.git_format}): {broken}\n\n{script}\n\n{story.said}", pytrace=False)
+
+
+def test_nothing_is_lost_hidden_or_reverted_while_both_work(stage, request, seed):
+    play(stage, request, seed, Dice)
+
+
+def test_a_pinned_stage_holds_still_and_loses_nothing(stage, request, seed):
+    play(stage, request, seed, PinnedDice, PINS[seed % len(PINS)])

@@ -20,6 +20,8 @@ VERBS |= {"checkpoint": 5, "restore": 2, "fork": 1, "switch": 1.2, "remount": 0.
 
 
 class Dice:
+    branches = tuple(BRANCHES)
+
     def __init__(self, seed, story):
         self.random = random.Random(seed)
         self.story = story
@@ -70,11 +72,14 @@ class Dice:
         command = self._edit(kind, token, entries)
         return command and Step(actor, "edit", command)
 
+    def _claimed(self):
+        return self.story.stage.ledger.files
+
     def _file(self, entries):
         """Often one that the agent has changed, so that the two meet."""
         files = [path for path, entry in entries.items() if is_file(entry) and entry.text is not None]
         files = [path for path in files if path != GUARDED or self._chance(0.3)]
-        claimed = [path for path in files if path in self.story.stage.ledger.files]
+        claimed = sorted(set(files).intersection(self._claimed()), key=files.index)
         return self._one_of(claimed if claimed and self._chance(0.4) else files)
 
     def _place(self, names, entries):
@@ -134,7 +139,7 @@ class Dice:
 
     def _git(self, kind, actor, token, state):
         add_all = f'git add -A -- . ":!{WORKTREE}"'
-        branches = [name for name in BRANCHES if f"refs/heads/{name}" in state]
+        branches = [name for name in self.branches if f"refs/heads/{name}" in state]
         other = self._one_of(name for name in branches if f"refs/heads/{name}" != state[CHECKOUT].branch)
         if state[CHECKOUT].rebase and kind in ("commit", "commit_all", "switch", "rebase"):
             return self._one_of(["git rebase --abort", f"{add_all}; git rebase --continue"])
@@ -176,18 +181,23 @@ class Dice:
         commit += f" && git -C {place} commit -qm {token}-commit"
         return self._one_of([commit, f"git worktree remove --force {place}", f"rm -rf {place}; git worktree prune"])
 
+    def _work(self):
+        """The paths that a verb may name, and whether the stage holds anything."""
+        ledger = self.story.stage.ledger
+        paths = sorted(path for path in ledger.files if not path.startswith(f"{WORKTREE}/"))
+        return [*paths, *[".git"][: len(ledger.git)]], bool(ledger.files) or ledger.git_used_at is not None
+
     def _verb(self):
-        story = self.story
         kind = self._weighted(self.verbs)
-        ledger, now = story.stage.ledger, story.past.now + 1
-        label = self._one_of(story.stage.checkpoints)
-        has_work = bool(ledger.files) or ledger.git_used_at is not None
-        path = self._one_of(
-            [*sorted(p for p in ledger.files if not p.startswith(f"{WORKTREE}/")), *[".git"][: len(ledger.git)]]
-        )
+        label = self._one_of(self.story.stage.checkpoints)
+        path = self._one_of(self._work()[0])
         flags = self._one_of([(), (), ("--include-guarded",)])
         if self._chance(0.45):
             flags += ("--on-conflict", self._one_of(["markers", "stage", "stage", "workspace"]))
+        return self._verb_of(kind, flags, label, path)
+
+    def _verb_of(self, kind, flags, label, path):
+        story, now, has_work = self.story, self.story.past.now + 1, self._work()[1]
         match kind:
             case "apply" if has_work:
                 return Step("stage", "apply", flags=flags)
@@ -195,7 +205,7 @@ class Dice:
                 return Step("stage", "apply", flags=flags, paths=(path,))
             case "apply_at" if label:
                 return Step("stage", "apply", flags=flags, label=label)
-            case "apply_hunks" if ledger.files:
+            case "apply_hunks" if self._claimed():
                 return Step("stage", "apply", flags=("-p",), answers="".join(self.random.choices("yyns", k=6)) + "q")
             case "discard" if has_work:
                 return Step("stage", "discard")

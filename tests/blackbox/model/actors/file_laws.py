@@ -36,9 +36,13 @@ def check_view(ledger, sight):
 
 
 def check_workspace_untouched(before, after):
+    check_files_untouched(before, after)
+    demand_same(before.git_files, after.git_files, "work: the workspace changed in .git")
+
+
+def check_files_untouched(before, after):
     rule = "work: the workspace changed"
     demand_same(before.workspace.entries, after.workspace.entries, rule)
-    demand_same(before.git_files, after.git_files, rule + " in .git")
     old, new = (
         {path: (info.st_ino, info.st_mtime_ns) for path, info in tree.stats.items() if is_file(tree.entries[path])}
         for tree in (before.workspace, after.workspace)

@@ -6,25 +6,26 @@ from dataclasses import replace
 
 from model.actors import Broken, demand
 from model.actors.file_laws import demand_same
+from model.actors.pinned.story import Story as PinnedStory
 from model.actors.sight import Sight, read_git, read_tree, read_view
 from model.actors.story import Story
 from model.actors.world import World, within_a_second
 
 
 @contextlib.contextmanager
-def new_world(stage, git_format):
-    world = World(stage, git_format)
+def new_world(stage, setting):
+    world = World(stage, setting)
     try:
         yield world
     finally:
         world.unmount()
 
 
-def check_twin(stage, git_format, story):
+def check_twin(stage, setting, story):
     """A checkpoint never changes an outcome. An unmount makes one too, so the twin stays mounted."""
     outcomes = story.outcomes
     used = {outcome.step.label for outcome in outcomes if outcome.step.kind != "checkpoint"}
-    with new_world(stage, git_format) as world:
+    with new_world(stage, setting) as world:
         earlier = Sight(None, {}, {}, read_tree(world.view))
         for number, (step, code, sight) in enumerate(outcomes, 1):
             if step.kind == "remount" or (step.kind == "checkpoint" and step.label not in used):
@@ -46,28 +47,28 @@ def check_twin(stage, git_format, story):
 
 def _compare_view(world, step, earlier, sight, rule):
     demand_same(sight.view.entries, read_view(world.view, earlier.view).entries, f"{rule}, the view differs")
-    if step.kind in ("apply", "undo"):
+    if step.kind in ("apply", "undo", "land"):
         demand_same(sight.workspace_git, read_git(world.git, world.workspace), f"{rule}, the workspace's git differs")
     if (step.kind == "git" and step.actor == "agent") or (step.actor != "stage" and sight.view_git != earlier.view_git):
         demand_same(sight.view_git, read_git(world.git, world.view), f"{rule}, the view's git differs")
 
 
-def play(stage, git_format, steps_for, with_twin=True):
+def play(stage, setting, steps_for, with_twin=True):
     """Gives the Story, and what broke or None. `steps_for(story)` yields the steps."""
     try:
-        with new_world(stage, git_format) as world:
-            story = Story(world)
+        with new_world(stage, setting) as world:
+            story = (PinnedStory if setting.pin else Story)(world)
             for step in steps_for(story):
                 story.take(step)
         story.said = ""
         if with_twin:
-            check_twin(stage, git_format, story)
+            check_twin(stage, setting, story)
     except Broken as broken:
         return story, broken
     return story, None
 
 
-def shrink(stage, git_format, story, broken):
+def shrink(stage, setting, story, broken):
     """Leaves out steps for as long as the same rule breaks."""
     with_twin = "spare checkpoints" in broken.rule
 
@@ -80,7 +81,7 @@ def shrink(stage, git_format, story, broken):
                 if new.is_possible(step):
                     yield step
 
-        shorter, found = play(stage, git_format, checking_only_the_end, with_twin)
+        shorter, found = play(stage, setting, checking_only_the_end, with_twin)
         if found and found.rule == broken.rule:
             story, broken = shorter, found
         return story is shorter

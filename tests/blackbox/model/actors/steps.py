@@ -26,6 +26,19 @@ git config --global core.trustctime false
 mkdir -p d/s .git/info; echo /{TICK} > .git/info/exclude; echo 0 > {TICK}
 n=0; for f in a b d/x d/y d/s/x {GUARDED}; do seq -f "u0.$((++n))%g" 7 > $f; done
 git add -A; git commit -qm first; git branch topic; echo u0.9 >> b; git commit -qam second"""
+# Before a pin, so that the kinds of base differ.
+UNCOMMITTED = "echo u0.8 >> d/y; echo u0.7 > c"
+
+
+@dataclass(frozen=True)
+class Setting:
+    """What a story starts from."""
+
+    git_format: str
+    pin: tuple = ()  # the flags that make the first stage a pinned one
+
+    def shell(self):
+        return "\n".join([FORMATS[self.git_format], START, *([UNCOMMITTED] if self.pin else [])])
 
 
 @dataclass(frozen=True)
@@ -36,7 +49,7 @@ class Step:
     paths: tuple = ()  # both names of a move or a link; a verb's PATH
     flags: tuple = ()
     label: str = ""  # the checkpoint that the verb makes or uses
-    name: str = ""  # the stage that a fork makes, or a switch goes to
+    name: str = ""  # the stage that a fork makes or a switch goes to; the branch that lands
     answers: str = ""  # to the questions of -p
     unmounted: bool = False  # the view is unmounted for this step
 
@@ -66,13 +79,13 @@ def sandboxed(command):
     return f'stage -s "$name" run -q --join {dates} -- sh -c {shlex.quote(command)}'
 
 
-def script(git_format, steps):
+def script(setting, steps):
     """In the form of tests/scenes: it starts in an empty workspace, and $T is a scratch directory."""
     lines = [
         "export " + " ".join(f"{name}={shlex.quote(value)}" for name, value in ENVIRONMENT.items()),
-        FORMATS[git_format],
-        START,
-        'up() { stage -s "$name" mount "$T/view" >/dev/null; }; down() { stage -s "$name" unmount; }; name=default; up',
+        setting.shell(),
+        'up() { stage -s "$name" mount "$@" "$T/view" >/dev/null; }; down() { stage -s "$name" unmount; }',
+        "name=default; " + shlex.join(["up", *setting.pin]),
         'in_view() (sleep 0.6; cd "$T/view" && eval "$1")',
     ]
     for step in steps:

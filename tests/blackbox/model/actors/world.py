@@ -21,21 +21,22 @@ def within_a_second(check):
 
 
 class World:
-    def __init__(self, stage, git_format):
+    def __init__(self, stage, setting):
         """Starts afresh, at the same paths each time."""
         self.stage = stage
         self.workspace = stage.workspace
         self.view = stage.scratch / "view"
         self.name = "default"
+        self.pin = setting.pin
         self._ticks = 0
         for directory in self.workspace, stage.state, stage.scratch / "side":
             remove_tree(directory)
         self.workspace.mkdir()
-        stage.sh(f"{steps.FORMATS[git_format]}\n{steps.START}", env=steps.ENVIRONMENT)
-        self.mount()
+        stage.sh(setting.shell(), env=steps.ENVIRONMENT)
+        self.mount(*self.pin)
 
-    def mount(self):
-        self.stage.mount(name=self.name, at=self.view)
+    def mount(self, *flags):
+        self.stage.mount(*flags, name=self.name, at=self.view)
 
     def unmount(self):
         if self.stage.is_mounted(self.view):
@@ -84,9 +85,11 @@ class World:
             time.sleep(0.001)
         return built
 
-    def git(self, directory, *arguments):
+    def git(self, directory, *arguments, **options):
         """Only reads."""
-        done = self.stage.execute("git", "--no-optional-locks", f"--git-dir={directory}", *arguments, code=None)
+        done = self.stage.execute(
+            "git", "--no-optional-locks", f"--git-dir={directory}", *arguments, code=None, **options
+        )
         side = "view" if str(directory).startswith(str(self.view)) else "workspace"
         said = (done.err + done.out)[:600]
         demand(done.code == 0, f"law 3: git {arguments[0]} fails in the {side}", f"{directory}: {said}")
