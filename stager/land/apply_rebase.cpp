@@ -61,7 +61,7 @@ class Rebaser {
   }
 
   // False if it made no entry in the undo history.
-  bool carry_out(Session& session, Plan plan, const Intent::Options& intent_options) {
+  bool carry_out(Session& session, Plan plan, Intent::Options intent_options) {
     const GitHome& home = users_.home();
     const std::string message = "stage apply --rebase: from stage " + stage_.name();
     add_landing(stage_, {own_.front().id, tip_, checkout_.head().branch});
@@ -82,6 +82,10 @@ class Rebaser {
     control::Editor& editor = session.editor();
     remove_expired_entries(stage_, checkout_.is_pinned() ? 2 : 1);
     plan.entry = next_undo_entry(stage_);
+    intent_options.last_check = [&] {
+      delivery_->require_still_whole();
+      require_user_at_rest();
+    };
     Intent(stage_, std::move(plan), &editor).carry_out(drafts_.take(), intent_options);
     session.keep_marks();
     return true;

@@ -106,4 +106,8 @@ std::vector<RefUpdate> Delivery::add_to(DraftSet& drafts, const std::string& mes
   return refs_;
 }
 
+void Delivery::require_still_whole() const {
+  for (const Shipment& shipment : shipments_) shipment.require_still_whole();
+}
+
 }  // namespace stage::stager

@@ -30,6 +30,8 @@ class Delivery {
 
   // Returns the refs that it makes in submodules. This must outlive the drafts.
   std::vector<RefUpdate> add_to(DraftSet& drafts, const std::string& message) const;
+  // Throws Overtaken if the user's git has since pruned an object that it leans on.
+  void require_still_whole() const;
 
  private:
   void ship(StagedCheckout& checkout, const ObjectIds& tips, const ObjectIds& others, const LfsFiles& new_lfs_files);

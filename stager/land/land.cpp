@@ -63,7 +63,7 @@ class Lander {
     return true;
   }
 
-  void carry_out(Session& session, Plan plan, const Intent::Options& intent_options) {
+  void carry_out(Session& session, Plan plan, Intent::Options intent_options) {
     const RefMove& branch = report_.branch;
     const std::string message = "stage land: from stage " + stage_.name();
     DraftSet drafts(roots_);
@@ -82,6 +82,10 @@ class Lander {
     plan.commits = plan.changes = report_.commits;
     remove_expired_entries(stage_, 1);
     plan.entry = next_undo_entry(stage_);
+    intent_options.last_check = [&] {
+      delivery_->require_still_whole();
+      if (branch.before != branch.after && users_.work_tree_on(branch.name)) throw Overtaken(branch.name);
+    };
     try {
       Intent(stage_, plan, &editor).carry_out(drafts.take(), intent_options);
     } catch (const Error&) {

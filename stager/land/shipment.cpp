@@ -23,22 +23,36 @@ namespace {
 Shipment::Shipment(StagedCheckout& checkout, const ObjectIds& tips, const LfsFiles& new_lfs_files)
     : checkout_(checkout),
       users_(*checkout.users()),
+      tips_(tips),
       directory_(resolve_what_exists(scratch_.path())),
       git_(Git::in_scratch(directory_)) {
   make_repository();
-  const std::string range = id_lines(tips) + id_lines(existing_objects(git_, users_.tips()), "^");
-  pack(tips, range);
-  Git::Arguments walk{"rev-list", "--objects", "--no-object-names", "--stdin"};
-  GitResult reached = git_.try_run(walk, range);
+  pack();
+  GitResult reached = walk();
   // The stage has fetched commits without their blobs, which the remote has promised.
   if (reached.status != 0 && !files_.empty() && checkout.repository().is_partial_clone()) {
     files_.push_back(files_[0].substr(0, files_[0].rfind('.')) + ".promisor");
     write_new_file(join(directory_, files_.back()), "");
-    walk.emplace_back("--missing=allow-any");
-    reached = git_.try_run(walk, range);
+    is_promised_ = true;
+    reached = walk();
   }
   if (reached.status != 0) throw_damaged(users_, reached.reason());
   find_lfs_objects(reached.output, new_lfs_files);
+}
+
+// As the user's refs are at this moment.
+std::string Shipment::range() const {
+  const ObjectIds known = UsersRepository(checkout_.roots(), users_.home()).tips();
+  return id_lines(tips_) + id_lines(existing_objects(git_, known), "^");
+}
+
+GitResult Shipment::walk() const {
+  const char* missing = is_promised_ ? "--missing=allow-any" : "--missing=error";
+  return git_.try_run({"rev-list", "--objects", "--no-object-names", missing, "--stdin"}, range());
+}
+
+void Shipment::require_still_whole() const {
+  if (walk().status != 0) throw Overtaken(shown_path(inside(users_.home().directory, "objects")));
 }
 
 void Shipment::make_repository() const {
@@ -53,14 +67,14 @@ void Shipment::make_repository() const {
 }
 
 // pack-objects takes a staged file's name for its id, so the index is made again from the bytes.
-void Shipment::pack(const ObjectIds& tips, const std::string& range) {
+void Shipment::pack() {
   constexpr size_t kEmptyPack = 12 + 32;  // the header, and the longer of the checksums
   Git::Arguments arguments{"pack-objects", "-q", "--revs", "--delta-base-offset", join(directory_, "made")};
   if (checkout_.repository().is_partial_clone()) {
-    if (const auto reason = find_missing_object(checkout_.repository(), tips)) throw_damaged(users_, *reason);
+    if (const auto reason = find_missing_object(checkout_.repository(), tips_)) throw_damaged(users_, *reason);
     arguments.insert(arguments.begin() + 1, "--missing=allow-any");
   }
-  const GitResult packed = checkout_.git().try_run(arguments, range);
+  const GitResult packed = checkout_.git().try_run(arguments, range());
   if (packed.status != 0) throw_damaged(users_, packed.reason());
   const std::string id = *parse_ref(packed.output);
   const std::string made = fmt::format("{}/made-{}.pack", directory_, id);

@@ -27,20 +27,26 @@ class Shipment {
 
   // This must outlive the drafts.
   void add_to(DraftSet& drafts) const;
+  // Throws Overtaken if the user's git has since pruned an object that the pack leans on.
+  void require_still_whole() const;
 
  private:
   void make_repository() const;
-  void pack(const ObjectIds& tips, const std::string& range);
+  std::string range() const;
+  GitResult walk() const;
+  void pack();
   void find_lfs_objects(const std::string& reached, const LfsFiles& new_files);
 
   StagedCheckout& checkout_;
   const UsersRepository& users_;
+  const ObjectIds tips_;
   TemporaryDirectory scratch_;
   std::string directory_;
   Git git_;
   std::vector<std::string> files_;  // by their names in both git directories
   std::map<std::string, Source> lfs_;
   size_t absent_lfs_objects_ = 0;
+  bool is_promised_ = false;  // the remote of a partial clone has what the pack lacks
 };
 
 }  // namespace stage::stager

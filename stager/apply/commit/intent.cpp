@@ -47,6 +47,7 @@ void Intent::carry_out(std::vector<Draft> drafts, const Options& options) {
   std::optional<DeferredSignals> deferred;
   try {
     prepare(drafts, options);
+    if (options.last_check) options.last_check();
     deferred.emplace();  // Ctrl-C would leave the workspace halfway until the next command.
     move_and_settle();
   } catch (const Error& error) {

@@ -25,6 +25,8 @@ class Intent {
   struct Options {
     Progress progress;
     bool avoid_state_directory = false;
+    // If set, it is called just before the moves, and throws Overtaken for what no file of the plan would show.
+    std::function<void()> last_check;
   };
   // Prepares the files, moves them and settles the stage. If it throws, the
   // workspace is as it was, unless the Error says otherwise.

@@ -1,7 +1,11 @@
 """What the tests of `land` and `apply --rebase` share."""
 
+import signal
+from pathlib import Path
+
 import pytest
 
+from .processes import wait_for
 from .trees import snapshot
 
 both_kinds = pytest.mark.parametrize("kind", ["live", "pinned"])
@@ -50,3 +54,14 @@ def branches(stage):
 def add_submodule(stage):
     library = stage.repository({"l": "l\n"}, directory=stage.scratch / "library")
     stage.sh(f"git -c protocol.file.allow=always submodule -q add {library} lib; git commit -qm library")
+
+
+def interrupted(stage, arguments, meanwhile):
+    """Runs a verb, which is stopped between its plan and its moves while `meanwhile` is called. Gives its exit code."""
+    process = stage.spawn(*arguments, env={"STAGE_FAULT": "intent-recorded:stop"})
+    status = Path(f"/proc/{process.pid}/status")
+    wait_for(lambda: "T (stopped)" in status.read_text(), "the verb to stop")
+    meanwhile()
+    process.send_signal(signal.SIGCONT)
+    process.communicate()
+    return process.returncode
