@@ -66,13 +66,18 @@ def _check_guard(verb, tip):
         demand(GUARDED not in paths_of(arrived), "law 5: a commit that changes a guarded path landed unasked")
 
 
+def _start_of(verb, tip):
+    """What the view's commits build on: the base, unless the agent has gone to an older branch."""
+    return verb.agents.git("merge-base", tip, verb.base.commit).strip()
+
+
 def _check_replay(verb, tip, onto, replayed):
-    users, agents, start = verb.users, verb.agents, verb.base.commit
+    users, agents, start = verb.users, verb.agents, _start_of(verb, tip)
     demand(users.contains(replayed, onto), "work: the replayed commits are not on the user's")
     commits = agents.log(tip, start)
     merge = Merge(agents.files(start), users.files(onto), agents.files(tip), paths_of(commits))
     verb.check_commits_arrive(commits, users.subjects(replayed), excused=merge.disputed)
-    if agents.contains(tip, start) and not verb.story.has_shared:
+    if start == verb.base.commit and not verb.story.has_shared:
         merge.check_calm_paths(users.files(replayed), "a replay")
         merge.check_no_line_is_lost(users.files(replayed), "a replay", verb.step, verb.shared_lines())
 
@@ -115,7 +120,7 @@ def may_refuse_rebase(verb):
     view, users = before.view_git[CHECKOUT], before.workspace_git[CHECKOUT]
     if verb.is_git_midway(view) or verb.is_git_midway(users) or verb.story.has_shared:
         return True
-    start, touched = agents.files(verb.base.commit), paths_of(agents.log(view.commit, verb.base.commit))
+    start, touched = agents.files(_start_of(verb, view.commit)), paths_of(agents.log(view.commit, verb.base.commit))
     committed = verb.users.files(users.commit)
     if (unlike_index(committed, users) | committed.keys() ^ _paths(users)) & touched:
         return True
