@@ -12,12 +12,14 @@ from pathlib import Path
 
 import branches
 import chart
+import large_files
 import workloads
 from figures import FIGURES, Figure, of_rows
 from lab import FUSE_OVERLAYFS, NATIVE, OVERLAYFS, REPOSITORY, STAGE, Lab, progress, stage_contender
 from rows import Row, compare, geometric_mean
 
 FIGURES.update(branches.FIGURES)
+FIGURES.update(large_files.FIGURES)
 NEWER_BINARY = REPOSITORY / "build-newer-libfuse/stage"
 # Further contenders for the yardstick's rows, by the name that asks for each.
 VARIANTS = {

@@ -22,6 +22,8 @@ stage-history - checkpoints, forks, and the space that they take
 
 *stage gc* [*--older-than* _AGE_] [*--all*] [*--json*]
 
+*stage verify* [*--json*]
+
 # DESCRIPTION
 
 A checkpoint is a stage's changes at one moment. Each run ends with one.
@@ -164,6 +166,22 @@ fails and frees none.
 *--json*
 	Print an object with *freed_bytes*, *removed_checkpoints*, *removed_stages*
 	and *complete*.
+
+# VERIFY
+
+Reads all that the stage has stored, checks it against its checksums, and names
+each path that is damaged: in the stage, its home layer, a checkpoint, the undo
+history or a pinned base. It exits 1 if there is any, and changes nothing.
+
+Damaged bytes are never shown or applied: a read in the view fails with EIO,
+*diff* leaves the file out and says so, and *apply* and *export* refuse it. The
+other paths can still be named to them, and *discard* gives up the damaged one.
+*status* lists damaged files among the conflicts, but reads only some of the
+large and the ignored ones. Bytes that were stored in format 1 have no checksums.
+
+*--json*
+	Print "name", "sound", "files" and "damage". Each item of that has "part",
+	"problem" and, unless the whole part is affected, "path".
 
 # ENVIRONMENT
 

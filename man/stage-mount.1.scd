@@ -86,9 +86,12 @@ The next command on that stage clears the dead mount point away. What was writte
 through a shared mapping and not yet synced is with the kernel, and is lost with
 the server.
 
-After a power cut the stage holds what was synced: by *fsync*(2) in the view, or
-by an unmount. A torn end of the journal is dropped. Other damage is named, and
-the stage is left as it is: *stage status*, *diff*, *show* and *export* give what
+After a power cut each file is a version that it really had, no older than its
+last *fsync*(2), the last *stage checkpoint*, or the end of a run or mount. Once
+an *fsync* has failed, each later one does until the stage is mounted again.
+
+A file whose stored bytes are damaged fails with EIO, and *stage verify* names it.
+A damaged journal is left as it is: *stage status*, *diff*, *show* and *export* give what
 is readable, and *stage fork* copies that to a sound stage.
 
 # DIFFERENCES FROM EXT4

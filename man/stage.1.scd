@@ -167,7 +167,7 @@ See *stage-history*(1).
 
 ## Manage
 
-*list*, *rm* _NAME_, *gc*
+*list*, *rm* _NAME_, *gc*, *verify*
 	List the stages; remove one; free what nothing refers to. See
 	*stage-history*(1).
 

@@ -8,5 +8,6 @@ cli_sources += files(
   'list.cpp',
   'rm.cpp',
   'gc.cpp',
+  'verify.cpp',
   'hook_label.cpp',
 )

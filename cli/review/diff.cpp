@@ -13,6 +13,7 @@
 #include "cli/review/review.h"
 #include "cli/verb.h"
 #include "stager/apply/plan/conflicts.h"
+#include "stager/changes/damage.h"
 #include "stager/changes/git_summary.h"
 #include "stager/changes/selection.h"
 #include "stager/diff/commit_log.h"
@@ -87,6 +88,9 @@ class Diff : public Verb {
     stager::classify(changes, snapshot, {});
     stager::mark_conflicts(changes, snapshot);
     changes = stager::select_changes(std::move(changes), paths);
+    for (const stager::Change& change : stager::take_damaged(changes, snapshot)) {
+      say(fmt::format("warning: left out {}, which {}", printable(change.path), printable(change.conflict)));
+    }
     for (const stager::Change& change : changes) {
       if (!change.conflict.empty() && !change.ignored && !stager::is_in_git(change.path)) ++conflicts_;
     }

@@ -18,6 +18,7 @@
 #include "stager/apply/plan/conflicts.h"
 #include "stager/changes/base_lag.h"
 #include "stager/changes/changes_json.h"
+#include "stager/changes/damage.h"
 #include "stager/changes/git_summary.h"
 #include "stager/changes/summary.h"
 #include "stager/git/denied_files.h"
@@ -34,6 +35,7 @@ struct VolumeStatus {
       : snapshot(stage, volume), changes(stager::find_real_changes(snapshot)) {
     stager::classify(changes, snapshot, rules);
     stager::mark_conflicts(changes, snapshot);
+    stager::mark_damage(changes, snapshot);
   }
 
   layer::Snapshot snapshot;

@@ -109,9 +109,7 @@ void Operations::write(fuse_req_t request, Node& node, std::string_view bytes, o
     const bool appends = (info->flags & O_APPEND) != 0 && !raw.from_page_cache;
     layer_.write(node, bytes, {static_cast<uint64_t>(offset), appends, raw.drops_set_id});
     // The kernel follows such a write with an fsync only if it went through its cache.
-    if ((info->flags & O_DSYNC) != 0 && (info->fh & kBypassesCache) != 0) {
-      layer_.sync(node, (info->flags & O_SYNC) == O_SYNC);
-    }
+    if ((info->flags & O_DSYNC) != 0 && (info->fh & kBypassesCache) != 0) layer_.sync();
     return Written{bytes.size()};
   });
 }
@@ -147,9 +145,9 @@ void Operations::lseek(fuse_req_t request, Node& node, off_t offset, int whence)
   serve(request, {}, [&] { return Offset{layer_.seek(node, offset, whence)}; });
 }
 
-void Operations::fsync(fuse_req_t request, Node& node, bool only_data) {
+void Operations::fsync(fuse_req_t request, Node& /*node*/, bool /*only_data*/) {
   serve(request, {}, [&] {
-    layer_.sync(node, !only_data);
+    layer_.sync();
     return Status{};
   });
 }

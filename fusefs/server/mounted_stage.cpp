@@ -109,7 +109,7 @@ void MountedStage::commit(Volume volume, std::unique_ptr<layer::Layer::Pause> pa
   pause.reset();
   layer::Companion* companion = mounted ? layers_.get(volume).companion() : nullptr;
   if (changes && companion != nullptr) companion->review();
-  if (changes) layers_.get(volume).sync_journal();
+  if (changes) layers_.get(volume).sync_all();
   invalidators_.at(index_of(volume)).drain();
   if (mounted && changes) mounted->announcer().catch_up();
 }

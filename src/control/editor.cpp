@@ -61,7 +61,7 @@ void Editor::edit(store::Volume volume, const Plan& plan) {
     layer::Layer::Pause pause(layer);
     Edit edit = plan(pause.state());
     pause.commit(std::move(edit.steps), edit.moved_paths);
-    return layer.sync_journal();
+    return layer.sync_all();
   }
 
   // Most of the journal is read before the view has to wait.

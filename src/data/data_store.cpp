@@ -4,24 +4,20 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cstring>
 
 #include "base/error.h"
-#include "base/text.h"
-#include "data/pinned_file.h"
+#include "base/files.h"
+#include "data/large_file.h"
 
 namespace stage::layer {
 namespace {
 
 constexpr size_t kCachedPacks = 32;
 
-[[noreturn]] void throw_damaged(const std::string& path, std::string_view how) {
-  throw Error(fmt::format("the stage's data file {} is {}", printable(path), how),
-              "discard the change that needs it; the others are not affected", ExitCode::error, EIO);
-}
-
 SharedFd open_data(const std::string& path) {
   Fd fd = try_open_at(AT_FDCWD, path, O_RDONLY | O_NOFOLLOW);
-  if (!fd && errno == ENOENT) throw_damaged(path, "missing");
+  if (!fd && errno == ENOENT) throw_damaged_data(path, "missing");
   if (!fd) throw_system_error("open", path);
   return std::make_shared<const Fd>(std::move(fd));
 }
@@ -30,40 +26,41 @@ Fd open_lease_file(const std::string& directory) {
   return try_open_at(AT_FDCWD, directory + "/lease", O_RDONLY | O_CREAT);
 }
 
-template <typename Work>
-auto read_through(const SharedFd& fd, Work work) {
-  PinnedFile* pinned = PinnedFile::of(fd);
-  return pinned != nullptr ? pinned->checked(work) : work();
+std::string sum_of(const Content& content) {
+  const Digest digest = content.fingerprint();
+  return fmt::format("{:016x}{:016x}\n", digest.high, digest.low);
 }
+
+// A stretch of a pack. It is small, so each read checks all of it.
+class PackedBytes final : public CheckedBytes {
+ public:
+  PackedBytes(SharedFd pack, const Blob& blob) : pack_(std::move(pack)), blob_(blob) {}
+
+  size_t read(std::span<char> buffer, uint64_t at) const override {
+    if (at >= blob_.size) return 0;
+    const size_t count = std::min<uint64_t>(buffer.size(), blob_.size - at);
+    std::string whole(count == blob_.size ? 0 : blob_.size, '\0');
+    const std::span<char> bytes = whole.empty() ? buffer.first(count) : whole;
+    if (read_at(pack_->get(), bytes, blob_.offset) != bytes.size() ||
+        hash64({bytes.data(), bytes.size()}) != blob_.checksum) {
+      throw_damaged_data(real_path(proc_path(pack_->get())).value_or("that holds small files"), "damaged");
+    }
+    if (!whole.empty()) std::memcpy(buffer.data(), &whole[at], count);
+    return count;
+  }
+
+ private:
+  SharedFd pack_;
+  Blob blob_;
+};
 
 }  // namespace
 
-size_t Content::read(std::span<char> buffer, uint64_t at) const {
-  if (at >= size) return 0;
-  buffer = buffer.first(std::min<uint64_t>(buffer.size(), size - at));
-  return read_through(fd, [&] { return read_at(fd->get(), buffer, offset + at); });
-}
-
-std::string Content::read_all() const {
-  std::string bytes(size, '\0');
-  bytes.resize(read(bytes, 0));
-  return bytes;
-}
-
-Digest Content::digest() const {
-  return size == 0 ? digest_of("") : read_through(fd, [&] { return digest_of(fd->get(), offset, size); });
-}
-
-uint64_t Content::copy_to(int file) const {
-  if (size == 0) return 0;
-  bool is_used = false;
-  return read_through(fd, [&] {
-    if (std::exchange(is_used, true)) check(ftruncate(file, 0), "empty a copy");
-    return copy_bytes(fd->get(), offset, size, file);
-  });
-}
-
 DataStore::DataStore(const store::Stage& stage) : directory_(stage.shared_directory()) {}
+
+DataStore DataStore::of_journal(const std::string& journal) {
+  return DataStore(std::string(parent_of(parent_of(parent_of(journal)))));
+}
 
 Fd DataStore::lease() const {
   Fd fd = open_lease_file(directory_);
@@ -84,7 +81,12 @@ std::string DataStore::area_path(uint32_t area) const {
 }
 
 std::string DataStore::path_of(const Blob& blob) const {
-  return fmt::format("{}/{}", area_path(blob.area), blob.file);
+  return data_path(areas_directory(), blob);
+}
+
+std::vector<std::string> DataStore::paths_of(const Blob& blob) const {
+  if (!blob.has_map()) return {path_of(blob)};
+  return {path_of(blob), map_path(areas_directory(), blob)};
 }
 
 std::string DataStore::kept_path(const Identity& identity) const {
@@ -92,7 +94,12 @@ std::string DataStore::kept_path(const Identity& identity) const {
 }
 
 Content DataStore::open(const Blob& blob) const {
-  if (blob.is_file()) return {open_data(path_of(blob)), 0, blob.size};
+  if (blob.has_map()) return {.size = blob.size, .checked = std::make_shared<LargeFile>(areas_directory(), blob)};
+  if (blob.is_file()) {
+    SharedFd file = open_data(path_of(blob));
+    if (static_cast<uint64_t>(stat_of(file->get()).st_size) < blob.size) throw_damaged_data(path_of(blob), "cut short");
+    return {std::move(file), 0, blob.size};
+  }
   if (blob.size == 0) return {};
 
   const std::lock_guard lock(mutex_);
@@ -100,8 +107,26 @@ Content DataStore::open(const Blob& blob) const {
   Pack& pack = packs_[blob.area];
   if (!pack.fd) pack.fd = open_data(path_of(blob));
   if (blob.offset + blob.size > pack.size) pack.size = stat_of(pack.fd->get()).st_size;
-  if (blob.offset + blob.size > pack.size) throw_damaged(path_of(blob), "cut short");
-  return {pack.fd, blob.offset, blob.size};
+  if (blob.offset + blob.size > pack.size) throw_damaged_data(path_of(blob), "cut short");
+  if (!blob.is_checked) return {pack.fd, blob.offset, blob.size};
+  return {.size = blob.size, .checked = std::make_shared<PackedBytes>(pack.fd, blob)};
+}
+
+// A writer ends each change with a row in the map, so only something else makes the data file the newer of the two.
+bool DataStore::looks_untouched(const Blob& blob) const {
+  if (!blob.has_map()) return true;
+  std::vector<Blob> levels = blobs_under(areas_directory(), blob);
+  levels.push_back(blob);
+  return std::ranges::all_of(levels, [&](const Blob& level) {
+    struct stat data {};
+    struct stat map {};
+    return lstat(path_of(level).c_str(), &data) == 0 && lstat(map_path(areas_directory(), level).c_str(), &map) == 0 &&
+           Time::from(data.st_mtim) <= Time::from(map.st_mtim);
+  });
+}
+
+void DataStore::sync_everything() const {
+  check(syncfs(open_at(AT_FDCWD, directory_, O_RDONLY | O_DIRECTORY).get()), "save the stage's data");
 }
 
 std::optional<DataStore::Borrowed> DataStore::open(const Origin& origin, const Workspace& workspace) const {
@@ -111,13 +136,39 @@ std::optional<DataStore::Borrowed> DataStore::open(const Origin& origin, const W
     if (S_ISREG(version.attributes.mode)) found = {{std::move(fd), 0, version.attributes.size}, version};
     if (found && version.identity == origin.version.identity) return found;
   }
-  const std::string path = kept_path(origin.version.identity);
+  auto copy = open_kept(origin.version.identity);
+  if (!copy) return found;
+  Version version = origin.version;
+  version.attributes.size = copy->size;
+  return Borrowed{std::move(*copy), version};
+}
+
+std::optional<Content> DataStore::open_kept(const Identity& identity) const {
+  const std::string path = kept_path(identity);
   Fd kept = try_open_at(AT_FDCWD, path, O_RDONLY);
   if (!kept && errno != ENOENT) throw_system_error("open", path);
-  if (!kept) return found;
-  Version version = origin.version;
-  version.attributes.size = stat_of(kept.get()).st_size;
-  return Borrowed{{std::make_shared<const Fd>(std::move(kept)), 0, version.attributes.size}, version};
+  if (!kept && exists(sums_path(path))) throw_damaged_data(path, "missing");
+  if (!kept) return std::nullopt;
+  const auto size = static_cast<uint64_t>(stat_of(kept.get()).st_size);
+  Content copy{std::make_shared<const Fd>(std::move(kept)), 0, size};
+  check_sum(path, copy);
+  return copy;
+}
+
+void DataStore::add_sum(const std::string& kept_path, const Content& copy) {
+  write_all(open_at(AT_FDCWD, sums_path(kept_path), O_WRONLY | O_CREAT | O_APPEND).get(), sum_of(copy));
+}
+
+void DataStore::check_sum(const std::string& path, const Content& copy) const {
+  constexpr uint64_t kWorthRemembering = 1 << 20;
+  const Time changed = Time::from(stat_of(copy.fd->get()).st_ctim);
+  std::unique_lock lock(mutex_);
+  if (const auto known = sound_copies_.find(path); known != sound_copies_.end() && known->second == changed) return;
+  lock.unlock();
+  const std::string sums = read_file_if_present(sums_path(path)).value_or("");
+  if (!sums.empty() && sums.find(sum_of(copy)) == std::string::npos) throw_damaged_data(path, "damaged");
+  lock.lock();
+  if (copy.size >= kWorthRemembering) sound_copies_[path] = changed;
 }
 
 std::optional<Version> DataStore::stat(const Origin& origin, const Workspace& workspace) const {
@@ -147,105 +198,6 @@ Xattrs DataStore::xattrs(const Origin& origin, const Workspace& workspace) const
     if (live && (live->attributes.mode & S_IFMT) != (origin.version.attributes.mode & S_IFMT)) return {};
   }
   return workspace.xattrs(origin.path);
-}
-
-void Area::open_directory(const std::lock_guard<std::mutex>& /*lock*/) {
-  while (!directory_) {
-    const auto id = static_cast<uint32_t>(random64() | 1);
-    const std::string path = store_.area_path(id);
-    make_directories(store_.areas_directory());
-    if (mkdir(path.c_str(), S_IRWXU) != 0) {
-      if (errno != EEXIST) throw_system_error("create", path);
-      continue;
-    }
-    // Until it is locked, gc may take the empty directory away.
-    Fd directory = try_open_at(AT_FDCWD, path, O_RDONLY | O_DIRECTORY);
-    if (!directory && errno != ENOENT) throw_system_error("open", path);
-    if (!directory || !try_lock_file(directory.get(), LockMode::exclusive)) continue;
-    if (stat_of(directory.get()).st_nlink == 0) continue;
-    id_ = id;
-    directory_ = std::move(directory);
-  }
-}
-
-Blob Area::pack(std::string_view bytes, uint32_t epoch) {
-  if (bytes.empty()) return {.epoch = epoch};
-  const std::lock_guard lock(mutex_);
-  if (!pack_) {
-    open_directory(lock);
-    pack_ = open_at(directory_.get(), "0", O_RDWR | O_CREAT | O_EXCL);
-    names_dirty_ = true;
-  }
-  const Blob blob{id_, 0, pack_size_, bytes.size(), epoch};
-  append(lock, bytes);
-  return blob;
-}
-
-bool Area::extend(Blob& blob, std::string_view bytes) {
-  const std::lock_guard lock(mutex_);
-  if (!blob.is_packed() || blob.area != id_ || blob.offset + blob.size != pack_size_) return false;
-  append(lock, bytes);
-  blob.size += bytes.size();
-  return true;
-}
-
-void Area::append(const std::lock_guard<std::mutex>& /*lock*/, std::string_view bytes) {
-  write_at(pack_.get(), bytes, pack_size_);
-  pack_size_ += bytes.size();
-  pack_dirty_ = true;
-}
-
-std::pair<Blob, SharedFd> Area::create_file(uint32_t epoch) {
-  Blob blob{.epoch = epoch};
-  {
-    const std::lock_guard lock(mutex_);
-    open_directory(lock);
-    blob.area = id_;
-    blob.file = ++last_file_;
-  }
-  auto fd = std::make_shared<const Fd>(open_at(directory_.get(), std::to_string(blob.file), O_RDWR | O_CREAT | O_EXCL));
-  const std::lock_guard lock(mutex_);
-  names_dirty_ = true;
-  return {blob, std::move(fd)};
-}
-
-bool Area::is_young(const Blob& blob) {
-  const std::lock_guard lock(mutex_);
-  return blob.area == id_ && (blob.is_file() ? blob.file > last_old_file_ : blob.offset >= old_pack_size_);
-}
-
-bool Area::has_young() {
-  const std::lock_guard lock(mutex_);
-  return old_pack_size_ != pack_size_ || last_old_file_ != last_file_;
-}
-
-void Area::grow_old() {
-  const std::lock_guard lock(mutex_);
-  old_pack_size_ = pack_size_;
-  last_old_file_ = last_file_;
-}
-
-void Area::sync() {
-  const std::lock_guard one_at_a_time(sync_mutex_);
-  grow_old();
-  std::unique_lock lock(mutex_);
-  const bool pack = std::exchange(pack_dirty_, false);
-  const bool names = std::exchange(names_dirty_, false);
-  lock.unlock();
-  try {
-    if (pack) check(fdatasync(pack_.get()), "save the stage's data");
-    if (names) check(fsync(directory_.get()), "save the stage's data");
-    if (names && !rooted_) {
-      sync_directory(store_.areas_directory());
-      sync_directory(std::string(parent_of(store_.areas_directory())));
-      rooted_ = true;
-    }
-  } catch (...) {
-    lock.lock();
-    pack_dirty_ |= pack;
-    names_dirty_ |= names;
-    throw;
-  }
 }
 
 }  // namespace stage::layer

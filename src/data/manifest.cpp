@@ -16,7 +16,7 @@
 namespace stage::layer {
 
 // clang-format off
-void fields(auto& io, Is<PinnedEntry> auto& v) { io(v.version, v.stamp, v.source, v.holder, v.object, v.target, v.xattrs, v.moved_from); }
+void fields(auto& io, Is<PinnedEntry> auto& v) { io(v.version, v.stamp, v.source, v.holder, v.object, v.target, v.xattrs, v.moved_from, v.fingerprint); }
 void fields(auto& io, Is<PinnedRepository> auto& v) {
   io(v.work_tree, v.is_in_git_volume, v.directory, v.checkout, v.uses_sha256, v.commit);
 }

@@ -30,6 +30,8 @@ struct PinnedEntry {
   Xattrs xattrs;           // not of a blob, which shows the workspace file's for as long as that has its bytes
   std::string moved_from;  // if an apply brought it by a rename, which its undo stages again
 
+  std::optional<Digest> fingerprint;  // of a stored file that is a copy; git's objects have their own checks
+
   bool is_directory() const { return S_ISDIR(version.attributes.mode); }
   bool is_file() const { return S_ISREG(version.attributes.mode); }
   bool operator==(const PinnedEntry&) const = default;

@@ -7,6 +7,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "data/content.h"
 
 namespace stage::layer {
 namespace {
@@ -107,19 +108,36 @@ std::string PinnedBase::stored_path(std::string_view path, const PinnedEntry& en
   return join(stored_files_directory(stage_, entry.holder, volume_), path);
 }
 
+bool PinnedBase::is_sound(const std::string& place, int file, const PinnedEntry& entry) const {
+  constexpr uint64_t kWorthRemembering = 1 << 20;
+  const struct stat status = stat_of(file);
+  const uint64_t size = entry.version.attributes.size;
+  if (static_cast<uint64_t>(status.st_size) != size) return false;
+  if (!entry.fingerprint) return true;
+  const Time changed = Time::from(status.st_ctim);
+  std::unique_lock lock(mutex_);
+  if (const auto known = sound_files_.find(place); known != sound_files_.end() && known->second == changed) return true;
+  lock.unlock();
+  const auto copy = std::make_shared<const Fd>(check(fcntl(file, F_DUPFD_CLOEXEC, 0), "open", place));
+  if (Content{copy, 0, size}.fingerprint() != entry.fingerprint) return false;
+  lock.lock();
+  if (size >= kWorthRemembering) sound_files_[place] = changed;
+  return true;
+}
+
 Fd PinnedBase::open_source(std::string_view path, const PinnedEntry& entry) const {
   const uint64_t size = entry.version.attributes.size;
   if (entry.source == ByteSource::none) throw_system_error("open", path, EACCES);  // It could not be read for the pin.
   if (entry.source == ByteSource::stored) {
     Fd file = try_open_at(AT_FDCWD, stored_path(path, entry), O_RDONLY | O_NOFOLLOW);
     if (!file && errno != ENOENT) throw_system_error("open", stored_path(path, entry));
-    if (file && static_cast<uint64_t>(stat_of(file.get()).st_size) == size) return file;
+    if (file && is_sound(stored_path(path, entry), file.get(), entry)) return file;
   } else {
     Fd file = size > kLargestText ? try_open_at(AT_FDCWD, base_directory(stage_, id_), O_TMPFILE | O_RDWR) : Fd();
     if (!file) file.reset(check(memfd_create("blob", MFD_CLOEXEC), "create a file in memory"));
     if (blobs_.at(entry.holder).copy(entry.object, size, file.get())) return file;
   }
-  throw Error(fmt::format("the stage's pinned base has lost the bytes of {}", printable(path)),
+  throw Error(fmt::format("the stage's pinned base has lost the bytes of {}, or they are damaged", printable(path)),
               "move the stage to a new base: stage sync", ExitCode::error, EIO);
 }
 

@@ -45,6 +45,8 @@ class PinnedBase {
   Fd open_source(std::string_view path, const PinnedEntry& entry) const;
 
  private:
+  bool is_sound(const std::string& place, int file, const PinnedEntry& entry) const;
+
   const store::Stage stage_;
   const store::Volume volume_;
   const uint32_t id_;
@@ -53,6 +55,8 @@ class PinnedBase {
   std::shared_ptr<const Fd> quiet_;
   IgnoreTree ignored_;
   mutable std::deque<BlobReader> blobs_;  // one for each repository
+  mutable std::mutex mutex_;              // a leaf
+  mutable StringMap<Time> sound_files_;   // guarded by mutex_; the ctime of each large one when it was checked
 };
 
 // True if two entries at one path are known, without reading them, to hold the same and have the same mode.

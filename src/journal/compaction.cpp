@@ -37,8 +37,6 @@ std::optional<Keyed> key_of(const Step& step) {
 // Keeps the last step on each key since the last mark.
 class Segments {
  public:
-  explicit Segments(bool is_pinned) : out_{journal_header(is_pinned)} {}
-
   void add(Keyed keyed, const Step& step) {
     Slot& slot = slots_[std::move(keyed.key)];
     if (slot.frame.empty()) touched_.push_back(&slot);
@@ -75,7 +73,7 @@ class Segments {
 
   StringMap<Slot> slots_;
   std::vector<Slot*> touched_;
-  Compacted out_;
+  Compacted out_{journal_header()};
 };
 
 }  // namespace
@@ -96,7 +94,7 @@ Compacted compact_journal(std::string_view bytes, const std::string& path) {
   std::set<uint32_t> kept;
   for (const Mark& mark : history.marks()) kept.insert(mark.id);
 
-  Segments segments(history.base() != 0);
+  Segments segments;
   scan_journal(bytes, path, [&](const Transaction& transaction, uint64_t) {
     for (const Step& step : transaction) {
       if (auto key = key_of(step)) {

@@ -5,9 +5,11 @@
 
 #include "base/error.h"
 #include "base/log.h"
+#include "data/area.h"
 #include "journal/compaction.h"
 #include "journal/journal_format.h"
 #include "journal/journal_reader.h"
+#include "journal/recovery.h"
 
 namespace stage::layer {
 namespace {
@@ -44,12 +46,19 @@ Journal::Journal(std::string path, State& state) : path_(std::move(path)) {
   live_steps_ = std::max(compacted_steps, count_keys(state));
 
   file_ = open_at(AT_FDCWD, path_, O_RDWR | O_CREAT);
-  size_ = reader.scan().end;
+  size_ = position_ = reader.scan().end;
   if (const auto length = static_cast<uint64_t>(stat_of(file_.get()).st_size); length > size_) {
     log::warn(fmt::format("{}: dropped a torn tail of {} bytes", path_, length - size_));
     check(ftruncate(file_.get(), static_cast<off_t>(size_)), "drop the torn tail of", path_);
+    // Or the next power cut could bring its frames back, after new ones.
+    check(fdatasync(file_.get()), "save", path_);
   }
   if (size_ == 0) write(Lock(mutex_), journal_header());
+  is_current_format_ = read_range(file_.get(), 0, journal_header().size()) == journal_header();
+  inherits_unsynced_changes_ = has_unsynced_changes(path_);
+  // The last writer may have ended so because a sync of the whole file system failed.
+  if (inherits_unsynced_changes_) write_again(path_, reader.scan().durable);
+  announce_writer(file_.get());
 }
 
 void Journal::write(const Lock& /*lock*/, std::string_view bytes) {
@@ -61,11 +70,15 @@ void Journal::write(const Lock& /*lock*/, std::string_view bytes) {
     throw;
   }
   size_ += bytes.size();
+  position_ += bytes.size();
 }
 
 void Journal::append(const Transaction& steps) {
   if (steps.empty()) return;
   const Lock lock(mutex_);
+  // One byte changes, and that is all that a journal of format 1 needs to become one of format 2.
+  if (!is_current_format_) write_at(file_.get(), journal_header(), 0);
+  is_current_format_ = true;
   buffer_.clear();
   frame_steps(steps, buffer_);
   write(lock, buffer_);
@@ -89,32 +102,58 @@ void Journal::give_back_room() {
   check(ftruncate(file_.get(), static_cast<off_t>(size_)), "give back the spare room of", path_);
 }
 
-void Journal::sync() {
+uint64_t Journal::position() const {
+  const Lock lock(mutex_);
+  return position_;
+}
+
+void Journal::sync(uint64_t position) {
   const std::lock_guard one_at_a_time(sync_mutex_);
+  if (failure_) std::rethrow_exception(failure_);
   Lock lock(mutex_);
-  const uint64_t target = size_;
-  if (synced_ == target) return;
+  if (synced_ >= position) return;
   lock.unlock();
-  check(fdatasync(file_.get()), "save", path_);
-  if (!named_durably_) {
+  save();
+
+  lock.lock();
+  const uint64_t unsynced = position_ - position;
+  const uint64_t length = size_ - unsynced;
+  synced_ = position;
+  buffer_.clear();
+  frame_sync_mark(unsynced, buffer_);
+  try {
+    write(lock, buffer_);
+    if (unsynced == 0) synced_ = position_;
+    lock.unlock();
+    write_note(length, false);
+  } catch (const Error& error) {
+    // The steps are safe without their mark.
+    if (error.cause() != ENOSPC && error.cause() != EDQUOT && error.cause() != EMFILE) throw;
+  }
+}
+
+void Journal::save() {
+  try {
+    check(fdatasync(file_.get()), "save", path_);
     // The stage's own directory may be new too.
     for (std::string_view directory = parent_of(path_), top = parent_of(parent_of(parent_of(directory)));
-         directory.size() >= top.size() && directory != "/"; directory = parent_of(directory)) {
+         !named_durably_ && directory.size() >= top.size() && directory != "/"; directory = parent_of(directory)) {
       sync_directory(std::string(directory));
     }
     named_durably_ = true;
-  }
-
-  lock.lock();
-  const bool whole = size_ == target;
-  buffer_.clear();
-  frame_sync_mark(size_ - target, buffer_);
-  try {
-    write(lock, buffer_);
   } catch (const Error& error) {
-    if (error.cause() != ENOSPC && error.cause() != EDQUOT) throw;  // The steps are safe without their mark.
+    if (error.cause() == EMFILE || error.cause() == ENFILE) throw;
+    failure_ = std::current_exception();
+    const Lock lock(mutex_);
+    write_again(path_, 0);
+    throw;
   }
-  synced_ = whole ? size_ : target;
+}
+
+void Journal::write_note(uint64_t length, bool durable) {
+  if (!note_) note_ = open_at(AT_FDCWD, synced_note_path(path_), O_WRONLY | O_CREAT);
+  write_at(note_.get(), encode_synced_note(length), 0);
+  if (durable) check(fdatasync(note_.get()), "save", synced_note_path(path_));
 }
 
 uint64_t Journal::size() const {
@@ -130,7 +169,8 @@ bool Journal::is_bloated() const {
 void Journal::compact() {
   const std::lock_guard one_at_a_time(compaction_mutex_);
   Lock lock(mutex_);
-  uint64_t copied = size_;
+  if (synced_ == 0) return;
+  uint64_t copied = size_ - (position_ - synced_);
   const uint64_t steps_before = steps_;
   live_steps_ = steps_;  // If this fails, as on a full disk, it is not worth trying again at once.
   lock.unlock();
@@ -139,6 +179,7 @@ void Journal::compact() {
   const std::string draft_path = path_ + ".new";
   try {
     Fd draft = open_at(AT_FDCWD, draft_path, O_RDWR | O_CREAT | O_TRUNC);
+    announce_writer(draft.get());
     write_all(draft.get(), compacted.bytes);
     check(fdatasync(draft.get()), "save", draft_path);
     const auto copy_up_to = [&](uint64_t end) {
@@ -147,21 +188,27 @@ void Journal::compact() {
 
     // What has been promised to be durable since must be so in the draft too.
     const std::lock_guard no_promises(sync_mutex_);
+    if (failure_) std::rethrow_exception(failure_);
     if (const uint64_t end = size(); end > copied) {
       copy_up_to(end);
       check(fdatasync(draft.get()), "save", draft_path);
     }
+    // A power cut may leave either journal under the name, and no length but this is right for both.
+    write_note(journal_header().size(), true);
     lock.lock();
     copy_up_to(size_);
     const auto new_size = static_cast<uint64_t>(stat_of(draft.get()).st_size);
     check(rename(draft_path.c_str(), path_.c_str()), "replace", path_);
     std::swap(file_, draft);
     size_ = new_size;
-    synced_ = reserved_ = 0;
+    reserved_ = 0;
+    is_current_format_ = true;
     steps_ = steps_ - steps_before + compacted.steps;
     live_steps_ = compacted.steps;
     named_durably_ = false;
     lock.unlock();
+    save();
+    write_note(compacted.bytes.size(), false);
   } catch (...) {
     unlink(draft_path.c_str());  // The first failure is the one to report.
     throw;

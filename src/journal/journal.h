@@ -1,5 +1,6 @@
 #pragma once
 
+#include <exception>
 #include <memory>
 #include <mutex>
 #include <string>
@@ -12,8 +13,8 @@ namespace stage::layer {
 // The writer of a journal. Its owner holds Stage::try_lock_journals. Thread-safe.
 class Journal {
  public:
-  // Replays the journal into an empty `state`, and drops a torn tail. Throws Error, and changes nothing, if it is
-  // damaged or of a newer format.
+  // Replays the journal into an empty `state`, and drops what a power cut has torn. Throws Error, and changes nothing,
+  // if it is damaged or of a newer format.
   Journal(std::string path, State& state);
 
   // Once this returns, the steps outlive the process. If it throws, none of them was recorded.
@@ -23,13 +24,19 @@ class Journal {
   void require_room();
   // Not left to the destructor: by then the lock may be another writer's, whose frames it would cut off.
   void give_back_room();
-  // Makes what has been appended durable.
-  void sync();
+  // Rises with each append, and is not moved by compaction.
+  uint64_t position() const;
+  // Makes the journal durable up to a position. The data that it names there must be already. Once that has failed it
+  // always does.
+  void sync(uint64_t position);
+  // True if the last writer ended without a sync of its changes.
+  bool inherits_unsynced_changes() const { return inherits_unsynced_changes_; }
 
   uint64_t size() const;
   // True once the journal is mostly history. Compaction then costs no more than the appends that led to it.
   bool is_bloated() const;
-  // Rewrites the journal with only the last step on each key between two marks. Appends wait only for its last part.
+  // Rewrites what has been synced with only the last step on each key between two marks. Appends wait only for its
+  // last part.
   void compact();
 
  private:
@@ -37,17 +44,25 @@ class Journal {
 
   void write(const Lock& lock, std::string_view bytes);
 
+  void save();
+  void write_note(uint64_t length, bool durable);
+
   const std::string path_;
-  std::mutex compaction_mutex_;  // before sync_mutex_
-  std::mutex sync_mutex_;        // before mutex_; file_ changes only with both held
+  bool inherits_unsynced_changes_ = false;  // immutable
+  std::mutex compaction_mutex_;             // before sync_mutex_
+  std::mutex sync_mutex_;                   // before mutex_; file_ changes only with both held
   // Guarded by sync_mutex_. It starts false even for a journal that exists: the writer that made or compacted it may
   // not have synced its directory.
   bool named_durably_ = false;
+  std::exception_ptr failure_;  // of a sync; guarded by sync_mutex_, as is the next
+  Fd note_;
 
   mutable std::mutex mutex_;  // guards the rest
   Fd file_;
   uint64_t size_ = 0;
-  uint64_t synced_ = 0;      // only sync marks lie beyond it, if it equals size_
+  uint64_t position_ = 0;
+  uint64_t synced_ = 0;  // a position; only sync marks lie beyond it, if it equals position_
+  bool is_current_format_ = true;
   uint64_t reserved_ = 0;    // where the room that is set aside ends
   uint64_t steps_ = 0;       // in the file
   uint64_t live_steps_ = 0;  // at the last compaction, or as estimated when it was opened

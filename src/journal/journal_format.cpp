@@ -33,8 +33,8 @@ void seal_frame(std::string& out, size_t start, uint32_t flags) {
 
 }  // namespace
 
-std::string journal_header(bool is_pinned) {
-  return std::string(kJournalMagic) + (is_pinned ? "2" : "1") + "\n";
+std::string journal_header() {
+  return std::string(kJournalMagic) + std::to_string(kJournalFormat) + "\n";
 }
 
 void frame_steps(std::span<const Step> steps, std::string& out) {

@@ -14,8 +14,8 @@ namespace stage::layer {
 constexpr std::string_view kJournalMagic = "stage journal ";
 constexpr unsigned kJournalFormat = 2;
 
-// Format 2 adds only pinned bases. A live stage stays in format 1, which earlier releases read too.
-std::string journal_header(bool is_pinned = false);
+// Format 2 adds checked blobs and pinned bases. Every frame of format 1 is one of format 2 as well.
+std::string journal_header();
 
 // Both append to `out`.
 void frame_steps(std::span<const Step> steps, std::string& out);

@@ -9,6 +9,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "journal/journal_format.h"
+#include "journal/recovery.h"
 
 namespace stage::layer {
 namespace {
@@ -55,8 +56,26 @@ size_t durable_length(std::string_view bytes, size_t at) {
   return length;
 }
 
-// Reads frames from `bytes`, which start at `scan.end`. With `more_follow`, it stops at the first unsound frame and
-// leaves the verdict to a call that has all the bytes. False if the visitor has had enough.
+Scan scan_header(std::string_view bytes, const std::string& path) {
+  if (const auto end = read_header(bytes, path)) return {.end = *end};
+  // A journal that was being created, of which a power cut may have left zeros.
+  const std::string header = journal_header();
+  const std::string_view written = bytes.substr(0, bytes.find('\0'));
+  const bool is_unwritten =
+      bytes.substr(0, header.size()).find_first_not_of('\0', written.size()) == std::string_view::npos;
+  if (written.size() < header.size() && header.starts_with(written) && is_unwritten) return {};
+  // Anything else has lost its first line, and may still hold frames.
+  return {.end = std::min(header.size(), bytes.size()), .damage = 0};
+}
+
+// For a journal without a first line: if any of it has been synced, it had one.
+Scan scan_headless(std::string_view bytes, uint64_t synced) {
+  if (synced == 0 && durable_length(bytes, 0) == 0) return {};
+  return {.end = std::min(journal_header().size(), bytes.size()), .damage = 0};
+}
+
+}  // namespace
+
 bool scan_frames(std::string_view bytes, bool more_follow, Scan& scan, const TransactionVisitor& visit) {
   const uint64_t start = scan.end;
   std::optional<size_t> durable;
@@ -66,14 +85,18 @@ bool scan_frames(std::string_view bytes, bool more_follow, Scan& scan, const Tra
     if (!frame || !frame->sound) {
       if (more_follow) break;
       if (!durable) durable = durable_length(bytes, at);
-      if (at >= *durable) break;
+      if (at >= *durable && start + at >= scan.durable) break;
       scan.damage = scan.damage.value_or(start + at);
       at = next_sound_frame(bytes, at);
       continue;
     }
     at += frame->size;
     scan.end = start + at;
-    if (frame->unsynced) continue;
+    if (frame->unsynced) {
+      const uint64_t mark = scan.end - frame->size;
+      scan.durable = std::max(scan.durable, mark - std::min(mark, *frame->unsynced));
+      continue;
+    }
     try {
       transaction.clear();
       decode(frame->payload, transaction);
@@ -86,41 +109,53 @@ bool scan_frames(std::string_view bytes, bool more_follow, Scan& scan, const Tra
   return true;
 }
 
-Scan scan_header(std::string_view bytes, const std::string& path) {
-  if (const auto end = read_header(bytes, path)) return {.end = *end};
-  // A journal that was being created. Anything else has lost its first line, and may still hold frames.
-  const std::string header = journal_header();
-  if (bytes.size() < header.size() && header.starts_with(bytes)) return {};
-  return {.end = std::min(header.size(), bytes.size()), .damage = 0};
-}
-
-}  // namespace
-
 Scan scan_journal(std::string_view bytes, const std::string& path, const TransactionVisitor& visit) {
   Scan scan = scan_header(bytes, path);
+  if (scan.end == 0) scan = scan_headless(bytes, 0);
   if (scan.end > 0) scan_frames(bytes.substr(scan.end), false, scan, visit);
   return scan;
 }
 
 void JournalReader::read(const TransactionVisitor& visit) {
+  // In this order, since a writer raises the note after the journal has grown, and lowers it before it replaces that.
+  const uint64_t first_note = file_ ? 0 : read_synced_note(path_);
   if (!file_) file_ = try_open_at(AT_FDCWD, path_, O_RDONLY);
   if (!file_ && errno != ENOENT) throw_system_error("open", path_);
-  if (!file_) return;
-  const auto size = static_cast<uint64_t>(stat_of(file_.get()).st_size);
+  const uint64_t note = read_synced_note(path_);
+  using Status = struct stat;
+  const Status status = file_ ? stat_of(file_.get()) : Status{};
+  const uint64_t synced = !file_ ? std::min(first_note, note) : status.st_nlink > 0 ? note : 0;
+  auto size = static_cast<uint64_t>(status.st_size);
   std::string buffer;
   const auto load = [&](uint64_t count) {
-    buffer.resize(count);
-    return std::string_view(buffer.data(), read_at(file_.get(), buffer, scan_.end));
+    buffer.resize(std::min(count, size - scan_.end));
+    return std::string_view(buffer.data(), buffer.empty() ? 0 : read_at(file_.get(), buffer, scan_.end));
   };
   if (scan_.end == 0) scan_ = scan_header(load(64), path_);
+  if (scan_.end == 0) scan_ = scan_headless(load(size), synced);
+  scan_.durable = std::max(scan_.durable, synced);
+  is_cut_short_ = size < synced;
   if (scan_.end == 0) return;
+  size = readable_length(size);
 
   // A piece at a time while that gets somewhere, since fresh memory costs more than the reading.
   for (uint64_t before = 0; before < scan_.end && scan_.end + kReadChunk < size;) {
     before = scan_.end;
     if (!scan_frames(load(kReadChunk), true, scan_, visit)) return;
   }
-  if (scan_.end < size) scan_frames(load(size - scan_.end), false, scan_, visit);
+  if (scan_.end < size && !scan_frames(load(size - scan_.end), false, scan_, visit)) return;
+  if (is_cut_short_) scan_.damage = scan_.damage.value_or(scan_.end);
+}
+
+uint64_t JournalReader::readable_length(uint64_t size) {
+  if (size <= scan_.durable || has_writer(file_.get())) {
+    scan_.lost = checked_size_ = 0;
+  } else if (std::exchange(checked_size_, size) != size) {
+    scan_.lost = size - usable_length(file_.get(), path_, size, scan_.durable);
+    // A writer that has come meanwhile may have freed what seemed to be missing.
+    if (scan_.lost > 0 && has_writer(file_.get())) return readable_length(stat_of(file_.get()).st_size);
+  }
+  return size - scan_.lost;
 }
 
 void JournalReader::catch_up(State& state) {
@@ -145,7 +180,8 @@ void JournalReader::require_sound() const {
   if (!scan_.damage) return;
   const std::string name(name_of(parent_of(path_)));
   throw Error(
-      fmt::format("the journal {} is damaged at byte {}; it was left as it is", printable(path_), *scan_.damage),
+      fmt::format("the journal {} is damaged at byte {}{}; it was left as it is", printable(path_), *scan_.damage,
+                  is_cut_short_ ? fmt::format(", and ends before the {} bytes that it had", scan_.durable) : ""),
       fmt::format("see what is readable:        stage -s {0} status\n"
                   "copy that to a sound stage:  stage -s {0} fork NAME",
                   name),

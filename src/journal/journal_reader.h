@@ -16,6 +16,10 @@ struct Scan {
   uint64_t end = 0;
   // Where the first unreadable frame that had been made durable starts. The sound frames after it were still read.
   std::optional<uint64_t> damage;
+  // How much is known to have been synced, with the data that it names. A power cut may take back what follows.
+  uint64_t durable = 0;
+  // How many bytes of frames were left out at the end, since a power cut came before their data reached the disk.
+  uint64_t lost = 0;
 };
 
 // Gets each transaction and the offset at which its frame ends; returns false to stop there.
@@ -24,7 +28,12 @@ using TransactionVisitor = std::function<bool(Transaction& transaction, uint64_t
 // Reads the frames of `bytes`, a whole journal. Throws Error for one of a newer format.
 Scan scan_journal(std::string_view bytes, const std::string& path, const TransactionVisitor& visit);
 
-// Reads a journal, also while a server appends to it. A missing file is an empty journal.
+// Reads frames from `bytes`, which start at `scan.end`. With `more_follow`, it stops at the first unsound frame and
+// leaves the verdict to a call that has all the bytes. False if the visitor has had enough.
+bool scan_frames(std::string_view bytes, bool more_follow, Scan& scan, const TransactionVisitor& visit);
+
+// Reads a journal, also while a server appends to it. A missing file is an empty journal, unless it has been
+// synced. It ends where recovery.h says.
 class JournalReader {
  public:
   explicit JournalReader(std::string path) : path_(std::move(path)) {}
@@ -41,8 +50,12 @@ class JournalReader {
   void require_sound() const;
 
  private:
+  uint64_t readable_length(uint64_t size);
+
   std::string path_;
   Fd file_;
+  uint64_t checked_size_ = 0;  // the size at which Scan::lost was found
+  bool is_cut_short_ = false;
   Scan scan_;
 };
 

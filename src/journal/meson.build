@@ -3,6 +3,7 @@ journal_lib = static_library('journal',
   'journal.cpp',
   'journal_format.cpp',
   'journal_reader.cpp',
-  dependencies: [state_dep],
+  'recovery.cpp',
+  dependencies: [data_dep],
 )
-journal_dep = declare_dependency(link_with: journal_lib, dependencies: [state_dep])
+journal_dep = declare_dependency(link_with: journal_lib, dependencies: [data_dep])

@@ -42,9 +42,6 @@ Time storable(Time time) {
 Stat Layer::stat(Node& node) {
   Lock lock = enter();
   refresh(lock, node);
-  if (node.record != nullptr && node.record->growing && node.file && node.file->fd && !node.changing) {
-    node.attributes().blocks = stage::stat_of(node.file->fd->get()).st_blocks;
-  }
   return stat_of(lock, node);
 }
 

@@ -24,15 +24,7 @@ Base Layer::describe(std::string_view bytes, const Version& version, bool keep_t
   if (!keep_text || (looks_binary(bytes) && !bytes.starts_with("DIRC"))) return base;
   try {
     space_.require(bytes.size());
-    if (bytes.size() <= kSmallFile) {
-      base.text = area_.pack(bytes);
-    } else {
-      auto [blob, fd] = area_.create_file();
-      write_at(fd->get(), bytes, 0);
-      blob.size = bytes.size();
-      space_.note_unsynced(blob);
-      base.text = blob;
-    }
+    base.text = area_.pack(bytes);
     space_.account(static_cast<int64_t>(bytes.size()));
   } catch (const Errno&) {  // NOLINT(bugprone-empty-catch): no room, so no merge
   } catch (const Error& error) {

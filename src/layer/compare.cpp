@@ -1,7 +1,5 @@
 #include "layer/compare.h"
 
-#include <unistd.h>
-
 #include <algorithm>
 
 #include "base/error.h"
@@ -12,11 +10,15 @@ namespace {
 
 constexpr uint64_t kChunk = 1 << 18;
 
-// Where data next lies, so that two vast sparse files cost no more than what they hold.
-uint64_t next_data(const Content& content, uint64_t at) {
-  const off_t found = lseek(content.fd->get(), static_cast<off_t>(content.offset + at), SEEK_DATA);
-  if (found < 0) return errno == ENXIO ? content.size : at;
-  return found - content.offset;
+// Damaged bytes are the same as no others.
+template <typename Comparison>
+bool unless_damaged(Comparison is_same) {
+  try {
+    return is_same();
+  } catch (const Error& error) {
+    if (error.cause() != EIO) throw;
+    return false;
+  }
 }
 
 bool comes_from(const Record& record, const Version& version) {
@@ -31,7 +33,7 @@ bool has_base_content(const Snapshot& snapshot, const Record& record, const Base
   if (record.borrows() && comes_from(record, base.version)) return true;
   if (!base.digest || record.attributes.size != base.version.attributes.size) return false;
   const auto content = staged_content(snapshot, record);
-  return content && content->digest() == *base.digest;
+  return content && unless_damaged([&] { return content->digest() == *base.digest; });
 }
 
 }  // namespace
@@ -65,7 +67,9 @@ std::optional<Content> workspace_content(const Workspace& workspace, std::string
 
 std::optional<Content> staged_content(const Snapshot& snapshot, const Record& record) {
   try {
-    return snapshot.content(record);
+    auto content = snapshot.content(record);
+    if (content && record.blob.is_packed()) content->verify();
+    return content;
   } catch (const Error& error) {
     if (error.cause() != EACCES && error.cause() != EIO) throw;
     return std::nullopt;
@@ -88,10 +92,15 @@ bool same_bytes(const std::optional<Content>& one, const std::optional<Content>&
   std::string left(std::min(one->size, kChunk), '\0');
   std::string right(left.size(), '\0');
   for (uint64_t at = 0; at < one->size;) {
-    const size_t count = one->read(left, at);
-    if (count == 0 || other->read(right, at) != count || left.compare(0, count, right, 0, count) != 0) return false;
+    size_t count = 0;
+    const auto is_same_piece = [&] {
+      count = one->read(left, at);
+      return count > 0 && other->read(right, at) == count && left.compare(0, count, right, 0, count) == 0;
+    };
+    if (!unless_damaged(is_same_piece)) return false;
     at += count;
-    if (at < one->size) at = std::min(next_data(*one, at), next_data(*other, at));
+    // So that two vast sparse files cost no more than what they hold.
+    at = std::min(one->next_data(at), other->next_data(at));
   }
   return true;
 }

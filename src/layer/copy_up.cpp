@@ -1,8 +1,7 @@
 // Giving a file bytes of its own, in place of borrowed, frozen or packed ones.
 
-#include <unistd.h>
-
 #include "base/text.h"
+#include "data/large_file.h"
 #include "layer/acl.h"
 #include "layer/layer_internals.h"
 
@@ -37,9 +36,10 @@ bool Layer::replace_content(Lock& lock, Node& node, bool needs_bytes,
       base = describe(bytes, *source.version, true);
     return made;
   });
-  Record unsaved{.attributes = {.blocks = replacement.blocks}, .blob = replacement.blob};
-  unsaved.blob.epoch = state_.epoch();
-  space_.account(static_cast<int64_t>(unsaved.blob.is_file() ? replacement.blocks * S_BLKSIZE : unsaved.blob.size));
+  Record unsaved{.blob = replacement.blob};
+  // A file's map is tied to the epoch that it was begun in. If a mark has come since, it is only frozen early.
+  if (!replacement.file) unsaved.blob.epoch = state_.epoch();
+  space_.account(static_cast<int64_t>(replacement.file ? replacement.file->stored_bytes() : unsaved.blob.size));
   if (edits != outside_edits_) {
     discard_blob(lock, unsaved);
     return false;
@@ -47,7 +47,7 @@ bool Layer::replace_content(Lock& lock, Node& node, bool needs_bytes,
 
   try {
     Record record = draft(lock, node);
-    const Record old{.attributes = record.attributes, .blob = record.blob};
+    const Record old{.blob = record.blob};
     Transaction steps;
     if (borrowed) {
       const uint32_t links = record.attributes.links;
@@ -72,31 +72,41 @@ bool Layer::replace_content(Lock& lock, Node& node, bool needs_bytes,
     discard_blob(lock, unsaved);
     throw;
   }
-  keep_descriptor(lock, node, replacement.fd, true);
+  keep_descriptor(lock, node, nullptr);
+  keep_large_file(lock, node, replacement.file);
+  if (!node.file && replacement.file) area_.remember(replacement.file);
   return true;
 }
 
-// The node's own data file, which keeps at least its first `keep` bytes and is not frozen.
-SharedFd Layer::own_file(Lock& lock, Node& node, uint64_t keep) {
-  while (node.borrows() || !node.record->blob.is_file() || state_.is_frozen(node.record->blob)) {
-    space_.require(std::min(keep, node.attributes().blocks * S_BLKSIZE));
+// True if changes can go on at the end of the node's file. A frozen version stays whole under them, but only the
+// object that wrote it can know that no other stage or record goes on from there too.
+bool Layer::continue_file(Lock& lock, Node& node, LargeFile& file) {
+  if (file.is_wasteful()) return false;
+  if (state_.is_frozen(node.record->blob)) return node.record->growing ? file.is_changeable() : file.is_at_end();
+  if (!file.is_changeable()) unlocked(lock, [&] { file.begin_changing(); });
+  return true;
+}
+
+// The node's own file, ready to be changed, which keeps at least its first `keep` bytes.
+std::shared_ptr<LargeFile> Layer::own_file(Lock& lock, Node& node, uint64_t keep) {
+  for (;;) {
+    if (!node.borrows() && node.record->blob.has_map()) {
+      std::shared_ptr<LargeFile> file = open_large_file(lock, node);
+      if (!file) continue;
+      const bool goes_on = continue_file(lock, node, *file);
+      if (node.borrows() || node.record->blob != file->blob()) continue;
+      if (goes_on) return file;
+    }
+    const uint32_t epoch = state_.epoch();
+    const bool is_frozen = !node.borrows() && state_.is_frozen(node.record->blob);
+    space_.require();
     replace_content(lock, node, keep > 0, [&](const Content& old) {
-      auto [blob, fd] = area_.create_file();
-      try {
-        blob.size = Content{old.fd, old.offset, std::min(old.size, keep)}.copy_to(fd->get());
-        const uint64_t blocks = blob.size == 0 ? 0 : stage::stat_of(fd->get()).st_blocks;
-        space_.note_unsynced(blob);
-        return Replacement{blob, std::move(fd), blocks};
-      } catch (...) {
-        ::unlink(data_.path_of(blob).c_str());  // Nothing names it, and gc would find it.
-        throw;
-      }
+      auto file = area_.create_file(epoch, [&](LargeFile& made) {
+        made.take_over(old, std::min(old.size, keep), is_frozen, [&](uint64_t bytes) { space_.require(bytes); });
+      });
+      return Replacement{file->blob(), file, file->blocks()};
     });
   }
-  if (node.file && node.file->fd_writes) return node.file->fd;
-  auto fd = std::make_shared<const Fd>(open_at(AT_FDCWD, data_.path_of(node.record->blob), O_RDWR | O_NOFOLLOW));
-  keep_descriptor(lock, node, fd, true);
-  return fd;
 }
 
 }  // namespace stage::layer

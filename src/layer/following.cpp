@@ -254,7 +254,7 @@ bool Layer::adjust_node(const Lock& lock, Node* node, const std::optional<Record
   if (node == nullptr) return false;
 
   if (node->record != nullptr) node->version.identity = version_of(*node->record).identity;
-  keep_descriptor(lock, *node, nullptr, false);
+  keep_descriptor(lock, *node, nullptr);
   invalidate(lock, *node, true);
   if (!node->directory || !update_source(lock, *node)) return false;
   invalidate_tree(lock, *node);

@@ -48,7 +48,7 @@ bool Layer::read_through(Lock& lock, const Record& record, const std::string& pa
   save_links(lock, std::move(moved), *live);
   if (present->origin->path != path) return false;
   if (Node* node = nodes_.find(id)) {
-    keep_descriptor(lock, *node, nullptr, false);
+    keep_descriptor(lock, *node, nullptr);
     invalidate(lock, *node, true);
   }
   return true;

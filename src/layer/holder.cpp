@@ -77,7 +77,7 @@ class Holder::Holding {
         holder_.withdraw(lock_, prepared.copy->path);
         continue;
       }
-      layer_.keep_descriptor(lock_, *prepared.kept_node, nullptr, false);
+      layer_.keep_descriptor(lock_, *prepared.kept_node, nullptr);
       layer_.invalidate(lock_, *prepared.kept_node, true);
     }
   }
@@ -96,16 +96,7 @@ class Holder::Holding {
   Blob store(std::string_view bytes) {
     if (bytes.empty()) return {};
     layer_.space_.require(bytes.size());
-    Blob blob;
-    if (bytes.size() <= kSmallFile) {
-      blob = layer_.area_.pack(bytes);
-    } else {
-      const auto [made, fd] = layer_.area_.create_file();
-      write_at(fd->get(), bytes, 0);
-      blob = made;
-      blob.size = bytes.size();
-      layer_.space_.note_unsynced(blob);
-    }
+    const Blob blob = layer_.area_.pack(bytes);
     layer_.space_.account(static_cast<int64_t>(bytes.size()));
     return blob;
   }
@@ -202,7 +193,6 @@ std::optional<std::string> Holder::read(const std::string& path) const {
   if (record != nullptr && !record->is_file()) return std::nullopt;
   if (record != nullptr && !record->borrows()) {
     const Space::Hold hold = layer_.space_.hold();
-    // The size of a file that is being written is ahead of its record.
     Node* node = layer_.nodes_.find(record->id);
     const Content content = node != nullptr && node->record == record ? layer_.source_of(lock, *node, false).content
                                                                       : layer_.data_.open(record->blob);

@@ -1,6 +1,7 @@
 #include <sys/resource.h>
 
 #include "base/log.h"
+#include "journal/journal_reader.h"
 #include "layer/layer_internals.h"
 #include "layer/snapshot.h"
 
@@ -22,6 +23,21 @@ size_t descriptors_for_open_files(store::Volume volume) {
   return limit.rlim_cur / (volume == store::Volume::workspace ? 2 : 16);
 }
 
+// If the sync fails, the area must know which files to write again.
+void note_unsynced_blobs(const std::string& journal, Area& area) {
+  JournalReader reader(journal);
+  reader.read([&](const Transaction& transaction, uint64_t end) {
+    if (end <= reader.scan().durable) return true;
+    for (const Step& step : transaction) {
+      const auto* put = std::get_if<Put>(&step);
+      const auto* claim = std::get_if<Claim>(&step);
+      if (put != nullptr && put->record.blob.area != 0) area.note_unsynced(put->record.blob);
+      if (claim != nullptr && claim->base.text) area.note_unsynced(*claim->base.text);
+    }
+    return true;
+  });
+}
+
 }  // namespace
 
 Layer::Layer(const store::Stage& stage, store::Volume volume, std::optional<uint64_t> max_size, CacheListener& listener)
@@ -30,7 +46,6 @@ Layer::Layer(const store::Stage& stage, store::Volume volume, std::optional<uint
       data_(stage),
       area_(data_),
       descriptor_budget_(descriptors_for_open_files(volume)),
-      durable_(volume != store::Volume::home),
       journal_(stage.journal(volume), state_),
       space_(data_, area_, journal_, state_, max_size),
       nodes_([this](Node& node) { retire(node); }),
@@ -40,14 +55,28 @@ Layer::Layer(const store::Stage& stage, store::Volume volume, std::optional<uint
       watcher_(workspace_.root(), [this](auto events) { on_events(events); }) {
   Lock lock(mutex_);
   workspace_.use_base(state_.base());
-  // The journal may go on saying that these files grow: their sizes can be measured again.
-  state_.apply(measure_growing_files(state_, data_));
+  if (journal_.inherits_unsynced_changes()) note_unsynced_blobs(stage.journal(volume), area_);
+  take_over_from_last_writer(lock);
   if (const auto version = workspace_.stat("")) {
     root().version = *version;
     root().inode = version->identity.inode;
   }
   if (const Record* record = state_.record(kRootId)) bind(lock, root(), *record);
   update_source(lock, root());
+}
+
+// One that was killed has left files that grow, and data that nothing has made durable.
+void Layer::take_over_from_last_writer(const Lock& /*lock*/) {
+  Transaction steps = measure_growing_files(state_, data_);
+  modified_ = !steps.empty() || journal_.inherits_unsynced_changes();
+  if (modified_) area_.note_all_unsynced();
+  for (const Step& step : steps) area_.note_unsynced(std::get<Put>(step).record.blob);
+  try {
+    journal_.append(steps);
+  } catch (const Error& error) {
+    log::warn(error.what());  // They can be measured again.
+  }
+  state_.apply(std::move(steps));
 }
 
 Layer::~Layer() {
@@ -70,12 +99,12 @@ void Layer::close() {
       if (node.is_orphan()) discard_blob(lock, std::exchange(*node.extras->orphan, {}));
     });
   }
-  if (modified_ && durable_) space_.sync();
+  if (modified_) space_.sync();
   // All is safe by now; the rest only tidies up.
   try {
     opened_.save();
-    space_.sweep(durable_ || space_.has_much_garbage());
-    if (journal_.is_bloated()) journal_.compact();
+    space_.sweep(true);
+    if (journal_.is_bloated()) space_.compact();
     journal_.give_back_room();
   } catch (const Error& error) {
     log::warn(error.what());
@@ -99,17 +128,22 @@ void Layer::retire(Node& node) {
   if (node.directory) unwatch(held, node);
   if (node.is_orphan()) discard_blob(held, *node.record);
   if (node.file) {  // The kernel dropped the connection without closing it.
-    keep_descriptor(held, node, nullptr, false);
+    keep_descriptor(held, node, nullptr);
+    keep_large_file(held, node, nullptr);
     open_files_.erase(&node);
   }
 }
 
 bool Layer::keep_house() {
+  if (Lock lock(mutex_); std::exchange(has_unsynced_mark_, false)) {
+    lock.unlock();
+    space_.sync();
+  }
   bool more = complete_queued_bases(monotonic_ns() + kTimeForBasesARound);
   const bool is_last_round = ++housekeeping_round_ % kRoundsAGeneration == 0;
   space_.sweep(is_last_round || space_.has_much_garbage());
   if (is_last_round) area_.grow_old();
-  if (journal_.is_bloated()) journal_.compact();
+  if (journal_.is_bloated()) space_.compact();
   more = more || space_.has_garbage() || area_.has_young();
   const Lock lock = enter();
   bases_completed_lately_ = 0;

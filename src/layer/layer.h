@@ -78,7 +78,7 @@ class Layer {
   void close_file(Node& node, const Opened& opened);
   Reading read(Node& node);
   uint64_t seek(Node& node, uint64_t offset, int whence);
-  void sync(Node& node, bool with_times);
+  void sync();
 
   // writes.cpp
   void write(Node& node, std::string_view bytes, const WriteRequest& request);
@@ -110,8 +110,7 @@ class Layer {
   // The listener is called under the lock, so the adapter goes through here too.
   void expire_name(const Node& directory, Name name);
   void sync_all() { space_.sync(); }
-  void sync_journal() { journal_.sync(); }
-  void compact() { journal_.compact(); }
+  void compact() { space_.compact(); }
 
   // companion.cpp. Before the first request.
   void accompany(const store::Stage& stage, store::Volume volume, const MakeCompanion& make);
@@ -130,6 +129,7 @@ class Layer {
   template <typename Work>
   auto unlocked(Lock& lock, Work work);
   void retire(Node& node);
+  void take_over_from_last_writer(const Lock& lock);
   bool keep_house();
 
   // lookup.cpp
@@ -236,12 +236,15 @@ class Layer {
   void uncount_opener(const Lock& lock, Node& node, const Opened& opened);
   void prepare_reading(Lock& lock, Node& node, const OpenRequest& request, Opened& opened);
   Source source_of(Lock& lock, Node& node, bool look);
-  void keep_descriptor(const Lock& lock, Node& node, SharedFd fd, bool writes);
+  void keep_descriptor(const Lock& lock, Node& node, SharedFd fd);
+  std::shared_ptr<LargeFile> open_large_file(Lock& lock, Node& node);
+  void keep_large_file(const Lock& lock, Node& node, std::shared_ptr<LargeFile> file);
   void seal(const Lock& lock, Node& node);
 
   // writes.cpp
   template <typename Work>
-  void change_file(Lock& lock, Node& node, uint64_t keep, uint64_t growth, Work work);
+  void change_file(Lock& lock, Node& node, const std::shared_ptr<LargeFile>& file, uint64_t growth, Work work);
+  void note_version(const Lock& lock, Node& node, const LargeFile& file);
   uint64_t place_of(const Lock& lock, Node& node, const WriteRequest& request, uint64_t size);
   bool write_packed(Lock& lock, Node& node, std::string_view bytes, const WriteRequest& request);
   bool append_packed(const Lock& lock, Node& node, std::string_view bytes);
@@ -251,7 +254,8 @@ class Layer {
   struct Replacement;
   bool replace_content(Lock& lock, Node& node, bool needs_bytes,
                        const std::function<Replacement(const Content&)>& make);
-  SharedFd own_file(Lock& lock, Node& node, uint64_t keep);
+  bool continue_file(Lock& lock, Node& node, LargeFile& file);
+  std::shared_ptr<LargeFile> own_file(Lock& lock, Node& node, uint64_t keep);
 
   // companion.cpp
   bool is_followed(const Lock& lock, const Node& directory) const;
@@ -270,7 +274,6 @@ class Layer {
   const DataStore data_;
   Area area_;
   const size_t descriptor_budget_;
-  const bool durable_;                    // false for the home volume, where only an fsync is worth waiting for
   std::unique_ptr<Companion> companion_;  // set before the first request, as is the name that it follows
   std::string followed_name_;
 
@@ -303,6 +306,7 @@ class Layer {
   bool may_need_expansion_ = true;
   bool paused_ = false;
   bool modified_ = false;
+  bool has_unsynced_mark_ = false;
 
   uint32_t housekeeping_round_ = 0;  // only the housekeeper uses it
 

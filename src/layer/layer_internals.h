@@ -6,8 +6,6 @@
 // For Layer's own files.
 namespace stage::layer {
 
-// Files up to this size are packed, and are given to the kernel when they are opened.
-constexpr uint64_t kSmallFile = 128 << 10;
 constexpr uint64_t kBlockSize = 4096;
 
 // Keeps a node alive while the lock is dropped. It must go while the lock is held.
@@ -56,7 +54,7 @@ struct Layer::Source {
 
 struct Layer::Replacement {
   Blob blob;
-  SharedFd fd;  // for a file of its own
+  std::shared_ptr<LargeFile> file;  // unless it is packed
   uint64_t blocks = 0;
   bool modifies = false;  // it is more than a copy
   // The old bytes, if they are at hand.

@@ -100,7 +100,7 @@ void Layer::learn(const Lock& lock, Node& node, const Version& live) {
     node.cached = node.filled = node.noted = node.lacks_xattrs = false;
     if (node.file) {
       node.file->size_surprised |= shown.attributes.size != node.attributes().size;
-      if (node.version.identity != live.identity) keep_descriptor(lock, node, nullptr, false);
+      if (node.version.identity != live.identity) keep_descriptor(lock, node, nullptr);
     }
     if (was_cached || S_ISLNK(shown.attributes.mode)) listener_.node_changed(node, true);
   }

@@ -14,6 +14,7 @@
 // a node lives.
 namespace stage::layer {
 
+class LargeFile;
 struct Node;
 
 struct Directory {
@@ -40,9 +41,10 @@ struct OpenFile {
   uint32_t openers = 0;
   uint32_t writers = 0;
   uint32_t direct_writers = 0;  // those that go around the kernel's page cache
-  // The file that holds the bytes, unless they are packed, were never needed, or descriptors are short.
+  // The file that it borrows from, unless the bytes were never needed or descriptors are short.
   SharedFd fd;
-  bool fd_writes = false;
+  // Its own bytes, unless they are packed or were never needed. It counts only while it has the record's blob.
+  std::shared_ptr<LargeFile> large;
   // The workspace changed the size under the kernel, whose offset for an append may now be wrong.
   bool size_surprised = false;
 };

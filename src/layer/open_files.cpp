@@ -1,7 +1,7 @@
 #include <unistd.h>
 
 #include "base/log.h"
-#include "data/pinned_file.h"
+#include "data/large_file.h"
 #include "layer/layer_internals.h"
 
 namespace stage::layer {
@@ -12,6 +12,8 @@ constexpr uint64_t kHugeFile = 256 << 20;
 // No watch hears of a write through a hard link that was made in an unwatched directory. So an open looks at the file
 // even if the kernel has it, but only this often in a round of the poller, which leaves a walk of the tree as fast.
 constexpr uint32_t kMostSecondLooks = 64;
+// Its data, its map and the data of one earlier level.
+constexpr size_t kDescriptorsOfALargeFile = 3;
 
 // The workspace paths whose file an open of a borrowing node shows. The kernel does not say by which of its names a
 // hard link is opened.
@@ -82,7 +84,8 @@ void Layer::uncount_opener(const Lock& lock, Node& node, const Opened& opened) {
     recheck_soon(lock, node);
   }
   if (--file.openers > 0) return;
-  keep_descriptor(lock, node, nullptr, false);
+  keep_descriptor(lock, node, nullptr);
+  keep_large_file(lock, node, nullptr);
   node.file.reset();
   open_files_.erase(&node);
 }
@@ -152,11 +155,10 @@ Layer::Source Layer::source_of(Lock& lock, Node& node, bool look) {
   for (;;) {
     const SharedFd kept = node.file ? node.file->fd : nullptr;
     if (!node.borrows()) {
-      const Blob& blob = node.record->blob;
-      if (!blob.is_file()) return {data_.open(blob)};
-      const SharedFd fd = kept ? kept : data_.open(blob).fd;
-      if (!kept) keep_descriptor(lock, node, fd, false);
-      return {{fd, 0, node.attributes().size}};
+      if (!node.record->blob.has_map()) return {data_.open(node.record->blob)};
+      std::shared_ptr<LargeFile> file = open_large_file(lock, node);
+      if (!file) continue;
+      return {{.size = node.attributes().size, .checked = std::move(file)}};
     }
     if (kept && !look) return {{kept, 0, UINT64_MAX}, node.version};
 
@@ -191,20 +193,50 @@ Layer::Source Layer::source_of(Lock& lock, Node& node, bool look) {
       throw Errno(ESTALE);
     }
     learn(lock, node, borrowed->version);
-    keep_descriptor(lock, node, borrowed->content.fd, false);
+    keep_descriptor(lock, node, borrowed->content.fd);
     return {std::move(borrowed->content), borrowed->version};
   }
 }
 
-void Layer::keep_descriptor(const Lock& /*lock*/, Node& node, SharedFd fd, bool writes) {
+void Layer::keep_descriptor(const Lock& /*lock*/, Node& node, SharedFd fd) {
   if (!node.file) return;
   if (node.file->fd) --kept_descriptors_;
   node.file->fd = kept_descriptors_ < descriptor_budget_ ? std::move(fd) : nullptr;
-  node.file->fd_writes = writes && node.file->fd;
   if (node.file->fd) ++kept_descriptors_;
 }
 
-// Records the size and time of a file that has been written without a record for each write.
+// For a record whose blob has a map. Null if the record has changed while that was read.
+std::shared_ptr<LargeFile> Layer::open_large_file(Lock& lock, Node& node) {
+  const Blob blob = node.record->blob;
+  const auto kept = [&] {
+    std::shared_ptr<LargeFile> file = node.file ? node.file->large : nullptr;
+    // During a write it is ahead of the record.
+    return file && (node.writing || file->blob() == blob) ? file : nullptr;
+  };
+  std::shared_ptr<LargeFile> file = kept();
+  if (!file) file = area_.recall(blob);
+  if (!file) {
+    const Space::Hold hold = space_.hold();
+    file = unlocked(lock, [&] { return std::make_shared<LargeFile>(data_.areas_directory(), blob); });
+    if (node.borrows() || node.record->blob != blob) return nullptr;
+    if (kept()) file = kept();
+  }
+  // A writer that has no handle, as truncate(2) has none, is about to make this one out of date.
+  if (!node.writing) keep_large_file(lock, node, file);
+  if (!node.file || kept_descriptors_ <= descriptor_budget_) return file;
+  return {file.get(), [file](const LargeFile*) { file->close_descriptors(); }};
+}
+
+void Layer::keep_large_file(const Lock& /*lock*/, Node& node, std::shared_ptr<LargeFile> file) {
+  if (!node.file || node.file->large == file) return;
+  if (file) kept_descriptors_ += kDescriptorsOfALargeFile;
+  if (std::shared_ptr<LargeFile> old = std::exchange(node.file->large, std::move(file))) {
+    kept_descriptors_ -= kDescriptorsOfALargeFile;
+    area_.remember(std::move(old));
+  }
+}
+
+// Records the last version of a file that has been written without a frame for each write.
 void Layer::seal(const Lock& lock, Node& node) {
   if (node.record == nullptr || !node.record->growing || node.changing) return;
   try {
@@ -222,32 +254,19 @@ Reading Layer::read(Node& node) {
 
 uint64_t Layer::seek(Node& node, uint64_t offset, int whence) {
   Lock lock = enter();
-  const Content content = source_of(lock, node, false).content;
-  const bool packed = !node.borrows() && !node.record->blob.is_file();
+  Content content = source_of(lock, node, false).content;
   lock.unlock();
-  if (packed) {
-    if (offset >= content.size) throw Errno(ENXIO);
-    return whence == SEEK_DATA ? offset : content.size;
-  }
-  const auto find = [&] {
-    const off_t found = lseek(content.fd->get(), static_cast<off_t>(offset), whence);
-    return found < 0 ? -errno : found;
-  };
-  PinnedFile* pinned = PinnedFile::of(content.fd);
-  const off_t found = pinned != nullptr ? pinned->checked(find) : find();
-  if (found < 0) throw Errno(static_cast<int>(-found));
+  if (content.size == UINT64_MAX) content.size = workspace_.stat(content.fd).attributes.size;
+  if (offset >= content.size) throw Errno(ENXIO);
+  const uint64_t found = whence == SEEK_DATA ? content.next_data(offset) : content.next_hole(offset);
+  if (whence == SEEK_DATA && found == content.size) throw Errno(ENXIO);
   return found;
 }
 
-// The size and time of a growing file are its data file's, so a run of writes and syncs leaves the journal alone.
-void Layer::sync(Node& node, bool with_times) {
-  Lock lock = enter();
-  const SharedFd fd =
-      !node.borrows() && node.record->blob.is_file() ? source_of(lock, node, false).content.fd : nullptr;
-  lock.unlock();
-  if (fd) check(with_times ? fsync(fd->get()) : fdatasync(fd->get()), "save a file");
-  area_.sync();
-  journal_.sync();
+// Of all files, since a power cut takes the journal back to before the first frame whose data is missing. A file that
+// grows has its versions in its map, so a run of writes and syncs leaves the journal alone.
+void Layer::sync() {
+  space_.sync();
 }
 
 }  // namespace stage::layer

@@ -241,7 +241,7 @@ class Layer::Reconciliation {
   void forget_about(Node& node) {
     // A file that has left the view keeps what it had.
     if (node.file && !node.is_orphan() && (node.named || node.record != nullptr)) {
-      layer_.keep_descriptor(lock_, node, nullptr, false);
+      layer_.keep_descriptor(lock_, node, nullptr);
       node.file->size_surprised = true;
     }
     if (node.directory && node.record != nullptr && layer_.update_source(lock_, node))
@@ -312,10 +312,13 @@ void Layer::Pause::commit(Transaction steps, std::span<const std::string> moved_
     return std::holds_alternative<AddMark>(step) || std::holds_alternative<RemoveMark>(step);
   };
   if (moved_paths.empty() && std::all_of(steps.begin(), steps.end(), is_about_marks)) {
-    // A mark alone is not worth a sync when the stage is closed.
+    // A checkpoint soon becomes durable by itself. Another mark alone is not worth a sync when the stage is closed.
+    const auto* added = std::get_if<AddMark>(&steps.front());
+    const bool is_checkpoint = added != nullptr && added->mark.kind == MarkKind::checkpoint;
     const bool modified = layer_.modified_;
     layer_.commit(lock, steps);
-    layer_.modified_ = modified;
+    layer_.modified_ = modified || is_checkpoint;
+    layer_.has_unsynced_mark_ |= is_checkpoint;
     return;
   }
   layer_.opened_.forget(steps);

@@ -6,21 +6,38 @@
 #include <unordered_set>
 
 #include "base/error.h"
+#include "data/large_file.h"
 #include "data/workspace_lower.h"
 #include "journal/journal_reader.h"
 #include "state/normal_form.h"
 
 namespace stage::layer {
+namespace {
+
+uint64_t blocks_of(const Blob& blob, const DataStore& data) {
+  try {
+    return LargeFile(data.areas_directory(), blob).blocks();
+  } catch (const Error& error) {
+    if (error.cause() != EIO) throw;
+    return 0;
+  }
+}
+
+}  // namespace
+
 Transaction measure_growing_files(const State& state, const DataStore& data) {
   Transaction steps;
   for (const auto& [id, record] : state.records()) {
     if (!record.growing) continue;
     Record measured = record;
     measured.growing = false;
+    if (record.blob.has_map()) measured.blob = latest_whole_version(data.areas_directory(), record.blob);
+    const bool may_have_changed = !record.blob.has_map() || measured.blob != record.blob;
     // If the file is missing, opening it will say so.
-    if (struct stat status{}; stat(data.path_of(record.blob).c_str(), &status) == 0) {
-      measured.blob.size = measured.attributes.size = status.st_size;
-      measured.attributes.blocks = status.st_blocks;
+    if (struct stat status{}; may_have_changed && stat(data.paths_of(record.blob).back().c_str(), &status) == 0) {
+      if (!record.blob.has_map()) measured.blob.size = status.st_size;
+      measured.attributes.size = measured.blob.size;
+      measured.attributes.blocks = record.blob.has_map() ? blocks_of(measured.blob, data) : status.st_blocks;
       measured.attributes.mtime = std::max(measured.attributes.mtime, Time::from(status.st_mtim));
       measured.attributes.ctime = std::max(measured.attributes.ctime, measured.attributes.mtime);
     }
@@ -49,6 +66,7 @@ Snapshot::Snapshot(const store::Stage& stage, store::Volume volume, std::optiona
   } catch (const Error& error) {
     damage_ = error.what();
   }
+  has_lost_changes_ = !mark && reader.scan().lost > 0;
   workspace_.use_base(state_.base());
   state_.apply(measure_growing_files(state_, data_));
   if (amend) amend(state_, *this);

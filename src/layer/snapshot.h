@@ -11,7 +11,7 @@
 
 namespace stage::layer {
 
-// The steps that give each growing record the size and mtime of its file.
+// The steps that give each growing record the latest whole version of its file.
 Transaction measure_growing_files(const State& state, const DataStore& data);
 
 // One volume of a stage as it is now or was at a mark, for reading. It needs no server and takes no lock but a lease
@@ -36,6 +36,8 @@ class Snapshot {
   const DataStore& data() const { return data_; }
   // Set if part of the journal could not be read: a sentence that names the damage. The state holds the rest.
   const std::optional<std::string>& damage() const { return damage_; }
+  // True if the last changes are left out, since a power cut came before their data reached the disk.
+  bool has_lost_changes() const { return has_lost_changes_; }
 
   void for_each_entry(const std::function<void(const std::string& path, const Record& record)>& visit) const {
     layer::for_each_entry(state_, visit);
@@ -55,6 +57,7 @@ class Snapshot {
   Fd lease_;
   State state_;
   std::optional<std::string> damage_;
+  bool has_lost_changes_ = false;
 };
 
 }  // namespace stage::layer

@@ -3,18 +3,28 @@
 #include <unistd.h>
 
 #include "base/error.h"
+#include "data/file_map.h"
 
 namespace stage::layer {
 namespace {
 
-constexpr size_t kSyncedOneByOne = 32;
 constexpr uint64_t kBlock = 4096;
 constexpr uint64_t kMuchGarbage = 8 << 20;
 
-int64_t bytes_held(const State& state) {
+uint64_t bytes_of(const DataStore& data, const Blob& blob) {
+  if (!blob.is_file()) return blob.size;
+  uint64_t bytes = 0;
+  for (const std::string& path : data.paths_of(blob)) {
+    if (struct stat status{}; lstat(path.c_str(), &status) == 0) bytes += status.st_blocks * S_BLKSIZE;
+  }
+  return bytes;
+}
+
+int64_t bytes_held(const DataStore& data, const State& state) {
   uint64_t bytes = 0;
   for (const auto& [id, record] : state.records()) {
-    bytes += record.blob.is_file() ? record.attributes.blocks * S_BLKSIZE : record.blob.size;
+    bytes += bytes_of(data, record.blob);
+    for (const Blob& earlier : blobs_under(data.areas_directory(), record.blob)) bytes += bytes_of(data, earlier);
   }
   for (const auto& [directory, claims] : state.all_claims()) {
     for (const auto& [name, base] : claims) bytes += base.text ? base.text->size : 0;
@@ -38,7 +48,7 @@ Space::Space(const DataStore& data, Area& area, Journal& journal, const State& s
       area_(area),
       journal_(journal),
       limit_(limit),
-      used_(limit ? bytes_held(state) : 0),
+      used_(limit ? bytes_held(data, state) : 0),
       hold_(std::make_shared<char>()) {}
 
 void Space::require(uint64_t bytes) {
@@ -62,32 +72,20 @@ std::optional<std::pair<uint64_t, uint64_t>> Space::limit_and_room() const {
   return std::pair(*limit_, *limit_ - std::min(*limit_, std::max<int64_t>(used_, 0) + journal));
 }
 
-void Space::note_unsynced(const Blob& file) {
-  const std::lock_guard lock(mutex_);
-  if (unsynced_.size() <= kSyncedOneByOne) unsynced_.emplace(file.area, file.file);
+void Space::sync() {
+  const std::lock_guard one_at_a_time(sync_mutex_);
+  // A power cut may go back to this position, so no blob that is named there may pass for young.
+  std::unique_lock lock(mutex_);
+  const uint64_t position = journal_.position();
+  area_.grow_old();
+  lock.unlock();
+  area_.sync();
+  journal_.sync(position);
 }
 
-void Space::sync() {
-  std::unique_lock lock(mutex_);
-  auto files = std::exchange(unsynced_, {});
-  lock.unlock();
-  try {
-    if (files.size() > kSyncedOneByOne) {
-      check(syncfs(open_at(AT_FDCWD, data_.areas_directory(), O_RDONLY).get()), "save the stage's data");
-    } else {
-      for (const auto& [area, number] : files) {
-        const std::string path = data_.path_of({area, number});
-        const Fd file = try_open_at(AT_FDCWD, path, O_RDONLY);
-        if (file ? fdatasync(file.get()) != 0 : errno != ENOENT) throw_system_error("save", path);
-      }
-    }
-  } catch (...) {
-    lock.lock();
-    unsynced_.merge(files);
-    throw;
-  }
-  area_.sync();
-  journal_.sync();
+void Space::compact() {
+  sync();
+  journal_.compact();
 }
 
 Space::Hold Space::hold() const {
@@ -95,11 +93,12 @@ Space::Hold Space::hold() const {
   return hold_;
 }
 
-void Space::discard(const Blob& blob, uint64_t bytes) {
-  const bool young = area_.is_young(blob);
+void Space::discard(const Blob& blob) {
+  const uint64_t bytes = bytes_of(data_, blob);
   const std::lock_guard lock(mutex_);
+  const bool young = area_.is_young(blob);
   used_ -= static_cast<int64_t>(bytes);
-  if (unsynced_.size() <= kSyncedOneByOne) unsynced_.erase({blob.area, blob.file});
+  if (young && blob.is_file()) area_.forget_unsynced(blob);
   (young ? young_garbage_ : old_garbage_).push_back(blob);
   if (!young) old_garbage_bytes_ += bytes + kBlock;
 }
@@ -151,8 +150,10 @@ void Space::free(const std::vector<Blob>& blobs) {
   for (const Blob& blob : blobs) {
     if (blob.is_packed()) {
       grown[blob.area].insert(merge_into(dead_[blob.area], blob.offset, blob.offset + blob.size));
-    } else if (const std::string path = data_.path_of(blob); unlink(path.c_str()) != 0 && errno != ENOENT) {
-      throw_system_error("remove", path);
+      continue;
+    }
+    for (const std::string& path : data_.paths_of(blob)) {
+      if (unlink(path.c_str()) != 0 && errno != ENOENT) throw_system_error("remove", path);
     }
   }
   for (const auto& [area, starts] : grown) {

@@ -8,7 +8,7 @@
 #include <set>
 #include <vector>
 
-#include "data/data_store.h"
+#include "data/area.h"
 #include "journal/journal.h"
 
 namespace stage::layer {
@@ -26,15 +26,16 @@ class Space {
   // In bytes, if there is a limit.
   std::optional<std::pair<uint64_t, uint64_t>> limit_and_room() const;
 
-  void note_unsynced(const Blob& file);
-  // Makes everything durable.
+  // Makes everything durable: the data, and then the journal as far as it had come before.
   void sync();
+  // Compacts the journal, of which only what is durable can be.
+  void compact();
 
   // Held while a blob is read without Layer's lock: no blob that was named when it was taken is freed meanwhile.
   using Hold = std::shared_ptr<const void>;
   Hold hold() const;
   // For a blob that is not frozen, once the journal no longer names it.
-  void discard(const Blob& blob, uint64_t bytes);
+  void discard(const Blob& blob);
   // Frees what was discarded. Old blobs go only `with_old`, after a sync: otherwise a power cut could bring back a
   // record without its data, or leave neither a file nor the one that replaced it. False if it freed nothing, as when a
   // reader has a lease.
@@ -56,13 +57,13 @@ class Space {
   Journal& journal_;
   const std::optional<uint64_t> limit_;
 
-  std::mutex sweep_mutex_;  // before mutex_
+  std::mutex sweep_mutex_;  // before sync_mutex_
+  std::mutex sync_mutex_;   // before mutex_
   // The dead stretches of each area's pack, start to end, merged so that they come to cover whole blocks.
   std::map<uint32_t, std::map<uint64_t, uint64_t>> dead_;  // guarded by sweep_mutex_
 
-  mutable std::mutex mutex_;  // a leaf; guards the rest
+  mutable std::mutex mutex_;  // before the journal's and the area's; guards the rest
   int64_t used_ = 0;
-  std::set<std::pair<uint32_t, uint32_t>> unsynced_;  // area and file; one more than are synced one by one
   Hold hold_;
   std::vector<Blob> young_garbage_;
   std::vector<Blob> old_garbage_;

@@ -17,8 +17,6 @@ Record Layer::draft(const Lock& /*lock*/, Node& node) {
       return record;
     }
     record.attributes = node.attributes();
-    if (record.growing && node.file && node.file->fd)
-      record.attributes.blocks = stage::stat_of(node.file->fd->get()).st_blocks;
     if (record.is_file()) record.blob.size = record.attributes.size;
     record.growing = node.writing;
     return record;
@@ -140,11 +138,6 @@ void Layer::bind(const Lock& /*lock*/, Node& node, const Record& record) {
 }
 
 void Layer::orphan(const Lock& lock, Node& node, Record record) {
-  // The size and time of a file that is being written are ahead of its record.
-  if (record.growing) {
-    record.attributes = node.attributes();
-    record.blob.size = record.attributes.size;
-  }
   record.attributes.links = 0;
   nodes_.unindex(node);
   node.removed = true;
@@ -154,7 +147,7 @@ void Layer::orphan(const Lock& lock, Node& node, Record record) {
 void Layer::discard_blob(const Lock& /*lock*/, const Record& record) {
   const Blob& blob = record.blob;
   if (blob.area == 0 || state_.is_frozen(blob)) return;
-  space_.discard(blob, blob.is_file() ? record.attributes.blocks * S_BLKSIZE : blob.size);
+  space_.discard(blob);
   housekeeper_.poke();
 }
 

@@ -2,9 +2,9 @@
 // on the host; any other use gives it a file of its own.
 
 #include <linux/falloc.h>
-#include <unistd.h>
 
 #include "base/log.h"
+#include "data/large_file.h"
 #include "layer/layer_internals.h"
 
 namespace stage::layer {
@@ -14,46 +14,54 @@ constexpr uint64_t kEverything = UINT64_MAX;
 
 }  // namespace
 
-// Runs `work` on the node's own file, without the lock; it returns the new size. `growth` bounds the space it takes.
+// Runs `work` without the lock, on the file that own_file() has just given. `growth` bounds the space that it takes.
 template <typename Work>
-void Layer::change_file(Lock& lock, Node& node, uint64_t keep, uint64_t growth, Work work) {
-  const SharedFd fd = own_file(lock, node, keep);
-  if (growth > 0) space_.require(growth);
+void Layer::change_file(Lock& lock, Node& node, const std::shared_ptr<LargeFile>& file, uint64_t growth, Work work) {
+  if (growth > file->reserved()) space_.require(growth - file->reserved());
   if (!node.record->growing) {
     Record record = draft(lock, node);
     record.growing = true;
     save(lock, node, std::move(record));
   }
-  space_.note_unsynced(node.record->blob);
+  keep_large_file(lock, node, file);
+  const auto bytes_held = [&] { return static_cast<int64_t>(file->stored_bytes() + file->reserved()); };
+  const int64_t held_before = bytes_held();
 
   // A pause waits for this, so the lock is taken back without waiting for the pause.
   ++writes_in_flight_;
   node.writing = true;
-  const uint64_t old_size = node.attributes().size;
   lock.unlock();
   std::exception_ptr failure;
-  uint64_t size = old_size;
   try {
-    size = work(fd->get(), old_size);
+    work(*file);
   } catch (...) {
     failure = std::current_exception();
   }
-  // After a failure, what got written past the end must not turn up in a later hole.
-  const bool trimmed = !failure || ftruncate(fd->get(), static_cast<off_t>(old_size)) == 0;
-  struct stat status {};
-  const bool measured = (space_.is_limited() || !trimmed) && fstat(fd->get(), &status) == 0;
+  area_.note_unsynced(file->blob());
   lock.lock();
   --writes_in_flight_;
   node.writing = false;
 
-  Attributes& attributes = node.attributes();
-  const uint64_t blocks =
-      measured ? status.st_blocks : std::min(attributes.blocks + blocks_for(growth), blocks_for(size));
-  space_.account((static_cast<int64_t>(blocks) - static_cast<int64_t>(attributes.blocks)) * S_BLKSIZE);
-  attributes.blocks = blocks;
-  attributes.size = !trimmed && measured ? status.st_size : size;
+  space_.account(bytes_held() - held_before);
+  if (!failure) node.attributes().mtime = node.attributes().ctime = Time::now();
+  note_version(lock, node, *file);
   if (failure) std::rethrow_exception(failure);
-  attributes.mtime = attributes.ctime = Time::now();
+}
+
+// Brings a growing record up to date in memory. The journal need not hear of it, since the file's map has.
+void Layer::note_version(const Lock& /*lock*/, Node& node, const LargeFile& file) {
+  const Blob blob = file.blob();
+  if (node.borrows() || node.record->blob.area != blob.area || node.record->blob.file != blob.file) return;
+  node.attributes().size = blob.size;
+  node.attributes().blocks = file.blocks();
+  Record record = *node.record;
+  record.attributes = node.attributes();
+  record.blob = blob;
+  if (node.is_orphan()) {
+    *node.extras->orphan = std::move(record);
+  } else {
+    state_.apply(Put{std::move(record)});
+  }
 }
 
 void Layer::write(Node& node, std::string_view bytes, const WriteRequest& request) {
@@ -61,14 +69,9 @@ void Layer::write(Node& node, std::string_view bytes, const WriteRequest& reques
   const Changing changing(*this, lock, node);
   drop_privileges(lock, node, request.drops_set_id);
   if (write_packed(lock, node, bytes, request)) return;
-  own_file(lock, node, kEverything);
-  const Attributes& attributes = node.attributes();
-  const uint64_t offset = place_of(lock, node, request, attributes.size);
-  const bool in_place = offset + bytes.size() <= attributes.size && attributes.blocks * S_BLKSIZE >= attributes.size;
-  change_file(lock, node, kEverything, in_place ? 0 : bytes.size(), [&](int fd, uint64_t size) {
-    write_at(fd, bytes, offset);
-    return std::max<uint64_t>(size, offset + bytes.size());
-  });
+  const auto own = own_file(lock, node, kEverything);
+  const uint64_t offset = place_of(lock, node, request, node.attributes().size);
+  change_file(lock, node, own, bytes.size(), [&](LargeFile& file) { file.write(bytes, offset); });
 }
 
 // An append goes to the true end, even if the workspace has moved that since the kernel last asked.
@@ -128,13 +131,9 @@ void Layer::resize(Lock& lock, Node& node, uint64_t size) {
     }
     return;
   }
-  change_file(lock, node, size, 0, [&](int fd, uint64_t) {
-    check(retry_interrupted([&] { return ftruncate(fd, static_cast<off_t>(size)); }), "resize a file");
-    return size;
-  });
-  if (node.file && node.file->writers > 0) return;
-  node.attributes().blocks = stage::stat_of(own_file(lock, node, size)->get()).st_blocks;
-  save(lock, node, draft(lock, node));
+  const auto own = own_file(lock, node, size);
+  change_file(lock, node, own, 0, [&](LargeFile& file) { file.clear(0, 0, size); });
+  if (!node.file || node.file->writers == 0) save(lock, node, draft(lock, node));
 }
 
 void Layer::allocate(Node& node, int mode, uint64_t offset, uint64_t length, bool drops_set_id) {
@@ -142,10 +141,14 @@ void Layer::allocate(Node& node, int mode, uint64_t offset, uint64_t length, boo
   Lock lock = enter();
   const Changing changing(*this, lock, node);
   drop_privileges(lock, node, drops_set_id);
-  change_file(lock, node, kEverything, (mode & FALLOC_FL_PUNCH_HOLE) != 0 ? 0 : length, [&](int fd, uint64_t size) {
-    const auto call = [&] { return fallocate(fd, mode, static_cast<off_t>(offset), static_cast<off_t>(length)); };
-    if (retry_interrupted(call) != 0) throw Errno(errno);
-    return (mode & FALLOC_FL_KEEP_SIZE) != 0 ? size : std::max(size, offset + length);
+  const bool punches = (mode & FALLOC_FL_PUNCH_HOLE) != 0;
+  const bool zeroes = punches || (mode & FALLOC_FL_ZERO_RANGE) != 0;
+  const auto own = own_file(lock, node, kEverything);
+  const uint64_t old_size = node.attributes().size;
+  const uint64_t size = (mode & FALLOC_FL_KEEP_SIZE) != 0 ? old_size : std::max(old_size, offset + length);
+  change_file(lock, node, own, punches ? 0 : length + own->reserved(), [&](LargeFile& file) {
+    if (!punches) file.reserve(offset, length);
+    file.clear(offset, zeroes ? length : 0, size);
   });
 }
 

@@ -24,9 +24,11 @@ void fields(auto& io, Is<Attributes> auto& v) {
   io(v.size, v.blocks, v.atime, v.mtime, v.ctime, v.mode, v.uid, v.gid, v.links, v.rdev);
 }
 void fields(auto& io, Is<Version> auto& v) { io(v.identity, v.attributes); }
-void fields(auto& io, Is<Blob> auto& v) { io(v.area, v.file, v.offset, v.size, v.epoch); }
 void fields(auto& io, Is<Xattrs::value_type> auto& v) { io(v.first, v.second); }
 // clang-format on
+
+// Added to a blob's area if a checksum follows its other fields. So a blob of format 1 reads as it always did.
+constexpr uint64_t kCheckedBlob = uint64_t{1} << 32;
 
 class FieldWriter {
  public:
@@ -37,6 +39,10 @@ class FieldWriter {
  private:
   void write(const std::string& text) { encoder_.text(text); }
   void write(const Time& time) { (*this)(int64_t{time.seconds}, time.nanoseconds); }
+  void write(const Blob& blob) {
+    (*this)(blob.area + (blob.is_checked ? kCheckedBlob : 0), blob.file, blob.offset, blob.size, blob.epoch);
+    if (blob.is_checked) write(blob.checksum);
+  }
   template <typename T>
   void write(const std::optional<T>& value) {
     write(value.has_value());
@@ -72,6 +78,13 @@ class FieldReader {
   void read(Time& time) {
     time.seconds = static_cast<int64_t>(decoder_.number());
     time.nanoseconds = static_cast<uint32_t>(decoder_.number());
+  }
+  void read(Blob& blob) {
+    const uint64_t area = decoder_.number();
+    blob.area = static_cast<uint32_t>(area);
+    blob.is_checked = area >= kCheckedBlob;
+    (*this)(blob.file, blob.offset, blob.size, blob.epoch);
+    if (blob.is_checked) read(blob.checksum);
   }
   template <typename T>
   void read(std::optional<T>& value) {

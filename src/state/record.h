@@ -52,17 +52,21 @@ struct Version {
   bool operator==(const Version&) const = default;
 };
 
-// Bytes in the data store: a numbered file of their own, or a stretch of their area's pack.
+// Bytes in the data store: a stretch of their area's pack, or a version of a numbered file (data/file_map.h).
 struct Blob {
-  uint32_t area = 0;  // 0 for no bytes at all
-  uint32_t file = 0;  // 0 for the pack
-  uint64_t offset = 0;
+  uint32_t area = 0;    // 0 for no bytes at all
+  uint32_t file = 0;    // 0 for the pack
+  uint64_t offset = 0;  // in the pack; of a file, how much of its map makes this version
   uint64_t size = 0;
-  // State::epoch() when it was made. After the next mark it is frozen: never changed, and freed only by gc.
+  // State::epoch() when its stretch or file was begun. After the next mark it is frozen, and freed only by gc.
   uint32_t epoch = 0;
+  // False for what format 1 stored: that has no checksum, and its files are plain ones without a map.
+  bool is_checked = false;
+  uint64_t checksum = 0;  // of the packed bytes, or of the map
 
   bool is_packed() const { return area != 0 && file == 0; }
   bool is_file() const { return file != 0; }
+  bool has_map() const { return is_file() && is_checked; }
   bool operator==(const Blob&) const = default;
 };
 
@@ -98,7 +102,7 @@ struct Record {
   // For a directory, `links` and `size` mean nothing. For a file, `links` also counts names that are not staged.
   Attributes attributes;
   uint8_t own = kOwnAll;
-  // The blob's file is being written without a record for each write, so its size and mtime are the host's.
+  // The blob's file is being written without a frame for each write, so its map may hold later versions.
   bool growing = false;
   Blob blob;
   std::optional<Origin> origin;

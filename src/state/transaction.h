@@ -45,7 +45,7 @@ struct Advance {
   NodeId next_id;
 };
 
-// Names the pinned base that the state lies over. Only a journal of format 2 has it.
+// Names the pinned base that the state lies over. It is the first step in a pinned stage's journal.
 struct SetBase {
   uint32_t id;
 };

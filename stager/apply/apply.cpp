@@ -6,6 +6,7 @@
 #include <deque>
 
 #include "base/text.h"
+#include "data/area.h"
 #include "stager/apply/commit/pinned_settling.h"
 #include "stager/apply/pinned_source.h"
 #include "stager/apply/plan/git_apply.h"

@@ -4,6 +4,7 @@
 #include <deque>
 
 #include "base/fault.h"
+#include "data/area.h"
 #include "stager/apply/plan/git_apply.h"
 #include "stager/changes/git_summary.h"
 #include "stager/changes/summary.h"

@@ -122,7 +122,7 @@ void PinnedSource::take(BaseDraft& draft, Volume volume, const std::string& path
   if (record.origin && record.origin->path != path) entry.moved_from = record.origin->path;
   entry.xattrs = snapshot.xattrs(record);
   if (target != nullptr && target->taken) {
-    draft.store_copy(path, data_.open(store_bytes(*target->taken, area_)), entry, volume);
+    draft.store_copy(path, data_.open(area_.pack(*target->taken)), entry, volume);
   } else if (const auto content = record.is_file() ? snapshot.content(record) : std::nullopt) {
     draft.store_copy(path, *content, entry, volume);
   }

@@ -4,6 +4,7 @@
 #include <memory>
 #include <optional>
 
+#include "data/area.h"
 #include "stager/apply/plan/targets.h"
 #include "stager/history/snapshots.h"
 #include "stager/pin/base_draft.h"

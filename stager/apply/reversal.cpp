@@ -10,6 +10,7 @@
 #include "stager/apply/commit/intent.h"
 #include "stager/apply/git_reversal.h"
 #include "stager/git/index.h"
+#include "stager/history/verify.h"
 
 namespace stage::stager {
 namespace {
@@ -136,6 +137,7 @@ class Reversal {
       if (!exists(kept) && exists(join(files_, slot))) source.history_inode = kept = join(files_, slot);
     }
     if (exists(kept)) {
+      require_sound_displaced_file(move, kept);
       source.content = [kept] { return std::optional(content_of(open_at(AT_FDCWD, kept, O_RDONLY | O_NOFOLLOW))); };
     } else if (!move.twin.empty()) {
       source.content = [&root, twin = move.twin] { return content_at(root, twin); };

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "control/editor.h"
+#include "data/area.h"
 #include "stager/apply/commit/intent.h"
 #include "stager/apply/plan/targets.h"
 

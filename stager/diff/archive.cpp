@@ -9,6 +9,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "stager/changes/damage.h"
 
 namespace stage::stager {
 namespace {
@@ -126,6 +127,10 @@ size_t write_archive(const layer::Snapshot& snapshot, const Changes& changes, co
       continue;
     }
     const auto [first, is_first] = first_names.emplace(change.record, &change.path);
+    if (const auto damage = is_first ? damage_of(*change.record, snapshot) : std::nullopt) {
+      throw Error(fmt::format("{} {}", printable(change.path), *damage), "name the other paths, or discard this change",
+                  ExitCode::error, EIO);
+    }
     const auto content = is_first && change.record->is_file() ? snapshot.content(*change.record) : layer::Content{};
     if (!content) {
       throw Error(fmt::format("the bytes of {} are gone from the workspace", printable(change.path)),

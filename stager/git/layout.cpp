@@ -22,9 +22,8 @@ Fd create_file(const std::string& path) {
 // A symlink, if the bytes are a large file of their own.
 void share(const layer::Content& content, const std::string& path) {
   constexpr uint64_t kWorthALink = 64 << 10;
-  const bool is_whole = content.size > kWorthALink && content.offset == 0 &&
-                        static_cast<uint64_t>(stat_of(content.fd->get()).st_size) == content.size;
-  if (const auto file = is_whole ? real_path(proc_path(content.fd->get())) : std::nullopt) {
+  const layer::SharedFd plain = content.size > kWorthALink ? content.plain_file() : nullptr;
+  if (const auto file = plain ? real_path(proc_path(plain->get())) : std::nullopt) {
     make_symlink(*file, path);
   } else {
     content.copy_to(create_file(path).get());

@@ -72,7 +72,10 @@ void require_label(const std::string& label) {
 layer::Mark checkpoint(const store::Stage& stage, const std::string& label, layer::MarkKind kind) {
   require_label(label);
   stage.create();
-  return control::Editor(stage).mark(kind, label);
+  control::Editor editor(stage);
+  layer::Mark mark = editor.mark(kind, label);
+  editor.sync();
+  return mark;
 }
 
 std::optional<layer::Mark> checkpoint_if_changed(const store::Stage& stage, const std::string& label) {

@@ -12,6 +12,7 @@
 #include "data/data_store.h"
 #include "journal/journal_format.h"
 #include "journal/journal_reader.h"
+#include "journal/recovery.h"
 #include "policy/kept_guards.h"
 #include "stager/history/checkpoints.h"
 #include "stager/history/salvage.h"
@@ -122,6 +123,7 @@ Journals salvaged_journals(const store::Stage& source) {
                 fmt::format("unmount it, then fork again: stage -s {} unmount", source.name()));
   }
   Journals journals;
+  layer::DataStore(source).sync_everything();
   for (const store::Volume volume : source.applied_volumes()) journals.emplace(volume, salvage_journal(source, volume));
   return journals;
 }
@@ -167,7 +169,11 @@ Forked fork_stage(const store::Stage& source, const store::Stage& target, std::o
   }
 
   const bool created = target.create([&](const std::string& draft) {
-    for (const auto& [volume, bytes] : journals) write_durably(draft, source.journal(volume), bytes);
+    for (const auto& [volume, bytes] : journals) {
+      write_durably(draft, source.journal(volume), bytes);
+      const std::string note = layer::synced_note_path(join(draft, name_of(source.journal(volume))));
+      replace_file(note, layer::encode_synced_note(bytes.size()), false);
+    }
     if (const auto root = source.root(store::Volume::git)) write_durably(draft, "git.root", *root);
     policy::copy_kept_guards(source, draft);
     if (fill) fill(draft);

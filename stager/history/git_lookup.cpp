@@ -12,8 +12,10 @@ namespace {
 
 // A name by which git can open the bytes, for as long as `file` and `copies` last.
 std::string name_for_git(const layer::Content& file, std::vector<Fd>& copies) {
-  int fd = file.fd->get();
-  if (file.offset != 0 || static_cast<uint64_t>(stat_of(fd).st_size) != file.size) {
+  const layer::SharedFd plain = file.plain_file();
+  int fd = plain && plain == file.fd ? plain->get() : -1;
+  if (plain && fd < 0) fd = copies.emplace_back(check(fcntl(plain->get(), F_DUPFD_CLOEXEC, 0), "open a file")).get();
+  if (fd < 0) {
     fd = copies.emplace_back(check(memfd_create("blob", MFD_CLOEXEC), "create a file in memory")).get();
     file.copy_to(fd);
   }

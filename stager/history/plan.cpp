@@ -115,6 +115,8 @@ Plan decode_plan(std::string_view bytes, const std::string& path, bool with_list
     if (with_lists && format == 1) read_lists_of_format_1(read, plan);
     if (with_lists && format > 1) read(plan.scratches, plan.locks, plan.moves, plan.settlements);
     if (with_lists && format > 2) read(plan.refs, plan.staged_commit, plan.index_listing, plan.kept_edits);
+    // The checksum does not cover the format's number.
+    if (with_lists && !read.at_end()) Decoder::malformed();
     return plan;
   } catch (const Error&) {
     if (format > kFormat) {

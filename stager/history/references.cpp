@@ -5,6 +5,7 @@
 
 #include "base/files.h"
 #include "control/client.h"
+#include "data/file_map.h"
 #include "journal/journal_reader.h"
 #include "stager/history/past_actions.h"
 #include "stager/history/undo_history.h"
@@ -18,13 +19,16 @@ struct Use {
   layer::Blob blob;
   std::optional<layer::Identity> borrowed;
   uint32_t first_mark = 0;  // how many marks came before it
+  uint64_t ended_at = 0;    // in the journal
 };
 
 // A use lasts from one step on its key to the next, and counts if a mark that still stands falls in between. That is
 // known only at the end, so that the journal is read just once and compaction cannot come between two readings.
 class Lifetimes {
  public:
-  void take(const layer::Step& step) {
+  // `position` is where the step's frame ends.
+  void take(const layer::Step& step, uint64_t position = 0) {
+    position_ = position;
     if (const auto* put = std::get_if<layer::Put>(&step)) {
       const layer::Record& record = put->record;
       const bool borrows = record.borrows();
@@ -39,14 +43,22 @@ class Lifetimes {
     } else if (const auto* added = std::get_if<layer::AddMark>(&step)) {
       standing_.insert(positions_[added->mark.id] = mark_count_++);
     } else if (const auto* removed = std::get_if<layer::RemoveMark>(&step)) {
-      if (positions_.contains(removed->id)) standing_.erase(positions_.at(removed->id));
+      if (positions_.contains(removed->id)) removals_.emplace_back(positions_.at(removed->id), position_);
     }
   }
 
-  void add_to(References& references, const layer::DataStore& data) const {
+  // What was given up after `durable` still counts, since a power cut could bring it back.
+  void add_to(References& references, const layer::DataStore& data, uint64_t durable = UINT64_MAX) {
+    for (const auto& [mark, position] : removals_) {
+      if (position <= durable) standing_.erase(mark);
+    }
     const auto add = [&](const Use& use) {
       if (use.borrowed) references.kept.insert(data.kept_path(*use.borrowed));
-      if (use.blob.is_file()) references.areas[use.blob.area].files.insert(use.blob.file);
+      if (use.blob.is_file() && references.areas[use.blob.area].files.insert(use.blob.file).second) {
+        for (const layer::Blob& earlier : layer::blobs_under(data.areas_directory(), use.blob)) {
+          references.areas[earlier.area].files.insert(earlier.file);
+        }
+      }
       if (!use.blob.is_packed()) return;
       uint64_t& end = references.areas[use.blob.area].packed[use.blob.offset];
       end = std::max(end, use.blob.offset + use.blob.size);
@@ -55,7 +67,7 @@ class Lifetimes {
     for (const auto& [path, use] : claims_) add(use);
     for (const auto& [use, end] : ended_) {
       const auto mark = standing_.lower_bound(use.first_mark);
-      if (mark != standing_.end() && *mark < end) {
+      if ((mark != standing_.end() && *mark < end) || use.ended_at > durable) {
         add(use);
       } else if (use.blob.is_file() && use.first_mark < end) {
         references.areas[use.blob.area].retired.insert(use.blob.file);
@@ -65,6 +77,7 @@ class Lifetimes {
 
  private:
   void begin(Use& current, Use next) {
+    current.ended_at = position_;
     if (current.blob.area != 0 || current.borrowed) ended_.emplace_back(current, mark_count_);
     current = next;
     current.first_mark = mark_count_;
@@ -72,7 +85,9 @@ class Lifetimes {
 
   std::unordered_map<layer::NodeId, Use> records_;
   StringMap<Use> claims_;
-  std::vector<std::pair<Use, uint32_t>> ended_;  // with how many marks came before its end
+  std::vector<std::pair<Use, uint32_t>> ended_;          // with how many marks came before its end
+  std::vector<std::pair<uint32_t, uint64_t>> removals_;  // of marks, each with its place in the journal
+  uint64_t position_ = 0;
   uint32_t mark_count_ = 0;
   std::map<uint32_t, uint32_t> positions_;  // by id
   std::set<uint32_t> standing_;             // positions
@@ -108,12 +123,12 @@ void References::add_stored(const store::Stage& stage) {
   for (const store::Volume volume : {store::Volume::workspace, store::Volume::git, store::Volume::home}) {
     Lifetimes lifetimes;
     layer::JournalReader reader(stage.journal(volume));
-    reader.read([&](const layer::Transaction& transaction, uint64_t) {
-      for (const layer::Step& step : transaction) lifetimes.take(step);
+    reader.read([&](const layer::Transaction& transaction, uint64_t end) {
+      for (const layer::Step& step : transaction) lifetimes.take(step, end);
       return true;
     });
     reader.require_sound();
-    lifetimes.add_to(*this, data);
+    lifetimes.add_to(*this, data, allows_for_power_cut ? reader.scan().durable : UINT64_MAX);
   }
   // In the order in which a plan passes through them.
   add_plan(intent_directory(stage), true, data, *this);
@@ -140,7 +155,10 @@ uint64_t size_of_stage(const store::Stage& stage) {
   const layer::DataStore data(stage);
   uint64_t bytes = disk_usage(stage.directory());
   for (const auto& [area, used] : references.areas) {
-    for (const uint32_t file : used.files) bytes += disk_usage(data.path_of({area, file}));
+    for (const uint32_t file : used.files) {
+      for (const std::string& path : data.paths_of({.area = area, .file = file, .is_checked = true}))
+        bytes += disk_usage(path);
+    }
     for (const auto& [start, end] : used.packed) bytes += end - start;
   }
   for (const std::string& path : references.kept) bytes += disk_usage(path);

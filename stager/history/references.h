@@ -20,6 +20,8 @@ struct References {
 
   std::map<uint32_t, InArea> areas;
   std::set<std::string> kept;  // paths
+  // Also count what a journal has given up since its last sync.
+  bool allows_for_power_cut = false;
 
   // Adds what any volume of the stage refers to, at any mark or at present, and what its open files do. Throws Error if
   // a journal is damaged or of a newer format, since then nobody can say.

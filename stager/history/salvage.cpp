@@ -36,7 +36,7 @@ class Salvage {
     adopt_orphans();
     commit(layer::Advance{last_epoch_ + 1, 0});
     layer::frame_sync_mark(0, bytes_);
-    return layer::journal_header(state_.base() != 0) + bytes_;
+    return layer::journal_header() + bytes_;
   }
 
  private:

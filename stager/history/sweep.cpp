@@ -9,6 +9,7 @@
 
 #include "base/error.h"
 #include "base/files.h"
+#include "journal/recovery.h"
 #include "stager/git/kept_objects.h"
 #include "stager/history/free_bases.h"
 #include "stager/history/references.h"
@@ -77,7 +78,7 @@ uint64_t sweep_area(const std::string& directory, bool is_live, const References
   if (!is_live && used.files.empty() && used.packed.empty()) return free_tree(directory);
   uint64_t freed = 0;
   for (const DirectoryEntry& entry : list_directory(directory)) {
-    const auto file = number_in(entry.name, 10);
+    const auto file = number_in(std::string_view(entry.name).substr(0, entry.name.rfind(".map")), 10);
     if (!file || used.files.contains(*file) || (is_live && !used.retired.contains(*file))) continue;
     const std::string path = join(directory, entry.name);
     freed += *file == 0 && !used.packed.empty() ? punch_pack(path, used.packed) : free_tree(path);
@@ -89,16 +90,15 @@ uint64_t sweep_data(const store::Stage& any, const layer::DataStore& data) {
   const std::map<uint32_t, bool> areas = survey_areas(data);
   const std::vector<DirectoryEntry> kept = list_directory(data.kept_directory());
   if (areas.empty() && kept.empty()) return 0;
-  References references;
-  for (const store::Stage& stage : store::stages_of(any.workspace(), any.home())) {
-    references.add(stage);
-    sync_journals(stage);  // A record that a power cut could bring back must not find its data gone.
-  }
+  References references{.allows_for_power_cut = true};
+  for (const store::Stage& stage : store::stages_of(any.workspace(), any.home())) references.add(stage);
   uint64_t freed = 0;
   for (const auto& [area, is_live] : areas) freed += sweep_area(data.area_path(area), is_live, references.areas[area]);
   for (const DirectoryEntry& entry : kept) {
     const std::string path = join(data.kept_directory(), entry.name);
-    if (!references.kept.contains(path)) freed += free_tree(path);
+    if (references.kept.contains(join(data.kept_directory(), entry.name.substr(0, entry.name.find('.'))))) continue;
+    freed += free_tree(layer::DataStore::sums_path(path));
+    freed += free_tree(path);
   }
   return freed;
 }
@@ -133,6 +133,7 @@ uint64_t free_tree(const std::string& path) {
 
 void sync_journals(const store::Stage& stage) {
   for (const store::Volume volume : {store::Volume::workspace, store::Volume::git, store::Volume::home}) {
+    if (layer::has_unsynced_changes(stage.journal(volume))) layer::DataStore(stage).sync_everything();
     const Fd journal = try_open_at(AT_FDCWD, stage.journal(volume), O_RDONLY);
     if (journal) check(fdatasync(journal.get()), "save", stage.journal(volume));
   }

@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "data/area.h"
 #include "stager/land/checked_out_files.h"
 #include "stager/land/uncommitted.h"
 

@@ -4,6 +4,7 @@
 
 #include "base/fault.h"
 #include "base/text.h"
+#include "data/area.h"
 #include "layer/compare.h"
 #include "stager/changes/git_report.h"
 #include "stager/changes/git_summary.h"

@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "base/temporary_directory.h"
+#include "data/area.h"
 #include "stager/git/view/object_keeper.h"
 #include "stager/history/view_edit.h"
 
@@ -22,10 +23,7 @@ class StagedGitFiles {
 
   void add_object(const std::string& name, const std::string& file) {
     if (checkout_.git_file(name)) return;
-    auto [blob, made] = area_.create_file();
-    blob.size = content_of(open_at(AT_FDCWD, file, O_RDONLY)).copy_to(made->get());
-    check(fdatasync(made->get()), "write", name);
-    objects_[path_of(name)] = blob;
+    objects_[path_of(name)] = area_.store(content_of(open_at(AT_FDCWD, file, O_RDONLY)));
   }
 
   void move_head(const RefUpdate& update, const IndexEntries& index_edits, const std::string& message) {

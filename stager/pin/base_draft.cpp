@@ -125,10 +125,17 @@ std::string BaseDraft::place_for(std::string_view path, Volume volume) {
   return place;
 }
 
+Digest BaseDraft::fingerprint_of(const std::string& place) {
+  Fd file = open_at(AT_FDCWD, place, O_RDONLY | O_NOFOLLOW);
+  const uint64_t size = stat_of(file.get()).st_size;
+  return whole_file(std::move(file), size).fingerprint();
+}
+
 void BaseDraft::store_copy(std::string_view path, const layer::Content& content, PinnedEntry& entry, Volume volume) {
   const std::string place = place_for(path, volume);
   remove_tree(place);
   entry.version.attributes.size = content.copy_to(open_at(AT_FDCWD, place, O_WRONLY | O_CREAT | O_EXCL).get());
+  entry.fingerprint = fingerprint_of(place);
   entry.source = ByteSource::stored;
   entry.holder = id_;
 }

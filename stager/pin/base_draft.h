@@ -39,6 +39,7 @@ class BaseDraft {
   // Where this base stores the file of a path. The directories above are made.
   std::string place_for(std::string_view path, Volume volume = Volume::workspace);
   // Each makes the entry's source a stored file. False if no hard link can be made.
+  static Digest fingerprint_of(const std::string& place);
   void store_copy(std::string_view path, const layer::Content& content, layer::PinnedEntry& entry,
                   Volume volume = Volume::workspace);
   bool store_link(std::string_view path, const std::string& file, layer::PinnedEntry& entry);

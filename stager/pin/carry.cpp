@@ -22,8 +22,6 @@ namespace {
 using layer::Record;
 using layer::Version;
 
-constexpr uint64_t kLargestPacked = 128 << 10;
-
 // What a view shows at a path that it leaves to its base, as a record.
 Record borrowed_at(const layer::Workspace& workspace, const std::string& path, const Version& version,
                    layer::NodeId id) {
@@ -87,23 +85,6 @@ std::vector<std::string> differing_paths(const layer::PinnedBase& one, const lay
   return {paths.begin(), paths.end()};
 }
 
-layer::Blob store_bytes(const layer::Content& content, layer::Area& area) {
-  if (content.size <= kLargestPacked) return area.pack(content.read_all());
-  auto [blob, fd] = area.create_file();
-  blob.size = content.copy_to(fd->get());
-  check(fdatasync(fd->get()), "save a file of the stage");
-  return blob;
-}
-
-layer::Blob store_bytes(std::string_view bytes, layer::Area& area) {
-  if (bytes.size() <= kLargestPacked) return area.pack(bytes);
-  auto [blob, fd] = area.create_file();
-  write_all(fd->get(), bytes);
-  blob.size = bytes.size();
-  check(fdatasync(fd->get()), "save a file of the stage");
-  return blob;
-}
-
 std::optional<layer::Base> base_at(const layer::Workspace& workspace, const std::string& path, layer::Area& area) {
   const auto version = workspace.stat(path);
   if (!version) return std::nullopt;
@@ -113,7 +94,7 @@ std::optional<layer::Base> base_at(const layer::Workspace& workspace, const std:
   if (!content) return base;
   const std::string bytes = content->read_all();
   base.digest = digest_of(bytes);
-  if (!looks_binary(bytes)) base.text = store_bytes(bytes, area);
+  if (!looks_binary(bytes)) base.text = area.pack(bytes);
   return base;
 }
 
@@ -127,7 +108,7 @@ Record detached(const layer::Snapshot& snapshot, const Record& record, layer::Ar
       throw Error(fmt::format("a staged file has its contents from {}, which is gone", printable(record.origin->path)),
                   "discard that change, which `stage status` lists as a conflict");
     }
-    own.blob = store_bytes(*content, area);
+    own.blob = area.store(*content);
   }
   own.origin.reset();
   own.own = layer::kOwnAll;

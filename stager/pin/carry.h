@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "data/area.h"
 #include "data/pinned_base.h"
 #include "layer/snapshot.h"
 #include "state/wanted_view.h"
@@ -15,9 +16,6 @@ namespace stage::stager {
 // The paths that do not hold the same in both, sorted.
 std::vector<std::string> differing_paths(const layer::PinnedBase& one, const layer::PinnedBase& other);
 
-// Frozen bytes. They are durable once the area has been synced.
-layer::Blob store_bytes(const layer::Content& content, layer::Area& area);
-layer::Blob store_bytes(std::string_view bytes, layer::Area& area);
 // What a claim on the path holds, with the text to merge from. Nothing if no entry is there.
 std::optional<layer::Base> base_at(const layer::Workspace& workspace, const std::string& path, layer::Area& area);
 // A record that shows the same, and owes nothing to a base.

@@ -123,6 +123,7 @@ class CommitWalk {
       if (entry.is_file()) {
         entry.source = layer::ByteSource::stored;
         entry.holder = draft_.id();
+        entry.fingerprint = BaseDraft::fingerprint_of(draft_.place_for(path));
         // Where the user has only edited it, it keeps the permissions that it has.
         const auto present = files_.stat(path);
         if (present && S_ISREG(present->attributes.mode)) entry.version.attributes.mode = present->attributes.mode;

@@ -199,6 +199,7 @@ void GitCopies::record_tree(Volume volume, const std::string& path, const layer:
     entry.source = layer::ByteSource::stored;
     entry.holder = draft_.id();
     // No file of the workspace is read in its place, so the stamp only tells whether two bases hold the same.
+    if (!is_named_by_hash(path)) entry.fingerprint = BaseDraft::fingerprint_of(place);
     entry.stamp = hash64(is_named_by_hash(path) ? path : read_file_if_present(place).value_or("")) | 1;
   }
   const layer::Manifest::Row* old = previous != nullptr ? previous->manifest().find(path) : nullptr;

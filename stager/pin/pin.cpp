@@ -139,7 +139,7 @@ bool create_pinned_stage(const store::Stage& stage, const PinRequest& request,
   const bool created = stage.create([&](const std::string& directory) {
     draft = pin_workspace(stage, request);
     draft->publish();
-    std::string journal = layer::journal_header(true);
+    std::string journal = layer::journal_header();
     const layer::Step step = layer::SetBase{draft->id()};
     layer::frame_steps({&step, 1}, journal);
     layer::frame_sync_mark(0, journal);
@@ -156,16 +156,12 @@ bool create_pinned_stage(const store::Stage& stage, const PinRequest& request,
 
 std::shared_ptr<const layer::PinnedBase> base_of(const store::Stage& stage) {
   const std::string path = stage.journal(Volume::workspace);
-  const Fd journal = try_open_at(AT_FDCWD, path, O_RDONLY);
-  std::string header(layer::journal_header().size(), '\0');
-  if (!journal || read_at(journal.get(), header, 0) < header.size() || header == layer::journal_header())
-    return nullptr;
   uint32_t id = 0;
   layer::JournalReader(path).read([&](const layer::Transaction& transaction, uint64_t) {
     for (const layer::Step& step : transaction) {
       if (const auto* base = std::get_if<layer::SetBase>(&step)) id = base->id;
     }
-    return true;
+    return id != 0;  // A pinned stage's journal starts with its base.
   });
   return id != 0 ? std::make_shared<const layer::PinnedBase>(stage, Volume::workspace, id) : nullptr;
 }

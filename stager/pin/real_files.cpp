@@ -71,7 +71,10 @@ std::optional<PinnedEntry> RealFiles::copy(std::string_view path, const Version&
   if (const layer::Manifest::Row* row = donor != nullptr ? donor->manifest().find(path) : nullptr) {
     const PinnedEntry shared = row->entry();
     const bool is_same = shared.source == layer::ByteSource::stored && shared.stamp == entry.stamp;
-    if (is_same && draft_.store_link(path, donor->stored_path(path, shared), entry)) return entry;
+    if (is_same && draft_.store_link(path, donor->stored_path(path, shared), entry)) {
+      entry.fingerprint = shared.fingerprint;
+      return entry;
+    }
   }
   for (int tries = 1;; ++tries) {
     const auto content = layer::workspace_content(workspace_, path);

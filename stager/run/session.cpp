@@ -75,6 +75,9 @@ class Session {
       });
     }
     leave_server();
+    // A server that ends saves everything by itself.
+    if (!counters_are_final_)
+      attempt("the run's changes may not be on disk yet", [this] { control::Editor(stage_).sync(); });
     attempt("the changes could not be listed", [this] { list_changes(); });
   }
 

@@ -5,6 +5,7 @@
 #include <set>
 #include <string>
 
+#include "data/area.h"
 #include "stager/sync/file_versions.h"
 #include "state/wanted_view.h"
 

@@ -63,7 +63,7 @@ void FileMerge::write(const std::string& path, const FileVersion& version, layer
   if (record.is_file() || S_ISLNK(version.mode)) {
     const auto content = version.content();
     if (!content) throw_system_error("read", path, EIO);
-    if (record.is_file()) record = with_content(std::move(record), store_bytes(*content, area));
+    if (record.is_file()) record = with_content(std::move(record), area.store(*content));
     if (!record.is_file()) record.attributes.size = (record.target = content->read_all()).size();
   }
   // Git trusts no entry that is as new as its index: see write_clean_checkout().

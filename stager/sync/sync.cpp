@@ -9,7 +9,9 @@
 #include "base/fault.h"
 #include "control/mounts.h"
 #include "control/users.h"
+#include "data/area.h"
 #include "journal/journal_format.h"
+#include "journal/recovery.h"
 #include "stager/git/work_trees.h"
 #include "stager/history/checkpoints.h"
 #include "stager/history/past_actions.h"
@@ -169,12 +171,15 @@ void pin_live_stage(const store::Stage& stage, const std::vector<std::string>& h
     remove_marks(editor, stage, marks);
   }
   for (const Volume volume : stage.applied_volumes()) {
-    const std::string header = layer::journal_header(true);
-    std::string journal = read_file_if_present(stage.journal(volume)).value_or("").replace(0, header.size(), header);
+    // A pinned stage's journal starts with its base.
+    std::string journal = layer::journal_header();
+    const std::string frames = read_file_if_present(stage.journal(volume)).value_or("").erase(0, journal.size());
     const layer::Step step = layer::SetBase{draft->id()};
     layer::frame_steps({&step, 1}, journal);
+    journal += frames;
     layer::frame_sync_mark(0, journal);
     replace_file(stage.journal(volume), journal);
+    replace_file(layer::synced_note_path(stage.journal(volume)), layer::encode_synced_note(journal.size()), false);
   }
   draft->keep();
 }

@@ -224,7 +224,7 @@ def test_a_lost_data_file_is_an_error_for_that_file_alone(stage):
 def test_a_journal_of_a_newer_format_is_refused_by_name_and_left_untouched(stage, verb):
     stage.change("head -c 1M /dev/urandom > new")
     journal = stage.directory() / "journal"
-    journal.write_bytes(journal.read_bytes().replace(b"stage journal 1\n", b"stage journal 9\n"))
+    journal.write_bytes(journal.read_bytes().replace(b"stage journal 2\n", b"stage journal 9\n"))
     stored = [journal, *stage.state.glob("*/data/*/*")]
     before = [path.read_bytes() for path in stored]
     assert "format 9" in stage(verb, code=1).err

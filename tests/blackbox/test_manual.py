@@ -40,6 +40,7 @@ PROMISED = {
     "list": "--json",
     "rm": "--force",
     "gc": "--older-than",
+    "verify": "--json",
     "doctor": "",
     "complete": "",
 }

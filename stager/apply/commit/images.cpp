@@ -13,8 +13,6 @@
 namespace stage::stager {
 namespace {
 
-constexpr uint64_t kFingerprintBlock = 1 << 20;
-
 // Others than the user's own may need a privilege that the view did not ask for.
 void check_xattr(int result, const std::string& name, const std::string& shown) {
   if (result == 0 || errno == ENODATA) return;
@@ -67,22 +65,6 @@ Image image_at(const layer::Workspace& workspace, const std::string& path, const
 layer::Content content_of(Fd file) {
   const auto size = static_cast<uint64_t>(stat_of(file.get()).st_size);
   return {std::make_shared<const Fd>(std::move(file)), 0, size};
-}
-
-Digest fingerprint(const layer::Content& content) {
-  if (content.size <= kLargestText) return content.digest();
-  std::string summary = std::to_string(content.size);
-  std::string block(kFingerprintBlock, '\0');
-  for (uint64_t at = 0; at < content.size; at += block.size()) {
-    const off_t data = lseek(content.fd->get(), static_cast<off_t>(content.offset + at), SEEK_DATA);
-    if (data < 0 && errno == ENXIO) break;
-    if (data >= 0) at = (data - content.offset) / block.size() * block.size();
-    const std::string_view bytes(block.data(), content.read(block, at));
-    if (bytes.find_first_not_of('\0') == std::string_view::npos) continue;
-    const Digest digest = digest_of(bytes);
-    summary += fmt::format(" {} {} {}", at, digest.low, digest.high);
-  }
-  return digest_of(summary);
 }
 
 Fd create_entry(int directory, const std::string& name, const Image& image, const std::string& shown) {

@@ -39,8 +39,9 @@ class Roots {
 // Without a digest.
 Image image_at(const layer::Workspace& workspace, const std::string& path, const layer::Version& version);
 layer::Content content_of(Fd file);
-// The same as Content::digest() up to kLargestText; beyond it, holes cost nothing.
-Digest fingerprint(const layer::Content& content);
+inline Digest fingerprint(const layer::Content& content) {
+  return content.fingerprint();
+}
 
 // An empty entry of the image's type. For a regular file the descriptor is open for writing.
 Fd create_entry(int directory, const std::string& name, const Image& image, const std::string& shown);

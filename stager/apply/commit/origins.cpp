@@ -108,7 +108,7 @@ void keep(const layer::Origin& origin, const layer::Workspace& root, const layer
   // A file that has taken the origin's path stands in for it only while there is no copy.
   if (version->identity != origin.version.identity && exists(kept)) return;
   const std::string draft = join(data.kept_directory(), "new");
-  const Fd file = open_at(AT_FDCWD, draft, O_WRONLY | O_CREAT | O_TRUNC);
+  Fd file = open_at(AT_FDCWD, draft, O_RDWR | O_CREAT | O_TRUNC);
   if (content) content->copy_to(file.get());
   Image image{root.stat(file.get()), root.xattrs(origin.path)};
   std::erase_if(image.xattrs, [](const auto& xattr) { return !xattr.first.starts_with("user."); });
@@ -117,7 +117,12 @@ void keep(const layer::Origin& origin, const layer::Workspace& root, const layer
   } catch (const Error& error) {
     if (error.cause() != ENOTSUP) throw;
   }
+  // A kill in between must leave a copy that matches a sum, or no sum at all.
+  const layer::Content copy = content_of(std::move(file));
+  const bool has_sums = exists(layer::DataStore::sums_path(kept));
+  if (has_sums) layer::DataStore::add_sum(kept, copy);
   check(rename(draft.c_str(), kept.c_str()), "keep a copy of", origin.path);
+  if (content && !has_sums) layer::DataStore::add_sum(kept, copy);
 }
 
 }  // namespace

@@ -1,5 +1,6 @@
 #include "stager/apply/commit/prepare.h"
 
+#include <fmt/core.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -8,6 +9,7 @@
 #include <tuple>
 
 #include "base/fault.h"
+#include "base/text.h"
 #include "data/inode_search.h"
 #include "stager/git/index.h"
 
@@ -61,6 +63,14 @@ class Preparer {
     move.before->digest = digest;
   }
 
+  // By which undo can tell that what it is about to put back has been damaged.
+  void take_fingerprint(Move& move) const {
+    if (move.before->digest || move.git_index) return;
+    if (const auto content = layer::workspace_content(roots_[move.place.volume], move.place.path)) {
+      move.before->digest = content->fingerprint();
+    }
+  }
+
   void keep_copy(Move& move, const std::string& slot) {
     const auto content = content_at(roots_[move.place.volume], move.place.path);
     if (!content) throw Overtaken(shown_path(move.place));
@@ -87,9 +97,9 @@ class Preparer {
 
   static Digest fill(int file, Draft& draft, const std::string& shown) {
     std::optional<std::string> bytes = std::move(draft.source.bytes);
-    const auto content = bytes ? std::nullopt : draft.source.content();
-    if (!bytes && !content) throw Overtaken(shown);
     try {
+      const auto content = bytes ? std::nullopt : draft.source.content();
+      if (!bytes && !content) throw Overtaken(shown);
       const bool may_have_holes = content && content->size > draft.move.after->attributes().blocks * S_BLKSIZE + 4096;
       if (content && !draft.move.git_index && (content->size > kSmallFile || may_have_holes)) {
         content->copy_to(file);
@@ -98,7 +108,10 @@ class Preparer {
       if (content) bytes = content->read_all();
       write_all(file, *bytes);
     } catch (const Error& error) {
-      throw_system_error("write", shown, error.cause());
+      if (error.cause() == 0 || error.code() != ExitCode::error) throw;
+      if (error.remedy().empty()) throw_system_error("write", shown, error.cause());
+      throw Error(fmt::format("cannot write {}: {}", printable(shown), error.what()), error.remedy(), error.code(),
+                  error.cause());
     }
     return draft.move.git_index ? digest_of_index(*bytes) : digest_of(*bytes);
   }
@@ -205,13 +218,14 @@ void prepare_files(std::vector<Draft>& drafts, const Roots& roots, const Scratch
   for (size_t index = 0; index < drafts.size(); ++index) {
     Move& move = drafts[index].move;
     preparer.describe_before(move);
-    if (!keep_displaced || !move.takes_file() || !move.before->is_file() || (move.scratch == 0 && move.twin.empty()))
-      continue;
+    if (!keep_displaced || !move.takes_file() || !move.before->is_file()) continue;
     // A file that only moves needs no copy: undo moves it back.
     const auto twin = std::ranges::lower_bound(drafts, Place{move.place.volume, move.twin}, {}, place_of);
-    const bool only_moves = twin != drafts.end() && twin->move.place.path == move.twin && twin->move.brings_file() &&
+    const bool only_moves = !move.twin.empty() && twin != drafts.end() && twin->move.place.path == move.twin &&
+                            twin->move.brings_file() &&
                             twin->move.after->version.identity == move.before->version.identity;
     if (only_moves) continue;
+    preparer.take_fingerprint(move);
     // The twin was to be a link, but has become a copy.
     if (twin != drafts.end() && twin->move.place.path == move.twin) move.twin.clear();
     if (move.scratch != 0 || !move.twin.empty()) preparer.keep_copy(move, Slots(index).copy());

@@ -3,6 +3,7 @@
 #include <unordered_map>
 
 #include "base/text.h"
+#include "data/area.h"
 #include "layer/compare.h"
 #include "stager/git/index.h"
 #include "stager/history/new_times.h"

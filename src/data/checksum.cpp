@@ -1,0 +1,32 @@
+#include "data/checksum.h"
+
+#include <xxhash.h>
+
+#include <new>
+
+namespace stage::layer {
+
+Hasher::Hasher() : state_(XXH3_createState(), [](XXH3_state_t* state) { XXH3_freeState(state); }) {
+  if (!state_) throw std::bad_alloc();
+  reset();
+}
+
+void Hasher::reset() {
+  XXH3_64bits_reset(state_.get());
+}
+
+void Hasher::add(std::string_view bytes) {
+  XXH3_64bits_update(state_.get(), bytes.data(), bytes.size());
+}
+
+uint64_t Hasher::checksum() const {
+  return XXH3_64bits_digest(state_.get());
+}
+
+// The two widths share their state and the way it takes in bytes.
+Digest Hasher::digest() const {
+  const XXH128_hash_t hash = XXH3_128bits_digest(state_.get());
+  return {hash.low64, hash.high64};
+}
+
+}  // namespace stage::layer

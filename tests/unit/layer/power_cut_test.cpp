@@ -1,0 +1,354 @@
+// A random workload runs on a Layer over an UnreliableDisk. At each sync, and between operations, a state that a power
+// cut could leave is written out. Afterwards each is read, and must hold what was promised by then.
+//
+// STAGE_CRASH_STATES is how many to check, and STAGE_CRASH_SEED the first seed.
+
+#include <doctest/doctest.h>
+#include <linux/falloc.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "base/files.h"
+#include "base/text.h"
+#include "layer/layer.h"
+#include "layer/snapshot.h"
+#include "stager/history/sweep.h"
+#include "unreliable_disk.h"
+
+namespace stage::layer {
+namespace {
+
+using Files = UnreliableDisk::Files;
+
+struct NoKernel : CacheListener {
+  void name_changed(const Node& /*directory*/, Name /*name*/) override {}
+  void node_changed(const Node& /*node*/, bool /*content*/) override {}
+};
+
+// Most recoveries warn of a torn tail.
+class NoWarnings {
+ public:
+  NoWarnings() { dup2(open_at(AT_FDCWD, "/dev/null", O_WRONLY).get(), STDERR_FILENO); }
+  NoWarnings(const NoWarnings&) = delete;
+  ~NoWarnings() { dup2(standard_error_.get(), STDERR_FILENO); }
+
+ private:
+  Fd standard_error_{dup(STDERR_FILENO)};
+};
+
+unsigned setting(const char* name, unsigned otherwise) {
+  const auto value = environment_variable(name);
+  return value ? std::stoul(*value) : otherwise;
+}
+
+void write_files(const std::string& directory, const Files& files) {
+  make_directories(directory);
+  for (const auto& [path, bytes] : files) {
+    make_directories(std::string(parent_of(join(directory, path))));
+    replace_file(join(directory, path), bytes, false);
+  }
+}
+
+// The files in a flat directory of a layer, as a kernel would use them.
+class Client {
+ public:
+  explicit Client(const store::Stage& stage) : layer_(stage, store::Volume::workspace, std::nullopt, kernel_) {}
+
+  Layer& layer() { return layer_; }
+  Node& node(const std::string& name) { return *layer_.lookup(layer_.root(), Name(name)).node; }
+  // It stays open until close().
+  Node& writable(const std::string& name) {
+    Node& file = node(name);
+    if (!open_.contains(&file)) open_[&file] = layer_.open(file, {.reads = true, .writes = true});
+    return file;
+  }
+  void close() {
+    for (const auto& [file, opened] : std::exchange(open_, {})) layer_.close_file(*file, opened);
+  }
+  Files files() {
+    Files found;
+    for (const std::string& name : layer_.names_in(layer_.root())) {
+      if (layer_.lookup(layer_.root(), Name(name)).node == nullptr)
+        continue;  // A listing may hold names that are gone.
+      Node& file = node(name);
+      std::string& bytes = found[name] = std::string(layer_.stat(file).attributes.size, '\0');
+      bytes.resize(layer_.read(file).content.read(bytes, 0));
+    }
+    return found;
+  }
+
+ private:
+  NoKernel kernel_;
+  Layer layer_;
+  std::map<Node*, Opened> open_;
+};
+
+struct Cut {
+  Files left;
+  size_t promised = 0;  // no file may be older than in this version of the tree
+  size_t latest = 0;
+  uint32_t promised_mark = 0;
+};
+
+class Story {
+ public:
+  Story(unsigned seed, unsigned failing_sync)
+      : random_(seed), cut_random_(seed), stage_(top_ + "/workspace", "default", top_ + "/home") {
+    trees_.push_back({{"a", noise(300)}, {"b", noise(40'000)}, {"c", noise(140'000)}});
+    write_files(stage_.workspace(), trees_.back());
+    stage_.create();
+    disk_.emplace(stage_.home());
+    disk_->failing_sync = failing_sync;
+    disk_->before_sync = [this] { cut(); };
+  }
+  Story(const Story&) = delete;
+  ~Story() {
+    client_.reset();
+    disk_.reset();
+    remove_tree(top_);
+  }
+
+  // Returns the number of syncs.
+  unsigned play(int operations) {
+    for (int count = 0; count < operations; ++count) {
+      if (client_) {
+        random_() % 3 == 0 ? keep_house() : change();
+      } else {
+        restart();
+      }
+      cut();
+    }
+    if (client_) stop();
+    client_.reset();
+    cut();
+    const unsigned syncs = disk_->syncs();
+    disk_.reset();
+    return syncs;
+  }
+
+  // Checks the last states, up to `most`, and returns how many.
+  size_t check(size_t most = SIZE_MAX) {
+    most = std::min(most, cuts_.size());
+    for (size_t index = cuts_.size() - most; index < cuts_.size(); ++index) {
+      CAPTURE(index);
+      const store::Stage stage(stage_.workspace(), "default", top_ + "/after");
+      write_files(stage.home(), cuts_[index].left);
+      if (!stage.exists()) stage.create();
+      check_cut(cuts_[index], stage);
+      remove_tree(stage.home());
+    }
+    return most;
+  }
+
+ private:
+  std::string noise(size_t size) {
+    std::string bytes(size, '\0');
+    const auto start = static_cast<unsigned>(random_());
+    for (size_t at = 0; at < size; at += 61) bytes[at] = static_cast<char>((start + at * 7) % 255 + 1);
+    return bytes;
+  }
+  std::string any_name() { return std::string("abcde").substr(random_() % 5, 1); }
+  size_t any_size() { return 1 + random_() % std::array<size_t, 4>{20, 600, 5000, 50'000}.at(random_() % 4); }
+
+  void cut() {
+    const std::lock_guard lock(disk_->mutex);
+    cuts_.push_back({disk_->after_power_cut(cut_random_), promised_, trees_.size() - 1, promised_mark_});
+  }
+
+  // The tree that an operation leads to counts from before it begins.
+  Files& next_tree() {
+    const std::lock_guard lock(disk_->mutex);
+    return trees_.emplace_back(Files(trees_.back()));
+  }
+
+  void change() {
+    Layer& layer = client_->layer();
+    const std::string name = any_name();
+    const std::string other = any_name();
+    const unsigned kind = random_() % 12;
+    Files& tree = next_tree();
+    if (!tree.contains(name)) {
+      tree[name];
+      layer.make(layer.root(), Name(name), {.mode = S_IFREG | 0644, .uid = geteuid(), .gid = getegid()});
+    } else if (kind == 0) {
+      tree.erase(name);
+      layer.unlink(layer.root(), Name(name));
+    } else if (kind == 1 && name != other) {
+      tree[other] = tree.extract(name).mapped();
+      layer.rename({layer.root(), Name(name)}, {layer.root(), Name(other)}, RenameMode::replace);
+    } else {
+      change_bytes(kind, name, tree[name]);
+    }
+    if (random_() % 3 == 0) client_->close();
+  }
+
+  void change_bytes(unsigned kind, const std::string& name, std::string& bytes) {
+    Layer& layer = client_->layer();
+    const size_t at = kind >= 8 ? bytes.size() : random_() % (bytes.size() + 2000);
+    if (kind == 2 || kind == 3) {
+      bytes.resize(kind == 2 ? 0 : at);
+      layer.change_attributes(client_->node(name), {.size = bytes.size()});
+    } else if (kind == 4) {
+      const size_t length = any_size();
+      for (size_t index = at; index < std::min(bytes.size(), at + length); ++index) bytes[index] = '\0';
+      layer.allocate(client_->writable(name), FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, at, length, false);
+    } else {
+      const std::string more = noise(any_size());
+      bytes.resize(std::max(bytes.size(), at + more.size()));
+      bytes.replace(at, more.size(), more);
+      layer.write(client_->writable(name), more, {.offset = at});
+    }
+  }
+
+  // False if `work`, which syncs, has met the failure.
+  template <typename Work>
+  bool survives(Work work) {
+    try {
+      work();
+      return true;
+    } catch (const Error& error) {
+      REQUIRE(error.cause() == EIO);
+      REQUIRE(disk_->has_failed());
+      return false;
+    }
+  }
+
+  // A layer that has refused once must never again say that it has synced.
+  template <typename Work>
+  void promise(Work work) {
+    if (!survives(work)) {
+      has_refused_ = true;
+      return;
+    }
+    REQUIRE_FALSE(has_refused_);
+    const std::lock_guard lock(disk_->mutex);
+    promised_ = trees_.size() - 1;
+    if (!marks_.empty()) promised_mark_ = marks_.rbegin()->first;
+  }
+
+  void mark() {
+    Layer::Pause pause(client_->layer());
+    const uint32_t id = pause.state().epoch();
+    marks_[id] = trees_.size() - 1;
+    pause.commit({AddMark{{id}}});
+  }
+
+  void stop() {
+    client_->close();
+    mark();
+    promise([&] { client_->layer().close(); });
+    client_.reset();
+  }
+
+  void restart() {
+    has_refused_ = false;
+    if (survives([&] { client_.emplace(stage_); })) REQUIRE((client_->files() == trees_.back()));
+  }
+
+  void keep_house() {
+    Layer& layer = client_->layer();
+    switch (random_() % 9) {
+      case 0:
+        return mark();
+      case 1:
+        mark();
+        [[fallthrough]];
+      case 2:
+      case 3:
+        return promise([&] { layer.sync(); });
+      case 4:
+        layer.reclaim_space();
+        return;
+      case 5:
+        survives([&] { layer.compact(); });
+        return;
+      case 6:
+        stager::sweep(stage_, 0);
+        return;
+      case 7:
+        return stop();
+      default:
+        client_.reset();  // As a kill would.
+    }
+  }
+
+  void check_files(const Files& found, size_t first, size_t last) const {
+    const auto version = [](const Files& tree, const std::string& name) {
+      return tree.contains(name) ? std::optional<std::string_view>(tree.at(name)) : std::nullopt;
+    };
+    for (const std::string name : {"a", "b", "c", "d", "e"}) {
+      const auto had_it = [&](const Files& tree) { return version(tree, name) == version(found, name); };
+      CAPTURE(name);
+      REQUIRE(std::any_of(&trees_[first], &trees_[last] + 1, had_it));
+    }
+  }
+
+  void check_cut(const Cut& cut, const store::Stage& stage) const {
+    const Snapshot snapshot(stage);
+    REQUIRE(snapshot.damage().value_or("").empty());
+    REQUIRE(snapshot.state().epoch() > cut.promised_mark);
+    for (const Mark& mark : snapshot.state().marks()) {
+      const Snapshot at_mark(stage, store::Volume::workspace, mark.id);
+      at_mark.for_each_entry([&](const std::string& path, const Record& record) {
+        REQUIRE((at_mark.content(record).value().read_all() == trees_[marks_.at(mark.id)].at(path)));
+      });
+    }
+
+    std::optional<Client> client(std::in_place, stage);
+    Files found = client->files();
+    check_files(found, cut.promised, cut.latest);
+    snapshot.for_each_entry([&](const std::string& path, const Record& record) {
+      REQUIRE((snapshot.content(record).value().read_all() == found.at(path)));
+    });
+    // And work can go on.
+    for (auto& [name, bytes] : found) {
+      client->layer().write(client->writable(name), "more", {.offset = bytes.size()});
+      bytes += "more";
+    }
+    client.emplace(stage);
+    REQUIRE((client->files() == found));
+  }
+
+  NoWarnings quiet_;
+  const std::string top_ = (exists("/dev/shm") ? "/dev/shm" : "/tmp") + ("/stage-unit-" + std::to_string(random64()));
+  std::mt19937 random_;
+  std::mt19937 cut_random_;
+  store::Stage stage_;
+  std::optional<UnreliableDisk> disk_;
+  std::optional<Client> client_;
+  bool has_refused_ = false;
+  std::map<uint32_t, size_t> marks_;  // the tree at each
+
+  // A layer's own thread syncs too, so these are guarded by the disk's mutex.
+  std::vector<Files> trees_;
+  std::vector<Cut> cuts_;
+  size_t promised_ = 0;
+  uint32_t promised_mark_ = 0;
+};
+
+TEST_CASE("after a power cut each file is a version that it had, and no older than promised") {
+  const unsigned wanted = setting("STAGE_CRASH_STATES", 400);
+  size_t checked = 0;
+  for (unsigned seed = setting("STAGE_CRASH_SEED", 1); checked < wanted; ++seed) {
+    CAPTURE(seed);
+    Story story(seed, 0);
+    story.play(50);
+    checked += story.check();
+  }
+}
+
+TEST_CASE("whichever sync fails, it stays failed, and what was promised holds") {
+  const unsigned seed = setting("STAGE_CRASH_SEED", 1);
+  const unsigned syncs = Story(seed, 0).play(40);
+  REQUIRE(syncs > 10);
+  for (unsigned failing = 1; failing <= syncs; ++failing) {
+    CAPTURE(failing);
+    Story story(seed, failing);
+    story.play(40);
+    story.check(2);
+  }
+}
+
+}  // namespace
+}  // namespace stage::layer
