@@ -53,6 +53,23 @@ AppliedCommits::AppliedCommits(StagedCheckout& checkout, const Uncommitted& unco
               ExitCode::conflict);
 }
 
+// git commit -a; git checkout HEAD~ -- a. The stage holds nothing for a, so the view would follow the commit.
+void AppliedCommits::require_nothing_taken_back(const Changes& changes, const std::vector<std::string>& merged,
+                                                DraftSet& drafts) const {
+  std::set<std::string_view> changed(merged.begin(), merged.end());
+  for (const Change& change : changes) changed.insert({change.path, change.old_path});
+  for (const auto& [path, entry] : committed_) {
+    if (changed.contains(path) || entry.mode == kSubmodule || drafts.find({Volume::workspace, path}) == nullptr)
+      continue;
+    throw Error(
+        fmt::format("the stage has committed a change to {}, and taken it back without a commit; nothing was applied",
+                    printable(path)),
+        fmt::format("in the stage, commit that too, or bring the change back: git checkout HEAD -- {}",
+                    shell_quoted(path)),
+        ExitCode::conflict);
+  }
+}
+
 ObjectIds AppliedCommits::objects_in_use() {
   ObjectIds ids{*head_.commit};
   const std::string& name = checkout_.home().checkout;
@@ -153,8 +170,8 @@ std::vector<Settlement> AppliedCommits::settlements(const Shipment& shipment, Dr
   }
   settle_git_files(drafts, settlements);
   std::ranges::stable_sort(settlements, {}, &Settlement::place);
-  const auto repeated = std::ranges::unique(settlements, {}, &Settlement::place);
-  settlements.erase(repeated.begin(), repeated.end());
+  const auto same_place = [](const Settlement& one, const Settlement& other) { return one.place == other.place; };
+  settlements.erase(std::unique(settlements.begin(), settlements.end(), same_place), settlements.end());
   area.sync();
   return settlements;
 }

@@ -17,6 +17,11 @@ class AppliedCommits {
   // Throws an Error with the exit code of a conflict if those cannot stay without the branch.
   AppliedCommits(StagedCheckout& checkout, const Uncommitted& uncommitted);
 
+  // The same if the view would lose the reversal of a committed change. `changes` are the stage's, and `merged` the
+  // files that keep an edit of the user's.
+  void require_nothing_taken_back(const Changes& changes, const std::vector<std::string>& merged,
+                                  DraftSet& drafts) const;
+
   // The objects that leave the stage and may still be needed, if git is at work in the view.
   ObjectIds objects_in_use();
 

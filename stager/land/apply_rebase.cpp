@@ -51,6 +51,7 @@ class Rebaser {
     delivery_->check_guards("", report_.changes);
     if (!options_.includes_guarded) report_.guarded.assign(delivery_->guarded().begin(), delivery_->guarded().end());
     if (!report_.guarded.empty() || !update_checkout()) return false;
+    if (applied_) applied_->require_nothing_taken_back(changes, report_.merged, drafts_);
 
     report_.notes.insert(report_.notes.end(), delivery_->notes().begin(), delivery_->notes().end());
     report_.git = {".git", commits_between(checked, ids_of(before_.commit), {tip_}).size()};

@@ -50,7 +50,7 @@ CheckoutUpdate::Outcome CheckoutUpdate::run(const RefValue& from, const std::str
   new_files_.emplace(users_, shipment_, to, new_files);
 
   // What goes may be in the way of what comes.
-  std::ranges::stable_partition(changes, [](const PathChange& change) { return change.new_mode == 0; });
+  std::stable_partition(changes.begin(), changes.end(), [](const PathChange& change) { return change.new_mode == 0; });
   for (const PathChange& change : changes) update(change, has_users_edit);
   for (const PathChange& change : changes) {
     if (change.new_mode != 0) break;

@@ -68,7 +68,7 @@ RefValue StagedCheckout::start() {
   }
   if (!is_pinned()) {
     const GitFile log(repository_.snapshot(), join(home_.directory.path, join(home_.checkout, "logs/HEAD")));
-    const RefValue logged = last_logged(log.in_base().value_or(""));
+    RefValue logged = last_logged(log.in_base().value_or(""));
     if (logged && !existing_objects(git_, {*logged}).empty()) return logged;
   }
   const RefValue start = repository_.can_read_base() ? resolve_ref(repository_.refs(GitSide::base), home_.head())

@@ -128,7 +128,7 @@ RefUpdate move_of(StagedCheckout& checkout, const std::string& to) {
 
 RefUpdate commit_in_stage(StagedCheckout& checkout, const std::string& commit, const IndexEntries& index_edits,
                           const LfsFiles& lfs_files, control::Editor& editor) {
-  const RefUpdate update = move_of(checkout, commit);
+  RefUpdate update = move_of(checkout, commit);
   const TemporaryDirectory scratch;
   const std::string start = join(resolve_what_exists(scratch.path()), "pack");
   const std::string id = checkout.git().line({"pack-objects", "-q", "--revs", start},
