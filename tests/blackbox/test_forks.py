@@ -296,7 +296,7 @@ def test_gc_frees_nothing_beside_a_journal_of_a_newer_format(stage):
     stage.change(f"{LARGE} a", name="newer")
     journal = stage.directory("newer") / "journal"
     original = journal.read_bytes()
-    journal.write_bytes(original.replace(b"journal 1", b"journal 9", 1))
+    journal.write_bytes(original.replace(b"journal 2", b"journal 9", 1))
     stage.change("true")
     assert "format 9" in stage("gc", code=1).err
     stage("rm", "default")
