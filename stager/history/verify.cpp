@@ -64,8 +64,11 @@ class Verifier {
   };
 
   template <typename Read>
-  void note(const std::string& part, const std::optional<std::string>& path, Read read) {
-    if (auto problem = problem_in(read)) found_.damage.push_back({part, path, std::move(*problem)});
+  void note(const std::string& part, std::optional<std::string_view> path, Read read) {
+    auto problem = problem_in(read);
+    if (!problem) return;
+    Damage& damage = found_.damage.emplace_back(Damage{.part = part, .problem = std::move(*problem)});
+    if (path) damage.path = *path;
   }
 
   // The versions of a file that only grew share their bytes, which are read once.
