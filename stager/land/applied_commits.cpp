@@ -59,8 +59,9 @@ void AppliedCommits::require_nothing_taken_back(const Changes& changes, const st
   std::set<std::string_view> changed(merged.begin(), merged.end());
   for (const Change& change : changes) changed.insert({change.path, change.old_path});
   for (const auto& [path, entry] : committed_) {
-    if (changed.contains(path) || entry.mode == kSubmodule || drafts.find({Volume::workspace, path}) == nullptr)
-      continue;
+    const Place place{Volume::workspace, path};
+    if (changed.contains(path) || entry.mode == kSubmodule || drafts.find(place) == nullptr) continue;
+    if (!drafts.present(place)) continue;  // The deletion of a file that was committed stays staged.
     throw Error(
         fmt::format("the stage has committed a change to {}, and taken it back without a commit; nothing was applied",
                     printable(path)),

@@ -2,7 +2,6 @@
 
 import fcntl
 import os
-import re
 import shutil
 from pathlib import Path
 
@@ -95,6 +94,10 @@ def test_other_changes_are_asked_about_whole_and_directories_follow_their_files(
     stage("apply", "-p", "--json", code=2)
 
 
+def has_open(pid, path):
+    return any(os.path.realpath(link) == path for link in Path(f"/proc/{pid}/fd").iterdir())
+
+
 def test_an_apply_that_waits_for_the_stage_takes_no_place_in_the_history_that_is_filled_meanwhile(stage, edited):
     stage("checkpoint", "same")
     stage("restore", "same")
@@ -104,8 +107,7 @@ def test_an_apply_that_waits_for_the_stage_takes_no_place_in_the_history_that_is
     with open(stage.directory() / "turn") as turn:
         fcntl.flock(turn, fcntl.LOCK_EX)
         terminal.send("a\n")
-        waiting = rf"-> FLOCK +ADVISORY +WRITE +{terminal.process.pid} "
-        wait_for(lambda: re.search(waiting, Path("/proc/locks").read_text()), "the apply to wait for its turn")
+        wait_for(lambda: has_open(terminal.process.pid, turn.name), "the apply to wait for its turn")
         shutil.copytree(history / "1", history / "2")  # as by a restore that has the turn
     assert terminal.finish() == 0
     assert "undid the apply" in stage("undo").err

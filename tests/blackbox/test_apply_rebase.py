@@ -325,13 +325,13 @@ def test_a_pinned_stage_whose_edits_cannot_follow_stays_where_it_is(stage):
     assert (agent.subjects(), agent.status()) == (["one", "user", "first"], [" M a"])
 
 
-@pytest.mark.parametrize("reversal", ["git show HEAD~:a > a", "rm new"])
+@pytest.mark.parametrize("reversal", ["git show HEAD~:a > a", "git show HEAD~:old > old"])
 def test_a_live_stage_does_not_lose_the_uncommitted_reversal_of_a_commit(stage, reversal):
-    stage.repository({"a": NINE_LINES})
-    stage.change(f"echo own | tee -a a > new; git add -A; git commit -qm own; {reversal}")
+    stage.repository({"a": NINE_LINES, "old": "old\n"})
+    stage.change(f"echo own >> a; rm old; git add -A; git commit -qm own; {reversal}")
     before = checkout(stage)
     assert "taken it back" in stage("apply", "--rebase", code=3).err
     assert checkout(stage) == before
-    stage.change("git commit -qam reversal")
+    stage.change("git add -A; git commit -qm reversal")
     stage("apply", "--rebase")
     assert (subjects(stage, "main"), status(stage)) == (["reversal", "own", "first"], [])
