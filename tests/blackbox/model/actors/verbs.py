@@ -242,11 +242,14 @@ class Verb:
     def _record_git_undone(self, undone, present, is_direct):
         ledger = self.stage.ledger
         newer = {key: claim for key, claim in present.git.items() if claim.edited > undone.time}
-        # One that the workspace has too is no change, and gives way to what comes back.
+        # One that the workspace has too is no change, and gives way to what comes back. A verb that took only files
+        # has nothing of git's to bring back.
+        took_git = undone.kind != "apply" or undone.before.git_files != undone.after.git_files
+        took_git |= undone.before.view_git != undone.after.view_git
         newer = {
             key: claim
             for key, claim in newer.items()
-            if present.holds_own_git_value(key) or key not in undone.ledger.git
+            if present.holds_own_git_value(key) or key not in undone.ledger.git or not took_git
         }
         ledger.git = (ledger.git if undone.kind != "restore" else {}) | undone.ledger.git | newer
         times = [time for time in (undone.ledger.git_used_at, present.git_used_at) if time is not None]
