@@ -203,7 +203,9 @@ layer::State over_live_workspace(const layer::Snapshot& snapshot, layer::Area* a
     if (area == nullptr || !record.is_file() || !record.borrows()) return;
     const layer::Origin& origin = *record.origin;
     const auto there = stat_if_allowed(lower, origin.path);
-    const bool is_carried = parent != nullptr && parent->borrows() && parent->origin->path == parent_of(origin.path);
+    // A file in its own place, or one that has moved with its directory, is whatever the user has there.
+    const bool is_carried = parent != nullptr && parent->borrows() && parent->origin->path == parent_of(origin.path) &&
+                            (parent->origin->path != parent_of(path) || origin.path == path);
     if (is_carried || (there && origin.version.untouched_in(*there))) return;
     // A file that has only moved takes the user's edit along. One whose old name is in use again is a copy.
     if (there && S_ISREG(there->attributes.mode) && state.find(origin.path) == nullptr) return;

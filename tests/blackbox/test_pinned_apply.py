@@ -147,3 +147,10 @@ def test_rm_refuses_while_the_history_has_the_only_copy_of_a_side(stage, user, v
     stage.sh(f"{user}; stage -s fix {verb}")
     assert stage.changes("fix") == {}
     stage("rm", "fix", code=int(is_lost))
+
+
+def test_a_file_whose_old_name_is_in_use_again_arrives_with_the_bytes_that_were_shown(stage):
+    stage.sh("mv d/x d/backup; cp d/backup d/x", cwd=branch_stage(stage))
+    stage.sh("echo user >> d/x")
+    apply(stage)
+    assert [(stage.workspace / name).read_text() for name in ("d/backup", "d/x")] == [LINES, LINES + "user\n"]
