@@ -17,8 +17,9 @@ namespace {
 
 using Kind = JsonValue::Kind;
 
-constexpr std::array kKeys{"description", "note", "isolation", "net",     "allow-host", "env",   "inherit-env",
-                           "ro",          "rw",   "hide",      "timeout", "limit",      "login", "login-refuses"};
+constexpr std::array kKeys{"description", "note",  "isolation", "net",     "allow-host", "env",   "inherit-env",
+                           "ro",          "rw",    "hide",      "timeout", "limit",      "login", "login-refuses",
+                           "keep",        "secret"};
 
 // Nothing if it starts with a variable that is not set.
 std::optional<std::string> expand_path(const std::string& path) {
@@ -39,6 +40,11 @@ void take_value(Profile& profile, std::string_view key, const std::string& value
     profile.login_refuses.push_back(value);
   } else if (key == "login") {
     if (const auto path = expand_path(value)) profile.logins.push_back(normalize(*path));
+  } else if (key == "secret") {
+    if (const auto path = expand_path(value)) profile.secrets.push_back(normalize(*path));
+  } else if (key == "keep") {
+    if (const auto path = expand_path(value))
+      profile.keep.push_back(normalize(*path) + (value.ends_with('/') ? "/" : ""));
   } else if (key == "ro" || key == "rw" || key == "hide") {
     // A profile serves many machines, so what this one lacks is passed over.
     const auto path = expand_path(value);

@@ -16,6 +16,11 @@ struct Profile {
   std::vector<std::string> logins;
   // A login that holds one of these texts is more than a login, and stays in the stage.
   std::vector<std::string> login_refuses;
+  // Paths in $HOME that hold conversations and are written to the real home. They are absolute, and need not exist. One
+  // that ends in a slash is a directory.
+  std::vector<std::string> keep;
+  // Files that no other agent may read, besides the logins. Changes to them stay in the stage.
+  std::vector<std::string> secrets;
   std::string note;  // for the user, at the start
 };
 
