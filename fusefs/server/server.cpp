@@ -52,7 +52,7 @@ Locks take_locks(const store::Stage& stage) {
     if ((locks.journals = control::take_over_journals(stage))) return locks;
     auto server = control::Client::connect(stage);
     if (!server) continue;
-    const control::ServerInfo info = server->info();
+    const control::ServerInfo& info = server->first_info();
     if (info.ending) continue;  // It needs the turn to end.
     throw Error(
         fmt::format("stage '{}' is already mounted at {}", stage.name(), printable(info.mount_point)),

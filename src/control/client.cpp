@@ -28,7 +28,7 @@ std::optional<Client> Client::connect(const store::Stage& stage) {
   if (Fd socket = connect_to(stage.control_socket())) {
     Client client(stage, std::move(socket));
     try {
-      client.call(encode_request(request::Info{}));
+      client.first_info_ = client.info();
       return client;
     } catch (const Error& error) {
       if (!means_gone(error)) throw;
@@ -63,7 +63,7 @@ void Client::flush_counters() {
 void Client::unmount(bool force) {
   require_no_stopped_editor(stage_);
   // Without a pidfd, as across pid namespaces, all is still saved; only the process may outlast us by a moment.
-  const Fd process(static_cast<int>(syscall(SYS_pidfd_open, info().pid, 0)));
+  const Fd process(static_cast<int>(syscall(SYS_pidfd_open, first_info_.pid, 0)));
   call(encode_request(request::Unmount{force}));
   pollfd exit{process.get(), POLLIN};
   if (process) check(retry_interrupted([&] { return poll(&exit, 1, kPatienceForExit); }), "wait for the server");

@@ -30,6 +30,8 @@ class Client {
   // Nothing if the stage is not mounted; what a killed server left mounted is cleared away first.
   static std::optional<Client> connect(const store::Stage& stage);
 
+  // What the server said when we connected. Unlike info(), it cannot fail because the server has ended since.
+  const ServerInfo& first_info() const { return first_info_; }
   ServerInfo info();
   // Returns once the catalogue holds every counter and event so far.
   void flush_counters();
@@ -57,6 +59,7 @@ class Client {
 
   store::Stage stage_;
   Fd socket_;
+  ServerInfo first_info_;
 };
 
 }  // namespace stage::control

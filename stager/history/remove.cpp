@@ -23,9 +23,9 @@ constexpr int kSweepPatienceMs = 200;
 
 Fd lock_unmounted(const store::Stage& stage) {
   for (int waited = 0; waited < kPatienceMs; waited += kPollMs) {
-    if (auto server = control::Client::connect(stage)) {
+    if (const auto server = control::Client::connect(stage); server && !server->first_info().ending) {
       throw Error(fmt::format("stage '{}' is mounted at {}; nothing was removed", stage.name(),
-                              printable(server->info().mount_point)),
+                              printable(server->first_info().mount_point)),
                   fmt::format("unmount it first: stage -s {} unmount", stage.name()), ExitCode::error, EBUSY);
     }
     if (Fd lock = stage.try_lock_journals()) return lock;
