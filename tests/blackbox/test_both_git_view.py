@@ -130,6 +130,22 @@ def test_a_rebase_under_way_is_held_with_the_checkout(stage, stays_mounted):
     assert both.agent("git branch --show-current; git log --format=%s").split() == ["main", "b", "side", "first"]
 
 
+def test_a_rebase_that_the_agent_starts_again_after_both_have_finished_it_stays(stage):
+    both = BothSides(stage)
+    both.user_commits()
+    stop = "git -c sequence.editor='sed -i 1s/pick/edit/' rebase -qi HEAD~"
+    both.user(stop)
+    both.agent("git rebase --continue")
+    both.user("git rebase --continue")
+    both.agent(stop)
+    assert both.agent("git branch --show-current; cat .git/rebase-merge/head-name") == "refs/heads/main"
+
+    # It arrives whole or not at all.
+    stage("apply", code=None)
+    is_detached = both.user("git branch --show-current") == ""
+    assert (stage.workspace / ".git/rebase-merge").exists() == is_detached
+
+
 @pytest.mark.parametrize("kind", ["plain", "packed", "split-index", "reftable"])
 def test_a_commit_by_the_user_between_reading_and_writing_the_index_is_not_reverted(stage, kind):
     both = BothSides(stage, kind, stays_mounted=True)

@@ -70,6 +70,7 @@ class HeldCheckouts {
   bool has_switched_to_staged_branch(const CheckoutPaths& checkout);
   std::vector<std::string> index_files(const CheckoutPaths& checkout) const;
   void let_go(const CheckoutPaths& checkout, const PathSet& members);
+  void forget_operations_that_both_ended(const CheckoutPaths& checkout);
   bool let_go_of_left_branches();
   bool stays_for_contested_file(const CheckoutPaths& checkout, std::map<CheckoutPaths, ContestedFile>& known);
 

@@ -38,7 +38,10 @@ std::vector<std::string> HeldCheckouts::index_files(const CheckoutPaths& checkou
 }
 
 bool HeldCheckouts::catch_up(const CheckoutPaths& checkout) {
-  if (is_held(checkout)) return false;
+  if (is_held(checkout)) {
+    forget_operations_that_both_ended(checkout);
+    return false;
+  }
   const std::string path = checkout.own("index");
   const auto index = files_.record(path);
   if (index && index->owns(layer::kHeld) && files_.record(path + ".lock")) return false;
@@ -71,6 +74,17 @@ void HeldCheckouts::let_go(const CheckoutPaths& checkout, const PathSet& members
     if (name.starts_with("refs/heads/") || name.starts_with("logs/refs/")) continue;
     const auto is_changed = [&](const std::string& path) { return files_.is_changed(path); };
     if (name == "reftable" || std::ranges::none_of(files_.staged_files(root), is_changed)) paths.push_back(root);
+  }
+  files_.holder().let_go(paths);
+}
+
+// The user stops in a rebase, and both sides finish it. If its files stayed the stage's base, the agent could start the
+// same rebase again, and that would pass for no change at all and be let go.
+void HeldCheckouts::forget_operations_that_both_ended(const CheckoutPaths& checkout) {
+  std::vector<std::string> paths;
+  for (const std::string_view name : kOperationNames) {
+    std::string path = checkout.own(name);
+    if (files_.base(path) && !files_.record(path) && !files_.workspace().stat(path)) paths.push_back(std::move(path));
   }
   files_.holder().let_go(paths);
 }

@@ -154,7 +154,7 @@ class Story:
             within_a_second(check_view)
             self._check_sound(step, before, after)
         may_lag = step.actor == "user" and self._may_lag(before, after)
-        if step.actor != "stage" and not step.unmounted and (may_lag or self._may_let_go(after)):
+        if step.actor != "stage" and not step.unmounted and (may_lag or self._may_let_go(before, after)):
             world.remount()
             self._look_at_view(replace(step, unmounted=True), after)
             if self.is_checking:
@@ -175,8 +175,11 @@ class Story:
         changed = differing(before.workspace.versions(), after.workspace.versions())
         return any(ledger.may_differ(path) for path in changed)
 
-    def _may_let_go(self, after):
-        """Likewise for a checkout that the agent has put back as it was: it follows the user's within a second."""
+    def _may_let_go(self, before, after):
+        """Likewise for a checkout that the agent has put back as it was, and for a branch that it has just left: each
+        follows the user's within a second."""
+        left = {value.branch for value in before.view_git.values() if isinstance(value, Checkout)}
+        left -= {value.branch for value in after.view_git.values() if isinstance(value, Checkout)}
         keys = differing(after.workspace_git, after.view_git)
-        checkouts = [key for key in keys if isinstance(after.view_git.get(key), Checkout)]
-        return any(not self.stage.ledger.holds_own_git_value(key) for key in checkouts)
+        held = [key for key in keys if key in left or isinstance(after.view_git.get(key), Checkout)]
+        return any(not self.stage.ledger.holds_own_git_value(key) for key in held)
