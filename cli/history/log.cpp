@@ -7,6 +7,7 @@
 #include "cli/json.h"
 #include "cli/review/review.h"
 #include "cli/verb.h"
+#include "stager/changes/outline.h"
 #include "stager/history/checkpoints.h"
 #include "stager/history/steps.h"
 #include "store/catalogue.h"
@@ -88,7 +89,7 @@ class Log : public Verb {
 
   int run(Context& context) override {
     const store::Stage& stage = context.stage_to_read();
-    const layer::Snapshot present(stage);
+    const layer::Snapshot present = stager::outlined_snapshot(stage);
     warn_of_damage(context, present);
     const auto steps = stager::measure_steps(stage);
     const std::vector<Entry> entries = entries_of(stage, present.state().marks(), steps);

@@ -30,16 +30,18 @@ namespace {
 
 constexpr size_t kMostRules = 6;
 
+using Detail = stager::Overview::Detail;
+
 struct VolumeStatus {
-  VolumeStatus(const store::Stage& stage, store::Volume volume, const policy::Rules& rules)
-      : snapshot(stage, volume), changes(stager::find_real_changes(snapshot)) {
-    stager::classify(changes, snapshot, rules);
-    stager::mark_conflicts(changes, snapshot);
-    stager::mark_damage(changes, snapshot);
+  VolumeStatus(const store::Stage& stage, store::Volume volume, const policy::Rules& rules, Detail detail)
+      : overview(stage, volume, rules, std::nullopt, detail) {
+    stager::mark_conflicts(overview.changes(), snapshot);
+    stager::mark_damage(overview.changes(), snapshot);
   }
 
-  layer::Snapshot snapshot;
-  stager::Changes changes;
+  stager::Overview overview;
+  const layer::Snapshot& snapshot = overview.snapshot();
+  const stager::Changes& changes = overview.changes();
 };
 
 struct RuleHit {
@@ -57,14 +59,16 @@ class Status : public Verb {
   int run(Context& context) override {
     const store::Stage& stage = context.stage_to_read();
     const policy::Rules rules = rules_in_force(context);
-    for (const store::Volume volume : stage.applied_volumes()) {
-      warn_of_damage(context, volumes_.emplace_back(stage, volume, rules).snapshot);
-    }
     mounted_rules_ = rules;
+    read_changes(stage, rules, all_ || json_ ? Detail::whole : Detail::folded);
     if (stage.exists()) read_observations(stage);
-    std::vector<GitStatus::Volume> volumes;
-    for (const VolumeStatus& volume : volumes_) volumes.push_back({volume.snapshot, volume.changes});
-    const GitStatus git(volumes, rules, mounted_rules_);
+    git_.emplace(git_volumes(), rules, mounted_rules_);
+    if (hides_something()) {
+      read_changes(stage, rules, Detail::whole);
+      git_.emplace(git_volumes(), rules, mounted_rules_);
+    }
+    for (const VolumeStatus& volume : volumes_) warn_of_damage(context, volume.snapshot);
+    const GitStatus& git = *git_;
     for (std::string& warning : git.warnings()) warnings_.push_back(std::move(warning));
     for (const auto& warning :
          {workspace().changes.empty() || base()
@@ -86,6 +90,24 @@ class Status : public Verb {
   // The git directory outside a linked worktree or submodule.
   const VolumeStatus* outside() const { return volumes_.size() > 1 ? &volumes_.back() : nullptr; }
   bool has_outside_changes() const { return outside() != nullptr && !outside()->changes.empty(); }
+
+  void read_changes(const store::Stage& stage, const policy::Rules& rules, Detail detail) {
+    git_.reset();
+    volumes_.clear();
+    for (const store::Volume volume : stage.applied_volumes()) volumes_.emplace_back(stage, volume, rules, detail);
+  }
+
+  std::vector<GitStatus::Volume> git_volumes() const {
+    std::vector<GitStatus::Volume> volumes;
+    for (const VolumeStatus& volume : volumes_) volumes.push_back({volume.snapshot, volume.changes});
+    return volumes;
+  }
+
+  // True if there is more to say of what is in a folded directory than how much it is.
+  bool hides_something() const {
+    const auto is_in_conflict = [](const stager::Change& change) { return change.folded && !change.conflict.empty(); };
+    return std::ranges::any_of(workspace().changes, is_in_conflict) || git_->names_folded_path(workspace().overview);
+  }
 
   void read_observations(const store::Stage& stage) {
     const control::Glance glance = control::glance_at(stage, control::Counters::flushed);
@@ -196,6 +218,7 @@ class Status : public Verb {
   std::list<VolumeStatus> volumes_;
   std::optional<std::string> mount_point_;
   policy::Rules mounted_rules_;  // of the latest mount; today's if there was none
+  std::optional<GitStatus> git_;
   std::vector<RuleHit> hits_;
   std::vector<std::string> warnings_;
 };

@@ -117,6 +117,12 @@ void GitStatus::find_held(const std::vector<Volume>& volumes, const policy::Rule
   }
 }
 
+bool GitStatus::names_folded_path(const stager::Overview& overview) const {
+  return std::ranges::any_of(directories_, [&](const Directory& directory) {
+    return std::ranges::any_of(directory.paths, [&](const GitPath& path) { return overview.is_folded(path.path); });
+  });
+}
+
 std::vector<std::string> GitStatus::warnings() const {
   std::vector<std::string> found;
   for (const auto& [shown, is_outside, report, paths, is_held] : directories_) {

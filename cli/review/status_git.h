@@ -7,6 +7,7 @@
 #include "base/json_writer.h"
 #include "cli/review/status_text.h"
 #include "stager/changes/git_paths.h"
+#include "stager/changes/overview.h"
 
 namespace stage::cli {
 
@@ -22,6 +23,8 @@ class GitStatus {
   GitStatus(const std::vector<Volume>& volumes, const policy::Rules& rules, const policy::Rules& watching);
 
   size_t commits() const { return commits_; }
+  // True if commits or an index change a path that the overview does not list by itself.
+  bool names_folded_path(const stager::Overview& overview) const;
   // One for each git directory that could not be read in full.
   std::vector<std::string> warnings() const;
 

@@ -116,6 +116,7 @@ class Folding {
     const auto [fold, is_new] = ignored_folds_.emplace(top, ignored.size());
     if (is_new) ignored.push_back({&change, top});
     if (top != change.path) count(ignored[fold->second], change);
+    if (change.folded) ignored[fold->second].files += change.folded->files;
   }
 
   const layer::Workspace& workspace_;

@@ -40,6 +40,8 @@ class JournalReader {
 
   // Visits the transactions that no earlier call has visited.
   void read(const TransactionVisitor& visit);
+  // Before the first read(), for one who knows what the frames up to there hold.
+  void skip_to(uint64_t frame_end) { scan_.end = frame_end; }
   // Brings a State, which only this reader has filled, up to date.
   void catch_up(State& state);
   // The first `end` bytes: a whole journal that stops at a transaction that was visited.

@@ -47,6 +47,22 @@ CREATE VIEW events AS SELECT event, mount, time_ms, path, op, outcome, rule, fir
   FROM event_rows JOIN paths USING (path_id);
 )sql";
 
+// Made when they are first needed, since the first release made none.
+constexpr const char* kLaterTables = R"sql(
+CREATE TABLE IF NOT EXISTS change_lists (run TEXT PRIMARY KEY, list BLOB NOT NULL);
+CREATE TABLE IF NOT EXISTS hashes (version BLOB PRIMARY KEY, sha256 TEXT NOT NULL) WITHOUT ROWID;
+)sql";
+
+constexpr const char* kRemoveLeftovers = R"sql(
+DELETE FROM bundles WHERE run NOT IN (SELECT id FROM runs);
+DELETE FROM batches WHERE mount NOT IN (SELECT mount FROM mounts);
+DELETE FROM rule_counters WHERE mount NOT IN (SELECT mount FROM mounts);
+DELETE FROM counter_rows WHERE mount NOT IN (SELECT mount FROM mounts);
+DELETE FROM event_rows WHERE mount NOT IN (SELECT mount FROM mounts);
+DELETE FROM paths WHERE path_id NOT IN (SELECT path_id FROM counter_rows UNION ALL SELECT path_id FROM event_rows);
+DELETE FROM policies WHERE policy NOT IN (SELECT policy FROM mounts);
+)sql";
+
 int64_t format_of(Database& database, const Stage& stage) {
   Statement version = database.query("PRAGMA user_version");
   version.next();
@@ -132,8 +148,56 @@ Run Catalogue::find_run(std::string_view id) {
   throw Error(fmt::format("stage '{}' has no run '{}'", stage_.name(), printable(id)), "see those it has: stage log");
 }
 
-void Catalogue::save_bundle(const std::string& run_id, std::string_view text) {
+void Catalogue::save_bundle(const std::string& run_id, std::string_view text, std::string_view change_list) {
+  Transaction transaction(database_, Transaction::Kind::write);
   database_.run("REPLACE INTO bundles VALUES (?, ?)", run_id, text);
+  if (!change_list.empty()) {
+    database_.execute(kLaterTables);
+    database_.run("REPLACE INTO change_lists VALUES (?, ?)", run_id, Blob{change_list});
+  }
+  transaction.commit();
+}
+
+bool Catalogue::has_later_tables() {
+  return database_.query("SELECT 1 FROM sqlite_master WHERE name = 'hashes'").next();
+}
+
+std::optional<std::string> Catalogue::change_list(const std::string& run_id) {
+  if (!has_later_tables()) return std::nullopt;
+  Statement row = database_.query("SELECT list FROM change_lists WHERE run = ?", run_id);
+  return row.next() ? std::optional(row.text(0)) : std::nullopt;
+}
+
+std::optional<std::string> Catalogue::known_hash(std::string_view version) {
+  if (!has_later_tables()) return std::nullopt;
+  Statement row = database_.query("SELECT sha256 FROM hashes WHERE version = ?", Blob{version});
+  return row.next() ? std::optional(row.text(0)) : std::nullopt;
+}
+
+void Catalogue::remember_hash(std::string_view version, std::string_view hash) {
+  database_.execute(kLaterTables);
+  database_.run("REPLACE INTO hashes VALUES (?, ?)", Blob{version}, hash);
+}
+
+size_t Catalogue::remove_runs_until(int64_t time_ms) {
+  Transaction transaction(database_, Transaction::Kind::write);
+  size_t removed = 0;
+  for (const Run& run : runs()) {
+    if (run.state == "running" || run.ended_ms.value_or(run.started_ms) > time_ms) continue;
+    database_.run("DELETE FROM runs WHERE id = ?", run.id);
+    ++removed;
+  }
+  for (const Mount& mount : mounts()) {
+    if (mount.state == Mount::State::live || mount.ended_ms.value_or(mount.started_ms) > time_ms) continue;
+    database_.run("DELETE FROM mounts WHERE mount = ? AND id NOT IN (SELECT mount_id FROM runs)", mount.number);
+  }
+  if (removed == 0) return 0;
+  database_.execute(kRemoveLeftovers);
+  if (has_later_tables())
+    database_.execute("DELETE FROM change_lists WHERE run NOT IN (SELECT id FROM runs); DELETE FROM hashes");
+  transaction.commit();
+  database_.shrink();
+  return removed;
 }
 
 std::optional<std::string> Catalogue::bundle(const std::string& run_id) {

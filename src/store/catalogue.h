@@ -72,11 +72,21 @@ class Catalogue {
   void save_run(const Run& run);
   // `id` may be "last". An Error if there is no such run.
   Run find_run(std::string_view id);
-  void save_bundle(const std::string& run_id, std::string_view text);
+  // `change_list` is empty unless the text lacks its changes.
+  void save_bundle(const std::string& run_id, std::string_view text, std::string_view change_list = {});
   std::optional<std::string> bundle(const std::string& run_id);
+  std::optional<std::string> change_list(const std::string& run_id);
+  // The SHA-256 of a large file, by what identifies its version.
+  std::optional<std::string> known_hash(std::string_view version);
+  void remember_hash(std::string_view version, std::string_view hash);
+  // Removes the runs and mounts that ended at that time or before, with their bundles, counters and events, and gives
+  // their space back. The ledger stays. Returns how many runs went.
+  size_t remove_runs_until(int64_t time_ms);
   void add_to_ledger(const LedgerEntry& entry);
 
  private:
+  bool has_later_tables();
+
   Stage stage_;
   Database database_;
 };

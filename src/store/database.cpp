@@ -164,6 +164,12 @@ int64_t Database::last_row() const {
   return sqlite3_last_insert_rowid(connection_->handle);
 }
 
+void Database::shrink() {
+  connection_->checkpoint_past(1);
+  sqlite3_exec(connection_->handle, "VACUUM", nullptr, nullptr, nullptr);
+  connection_->checkpoint_past(1);
+}
+
 Transaction::Transaction(Database& database, Kind kind) : database_(database) {
   database_.execute(kind == Kind::write ? "BEGIN IMMEDIATE" : "BEGIN");
 }

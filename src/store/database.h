@@ -82,6 +82,8 @@ class Database {
     query(sql, values...).next();
   }
   int64_t last_row() const;
+  // Gives back the space of deleted rows, unless the disk is too full for that or another process is in the way.
+  void shrink();
 
  private:
   friend class Transaction;

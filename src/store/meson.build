@@ -1,4 +1,5 @@
 store_lib = static_library('store',
+  'cache.cpp',
   'catalogue.cpp',
   'database.cpp',
   'presence.cpp',

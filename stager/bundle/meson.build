@@ -1,4 +1,5 @@
 bundle_lib = static_library('bundle',
+  'change_list.cpp',
   'record.cpp',
   'rule_lists.cpp',
   'sandbox_sections.cpp',

@@ -23,7 +23,8 @@ struct RunRecord {
   size_t guarded = 0;
 
   std::vector<std::string> warnings;
-  std::string bundle;  // perhaps only a draft: see complete_bundle
+  std::string bundle;       // perhaps only a draft: see complete_bundle
+  std::string change_list;  // ChangeList::encode(), while the draft lacks its changes
 
   bool dispatched() const { return outcome && outcome->end != sandbox::Outcome::End::unexecutable; }
   // Sets the run's end, state and exit code from the outcome and the failure.

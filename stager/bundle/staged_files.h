@@ -2,17 +2,16 @@
 
 #include <optional>
 
-#include "layer/snapshot.h"
-#include "stager/changes/changes.h"
+#include "stager/changes/overview.h"
 
 namespace stage::bundle {
 
 // What a stage held when a run ended, or holds now.
 struct StagedFiles {
-  StagedFiles(const store::Stage& stage, std::optional<uint32_t> mark, const policy::Rules& rules);
+  StagedFiles(const store::Stage& stage, std::optional<uint32_t> end, const policy::Rules& rules);
 
-  layer::Snapshot snapshot;
-  stager::Changes changes;  // classified
+  std::optional<uint32_t> mark;
+  stager::Overview overview;  // classified
   size_t in_git_volume = 0;
   size_t commits = 0;  // that only the stage has, in either volume
 };

@@ -23,7 +23,11 @@ std::string reconstruct(const store::Stage& stage, store::Catalogue& catalogue, 
     record.warnings.emplace_back("the run has no checkpoint, so the changes are those that the stage holds now");
   }
   const StagedFiles files(stage, record.run.mark, rules);
-  return draft_bundle({.stage = &stage, .record = &record, .rules = &rules, .files = &files});
+  std::string bundle = draft_bundle({.stage = &stage, .record = &record, .rules = &rules, .files = &files});
+  ChangeList changes(files, &catalogue);
+  changes.complete(stage, &catalogue);
+  add_changes(bundle, changes);
+  return bundle;
 }
 
 }  // namespace
@@ -31,6 +35,11 @@ std::string reconstruct(const store::Stage& stage, store::Catalogue& catalogue, 
 std::string stored_bundle(const store::Stage& stage, store::Catalogue& catalogue, const store::Run& run) {
   auto bundle = catalogue.bundle(run.id);
   if (!bundle) bundle = reconstruct(stage, catalogue, run);
+  if (const auto noted = catalogue.change_list(run.id)) {
+    ChangeList changes(*noted);
+    changes.complete(stage, &catalogue);
+    add_changes(*bundle, changes);
+  }
   complete_bundle(*bundle, &catalogue, run.mount_id);
   return std::move(*bundle);
 }

@@ -11,7 +11,6 @@
 #include "stager/bundle/seal.h"
 #include "stager/changes/base_lag.h"
 #include "stager/changes/changes_json.h"
-#include "stager/diff/sha256.h"
 #include "stager/history/checkpoints.h"
 
 namespace stage::bundle {
@@ -22,9 +21,8 @@ constexpr auto kOneLine = JsonWriter::Layout::one_line;
 
 // Where the counters of the paths go. No string can hold these bytes, for its quotes would be escaped.
 constexpr std::string_view kGap = "\"filesystem\": null";
-constexpr size_t kSamplePaths = 20;
-// A sparse file costs its maker nothing, and would keep the run from ending.
-constexpr uint64_t kLargestHashed = uint64_t{4} << 30;
+// The same for the changes. It is the first member of that name.
+constexpr std::string_view kGapForChanges = "\"changes\": null";
 
 std::string_view failure_kind(const RunRecord& record) {
   if (record.failure || !record.outcome) return record.outcome ? "infrastructure" : "setup";
@@ -78,28 +76,11 @@ void write_run(JsonWriter& json, const Evidence& evidence) {
   json.field("warnings", record.warnings).end_object();
 }
 
-std::optional<std::string> hash_of(const layer::Snapshot& snapshot, const layer::Record& record) {
-  try {
-    const auto content = snapshot.content(record);
-    return content && content->size <= kLargestHashed ? std::optional(stager::sha256_of(*content)) : std::nullopt;
-  } catch (const Error&) {
-    return std::nullopt;  // Null says that it could not be read, as a workspace file that was only moved may not be.
-  }
-}
-
 void write_staged_files(JsonWriter& json, const StagedFiles& files) {
-  write_stage_keys(json, files.snapshot.stage(), files.changes, files.in_git_volume > 0);
-  stager::write_base(json.key("base"), files.snapshot.stage(), files.snapshot.workspace().pinned().get());
-  std::vector<std::string_view> samples;
-  json.key("changes").begin_array();
-  for (const stager::Change& change : files.changes) {
-    if (samples.size() < kSamplePaths) samples.emplace_back(change.path);
-    json.begin_object(kOneLine);
-    write_change_keys(json, change);
-    if (S_ISREG(change.new_type())) json.field("sha256", hash_of(files.snapshot, *change.record));
-    json.end_object();
-  }
-  json.end_array().field("sample_paths", samples);
+  const layer::Snapshot& snapshot = files.overview.snapshot();
+  write_stage_keys(json, snapshot.stage(), files.overview.changes(), files.in_git_volume > 0);
+  stager::write_base(json.key("base"), snapshot.stage(), snapshot.workspace().pinned().get());
+  json.field("changes", std::nullopt);
 }
 
 void write_filesystem(JsonWriter& json, const Evidence& evidence) {
@@ -161,8 +142,12 @@ std::string draft_bundle(const Evidence& evidence) {
   return text;
 }
 
-void complete_bundle(std::string& bundle, store::Catalogue* catalogue, const std::string& mount_id) {
-  if (!seal_of(bundle).empty()) return;
+void add_changes(std::string& bundle, const ChangeList& changes) {
+  if (const size_t gap = bundle.find(kGapForChanges); gap != std::string::npos)
+    bundle.replace(gap, kGapForChanges.size(), changes.text());
+}
+
+void add_counters(std::string& bundle, store::Catalogue* catalogue, const std::string& mount_id) {
   if (const size_t gap = bundle.find(kGap); catalogue != nullptr && !mount_id.empty() && gap != std::string::npos) {
     std::string counters = "\"filesystem\": ";
     JsonWriter json([&](std::string_view text) {
@@ -179,6 +164,11 @@ void complete_bundle(std::string& bundle, store::Catalogue* catalogue, const std
     counters.erase(counters.rfind('\n'));
     bundle.replace(gap, kGap.size(), counters);
   }
+}
+
+void complete_bundle(std::string& bundle, store::Catalogue* catalogue, const std::string& mount_id) {
+  if (!seal_of(bundle).empty()) return;
+  add_counters(bundle, catalogue, mount_id);
   seal(bundle);
 }
 

@@ -2,16 +2,21 @@
 
 #include <string>
 
+#include "stager/bundle/change_list.h"
 #include "stager/bundle/evidence.h"
 
 // docs/run-bundle.schema.json describes the result.
 namespace stage::bundle {
 
-// The bundle without the counters of each path and without its hash. Those take time for each file that was read, and
-// the catalogue has the counters anyway.
+// The bundle without its changes, the counters of each path and its hash. Those take time for each file that is staged
+// or was read, and the stage has them anyway.
 std::string draft_bundle(const Evidence& evidence);
 
-// Adds the two to a draft; the counters only if `catalogue` is not null. A complete bundle stays as it is.
+// Each fills its gap in a draft, if that is still there. The list must be complete.
+void add_changes(std::string& bundle, const ChangeList& changes);
+void add_counters(std::string& bundle, store::Catalogue* catalogue, const std::string& mount_id);
+
+// Adds the counters, if `catalogue` is not null, and the hash. A complete bundle stays as it is.
 void complete_bundle(std::string& bundle, store::Catalogue* catalogue, const std::string& mount_id);
 
 }  // namespace stage::bundle

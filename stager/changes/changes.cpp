@@ -234,6 +234,12 @@ uint32_t Change::old_type() const {
   return kind == Kind::deleted || kind == Kind::type_changed ? type_of(base->version) : new_type();
 }
 
+size_t count_entries(const Changes& changes) {
+  size_t count = changes.size();
+  for (const Change& change : changes) count += change.folded ? change.folded->entries : 0;
+  return count;
+}
+
 Changes find_changes(const layer::Snapshot& snapshot) {
   return Finder(snapshot).run();
 }

@@ -15,6 +15,13 @@ enum class Kind { added, modified, deleted, type_changed, renamed };
 
 std::string_view name_of(Kind kind);
 
+// What is under a directory.
+struct Contents {
+  size_t entries = 0;
+  size_t leaves = 0;  // those of them that hold nothing
+  size_t files = 0;   // those that are no directories
+};
+
 // One path at which the view differs from the workspace. Its pointers are into the Snapshot that it came from.
 struct Change {
   std::string path;
@@ -38,6 +45,8 @@ struct Change {
   std::string guard_reason;
   // Why it cannot be applied as things stand, as the rest of a sentence that starts with the path. Empty if it can.
   std::string conflict;
+  // Only in an Overview: this added directory also stands for all that is under it.
+  std::optional<Contents> folded;
 
   // The file type (S_IFMT bits) that the path, or a rename's old path, had before and has after; 0 for none.
   uint32_t old_type() const;
@@ -57,6 +66,9 @@ using Changes = std::vector<Change>;
 //    one is `added`. So any kind may have a record that borrows from another path.
 //  - Each directory that the workspace lacks above a change is `added`, even if it was only on the way.
 Changes find_changes(const layer::Snapshot& snapshot);
+
+// With those that are folded.
+size_t count_entries(const Changes& changes);
 
 // Sets `ignored`, by the workspace's own ignore rules and index, and `guarded`.
 void classify(Changes& changes, const layer::Snapshot& snapshot, const policy::Rules& rules);

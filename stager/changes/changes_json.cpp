@@ -42,7 +42,7 @@ void write_stage_keys(JsonWriter& json, const store::Stage& stage, const Changes
   json.field("state", changes.empty() && !has_other_changes ? "clean" : "staged")
       .path("target", stage.workspace())
       .path("upper", stage.directory())
-      .field("changed_files", changes.size())
+      .field("changed_files", count_entries(changes))
       .field("whiteouts", std::count_if(changes.begin(), changes.end(), is_deleted));
 }
 

@@ -141,6 +141,10 @@ bool Classifier::looks_like_git(std::string_view directory) const {
 void classify(Changes& changes, const layer::Snapshot& snapshot, const policy::Rules& rules) {
   if (changes.empty()) return;
   Classifier classifier(snapshot, rules);
+  classify(changes, classifier);
+}
+
+void classify(Changes& changes, Classifier& classifier) {
   for (Change& change : changes) {
     change.ignored = is_ignored(change, classifier);
     Guarding guarding = classifier.explain(change.path, change);

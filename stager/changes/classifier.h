@@ -59,4 +59,6 @@ class Classifier {
   StringMap<const std::string*> around_;    // for each directory, git_directory_around()
 };
 
+void classify(Changes& changes, Classifier& classifier);
+
 }  // namespace stage::stager

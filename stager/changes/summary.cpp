@@ -7,7 +7,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
-#include "stager/changes/git_summary.h"
+#include "stager/changes/overview.h"
 
 namespace stage::stager {
 namespace {
@@ -50,7 +50,8 @@ Summary summarize(const Changes& changes) {
   Summary summary;
   for (const Change& change : changes) {
     const bool comes_or_goes = change.kind != Kind::modified && change.kind != Kind::type_changed;
-    if (!comes_or_goes || !change.is_directory() || !parents.contains(change.path)) ++counter_for(summary, change);
+    if (!comes_or_goes || !change.is_directory() || !parents.contains(change.path))
+      counter_for(summary, change) += change.folded ? change.folded->leaves : 1;
   }
   return summary;
 }
@@ -62,11 +63,11 @@ size_t count_changes(const Changes& changes) {
 StageCount count_changes(const store::Stage& stage) {
   StageCount count;
   for (const store::Volume volume : stage.applied_volumes()) {
-    const layer::Snapshot snapshot(stage, volume);
+    const Overview overview(stage, volume);
+    const layer::Snapshot& snapshot = overview.snapshot();
     if (snapshot.damage()) throw Error(*snapshot.damage(), {}, ExitCode::error, EIO);
-    const Changes changes = find_real_changes(snapshot);
-    count.changes += count_changes(changes);
-    if (volume == store::Volume::workspace) count.changed_files = changes.size();
+    count.changes += count_changes(overview.changes());
+    if (volume == store::Volume::workspace) count.changed_files = count_entries(overview.changes());
   }
   return count;
 }

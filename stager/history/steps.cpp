@@ -4,8 +4,10 @@
 #include <set>
 #include <unordered_set>
 
+#include "base/codec.h"
 #include "data/workspace_lower.h"
 #include "journal/journal_reader.h"
+#include "stager/changes/outline.h"
 #include "stager/diff/deltas.h"
 #include "stager/git/index.h"
 #include "state/expansion.h"
@@ -18,6 +20,12 @@ using layer::NodeId;
 // A State that can also tell where a node is.
 class Tree {
  public:
+  explicit Tree(layer::State state) : state_(std::move(state)) {
+    for (const auto& [directory, entries] : state_.all_entries()) {
+      for (const auto& [name, node] : entries) names_.emplace(node, directory, name);
+    }
+  }
+
   const layer::State& state() const { return state_; }
 
   void apply(layer::Step step) {
@@ -96,7 +104,8 @@ void add_up(const Deltas& deltas, store::Volume volume, StepSize& size) {
 // Replays a journal into two trees, one a step behind the other, and compares them where the step touched them.
 class Meter {
  public:
-  explicit Meter(const layer::Snapshot& snapshot) : snapshot_(snapshot) {}
+  Meter(const layer::Snapshot& snapshot, const layer::State& start)
+      : snapshot_(snapshot), before_(start), after_(start) {}
 
   const layer::State& state() const { return after_.state(); }
 
@@ -160,39 +169,109 @@ class Meter {
   layer::Transaction pending_;  // what after_ has and before_ lacks
 };
 
-void measure_volume(const layer::Snapshot& snapshot, bool only_open, std::map<uint32_t, StepSize>& sizes) {
+using Sizes = std::map<uint32_t, StepSize>;
+
+std::set<uint32_t> ends_of_steps(const layer::State& state) {
   std::set<uint32_t> ends;
-  for (const layer::Mark& mark : snapshot.state().marks()) {
+  for (const layer::Mark& mark : state.marks()) {
     if (mark.kind != layer::MarkKind::internal) ends.insert(mark.id);
   }
-  Meter meter(snapshot);
-  bool skipping = only_open && !ends.empty();
-  layer::JournalReader(snapshot.stage().journal(snapshot.volume()))
-      .read([&](layer::Transaction& transaction, uint64_t) {
-        for (layer::Step& step : transaction) {
-          const auto* added = std::get_if<layer::AddMark>(&step);
-          if (added == nullptr) {
-            skipping ? meter.skip(std::move(step)) : meter.take(std::move(step));
-          } else if (skipping) {
-            skipping = added->mark.id != *ends.rbegin();
-          } else if (ends.contains(added->mark.id)) {
-            meter.end_step(sizes[added->mark.id]);
-          }
-        }
-        return true;
-      });
-  for (layer::Step& step : measure_growing_files(meter.state(), snapshot.data())) meter.take(std::move(step));
-  const layer::WorkspaceLower lower(snapshot.workspace(), snapshot.data());
-  for (const auto expand : {layer::expand_moved_directories, layer::expand_links}) {
-    for (layer::Step& step : expand(meter.state(), lower)) meter.take(std::move(step));
-  }
-  meter.end_step(sizes[kOpenStep]);
+  return ends;
 }
 
-std::map<uint32_t, StepSize> measure(const store::Stage& stage, bool only_open) {
-  std::map<uint32_t, StepSize> sizes;
-  for (const store::Volume volume : stage.applied_volumes())
-    measure_volume(layer::Snapshot(stage, volume), only_open, sizes);
+// Measures the steps that follow the checkpoint `first`, or with 0 all that follow `start`.
+class Measurement {
+ public:
+  Measurement(const layer::Snapshot& snapshot, const layer::State& start, uint32_t first)
+      : snapshot_(snapshot), ends_(ends_of_steps(snapshot.state())), meter_(snapshot, start), awaited_(first) {}
+
+  void take(layer::Step step) {
+    const auto* added = std::get_if<layer::AddMark>(&step);
+    if (added == nullptr) {
+      awaited_ != 0 ? meter_.skip(std::move(step)) : meter_.take(std::move(step));
+    } else if (awaited_ != 0) {
+      if (added->mark.id == awaited_) awaited_ = 0;
+    } else if (ends_.contains(added->mark.id)) {
+      meter_.end_step(sizes_[added->mark.id]);
+    }
+  }
+
+  Sizes finish() {
+    for (layer::Step& step : measure_growing_files(meter_.state(), snapshot_.data())) meter_.take(std::move(step));
+    const layer::WorkspaceLower lower(snapshot_.workspace(), snapshot_.data());
+    for (const auto expand : {layer::expand_moved_directories, layer::expand_links}) {
+      for (layer::Step& step : expand(meter_.state(), lower)) meter_.take(std::move(step));
+    }
+    meter_.end_step(sizes_[kOpenStep]);
+    return std::move(sizes_);
+  }
+
+ private:
+  const layer::Snapshot& snapshot_;
+  const std::set<uint32_t> ends_;
+  Meter meter_;
+  uint32_t awaited_;
+  Sizes sizes_;
+};
+
+Sizes measure_journal(const layer::Snapshot& snapshot, bool only_open) {
+  const std::set<uint32_t> ends = ends_of_steps(snapshot.state());
+  Measurement measurement(snapshot, {}, only_open && !ends.empty() ? *ends.rbegin() : 0);
+  layer::JournalReader(snapshot.stage().journal(snapshot.volume()))
+      .read([&](layer::Transaction& transaction, uint64_t) {
+        for (layer::Step& step : transaction) measurement.take(std::move(step));
+        return true;
+      });
+  return measurement.finish();
+}
+
+// The steps up to the checkpoint `last`, which take the whole journal to measure. That is done once for an outline.
+Sizes earlier_steps(const layer::Snapshot& snapshot, const Outline& outline, uint32_t last) {
+  std::set<uint32_t> ends = ends_of_steps(snapshot.state());
+  ends.erase(ends.upper_bound(last), ends.end());
+  const std::string name = std::string(name_of(snapshot.volume())) + ".steps";
+  std::string key = outline.identity();
+  for (const uint32_t end : ends) Encoder(key).number(end);
+  Sizes sizes;
+  if (const auto cached = store::read_cache(snapshot.stage(), name, key)) {
+    Decoder in(cached->value);
+    for (const uint32_t end : ends) sizes[end] = {in.number(), in.number(), in.number()};
+    return sizes;
+  }
+  Sizes all = measure_journal(snapshot, false);
+  std::string bytes;
+  for (const uint32_t end : ends) {
+    const StepSize& size = sizes[end] = all[end];
+    for (const uint64_t number : {size.files, size.in_git, size.bytes}) Encoder(bytes).number(number);
+  }
+  store::save_cache(snapshot.stage(), name, key, bytes);
+  return sizes;
+}
+
+Sizes measure_volume(const store::Stage& stage, store::Volume volume, bool only_open) {
+  const auto outline = Outline::read(stage, volume);
+  const layer::Snapshot snapshot = outline ? outline->snapshot() : layer::Snapshot(stage, volume);
+  if (!outline) return measure_journal(snapshot, only_open);
+  // The checkpoints that the outline's later steps start from or pass.
+  std::set<uint32_t> starts = ends_of_steps(snapshot.state());
+  std::erase_if(starts, [&](uint32_t end) { return end != outline->anchor() && end < outline->start().epoch(); });
+  if (starts.empty()) return measure_journal(snapshot, only_open);
+  const uint32_t first = only_open ? *starts.rbegin() : *starts.begin();
+  Measurement measurement(snapshot, outline->start(), first == outline->anchor() ? 0 : first);
+  for (const layer::Step& step : outline->later_steps()) measurement.take(step);
+  Sizes sizes = measurement.finish();
+  if (!only_open) sizes.merge(earlier_steps(snapshot, *outline, first));
+  return sizes;
+}
+
+Sizes measure(const store::Stage& stage, bool only_open) {
+  Sizes sizes;
+  for (const store::Volume volume : stage.applied_volumes()) {
+    for (const auto& [end, size] : measure_volume(stage, volume, only_open)) {
+      StepSize& sum = sizes[end];
+      sum = {sum.files + size.files, sum.in_git + size.in_git, sum.bytes + size.bytes};
+    }
+  }
   return sizes;
 }
 

@@ -98,10 +98,11 @@ class Session {
 
   void list_changes() {
     files_.emplace(stage_, record_.run.mark, request_.view.rules);
-    record_.changes = stager::summarize(files_->changes);
+    const stager::Changes& changes = files_->overview.changes();
+    record_.changes = stager::summarize(changes);
     record_.changes->in_git += files_->in_git_volume;
     record_.changes->commits = files_->commits;
-    record_.guarded = std::count_if(files_->changes.begin(), files_->changes.end(), [](const stager::Change& change) {
+    record_.guarded = std::count_if(changes.begin(), changes.end(), [](const stager::Change& change) {
       return change.guarded && !change.is_directory();
     });
   }
@@ -122,8 +123,8 @@ class Session {
     }
     draft();
     // Others go on counting, and the bundle must not change afterwards.
-    if (!counters_are_final_) bundle::complete_bundle(record_.bundle, &catalogue, record_.run.mount_id);
-    catalogue.save_bundle(record_.run.id, record_.bundle);
+    if (!counters_are_final_) bundle::add_counters(record_.bundle, &catalogue, record_.run.mount_id);
+    catalogue.save_bundle(record_.run.id, record_.bundle, record_.change_list);
   }
 
   void draft() {
@@ -135,6 +136,10 @@ class Session {
                                            .confinement = &confinement,
                                            .rules = &request_.view.rules,
                                            .files = files_ ? &*files_ : nullptr});
+    if (!files_) return;
+    const bundle::ChangeList changes(*files_, catalogue_ ? &*catalogue_ : nullptr);
+    if (changes.is_complete()) return bundle::add_changes(record_.bundle, changes);
+    record_.change_list = changes.encode();
   }
 
   // The staged files never depend on the catalogue, so a fault in it does not stop a run.
@@ -180,6 +185,12 @@ bundle::RunRecord run_in_sandbox(const store::Stage& stage, RunRequest& request,
 }
 
 void complete_bundle(bundle::RunRecord& record, const store::Stage& stage) {
+  if (!record.change_list.empty()) {
+    bundle::ChangeList changes(std::exchange(record.change_list, {}));
+    store::try_catalogue(stage, [&](store::Catalogue& catalogue) { changes.complete(stage, &catalogue); });
+    changes.complete(stage, nullptr);  // If the catalogue failed.
+    bundle::add_changes(record.bundle, changes);
+  }
   if (record.rules) {
     store::try_catalogue(stage, [&](store::Catalogue& catalogue) {
       bundle::complete_bundle(record.bundle, &catalogue, record.run.mount_id);

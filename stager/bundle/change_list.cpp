@@ -1,0 +1,174 @@
+#include "stager/bundle/change_list.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/codec.h"
+#include "stager/changes/changes_json.h"
+#include "stager/diff/sha256.h"
+
+namespace stage::bundle {
+namespace {
+
+using layer::Record;
+
+constexpr size_t kSamplePaths = 20;
+// A sparse file costs its maker nothing, and would take for ever.
+constexpr uint64_t kLargestHashed = uint64_t{4} << 30;
+// Less than this is hashed in a few milliseconds, and is worth neither putting off nor remembering.
+constexpr uint64_t kLittle = 256 << 10;
+
+// What tells that a file's bytes are still those that were hashed. Nothing if they could change unnoticed.
+std::optional<std::string> version_key(const layer::Snapshot& snapshot, const Record& record) {
+  constexpr int64_t kCoarsestTickSeconds = 2;
+  if (!record.borrows()) {
+    return snapshot.state().is_frozen(record.blob) ? std::optional(layer::encode({layer::Put{record}})) : std::nullopt;
+  }
+  const auto live = snapshot.data().stat(*record.origin, snapshot.workspace());
+  if (!live || Time::now().seconds - live->attributes.ctime.seconds <= kCoarsestTickSeconds) return std::nullopt;
+  const layer::Attributes& now = live->attributes;
+  return fmt::format("{} {} {} {} {}.{}", live->identity.device, live->identity.inode, live->identity.birth, now.size,
+                     now.ctime.seconds, now.ctime.nanoseconds);
+}
+
+// A catalogue that fails only costs time.
+std::string remembered_hash(store::Catalogue& catalogue, const std::string& key, const layer::Content& content) {
+  std::optional<std::string> hash;
+  try {
+    if ((hash = catalogue.known_hash(key))) return *hash;
+    catalogue.remember_hash(key, *(hash = stager::sha256_of(content)));
+    return *hash;
+  } catch (const Error&) {
+    return hash ? *hash : stager::sha256_of(content);
+  }
+}
+
+std::optional<std::string> hash_of(const layer::Snapshot& snapshot, const Record& record, store::Catalogue* catalogue) {
+  try {
+    const auto content = snapshot.content(record);
+    if (!content || content->size > kLargestHashed) return std::nullopt;
+    const auto key = catalogue != nullptr && content->size > kLittle ? version_key(snapshot, record) : std::nullopt;
+    return key ? remembered_hash(*catalogue, *key, *content) : stager::sha256_of(*content);
+  } catch (const Error&) {
+    return std::nullopt;  // Null says that it could not be read, as a workspace file that was only moved may not be.
+  }
+}
+
+std::string json_of(const stager::Change& change) {
+  std::string text;
+  JsonWriter json(text);
+  write_change_keys(json.begin_object(JsonWriter::Layout::one_line), change);
+  json.end_object();
+  text.pop_back();
+  return text;
+}
+
+void add_hash(std::string& object, const std::optional<std::string>& hash) {
+  object.insert(object.size() - 1, hash ? fmt::format(R"(, "sha256": "{}")", *hash) : R"(, "sha256": null)");
+}
+
+// All that is under a folded directory is new and ignored.
+template <typename Visit>
+void for_each_change_under(const layer::State& state, const std::string& top, Visit visit) {
+  for (std::vector<std::pair<const Record*, std::string>> pending{{state.find(top), top}}; !pending.empty();) {
+    const auto [directory, path] = std::move(pending.back());
+    pending.pop_back();
+    const auto* entries = directory != nullptr ? state.entries(directory->id) : nullptr;
+    if (entries == nullptr) continue;
+    for (const auto& [name, id] : *entries) {
+      const Record* record = state.record(id);
+      visit(stager::Change{
+          .path = join(path, name), .record = record, .attributes = record->attributes, .ignored = true});
+      if (record->is_directory()) pending.emplace_back(record, join(path, name));
+    }
+  }
+}
+
+}  // namespace
+
+ChangeList::ChangeList(const StagedFiles& files, store::Catalogue* catalogue) : mark_(files.mark) {
+  const stager::Changes& changes = files.overview.changes();
+  const auto is_frozen_file = [&](const stager::Change& change) {
+    return mark_ && S_ISREG(change.new_type()) && !change.record->borrows();
+  };
+  uint64_t bytes = 0;
+  for (const stager::Change& change : changes) bytes += is_frozen_file(change) ? change.attributes.size : 0;
+  for (const stager::Change& change : changes) {
+    Item& item = items_.emplace_back(Item{change.path, json_of(change)});
+    if (change.folded) {
+      item.lacks = Lacks::contents;
+    } else if (bytes > kLittle && is_frozen_file(change)) {
+      item.lacks = Lacks::hash;
+    } else if (S_ISREG(change.new_type())) {
+      add_hash(item.json, hash_of(files.overview.snapshot(), *change.record, catalogue));
+    }
+  }
+}
+
+ChangeList::ChangeList(std::string_view bytes) {
+  Decoder in(bytes);
+  mark_ = in.number();
+  while (!in.at_end()) items_.push_back({std::string(in.text()), std::string(in.text()), in.choice(Lacks::contents)});
+}
+
+std::string ChangeList::encode() const {
+  std::string bytes;
+  Encoder out(bytes);
+  out.number(mark_.value());
+  for (const Item& item : items_) {
+    out.text(item.path);
+    out.text(item.json);
+    out.number(static_cast<uint64_t>(item.lacks));
+  }
+  return bytes;
+}
+
+bool ChangeList::is_complete() const {
+  return std::ranges::all_of(items_, [](const Item& item) { return item.lacks == Lacks::nothing; });
+}
+
+void ChangeList::complete(const store::Stage& stage, store::Catalogue* catalogue) {
+  if (is_complete()) return;
+  // The state as it is stored: what the workspace has become since is no part of the run.
+  const auto read_stored = [&](layer::State& stored, const layer::Snapshot& snapshot) {
+    if (snapshot.damage()) throw Error(*snapshot.damage(), "the run's list of changes is in it", ExitCode::error, EIO);
+    complete(snapshot, catalogue);
+    stored = {};
+  };
+  layer::Snapshot(stage, store::Volume::workspace, mark_, read_stored);  // NOLINT(bugprone-unused-raii)
+}
+
+void ChangeList::complete(const layer::Snapshot& snapshot, store::Catalogue* catalogue) {
+  std::vector<Item> unfolded;
+  for (Item& item : items_) {
+    if (item.lacks == Lacks::hash) {
+      const Record* record = snapshot.state().find(item.path);
+      add_hash(item.json, record != nullptr ? hash_of(snapshot, *record, catalogue) : std::nullopt);
+    } else if (item.lacks == Lacks::contents) {
+      for_each_change_under(snapshot.state(), item.path, [&](const stager::Change& change) {
+        Item& inner = unfolded.emplace_back(Item{change.path, json_of(change)});
+        if (change.record->is_file()) add_hash(inner.json, hash_of(snapshot, *change.record, catalogue));
+      });
+    }
+    item.lacks = Lacks::nothing;
+  }
+  items_.insert(items_.end(), std::make_move_iterator(unfolded.begin()), std::make_move_iterator(unfolded.end()));
+  std::ranges::sort(items_, {}, &Item::path);
+}
+
+std::string ChangeList::text() const {
+  std::string text;
+  JsonWriter json(text);
+  std::vector<std::string_view> samples;
+  json.begin_object().key("filesystem").begin_object().key("changes").begin_array();
+  for (const Item& item : items_) {
+    if (samples.size() < kSamplePaths) samples.emplace_back(item.path);
+    json.raw(item.json);
+  }
+  json.end_array().field("sample_paths", samples).end_object().end_object();
+  text.erase(text.rfind("\n  }"));
+  return text.erase(0, text.find("\"changes\""));
+}
+
+}  // namespace stage::bundle

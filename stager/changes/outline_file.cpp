@@ -1,0 +1,230 @@
+#include "stager/changes/outline_file.h"
+
+#include <algorithm>
+#include <cstring>
+#include <unordered_set>
+
+#include "base/codec.h"
+#include "base/error.h"
+
+namespace stage::stager {
+namespace {
+
+using layer::NodeId;
+using layer::Record;
+
+constexpr std::string_view kKey = "outline 1";
+// Deeper directories are not folded, which bounds the recursion.
+constexpr size_t kDeepest = 1000;
+
+// The index is an array of these, sorted. Files that were made one after another in a directory share one.
+struct Siblings {
+  NodeId first = 0;
+  NodeId last = 0;
+  NodeId directory = 0;
+};
+
+std::string name_for(store::Volume volume) {
+  return std::string(name_of(volume)) + ".outline";
+}
+
+void encode_page(Encoder& out, const Page& page) {
+  for (const uint64_t number : {page.offset, page.size, page.hash}) out.number(number);
+}
+
+Page decode_page(Decoder& in) {
+  return {in.number(), in.number(), in.number()};
+}
+
+// A part of the state: its steps, and the folds among its directories.
+std::string encode_part(std::string_view steps, const Folds& folds) {
+  std::string bytes;
+  Encoder out(bytes);
+  out.text(steps);
+  for (const auto& [id, fold] : folds) {
+    for (const uint64_t number : {id, fold.contents.entries, fold.contents.leaves, fold.contents.files}) {
+      out.number(number);
+    }
+    out.number(fold.oldest.seconds);
+    out.number(fold.oldest.nanoseconds);
+    encode_page(out, fold.page);
+  }
+  return bytes;
+}
+
+void decode_part(std::string_view bytes, layer::State& state, Folds& folds) {
+  Decoder in(bytes);
+  layer::Transaction steps;
+  layer::decode(in.text(), steps);
+  state.consume(steps);
+  while (!in.at_end()) {
+    const NodeId id = in.number();
+    folds[id] = {{in.number(), in.number(), in.number()},
+                 {static_cast<int64_t>(in.number()), static_cast<uint32_t>(in.number())},
+                 decode_page(in)};
+  }
+}
+
+class Writer {
+ public:
+  Writer(const layer::State& state, store::Volume volume) : state_(state) {
+    if (volume == store::Volume::workspace) visit(layer::kRootId, 0);
+  }
+
+  std::string head(const OutlineFile::Point& point) {
+    std::string bytes;
+    Encoder out(bytes);
+    for (const uint64_t number : {point.end, point.digest.low, point.digest.high}) out.number(number);
+    out.number(point.anchor);
+    out.number(state_.records().size());
+    encode_page(out, add_page(index()));
+    out.text(encode_part(unfolded_steps(), folds_));
+    return bytes;
+  }
+
+  const std::string& pages() const { return pages_; }
+
+ private:
+  // It means nothing to git, has no other name, and its record is final.
+  static bool is_plain(const Record* record) {
+    return record != nullptr && !record->origin && !record->growing &&
+           (record->is_directory() || record->attributes.links <= 1);
+  }
+
+  static bool is_repository(const layer::State::Entries& entries) {
+    return entries.contains(".git") ||
+           (entries.contains("HEAD") && (entries.contains("objects") || entries.contains("commondir")));
+  }
+
+  // Folds what it can under a directory. True if that was the directory as a whole.
+  bool visit(NodeId directory, size_t depth) {
+    const Record* record = state_.record(directory);
+    const auto* entries = state_.entries(directory);
+    bool is_whole = is_plain(record) && directory != layer::kRootId;
+    if (entries == nullptr) return is_whole;
+    if (depth > kDeepest || !visited_.insert(directory).second || (is_whole && is_repository(*entries))) return false;
+    for (const auto& [name, id] : *entries) {
+      const Record* inner = state_.record(id);
+      const bool is_directory = inner != nullptr && inner->is_directory();
+      is_whole &= name != ".git" && (is_directory ? visit(id, depth + 1) : is_plain(inner));
+    }
+    if (is_whole) fold(*record, *entries);
+    return is_whole;
+  }
+
+  void fold(const Record& directory, const layer::State::Entries& entries) {
+    Fold fold{.oldest = directory.attributes.ctime};
+    std::string steps;
+    Folds inner_folds;
+    for (const auto& [name, id] : entries) {
+      const Record& record = *state_.record(id);
+      layer::encode(layer::Put{record}, steps);
+      layer::encode(layer::Link{directory.id, name, id}, steps);
+      directories_.emplace(id, directory.id);
+      Fold inner{{0, 1, record.is_directory() ? 0U : 1U}, record.attributes.ctime};
+      if (auto folded = folds_.extract(id)) inner = inner_folds.insert(std::move(folded)).position->second;
+      fold.contents.entries += inner.contents.entries + 1;
+      fold.contents.leaves += inner.contents.leaves;
+      fold.contents.files += inner.contents.files;
+      fold.oldest = std::min(fold.oldest, inner.oldest);
+    }
+    fold.page = add_page(encode_part(steps, inner_folds));
+    folds_.emplace(directory.id, fold);
+  }
+
+  Page add_page(std::string_view bytes) {
+    const Page page{pages_.size(), bytes.size(), hash64(bytes)};
+    pages_ += bytes;
+    return page;
+  }
+
+  std::string index() const {
+    std::vector<std::pair<NodeId, NodeId>> sorted(directories_.begin(), directories_.end());
+    std::ranges::sort(sorted);
+    std::vector<Siblings> runs;
+    for (const auto& [id, directory] : sorted) {
+      if (runs.empty() || runs.back().directory != directory || runs.back().last + 1 != id)
+        runs.push_back({id, id, directory});
+      runs.back().last = id;
+    }
+    return {reinterpret_cast<const char*>(runs.data()), runs.size() * sizeof(Siblings)};
+  }
+
+  std::string unfolded_steps() const {
+    std::string steps;
+    for (const auto& [id, record] : state_.records()) {
+      if (!directories_.contains(id)) layer::encode(layer::Put{record}, steps);
+    }
+    for (const auto& [directory, entries] : state_.all_entries()) {
+      if (directories_.contains(directory) || folds_.contains(directory)) continue;
+      for (const auto& [name, id] : entries) layer::encode(layer::Link{directory, name, id}, steps);
+    }
+    for (const auto& [directory, claims] : state_.all_claims()) {
+      for (const auto& [name, base] : claims) layer::encode(layer::Claim{join(directory, name), base}, steps);
+    }
+    for (const layer::Mark& mark : state_.marks()) layer::encode(layer::AddMark{mark}, steps);
+    layer::encode(layer::SetBase{state_.base()}, steps);
+    layer::encode(layer::Advance{state_.epoch(), state_.next_id()}, steps);
+    return steps;
+  }
+
+  const layer::State& state_;
+  std::unordered_set<NodeId> visited_;
+  Folds folds_;                                     // those that are on no page
+  std::unordered_map<NodeId, NodeId> directories_;  // of the nodes that are on one
+  std::string pages_;
+};
+
+}  // namespace
+
+bool OutlineFile::save(const store::Stage& stage, store::Volume volume, const layer::State& state, const Point& point) {
+  Writer writer(state, volume);
+  const std::string head = writer.head(point);
+  return store::save_cache(stage, name_for(volume), kKey, head, writer.pages());
+}
+
+std::optional<OutlineFile> OutlineFile::open(const store::Stage& stage, store::Volume volume, layer::State& state,
+                                             Folds& folds) {
+  auto cached = store::read_cache(stage, name_for(volume), kKey);
+  if (!cached) return std::nullopt;
+  OutlineFile file(std::move(*cached));
+  try {
+    Decoder in(file.cached_.value);
+    file.point_ = {in.number(), {in.number(), in.number()}, static_cast<uint32_t>(in.number())};
+    file.records_ = in.number();
+    file.index_page_ = decode_page(in);
+    decode_part(in.text(), state, folds);
+  } catch (const Error&) {
+    return std::nullopt;  // Another release has saved it.
+  }
+  return file;
+}
+
+std::string OutlineFile::read(const Page& page) const {
+  std::string bytes(page.size, '\0');
+  bytes.resize(read_at(cached_.file.get(), bytes, cached_.appendix + page.offset));
+  if (hash64(bytes) != page.hash) throw_system_error("read the stage's cache", {}, kBadPage);
+  return bytes;
+}
+
+void OutlineFile::unfold(NodeId directory, layer::State& state, Folds& folds) const {
+  if (const auto fold = folds.extract(directory)) decode_part(read(fold.mapped().page), state, folds);
+}
+
+std::optional<NodeId> OutlineFile::directory_of(NodeId node) {
+  if (index_.empty()) index_ = read(index_page_);
+  for (size_t low = 0, high = index_.size() / sizeof(Siblings); low < high;) {
+    const size_t middle = (low + high) / 2;
+    Siblings run;
+    std::memcpy(&run, &index_[middle * sizeof run], sizeof run);
+    if (run.first <= node && node <= run.last) return run.directory;
+    if (node < run.first) {
+      high = middle;
+    } else {
+      low = middle + 1;
+    }
+  }
+  return std::nullopt;
+}
+
+}  // namespace stage::stager
