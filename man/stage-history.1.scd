@@ -20,7 +20,7 @@ stage-history - checkpoints, forks, and the space that they take
 
 *stage rm* [*--force*] _NAME_
 
-*stage gc* [*--older-than* _AGE_] [*--all*] [*--json*]
+*stage gc* [*--older-than* _AGE_] [*--undo* [*-f*|*--force*]] [*--home*] [*--all*] [*--json*]
 
 *stage verify* [*--json*]
 
@@ -148,7 +148,12 @@ says where they are.
 Frees the data and the bases that no stage, checkpoint or undo entry of the workspace refers
 to, and says how much. It also clears what a crash left, such as the throwaway
 stage of a killed *stage run --rm*. It is safe beside running stages, and when
-killed.
+killed. On a full disk it uses room that each stage has set aside.
+
+It then lists what each stage still holds, by holder and with the command that
+frees it: undo, checkpoints, the layer over *$HOME*, the records of runs, and the
+staged changes. Data that several hold counts once. A run's summary points here
+once a stage holds 1 GiB, or 100 MiB besides its changes.
 
 Small files that were written during a mount are freed only after its unmount. If
 another command keeps reading data, as *stage diff* in a pager does, *gc* says
@@ -158,14 +163,25 @@ fails and frees none.
 *--older-than* _AGE_
 	First remove the checkpoints that are older, but for those that *undo*
 	needs. _AGE_ is as "90s", "30m", "12h", "7d" or "2w". It covers every stage
-	of the workspace, unless *-s* names one.
+	of the workspace, unless *-s* names one. Older runs go too, with their
+	bundles, counters and events; the ledger of applies stays.
+
+*--undo*
+	First forget all that *undo* could take back, in the same stages. If that is
+	the only copy of a file's version, it fails unless *-f* or *--force* is given.
+
+*--home*
+	First empty the layer over *$HOME* in the same stages, which must not be in
+	use. All that runs wrote there is lost, an agent's conversations included.
 
 *--all*
 	In every workspace.
 
 *--json*
-	Print an object with *freed_bytes*, *removed_checkpoints*, *removed_stages*
-	and *complete*.
+	Print an object with *freed_bytes*, *removed_checkpoints*, *removed_stages*,
+	*removed_runs*, *removed_undo_entries*, *complete* and *held*. That is an
+	array with *name*, *target*, *changes_bytes*, *undo_bytes*,
+	*checkpoints_bytes*, *home_bytes* and *records_bytes* for each stage.
 
 # VERIFY
 

@@ -7,7 +7,7 @@
 #include "cli/verb.h"
 #include "control/glance.h"
 #include "stager/changes/summary.h"
-#include "stager/history/references.h"
+#include "stager/history/holdings.h"
 
 namespace stage::cli {
 namespace {

@@ -52,6 +52,19 @@ void make_throwaway(Context& context, const BaseFlags& base, std::optional<run::
   }
 }
 
+std::optional<stager::Holdings> holdings_after(const bundle::RunRecord& record, const store::Stage& stage) {
+  if (!record.run.mark) return std::nullopt;
+  uint64_t written = 0;
+  for (const auto& total : record.rules.value_or(std::vector<observe::RuleTotal>())) {
+    written += total.counters.bytes_written;
+  }
+  try {
+    return stager::recent_holdings(stage, *record.run.mark, written);
+  } catch (const Error&) {
+    return std::nullopt;  // The run went well, and `status` names what is wrong with the stage.
+  }
+}
+
 class Run : public Verb {
  public:
   void declare(Arguments& arguments) override {
@@ -103,6 +116,7 @@ class Run : public Verb {
     if (!record.dispatched()) {
       say_unexecutable(request, record);
     } else if (!quiet_) {
+      if (!throwaway) record.holdings = holdings_after(record, stage);
       const bool has_commits = !throwaway && record.changes && record.changes->commits > 0;
       const bool is_pinned = has_commits && stager::base_of(stage);
       say_summary(request, record, throwaway ? nullptr : command_for, is_pinned);

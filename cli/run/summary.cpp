@@ -14,6 +14,8 @@ namespace stage::cli {
 namespace {
 
 constexpr size_t kMostListed = 4;
+constexpr uint64_t kLargeStage = 1 << 30;
+constexpr uint64_t kLargeHistory = 100 << 20;
 
 void add_line(std::string& lines, std::string_view title, const std::vector<std::string>& items) {
   if (items.empty()) return;
@@ -74,6 +76,11 @@ void say_summary(const run::RunRequest& request, const bundle::RunRecord& record
     add_line(lines, "then",
              {fmt::format("{} or {}", command_for(lands ? "land" : "apply"),
                           command_for(lands ? "apply --rebase" : "discard"))});
+  }
+  if (const auto& held = record.holdings; held && (held->total() >= kLargeStage || held->history() >= kLargeHistory)) {
+    add_line(lines, "grown large",
+             {fmt::format("the stage holds {}; see what, and how to free it: {}", size_text(held->total()),
+                          command_for("gc"))});
   }
   say(headline, lines);
 }

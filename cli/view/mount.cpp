@@ -8,6 +8,7 @@
 #include "control/mounts.h"
 #include "stager/git/view/companion.h"
 #include "stager/git/work_trees.h"
+#include "stager/history/holdings.h"
 
 namespace stage::cli {
 namespace {
@@ -48,7 +49,8 @@ class Mount : public Verb {
     const store::Stage& stage = context.stage();
     const fusefs::ServerOptions options{.mount_point = directory_ ? mount_point_for(context, *directory_) : "",
                                         .view = view_.load(context),
-                                        .make_companion = stager::make_git_companion};
+                                        .make_companion = stager::make_git_companion,
+                                        .measure = stager::size_for_quota};
     if (const auto obstacle = control::fuse_obstacle()) throw Error(*obstacle);
     const bool created = create_stage(context, base_);
     const std::string notice = opening_notice(context, created);

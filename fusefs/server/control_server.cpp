@@ -118,7 +118,7 @@ class ControlServer::Conversation {
   }
 
   Answer handle(control::request::Compact& /*request*/) {
-    mounted_.layers().compact();
+    mounted_.compact();
     return control::success();
   }
 

@@ -10,6 +10,7 @@
 #include "fusefs/adapter/view.h"
 #include "policy/kept_guards.h"
 #include "store/catalogue.h"
+#include "store/reserve.h"
 
 namespace stage::fusefs {
 namespace {
@@ -37,13 +38,16 @@ MountedStage::MountedStage(const store::Stage& stage, const ServerOptions& optio
       run_id_(options.for_runs ? "" : store::new_run_id()),
       started_ms_(Time::now().unix_ms()),
       make_companion_(options.make_companion),
-      layers_(stage, options.view.max_size,
+      measure_(options.measure),
+      quota_(options.view.max_size ? std::make_unique<layer::Quota>(*options.view.max_size, measure_(stage)) : nullptr),
+      layers_(stage, quota_.get(),
               [this](Volume volume) -> layer::CacheListener& { return invalidators_.at(index_of(volume)); }) {
   // What may refuse the stage comes before anything is written to it.
   layers_.get(Volume::workspace);
   if (!run_id_.empty()) store::try_catalogue(stage_, [](store::Catalogue&) {});
   policy::keep_guards(stage, options.view.rules);
   remove_tree(stage.file("tmp"));
+  store::set_room_aside(stage);
   recorder_ = std::make_unique<observe::Recorder>(stage, recorder_options(options.view));
   watchers_ = std::make_unique<control::Watchers>(*recorder_, info_.view.rules);
   info_.mount_id = recorder_->mount_id();
@@ -93,6 +97,11 @@ layer::Mark MountedStage::mark(layer::MarkKind kind, const std::string& label) {
     if (const auto mounted = view(volume)) mounted->collect_dirty_pages();
   }
   return layers_.mark(kind, label);
+}
+
+void MountedStage::compact() {
+  layers_.compact();
+  if (quota_) quota_->reset(measure_(stage_));
 }
 
 std::unique_ptr<layer::Layer::Pause> MountedStage::pause(Volume volume) {

@@ -31,6 +31,8 @@ class MountedStage {
 
   std::string mount_volume(store::Volume volume, const std::string& root, const policy::Rules& rules);
   layer::Mark mark(layer::MarkKind kind, const std::string& label);
+  // The last step of gc.
+  void compact();
 
   // The two steps of an outside edit.
   std::unique_ptr<layer::Layer::Pause> pause(store::Volume volume);
@@ -56,6 +58,8 @@ class MountedStage {
   const int64_t started_ms_;
   const layer::MakeCompanion make_companion_;
   std::array<Invalidator, 3> invalidators_;  // by Volume
+  const std::function<uint64_t(const store::Stage&)> measure_;
+  const std::unique_ptr<layer::Quota> quota_;  // null if there is no limit
   control::Layers layers_;
   std::unique_ptr<observe::Recorder> recorder_;
   std::unique_ptr<control::Watchers> watchers_;

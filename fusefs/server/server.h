@@ -20,7 +20,9 @@ struct ServerOptions {
   // Otherwise the mount is a run of its own, and ends with a mark.
   bool for_runs = false;
   layer::MakeCompanion make_companion;  // for each volume
-  pid_t starter = 0;                    // start_server sets it
+  // The bytes that count towards `view.max_size`.
+  std::function<uint64_t(const store::Stage&)> measure;
+  pid_t starter = 0;  // start_server sets it
 };
 
 // Mounts an existing stage and serves it until it is unmounted, calling `ready` once the view answers.

@@ -19,8 +19,10 @@ void throw_system_error(std::string_view action, std::string_view subject, int v
   std::string message = "cannot " + std::string(action);
   if (!subject.empty()) message += " " + printable(subject);
   const bool full = value == ENOSPC || value == EDQUOT;
-  throw Error(message + ": " + errno_text(value), full ? "free some space (`stage gc` may help), then try again" : "",
-              ExitCode::error, value);
+  throw Error(
+      message + ": " + errno_text(value),
+      full ? "free some space, then try again; this frees what it can, and says how to free the rest: stage gc" : "",
+      ExitCode::error, value);
 }
 
 }  // namespace stage

@@ -34,8 +34,7 @@ Editor::Editor(const store::Stage& stage) : parts_(new Parts{stage, take_turn(st
   while (!(parts_->journals_lock = take_over_journals(stage))) {
     if ((parts_->server = Client::connect(stage))) return;
   }
-  parts_->layers.emplace(stage, std::nullopt,
-                         [this](store::Volume) -> layer::CacheListener& { return parts_->nobody; });
+  parts_->layers.emplace(stage, nullptr, [this](store::Volume) -> layer::CacheListener& { return parts_->nobody; });
 }
 
 Editor::~Editor() {

@@ -4,13 +4,13 @@
 
 namespace stage::control {
 
-Layers::Layers(store::Stage stage, std::optional<uint64_t> max_size, ListenerFor listener_for)
-    : stage_(std::move(stage)), max_size_(max_size), listener_for_(std::move(listener_for)) {}
+Layers::Layers(store::Stage stage, layer::Quota* quota, ListenerFor listener_for)
+    : stage_(std::move(stage)), quota_(quota), listener_for_(std::move(listener_for)) {}
 
 layer::Layer& Layers::get(store::Volume volume) {
   const std::lock_guard lock(mutex_);
   auto& layer = layers_.at(static_cast<size_t>(volume));
-  if (!layer) layer = std::make_unique<layer::Layer>(stage_, volume, max_size_, listener_for_(volume));
+  if (!layer) layer = std::make_unique<layer::Layer>(stage_, volume, quota_, listener_for_(volume));
   return *layer;
 }
 

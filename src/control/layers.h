@@ -16,7 +16,8 @@ class Layers {
  public:
   using ListenerFor = std::function<layer::CacheListener&(store::Volume)>;
 
-  Layers(store::Stage stage, std::optional<uint64_t> max_size, ListenerFor listener_for);
+  // `quota` is null if there is no limit.
+  Layers(store::Stage stage, layer::Quota* quota, ListenerFor listener_for);
 
   layer::Layer& get(store::Volume volume);
   layer::Mark mark(layer::MarkKind kind, const std::string& label);
@@ -31,7 +32,7 @@ class Layers {
   std::vector<layer::Layer*> opened();
 
   const store::Stage stage_;
-  const std::optional<uint64_t> max_size_;
+  layer::Quota* const quota_;
   const ListenerFor listener_for_;
   std::mutex mutex_;
   std::array<std::unique_ptr<layer::Layer>, 3> layers_;  // guarded by mutex_; by Volume

@@ -40,14 +40,14 @@ void note_unsynced_blobs(const std::string& journal, Area& area) {
 
 }  // namespace
 
-Layer::Layer(const store::Stage& stage, store::Volume volume, std::optional<uint64_t> max_size, CacheListener& listener)
+Layer::Layer(const store::Stage& stage, store::Volume volume, Quota* quota, CacheListener& listener)
     : listener_(listener),
       workspace_(stage, volume),
       data_(stage),
       area_(data_),
       descriptor_budget_(descriptors_for_open_files(volume)),
       journal_(stage.journal(volume), state_),
-      space_(data_, area_, journal_, state_, max_size),
+      space_(data_, area_, journal_, quota),
       nodes_([this](Node& node) { retire(node); }),
       opened_(stage.journal(volume)),
       poller_(kPollDelay, [this] { return poll_unwatched(); }),

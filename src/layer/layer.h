@@ -36,7 +36,7 @@ namespace stage::layer {
 class Layer {
  public:
   // The caller holds Stage::try_lock_journals.
-  Layer(const store::Stage& stage, store::Volume volume, std::optional<uint64_t> max_size, CacheListener& listener);
+  Layer(const store::Stage& stage, store::Volume volume, Quota* quota, CacheListener& listener);
   ~Layer();
   // Ends all background work and makes everything durable. No request may follow.
   void close();

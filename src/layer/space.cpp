@@ -20,18 +20,6 @@ uint64_t bytes_of(const DataStore& data, const Blob& blob) {
   return bytes;
 }
 
-int64_t bytes_held(const DataStore& data, const State& state) {
-  uint64_t bytes = 0;
-  for (const auto& [id, record] : state.records()) {
-    bytes += bytes_of(data, record.blob);
-    for (const Blob& earlier : blobs_under(data.areas_directory(), record.blob)) bytes += bytes_of(data, earlier);
-  }
-  for (const auto& [directory, claims] : state.all_claims()) {
-    for (const auto& [name, base] : claims) bytes += base.text ? base.text->size : 0;
-  }
-  return static_cast<int64_t>(bytes);
-}
-
 // Adds a stretch to a set of them, and returns the start of the one that it became part of.
 uint64_t merge_into(std::map<uint64_t, uint64_t>& stretches, uint64_t start, uint64_t end) {
   if (const auto next = stretches.find(end); next != stretches.end()) end = stretches.extract(next).mapped();
@@ -43,33 +31,31 @@ uint64_t merge_into(std::map<uint64_t, uint64_t>& stretches, uint64_t start, uin
 
 }  // namespace
 
-Space::Space(const DataStore& data, Area& area, Journal& journal, const State& state, std::optional<uint64_t> limit)
+Space::Space(const DataStore& data, Area& area, Journal& journal, Quota* quota)
     : data_(data),
       area_(area),
       journal_(journal),
-      limit_(limit),
-      used_(limit ? bytes_held(data, state) : 0),
+      quota_(quota),
+      journal_bytes_(journal.size()),
       hold_(std::make_shared<char>()) {}
+
+uint64_t Space::room() const {
+  const uint64_t journal = journal_.size();
+  quota_->account(static_cast<int64_t>(journal - journal_bytes_.exchange(journal)));
+  return quota_->room();
+}
 
 void Space::require(uint64_t bytes) {
   journal_.require_room();
-  if (!limit_) return;
-  const uint64_t journal = journal_.size();
-  const std::lock_guard lock(mutex_);
-  if (bytes > *limit_ || std::max<int64_t>(used_, 0) + journal + bytes > *limit_) throw Errno(ENOSPC);
+  if (quota_ != nullptr && room() < std::max<uint64_t>(bytes, 1)) throw Errno(ENOSPC);
 }
 
 void Space::account(int64_t bytes) {
-  if (!limit_) return;
-  const std::lock_guard lock(mutex_);
-  used_ += bytes;
+  if (quota_ != nullptr) quota_->account(bytes);
 }
 
 std::optional<std::pair<uint64_t, uint64_t>> Space::limit_and_room() const {
-  if (!limit_) return std::nullopt;
-  const uint64_t journal = journal_.size();
-  const std::lock_guard lock(mutex_);
-  return std::pair(*limit_, *limit_ - std::min(*limit_, std::max<int64_t>(used_, 0) + journal));
+  return quota_ != nullptr ? std::optional(std::pair(quota_->limit(), room())) : std::nullopt;
 }
 
 void Space::sync() {
@@ -86,6 +72,7 @@ void Space::sync() {
 void Space::compact() {
   sync();
   journal_.compact();
+  if (quota_ != nullptr) room();
 }
 
 Space::Hold Space::hold() const {
@@ -97,7 +84,7 @@ void Space::discard(const Blob& blob) {
   const uint64_t bytes = bytes_of(data_, blob);
   const std::lock_guard lock(mutex_);
   const bool young = area_.is_young(blob);
-  used_ -= static_cast<int64_t>(bytes);
+  account(-static_cast<int64_t>(bytes));
   if (young && blob.is_file()) area_.forget_unsynced(blob);
   (young ? young_garbage_ : old_garbage_).push_back(blob);
   if (!young) old_garbage_bytes_ += bytes + kBlock;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <deque>
 #include <map>
 #include <memory>
@@ -10,6 +11,7 @@
 
 #include "data/area.h"
 #include "journal/journal.h"
+#include "layer/quota.h"
 
 namespace stage::layer {
 
@@ -17,9 +19,10 @@ namespace stage::layer {
 // of blobs that nothing names. Thread-safe.
 class Space {
  public:
-  Space(const DataStore& data, Area& area, Journal& journal, const State& state, std::optional<uint64_t> limit);
+  // `quota` is null if there is no limit.
+  Space(const DataStore& data, Area& area, Journal& journal, Quota* quota);
 
-  bool is_limited() const { return limit_.has_value(); }
+  bool is_limited() const { return quota_ != nullptr; }
   // Throws ENOSPC unless the stage may grow by a record and this many bytes.
   void require(uint64_t bytes = 0);
   void account(int64_t bytes);
@@ -50,12 +53,14 @@ class Space {
     std::weak_ptr<const void> readers;
   };
 
+  uint64_t room() const;
   void free(const std::vector<Blob>& blobs);
 
   const DataStore& data_;
   Area& area_;
   Journal& journal_;
-  const std::optional<uint64_t> limit_;
+  Quota* const quota_;
+  mutable std::atomic<uint64_t> journal_bytes_;  // as the quota knows them
 
   std::mutex sweep_mutex_;  // before sync_mutex_
   std::mutex sync_mutex_;   // before mutex_
@@ -63,7 +68,6 @@ class Space {
   std::map<uint32_t, std::map<uint64_t, uint64_t>> dead_;  // guarded by sweep_mutex_
 
   mutable std::mutex mutex_;  // before the journal's and the area's; guards the rest
-  int64_t used_ = 0;
   Hold hold_;
   std::vector<Blob> young_garbage_;
   std::vector<Blob> old_garbage_;

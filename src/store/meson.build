@@ -3,6 +3,7 @@ store_lib = static_library('store',
   'catalogue.cpp',
   'database.cpp',
   'presence.cpp',
+  'reserve.cpp',
   'stage.cpp',
   dependencies: [base_dep, sqlite_dep],
 )

@@ -7,6 +7,7 @@
 #include "observe/queries.h"
 #include "sandbox/sandbox.h"
 #include "stager/changes/summary.h"
+#include "stager/history/holdings.h"
 #include "store/catalogue.h"
 
 namespace stage::bundle {
@@ -21,6 +22,7 @@ struct RunRecord {
   std::optional<stager::Summary> changes;
   std::optional<std::vector<observe::RuleTotal>> rules;
   size_t guarded = 0;
+  std::optional<stager::Holdings> holdings;  // only for a summary
 
   std::vector<std::string> warnings;
   std::string bundle;       // perhaps only a draft: see complete_bundle

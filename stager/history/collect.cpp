@@ -1,14 +1,22 @@
 #include "stager/history/collect.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 
 #include "base/error.h"
 #include "base/files.h"
+#include "base/text.h"
 #include "stager/history/checkpoints.h"
+#include "stager/history/only_copies.h"
 #include "stager/history/past_actions.h"
 #include "stager/history/remove.h"
 #include "stager/history/sweep.h"
 #include "stager/history/undo_history.h"
+#include "stager/history/workspace_lock.h"
+#include "store/cache.h"
+#include "store/catalogue.h"
+#include "store/reserve.h"
 
 namespace stage::stager {
 namespace {
@@ -27,16 +35,62 @@ void remove_if_abandoned(const store::Stage& stage, Collected& collected) {
   ++collected.stages;
 }
 
-void drop_history(const store::Stage& stage, std::optional<int64_t> older_than_ms, Collected& collected) {
+void forget_undo_history(const store::Stage& stage, bool force, Collected& collected) {
+  const Fd lock = lock_workspace(stage, {});
+  if (exists(intent_directory(stage))) {
+    throw Error("an apply or undo was interrupted, so the undo history stays", "see what is in its way: stage status");
+  }
+  const control::Editor nobody_adds_an_entry(stage);
+  if (const auto copies = force ? std::vector<OnlyCopy>() : find_only_copies(stage, 0); !copies.empty()) {
+    throw Error(fmt::format("the undo history of stage '{}' holds the only copy of a version of {}, and stays",
+                            stage.name(), printable(copies.front().path)),
+                fmt::format("forget it even so: stage -s {} gc --undo --force", stage.name()));
+  }
+  for (const uint64_t entry : undo_entries(stage)) {
+    collected.bytes += disk_usage(undo_entry_directory(stage, entry));
+    remove_undo_entry(stage, entry);
+    ++collected.undo_entries;
+  }
+}
+
+// The sweep then frees its data.
+void empty_home_layer(const store::Stage& stage, Collected& collected) {
+  const control::Editor editor(stage);
+  if (editor.is_mounted()) {
+    throw Error(fmt::format("stage '{}' is in use, so its layer over $HOME stays", stage.name()),
+                "try again when its runs have ended and it is unmounted");
+  }
+  // The journal goes last: without it, what is beside it would tell of a lost one.
+  const std::string journal = stage.journal(store::Volume::home);
+  for (const DirectoryEntry& entry : list_directory(stage.directory())) {
+    if (stage.file(entry.name).starts_with(journal + ".")) collected.bytes += free_tree(stage.file(entry.name));
+  }
+  sync_directory(stage.directory());
+  collected.bytes += free_tree(journal);
+  sync_directory(stage.directory());
+}
+
+void remove_old_runs(const store::Stage& stage, int64_t limit_ms, Collected& collected) {
+  const auto usage = [&] {
+    return disk_usage(stage.file("catalogue.db")) + disk_usage(stage.file("catalogue.db-wal"));
+  };
+  const uint64_t before = usage();
+  if (before == 0) return;
+  const auto failure = store::try_catalogue(
+      stage, [&](store::Catalogue& catalogue) { collected.runs += catalogue.remove_runs_until(limit_ms); });
+  collected.lacked_room |= failure && failure->cause() == ENOSPC;
+  collected.bytes += before - std::min(before, usage());
+}
+
+void drop_history(const store::Stage& stage, std::optional<int64_t> limit_ms, Collected& collected) {
   control::Editor editor(stage);
   if (!editor.is_mounted()) collected.bytes += free_tree(stage.file("tmp"));  // A killed server leaves it.
   collected.bytes += expire_undo_history(stage, editor);
-  if (!older_than_ms) return;
-  const int64_t limit = Time::now().unix_ms() - *older_than_ms;
+  if (!limit_ms) return;
   const std::vector<uint32_t> needed = marks_needed_by_undo(stage);
   std::vector<uint32_t> old;
   for (const layer::Mark& mark : checkpoints_of(stage)) {
-    if (mark.time.unix_ms() <= limit && !std::binary_search(needed.begin(), needed.end(), mark.id))
+    if (mark.time.unix_ms() <= *limit_ms && !std::binary_search(needed.begin(), needed.end(), mark.id))
       old.push_back(mark.id);
   }
   remove_marks(editor, stage, old);
@@ -52,40 +106,62 @@ void compact(const store::Stage& stage, Collected& collected) {
   };
   const uint64_t before = usage();
   control::Editor(stage).compact();
+  remove_tree(store::cache_directory(stage));  // They are of the old journals.
   collected.bytes += before - std::min(before, usage());
 }
 
 // Stages come and go beside us, and a full disk is what gc is for: it goes on to free what it can.
 template <typename Work>
-void for_each_stage(const store::Stage& any, Work work) {
+void for_each_stage(const store::Stage& any, Collected& collected, Work work) {
   for (const store::Stage& stage : store::stages_of(any.workspace(), any.home())) {
     try {
       work(stage);
     } catch (const Error& error) {
       const int cause = error.cause();
       const bool is_passing = cause == EBUSY || cause == ENOENT || cause == ENOSPC || cause == EDQUOT;
+      collected.lacked_room |= cause == ENOSPC || cause == EDQUOT;
       if (!is_passing && stage.exists()) throw;
     }
   }
 }
 
-}  // namespace
-
-void collect_garbage(const store::Stage& any, const CollectOptions& options, Collected& collected) {
-  for_each_stage(any, [&](const store::Stage& stage) { remove_if_abandoned(stage, collected); });
-  for_each_stage(any, [&](const store::Stage& stage) {
-    const bool is_meant = options.only_stage.value_or(stage.name()) == stage.name();
-    if (!exists(stage.file(kThrowawayFile)))
-      drop_history(stage, is_meant ? options.older_than_ms : std::nullopt, collected);
+void collect_once(const store::Stage& any, const CollectOptions& options, Collected& collected) {
+  const auto limit_ms =
+      options.older_than_ms ? std::optional(Time::now().unix_ms() - *options.older_than_ms) : std::nullopt;
+  const auto is_meant = [&](const store::Stage& stage) {
+    return options.only_stage.value_or(stage.name()) == stage.name();
+  };
+  for_each_stage(any, collected, [&](const store::Stage& stage) {
+    store::use_reserve_if_full(stage);
+    remove_if_abandoned(stage, collected);
+  });
+  for_each_stage(any, collected, [&](const store::Stage& stage) {
+    if (exists(stage.file(kThrowawayFile))) return;
+    if (is_meant(stage) && options.undo) forget_undo_history(stage, options.force, collected);
+    if (is_meant(stage) && options.home) empty_home_layer(stage, collected);
+    drop_history(stage, is_meant(stage) ? limit_ms : std::nullopt, collected);
   });
   const auto freed = sweep(any, kPatienceMs);
   collected.bytes += freed.value_or(0);
   collected.is_whole = collected.is_whole && freed;
-  // Last, since it wipes out the removed marks, by which the sweep knows what a live writer's area can spare.
-  if (!freed) return;
-  for_each_stage(any, [&](const store::Stage& stage) {
-    if (!exists(stage.file(kThrowawayFile))) compact(stage, collected);
+  for_each_stage(any, collected, [&](const store::Stage& stage) {
+    if (exists(stage.file(kThrowawayFile))) return;
+    // After the sweep, since deleting rows takes room at first.
+    if (is_meant(stage) && limit_ms) remove_old_runs(stage, *limit_ms, collected);
+    // Last, since it wipes out the removed marks, by which the sweep knows what a live writer's area can spare.
+    if (freed) compact(stage, collected);
+    if (exists(stage.journal(store::Volume::workspace))) store::set_room_aside(stage);
   });
+}
+
+}  // namespace
+
+void collect_garbage(const store::Stage& any, const CollectOptions& options, Collected& collected) {
+  const bool lacked_room_elsewhere = std::exchange(collected.lacked_room, false);
+  collect_once(any, options, collected);
+  // What was freed may be room enough for what failed.
+  if (std::exchange(collected.lacked_room, false)) collect_once(any, options, collected);
+  collected.lacked_room |= lacked_room_elsewhere;
 }
 
 }  // namespace stage::stager

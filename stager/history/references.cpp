@@ -118,26 +118,44 @@ void add_plan(const std::string& directory, bool can_be_undone, const layer::Dat
 
 }  // namespace
 
-void References::add_stored(const store::Stage& stage) {
+void References::add_volume(const store::Stage& stage, store::Volume volume, At at) {
   const layer::DataStore data(stage);
-  for (const store::Volume volume : {store::Volume::workspace, store::Volume::git, store::Volume::home}) {
-    Lifetimes lifetimes;
-    layer::JournalReader reader(stage.journal(volume));
-    reader.read([&](const layer::Transaction& transaction, uint64_t end) {
-      for (const layer::Step& step : transaction) lifetimes.take(step, end);
-      return true;
-    });
-    reader.require_sound();
-    lifetimes.add_to(*this, data, allows_for_power_cut ? reader.scan().durable : UINT64_MAX);
-  }
-  // In the order in which a plan passes through them.
+  Lifetimes lifetimes;
+  layer::JournalReader reader(stage.journal(volume));
+  reader.read([&](const layer::Transaction& transaction, uint64_t end) {
+    for (const layer::Step& step : transaction) {
+      if (at == At::any_mark || !std::holds_alternative<layer::AddMark>(step)) lifetimes.take(step, end);
+    }
+    return true;
+  });
+  reader.require_sound();
+  lifetimes.add_to(*this, data, allows_for_power_cut ? reader.scan().durable : UINT64_MAX);
+}
+
+void References::add_steps(const store::Stage& stage, const layer::Transaction& steps) {
+  Lifetimes lifetimes;
+  for (const layer::Step& step : steps) lifetimes.take(step);
+  lifetimes.add_to(*this, layer::DataStore(stage));
+}
+
+void References::add_undo(const store::Stage& stage) {
+  const layer::DataStore data(stage);
   add_plan(intent_directory(stage), true, data, *this);
   for (const uint64_t entry : undo_entries(stage)) add_plan(undo_entry_directory(stage, entry), true, data, *this);
+}
+
+void References::add_past_actions(const store::Stage& stage) {
+  const layer::DataStore data(stage);
   for (const std::string& directory : past_action_directories(stage)) add_plan(directory, false, data, *this);
 }
 
 void References::add(const store::Stage& stage) {
-  add_stored(stage);
+  for (const store::Volume volume : {store::Volume::workspace, store::Volume::git, store::Volume::home}) {
+    add_volume(stage, volume);
+  }
+  // In the order in which a plan passes through them.
+  add_undo(stage);
+  add_past_actions(stage);
   const layer::DataStore data(stage);
   // Asked last, since a file passes from the journal to these and never back.
   if (auto server = control::Client::connect(stage)) {
@@ -149,19 +167,17 @@ void References::add(const store::Stage& stage) {
   }
 }
 
-uint64_t size_of_stage(const store::Stage& stage) {
-  References references;
-  references.add_stored(stage);
+uint64_t References::bytes(const store::Stage& stage) const {
   const layer::DataStore data(stage);
-  uint64_t bytes = disk_usage(stage.directory());
-  for (const auto& [area, used] : references.areas) {
+  uint64_t bytes = 0;
+  for (const auto& [area, used] : areas) {
     for (const uint32_t file : used.files) {
       for (const std::string& path : data.paths_of({.area = area, .file = file, .is_checked = true}))
         bytes += disk_usage(path);
     }
     for (const auto& [start, end] : used.packed) bytes += end - start;
   }
-  for (const std::string& path : references.kept) bytes += disk_usage(path);
+  for (const std::string& path : kept) bytes += disk_usage(path);
   return bytes;
 }
 

@@ -6,6 +6,7 @@
 #include <string>
 
 #include "data/data_store.h"
+#include "state/transaction.h"
 
 namespace stage::stager {
 
@@ -26,11 +27,17 @@ struct References {
   // Adds what any volume of the stage refers to, at any mark or at present, and what its open files do. Throws Error if
   // a journal is damaged or of a newer format, since then nobody can say.
   void add(const store::Stage& stage);
-  // The same without its open files, so it asks no server.
-  void add_stored(const store::Stage& stage);
-};
 
-// The bytes on disk that a stage needs, counting in full what it shares with forks.
-uint64_t size_of_stage(const store::Stage& stage);
+  // The parts of that, without the open files. They ask no server.
+  enum class At { any_mark, present };
+  void add_volume(const store::Stage& stage, store::Volume volume, At at = At::any_mark);
+  void add_undo(const store::Stage& stage);
+  void add_past_actions(const store::Stage& stage);
+  // As for a journal of just these steps.
+  void add_steps(const store::Stage& stage, const layer::Transaction& steps);
+
+  // On disk.
+  uint64_t bytes(const store::Stage& stage) const;
+};
 
 }  // namespace stage::stager

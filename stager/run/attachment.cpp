@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "stager/git/view/companion.h"
+#include "stager/history/holdings.h"
 
 namespace stage::run {
 namespace {
@@ -57,8 +58,10 @@ Attachment attach(const store::Stage& stage, const RunRequest& request) {
     }
     client.reset();
     try {
-      fusefs::start_server(stage,
-                           {.view = request.view, .for_runs = true, .make_companion = stager::make_git_companion});
+      fusefs::start_server(stage, {.view = request.view,
+                                   .for_runs = true,
+                                   .make_companion = stager::make_git_companion,
+                                   .measure = stager::size_for_quota});
       started = true;
     } catch (const Error& error) {
       if (error.cause() != EBUSY || round >= kMostRounds) throw;

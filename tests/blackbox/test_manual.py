@@ -39,7 +39,7 @@ PROMISED = {
     "hook": "",
     "list": "--json",
     "rm": "--force",
-    "gc": "--older-than",
+    "gc": "--older-than --undo --home -f --force",
     "verify": "--json",
     "doctor": "",
     "complete": "",

@@ -57,7 +57,7 @@ TEST_CASE("a directory that the user has moved below its own child gets a second
   const auto move = [&](const char* from, const char* to) { REQUIRE(rename(at(from).c_str(), at(to).c_str()) == 0); };
   make_directories(at("a/b"));
   NoCache cache;
-  Layer layer(scratch.stage, store::Volume::workspace, std::nullopt, cache);
+  Layer layer(scratch.stage, store::Volume::workspace, nullptr, cache);
   Node& outer = *layer.lookup(layer.root(), Name("a")).node;
   Node& inner = *layer.lookup(outer, Name("b")).node;
 
