@@ -1,6 +1,7 @@
 // Changes that come from a verb rather than through the view: marks, apply, discard, restore and undo.
 
 #include <algorithm>
+#include <thread>
 
 #include "base/log.h"
 #include "data/workspace_lower.h"
@@ -271,21 +272,31 @@ Layer::Pause::Pause(Layer& layer) : layer_(layer), began_(file_system_time()) {
   const WorkspaceLower lower(layer.workspace_, layer.data_);
   const auto links = layer.may_need_expansion_ ? links_to_find(layer.state_, lower) : std::vector<Origin>();
   if (!links.empty()) layer.unlocked(lock, [&] { lower.find_names(links); });
+  const auto reconcile = [&](Transaction steps) {
+    const size_t count = steps.size();
+    if (count > 0) Reconciliation(layer, lock, began_).commit(steps);
+    return count;
+  };
   layer.paused_ = true;
   try {
-    layer.changed_.wait(lock, [&] { return layer.writes_in_flight_ == 0; });
-    layer.follow_root(lock);
-    for (Node* node : layer.open_files_) {
-      if (node->record != nullptr && node->record->growing) layer.save(lock, *node, layer.draft(lock, *node));
+    // A large moved directory is expanded a part at a time, and the view goes on in between.
+    for (constexpr size_t kStepsAtATime = 6000;; layer.paused_ = true) {
+      layer.changed_.wait(lock, [&] { return layer.writes_in_flight_ == 0; });
+      layer.follow_root(lock);
+      for (Node* node : layer.open_files_) {
+        if (node->record != nullptr && node->record->growing) layer.save(lock, *node, layer.draft(lock, *node));
+      }
+      Transaction steps = measure_growing_files(layer.state_, layer.data_);
+      if (!steps.empty()) layer.commit(lock, steps);
+      if (!layer.may_need_expansion_) return;
+      layer.workspace_.forget_directories();
+      reconcile(drop_vanished_children(layer.state_, lower));
+      if (reconcile(expand_in_part(layer.state_, lower, kStepsAtATime)) < kStepsAtATime) break;
+      layer.paused_ = false;
+      layer.changed_.notify_all();
+      layer.unlocked(lock, [] { std::this_thread::sleep_for(std::chrono::milliseconds(3)); });
     }
-    Transaction steps = measure_growing_files(layer.state_, layer.data_);
-    if (!steps.empty()) layer.commit(lock, steps);
-    if (!layer.may_need_expansion_) return;
-    layer.workspace_.forget_directories();
-    for (const auto expand : {drop_vanished_children, expand_moved_directories, expand_links}) {
-      steps = expand(layer.state_, lower);
-      if (!steps.empty()) Reconciliation(layer, lock, began_).commit(steps);
-    }
+    reconcile(expand_links(layer.state_, lower));
     layer.may_need_expansion_ = is_expandable(layer.state_);
   } catch (...) {
     layer.paused_ = false;

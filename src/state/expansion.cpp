@@ -14,10 +14,13 @@ constexpr int64_t kCoarsestTickSeconds = 2;
 
 class DirectoryExpansion {
  public:
-  DirectoryExpansion(const State& state, const Lower& lower) : state_(state), lower_(lower) {}
+  DirectoryExpansion(const State& state, const Lower& lower, size_t enough = SIZE_MAX)
+      : state_(state), lower_(lower), enough_(enough) {}
+
+  bool has_enough() const { return steps_.size() >= enough_; }
 
   void expand(const Record& moved) {
-    for (pending_.push_back(moved); !pending_.empty();) {
+    for (pending_.push_back(moved); !pending_.empty() && !has_enough();) {
       Record directory = std::move(pending_.back());
       pending_.pop_back();
       const size_t steps = steps_.size();
@@ -47,7 +50,10 @@ class DirectoryExpansion {
     Origin& origin = directory.origin.value();
     const auto live = lower_.stat(origin.path);
     if (!live || !S_ISDIR(live->attributes.mode) || has_known_children(directory, *live)) return;
-    for (const std::string& name : lower_.list(origin.path)) take_child(directory, Name(name));
+    for (const std::string& name : lower_.list(origin.path)) {
+      if (has_enough()) return;
+      take_child(directory, Name(name));
+    }
     if (Time::now().seconds - live->attributes.ctime.seconds <= kCoarsestTickSeconds) return;
     origin.version.attributes.ctime = live->attributes.ctime;
     directory.own |= kNamesKnown;
@@ -78,6 +84,7 @@ class DirectoryExpansion {
 
   const State& state_;
   const Lower& lower_;
+  const size_t enough_;
   std::vector<Record> pending_;
   Transaction steps_;
 };
@@ -147,8 +154,13 @@ Transaction expand_way_to(const State& state, const Record& moved, std::string_v
 }
 
 Transaction expand_moved_directories(const State& state, const Lower& lower) {
-  DirectoryExpansion expansion(state, lower);
+  return expand_in_part(state, lower, SIZE_MAX);
+}
+
+Transaction expand_in_part(const State& state, const Lower& lower, size_t enough) {
+  DirectoryExpansion expansion(state, lower, enough);
   for (const auto& [id, record] : state.records()) {
+    if (expansion.has_enough()) break;
     if (has_moved(state, record)) expansion.expand(record);
   }
   return expansion.take_steps();

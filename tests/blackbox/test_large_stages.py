@@ -9,7 +9,7 @@ import sqlite3
 
 import pytest
 
-from support import write_tree
+from support import assert_same_tree, snapshot, write_tree
 
 # Long names make a long journal of few files.
 PACKAGES = {
@@ -55,7 +55,7 @@ def assert_counts_agree(stage):
         ("mv node_modules/package-5 vendored", 36),
         ("ln node_modules/package-6/test/*-0.js linked", 1),
         ("mkdir node_modules/empty/inner", 1),
-        ("ln -s ../../node_modules/package-7/test/*-0.js .git/hooks/pre-commit; touch node_modules/package-7/x", 1),
+        ("mkdir .git/hooks; ln -sr node_modules/package-7/test/*-0.js .git/hooks/pre-commit; touch b", 1),
         ("git add -f node_modules/package-8/test; git commit -qm vendor", 0),
     ],
 )
@@ -144,3 +144,17 @@ def test_a_run_stores_no_row_for_each_ignored_file(stage, view):
     with contextlib.closing(sqlite3.connect(stage.directory() / "catalogue.db")) as catalogue:
         (size,) = catalogue.execute("SELECT length(bundle) + length(list) FROM bundles JOIN change_lists USING (run)")
     assert size[0] < 64 << 10
+
+
+def test_a_checkpoint_holds_all_of_a_large_moved_directory(stage):
+    files = {f"flat/{n}": str(n) for n in range(2500)} | {f"{n % 50}/{n}": str(n) for n in range(2000)}
+    stage.write({f"here/{path}": text for path, text in files.items()})
+    wanted = snapshot(stage.workspace / "here")
+    view = stage.mount()
+    (view / "here").rename(view / "there")
+    stage("checkpoint", "moved")
+    assert_same_tree(wanted, view / "there")
+    stage("apply")
+    assert_same_tree(wanted, stage.workspace / "there")
+    assert not (stage.workspace / "here").exists()
+    assert stage("show", "--at", "moved", "there/flat/2499").out == "2499"
