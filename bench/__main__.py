@@ -13,6 +13,7 @@ from pathlib import Path
 import branches
 import chart
 import large_files
+import long_life
 import workloads
 from figures import FIGURES, Figure, of_rows
 from lab import FUSE_OVERLAYFS, NATIVE, OVERLAYFS, REPOSITORY, STAGE, Lab, progress, stage_contender
@@ -20,6 +21,7 @@ from rows import Row, compare, geometric_mean
 
 FIGURES.update(branches.FIGURES)
 FIGURES.update(large_files.FIGURES)
+FIGURES.update(long_life.FIGURES)
 NEWER_BINARY = REPOSITORY / "build-newer-libfuse/stage"
 # Further contenders for the yardstick's rows, by the name that asks for each.
 VARIANTS = {
