@@ -158,3 +158,22 @@ def test_a_checkpoint_holds_all_of_a_large_moved_directory(stage):
     assert_same_tree(wanted, stage.workspace / "there")
     assert not (stage.workspace / "here").exists()
     assert stage("show", "--at", "moved", "there/flat/2499").out == "2499"
+
+
+def test_a_large_pinned_stage_is_counted_and_bundled_as_it_is(stage):
+    stage.repository({".gitignore": "node_modules/\n", "a": "old\n"})
+    with stage.mounted("--base", "now") as view:
+        write_tree(view, PACKAGES | {"a": "new\n"})
+    stage("run", "--bundle", stage.scratch / "bundle", "--", "true")
+    assert (stage.directory() / "cache/workspace.outline").exists()
+    listed = stage("status", "--json").json()
+    stage.write({"b": "the user's\n", "node_modules/package-1/lib/own": "the user's\n"})
+    assert_counts_agree(stage)
+    stage("sync", "--onto", "now")
+    assert_counts_agree(stage)
+    stage("gc")
+    bundle = stage("bundle")
+    assert bundle.out == (stage.scratch / "bundle").read_text()
+    filesystem = bundle.json()["filesystem"]
+    assert filesystem["base"] == listed["base"]
+    assert [change["path"] for change in filesystem["changes"]] == [change["path"] for change in listed["changes"]]

@@ -53,7 +53,7 @@ void write_files(const std::string& directory, const Files& files) {
 // The files in a flat directory of a layer, as a kernel would use them.
 class Client {
  public:
-  explicit Client(const store::Stage& stage) : layer_(stage, store::Volume::workspace, std::nullopt, kernel_) {}
+  explicit Client(const store::Stage& stage) : layer_(stage, store::Volume::workspace, nullptr, kernel_) {}
 
   Layer& layer() { return layer_; }
   Node& node(const std::string& name) { return *layer_.lookup(layer_.root(), Name(name)).node; }
