@@ -8,6 +8,7 @@
 #include "base/log.h"
 #include "control/mounts.h"
 #include "fusefs/adapter/view.h"
+#include "journal/outlining.h"
 #include "policy/kept_guards.h"
 #include "store/catalogue.h"
 #include "store/reserve.h"
@@ -185,6 +186,11 @@ void MountedStage::close() {
   layers_.close();
   counters.get();
   remove_tree(stage_.file("tmp"));
+  try {
+    for (const Volume volume : {Volume::workspace, Volume::git, Volume::home}) layer::refresh_outline(stage_, volume);
+  } catch (const Error& error) {
+    log::warn(error.what());  // The next server only starts more slowly.
+  }
 }
 
 }  // namespace stage::fusefs

@@ -4,7 +4,7 @@
 #include "control/layers.h"
 #include "control/protocol.h"
 #include "control/turn.h"
-#include "journal/journal_reader.h"
+#include "journal/outlining.h"
 #include "layer/snapshot.h"
 
 namespace stage::control {
@@ -66,6 +66,7 @@ void Editor::edit(store::Volume volume, const Plan& plan) {
   // Most of the journal is read before the view has to wait.
   layer::JournalReader reader(parts_->stage.journal(volume));
   layer::State state;
+  layer::start_from_outline(parts_->stage, volume, state, reader);
   reader.catch_up(state);
   Client& server = *parts_->server;
   server.call(encode_request(request::Pause{volume}));

@@ -24,18 +24,19 @@ std::string read_range(int fd, uint64_t start, uint64_t end) {
 }
 
 uint64_t count_keys(const State& state) {
-  uint64_t keys = state.records().size() + state.marks().size();
-  for (const auto& [directory, entries] : state.all_entries()) keys += entries.size();
+  uint64_t keys = 2 * state.count_records() + state.marks().size();  // Nearly every record has one entry.
   for (const auto& [directory, claims] : state.all_claims()) keys += claims.size();
   return keys;
 }
 
 }  // namespace
 
-Journal::Journal(std::string path, State& state) : path_(std::move(path)) {
+Journal::Journal(std::string path, State& state, const OutlineFile::Point& start)
+    : path_(std::move(path)), steps_(start.steps) {
   // Compaction ends its work with an Advance, which tells how many steps the marks needed then.
-  uint64_t compacted_steps = 0;
+  uint64_t compacted_steps = start.compacted_steps;
   JournalReader reader(path_);
+  reader.skip_to(start.end);
   reader.read([&](Transaction& transaction, uint64_t) {
     steps_ += transaction.size();
     if (transaction.size() == 1 && std::holds_alternative<Advance>(transaction[0])) compacted_steps = steps_;

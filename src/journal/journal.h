@@ -6,6 +6,7 @@
 #include <string>
 
 #include "data/workspace.h"
+#include "journal/outline_file.h"
 #include "state/state.h"
 
 namespace stage::layer {
@@ -13,9 +14,9 @@ namespace stage::layer {
 // The writer of a journal. Its owner holds Stage::try_lock_journals. Thread-safe.
 class Journal {
  public:
-  // Replays the journal into an empty `state`, and drops what a power cut has torn. Throws Error, and changes nothing,
-  // if it is damaged or of a newer format.
-  Journal(std::string path, State& state);
+  // Replays the journal into a `state` that is as at `start`, and drops what a power cut has torn. Throws Error, and
+  // changes nothing, if it is damaged or of a newer format.
+  Journal(std::string path, State& state, const OutlineFile::Point& start = {});
 
   // Once this returns, the steps outlive the process. If it throws, none of them was recorded.
   void append(const Transaction& steps);

@@ -40,7 +40,7 @@ class JournalReader {
 
   // Visits the transactions that no earlier call has visited.
   void read(const TransactionVisitor& visit);
-  // Before the first read(), for one who knows what the frames up to there hold.
+  // For one who knows what the frames up to there hold. The next read() begins there.
   void skip_to(uint64_t frame_end) { scan_.end = frame_end; }
   // Brings a State, which only this reader has filled, up to date.
   void catch_up(State& state);

@@ -3,6 +3,8 @@ journal_lib = static_library('journal',
   'journal.cpp',
   'journal_format.cpp',
   'journal_reader.cpp',
+  'outline_file.cpp',
+  'outlining.cpp',
   'recovery.cpp',
   dependencies: [data_dep],
 )

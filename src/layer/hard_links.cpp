@@ -19,7 +19,7 @@ uint32_t count_links(const State& state, const Workspace& workspace, NodeId id, 
     }
   }
   uint32_t staged = 0;
-  for (const auto& [directory, entries] : state.all_entries()) {
+  for (const auto& [directory, entries] : state.entries_read()) {
     for (const auto& [name, node] : entries) staged += node == id ? 1 : 0;
   }
   return std::max(unclaimed + staged, 1U);

@@ -2,6 +2,7 @@
 
 #include "base/log.h"
 #include "journal/journal_reader.h"
+#include "journal/outlining.h"
 #include "layer/layer_internals.h"
 #include "layer/snapshot.h"
 
@@ -46,7 +47,7 @@ Layer::Layer(const store::Stage& stage, store::Volume volume, Quota* quota, Cach
       data_(stage),
       area_(data_),
       descriptor_budget_(descriptors_for_open_files(volume)),
-      journal_(stage.journal(volume), state_),
+      journal_(stage.journal(volume), state_, start_from_outline(stage, volume, state_)),
       space_(data_, area_, journal_, quota),
       nodes_([this](Node& node) { retire(node); }),
       opened_(stage.journal(volume)),

@@ -1,6 +1,7 @@
 // Changes that come from a verb rather than through the view: marks, apply, discard, restore and undo.
 
 #include <algorithm>
+#include <chrono>
 #include <thread>
 
 #include "base/log.h"
@@ -9,10 +10,14 @@
 #include "layer/snapshot.h"
 #include "layer/view_before_edit.h"
 #include "state/expansion.h"
-#include "state/normal_form.h"
+#include "state/expansion_in_parts.h"
 
 namespace stage::layer {
 namespace {
+
+// While moved directories are expanded, the view waits about this long at a time, and then goes on for a moment.
+constexpr int64_t kLongestHoldNs = 10'000'000;
+constexpr auto kBreather = std::chrono::milliseconds(1);
 
 // No file gets an earlier time from now on.
 Time file_system_time() {
@@ -194,7 +199,7 @@ class Layer::Reconciliation {
   bool has_entry(NodeId id) {
     if (named_.empty()) {
       named_.insert(kRootId);
-      for (const auto& [directory, entries] : layer_.state_.all_entries()) {
+      for (const auto& [directory, entries] : layer_.state_.entries_read()) {
         for (const auto& [name, node] : entries) named_.insert(node);
       }
     }
@@ -273,28 +278,32 @@ Layer::Pause::Pause(Layer& layer) : layer_(layer), began_(file_system_time()) {
   const auto links = layer.may_need_expansion_ ? links_to_find(layer.state_, lower) : std::vector<Origin>();
   if (!links.empty()) layer.unlocked(lock, [&] { lower.find_names(links); });
   const auto reconcile = [&](Transaction steps) {
-    const size_t count = steps.size();
-    if (count > 0) Reconciliation(layer, lock, began_).commit(steps);
-    return count;
+    if (!steps.empty()) Reconciliation(layer, lock, began_).commit(steps);
   };
-  layer.paused_ = true;
+  // Returns when the view was stopped.
+  const auto stop_view = [&] {
+    layer.paused_ = true;
+    layer.changed_.wait(lock, [&] { return layer.writes_in_flight_ == 0; });
+    layer.follow_root(lock);
+    for (Node* node : layer.open_files_) {
+      if (node->record != nullptr && node->record->growing) layer.save(lock, *node, layer.draft(lock, *node));
+    }
+    Transaction steps = measure_growing_files(layer.state_, layer.data_);
+    if (!steps.empty()) layer.commit(lock, steps);
+    if (layer.may_need_expansion_) layer.workspace_.forget_directories();
+    return monotonic_ns();
+  };
   try {
-    // A large moved directory is expanded a part at a time, and the view goes on in between.
-    for (constexpr size_t kStepsAtATime = 6000;; layer.paused_ = true) {
-      layer.changed_.wait(lock, [&] { return layer.writes_in_flight_ == 0; });
-      layer.follow_root(lock);
-      for (Node* node : layer.open_files_) {
-        if (node->record != nullptr && node->record->growing) layer.save(lock, *node, layer.draft(lock, *node));
-      }
-      Transaction steps = measure_growing_files(layer.state_, layer.data_);
-      if (!steps.empty()) layer.commit(lock, steps);
-      if (!layer.may_need_expansion_) return;
-      layer.workspace_.forget_directories();
-      reconcile(drop_vanished_children(layer.state_, lower));
-      if (reconcile(expand_in_part(layer.state_, lower, kStepsAtATime)) < kStepsAtATime) break;
+    int64_t stopped = stop_view();
+    if (!layer.may_need_expansion_) return;
+    ExpansionInParts expansion(lower);
+    while (auto part = expansion.next(layer.state_)) {
+      reconcile(std::move(*part));
+      if (monotonic_ns() - stopped < kLongestHoldNs) continue;
       layer.paused_ = false;
       layer.changed_.notify_all();
-      layer.unlocked(lock, [] { std::this_thread::sleep_for(std::chrono::milliseconds(3)); });
+      layer.unlocked(lock, [] { std::this_thread::sleep_for(kBreather); });
+      stopped = stop_view();
     }
     reconcile(expand_links(layer.state_, lower));
     layer.may_need_expansion_ = is_expandable(layer.state_);

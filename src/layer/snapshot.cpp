@@ -8,7 +8,7 @@
 #include "base/error.h"
 #include "data/large_file.h"
 #include "data/workspace_lower.h"
-#include "journal/journal_reader.h"
+#include "journal/outlining.h"
 #include "state/normal_form.h"
 
 namespace stage::layer {
@@ -27,8 +27,8 @@ uint64_t blocks_of(const Blob& blob, const DataStore& data) {
 
 Transaction measure_growing_files(const State& state, const DataStore& data) {
   Transaction steps;
-  for (const auto& [id, record] : state.records()) {
-    if (!record.growing) continue;
+  for (const NodeId id : state.growing_files()) {
+    const Record& record = *state.record(id);
     Record measured = record;
     measured.growing = false;
     if (record.blob.has_map()) measured.blob = latest_whole_version(data.areas_directory(), record.blob);
@@ -51,7 +51,9 @@ Snapshot::Snapshot(const store::Stage& stage, store::Volume volume, std::optiona
     : stage_(stage), volume_(volume), workspace_(stage, volume), data_(stage), lease_(data_.lease()) {
   JournalReader reader(stage.journal(volume));
   const auto is_at_mark = [&] { return mark && !state_.marks().empty() && state_.marks().back().id == *mark; };
+  start_from_outline(stage, volume, state_, reader, mark);
   reader.read([&](Transaction& transaction, uint64_t) {
+    if (is_at_mark()) return false;
     state_.consume(transaction);
     return !is_at_mark();
   });

@@ -14,13 +14,10 @@ constexpr int64_t kCoarsestTickSeconds = 2;
 
 class DirectoryExpansion {
  public:
-  DirectoryExpansion(const State& state, const Lower& lower, size_t enough = SIZE_MAX)
-      : state_(state), lower_(lower), enough_(enough) {}
-
-  bool has_enough() const { return steps_.size() >= enough_; }
+  DirectoryExpansion(const State& state, const Lower& lower) : state_(state), lower_(lower) {}
 
   void expand(const Record& moved) {
-    for (pending_.push_back(moved); !pending_.empty() && !has_enough();) {
+    for (pending_.push_back(moved); !pending_.empty();) {
       Record directory = std::move(pending_.back());
       pending_.pop_back();
       const size_t steps = steps_.size();
@@ -43,21 +40,20 @@ class DirectoryExpansion {
     }
   }
 
+  void expand_children(const Record& moved, const std::vector<std::string>& names) {
+    for (const std::string& name : names) take_child(moved, Name(name));
+  }
+
   Transaction take_steps() { return std::move(steps_); }
 
  private:
   void take_children(Record& directory) {
-    Origin& origin = directory.origin.value();
+    const Origin& origin = directory.origin.value();
     const auto live = lower_.stat(origin.path);
     if (!live || !S_ISDIR(live->attributes.mode) || has_known_children(directory, *live)) return;
-    for (const std::string& name : lower_.list(origin.path)) {
-      if (has_enough()) return;
-      take_child(directory, Name(name));
-    }
-    if (Time::now().seconds - live->attributes.ctime.seconds <= kCoarsestTickSeconds) return;
-    origin.version.attributes.ctime = live->attributes.ctime;
-    directory.own |= kNamesKnown;
-    steps_.emplace_back(Put{std::move(directory)});
+    const bool was_settled = is_settled(*live);
+    expand_children(directory, lower_.list(origin.path));
+    if (was_settled) steps_.emplace_back(Put{with_known_children(std::move(directory), *live)});
   }
 
   void take_child(const Record& directory, Name name) {
@@ -84,7 +80,6 @@ class DirectoryExpansion {
 
   const State& state_;
   const Lower& lower_;
-  const size_t enough_;
   std::vector<Record> pending_;
   Transaction steps_;
 };
@@ -97,7 +92,8 @@ struct Unexpanded {
 
 std::vector<Unexpanded> find_unexpanded_links(const State& state, const Lower& lower) {
   std::vector<Unexpanded> links;
-  for (const auto& [id, record] : state.records()) {
+  for (const NodeId id : state.workspace_links()) {
+    const Record& record = *state.record(id);
     if (!is_changed_link(record)) continue;
     Origin inode = *record.origin;
     const auto live = stat_if_allowed(lower, inode.path);
@@ -120,7 +116,7 @@ std::vector<Origin> inodes_of(const std::vector<Unexpanded>& links) {
 
 std::unordered_map<NodeId, uint32_t> count_entries(const State& state) {
   std::unordered_map<NodeId, uint32_t> counts;
-  for (const auto& [directory, entries] : state.all_entries()) {
+  for (const auto& [directory, entries] : state.entries_read()) {
     for (const auto& [name, id] : entries) ++counts[id];
   }
   return counts;
@@ -154,16 +150,28 @@ Transaction expand_way_to(const State& state, const Record& moved, std::string_v
 }
 
 Transaction expand_moved_directories(const State& state, const Lower& lower) {
-  return expand_in_part(state, lower, SIZE_MAX);
-}
-
-Transaction expand_in_part(const State& state, const Lower& lower, size_t enough) {
-  DirectoryExpansion expansion(state, lower, enough);
-  for (const auto& [id, record] : state.records()) {
-    if (expansion.has_enough()) break;
-    if (has_moved(state, record)) expansion.expand(record);
+  DirectoryExpansion expansion(state, lower);
+  for (const auto& [origin, id] : state.borrowers()) {
+    if (const Record& record = *state.record(id); has_moved(state, record)) expansion.expand(record);
   }
   return expansion.take_steps();
+}
+
+Transaction expand_children(const State& state, const Record& moved, const std::vector<std::string>& names,
+                            const Lower& lower) {
+  DirectoryExpansion expansion(state, lower);
+  expansion.expand_children(moved, names);
+  return expansion.take_steps();
+}
+
+bool is_settled(const Version& directory) {
+  return Time::now().seconds - directory.attributes.ctime.seconds > kCoarsestTickSeconds;
+}
+
+Record with_known_children(Record moved, const Version& listed) {
+  moved.origin.value().version.attributes.ctime = listed.attributes.ctime;
+  moved.own |= kNamesKnown;
+  return moved;
 }
 
 bool has_known_children(const Record& moved, const Version& live) {
@@ -209,9 +217,9 @@ Transaction expand_links(const State& state, const Lower& lower) {
 }
 
 bool is_expandable(const State& state) {
-  return std::ranges::any_of(state.records(), [&](const auto& entry) {
-    return is_changed_link(entry.second) || has_moved(state, entry.second);
-  });
+  return std::ranges::any_of(state.workspace_links(), [&](NodeId id) { return is_changed_link(*state.record(id)); }) ||
+         std::ranges::any_of(state.borrowers(),
+                             [&](const auto& borrower) { return has_moved(state, *state.record(borrower.second)); });
 }
 
 bool EntryMaker::add(std::string_view path, NodeId file, const Base& base) {

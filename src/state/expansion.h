@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -20,8 +21,13 @@ Transaction expand_directory(const State& state, const Record& moved, const Lowe
 // The same for just one workspace path under the directory's origin, and the directories on the way to it.
 Transaction expand_way_to(const State& state, const Record& moved, std::string_view path, const Lower& lower);
 Transaction expand_moved_directories(const State& state, const Lower& lower);
-// The start of that: it stops once it has `enough` steps. What they leave out still shows through its directory.
-Transaction expand_in_part(const State& state, const Lower& lower, size_t enough);
+// For just these names of the directory's origin, and nothing under them.
+Transaction expand_children(const State& state, const Record& moved, const std::vector<std::string>& names,
+                            const Lower& lower);
+// True if any change to a workspace directory from now on moves its ctime.
+bool is_settled(const Version& directory);
+// For a moved directory that is expanded, from a listing of its origin that was made once that had settled.
+Record with_known_children(Record moved, const Version& listed);
 // True if the origin of a moved directory, which is now as `live`, has the same children as at its last expansion.
 bool has_known_children(const Record& moved, const Version& live);
 

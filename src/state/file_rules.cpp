@@ -188,7 +188,7 @@ bool may_have_steps(const State& state, const Spot& spot, const Record& file) {
 
 size_t count_names(const State& state, NodeId file) {
   size_t names = 0;
-  for (const auto& [directory, entries] : state.all_entries()) {
+  for (const auto& [directory, entries] : state.entries_read()) {
     names += std::ranges::count(entries, file, [](const auto& entry) { return entry.second; });
   }
   return names;

@@ -63,7 +63,7 @@ void InvariantChecker::check_now(const State& state) {
 }
 
 void InvariantChecker::after_transaction(const State& state) {
-  if (++unchecked_ * kRecordsATransaction < state.records().size()) return;
+  if (++unchecked_ * kRecordsATransaction < state.count_records()) return;
   unchecked_ = 0;
   check_now(state);
 }

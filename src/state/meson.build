@@ -1,6 +1,7 @@
 state_lib = static_library('state',
   'directory_rules.cpp',
   'expansion.cpp',
+  'expansion_in_parts.cpp',
   'file_rules.cpp',
   'invariants.cpp',
   'link_counts.cpp',

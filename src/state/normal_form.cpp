@@ -1,7 +1,6 @@
 #include "state/normal_form.h"
 
 #include <algorithm>
-#include <iterator>
 #include <vector>
 
 #include "base/error.h"
@@ -109,25 +108,14 @@ bool normalize(State& state, const Lower& lower) {
   return normalize_all(state, lower, true);
 }
 
-Transaction drop_vanished_children(const State& state, const Lower& lower) {
-  Transaction steps;
-  for (const auto& [id, entries] : state.all_entries()) {
-    const Record* moved = state.record(id);
-    if (moved == nullptr || !has_moved(state, *moved)) continue;
-    const auto origin = stat_if_allowed(lower, moved->origin->path);
-    if (origin && has_known_children(*moved, *origin)) continue;
-    for (const auto& [name, inner] : entries) {
-      const Record* child = state.record(inner);
-      const std::string home = join(moved->origin->path, name);
-      // The names of a hard link would have to go one at a time.
-      if (child == nullptr || !child->borrows() || child->origin->path != home) continue;
-      if (!child->is_directory() && child->attributes.links > 1) continue;
-      Transaction more = steps_for(state, lower, false, {id, name, "", home}, *child);
-      if (!more.empty() && std::holds_alternative<Unlink>(more.front()))
-        std::ranges::move(more, std::back_inserter(steps));
-    }
-  }
-  return steps;
+Transaction drop_if_vanished(const State& state, const Record& moved, Name name, const Lower& lower) {
+  const Record* child = state.child(moved.id, name);
+  const std::string home = join(moved.origin->path, name);
+  if (child == nullptr || !child->borrows() || child->origin->path != home) return {};
+  // The names of a hard link would have to go one at a time.
+  if (!child->is_directory() && child->attributes.links > 1) return {};
+  Transaction steps = steps_for(state, lower, false, {moved.id, std::string(name), "", home}, *child);
+  return !steps.empty() && std::holds_alternative<Unlink>(steps.front()) ? steps : Transaction();
 }
 
 }  // namespace stage::layer

@@ -26,8 +26,8 @@ void catch_up(State& state, const Lower& lower);
 // Does it for every entry, also for the files that were left alone. True if it changed any.
 bool normalize(State& state, const Lower& lower);
 
-// The part of that which takes out of moved directories what the user has since taken out of their origins.
-Transaction drop_vanished_children(const State& state, const Lower& lower);
+// The part of that which takes an entry out of a moved directory, if the user has since taken it out of the origin.
+Transaction drop_if_vanished(const State& state, const Record& moved, Name name, const Lower& lower);
 
 // A directory that shows the same attributes, but only its entries.
 Record without_borrowing(const Record& directory, const Lower& lower);

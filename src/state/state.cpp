@@ -4,6 +4,8 @@
 #include <array>
 #include <unordered_set>
 
+#include "state/pages.h"
+
 namespace stage::layer {
 namespace {
 
@@ -44,7 +46,60 @@ NodeId first_id(const Identity& identity) {
   return keeps_number ? identity.inode : hashed_id(identity, 0);
 }
 
+bool is_workspace_link(const Record& record) {
+  return record.origin && !record.is_directory() && record.origin->version.attributes.links > 1;
+}
+
+void update_set(std::unordered_set<NodeId>& ids, NodeId id, bool was_in, bool is_in) {
+  if (is_in && !was_in) ids.insert(id);
+  if (was_in && !is_in) ids.erase(id);
+}
+
 }  // namespace
+
+void State::read_later(std::shared_ptr<Pages> pages, std::unordered_set<NodeId> directories, size_t records) {
+  pages_ = std::move(pages);
+  unread_ = std::move(directories);
+  unread_records_ = records;
+  first_id_off_pages_ = next_id_;
+}
+
+// Each step first reads the page that holds its key, so no page that is read later can undo it.
+void State::read_page(NodeId directory) const {
+  if (!unread_.contains(directory)) return;
+  std::vector<Pages::Entry> page = pages_->read(directory);
+  unread_.erase(directory);
+  unread_records_ -= page.size();
+  Entries& entries = entries_[directory];
+  for (auto& [name, record, has_page] : page) {
+    const NodeId id = record.id;
+    if (has_page) unread_.insert(id);
+    entries.emplace(std::move(name), id);
+    records_.emplace(id, std::move(record));
+  }
+}
+
+void State::read_way_to(NodeId node) const {
+  if (unread_.empty() || !is_new_id(node) || node >= first_id_off_pages_ || records_.contains(node)) return;
+  if (const auto directory = pages_->directory_of(node)) {
+    read_way_to(*directory);
+    read_page(*directory);
+  }
+}
+
+void State::read_all_pages() const {
+  while (!unread_.empty()) read_page(*unread_.begin());
+}
+
+const std::unordered_map<NodeId, Record>& State::records() const {
+  read_all_pages();
+  return records_;
+}
+
+const std::unordered_map<NodeId, State::Entries>& State::all_entries() const {
+  read_all_pages();
+  return entries_;
+}
 
 void State::apply(Step step) {
   std::visit([this](auto& value) { set(std::move(value)); }, step);
@@ -62,7 +117,10 @@ void State::consume(Transaction& transaction) {
 void State::set(Put&& step) {
   const NodeId id = step.record.id;
   if (is_new_id(id)) next_id_ = std::max(next_id_, id + 1);
+  read_way_to(id);
   Record& stored = records_[id];
+  update_set(growing_, id, stored.growing, step.record.growing);
+  update_set(workspace_links_, id, is_workspace_link(stored), is_workspace_link(step.record));
   const bool lends = step.record.is_directory() && step.record.borrows();
   const bool stays = lends && stored.borrows() && stored.origin->path == step.record.origin->path;
   if (!stays) forget_borrower(stored);
@@ -71,8 +129,11 @@ void State::set(Put&& step) {
 }
 
 void State::set(Drop&& step) {
+  read_way_to(step.id);
   const auto found = records_.find(step.id);
   if (found == records_.end()) return;
+  update_set(growing_, step.id, found->second.growing, false);
+  update_set(workspace_links_, step.id, is_workspace_link(found->second), false);
   forget_borrower(found->second);
   records_.erase(found);
 }
@@ -89,10 +150,12 @@ const Record* State::borrower_of(std::string_view workspace_directory) const {
 }
 
 void State::set(Link&& step) {
+  if (!unread_.empty()) entries(step.directory);
   entries_[step.directory].insert_or_assign(std::move(step.name), step.node);
 }
 
 void State::set(Unlink&& step) {
+  if (!unread_.empty()) entries(step.directory);
   erase_nested(entries_, step.directory, step.name);
 }
 
@@ -122,10 +185,15 @@ void State::set(Advance&& step) {
 }
 
 const Record* State::record(NodeId id) const {
+  read_way_to(id);
   return find_in(records_, id);
 }
 
 const State::Entries* State::entries(NodeId directory) const {
+  if (!unread_.empty()) {
+    read_way_to(directory);
+    read_page(directory);
+  }
   return find_in(entries_, directory);
 }
 

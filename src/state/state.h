@@ -1,9 +1,11 @@
 #pragma once
 
 #include <functional>
+#include <memory>
 #include <string>
 #include <string_view>
 #include <unordered_map>
+#include <unordered_set>
 #include <vector>
 
 #include "base/path.h"
@@ -11,7 +13,9 @@
 
 namespace stage::layer {
 
-// Everything that a stage holds over one volume at one moment. It is plain data, and touches no file.
+class Pages;
+
+// Everything that a stage holds over one volume at one moment. It is plain data, and touches no file itself.
 //
 // The view of a directory is its entries, and, if it borrows, those children of its origin that are neither claimed
 // nor shadowed by an entry. check_invariants() tests the shape that follows, and normal_form.h says which of the states
@@ -32,6 +36,10 @@ class State {
   // The same, but leaves the vector empty and ready for reuse.
   void consume(Transaction& transaction);
 
+  // The entries of these directories, with so many records at any depth, are on `pages`. Any call reads those that it
+  // needs, so a caller cannot tell; but two threads may then not even read at once, in this State or its copies.
+  void read_later(std::shared_ptr<Pages> pages, std::unordered_set<NodeId> directories, size_t records);
+
   // Each returns null for none. A pointer lasts until its own key is cleared.
   const Record* record(NodeId id) const;
   const Entries* entries(NodeId directory) const;
@@ -44,12 +52,22 @@ class State {
   const Base* claim(std::string_view workspace_path) const;
   const Base* claim(std::string_view workspace_directory, Name name) const;
 
-  const std::unordered_map<NodeId, Record>& records() const { return records_; }
-  const std::unordered_map<NodeId, Entries>& all_entries() const { return entries_; }
+  const std::unordered_map<NodeId, Record>& records() const;
+  const std::unordered_map<NodeId, Entries>& all_entries() const;
   // By workspace directory, then by name.
   const StringMap<Claims>& all_claims() const { return claims_; }
   // Oldest first.
   const std::vector<Mark>& marks() const { return marks_; }
+
+  // These read no page.
+  size_t count_records() const { return records_.size() + unread_records_; }
+  // all_entries(), perhaps without some directories that hold only what the stage made, each under its only name.
+  const std::unordered_map<NodeId, Entries>& entries_read() const { return entries_; }
+  // The directories that borrow, by origin.
+  const StringMap<NodeId>& borrowers() const { return borrowers_; }
+  const std::unordered_set<NodeId>& growing_files() const { return growing_; }
+  // The records that came from a workspace file with several names.
+  const std::unordered_set<NodeId>& workspace_links() const { return workspace_links_; }
 
   // The pinned base that stands in for the workspace in all of the above; 0 in a live stage.
   uint32_t base() const { return base_; }
@@ -77,6 +95,9 @@ class State {
  private:
   static constexpr NodeId kFirstNewId = NodeId{1} << 48;
 
+  void read_page(NodeId directory) const;
+  void read_way_to(NodeId node) const;
+  void read_all_pages() const;
   void forget_borrower(const Record& leaving);
   void set(Put&& step);
   void set(Drop&& step);
@@ -89,8 +110,15 @@ class State {
   void set(Advance&& step);
   void set(SetBase&& step) { base_ = step.id; }
 
-  std::unordered_map<NodeId, Record> records_;
-  std::unordered_map<NodeId, Entries> entries_;
+  mutable std::unordered_map<NodeId, Record> records_;
+  mutable std::unordered_map<NodeId, Entries> entries_;
+  std::shared_ptr<Pages> pages_;
+  mutable std::unordered_set<NodeId>
+      unread_;  // directories whose page is still to be read, though their parent's is not
+  mutable size_t unread_records_ = 0;
+  NodeId first_id_off_pages_ = 0;
+  std::unordered_set<NodeId> growing_;
+  std::unordered_set<NodeId> workspace_links_;
   StringMap<Claims> claims_;
   StringMap<NodeId> borrowers_;  // the directories of records_ that borrow, by origin
   std::vector<Mark> marks_;

@@ -3,10 +3,12 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "base/codec.h"
 #include "stager/changes/changes_json.h"
 #include "stager/diff/sha256.h"
+#include "stager/history/checkpoints.h"
 
 namespace stage::bundle {
 namespace {
@@ -88,6 +90,7 @@ void for_each_change_under(const layer::State& state, const std::string& top, Vi
 }  // namespace
 
 ChangeList::ChangeList(const StagedFiles& files, store::Catalogue* catalogue) : mark_(files.mark) {
+  if (mark_) mark_time_ms_ = files.overview.snapshot().state().marks().back().time.unix_ms();
   const stager::Changes& changes = files.overview.changes();
   const auto is_frozen_file = [&](const stager::Change& change) {
     return mark_ && S_ISREG(change.new_type()) && !change.record->borrows();
@@ -109,6 +112,7 @@ ChangeList::ChangeList(const StagedFiles& files, store::Catalogue* catalogue) : 
 ChangeList::ChangeList(std::string_view bytes) {
   Decoder in(bytes);
   mark_ = in.number();
+  mark_time_ms_ = static_cast<int64_t>(in.number());
   while (!in.at_end()) items_.push_back({std::string(in.text()), std::string(in.text()), in.choice(Lacks::contents)});
 }
 
@@ -116,6 +120,7 @@ std::string ChangeList::encode() const {
   std::string bytes;
   Encoder out(bytes);
   out.number(mark_.value());
+  out.number(mark_time_ms_);
   for (const Item& item : items_) {
     out.text(item.path);
     out.text(item.json);
@@ -128,15 +133,24 @@ bool ChangeList::is_complete() const {
   return std::ranges::all_of(items_, [](const Item& item) { return item.lacks == Lacks::nothing; });
 }
 
-void ChangeList::complete(const store::Stage& stage, store::Catalogue* catalogue) {
-  if (is_complete()) return;
+bool ChangeList::complete(const store::Stage& stage, store::Catalogue* catalogue) {
+  if (is_complete()) return true;
   // The state as it is stored: what the workspace has become since is no part of the run.
   const auto read_stored = [&](layer::State& stored, const layer::Snapshot& snapshot) {
-    if (snapshot.damage()) throw Error(*snapshot.damage(), "the run's list of changes is in it", ExitCode::error, EIO);
-    complete(snapshot, catalogue);
+    if (is_at_mark(snapshot)) complete(snapshot, catalogue);
     stored = {};
   };
-  layer::Snapshot(stage, store::Volume::workspace, mark_, read_stored);  // NOLINT(bugprone-unused-raii)
+  if (std::ranges::count(stager::checkpoints_of(stage), mark_, &layer::Mark::id) > 0)
+    layer::Snapshot(stage, store::Volume::workspace, mark_, read_stored);  // NOLINT(bugprone-unused-raii)
+  if (is_complete()) return true;
+  for (Item& item : items_) {
+    if (std::exchange(item.lacks, Lacks::nothing) == Lacks::hash) add_hash(item.json, std::nullopt);
+  }
+  return false;
+}
+
+bool ChangeList::is_at_mark(const layer::Snapshot& snapshot) const {
+  return !snapshot.damage() && snapshot.state().marks().back().time.unix_ms() == mark_time_ms_;
 }
 
 void ChangeList::complete(const layer::Snapshot& snapshot, store::Catalogue* catalogue) {

@@ -21,7 +21,9 @@ class ChangeList {
   std::string encode() const;
 
   bool is_complete() const;
-  void complete(const store::Stage& stage, store::Catalogue* catalogue);
+  // False if the stage has lost the mark, to damage or a power cut. Then those hashes are null, and folded directories
+  // stand alone.
+  bool complete(const store::Stage& stage, store::Catalogue* catalogue);
   // The members `changes` and `sample_paths`, as they stand in the bundle's `filesystem`.
   std::string text() const;
 
@@ -33,10 +35,12 @@ class ChangeList {
     Lacks lacks = Lacks::nothing;
   };
 
+  bool is_at_mark(const layer::Snapshot& snapshot) const;
   void complete(const layer::Snapshot& snapshot, store::Catalogue* catalogue);
 
   std::optional<uint32_t> mark_;
-  std::vector<Item> items_;  // sorted by path
+  int64_t mark_time_ms_ = 0;  // since a mark that a power cut takes leaves its id to the next
+  std::vector<Item> items_;   // sorted by path
 };
 
 }  // namespace stage::bundle

@@ -37,8 +37,7 @@ std::string stored_bundle(const store::Stage& stage, store::Catalogue& catalogue
   if (!bundle) bundle = reconstruct(stage, catalogue, run);
   if (const auto noted = catalogue.change_list(run.id)) {
     ChangeList changes(*noted);
-    changes.complete(stage, &catalogue);
-    add_changes(*bundle, changes);
+    (changes.complete(stage, &catalogue) ? add_changes : add_partial_changes)(*bundle, changes);
   }
   complete_bundle(*bundle, &catalogue, run.mount_id);
   return std::move(*bundle);

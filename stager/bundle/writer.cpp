@@ -147,6 +147,17 @@ void add_changes(std::string& bundle, const ChangeList& changes) {
     bundle.replace(gap, kGapForChanges.size(), changes.text());
 }
 
+void add_partial_changes(std::string& bundle, const ChangeList& changes) {
+  constexpr std::string_view kWarnings = "\"warnings\": [";
+  add_changes(bundle, changes);
+  const size_t list = bundle.find(kWarnings);
+  if (list == std::string::npos) return;
+  const size_t start = list + kWarnings.size();
+  bundle.insert(
+      start, fmt::format("\"the run's checkpoint is lost, and with it hashes and the files in ignored directories\"{}",
+                         bundle[start] == ']' ? "" : ", "));
+}
+
 void add_counters(std::string& bundle, store::Catalogue* catalogue, const std::string& mount_id) {
   if (const size_t gap = bundle.find(kGap); catalogue != nullptr && !mount_id.empty() && gap != std::string::npos) {
     std::string counters = "\"filesystem\": ";

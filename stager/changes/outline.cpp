@@ -7,54 +7,21 @@
 #include <set>
 
 #include "base/error.h"
-#include "journal/journal_reader.h"
+#include "journal/outlining.h"
+#include "journal/recovery.h"
 
 namespace stage::stager {
 namespace {
 
+using layer::Folds;
 using layer::NodeId;
+using layer::OutlineFile;
 using layer::Transaction;
 
-// A shorter journal is replayed in a millisecond or two.
-constexpr off_t kLongJournal = 128 << 10;
-// An outline is saved at the last checkpoint if no more steps than this follow, so that a hook can measure them.
-constexpr size_t kFewSteps = 300;
+// In less than a millisecond.
+constexpr off_t kQuicklyHashed = 2 << 20;
 // Saving takes time for each record, so a larger outline is followed by more steps before it is saved again.
 constexpr size_t kRecordsForAStep = 64;
-
-// The id of the checkpoint that a transaction ends with, or 0.
-uint32_t checkpoint_made_by(const Transaction& transaction) {
-  const auto* added = transaction.empty() ? nullptr : std::get_if<layer::AddMark>(&transaction.back());
-  return added != nullptr && added->mark.kind != layer::MarkKind::internal ? added->mark.id : 0;
-}
-
-// False if compaction has replaced it: then a reader that opened it by name may have read another.
-bool is_current(int journal) {
-  return stat_of(journal).st_nlink > 0;
-}
-
-// After a power cut, a journal may count only up to a point before its outline's.
-bool is_whole(const layer::JournalReader& reader) {
-  return !reader.scan().damage && reader.scan().lost == 0;
-}
-
-bool save_outline(const store::Stage& stage, store::Volume volume, int journal, std::optional<uint32_t> mark) {
-  layer::State state;
-  OutlineFile::Point point;
-  Transaction held_back;
-  layer::JournalReader reader(stage.journal(volume));
-  reader.read([&](Transaction& transaction, uint64_t end) {
-    const uint32_t checkpoint = checkpoint_made_by(transaction);
-    std::ranges::move(transaction, std::back_inserter(held_back));
-    if (checkpoint == 0 && held_back.size() <= kFewSteps) return true;
-    state.consume(held_back);
-    point = {.end = end, .anchor = checkpoint};
-    return checkpoint != mark;
-  });
-  if (!is_whole(reader) || point.end == 0 || !is_current(journal)) return false;
-  point.digest = digest_of(journal, 0, point.end);
-  return OutlineFile::save(stage, volume, state, point);
-}
 
 // The workspace paths that a claim is at or under.
 std::set<std::string, std::less<>> claimed_ways(const layer::State& state) {
@@ -86,10 +53,10 @@ Outline::Outline(store::Stage stage, store::Volume volume, OutlineFile file, lay
 
 std::optional<Outline> Outline::read(const store::Stage& stage, store::Volume volume, std::optional<uint32_t> mark,
                                      const MayStayFolded& may_stay_folded) {
-  const Fd journal = try_open_at(AT_FDCWD, stage.journal(volume), O_RDONLY);
-  if (!journal || stat_of(journal.get()).st_size < kLongJournal) return std::nullopt;
+  const Fd journal = layer::open_long_journal(stage, volume);
+  if (!journal) return std::nullopt;
   if (auto outline = read_saved(stage, volume, journal.get(), mark, may_stay_folded)) return outline;
-  if (!save_outline(stage, volume, journal.get(), mark)) return std::nullopt;
+  if (!layer::save_outline(stage, volume, journal.get(), mark)) return std::nullopt;
   return read_saved(stage, volume, journal.get(), mark, may_stay_folded);
 }
 
@@ -97,7 +64,10 @@ std::optional<Outline> Outline::read_saved(const store::Stage& stage, store::Vol
                                            std::optional<uint32_t> mark, const MayStayFolded& may_stay_folded) {
   layer::State start;
   Folds folds;
-  auto file = OutlineFile::open(stage, volume, start, folds);
+  // A writer has looked for damage when it began.
+  const bool is_checked = stat_of(journal).st_size > kQuicklyHashed && layer::has_writer(journal);
+  const auto check = is_checked ? OutlineFile::Check::ends : OutlineFile::Check::all;
+  auto file = OutlineFile::open(stage, volume, journal, check, start, folds);
   if (!file) return std::nullopt;
   Outline outline(stage, volume, std::move(*file), std::move(start), std::move(folds));
   if (!outline.read_later_steps(journal, mark)) return std::nullopt;
@@ -105,7 +75,7 @@ std::optional<Outline> Outline::read_saved(const store::Stage& stage, store::Vol
     for (const layer::Step& step : outline.later_steps_) outline.unfold_for(step);
     outline.unfold_where_needed(may_stay_folded);
   } catch (const Error& error) {
-    if (error.cause() != kBadPage) throw;
+    if (error.cause() != layer::kBadPage) throw;
     return std::nullopt;
   }
   return outline;
@@ -113,20 +83,17 @@ std::optional<Outline> Outline::read_saved(const store::Stage& stage, store::Vol
 
 bool Outline::read_later_steps(int journal, std::optional<uint32_t> mark) {
   const OutlineFile::Point& point = file_.point();
-  // All of it is hashed, so that damage in the part that is not replayed is still found.
-  if (static_cast<uint64_t>(stat_of(journal).st_size) < point.end || digest_of(journal, 0, point.end) != point.digest)
-    return false;
-  const size_t most = 2 * kFewSteps + file_.records() / kRecordsForAStep;
+  const size_t most = 2 * layer::kStepsAfterOutline + file_.records() / kRecordsForAStep;
   bool is_at_mark = point.anchor == mark;
   layer::JournalReader reader(stage_.journal(volume_));
   reader.skip_to(point.end);
   reader.read([&](Transaction& transaction, uint64_t) {
     if (is_at_mark) return false;
-    is_at_mark = checkpoint_made_by(transaction) == mark;
+    is_at_mark = layer::checkpoint_made_by(transaction) == mark;
     std::ranges::move(transaction, std::back_inserter(later_steps_));
     return !is_at_mark && later_steps_.size() <= most;
   });
-  return is_at_mark == mark.has_value() && later_steps_.size() <= most && is_whole(reader) && is_current(journal);
+  return is_at_mark == mark.has_value() && later_steps_.size() <= most && layer::was_read_whole(journal, reader);
 }
 
 // Unfolds the directories above a node.

@@ -4,7 +4,8 @@
 #include <optional>
 #include <string>
 
-#include "stager/changes/outline_file.h"
+#include "journal/outline_file.h"
+#include "layer/snapshot.h"
 
 namespace stage::stager {
 
@@ -25,12 +26,12 @@ class Outline {
   std::string identity() const;
   const layer::State& start() const { return start_; }
   const layer::Transaction& later_steps() const { return later_steps_; }
-  const Folds& folds() const { return folds_; }
+  const layer::Folds& folds() const { return folds_; }
   // Of the state after the later steps. A folded directory is empty there, and has the oldest ctime of all in it.
   layer::Snapshot snapshot() const;
 
  private:
-  Outline(store::Stage stage, store::Volume volume, OutlineFile file, layer::State start, Folds folds);
+  Outline(store::Stage stage, store::Volume volume, layer::OutlineFile file, layer::State start, layer::Folds folds);
   static std::optional<Outline> read_saved(const store::Stage& stage, store::Volume volume, int journal,
                                            std::optional<uint32_t> mark, const MayStayFolded& may_stay_folded);
 
@@ -44,9 +45,9 @@ class Outline {
   store::Stage stage_;
   store::Volume volume_;
   Fd lease_;
-  OutlineFile file_;
+  layer::OutlineFile file_;
   layer::State start_;
-  Folds folds_;
+  layer::Folds folds_;
   layer::Transaction later_steps_;
 };
 

@@ -95,7 +95,7 @@ bool Overview::take(const Outline& outline) {
     const auto fold = change.record != nullptr ? outline.folds().find(change.record->id) : outline.folds().end();
     if (fold == outline.folds().end() || change.kind != Kind::added || change.present || change.record->origin)
       continue;
-    change.folded = fold->second.contents;
+    change.folded = Contents{fold->second.entries, fold->second.leaves, fold->second.files};
     ++found;
   }
   return found == outline.folds().size();

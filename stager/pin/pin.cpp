@@ -7,7 +7,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "journal/journal_format.h"
-#include "journal/journal_reader.h"
+#include "journal/outlining.h"
 #include "stager/git/work_trees.h"
 #include "stager/pin/walks.h"
 
@@ -155,14 +155,7 @@ bool create_pinned_stage(const store::Stage& stage, const PinRequest& request,
 }
 
 std::shared_ptr<const layer::PinnedBase> base_of(const store::Stage& stage) {
-  const std::string path = stage.journal(Volume::workspace);
-  uint32_t id = 0;
-  layer::JournalReader(path).read([&](const layer::Transaction& transaction, uint64_t) {
-    for (const layer::Step& step : transaction) {
-      if (const auto* base = std::get_if<layer::SetBase>(&step)) id = base->id;
-    }
-    return id != 0;  // A pinned stage's journal starts with its base.
-  });
+  const uint32_t id = layer::present_base(stage, Volume::workspace);
   return id != 0 ? std::make_shared<const layer::PinnedBase>(stage, Volume::workspace, id) : nullptr;
 }
 

@@ -115,6 +115,44 @@ def test_a_cache_hides_no_damage_of_the_journal(stage, view):
     assert "damaged" in stage("status", code=None).err
 
 
+EDITS = """
+echo more >> node_modules/package-1/lib/inner/*-1.js; rm -r node_modules/package-2/test
+mv node_modules/package-4/lib node_modules/package-5/moved; ln node_modules/package-6/test/*-0.js linked
+rmdir node_modules/package-7/test 2>/dev/null && exit 1; mkdir node_modules/empty/inner
+chmod 700 node_modules/package-3
+"""
+
+
+@pytest.mark.parametrize("is_cache_damaged", [False, True])
+def test_a_server_that_starts_from_the_outline_shows_the_same_view(stage, view, is_cache_damaged):
+    native = stage.scratch / "native"
+    shutil.copytree(view, native)
+    for script in EDITS, "rm -r node_modules/package-5/moved/inner; mv node_modules/package-8 node_modules/package-2":
+        stage.unmount()
+        view = stage.mount()
+        if is_cache_damaged:
+            with open(stage.directory() / "cache/workspace.outline", "r+b") as cache:
+                cache.truncate(100)
+        for root in view, native:
+            stage.sh(script, cwd=root)
+        stage("checkpoint")
+    stage.kill_server()
+    assert_same_tree(snapshot(native, skip=[".git"]), snapshot(stage.mount(), skip=[".git"]))
+    stage("apply", ".", "node_modules")
+    assert_same_tree(snapshot(native, skip=[".git"]), snapshot(stage.workspace, skip=[".git"]))
+
+
+def test_a_bundle_says_so_if_its_checkpoint_is_lost(stage, view):
+    stage.unmount()
+    stage("run", "--", "true")
+    with open(stage.directory() / "journal", "r+b") as journal:
+        journal.seek(50_000)
+        journal.write(b"damage")
+    bundle = stage("bundle").json()
+    assert "checkpoint is lost" in bundle["run"]["warnings"][0]
+    assert "src/new/b" in [change["path"] for change in bundle["filesystem"]["changes"]]
+
+
 def test_a_bundle_lists_what_its_run_left_whatever_happens_later(stage, view):
     large = os.urandom(1 << 20)
     (view / "large").write_bytes(large)

@@ -1,21 +1,22 @@
-#include "stager/changes/outline_file.h"
+#include "journal/outline_file.h"
 
 #include <algorithm>
 #include <cstring>
+#include <string_view>
 #include <unordered_set>
 
 #include "base/codec.h"
 #include "base/error.h"
 
-namespace stage::stager {
+namespace stage::layer {
 namespace {
 
-using layer::NodeId;
-using layer::Record;
-
-constexpr std::string_view kKey = "outline 1";
+constexpr std::string_view kKey = "outline 2";
 // Deeper directories are not folded, which bounds the recursion.
 constexpr size_t kDeepest = 1000;
+
+constexpr uint64_t kFirstLine = 16;
+constexpr uint64_t kLastFrames = 32 << 10;
 
 // The index is an array of these, sorted. Files that were made one after another in a directory share one.
 struct Siblings {
@@ -26,6 +27,11 @@ struct Siblings {
 
 std::string name_for(store::Volume volume) {
   return std::string(name_of(volume)) + ".outline";
+}
+
+uint64_t hash_of_ends(int journal, uint64_t end) {
+  const uint64_t start = end - std::min(end, kLastFrames);
+  return digest_of(journal, 0, kFirstLine).low ^ digest_of(journal, start, end - start).low;
 }
 
 void encode_page(Encoder& out, const Page& page) {
@@ -42,7 +48,7 @@ std::string encode_part(std::string_view steps, const Folds& folds) {
   Encoder out(bytes);
   out.text(steps);
   for (const auto& [id, fold] : folds) {
-    for (const uint64_t number : {id, fold.contents.entries, fold.contents.leaves, fold.contents.files}) {
+    for (const uint64_t number : {id, fold.entries, fold.leaves, fold.files}) {
       out.number(number);
     }
     out.number(fold.oldest.seconds);
@@ -52,30 +58,34 @@ std::string encode_part(std::string_view steps, const Folds& folds) {
   return bytes;
 }
 
-void decode_part(std::string_view bytes, layer::State& state, Folds& folds) {
+Transaction decode_part(std::string_view bytes, Folds& folds) {
   Decoder in(bytes);
-  layer::Transaction steps;
-  layer::decode(in.text(), steps);
-  state.consume(steps);
+  Transaction steps;
+  decode(in.text(), steps);
   while (!in.at_end()) {
     const NodeId id = in.number();
-    folds[id] = {{in.number(), in.number(), in.number()},
+    folds[id] = {in.number(),
+                 in.number(),
+                 in.number(),
                  {static_cast<int64_t>(in.number()), static_cast<uint32_t>(in.number())},
                  decode_page(in)};
   }
+  return steps;
 }
 
 class Writer {
  public:
-  Writer(const layer::State& state, store::Volume volume) : state_(state) {
-    if (volume == store::Volume::workspace) visit(layer::kRootId, 0);
+  Writer(const State& state, store::Volume volume) : state_(state) {
+    if (volume != store::Volume::git) visit(kRootId, 0);
   }
 
   std::string head(const OutlineFile::Point& point) {
     std::string bytes;
     Encoder out(bytes);
-    for (const uint64_t number : {point.end, point.digest.low, point.digest.high}) out.number(number);
-    out.number(point.anchor);
+    for (const uint64_t number : {point.end, uint64_t{point.anchor}, point.steps, point.compacted_steps,
+                                  point.digest.low, point.digest.high, point.hash_of_ends}) {
+      out.number(number);
+    }
     out.number(state_.records().size());
     encode_page(out, add_page(index()));
     out.text(encode_part(unfolded_steps(), folds_));
@@ -87,11 +97,11 @@ class Writer {
  private:
   // It means nothing to git, has no other name, and its record is final.
   static bool is_plain(const Record* record) {
-    return record != nullptr && !record->origin && !record->growing &&
+    return record != nullptr && State::is_new_id(record->id) && !record->origin && !record->growing &&
            (record->is_directory() || record->attributes.links <= 1);
   }
 
-  static bool is_repository(const layer::State::Entries& entries) {
+  static bool is_repository(const State::Entries& entries) {
     return entries.contains(".git") ||
            (entries.contains("HEAD") && (entries.contains("objects") || entries.contains("commondir")));
   }
@@ -100,7 +110,7 @@ class Writer {
   bool visit(NodeId directory, size_t depth) {
     const Record* record = state_.record(directory);
     const auto* entries = state_.entries(directory);
-    bool is_whole = is_plain(record) && directory != layer::kRootId;
+    bool is_whole = is_plain(record) && directory != kRootId;
     if (entries == nullptr) return is_whole;
     if (depth > kDeepest || !visited_.insert(directory).second || (is_whole && is_repository(*entries))) return false;
     for (const auto& [name, id] : *entries) {
@@ -112,20 +122,20 @@ class Writer {
     return is_whole;
   }
 
-  void fold(const Record& directory, const layer::State::Entries& entries) {
+  void fold(const Record& directory, const State::Entries& entries) {
     Fold fold{.oldest = directory.attributes.ctime};
     std::string steps;
     Folds inner_folds;
     for (const auto& [name, id] : entries) {
       const Record& record = *state_.record(id);
-      layer::encode(layer::Put{record}, steps);
-      layer::encode(layer::Link{directory.id, name, id}, steps);
+      encode(Put{record}, steps);
+      encode(Link{directory.id, name, id}, steps);
       directories_.emplace(id, directory.id);
-      Fold inner{{0, 1, record.is_directory() ? 0U : 1U}, record.attributes.ctime};
+      Fold inner{0, 1, record.is_directory() ? 0U : 1U, record.attributes.ctime};
       if (auto folded = folds_.extract(id)) inner = inner_folds.insert(std::move(folded)).position->second;
-      fold.contents.entries += inner.contents.entries + 1;
-      fold.contents.leaves += inner.contents.leaves;
-      fold.contents.files += inner.contents.files;
+      fold.entries += inner.entries + 1;
+      fold.leaves += inner.leaves;
+      fold.files += inner.files;
       fold.oldest = std::min(fold.oldest, inner.oldest);
     }
     fold.page = add_page(encode_part(steps, inner_folds));
@@ -153,22 +163,22 @@ class Writer {
   std::string unfolded_steps() const {
     std::string steps;
     for (const auto& [id, record] : state_.records()) {
-      if (!directories_.contains(id)) layer::encode(layer::Put{record}, steps);
+      if (!directories_.contains(id)) encode(Put{record}, steps);
     }
     for (const auto& [directory, entries] : state_.all_entries()) {
       if (directories_.contains(directory) || folds_.contains(directory)) continue;
-      for (const auto& [name, id] : entries) layer::encode(layer::Link{directory, name, id}, steps);
+      for (const auto& [name, id] : entries) encode(Link{directory, name, id}, steps);
     }
     for (const auto& [directory, claims] : state_.all_claims()) {
-      for (const auto& [name, base] : claims) layer::encode(layer::Claim{join(directory, name), base}, steps);
+      for (const auto& [name, base] : claims) encode(Claim{join(directory, name), base}, steps);
     }
-    for (const layer::Mark& mark : state_.marks()) layer::encode(layer::AddMark{mark}, steps);
-    layer::encode(layer::SetBase{state_.base()}, steps);
-    layer::encode(layer::Advance{state_.epoch(), state_.next_id()}, steps);
+    for (const Mark& mark : state_.marks()) encode(AddMark{mark}, steps);
+    encode(SetBase{state_.base()}, steps);
+    encode(Advance{state_.epoch(), state_.next_id()}, steps);
     return steps;
   }
 
-  const layer::State& state_;
+  const State& state_;
   std::unordered_set<NodeId> visited_;
   Folds folds_;                                     // those that are on no page
   std::unordered_map<NodeId, NodeId> directories_;  // of the nodes that are on one
@@ -177,27 +187,37 @@ class Writer {
 
 }  // namespace
 
-bool OutlineFile::save(const store::Stage& stage, store::Volume volume, const layer::State& state, const Point& point) {
+bool OutlineFile::save(const store::Stage& stage, store::Volume volume, const State& state, int journal, Point point) {
+  point.digest = digest_of(journal, 0, point.end);
+  point.hash_of_ends = hash_of_ends(journal, point.end);
   Writer writer(state, volume);
   const std::string head = writer.head(point);
   return store::save_cache(stage, name_for(volume), kKey, head, writer.pages());
 }
 
-std::optional<OutlineFile> OutlineFile::open(const store::Stage& stage, store::Volume volume, layer::State& state,
-                                             Folds& folds) {
+std::optional<OutlineFile> OutlineFile::open(const store::Stage& stage, store::Volume volume, int journal, Check check,
+                                             State& state, Folds& folds) {
   auto cached = store::read_cache(stage, name_for(volume), kKey);
   if (!cached) return std::nullopt;
   OutlineFile file(std::move(*cached));
   try {
     Decoder in(file.cached_.value);
-    file.point_ = {in.number(), {in.number(), in.number()}, static_cast<uint32_t>(in.number())};
+    file.point_ = {in.number(), static_cast<uint32_t>(in.number()), in.number(),
+                   in.number(), {in.number(), in.number()},         in.number()};
+    if (!file.fits(journal, check)) return std::nullopt;
     file.records_ = in.number();
     file.index_page_ = decode_page(in);
-    decode_part(in.text(), state, folds);
+    state.apply(decode_part(in.text(), folds));
   } catch (const Error&) {
     return std::nullopt;  // Another release has saved it.
   }
   return file;
+}
+
+bool OutlineFile::fits(int journal, Check check) const {
+  return static_cast<uint64_t>(stat_of(journal).st_size) >= point_.end &&
+         hash_of_ends(journal, point_.end) == point_.hash_of_ends &&
+         (check == Check::ends || digest_of(journal, 0, point_.end) == point_.digest);
 }
 
 std::string OutlineFile::read(const Page& page) const {
@@ -207,8 +227,12 @@ std::string OutlineFile::read(const Page& page) const {
   return bytes;
 }
 
-void OutlineFile::unfold(NodeId directory, layer::State& state, Folds& folds) const {
-  if (const auto fold = folds.extract(directory)) decode_part(read(fold.mapped().page), state, folds);
+Transaction OutlineFile::read_page(const Page& page, Folds& folds) const {
+  return decode_part(read(page), folds);
+}
+
+void OutlineFile::unfold(NodeId directory, State& state, Folds& folds) const {
+  if (const auto fold = folds.extract(directory)) state.apply(read_page(fold.mapped().page, folds));
 }
 
 std::optional<NodeId> OutlineFile::directory_of(NodeId node) {
@@ -227,4 +251,4 @@ std::optional<NodeId> OutlineFile::directory_of(NodeId node) {
   return std::nullopt;
 }
 
-}  // namespace stage::stager
+}  // namespace stage::layer
