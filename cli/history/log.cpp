@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <map>
 
 #include "base/columns.h"
 #include "base/text.h"
@@ -32,12 +33,17 @@ std::vector<Entry> entries_of(const store::Stage& stage, const std::vector<layer
   std::vector<store::Run> runs;
   const auto failure = store::try_catalogue(stage, [&](store::Catalogue& catalogue) { runs = catalogue.runs(); });
   if (failure) say(fmt::format("warning: the runs are missing: {}", failure->what()));
-  for (const store::Run& run : runs) {
-    const auto is_its_end = [&](const Entry& entry) { return entry.mark && entry.mark->id == run.mark && !entry.run; };
-    if (const auto end = std::find_if(entries.begin(), entries.end(), is_its_end); end != entries.end()) {
-      end->run = run;
-      continue;
+  std::map<uint32_t, Entry*> unclaimed;
+  for (Entry& entry : entries) unclaimed[entry.mark->id] = &entry;
+  std::vector<store::Run> without_mark;
+  for (store::Run& run : runs) {
+    if (const auto end = unclaimed.extract(run.mark.value_or(0))) {
+      end.mapped()->run = std::move(run);
+    } else {
+      without_mark.push_back(std::move(run));
     }
+  }
+  for (const store::Run& run : without_mark) {
     const int64_t time = run.ended_ms.value_or(run.started_ms);
     const auto later =
         std::find_if(entries.begin(), entries.end(), [&](const Entry& entry) { return entry.time_ms > time; });

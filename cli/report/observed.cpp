@@ -1,7 +1,5 @@
 #include "cli/report/observed.h"
 
-#include <set>
-
 #include "cli/output.h"
 #include "control/glance.h"
 
@@ -24,12 +22,8 @@ std::string mount_of_run(store::Catalogue& catalogue, const std::optional<std::s
 
 std::vector<policy::Rules> policies_of(store::Catalogue& catalogue, const std::string& mount_id) {
   std::vector<policy::Rules> policies;
-  std::set<std::string> seen;
-  for (const store::Mount& mount : catalogue.mounts()) {
-    if ((mount_id.empty() || mount.id == mount_id) && seen.insert(mount.encoded_rules).second) {
-      policies.push_back(policy::decode_rules(mount.encoded_rules));
-    }
-  }
+  for (const store::Policy& each : catalogue.policies(mount_id))
+    policies.push_back(policy::decode_rules(each.encoded_rules));
   return policies;
 }
 

@@ -115,19 +115,20 @@ class Status : public Verb {
     if (glance.problem)
       warnings_.push_back(fmt::format("the latest rule hits may be missing: {}", glance.problem->what()));
     const auto failure = store::try_catalogue(stage, [&](store::Catalogue& catalogue) {
-      const std::vector<store::Mount> mounts = catalogue.mounts();
-      if (!mounts.empty()) mounted_rules_ = policy::decode_rules(mounts.back().encoded_rules);
+      std::vector<store::Policy> policies = catalogue.policies();
+      std::ranges::sort(policies, std::greater(), &store::Policy::last_mount);
+      if (!policies.empty()) mounted_rules_ = policy::decode_rules(policies.front().encoded_rules);
       for (const observe::RuleTotal& total : observe::rule_totals(catalogue)) {
-        if (total.id != observe::kStageRule) hits_.push_back({rule_named(total.id, mounts), total.counters});
+        if (total.id != observe::kStageRule) hits_.push_back({rule_named(total.id, policies), total.counters});
       }
     });
     if (failure) warnings_.push_back(fmt::format("rule hits are missing: {}", failure->what()));
   }
 
   // As the latest mount that had it knew it.
-  static policy::Rule rule_named(const std::string& id, const std::vector<store::Mount>& mounts) {
-    for (auto mount = mounts.rbegin(); mount != mounts.rend(); ++mount) {
-      for (policy::Rule& rule : policy::decode_rules(mount->encoded_rules)) {
+  static policy::Rule rule_named(const std::string& id, const std::vector<store::Policy>& latest_first) {
+    for (const store::Policy& each : latest_first) {
+      for (policy::Rule& rule : policy::decode_rules(each.encoded_rules)) {
         if (rule.id == id) return std::move(rule);
       }
     }

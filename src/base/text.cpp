@@ -92,6 +92,8 @@ std::string to_utf8(std::string_view bytes) {
 }
 
 std::string printable(std::string_view bytes) {
+  if (std::all_of(bytes.begin(), bytes.end(), [](char byte) { return byte >= ' ' && byte <= '~'; }))
+    return std::string(bytes);
   std::string text;
   for_each_character(bytes, [&](Character character, std::string_view raw) {
     if (character.code == '\n') {

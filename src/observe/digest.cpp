@@ -12,10 +12,8 @@ bool only_looks(Op op) {
   return op == Op::lookup || op == Op::getattr || op == Op::access || op == Op::getxattr || op == Op::listxattr;
 }
 
-// Empty if the event is no alert.
 std::string_view alert_verdict(const Event& event) {
-  if (event.verdict() != "allowed") return event.verdict();
-  return event.rule.starts_with("fs.ask.") ? "asked" : "";
+  return event.verdict() != "allowed" ? event.verdict() : "asked";
 }
 
 int urgency_of(const Alert& alert) {
@@ -47,14 +45,13 @@ Activity::Activity(std::span<const OpCounters> ops) {
 std::vector<Alert> alerts_of(Observations& observations) {
   std::vector<Alert> alerts;
   StringMap<size_t> places;
-  observations.for_each_event([&](const Event& event, int64_t /*mount*/) {
+  observations.for_each_alert([&](const Event& event, uint64_t count) {
     const std::string_view verdict = alert_verdict(event);
-    if (verdict.empty()) return;
     const auto [place, is_new] =
         places.try_emplace(event.path + '\0' + event.rule + '\0' + event.program + verdict[0], alerts.size());
     if (is_new) alerts.push_back({event.path, event.rule, event.program, verdict, event.pid, event.time_ms});
     Alert& alert = alerts[place->second];
-    ++alert.hits;
+    alert.hits += count;
     alert.ops.set(static_cast<size_t>(event.op));
     alert.reached_content = alert.reached_content || (event.outcome == Outcome::succeeded && !only_looks(event.op));
     alert.all_failed = alert.all_failed && event.outcome == Outcome::failed;

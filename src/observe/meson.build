@@ -21,8 +21,10 @@ observe_lib = static_library('observe',
   'queries.cpp',
   'recorder.cpp',
   'report.cpp',
+  'rows.cpp',
   'saver.cpp',
   'table.cpp',
+  'totals.cpp',
   dependencies: [store_dep],
 )
 observe_dep = declare_dependency(link_with: observe_lib, dependencies: [store_dep])

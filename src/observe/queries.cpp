@@ -7,41 +7,13 @@
 #include <set>
 #include <tuple>
 
-#include "base/codec.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "observe/fold.h"
+#include "observe/rows.h"
 
 namespace stage::observe {
 namespace {
-
-Counters counters_from(const store::Statement& row, int column) {
-  const auto at = [&](int offset) { return static_cast<uint64_t>(row.number(column + offset)); };
-  return {at(0), at(1), at(2), at(3), at(4), at(5), at(6), at(7)};
-}
-
-Op op_from(const store::Statement& row, int column) {
-  const auto op = op_named(row.bytes(column));
-  if (!op) Decoder::malformed();
-  return *op;
-}
-
-Event event_from(const store::Statement& row) {
-  const std::string_view outcome = row.bytes(3);
-  const std::string_view first = row.bytes(4);
-  return {row.number(0),
-          row.text(1),
-          op_from(row, 2),
-          outcome == "denied"   ? Outcome::denied
-          : outcome == "failed" ? Outcome::failed
-                                : Outcome::succeeded,
-          first == "read"     ? First::read
-          : first == "change" ? First::change
-                              : First::no,
-          row.text(5),
-          static_cast<int>(row.number(6)),
-          row.text(7)};
-}
 
 auto rank_of(std::string_view id) {
   constexpr std::array<std::string_view, 5> kOrder{"fs.deny.", "fs.ask.", "fs.readonly.", "fs.warn.", "fs.allow."};
@@ -102,20 +74,36 @@ std::vector<RuleTotal> rule_totals(store::Catalogue& catalogue, const std::strin
 
 Observations::Observations(store::Catalogue& catalogue, Filter filter)
     : catalogue_(catalogue), filter_(std::move(filter)) {
+  if (!filter_.mount_id.empty() || !filter_.rules.empty() || !has_many_mounts(catalogue)) {
+    read_rows();
+    return;
+  }
+  try {
+    update_totals(catalogue);
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): as on a full disk; the same is then summed in memory
+  }
+  moment_.emplace(catalogue.database(), store::Transaction::Kind::read);
+  mounts_ = catalogue.mounts();
+  totals_.emplace(catalogue.database(), INT64_MAX);
+}
+
+void Observations::read_rows() {
   const auto selected_mounts = [&] {
-    std::vector<store::Mount> mounts = catalogue.mounts();
+    std::vector<store::Mount> mounts = catalogue_.mounts();
     std::erase_if(mounts, [&](const auto& mount) { return !filter_.mount_id.empty() && mount.id != filter_.mount_id; });
     return mounts;
   };
+  totals_.reset();
+  moment_.reset();
   for (const store::Mount& mount : selected_mounts()) {
     try {
-      fold(catalogue, mount.number);
+      fold(catalogue_, mount.number);
     } catch (const Error& error) {
       shortfall_ = error;
       if (error.cause() == EBUSY) break;  // Each further mount would wait for the same lock.
     }
   }
-  moment_.emplace(catalogue.database(), store::Transaction::Kind::read);
+  moment_.emplace(catalogue_.database(), store::Transaction::Kind::read);
   mounts_ = selected_mounts();
 }
 
@@ -154,17 +142,34 @@ std::string Observations::mount_condition() const {
   return filter_.mount_id.empty() ? "1" : fmt::format("+mount = {}", mounts_.empty() ? 0 : mounts_[0].number);
 }
 
-void Observations::for_each_path(const std::function<void(const std::string&, std::span<const OpCounters>)>& visit) {
+void Observations::for_each_path(const PathVisitor& visit) {
+  if (!totals_) return for_each_path_in_rows(visit);
+  std::vector<OpCounters> selected;
+  totals_->for_each_path([&](const std::string& path, std::span<const OpCounters> ops) {
+    selected.assign(ops.begin(), ops.end());
+    std::erase_if(selected, [&](const OpCounters& each) { return !selects(path, each.op); });
+    if (!selected.empty()) visit(path, selected);
+  });
+}
+
+void Observations::for_each_alert(const AlertVisitor& visit) {
+  const auto visit_if_selected = [&](const Event& event, uint64_t count) {
+    if (is_alert(event) && selects(event.path, event.op)) visit(event, count);
+  };
+  if (totals_) return totals_->for_each_alert(visit_if_selected);
+  for_each_event([&](const Event& event, int64_t /*mount*/) { visit_if_selected(event, 1); });
+}
+
+void Observations::for_each_path_in_rows(const PathVisitor& visit) {
   std::set<std::tuple<int64_t, int64_t, Op>> credited;  // mount, path and operation
   for (const std::string& rule : filter_.rules) {
     store::Statement row =
         catalogue_.database().query("SELECT mount, path_id, op FROM event_rows WHERE rule = ?", rule);
     while (row.next()) credited.emplace(row.number(0), row.number(1), op_from(row, 2));
   }
-  store::Statement row = catalogue_.database().query(
-      "SELECT path, op, mount, path_id, succeeded, failed, denied, effects, uncertain_effects, bytes_read, "
-      "bytes_written, for_writing FROM paths CROSS JOIN counter_rows USING (path_id) WHERE " +
-      mount_condition() + " ORDER BY path");
+  store::Statement row = catalogue_.database().query(std::string(kSelectCounters) +
+                                                     "paths CROSS JOIN counter_rows USING (path_id) WHERE " +
+                                                     mount_condition() + " ORDER BY path");
   std::string path;
   std::vector<OpCounters> ops;
   const auto finish_path = [&] {
@@ -189,11 +194,11 @@ void Observations::for_each_path(const std::function<void(const std::string&, st
 }
 
 void Observations::for_each_event(const std::function<void(const Event&, int64_t)>& visit) {
+  if (totals_) read_rows();
   // Mounts may be folded in any order, but the events of each are in order.
-  store::Statement row = catalogue_.database().query(
-      "SELECT time_ms, path, op, outcome, first, rule, pid, program, mount FROM event_rows CROSS JOIN paths "
-      "USING (path_id) WHERE " +
-      mount_condition() + (mounts_.size() > 1 ? " ORDER BY mount, event" : " ORDER BY event"));
+  store::Statement row =
+      catalogue_.database().query(std::string(kSelectEvents) + mount_condition() +
+                                  (mounts_.size() > 1 ? " ORDER BY mount, event" : " ORDER BY event"));
   while (row.next()) {
     const Event event = event_from(row);
     const bool by_rule = filter_.rules.empty() || contains(filter_.rules, event.rule) ||

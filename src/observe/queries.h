@@ -7,6 +7,7 @@
 
 #include "base/json_writer.h"
 #include "observe/counters.h"
+#include "observe/totals.h"
 #include "store/catalogue.h"
 
 // Reading what was observed. If the stage is mounted, have its server flush first (control::Client::flush_counters).
@@ -31,11 +32,6 @@ struct Filter {
   std::function<bool(const std::string& path)> is_excepted;
 };
 
-struct OpCounters {
-  Op op;
-  Counters counters;
-};
-
 // One moment of the selected counters and events. Making it takes time for each path that no report has read yet.
 class Observations {
  public:
@@ -52,12 +48,15 @@ class Observations {
 
   // Paths and operations do not narrow these totals.
   std::vector<RuleTotal> rules();
-  // In byte order, summed over the mounts. Neither holds more than a row in memory.
-  void for_each_path(const std::function<void(const std::string& path, std::span<const OpCounters> ops)>& visit);
-  // Oldest first. `mount` is a store::Mount::number.
+  // In byte order, summed over the mounts.
+  void for_each_path(const PathVisitor& visit);
+  void for_each_alert(const AlertVisitor& visit);
+  // Oldest first. `mount` is a store::Mount::number. In a stage with many mounts, it moves on to a later moment.
   void for_each_event(const std::function<void(const Event& event, int64_t mount)>& visit);
 
  private:
+  void read_rows();
+  void for_each_path_in_rows(const PathVisitor& visit);
   bool selects(const std::string& path, Op op) const;
   // A condition on a column called "mount".
   std::string mount_condition() const;
@@ -67,6 +66,7 @@ class Observations {
   std::vector<store::Mount> mounts_;
   std::optional<Error> shortfall_;
   std::optional<store::Transaction> moment_;
+  std::optional<Totals> totals_;  // while they stand in for the rows
 };
 
 // Writes `paths`, `rules` and `overflow_hits`, as fields of an object that the caller has begun. For a run's bundle,

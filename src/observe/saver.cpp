@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "observe/fold.h"
+#include "observe/totals.h"
 
 namespace stage::observe {
 namespace {
@@ -119,6 +120,10 @@ void Saver::save(bool mount_ended) {
   event_batches_.clear();
   events_.take();
   last_save_failed_ = false;
+  if (has_many_mounts(*catalogue_)) {
+    if (mount_ended) update_totals(*catalogue_);
+    return;
+  }
   if (unfolded_bytes_ == 0 || unfolded_bytes_ > kMostBytesToFold) return;
   fold(*catalogue_, mount);
   unfolded_bytes_ = 0;

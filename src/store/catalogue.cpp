@@ -61,6 +61,9 @@ DELETE FROM counter_rows WHERE mount NOT IN (SELECT mount FROM mounts);
 DELETE FROM event_rows WHERE mount NOT IN (SELECT mount FROM mounts);
 DELETE FROM paths WHERE path_id NOT IN (SELECT path_id FROM counter_rows UNION ALL SELECT path_id FROM event_rows);
 DELETE FROM policies WHERE policy NOT IN (SELECT policy FROM mounts);
+DROP TRIGGER IF EXISTS note_folding;
+DROP TABLE IF EXISTS folded_mounts;
+DROP TABLE IF EXISTS totals;
 )sql";
 
 int64_t format_of(Database& database, const Stage& stage) {
@@ -115,6 +118,16 @@ std::vector<Mount> Catalogue::mounts() {
     mounts.push_back(std::move(mount));
   }
   return mounts;
+}
+
+std::vector<Policy> Catalogue::policies(const std::string& mount_id) {
+  std::vector<Policy> policies;
+  Statement row = database_.query(
+      "SELECT rules, last FROM (SELECT policy, min(mount) AS first, max(mount) AS last FROM mounts "
+      "WHERE ?1 IN ('', id) GROUP BY policy) JOIN policies USING (policy) ORDER BY first",
+      mount_id);
+  while (row.next()) policies.push_back({row.text(0), row.number(1)});
+  return policies;
 }
 
 std::vector<Run> Catalogue::runs() {

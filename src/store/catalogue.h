@@ -30,6 +30,12 @@ struct Mount {
   uint64_t dropped_events = 0;
 };
 
+// Rules that mounts were given.
+struct Policy {
+  std::string encoded_rules;
+  int64_t last_mount = 0;
+};
+
 struct Run {
   std::string id;            // from new_run_id()
   std::string kind = "run";  // or "mount"
@@ -66,6 +72,8 @@ class Catalogue {
   // Each list is oldest first.
   std::vector<Mount> mounts();
   std::vector<Run> runs();
+  // Those of one mount, or of all, in the order of their first use.
+  std::vector<Policy> policies(const std::string& mount_id = {});
   std::vector<LedgerEntry> ledger();
 
   // Adds the run, or replaces the one with its id.
