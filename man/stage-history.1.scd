@@ -151,8 +151,8 @@ stage of a killed *stage run --rm*. It is safe beside running stages, and when
 killed. On a full disk it uses room that each stage has set aside.
 
 It then lists what each stage still holds, by holder and with the command that
-frees it: undo, checkpoints, the layer over *$HOME*, the records of runs, and the
-staged changes. Data that several hold counts once. A run's summary points here
+frees it: undo, checkpoints, the layer over *$HOME*, the records of runs, a pinned
+base and the staged changes. Data that several hold counts once. A run's summary points here
 once a stage holds 1 GiB, or 100 MiB besides its changes.
 
 Small files that were written during a mount are freed only after its unmount. If
@@ -181,7 +181,8 @@ fails and frees none.
 	Print an object with *freed_bytes*, *removed_checkpoints*, *removed_stages*,
 	*removed_runs*, *removed_undo_entries*, *complete* and *held*. That is an
 	array with *name*, *target*, *changes_bytes*, *undo_bytes*,
-	*checkpoints_bytes*, *home_bytes* and *records_bytes* for each stage.
+	*checkpoints_bytes*, *home_bytes*, *records_bytes* and *base_bytes* for each
+	stage.
 
 # VERIFY
 

@@ -57,7 +57,8 @@ is mounted in one place at a time.
 	Gives writers ENOSPC once the stage holds this much, such as 500M or 2G
 	(powers of 1,024). It counts all that *stage gc* lists for the stage, from
 	whichever run or mount: changes, checkpoints, undo, records and the layer over
-	*$HOME*. Deleting still works, and *stage gc* gives room back at once.
+	*$HOME*, but no pinned base. Deleting still works, and *stage gc* gives room
+	back at once.
 
 *--policy* _FILE_, *--deny* _PATTERN_, *--ask* _PATTERN_, *--readonly* _PATTERN_, *--warn* _PATTERN_, *--allow* _PATTERN_, *--guard* _PATTERN_, *--no-default-policy*
 	See *stage-policy*(5).

@@ -24,7 +24,7 @@ void write_held(JsonWriter& json, const Held& held) {
   json.begin_object().field("name", held.stage.name()).path("target", held.stage.workspace());
   json.field("changes_bytes", holdings.changes).field("undo_bytes", holdings.undo);
   json.field("checkpoints_bytes", holdings.checkpoints).field("home_bytes", holdings.home);
-  json.field("records_bytes", holdings.records).end_object();
+  json.field("records_bytes", holdings.records).field("base_bytes", holdings.base).end_object();
 }
 
 // `start` is how a command for that stage begins.
@@ -38,6 +38,7 @@ std::string held_text(const Held& held, const std::string& start) {
   add(holdings.checkpoints, "checkpoints", start + "gc --older-than 0s");
   add(holdings.home, "the home layer", start + "gc --home");
   add(holdings.records, "records of runs", start + "gc --older-than 0s");
+  add(holdings.base, "its pinned base", "(goes with the last stage that has it)");
   add(holdings.changes, "staged changes", "(apply or discard them first)");
   if (rows.empty()) return {};
   return fmt::format("\nstage '{}' still holds {}:\n{}", held.stage.name(), size_text(holdings.total()),

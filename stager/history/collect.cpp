@@ -106,7 +106,7 @@ void compact(const store::Stage& stage, Collected& collected) {
   };
   const uint64_t before = usage();
   control::Editor(stage).compact();
-  remove_tree(store::cache_directory(stage));  // They are of the old journals.
+  remove_tree(store::cache_directory(stage));  // They are of the old journals, and of what has been freed.
   collected.bytes += before - std::min(before, usage());
 }
 

@@ -1,16 +1,21 @@
 #include "stager/history/free_bases.h"
 
+#include <fmt/core.h>
+
 #include <charconv>
 #include <map>
 #include <set>
+#include <vector>
 
+#include "base/codec.h"
 #include "base/error.h"
 #include "base/files.h"
 #include "data/pinned_base.h"
-#include "journal/journal_reader.h"
+#include "journal/outlining.h"
 #include "stager/history/sweep.h"
 #include "stager/history/undo_history.h"
 #include "stager/history/workspace_lock.h"
+#include "store/cache.h"
 
 namespace stage::stager {
 namespace {
@@ -36,6 +41,29 @@ void add_from_plan(const std::string& directory, std::set<uint32_t>& needed) {
   if (const auto plan = read_header(directory)) needed.insert({plan->base_before, plan->base_after});
 }
 
+void add_from_undo(const store::Stage& stage, std::set<uint32_t>& needed) {
+  add_from_plan(intent_directory(stage), needed);
+  for (const uint64_t entry : undo_entries(stage)) add_from_plan(undo_entry_directory(stage, entry), needed);
+}
+
+void add_from_checkpoints(const store::Stage& stage, std::set<uint32_t>& needed) {
+  for (const store::Volume volume : stage.applied_volumes()) add_from_journal(stage.journal(volume), needed);
+}
+
+// The bases whose directories hold what these show.
+std::set<uint32_t> holders_of(const store::Stage& any, std::set<uint32_t> named) {
+  std::set<uint32_t> holders;
+  for (std::vector<uint32_t> pending(named.begin(), named.end()); !pending.empty();) {
+    const uint32_t id = pending.back();
+    pending.pop_back();
+    if (id == 0 || !exists(layer::base_directory(any, id))) continue;
+    const layer::Manifest manifest(layer::manifest_path(any, id, store::Volume::workspace));
+    holders.insert(manifest.info().holders.begin(), manifest.info().holders.end());
+    if (named.insert(manifest.info().unapplied).second) pending.push_back(manifest.info().unapplied);
+  }
+  return holders;
+}
+
 // Objects that the workspace still has take no room of their own.
 uint64_t bytes_only_in(const std::string& path) {
   struct stat status {};
@@ -57,24 +85,20 @@ uint64_t free_bases(const store::Stage& any) {
     const Fd directory = try_open_at(AT_FDCWD, layer::base_directory(any, id), O_RDONLY | O_DIRECTORY);
     if (directory && try_lock_file(directory.get(), LockMode::exclusive)) unused.insert(id);
   }
+  const std::vector<store::Stage> stages = store::stages_of(any.workspace(), any.home());
+  // Most bases are some stage's present one, which is quickly found.
+  const auto add_present = [](const store::Stage& stage, std::set<uint32_t>& needed) {
+    needed.insert(layer::present_base(stage, store::Volume::workspace));
+  };
+  for (const auto add : {+add_present, add_from_checkpoints, add_from_undo}) {
+    if (unused.empty()) return 0;
+    std::set<uint32_t> named;
+    for (const store::Stage& stage : stages) add(stage, named);
+    for (const uint32_t holder : holders_of(any, std::move(named))) unused.erase(holder);
+  }
   if (unused.empty()) return 0;
-
-  std::set<uint32_t> named;
-  for (const store::Stage& stage : store::stages_of(any.workspace(), any.home())) {
-    for (const store::Volume volume : stage.applied_volumes()) add_from_journal(stage.journal(volume), named);
-    add_from_plan(intent_directory(stage), named);
-    for (const uint64_t entry : undo_entries(stage)) add_from_plan(undo_entry_directory(stage, entry), named);
-    sync_journals(stage);  // A power cut must not bring back a state whose base is gone.
-  }
-  std::vector<uint32_t> pending(named.begin(), named.end());
-  while (!pending.empty()) {
-    const uint32_t id = pending.back();
-    pending.pop_back();
-    if (id == 0 || !exists(layer::base_directory(any, id))) continue;
-    const layer::Manifest manifest(layer::manifest_path(any, id, store::Volume::workspace));
-    for (const uint32_t holder : manifest.info().holders) unused.erase(holder);
-    if (named.insert(manifest.info().unapplied).second) pending.push_back(manifest.info().unapplied);
-  }
+  // A power cut must not bring back a state whose base is gone.
+  for (const store::Stage& stage : stages) sync_journals(stage);
 
   uint64_t freed = 0;
   for (const uint32_t id : unused) {
@@ -85,6 +109,34 @@ uint64_t free_bases(const store::Stage& any) {
     remove_tree(path);
   }
   return freed;
+}
+
+BaseSizes sizes_of_bases(const store::Stage& stage) {
+  const uint32_t present = layer::present_base(stage, store::Volume::workspace);
+  if (present == 0) return {};
+  const std::string key = fmt::format("{} {}", present, next_undo_entry(stage));
+  if (const auto cached = store::read_cache(stage, "bases", key)) {
+    Decoder in(cached->value);
+    return {in.number(), in.number(), in.number()};
+  }
+  std::set<uint32_t> named{present};
+  std::set<uint32_t> counted;
+  const auto added = [&] {
+    uint64_t bytes = 0;
+    for (const uint32_t id : holders_of(stage, named)) {
+      if (counted.insert(id).second) bytes += bytes_only_in(layer::base_directory(stage, id));
+    }
+    return bytes;
+  };
+  BaseSizes sizes{.present = added()};
+  add_from_undo(stage, named);
+  sizes.undo = added();
+  add_from_checkpoints(stage, named);
+  sizes.checkpoints = added();
+  std::string bytes;
+  for (const uint64_t part : {sizes.present, sizes.undo, sizes.checkpoints}) Encoder(bytes).number(part);
+  store::save_cache(stage, "bases", key, bytes);
+  return sizes;
 }
 
 }  // namespace stage::stager

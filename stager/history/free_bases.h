@@ -10,4 +10,13 @@ namespace stage::stager {
 // Gives the bytes freed. The caller holds the exclusive lease.
 uint64_t free_bases(const store::Stage& any);
 
+// What a stage's bases take on disk beside the workspace's own files. A base that several need counts for the first.
+struct BaseSizes {
+  uint64_t present = 0;
+  uint64_t undo = 0;
+  uint64_t checkpoints = 0;
+};
+// As they were when the stage last gained a base or an undo entry, or at the last gc.
+BaseSizes sizes_of_bases(const store::Stage& stage);
+
 }  // namespace stage::stager

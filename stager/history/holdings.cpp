@@ -3,11 +3,13 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <map>
+#include <array>
+#include <utility>
 
 #include "base/codec.h"
 #include "base/files.h"
 #include "stager/changes/outline.h"
+#include "stager/history/free_bases.h"
 #include "stager/history/references.h"
 #include "stager/history/undo_history.h"
 
@@ -16,12 +18,35 @@ namespace {
 
 using store::Volume;
 
+// Measuring takes a replay of the journal. So the longer that is, the more must have happened before the next.
 constexpr uint64_t kMuchWritten = 1 << 20;
-constexpr uint32_t kMarksBetweenMeasurings = 64;
+constexpr uint64_t kMarksBetweenMeasurings = 64;
+constexpr uint64_t kJournalBytesForAMark = 16 << 10;
 
 uint64_t usage_of(const store::Stage& stage, std::initializer_list<std::string_view> names) {
   uint64_t bytes = 0;
   for (const std::string_view name : names) bytes += disk_usage(stage.file(name));
+  return bytes;
+}
+
+// There is a directory in `past` for each apply since the oldest checkpoint, and none of them changes.
+uint64_t usage_of_past(const store::Stage& stage) {
+  struct stat status {};
+  if (lstat(stage.file("past").c_str(), &status) != 0) return 0;
+  const std::string key =
+      fmt::format("{} {} {}", status.st_mtim.tv_sec, status.st_mtim.tv_nsec, next_undo_entry(stage));
+  if (const auto cached = store::read_cache(stage, "past", key)) return Decoder(cached->value).number();
+  const uint64_t bytes = usage_of(stage, {"past"});
+  std::string value;
+  Encoder(value).number(bytes);
+  store::save_cache(stage, "past", key, value);
+  return bytes;
+}
+
+uint64_t usage_of_directory(const store::Stage& stage) {
+  uint64_t bytes = 0;
+  for (const DirectoryEntry& entry : list_directory(stage.directory()))
+    bytes += entry.name == "past" ? usage_of_past(stage) : usage_of(stage, {entry.name});
   return bytes;
 }
 
@@ -72,6 +97,26 @@ uint64_t workspace_data(const store::Stage& stage) {
   return bytes;
 }
 
+uint64_t size_without_bases(const store::Stage& stage) {
+  References others;
+  for (const Volume volume : {Volume::git, Volume::home}) others.add_volume(stage, volume);
+  const uint64_t data = workspace_data(stage) + others.bytes(stage);
+  return data + usage_of_directory(stage);
+}
+
+// What recent_holdings() remembers.
+struct Measured {
+  Holdings holdings;
+  uint64_t mark = 0;
+  uint64_t undo_entry = 0;
+  uint64_t written_since = 0;
+
+  std::array<uint64_t*, 9> fields() {
+    return {&holdings.changes, &holdings.undo, &holdings.checkpoints, &holdings.home, &holdings.records,
+            &holdings.base,    &mark,          &undo_entry,           &written_since};
+  }
+};
+
 }  // namespace
 
 Holdings holdings_of(const store::Stage& stage) {
@@ -96,35 +141,43 @@ Holdings holdings_of(const store::Stage& stage) {
   holdings.checkpoints += added();
   references.add_volume(stage, Volume::home);
   holdings.home += added();
+  const BaseSizes bases = sizes_of_bases(stage);
+  holdings.base = bases.present;
+  holdings.undo += bases.undo;
+  holdings.checkpoints += bases.checkpoints;
   return holdings;
 }
 
 uint64_t size_of_stage(const store::Stage& stage) {
-  References others;
-  for (const Volume volume : {Volume::git, Volume::home}) others.add_volume(stage, volume);
-  const uint64_t data = workspace_data(stage) + others.bytes(stage);
-  return data + disk_usage(stage.directory());
+  const BaseSizes bases = sizes_of_bases(stage);
+  return size_without_bases(stage) + bases.present + bases.undo + bases.checkpoints;
 }
 
 uint64_t size_for_quota(const store::Stage& stage) {
-  const uint64_t size = size_of_stage(stage);
+  const uint64_t size = size_without_bases(stage);
   return size - std::min(size, usage_of(stage, {"tmp", "cache", "reserve", "server.log"}));
 }
 
 Holdings recent_holdings(const store::Stage& stage, uint32_t mark, uint64_t bytes_written) {
-  const std::string key = fmt::format("{} {}", mark / kMarksBetweenMeasurings, next_undo_entry(stage));
-  const auto cached = bytes_written < kMuchWritten ? store::read_cache(stage, "holdings", key) : std::nullopt;
+  constexpr std::string_view kKey = "holdings 2";
+  const uint64_t undo_entry = next_undo_entry(stage);
+  const uint64_t journal = disk_usage(stage.journal(Volume::workspace));
+  const auto cached = store::read_cache(stage, "holdings", kKey);
+  // A long journal is not replayed for a run that has written little, even if it has never been measured.
+  Measured last{.mark = mark, .undo_entry = undo_entry, .written_since = journal < kMuchWritten ? kMuchWritten : 0};
   if (cached) {
     Decoder in(cached->value);
-    return {in.number(), in.number(), in.number(), in.number(), in.number()};
+    for (uint64_t* field : last.fields()) *field = in.number();
   }
-  const Holdings found = holdings_of(stage);
+  last.written_since += bytes_written;
+  const bool is_due = last.written_since >= std::max(kMuchWritten, journal) || last.undo_entry != undo_entry ||
+                      mark - last.mark >= kMarksBetweenMeasurings + journal / kJournalBytesForAMark;
+  if (is_due) last = {holdings_of(stage), mark, undo_entry};
+  if (cached && !is_due && bytes_written == 0) return last.holdings;
   std::string bytes;
-  for (const uint64_t part : {found.changes, found.undo, found.checkpoints, found.home, found.records}) {
-    Encoder(bytes).number(part);
-  }
-  store::save_cache(stage, "holdings", key, bytes);
-  return found;
+  for (const uint64_t* field : last.fields()) Encoder(bytes).number(*field);
+  store::save_cache(stage, "holdings", kKey, bytes);
+  return last.holdings;
 }
 
 }  // namespace stage::stager

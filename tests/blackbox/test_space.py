@@ -40,10 +40,23 @@ def test_gc_says_what_holds_the_rest_and_each_remedy_frees_it(stage):
     follow_remedy(stage, "the home layer")
     assert "only copy" in stage("gc", "--undo", code=1).err
     assert held(stage)["undo"] == 2
-    assert held(stage, "--undo", "--force") == {"changes": 3, "undo": 0, "checkpoints": 0, "home": 0, "records": 0}
+    assert held(stage, "--undo", "--force") == dict.fromkeys(before, 0) | {"changes": 3}
     assert int(stage.execute("du", "-sm", stage.state).out.split()[0]) <= 4
     assert stage("show", "big").stdout == wanted
     stage("run", "--", "sh", "-c", "test ! -e ~/cached")
+
+
+def test_the_bases_of_a_pinned_stage_count_for_what_holds_them(stage):
+    stage.sh(REWRITE)
+    stage("run", "--base", "now", "--max-size", "2M", "--", "sh", "-c", "echo new > a")
+    assert stage("list", "--json").json()[0]["size_bytes"] // MIB == held(stage)["base"] == 3
+    stage.sh("rm big")
+    stage("sync", "--onto", "now")
+    after = held(stage)
+    assert after["base"] + after["undo"] + after["checkpoints"] == 3
+    assert stage("list", "--json").json()[0]["size_bytes"] // MIB == 3
+    assert sum(held(stage, "--undo", "--force", "--older-than", "0s").values()) == 0
+    assert stage("list", "--json").json()[0]["size_bytes"] < MIB
 
 
 def test_the_home_layer_of_a_stage_in_use_stays(stage):
