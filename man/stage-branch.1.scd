@@ -58,6 +58,10 @@ forks' work to that base as *sync* does; a conflict makes nothing.
 	index. It needs no git. Each file that git does not have is copied, once
 	for all stages.
 
+*--base live*
+	No pinned base, whatever *base* in your _config.json_ says; see
+	*stage-profile*(5).
+
 *--pin* _PATH_
 	Hold this ignored file or directory still too, by copying it.
 

@@ -81,13 +81,14 @@ Files whose directory was lost are put in _lost+found_.
 
 # HOOK
 
-Reads the JSON that Claude Code or Codex gives a hook, and makes a checkpoint
+Reads the JSON that an agent gives a hook, and makes a checkpoint
 labelled with the tool and its command or file. A step that changed nothing adds
 none, and neither does a new time, a temporary file or a refreshed git index. It
 works inside *stage run*, does nothing where there is no stage, prints nothing
 on standard output, and never exits 2, which agents take as "block".
 
-For Claude Code, put this in _~/.claude/settings.json_:
+In *stage run*, the agent's profile sets the hook up; see *stage-profile*(5). On
+a mounted view, do so yourself. For Claude Code, in _~/.claude/settings.json_:
 
 ```
 {

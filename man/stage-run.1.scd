@@ -101,6 +101,9 @@ refused before anything starts.
 	An agent's options; see PROFILES. _NAME_ may be the path of a file, or
 	*none*. Without it, the profile that is named as _CMD_ is.
 
+*--no-checkpoints*
+	Leave out the profile's hook, which checkpoints each step of the agent.
+
 *--allow-host* _HOST_[:_PORT_]
 	Let HTTP and CONNECT requests through to a host, by a proxy that is the only
 	way out. _\*.example.com_ stands for the names under _example.com_, and no
@@ -150,37 +153,13 @@ Both verbs also take the view's options, *--mode*, *--observe*, *--max-size* and
 
 # PROFILES
 
-A profile is a JSON file of sandbox options for one agent. *claude*, *codex*,
-*gemini*, *aider* and *opencode* are built in, and a line at the start of a run
-says what the profile opened. Flags add to its lists and replace its other
-values. Your own go in _$XDG_CONFIG_HOME/stage/profiles/NAME.json_, where one
-also replaces the built-in profile of its name:
-
-```
-{
-  "allow_host": ["api.example.com:443"],
-  "env": ["EXAMPLE_API_KEY", "EXAMPLE_UPDATES=off"],
-  "limit": {"memory": "4G"},
-  "login": ["~/.example/token.json"]
-}
-```
-
-*isolation*, *net*, *allow_host*, *env*, *inherit_env*, *ro*, *rw*, *hide*, *timeout*, *limit*
-	As the flags. A path starts with _/_, _~/_ or _$VARIABLE/_, and one that
-	does not exist on this machine is passed over.
-
-*login*
-	Files in *$HOME* that hold a login and nothing else. When a run ends, one
-	that was rewritten replaces the real one, unless that is newer. No other
-	file does, so a change to an agent's settings or hooks stays in the stage.
-
-*login_refuses*
-	Texts that mark a login file as more than a login, and keep it in the stage.
-
-*description*, *note*
-	For people. The note is shown at the start of a run.
-
-Comments, trailing commas, key case and encodings are taken as in a policy file.
+A profile holds the options for one agent: its hosts, variables, login and
+conversations, the arguments that it cannot work without, and the hook that
+checkpoints each step. *aider*, *amp*, *claude*, *cline*, *codex*, *copilot*,
+*gemini*, *goose*, *opencode* and *qwen* are built in. A line at the start of a
+run says what the profile opens and adds, and *stage profile show* lists it all.
+_$XDG_CONFIG_HOME/stage/config.json_ gives defaults for every run. Flags add to
+their lists and replace their other values. See *stage-profile*(5).
 
 # RACE
 
@@ -189,7 +168,7 @@ fork with _/bin/sh_, in the sandbox and without input. Then it runs the check in
 a throwaway fork of each result. So a candidate's exit code decides nothing, and
 the check leaves no file in a result. *--readonly tests* keeps the candidates
 off the tests. The first word of a candidate's command picks its profile; the
-check gets none.
+check gets only the defaults of _config.json_.
 
 ```
 stage race --readonly tests --check 'make test' \\
@@ -276,7 +255,7 @@ that was changed, and *doctor* if something required is missing.
 	The command, if none is given.
 
 *XDG_CONFIG_HOME*
-	Where your profiles are; else _~/.config_.
+	Where your profiles and _config.json_ are; else _~/.config_.
 
 Set for the command:
 
@@ -300,5 +279,5 @@ _PREFIX_/share/stage/profiles
 
 # SEE ALSO
 
-*stage*(1), *stage-mount*(1), *stage-history*(1), *stage-policy*(5), *bwrap*(1),
-*landlock*(7)
+*stage*(1), *stage-mount*(1), *stage-history*(1), *stage-policy*(5),
+*stage-profile*(5), *bwrap*(1), *landlock*(7)

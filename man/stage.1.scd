@@ -158,6 +158,10 @@ See *stage-history*(1).
 	Follow events as they happen, and answer "ask" rules. See
 	*stage-report*(1).
 
+*profile show* [_NAME_]
+	The options in force for an agent, and where each came from. See
+	*stage-profile*(5).
+
 *policy show*, *policy check* _PATH_..., *policy suggest*
 	The rules in force; the verdict for a path; a policy drawn from what was
 	observed. See *stage-report*(1) and *stage-policy*(5).
@@ -245,6 +249,9 @@ $STAGE_HOME, else $XDG_STATE_HOME/stage, else ~/.local/state/stage
 	the workspace. Nothing is written into a workspace to mark it. It must be on a
 	local file system: its locks do not work over NFS.
 
+$XDG_CONFIG_HOME/stage/config.json, profiles/
+	Your defaults for *run*, and your profiles. See *stage-profile*(5).
+
 $XDG_CONFIG_HOME/stage/policy.json, else ~/.config/stage/policy.json
 	Your policy for every workspace.
 
@@ -259,4 +266,4 @@ _PREFIX_/share/stage/apparmor/stage
 
 *stage-run*(1), *stage-mount*(1), *stage-review*(1), *stage-apply*(1),
 *stage-land*(1), *stage-branch*(1), *stage-history*(1), *stage-report*(1),
-*stage-policy*(5)
+*stage-policy*(5), *stage-profile*(5)

@@ -10,6 +10,7 @@
 #include "cli/verb.h"
 #include "stager/changes/changes.h"
 #include "stager/git/command.h"
+#include "stager/run/profile_file.h"
 
 namespace stage::cli {
 namespace {
@@ -131,6 +132,12 @@ Candidates stages(Context& context) {
   return names;
 }
 
+Candidates profiles() {
+  Candidates names;
+  for (const std::string& name : run::profile_names()) names[name];
+  return names;
+}
+
 Candidates checkpoints(Context& context) {
   Candidates labels;
   const layer::Snapshot snapshot(context.existing_stage());
@@ -175,6 +182,7 @@ Candidates candidates_for(const Line& line, const std::string& typed) {
   Context context(line.options);
   if (const Value* value = line.syntax.value_of(line.open_option)) {
     if (line.open_option == "-s") return stages(context);
+    if (line.open_option == "--profile") return profiles();
     if (value->placeholder == "REF") return checkpoints(context);
     Candidates choices;
     for (const std::string& choice : value->choices) choices[choice];
@@ -183,6 +191,7 @@ Candidates candidates_for(const Line& line, const std::string& typed) {
   if (typed.starts_with('-')) return line.syntax.options();
   if (line.verb == nullptr) return verbs_after(line.verb_so_far);
   if (line.verb_so_far == "rm ") return stages(context);
+  if (line.verb_so_far == "profile show ") return profiles();
   if (line.syntax.operand() == "BRANCH") return branches(context);
   if (line.syntax.operand() == "REF") return checkpoints(context);
   const bool takes_changes = line.verb->group == Group::review || line.verb->group == Group::apply;

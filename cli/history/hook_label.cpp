@@ -41,14 +41,31 @@ std::string files_in_patch(std::string_view patch, const std::string& directory)
   return files;
 }
 
-std::string subject_of(const Json& event) {
-  const std::string directory = text_at(event, "cwd");
-  const auto input = event.find("tool_input");
-  if (input == event.end()) return {};
-  for (const char* key : {"file_path", "notebook_path", "path"}) {
-    if (const std::string path = text_at(*input, key); !path.empty()) return shown_file(path, directory);
+// Each agent has its own name for the same thing.
+std::string first_text(const Json& object, std::initializer_list<const char*> keys) {
+  for (const char* key : keys) {
+    if (std::string text = text_at(object, key); !text.empty()) return text;
   }
-  const std::string command = input->is_string() ? input->get<std::string>() : text_at(*input, "command");
+  return {};
+}
+
+const Json* first_member(const Json& object, std::initializer_list<const char*> keys) {
+  for (const char* key : keys) {
+    if (const auto found = object.find(key); found != object.end()) return &*found;
+  }
+  return nullptr;
+}
+
+std::string subject_of(const Json& step, const std::string& directory) {
+  const Json* given = first_member(step, {"tool_input", "toolArgs", "input"});
+  if (given == nullptr) return {};
+  // Copilot may give the arguments as JSON inside a string.
+  const Json inner = given->is_string() ? Json::parse(given->get<std::string>(), nullptr, false) : Json();
+  const Json& input = inner.is_object() ? inner : *given;
+  const std::string path = first_text(input, {"file_path", "notebook_path", "path", "filePath"});
+  if (!path.empty()) return shown_file(path, directory);
+  const std::string command =
+      input.is_string() ? input.get<std::string>() : first_text(input, {"command", "commands", "cmd", "patchText"});
   const std::string files =
       command.find("*** Begin Patch") != std::string::npos ? files_in_patch(command, directory) : "";
   return files.empty() ? command : files;
@@ -88,10 +105,14 @@ std::string without_lone_surrogates(std::string text) {
 std::optional<std::string> hook_label(std::string_view input) {
   const Json event = Json::parse(without_lone_surrogates(to_utf8(input)), nullptr, false);
   if (!event.is_object()) return std::nullopt;
-  std::string name = text_at(event, "tool_name");
-  if (name.empty()) name = text_at(event, "hook_event_name");
+  // Cline has the step in an object of its own.
+  const Json* inner = first_member(event, {"tool_result"});
+  const bool is_nested = inner != nullptr && !event.contains("tool_name") && inner->is_object();
+  const Json& step = is_nested ? *inner : event;
+  std::string name = first_text(step, {"tool_name", "toolName", is_nested ? "name" : "tool"});
+  if (name.empty()) name = first_text(event, {"hook_event_name", "hookName", "event"});
   if (name.empty()) name = "hook";
-  const std::string subject = subject_of(event);
+  const std::string subject = subject_of(step, first_text(event, {"cwd", "working_dir", "workspaceRoots"}));
   return one_short_line(subject.empty() ? name : name + ": " + subject);
 }
 

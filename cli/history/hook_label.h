@@ -6,7 +6,7 @@
 
 namespace stage::cli {
 
-// "Bash: make test" or "Edit: src/db.py", from the JSON that Claude Code or Codex gives a hook. Nothing if it is not a
+// "Bash: make test" or "Edit: src/db.py", from the JSON that an agent gives a hook. Nothing if it is not a
 // JSON object.
 std::optional<std::string> hook_label(std::string_view input);
 

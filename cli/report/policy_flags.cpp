@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "cli/output.h"
 #include "policy/kept_guards.h"
+#include "stager/run/own_config.h"
 
 namespace stage::cli {
 namespace {
@@ -85,6 +86,12 @@ policy::Rules PolicyFlags::load(Context& context, bool warns) const {
     for (const std::string& pattern : patterns_[at]) policy::add_rule(rules, rule_class, pattern, flag_of(rule_class));
   }
   if (!no_defaults_) policy::add_tool_guards(rules);
+  // A repository of dotfiles may hold the user's settings of stage, which can widen every later run.
+  for (const std::string& path : no_defaults_ ? std::vector<std::string>() : run::own_config_paths()) {
+    if (path == context.workspace() || !is_within(path, context.workspace())) continue;
+    policy::add_rule(rules, policy::Class::guard, policy::pattern_for(relative_to(path, context.workspace())),
+                     "your settings of stage");
+  }
   return rules;
 }
 

@@ -3,7 +3,9 @@ cli_sources += files(
   'race.cpp',
   'bundle.cpp',
   'doctor.cpp',
+  'introduction.cpp',
   'own_stage.cpp',
+  'profile_show.cpp',
   'sandbox_flags.cpp',
   'summary.cpp',
 )

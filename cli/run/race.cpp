@@ -6,6 +6,7 @@
 #include "base/columns.h"
 #include "base/text.h"
 #include "cli/json.h"
+#include "cli/run/introduction.h"
 #include "cli/run/sandbox_flags.h"
 #include "cli/run/summary.h"
 #include "cli/view/opening.h"
@@ -13,6 +14,7 @@
 #include "stager/history/checkpoints.h"
 #include "stager/run/contest.h"
 #include "stager/run/fingerprint.h"
+#include "stager/run/script.h"
 
 namespace stage::cli {
 namespace {
@@ -144,7 +146,7 @@ class Race : public Verb {
     const control::ViewOptions view = view_.load(context);
     run::Candidates candidates;
     for (const std::string& argument : tries_) add_candidate(candidates, argument, context, view);
-    run::RunRequest check = sandbox_.request(context, {"/bin/sh", "-c", *check_}, std::nullopt, view);
+    run::RunRequest check = sandbox_.request(context, {"/bin/sh", "-c", *check_}, sandbox_.defaults(context), view);
     check.inputs.clear();
 
     const run::Fingerprint before = run::fingerprint_of(source);
@@ -152,9 +154,7 @@ class Race : public Verb {
     const auto pinned = base_.pinned_copy(context, std::nullopt);
     auto mark = contest.fork_all(pinned ? pinned->stage() : source, source.name());
     if (pinned) mark = pinned->mark();
-    for (run::Candidate& candidate : candidates) {
-      if (candidate.request.profile) say(fmt::format("{}: {}", candidate.name, describe(*candidate.request.profile)));
-    }
+    for (const run::Candidate& candidate : candidates) introduce(candidate.request, candidate.name + ": ", false);
     const int signal = contest.run();
     for (run::Candidate& candidate : candidates) {
       if (keep_ || candidate.passed()) candidate.fork->keep();
@@ -201,9 +201,9 @@ class Race : public Verb {
     run::Candidate& candidate = candidates.emplace_back();
     candidate.name = name;
     candidate.command = argument.substr(equals + 1);
-    const std::string program = candidate.command.substr(0, candidate.command.find_first_of(" \t\n"));
-    candidate.request =
-        sandbox_.request(context, {"/bin/sh", "-c", candidate.command}, sandbox_.profile_for(program, context), view);
+    run::Profile profile = sandbox_.profile_for(run::first_command_of(candidate.command), context);
+    const std::string script = run::with_arguments(candidate.command, std::exchange(profile.args, {}));
+    candidate.request = sandbox_.request(context, {"/bin/sh", "-c", script}, std::move(profile), view);
   }
 
   std::vector<std::string> tries_;

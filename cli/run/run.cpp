@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "cli/apply/git_report.h"
 #include "cli/output.h"
+#include "cli/run/introduction.h"
 #include "cli/run/sandbox_flags.h"
 #include "cli/run/summary.h"
 #include "cli/view/opening.h"
@@ -86,7 +87,8 @@ class Run : public Verb {
     if (throwaway_ && join_)
       throw Error("--rm makes a stage of its own, so it cannot go with --join", "drop one of them");
     run::RunRequest request =
-        sandbox_.request(context, command_, sandbox_.profile_for(command_[0], context), view_.load(context));
+        sandbox_.request(context, command_, sandbox_.profile_for(command_, context), view_.load(context));
+    if (const auto& base = request.profile->base) base_.use_default(base->value, base->origin());
     request.may_join = join_ || context.options().name;
 
     std::optional<run::Throwaway> throwaway;
@@ -98,11 +100,10 @@ class Run : public Verb {
     }
     const store::Stage& stage = throwaway ? throwaway->stage() : context.stage();
     bundle::RunRecord record = run::run_in_sandbox(stage, request, [&] {
-      if (quiet_) return;
       if (!notice.empty()) say(notice);
-      if (request.profile) say(describe(*request.profile), printable(request.profile->note));
+      introduce(request, "", quiet_);
       // Its prompt looks like the one outside.
-      if (is_shell && isatty(STDIN_FILENO) == 1) {
+      if (!quiet_ && is_shell && isatty(STDIN_FILENO) == 1) {
         say(fmt::format("starting a shell in stage '{}'; `exit` ends the run", stage.name()));
       }
     });

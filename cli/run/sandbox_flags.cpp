@@ -6,6 +6,7 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "cli/output.h"
+#include "stager/run/own_config.h"
 
 namespace stage::cli {
 namespace {
@@ -36,22 +37,28 @@ void check_level(const run::Settings& settings, const std::string& workspace) {
   if (!settings.hidden.empty()) refuse(settings, "--hide", remedy);
 }
 
-std::optional<run::Profile> profile_named(const std::string& name, const Context& context) {
-  if (name == "none") return std::nullopt;
-  if (name.find('/') != std::string::npos || name.ends_with(".json"))
-    return run::read_profile_file(context.absolute(name));
-  if (auto profile = run::find_profile(name)) return profile;
+}  // namespace
+
+std::string listed_profiles() {
   std::string names;
-  for (const run::Profile& profile : run::built_in_profiles()) names += profile.name + ", ";
-  throw Error(fmt::format("there is no profile named '{}'", printable(name)),
-              fmt::format("name one of {}or write ~/.config/stage/profiles/NAME.json", names), ExitCode::usage);
+  for (const std::string& name : run::profile_names()) names += (names.empty() ? "" : ", ") + name;
+  return names;
 }
 
-}  // namespace
+run::Profile profile_named(const std::string& name, Context& context, const run::Occasion& occasion) {
+  const std::string wanted = run::is_profile_path(name) ? context.absolute(name) : name;
+  auto profile =
+      run::load_profile(name == "none" ? std::nullopt : std::optional(wanted), context.workspace(), occasion);
+  if (profile) return std::move(*profile);
+  throw Error(fmt::format("there is no profile named '{}'", printable(name)),
+              fmt::format("name one of {}, or write ~/.config/stage/profiles/NAME.json", printable(listed_profiles())),
+              ExitCode::usage);
+}
 
 void SandboxFlags::declare(Arguments& arguments) {
   arguments.option("--isolation", "namespace|landlock|none", isolation_, "How to confine the command (namespace)");
   arguments.option("--profile", "NAME", profile_, "An agent's options: a name, a file, or none (else by CMD's name)");
+  arguments.flag("--no-checkpoints", without_checkpoints_, "Do not have the agent checkpoint each of its steps");
   arguments.option("--allow-host", "HOST[:PORT]", hosts_, "Let HTTP and HTTPS through to a host, or to *.DOMAIN");
   arguments.option("--net", "none|host", network_, "No network, or all of the host's");
   arguments.option("--env", "KEY[=VALUE]", environment_, "Pass on, or set, an environment variable");
@@ -64,15 +71,23 @@ void SandboxFlags::declare(Arguments& arguments) {
   arguments.option("--limit", "memory|cpu|files|procs=N", limits_, "Limit a resource");
 }
 
-std::optional<run::Profile> SandboxFlags::profile_for(std::string_view program, const Context& context) const {
-  std::optional<run::Profile> profile =
-      profile_ ? profile_named(*profile_, context) : run::find_profile(std::string(name_of(program)));
-  // A profile's network gives way to --net; the hosts that the user typed do not.
-  if (profile && network_) {
-    profile->settings.network.reset();
-    profile->settings.hosts = {};
-  }
-  return profile;
+run::Occasion SandboxFlags::occasion_of(std::vector<std::string> command) const {
+  return {.command = std::move(command),
+          .isolation = isolation_,
+          .sets_network = network_.has_value(),
+          .environment = environment_,
+          .without_checkpoints = without_checkpoints_};
+}
+
+run::Profile SandboxFlags::profile_for(const std::vector<std::string>& command, Context& context) const {
+  const run::Occasion occasion = occasion_of(command);
+  if (profile_) return profile_named(*profile_, context, occasion);
+  auto profile = run::load_profile(std::string(name_of(command.front())), context.workspace(), occasion);
+  return profile ? std::move(*profile) : defaults(context);
+}
+
+run::Profile SandboxFlags::defaults(Context& context) const {
+  return profile_named("none", context, occasion_of({""}));
 }
 
 run::Settings SandboxFlags::settings_over(run::Settings settings, const Context& context) const {
@@ -114,10 +129,13 @@ Network SandboxFlags::network_for(const run::Settings& settings) const {
   return is_filtered ? Network::proxy : settings.network.value_or(Network::none);
 }
 
-run::RunRequest SandboxFlags::request(Context& context, std::vector<std::string> command,
-                                      std::optional<run::Profile> profile, control::ViewOptions view) const {
-  run::Settings settings = settings_over(profile ? profile->settings : run::Settings(), context);
+run::RunRequest SandboxFlags::request(Context& context, std::vector<std::string> command, run::Profile profile,
+                                      control::ViewOptions view) const {
+  run::Settings settings = settings_over(profile.settings, context);
   check_level(settings, context.workspace());
+  run::protect_own_config(settings, profile);
+  // The line at the start names what holds, and a flag may have overruled the profile.
+  if (isolation_) profile.settings.isolation = sandbox::Isolation::namespaces;
   run::RunRequest request{
       .plan = {.isolation = settings.isolation,
                .network = network_for(settings),

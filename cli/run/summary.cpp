@@ -37,11 +37,16 @@ std::vector<std::string> rules_hit(const run::RunRequest& request, const bundle:
   return items;
 }
 
-std::vector<std::string> hosts_refused(const bundle::RunRecord& record) {
+// Either those that the agent calls in the background, or the others.
+std::vector<std::string> hosts_refused(const run::RunRequest& request, const bundle::RunRecord& record,
+                                       bool in_background) {
   std::vector<std::string> items;
   if (!record.outcome->traffic) return items;
   for (const auto& [target, host] : record.outcome->traffic->targets) {
-    if (host.denied > 0) items.push_back(fmt::format("{} ({})", target, count_of(host.denied, "request")));
+    const auto endpoint = sandbox::Endpoint::parse(target);
+    const bool is_background = endpoint && request.profile && request.profile->background_hosts.allows(*endpoint);
+    if (host.denied == 0 || is_background != in_background) continue;
+    items.push_back(in_background ? endpoint->host : fmt::format("{} ({})", target, count_of(host.denied, "request")));
   }
   return items;
 }
@@ -66,10 +71,11 @@ void say_summary(const run::RunRequest& request, const bundle::RunRecord& record
 
   std::string lines;
   const std::vector<std::string> rules = rules_hit(request, record);
-  const std::vector<std::string> hosts = hosts_refused(record);
+  const std::vector<std::string> hosts = hosts_refused(request, record, false);
   add_line(lines, "rules hit", rules);
   add_line(lines, "hosts refused", hosts);
   if (!hosts.empty()) add_line(lines, "allow one", {"--allow-host HOST[:PORT]"});
+  add_line(lines, "also refused", hosts_refused(request, record, true));
   if (command_for && (!rules.empty() || !has_changes)) add_line(lines, "what it used", {command_for("report")});
   if (command_for && has_changes) {
     add_line(lines, "review", {command_for("status"), command_for("diff")});

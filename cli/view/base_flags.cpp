@@ -29,16 +29,29 @@ void BaseFlags::choose_stage(Context& context) const {
   context.name_stage(name);
 }
 
+void BaseFlags::use_default(const std::string& revision, std::string origin) {
+  if (revision != "live") default_ = revision;
+  default_origin_ = std::move(origin);
+}
+
 std::optional<stager::PinRequest> BaseFlags::request(Context& context) const {
-  if (!is_given() && !held_.empty()) {
+  const std::optional<std::string> revision = revision_ ? revision_ : default_;
+  if (revision == "live" || (!branch_ && !revision)) {
+    if (branch_) throw Error("-b pins the base, so it cannot go with --base live", "drop one of them", ExitCode::usage);
+    if (held_.empty()) return std::nullopt;
     throw Error("--pin adds to a pinned base, and the stage would be live", "give -b NAME or --base REV too",
                 ExitCode::usage);
   }
-  if (!is_given()) return std::nullopt;
   if (branch_) stager::require_free_branch(context.stage(), *branch_);
-  return stager::PinRequest{
-      stager::resolve_base(context.stage(), revision_.value_or("HEAD"), revision_ ? "--base" : "-b"),
-      branch_.value_or(""), context.workspace_paths(held_)};
+  try {
+    return stager::PinRequest{
+        stager::resolve_base(context.stage(), revision.value_or("HEAD"), revision ? "--base" : "-b"),
+        branch_.value_or(""), context.workspace_paths(held_)};
+  } catch (const Error& error) {
+    if (revision_ || !default_) throw;
+    throw Error(fmt::format("{}: {}", printable(default_origin_), error.what()),
+                "change \"base\" there, or give --base live", error.code());
+  }
 }
 
 std::unique_ptr<run::Throwaway> BaseFlags::pinned_copy(Context& context, std::optional<uint32_t> mark) const {
@@ -51,6 +64,7 @@ void BaseFlags::require_agreement(Context& context) const {
   const store::Stage& stage = context.stage();
   const auto base = stager::base_of(stage);
   const std::string another = "or name a new stage";
+  if (!base && revision_ == "live" && !branch_ && held_.empty()) return;
   if (!base) {
     throw Error(fmt::format("stage '{}' exists, and is live", stage.name()),
                 fmt::format("drop the flags to resume it, {}\nto pin a copy of it: {}", another,
@@ -66,6 +80,7 @@ void BaseFlags::require_agreement(Context& context) const {
       throw contradiction("--pin counts only for a new stage: drop it, " + another);
   }
   if (!revision_) return;
+  if (*revision_ == "live") throw contradiction("drop --base to resume it, " + another);
   const auto commit = stager::resolve_base(stage, *revision_, "--base");
   if (commit ? info.kind != layer::BaseKind::commit || *commit != info.commit
              : info.kind != layer::BaseKind::snapshot) {

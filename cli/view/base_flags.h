@@ -17,6 +17,9 @@ class BaseFlags {
   // For a verb that names its stages itself.
   void declare_without_branch(Arguments& arguments);
 
+  // What a new stage gets without --base: "live", "now" or a revision. `origin` says where that is written.
+  void use_default(const std::string& revision, std::string origin);
+
   bool is_given() const { return branch_ || revision_; }
   // With -b, has the context choose the stage of that name. Call it before anything asks for the stage.
   void choose_stage(Context& context) const;
@@ -31,6 +34,8 @@ class BaseFlags {
   std::optional<std::string> branch_;
   std::optional<std::string> revision_;
   std::vector<std::string> held_;
+  std::optional<std::string> default_;
+  std::string default_origin_;
 };
 
 // "branch fix, based on 3f2a1c9", or the like.

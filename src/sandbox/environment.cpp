@@ -19,18 +19,18 @@ constexpr std::array<std::string_view, 10> kProjected{"COLORTERM", "HOME", "LANG
 // A shorter value turns up in ordinary output by chance.
 constexpr size_t kShortestSecret = 6;
 
+void add_once(std::vector<std::string>& keys, const std::string& key) {
+  if (std::find(keys.begin(), keys.end(), key) == keys.end()) keys.push_back(key);
+}
+
+}  // namespace
+
 bool sounds_secret(std::string_view key) {
   constexpr std::array kWords{"key", "token", "secret", "pass", "credential"};
   const std::string name = lower_case(key);
   return std::any_of(kWords.begin(), kWords.end(),
                      [&](const char* word) { return name.find(word) != std::string::npos; });
 }
-
-void add_once(std::vector<std::string>& keys, const std::string& key) {
-  if (std::find(keys.begin(), keys.end(), key) == keys.end()) keys.push_back(key);
-}
-
-}  // namespace
 
 Environment::Environment(bool inherit) : inherits_(inherit) {
   for (const std::string_view key : kProjected) project(key);

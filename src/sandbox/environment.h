@@ -10,6 +10,9 @@
 
 namespace stage::sandbox {
 
+// True for a name like API_KEY.
+bool sounds_secret(std::string_view key);
+
 // The command's environment, and the account of it that a bundle gives: names, never values.
 class Environment {
  public:

@@ -2,6 +2,7 @@
 
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "sandbox/environment.h"
 #include "sandbox/layout.h"
@@ -16,6 +17,7 @@ struct Confinement {
   const sandbox::Environment& environment;
   const std::string& prefix;           // where in the workspace the command starts
   std::optional<std::string> profile;  // its name
+  std::vector<std::string> profile_args;
 };
 
 }  // namespace stage::bundle

@@ -63,7 +63,7 @@ void write_run(JsonWriter& json, const Evidence& evidence) {
              run.ended_ms ? std::optional(std::max<int64_t>(*run.ended_ms - run.started_ms, 0)) : std::nullopt);
   json.field("overlapping", run.overlapping);
   if (const Confinement* confinement = evidence.confinement) {
-    json.field("profile", confinement->profile);
+    json.field("profile", confinement->profile).field("profile_args", confinement->profile_args);
     json.key("executor").begin_object(kOneLine);
     write_executor_keys(json, confinement->plan);
     const sandbox::Output output =

@@ -1,5 +1,5 @@
 profile_entries = []
-foreach agent : ['aider', 'claude', 'codex', 'gemini', 'opencode']
+foreach agent : ['aider', 'amp', 'claude', 'cline', 'codex', 'copilot', 'gemini', 'goose', 'opencode', 'qwen']
   profile = 'profiles' / agent + '.json'
   profile_entries += 'BuiltInProfile{"' + agent + '", R"json(' + import('fs').read(profile) + ')json"}'
   install_data(profile, install_dir: get_option('datadir') / 'stage/profiles')
@@ -9,20 +9,30 @@ configure_file(input: 'built_in_profiles.h.in', output: 'built_in_profiles.h',
 )
 
 run_lib = static_library('run',
+  'agent_setup.cpp',
+  'answers.cpp',
   'attachment.cpp',
   'background_run.cpp',
+  'base_url.cpp',
   'contest.cpp',
   'fingerprint.cpp',
+  'home_files.cpp',
   'inputs.cpp',
   'inside.cpp',
+  'keyed_file.cpp',
   'logins.cpp',
+  'own_config.cpp',
   'pinned_copy.cpp',
   'placement.cpp',
   'profile.cpp',
+  'profile_file.cpp',
+  'profile_notice.cpp',
   'request.cpp',
+  'script.cpp',
   'session.cpp',
   'settings.cpp',
   'throwaway.cpp',
-  dependencies: [bundle_dep, sync_dep, git_view_dep, server_dep],
+  'variables.cpp',
+  dependencies: [bundle_dep, sync_dep, git_view_dep, server_dep, json_dep],
 )
 run_dep = declare_dependency(link_with: run_lib, dependencies: [bundle_dep, sync_dep, git_view_dep, server_dep])

@@ -9,139 +9,287 @@
 #include "base/json_reader.h"
 #include "base/path.h"
 #include "base/text.h"
-#include "stager/run/built_in_profiles.h"
-#include "store/stage.h"
+#include "sandbox/environment.h"
+#include "sandbox/landlock.h"
+#include "stager/run/base_url.h"
+#include "stager/run/variables.h"
 
 namespace stage::run {
 namespace {
 
-using Kind = JsonValue::Kind;
+// Of these the last value counts. The other keys are lists.
+constexpr std::array kSingle{"description", "isolation", "net",         "inherit_env",
+                             "timeout",     "ssh_agent", "checkpoints", "base"};
 
-constexpr std::array kKeys{"description", "note",  "isolation", "net",     "allow-host", "env",   "inherit-env",
-                           "ro",          "rw",    "hide",      "timeout", "limit",      "login", "login-refuses",
-                           "keep",        "secret"};
-
-// Nothing if it starts with a variable that is not set.
-std::optional<std::string> expand_path(const std::string& path) {
-  if (path.starts_with('/')) return path;
-  const std::string first = path.substr(0, path.find('/'));
-  if (first != "~" && !first.starts_with('$')) {
-    throw Error(fmt::format("'{}' is a relative path", printable(path)), "start it with /, ~/ or $VARIABLE/");
-  }
-  const auto start = environment_variable(first == "~" ? "HOME" : first.c_str() + 1);
-  return start && start->starts_with('/') ? std::optional(*start + path.substr(first.size())) : std::nullopt;
+template <typename List>
+bool holds(const List& list, std::string_view item) {
+  return std::find(list.begin(), list.end(), item) != list.end();
 }
 
-void take_value(Profile& profile, std::string_view key, const std::string& value) {
-  if (key == "description") return;
-  if (key == "note") {
-    profile.note = value;
-  } else if (key == "login-refuses") {
-    profile.login_refuses.push_back(value);
-  } else if (key == "login") {
-    if (const auto path = expand_path(value)) profile.logins.push_back(normalize(*path));
-  } else if (key == "secret") {
-    if (const auto path = expand_path(value)) profile.secrets.push_back(normalize(*path));
-  } else if (key == "keep") {
-    if (const auto path = expand_path(value))
-      profile.keep.push_back(normalize(*path) + (value.ends_with('/') ? "/" : ""));
-  } else if (key == "ro" || key == "rw" || key == "hide") {
-    // A profile serves many machines, so what this one lacks is passed over.
-    const auto path = expand_path(value);
-    if (path && (key == "hide" || real_path(*path))) profile.settings.set(key, *path);
-  } else if (key != "env" || value.find('=') != std::string::npos || environment_variable(value.c_str())) {
-    profile.settings.set(key, value);
-  }
+std::string before_equals(const std::string& text) {
+  return text.substr(0, text.find('='));
 }
 
-// A value, a list of them, or for "env" and "limit" an object.
-void take_member(Profile& profile, std::string_view key, const JsonValue& member, const std::string& source) {
-  const auto take = [&](const JsonValue& item, const std::string& lead) {
-    if (item.kind == Kind::null || item.kind == Kind::array || item.kind == Kind::object) {
-      throw json_error(source, item.line, fmt::format("\"{}\" takes text, or a list of texts", printable(member.key)));
-    }
-    try {
-      take_value(profile, key, lead + item.text);
-    } catch (const Error& error) {
-      throw json_error(source, item.line, error.what(), error.remedy());
-    }
+bool replaces(const Entry& later, const Option& earlier, const std::string& value) {
+  if (later.key != earlier.entry.key) return false;
+  if (later.key == "env" || later.key == "limit") return before_equals(value) == before_equals(earlier.value);
+  return holds(kSingle, later.key) || (later.key != "args" && value == earlier.value);
+}
+
+// The entries that are left once each null, and each "net": "none", has dropped what came before it.
+std::vector<Entry> flatten(const Sections& sections, const Occasion& occasion) {
+  std::vector<Entry> entries;
+  const auto drop = [&](std::string_view key) {
+    std::erase_if(entries, [&](const Entry& entry) { return entry.key == key; });
   };
-  const bool has_pairs = member.kind == Kind::object && (key == "env" || key == "limit");
-  if (member.kind != Kind::array && !has_pairs) return take(member, "");
-  for (const JsonValue& item : member.items) {
-    take(item, has_pairs ? (key == "limit" ? lower_case(item.key) : item.key) + "=" : "");
-  }
-}
-
-Profile read_profile(std::string_view name, const JsonValue& document, const std::string& source) {
-  if (document.kind != Kind::object) throw json_error(source, document.line, "a profile is an object");
-  Profile profile{.name = std::string(name)};
-  for (const JsonValue& member : document.items) {
-    const auto* key = std::find_if(kKeys.begin(), kKeys.end(), [&](const char* known) {
-      return member.has_key(known) || member.has_key(std::string(known) + "s");
-    });
-    if (key == kKeys.end()) {
-      throw json_error(source, member.line, fmt::format("unknown key \"{}\"", printable(member.key)),
-                       "see PROFILES in: man stage-run");
+  for (const Section& section : sections) {
+    for (const Entry& entry : section) {
+      if (entry.clears) drop(entry.key);
+      if (entry.key != "net" || entry.value != "none" || !entry.condition.is_empty()) continue;
+      drop("allow_host");
+      for (Entry& earlier : entries) {
+        if (earlier.key == "base_url") earlier.key = "env";
+      }
     }
-    take_member(profile, *key, member, source);
+    std::copy_if(section.begin(), section.end(), std::back_inserter(entries),
+                 [](auto& entry) { return !entry.clears; });
   }
-  return profile;
+  // A profile's network gives way to --net; the hosts that the user typed do not.
+  if (occasion.sets_network) {
+    drop("net");
+    drop("allow_host");
+  }
+  return entries;
 }
 
-Profile read_built_in(const BuiltInProfile& built_in) {
-  const std::string source = fmt::format("{}.json", built_in.name);
-  return read_profile(built_in.name, parse_json(built_in.text, source), source);
-}
-
-void add_part(std::string& line, std::string_view title, const std::vector<std::string>& items) {
-  for (const std::string& item : items) {
-    line += &item == &items.front() ? fmt::format("{}{} ", line.empty() ? "" : "; ", title) : ", ";
-    line += printable(item);
+class Resolver {
+ public:
+  Resolver(std::string name, const Sections& sections, const Occasion& occasion)
+      : occasion_(occasion), entries_(flatten(sections, occasion)), profile_{.name = std::move(name)} {
+    for (const Entry& entry : entries_) {
+      if (entry.key == "env" && entry.condition.is_empty()) variables_.assign(entry.value);
+      if (entry.key == "isolation") isolation_ = entry.value;
+      if (entry.key == "checkpoints") checkpoints_ = entry.value != "false";
+      if (entry.key == "program") programs_.push_back(entry.value);
+    }
+    for (const std::string& assignment : occasion.environment) variables_.assign(assignment);
+    isolation_ = occasion.isolation.value_or(isolation_);
+    // The hook needs a socket, which an older Landlock cannot let through.
+    const bool has_socket = isolation_ != "landlock" || sandbox::landlock_version() >= sandbox::kLandlockSockets;
+    checkpoints_ = checkpoints_ && has_socket && !occasion.without_checkpoints;
   }
-}
+
+  Profile resolve() && {
+    for (const Entry& entry : entries_) {
+      try {
+        consider(entry);
+      } catch (const Error& error) {
+        throw json_error(entry.source, entry.line, error.what(), error.remedy());
+      }
+    }
+    // As with the flags, "none" means no network but for the allowed hosts.
+    Settings& settings = profile_.settings;
+    if (settings.network == sandbox::Network::none && !settings.hosts.empty()) settings.network.reset();
+    return std::move(profile_);
+  }
+
+ private:
+  bool is_set(const std::string& name) const {
+    const std::string value = lower_case(variables_.value(name).value_or("0"));
+    return value != "0" && value != "false";
+  }
+
+  // The agent's own words end at "--".
+  bool is_given(const std::vector<std::string>& words) const {
+    const auto& command = occasion_.command.value_or(std::vector<std::string>{""});
+    return std::any_of(command.begin() + 1, std::find(command.begin() + 1, command.end(), "--"),
+                       [&](const std::string& word) { return holds(words, before_equals(word)); });
+  }
+
+  // A profile may be lent to a shell, which must not get the agent's arguments.
+  bool is_for_this_program(const Entry& entry) const {
+    if (entry.is_default && profile_.name.empty()) return false;
+    if (!occasion_.command) return true;
+    const std::string program(name_of(occasion_.command->front()));
+    if (program == profile_.name || holds(programs_, program)) return true;
+    const auto names_program = [&](const Entry& other) {
+      return other.key == "program" && (entry.is_default || other.source == entry.source);
+    };
+    return std::none_of(entries_.begin(), entries_.end(), names_program);
+  }
+
+  bool counts(const Entry& entry) const {
+    const Condition& condition = entry.condition;
+    if (condition.confined && isolation_ == "none") return false;
+    if (condition.checkpoints && !checkpoints_) return false;
+    const auto is_set = [this](const std::string& name) { return this->is_set(name); };
+    if (!condition.set.empty() && std::none_of(condition.set.begin(), condition.set.end(), is_set)) return false;
+    const bool is_about_command = entry.key == "args" || condition.checkpoints || depends_on_words(entry);
+    if (is_about_command && !is_for_this_program(entry)) return false;
+    if (!occasion_.command) return true;
+    return (condition.given.empty() || is_given(condition.given)) && !is_given(condition.not_given);
+  }
+
+  static bool depends_on_words(const Entry& entry) {
+    return !entry.condition.given.empty() || !entry.condition.not_given.empty();
+  }
+
+  void consider(const Entry& entry) {
+    if (counts(entry)) return take(entry);
+    if (entry.key != "files" || checkpoints_) return;
+    if (const auto path = variables_.path(entry.file)) profile_.unwanted_files[normalize(*path)] = entry.value;
+  }
+
+  void record(const Entry& entry, std::string value) {
+    const bool is_pending = !occasion_.command && depends_on_words(entry);
+    if (!is_pending)
+      std::erase_if(profile_.options, [&](const Option& known) { return replaces(entry, known, value); });
+    profile_.options.push_back({std::move(value), entry, is_pending});
+  }
+
+  void take(const Entry& entry) {
+    const std::string& key = entry.key;
+    if (key == "login" || key == "secret" || key == "keep") return take_own_path(entry);
+    if (key == "files" || key == "answers" || key == "login_keys") return take_file(entry);
+    if (key == "ro" || key == "rw" || key == "hide") return take_path(entry);
+    if (key == "env" || key == "base_url") return take_variables(entry);
+    if (key == "allow_host") {
+      for (const std::string& host : variables_.expand(entry.value)) set(entry, host);
+    } else if (!take_plain(entry)) {
+      set(entry, entry.value);
+    }
+  }
+
+  // False for a key that stands for a flag.
+  bool take_plain(const Entry& entry) {
+    const std::string& key = entry.key;
+    if (key == "args") {
+      profile_.args.push_back(entry.value);
+    } else if (key == "login_refuses") {
+      profile_.login_refuses.push_back(entry.value);
+    } else if (key == "background_host") {
+      profile_.background_hosts.add(entry.value);
+    } else if (key == "reads_env") {
+      for (std::string& name : variables_.matching(entry.value)) profile_.read_variables.push_back(std::move(name));
+    } else if (key == "base") {
+      if (entry.value.empty()) throw Error("\"base\" is empty", "write live, now or a revision");
+      profile_.base = entry;
+    } else if (key == "checkpoints") {
+      if (entry.value != "true" && entry.value != "false") throw Error("\"checkpoints\" takes true or false");
+    } else if (key != "description" && key != "note" && key != "program") {
+      return false;
+    }
+    record(entry, entry.value);
+    return true;
+  }
+
+  void set(const Entry& entry, const std::string& value) {
+    std::string flag = entry.key;
+    std::replace(flag.begin(), flag.end(), '_', '-');
+    profile_.settings.set(flag, value);
+    record(entry, value);
+  }
+
+  void take_variables(const Entry& entry) {
+    const std::string name = before_equals(entry.value);
+    if (name != entry.value) {
+      profile_.settings.set("env", entry.value);
+      return record(entry, sandbox::sounds_secret(name) ? name + "=..." : entry.value);
+    }
+    for (const std::string& found : variables_.matching(name)) {
+      // A value that an earlier entry gave stays, unless the host has one.
+      profile_.settings.set("env", found);
+      if (entry.key != "base_url" || !open_base_url(entry, found)) record(entry, found);
+    }
+  }
+
+  bool open_base_url(const Entry& entry, const std::string& name) {
+    const auto host = host_of_url(variables_.value(name).value_or(""));
+    if (!host || occasion_.sets_network || is_link_local(*host)) return false;
+    profile_.settings.set("allow-host", host->text());
+    record(entry, fmt::format("{} {}", name, host->text()));
+    return true;
+  }
+
+  // A profile serves many machines, so what this one lacks is passed over.
+  void take_path(const Entry& entry) {
+    const auto path = variables_.path(entry.value);
+    if (path && (entry.key == "hide" || real_path(*path))) set(entry, *path);
+  }
+
+  void take_own_path(const Entry& entry) {
+    const bool is_kept = entry.key == "keep";
+    auto& paths = is_kept ? profile_.keep : entry.key == "login" ? profile_.logins : profile_.secrets;
+    note_directory(entry.value);
+    for (const std::string& found : variables_.possible_paths(entry.value)) {
+      if (is_kept && found != variables_.path(entry.value)) continue;
+      const std::string path = normalize(found) + (is_kept && entry.value.ends_with('/') ? "/" : "");
+      if (!holds(paths, path)) paths.push_back(path);
+      record(entry, path);
+    }
+  }
+
+  void take_file(const Entry& entry) {
+    const auto found = variables_.path(entry.file);
+    if (!found) return;
+    const std::string path = normalize(*found);
+    note_directory(entry.file);
+    if (entry.key == "files") {
+      profile_.files[path] = entry.value;
+      return record(entry, path);
+    }
+    (entry.key == "answers" ? profile_.answers : profile_.login_keys)[path].push_back(entry.value);
+    record(entry, fmt::format("{} {}", path, entry.value));
+  }
+
+  void note_directory(const std::string& path) {
+    const std::string name = leading_variable(path);
+    if (!name.empty() && name != "HOME" && variables_.value(name)) profile_.directory_variables.insert(name);
+  }
+
+  const Occasion& occasion_;
+  std::vector<Entry> entries_;
+  Profile profile_;
+  Variables variables_;
+  std::string isolation_;
+  bool checkpoints_ = true;
+  std::vector<std::string> programs_;
+};
 
 }  // namespace
 
-std::optional<Profile> find_profile(const std::string& name) {
-  if (const auto config = store::config_home()) {
-    const std::string path = join(*config, fmt::format("profiles/{}.json", name));
-    if (exists(path)) return read_profile_file(path);
+std::optional<Profile> load_profile(const std::optional<std::string>& name, const std::string& workspace,
+                                    const Occasion& occasion) {
+  Sections sections;
+  std::string shown = name.value_or("");
+  if (shown.starts_with('/')) {
+    sections = read_profile_file(shown);
+    shown = std::string(name_of(shown));
+    if (shown.ends_with(".json")) shown.resize(shown.rfind('.'));
+  } else if (name) {
+    sections = read_named_profile(shown);
+    if (sections.empty()) return std::nullopt;
   }
-  const auto has_name = [&](const BuiltInProfile& built_in) { return built_in.name == name; };
-  const auto* found = std::find_if(kBuiltInProfiles.begin(), kBuiltInProfiles.end(), has_name);
-  return found == kBuiltInProfiles.end() ? std::nullopt : std::optional(read_built_in(*found));
-}
-
-Profile read_profile_file(const std::string& path) {
-  std::string_view name = name_of(path);
-  if (name.ends_with(".json")) name.remove_suffix(std::string_view(".json").size());
-  return read_profile(name, read_json_file(path), path);
+  // The user's defaults go over what is built in, and under the user's own profiles.
+  const auto own = std::stable_partition(sections.begin(), sections.end(), [](const Section& section) {
+    return !section.empty() && section.front().is_built_in;
+  });
+  const Sections defaults = read_config(workspace);
+  sections.insert(own, defaults.begin(), defaults.end());
+  return Resolver(shown, sections, occasion).resolve();
 }
 
 std::vector<Profile> built_in_profiles() {
   std::vector<Profile> profiles;
-  profiles.reserve(kBuiltInProfiles.size());
-  for (const BuiltInProfile& built_in : kBuiltInProfiles) profiles.push_back(read_built_in(built_in));
-  return profiles;
-}
-
-std::string describe(const Profile& profile) {
-  const Settings& settings = profile.settings;
-  std::vector<std::string> variables;
-  for (const auto& assignment : settings.environment) variables.push_back(assignment.substr(0, assignment.find('=')));
-  if (settings.inherit_environment) variables = {"all"};
-  std::string line;
-  if (settings.isolation != sandbox::Isolation::namespaces) {
-    add_part(line, "isolation", {std::string(name_of(settings.isolation))});
+  for (const std::string& name : built_in_profile_names()) {
+    Sections sections = read_built_in_profile(name);
+    // Only where its files are: a variable that would spoil one of its hosts must not stop other commands.
+    std::erase_if(sections.back(), [](const Entry& entry) {
+      return entry.key != "login" && entry.key != "secret" && entry.key != "keep";
+    });
+    profiles.push_back(Resolver(name, sections, {}).resolve());
   }
-  add_part(line, "hosts",
-           settings.network == sandbox::Network::host ? std::vector<std::string>{"all"} : settings.hosts.texts());
-  add_part(line, "variables", variables);
-  add_part(line, "reading", settings.readable);
-  add_part(line, "writing", settings.writable);
-  add_part(line, "login", profile.logins);
-  return fmt::format("profile {} opens {}", printable(profile.name), line.empty() ? "nothing" : line);
+  return profiles;
 }
 
 }  // namespace stage::run

@@ -11,6 +11,7 @@
 #include "control/editor.h"
 #include "stager/bundle/writer.h"
 #include "stager/history/checkpoint_socket.h"
+#include "stager/run/agent_setup.h"
 #include "stager/run/logins.h"
 #include "stager/run/placement.h"
 
@@ -45,9 +46,10 @@ class Session {
     const auto announcement = std::async(std::launch::async, [this, run = record_.run] {
       use_catalogue([&](store::Catalogue& catalogue) { catalogue.save_run(run); });
     });
-    const Placement placement = place(stage_, *attachment_, request_, record_.run.id);
+    Placement placement = place(stage_, *attachment_, request_, record_.run.id);
     if (on_admission) on_admission();
     warn_of_unwatched_questions();
+    if (request_.profile) agent_.emplace(stage_, request_, placement.plan);
     for (const Input& input : request_.inputs) put_input(input, attachment_->server.mount_point);
     const stager::CheckpointServer checkpoints(stage_, placement.checkpoint_socket);
     record_.outcome = sandbox_->run(placement.plan);
@@ -63,6 +65,7 @@ class Session {
 
   // Each step is worth taking whatever became of those before it.
   void wind_up() {
+    if (record_.outcome && agent_) agent_->finish();
     if (record_.outcome) {
       attempt("the end of the run was not checkpointed",
               [this] { record_.run.mark = control::Editor(stage_).mark(layer::MarkKind::run, record_.run.id).id; });
@@ -128,8 +131,11 @@ class Session {
   }
 
   void draft() {
-    const bundle::Confinement confinement{request_.plan, request_.layout, request_.environment, request_.prefix,
-                                          request_.profile ? std::optional(request_.profile->name) : std::nullopt};
+    bundle::Confinement confinement{request_.plan, request_.layout, request_.environment, request_.prefix};
+    if (request_.profile && !request_.profile->name.empty()) {
+      confinement.profile = request_.profile->name;
+      confinement.profile_args = request_.profile->args;
+    }
     record_.bundle = bundle::draft_bundle({.stage = &stage_,
                                            .record = &record_,
                                            .command = &request_.plan.command,
@@ -165,6 +171,7 @@ class Session {
   bundle::RunRecord record_;
   std::optional<Attachment> attachment_;
   std::optional<sandbox::Sandbox> sandbox_;
+  std::optional<AgentSetup> agent_;
   std::optional<store::Catalogue> catalogue_;
   std::optional<bundle::StagedFiles> files_;
   bool counters_are_final_ = false;  // the server has ended

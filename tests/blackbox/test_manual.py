@@ -15,7 +15,7 @@ PROMISED = {
     "mount": f"--foreground -b --base --pin {VIEW_FLAGS}",
     "unmount": "--force",
     "run": f"{VIEW_FLAGS} --isolation --ro --rw --hide --profile --env --inherit-env --allow-host --net --timeout"
-    " --limit --put --bundle --rm --quiet --join -b --base --pin",
+    " --limit --put --bundle --rm --quiet --no-checkpoints --join -b --base --pin",
     "status": "--all --json",
     "diff": "--all --stat --name-status --binary --commits --from --to",
     "show": "--at",
@@ -30,6 +30,7 @@ PROMISED = {
     "policy show": "--json",
     "policy check": "",
     "policy suggest": "",
+    "profile show": "--json",
     "checkpoint": "",
     "log": "--json",
     "restore": "",

@@ -28,6 +28,11 @@ def as_agent(stage, script, *flags, profile="claude", **options):
         ("gemini", "GEMINI_API_KEY", "generativelanguage.googleapis.com"),
         ("aider", "OPENROUTER_API_KEY", "openrouter.ai"),
         ("opencode", "OPENCODE_API_KEY", "opencode.ai"),
+        ("copilot", "COPILOT_GITHUB_TOKEN", "*.githubcopilot.com"),
+        ("qwen", "DASHSCOPE_API_KEY", "dashscope.aliyuncs.com"),
+        ("cline", "CLINE_API_KEY", "api.cline.bot"),
+        ("amp", "AMP_API_KEY", "ampcode.com"),
+        ("goose", "ANTHROPIC_API_KEY", "api.anthropic.com"),
     ],
 )
 def test_a_profile_is_picked_by_the_commands_name_and_says_what_it_opens(stage, name, key, host):
@@ -39,6 +44,7 @@ def test_a_profile_is_picked_by_the_commands_name_and_says_what_it_opens(stage, 
     assert done.out == "made-up-key\n"
     opening = done.err.splitlines()[0]
     assert opening.startswith(f"stage: profile {name} opens")
+    assert len(opening) <= 100
     assert host in opening
     assert key in opening
     assert "made-up-key" not in done.err

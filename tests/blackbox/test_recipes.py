@@ -10,11 +10,14 @@ SECTIONS = dict(re.findall(r"^## (.*?)\n(.*?)(?=^## |\Z)", (REPOSITORY / "docs/r
 STAND_INS = {
     "claude": "sed -i '1s/.*/by claude/' notes",
     "codex": "sed -i '$s/.*/by codex/' notes",
+    **dict.fromkeys(["gemini", "copilot", "qwen", "opencode"], "true"),
+    "cline": """echo '[{"sessionId": "1"}]'""",
     "code": "sed -i '1s/.*/by the editor/' \"$2/notes\"",
 }
 # The first and last lines of the file afterwards, and part of the output.
 OUTCOMES = {
     "An agent in a terminal": ("by claude", "last", "+by claude"),
+    "An agent without a terminal": ("first", "last", "codex exec resume --last"),
     "An editor on a mounted view": ("by the editor", "last", "+by the editor"),
     "Two agents at once": ("by claude", "by codex", "parser"),
     "A CI job or container": ("first", "last", "/dev/fuse"),

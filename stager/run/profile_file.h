@@ -1,0 +1,56 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+// Reads profiles and config.json into a list of entries. What an entry means is profile.cpp's business.
+namespace stage::run {
+
+// When the entries of a "when" or "hook" block count. Each part that is there must hold.
+struct Condition {
+  std::vector<std::string> set;        // one of these variables is set, and not to 0 or false
+  std::vector<std::string> given;      // the command line has one of these words
+  std::vector<std::string> not_given;  // and none of these
+  bool confined = false;               // the isolation is not none
+  bool checkpoints = false;            // checkpoints are on
+
+  bool is_empty() const { return set.empty() && given.empty() && not_given.empty() && !confined && !checkpoints; }
+};
+
+// One value of one key, as it was written.
+struct Entry {
+  std::string key;   // as the manual spells it
+  std::string file;  // for a key that maps files to values
+  std::string value;
+  bool clears = false;  // null, which drops the key's earlier values
+  Condition condition;
+
+  std::string source;  // a file's path, or a built-in profile's name
+  int line = 0;
+  bool is_built_in = false;
+  bool is_default = false;  // from config.json
+
+  // "built-in claude", or "FILE:LINE".
+  std::string origin() const;
+};
+
+// The entries of one profile, or of one section of config.json.
+using Section = std::vector<Entry>;
+// Each goes over those before it.
+using Sections = std::vector<Section>;
+
+// Those of the user's profile of that name, else of the built-in one, after those of what it extends. Empty if there is
+// none. In all of these, a bad file is a usage error.
+Sections read_named_profile(const std::string& name);
+Sections read_profile_file(const std::string& path);
+Sections read_built_in_profile(const std::string& name);
+// What config.json has for all workspaces, then for this one.
+Sections read_config(const std::string& workspace);
+
+std::vector<std::string> built_in_profile_names();
+// The user's own too, sorted.
+std::vector<std::string> profile_names();
+// True if --profile and "extends" take this for a file.
+bool is_profile_path(const std::string& name);
+
+}  // namespace stage::run
