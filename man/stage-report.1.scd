@@ -170,10 +170,15 @@ path, and takes one line of standard input; the oldest is answered first.
 With several watchers, the first answer counts. Waiting requests are denied after
 60 seconds, and when the last watcher ends.
 
+It shows each host that a live run was refused, once, and asks whether to allow it
+until the run ends: *y* or *n*. The request does not wait; the program's next one
+succeeds. These questions go after those about files.
+
 *--json*
 	One object a line. Its _type_ is "event", with an event's keys; "ask", with
 	_id_, _path_, _op_, _rule_, _pid_ and _program_; "answer", with _id_ and
-	_allowed_; or "dropped", with the number _dropped_.
+	_allowed_; "dropped", with the number _dropped_; "host_refused", with _run_,
+	_host_, _reason_ and _asks_; or "host_answer", with _run_, _host_ and _allowed_.
 
 *--follow*
 	Wait for the stage to be mounted, and again after each unmount.

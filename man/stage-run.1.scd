@@ -89,7 +89,8 @@ refused before anything starts.
 
 	*landlock* is for machines that forbid user namespaces, and needs Linux 6.2.
 	The view stays at its mount path, and *$HOME* and *$TMPDIR* name the stage's
-	own. It refuses *--allow-host*, *--limit procs* and *--rw* inside the
+	own. It refuses *--allow-host*, *--publish*, *--forward*,
+	*--limit procs* and *--rw* inside the
 	workspace. A program that makes terminals needs *--rw /dev/ptmx --rw
 	/dev/pts*, and one that shares memory *--rw /dev/shm*.
 
@@ -104,15 +105,14 @@ refused before anything starts.
 *--no-checkpoints*
 	Leave out the profile's hook, which checkpoints each step of the agent.
 
-*--allow-host* _HOST_[:_PORT_]
-	Let HTTP and CONNECT requests through to a host, by a proxy that is the only
-	way out. _\*.example.com_ stands for the names under _example.com_, and no
-	port for every port. A name that resolves to a loopback, private or
-	link-local address is refused, unless that address is allowed too.
+*--allow-host* _HOST_[:_PORT_], *--publish* [_HOST_PORT_:]_PORT_, *--forward* [_HOST_:]_PORT_, *--ssh-agent*
+	Let the command reach a host, or a set such as _@npm_; open a server inside
+	from the host; reach a port of the host; lend your ssh agent. See
+	*stage-network*(1), also for *stage allow*, *stage port* and *stage exec*.
 
 *--net* none|host
-	No network but for *--allow-host*, not even a profile's hosts; or all of the
-	host's, unobserved.
+	No network but what the flags above open, not even a profile's hosts; or all
+	of the host's, unobserved.
 
 *--env* _KEY_[=_VALUE_]
 	Pass on a variable, or set it.
@@ -265,9 +265,8 @@ Set for the command:
 *STAGE_SANDBOX*
 	The stage's name, a colon, and the path of its view as the command sees it.
 
-*HTTP_PROXY*, *HTTPS_PROXY*, *ALL_PROXY*, *NO_PROXY*
-	With *--allow-host*, also in lower case. *NO_PROXY* names the sandbox's own
-	loopback, unless an allowed host is the machine's.
+*HTTP_PROXY*, *HTTPS_PROXY*, *ALL_PROXY*, *NO_PROXY*, *SSH_AUTH_SOCK*
+	See *stage-network*(1).
 
 *PATH*
 	Gains a last directory that holds *stage*, if it does not lead there yet.
@@ -279,5 +278,5 @@ _PREFIX_/share/stage/profiles
 
 # SEE ALSO
 
-*stage*(1), *stage-mount*(1), *stage-history*(1), *stage-policy*(5),
+*stage*(1), *stage-network*(1), *stage-mount*(1), *stage-history*(1), *stage-policy*(5),
 *stage-profile*(5), *bwrap*(1), *landlock*(7)

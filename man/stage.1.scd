@@ -87,6 +87,10 @@ things take *--json*. Colour, pager and progress appear only on a terminal.
 	Run a command in a sandbox, with the view at the workspace's own path. See
 	*stage-run*(1).
 
+*exec* [*--* _CMD_...], *port* [_PORT_], *allow* [_HOST_...]
+	Enter the sandbox of a live run; open a server in it from the host; let it
+	reach a host. See *stage-network*(1).
+
 *mount* [_DIR_], *unmount*
 	Mount the view for programs outside a sandbox; save all and unmount it. See
 	*stage-mount*(1).
@@ -155,8 +159,8 @@ See *stage-history*(1).
 	What was read, changed and refused. See *stage-report*(1).
 
 *watch*
-	Follow events as they happen, and answer "ask" rules. See
-	*stage-report*(1).
+	Follow events as they happen, and answer for "ask" rules and refused hosts.
+	See *stage-report*(1).
 
 *profile show* [_NAME_]
 	The options in force for an agent, and where each came from. See
@@ -204,7 +208,7 @@ See *stage-history*(1).
 5
 	Applied, with conflict markers.
 
-*run* exits with its command's code, or 128+_N_ for signal _N_, or:
+*run* and *exec* exit with their command's code, or 128+_N_ for signal _N_, or:
 
 124
 	The time limit ended the command.
@@ -266,4 +270,4 @@ _PREFIX_/share/stage/apparmor/stage
 
 *stage-run*(1), *stage-mount*(1), *stage-review*(1), *stage-apply*(1),
 *stage-land*(1), *stage-branch*(1), *stage-history*(1), *stage-report*(1),
-*stage-policy*(5), *stage-profile*(5)
+*stage-network*(1), *stage-policy*(5), *stage-profile*(5)

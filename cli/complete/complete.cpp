@@ -8,6 +8,7 @@
 #include "cli/output.h"
 #include "cli/parser.h"
 #include "cli/verb.h"
+#include "sandbox/hosts.h"
 #include "stager/changes/changes.h"
 #include "stager/git/command.h"
 #include "stager/run/profile_file.h"
@@ -138,6 +139,12 @@ Candidates profiles() {
   return names;
 }
 
+Candidates host_sets() {
+  Candidates names;
+  for (const std::string& name : sandbox::host_set_names()) names[name];
+  return names;
+}
+
 Candidates checkpoints(Context& context) {
   Candidates labels;
   const layer::Snapshot snapshot(context.existing_stage());
@@ -183,6 +190,7 @@ Candidates candidates_for(const Line& line, const std::string& typed) {
   if (const Value* value = line.syntax.value_of(line.open_option)) {
     if (line.open_option == "-s") return stages(context);
     if (line.open_option == "--profile") return profiles();
+    if (line.open_option == "--allow-host") return host_sets();
     if (value->placeholder == "REF") return checkpoints(context);
     Candidates choices;
     for (const std::string& choice : value->choices) choices[choice];
@@ -192,6 +200,7 @@ Candidates candidates_for(const Line& line, const std::string& typed) {
   if (line.verb == nullptr) return verbs_after(line.verb_so_far);
   if (line.verb_so_far == "rm ") return stages(context);
   if (line.verb_so_far == "profile show ") return profiles();
+  if (line.verb_so_far == "allow ") return host_sets();
   if (line.syntax.operand() == "BRANCH") return branches(context);
   if (line.syntax.operand() == "REF") return checkpoints(context);
   const bool takes_changes = line.verb->group == Group::review || line.verb->group == Group::apply;

@@ -8,5 +8,6 @@ cli_sources += files(
   'page_review.cpp',
   'policy_flags.cpp',
   'shown_rules.cpp',
+  'watch_hosts.cpp',
   'watch_session.cpp',
 )

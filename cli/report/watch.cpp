@@ -46,7 +46,7 @@ class Watch : public Verb {
 
   int run(Context& context) override {
     const store::Stage& stage = context.stage();
-    WatchSession session(json_, context.wants_color(STDOUT_FILENO));
+    WatchSession session(stage, json_, context.wants_color(STDOUT_FILENO));
     // In a terminal, watching is usually started just before the run that is to be watched.
     const bool waits = follow_ || (isatty(STDIN_FILENO) == 1 && isatty(STDOUT_FILENO) == 1);
     const Fd presence = waits ? store::announce_waiting_watcher(stage) : Fd();
@@ -72,7 +72,8 @@ class Watch : public Verb {
   bool follow_ = false;
 };
 
-const Registration<Watch> registration("watch", Group::observe, "Show events as they happen, and answer `ask` rules");
+const Registration<Watch> registration("watch", Group::observe,
+                                       "Show events and refused hosts as they happen, and answer");
 
 }  // namespace
 }  // namespace stage::cli

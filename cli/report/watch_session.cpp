@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <array>
+#include <vector>
 
 #include "base/error.h"
 #include "base/style.h"
@@ -23,9 +24,20 @@ using control::Notice;
 constexpr auto kOneLine = JsonWriter::Layout::one_line;
 constexpr const char* kChoices = "[o]nce, always for this [f]ile, always for this [r]ule, or [n]o, then Enter";
 
-std::optional<Choice> choice_of(std::string_view line) {
+std::string word_in(std::string_view line) {
   std::string word = lower_case(line);
   std::erase_if(word, [](unsigned char letter) { return std::isspace(letter) != 0; });
+  return word;
+}
+
+std::optional<bool> host_choice_of(std::string_view line) {
+  const std::string word = word_in(line);
+  if (word == "y" || word == "yes" || word == "a" || word == "allow" || word == "always") return true;
+  return word == "n" || word == "no" ? std::optional(false) : std::nullopt;
+}
+
+std::optional<Choice> choice_of(std::string_view line) {
+  const std::string word = word_in(line);
   if (word == "o" || word == "once" || word == "y" || word == "yes") return Choice::once;
   if (word == "f" || word == "file" || word == "a" || word == "always") return Choice::file;
   if (word == "r" || word == "rule") return Choice::rule;
@@ -35,24 +47,37 @@ std::optional<Choice> choice_of(std::string_view line) {
 
 }  // namespace
 
-WatchSession::WatchSession(bool json, bool color) : json_(json), color_(color), typed_(isatty(STDIN_FILENO) == 1) {}
+WatchSession::WatchSession(const store::Stage& stage, bool json, bool color)
+    : json_(json), color_(color), typed_(isatty(STDIN_FILENO) == 1), hosts_(stage, json, color) {}
 
 void WatchSession::follow(int socket, const std::string& greeting) {
   questions_.clear();
   answered_ = false;
   for (bool greeted = false;;) {
     // Input is left unread until there is a question, so answers can be piped in ahead.
-    const bool wants_input = !questions_.empty() && !answered_ && !input_ended_;
-    std::array<pollfd, 2> ready{{{socket, POLLIN, 0}, {wants_input ? STDIN_FILENO : -1, POLLIN, 0}}};
-    check(retry_interrupted([&] { return poll(ready.data(), ready.size(), -1); }), "wait for events");
+    const bool has_question = asks_of_host() || (!questions_.empty() && !answered_);
+    const bool wants_input = has_question && !input_ended_ && input_.find('\n') == std::string::npos;
+    std::vector<pollfd> ready{{socket, POLLIN, 0}, {wants_input ? STDIN_FILENO : -1, POLLIN, 0}};
+    hosts_.add_waits(ready);
+    const auto wait = [&] { return poll(ready.data(), ready.size(), RefusedHosts::kBetweenLooksMs); };
+    check(retry_interrupted(wait), "wait for events");
     if (ready[1].revents != 0) read_input();
     answer_from_input(socket);
-    if (ready[0].revents != 0) {
+    go_through_hosts(false);
+    const bool has_news = hosts_.take(std::span(ready).subspan(2));
+    if (has_news && typed_) prompt();
+    go_through_hosts(has_news);
+    // A run's last words go before the end of its server.
+    const bool hosts_may_follow =
+        std::any_of(ready.begin() + 2, ready.end(), [](const pollfd& run) { return run.revents != 0; });
+    if (ready[0].revents != 0 && !hosts_may_follow) {
       const auto message = receive_message(socket);
       if (!message) return;
       if (!std::exchange(greeted, true)) say(greeting);
-      take(control::decode_notice(*message));
+      const Notice notice = control::decode_notice(*message);
+      take(notice);
       answer_from_input(socket);
+      go_through_hosts(notice.kind == Notice::Kind::events && !notice.events.empty());
     }
     flush_results();
   }
@@ -155,6 +180,29 @@ void WatchSession::answer_from_input(int socket) {
     send_message(socket, control::encode_answer({questions_.front().number, *choice}));
     answered_ = true;
   }
+}
+
+bool WatchSession::asks_of_host() const {
+  return questions_.empty() && hosts_.question() != 0;
+}
+
+void WatchSession::go_through_hosts(bool has_scrolled) {
+  for (; asks_of_host(); has_scrolled = false) {
+    const bool is_new = std::exchange(shown_host_, hosts_.question()) != hosts_.question();
+    // What was typed before a question was shown is no answer to it.
+    if (is_new && typed_) {
+      tcflush(STDIN_FILENO, TCIFLUSH);
+      input_.clear();
+    }
+    if (is_new || (has_scrolled && typed_)) hosts_.prompt();
+    const size_t end = input_.find('\n');
+    const auto allow = end == std::string::npos ? std::nullopt : host_choice_of(input_.substr(0, end));
+    // A line such as "once" that was piped in ahead is kept for the file that it was meant for.
+    if (end == std::string::npos || (!allow && !typed_)) return;
+    input_.erase(0, end + 1);
+    allow ? hosts_.answer(*allow) : say("answer [y]es or [n]o, then Enter");
+  }
+  shown_host_ = 0;
 }
 
 }  // namespace stage::cli

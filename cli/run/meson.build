@@ -1,11 +1,15 @@
 cli_sources += files(
   'run.cpp',
+  'exec.cpp',
+  'port.cpp',
+  'allow.cpp',
   'race.cpp',
   'bundle.cpp',
   'doctor.cpp',
   'introduction.cpp',
   'own_stage.cpp',
   'profile_show.cpp',
+  'run_flag.cpp',
   'sandbox_flags.cpp',
   'summary.cpp',
 )

@@ -6,6 +6,9 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "cli/output.h"
+#include "sandbox/bubblewrap.h"
+#include "sandbox/landlock.h"
+#include "sandbox/ssh_agent.h"
 #include "stager/run/own_config.h"
 
 namespace stage::cli {
@@ -37,6 +40,13 @@ void check_level(const run::Settings& settings, const std::string& workspace) {
   if (!settings.hidden.empty()) refuse(settings, "--hide", remedy);
 }
 
+bool names_proxy(const sandbox::Environment& environment) {
+  for (const char* key : {"HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY"}) {
+    if (environment.value(key) || environment.value(lower_case(key))) return true;
+  }
+  return false;
+}
+
 }  // namespace
 
 std::string listed_profiles() {
@@ -59,7 +69,11 @@ void SandboxFlags::declare(Arguments& arguments) {
   arguments.option("--isolation", "namespace|landlock|none", isolation_, "How to confine the command (namespace)");
   arguments.option("--profile", "NAME", profile_, "An agent's options: a name, a file, or none (else by CMD's name)");
   arguments.flag("--no-checkpoints", without_checkpoints_, "Do not have the agent checkpoint each of its steps");
-  arguments.option("--allow-host", "HOST[:PORT]", hosts_, "Let HTTP and HTTPS through to a host, or to *.DOMAIN");
+  arguments.option("--allow-host", "HOST[:PORT]", hosts_,
+                   "Let the command reach a host, *.DOMAIN, or a set such as @npm");
+  arguments.option("--publish", "[HOST_PORT:]PORT", published_, "Make a port inside reachable on the host's loopback");
+  arguments.option("--forward", "[HOST:]PORT", forwarded_, "Make a port of the host appear on the sandbox's loopback");
+  arguments.flag("--ssh-agent", ssh_agent_, "Let the command sign with the keys of your ssh agent");
   arguments.option("--net", "none|host", network_, "No network, or all of the host's");
   arguments.option("--env", "KEY[=VALUE]", environment_, "Pass on, or set, an environment variable");
   arguments.flag("--inherit-env", inherit_environment_, "Pass on the whole environment");
@@ -96,6 +110,9 @@ run::Settings SandboxFlags::settings_over(run::Settings settings, const Context&
   if (timeout_) settings.set("timeout", *timeout_);
   if (inherit_environment_) settings.inherit_environment = true;
   for (const auto& host : hosts_) settings.set("allow-host", host);
+  for (const auto& ports : published_) settings.set("publish", ports);
+  for (const auto& target : forwarded_) settings.set("forward", target);
+  if (ssh_agent_) settings.set("ssh-agent", "true");
   for (const auto& assignment : environment_) settings.set("env", assignment);
   for (const auto& limit : limits_) settings.set("limit", limit);
   const auto set_paths = [&](std::string_view option, const std::vector<std::string>& paths) {
@@ -129,6 +146,35 @@ Network SandboxFlags::network_for(const run::Settings& settings) const {
   return is_filtered ? Network::proxy : settings.network.value_or(Network::none);
 }
 
+void SandboxFlags::set_openings(run::RunRequest& request, const run::Settings& settings) const {
+  sandbox::Plan& plan = request.plan;
+  plan.say = say;
+  plan.refuses_user_namespaces = sandbox::host_restricts_user_namespaces();
+  plan.openings = settings.openings;
+  if (plan.network == Network::proxy) plan.hosts = settings.hosts;
+  // The user's own proxy is out of reach inside, so a variable that names it must lead to ours.
+  if (plan.network == Network::proxy || (plan.has_own_network() && names_proxy(request.environment))) {
+    request.environment.inject_proxy(plan.hosts);
+  }
+  if (plan.network == Network::host) {
+    if (!published_.empty() || !forwarded_.empty()) {
+      throw Error(fmt::format("{} cannot be honoured with {}, where the command's ports are the host's already",
+                              published_.empty() ? "--forward" : "--publish",
+                              plan.isolation == Isolation::none ? "--isolation none" : "--net host"),
+                  "drop one of them", ExitCode::usage);
+    }
+    plan.openings = {.ssh_agent = plan.openings.ssh_agent};
+  } else if (!plan.has_own_network() && !(plan.openings.published.empty() && plan.openings.forwarded.empty())) {
+    refuse(settings, plan.openings.published.empty() ? "--forward" : "--publish",
+           "open the whole network with --net host, or use --isolation namespace");
+  }
+  if (!plan.openings.ssh_agent) return;
+  if (plan.isolation == Isolation::landlock && sandbox::landlock_version() < sandbox::kLandlockSockets) {
+    refuse(settings, "--ssh-agent before Linux 7.1", "drop it, or use --isolation namespace");
+  }
+  plan.ssh_agent = sandbox::find_ssh_agent();
+}
+
 run::RunRequest SandboxFlags::request(Context& context, std::vector<std::string> command, run::Profile profile,
                                       control::ViewOptions view) const {
   run::Settings settings = settings_over(profile.settings, context);
@@ -149,10 +195,7 @@ run::RunRequest SandboxFlags::request(Context& context, std::vector<std::string>
       .say = say,
   };
   for (const auto& assignment : settings.environment) request.environment.project(assignment);
-  if (request.plan.network == Network::proxy) {
-    request.plan.hosts = settings.hosts;
-    request.environment.inject_proxy(settings.hosts);
-  }
+  set_openings(request, settings);
   const auto absolute = [&](const std::string& file) { return context.absolute(file); };
   for (const auto& input : inputs_) request.inputs.push_back(run::open_input(input, absolute));
   lay_out(request, settings, context.stage());

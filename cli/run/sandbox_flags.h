@@ -26,11 +26,14 @@ class SandboxFlags {
   run::Occasion occasion_of(std::vector<std::string> command) const;
   run::Settings settings_over(run::Settings settings, const Context& context) const;
   sandbox::Network network_for(const run::Settings& settings) const;
+  void set_openings(run::RunRequest& request, const run::Settings& settings) const;
 
   std::optional<std::string> isolation_, network_, timeout_, profile_;
   std::vector<std::string> hosts_, environment_, readable_, writable_, hidden_, limits_, inputs_;
+  std::vector<std::string> published_, forwarded_;
   bool inherit_environment_ = false;
   bool without_checkpoints_ = false;
+  bool ssh_agent_ = false;
 };
 
 // As --profile takes it: a name, a file or "none". A usage error if there is no such profile.

@@ -45,12 +45,15 @@ Address mapped(const void* four_bytes) {
   return address;
 }
 
-bool lies_in(const Address& address, const char* block, int bits) {
-  const Address start = Address::parse(block).value();
+bool share_start(const Address& first, const Address& second, int bits) {
   for (size_t at = 0; bits > 0; ++at, bits -= 8) {
-    if (((address.bytes.at(at) ^ start.bytes.at(at)) >> std::max(8 - bits, 0)) != 0) return false;
+    if (((first.bytes.at(at) ^ second.bytes.at(at)) >> std::max(8 - bits, 0)) != 0) return false;
   }
   return true;
+}
+
+bool lies_in(const Address& address, const char* block, int bits) {
+  return share_start(address, Address::parse(block).value(), bits);
 }
 
 }  // namespace
@@ -68,6 +71,28 @@ std::optional<Address> Address::of(const sockaddr& address) {
   Address six;
   std::memcpy(six.bytes.data(), &reinterpret_cast<const sockaddr_in6&>(address).sin6_addr, six.bytes.size());
   return six;
+}
+
+bool Address::is_ipv4() const {
+  return *this == mapped(&bytes[kMappedOffset]);
+}
+
+std::string_view Address::packed() const {
+  return std::string_view(reinterpret_cast<const char*>(bytes.data()), bytes.size())
+      .substr(is_ipv4() ? kMappedOffset : 0);
+}
+
+std::string Address::text() const {
+  std::array<char, INET6_ADDRSTRLEN> buffer{};
+  return inet_ntop(is_ipv4() ? AF_INET : AF_INET6, packed().data(), buffer.data(), buffer.size());
+}
+
+bool Address::lies_in(const Address& network, int prefix_bits) const {
+  return share_start(*this, network, prefix_bits + (network.is_ipv4() ? kMappedBits : 0));
+}
+
+std::vector<Address> loopback_addresses() {
+  return {Address::parse("127.0.0.1").value(), Address::parse("::1").value()};
 }
 
 AddressClass class_of(const Address& address) {

@@ -6,6 +6,8 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <string_view>
+#include <vector>
 
 namespace stage::sandbox {
 
@@ -19,7 +21,18 @@ struct Address {
   static std::optional<Address> parse(const std::string& text);
   static std::optional<Address> of(const sockaddr& address);
   bool operator==(const Address&) const = default;
+
+  bool is_ipv4() const;
+  int bits() const { return is_ipv4() ? 32 : 128; }
+  // Its 4 or 16 bytes.
+  std::string_view packed() const;
+  std::string text() const;
+  // `prefix_bits` counts within the network's own version.
+  bool lies_in(const Address& network, int prefix_bits) const;
 };
+
+// 127.0.0.1 and ::1.
+std::vector<Address> loopback_addresses();
 
 // An IPv6 address that leads to an IPv4 one (NAT64, 6to4) has the class of that one.
 AddressClass class_of(const Address& address);

@@ -6,6 +6,7 @@
 
 #include <sstream>
 
+#include "base/fd.h"
 #include "base/files.h"
 #include "base/path.h"
 #include "base/process.h"
@@ -93,6 +94,11 @@ void hide_listed_sockets(Places& places, std::string_view table) {
       put_place(places, {.path = path, .is_directory = false});
     }
   }
+}
+
+bool host_restricts_user_namespaces() {
+  return setting_is("kernel/apparmor_restrict_unprivileged_userns", "1") ||
+         setting_is("kernel/unprivileged_userns_clone", "0") || setting_is("user/max_user_namespaces", "0");
 }
 
 std::string find_bubblewrap() {

@@ -20,6 +20,10 @@ std::vector<std::string> bubblewrap_command(const Plan& plan, const std::string&
 // For kernels whose Landlock cannot refuse that; it misses those that are bound later.
 void hide_listed_sockets(Places& places, std::string_view table);
 
+// Whether a program without a profile or a capability of its own is kept from user namespaces here. Ours would pass
+// to the command: AppArmor's profile for `stage` is inherited.
+bool host_restricts_user_namespaces();
+
 // Each throws Error, with the remedy. The second builds namespaces and leaves them at once.
 std::string find_bubblewrap();
 void try_bubblewrap();

@@ -2,6 +2,7 @@
 
 #include <linux/net.h>
 #include <linux/seccomp.h>
+#include <sched.h>
 #include <seccomp.h>
 #include <sys/ioctl.h>
 #include <sys/prctl.h>
@@ -67,6 +68,14 @@ void refuse_sockets_without_namespace(Filter& filter, Network network) {
   filter.refuse(SCMP_SYS(socketcall), EACCES, {argument_is(0, SYS_SOCKETPAIR)});
 }
 
+void refuse_user_namespaces(Filter& filter) {
+  const bool has_flags_second = seccomp_arch_native() == SCMP_ARCH_S390X;
+  filter.refuse(SCMP_SYS(unshare), EPERM, {argument_is(0, CLONE_NEWUSER, CLONE_NEWUSER)});
+  filter.refuse(SCMP_SYS(clone), EPERM, {argument_is(has_flags_second ? 1 : 0, CLONE_NEWUSER, CLONE_NEWUSER)});
+  // Its flags are in memory. With ENOSYS, programs use clone.
+  filter.refuse(SCMP_SYS(clone3), ENOSYS);
+}
+
 }  // namespace
 
 void require_call_filters() {
@@ -87,6 +96,7 @@ void filter_system_calls(const Plan& plan) {
   } else if (plan.network != Network::host) {
     filter.refuse_sockets(AF_VSOCK);
   }
+  if (plan.refuses_user_namespaces) refuse_user_namespaces(filter);
   filter.load();
 }
 

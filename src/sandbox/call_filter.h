@@ -5,7 +5,8 @@
 namespace stage::sandbox {
 
 // Refuses, for good, the system calls that lead past the other controls: typing into the terminal, the kernel's
-// keyrings, io_uring, and the sockets that neither a namespace nor Landlock confines.
+// keyrings, io_uring, the sockets that neither a namespace nor Landlock confines, and user namespaces if the plan says
+// so.
 void filter_system_calls(const Plan& plan);
 
 // Throws Error if this kernel has no seccomp filters.

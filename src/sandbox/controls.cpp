@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <linux/capability.h>
 #include <linux/magic.h>
+#include <sched.h>
 #include <sys/ioctl.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
@@ -98,19 +99,34 @@ bool holds(Control control, const Plan& plan, std::string_view host_namespaces) 
       return ioctl(-1, TIOCSTI, nullptr) != 0 && errno == EPERM;  // EBADF without the filter
     case Control::socket_filter:
       return !Fd(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0)) && errno == EACCES;
+    case Control::user_namespace_filter:
+      return unshare(CLONE_NEWUSER | CLONE_PTRACE) != 0 && errno == EPERM;  // EINVAL without the filter
     case Control::resource_limits:
       break;
   }
   return false;
 }
 
+void require(Control control, const Plan& plan, std::string_view host_namespaces) {
+  if (holds(control, plan, host_namespaces)) return;
+  throw Error(fmt::format("the sandbox was set up, but {} does not hold in it", name_of(control)),
+              "see what this machine offers: stage doctor");
+}
+
 }  // namespace
 
 std::string_view name_of(Control control) {
-  constexpr std::array<std::string_view, 10> kNames{
-      "linux-mount-namespace", "linux-pid-namespace", "linux-ipc-namespace", "linux-network-namespace",
-      "linux-landlock",        "no-capabilities",     "no-new-privileges",   "seccomp-terminal-filter",
-      "seccomp-socket-filter", "posix-rlimit"};
+  constexpr std::array<std::string_view, 11> kNames{"linux-mount-namespace",
+                                                    "linux-pid-namespace",
+                                                    "linux-ipc-namespace",
+                                                    "linux-network-namespace",
+                                                    "linux-landlock",
+                                                    "no-capabilities",
+                                                    "no-new-privileges",
+                                                    "seccomp-terminal-filter",
+                                                    "seccomp-socket-filter",
+                                                    "posix-rlimit",
+                                                    "seccomp-user-namespace-filter"};
   return kNames.at(static_cast<size_t>(control));
 }
 
@@ -124,6 +140,7 @@ std::vector<Control> controls_of(const Plan& plan) {
     }
     if (!has_namespaces || landlock_version() >= kLandlockRenames) controls.push_back(Control::landlock);
     controls.insert(controls.end(), {Control::no_capabilities, Control::no_new_privileges, Control::terminal_filter});
+    if (plan.refuses_user_namespaces) controls.push_back(Control::user_namespace_filter);
   }
   if (!plan.limits.empty()) controls.push_back(Control::resource_limits);
   return controls;
@@ -133,18 +150,24 @@ std::string describe_namespaces() {
   return namespace_of("mnt") + namespace_of("pid") + namespace_of("ipc") + namespace_of("net");
 }
 
+void require_own_network(const Plan& plan, std::string_view host_namespaces) {
+  if (plan.has_own_network()) require(Control::network_namespace, plan, host_namespaces);
+}
+
+void impose_shared_controls(const Plan& plan) {
+  if (plan.isolation != Isolation::namespaces || landlock_version() < kLandlockRenames) return;
+  check(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0), "give up privileges");
+  restrict_with_landlock(plan);
+}
+
 std::vector<Control> impose_controls(const Plan& plan, std::string_view host_namespaces) {
   std::vector<Control> controls = controls_of(plan);
   std::erase(controls, Control::resource_limits);
   if (plan.isolation == Isolation::none) return controls;
   drop_privileges();
-  if (std::find(controls.begin(), controls.end(), Control::landlock) != controls.end()) restrict_with_landlock(plan);
+  if (plan.isolation == Isolation::landlock) restrict_with_landlock(plan);
   filter_system_calls(plan);
-  for (const Control control : controls) {
-    if (holds(control, plan, host_namespaces)) continue;
-    throw Error(fmt::format("the sandbox was set up, but {} does not hold in it", name_of(control)),
-                "see what this machine offers: stage doctor");
-  }
+  for (const Control control : controls) require(control, plan, host_namespaces);
   return controls;
 }
 

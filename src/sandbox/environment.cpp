@@ -80,7 +80,7 @@ void Environment::inject_proxy(const AllowedHosts& hosts) {
   for (const char* key : {"HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY"}) {
     inject_both_cases(key, fmt::format("http://127.0.0.1:{}", kProxyPort));
   }
-  inject_both_cases("NO_PROXY", hosts.names_loopback() ? "" : "localhost,127.0.0.1,::1");
+  inject_both_cases("NO_PROXY", hosts.opens_all_loopback_ports() ? "" : "localhost,127.0.0.1,::1");
 }
 
 std::optional<std::string> Environment::value(const std::string& key) const {

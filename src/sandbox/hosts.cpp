@@ -3,7 +3,9 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <charconv>
+#include <sstream>
 
 #include "base/error.h"
 #include "base/text.h"
@@ -12,6 +14,25 @@ namespace stage::sandbox {
 namespace {
 
 constexpr size_t kLongestHost = 253;
+
+struct HostSet {
+  std::string_view name;
+  const char* hosts;  // on port 443, unless one is given
+};
+
+constexpr std::array kSets{
+    HostSet{"@npm", "registry.npmjs.org registry.yarnpkg.com repo.yarnpkg.com"},
+    HostSet{"@pypi", "pypi.org files.pythonhosted.org"},
+    HostSet{"@crates", "crates.io index.crates.io static.crates.io"},
+    // The module proxy sends large archives from the last.
+    HostSet{"@go", "proxy.golang.org sum.golang.org storage.googleapis.com"},
+    HostSet{
+        "@maven",
+        "repo.maven.apache.org repo1.maven.org plugins.gradle.org plugins-artifacts.gradle.org services.gradle.org"},
+    HostSet{"@github",
+            "github.com github.com:22 ssh.github.com api.github.com codeload.github.com raw.githubusercontent.com "
+            "objects.githubusercontent.com release-assets.githubusercontent.com github-cloud.githubusercontent.com"},
+};
 
 bool is_host_name(std::string_view host) {
   return !host.empty() && host.size() <= kLongestHost && host.front() != '.' && host.back() != '.' &&
@@ -42,7 +63,36 @@ std::string Endpoint::text() const {
   return port == 0 ? name : fmt::format("{}:{}", name, port);
 }
 
+std::vector<Address> Endpoint::loopback_addresses() const {
+  if (host == "localhost") return sandbox::loopback_addresses();
+  const auto address = Address::parse(host);
+  // One that only leads to a loopback address, as by NAT64, is on no device of ours.
+  const bool is_loopback = address && (address->is_ipv4() ? class_of(*address) == AddressClass::loopback
+                                                          : address == sandbox::loopback_addresses().back());
+  return is_loopback ? std::vector{*address} : std::vector<Address>();
+}
+
+std::vector<std::string> host_set_names() {
+  std::vector<std::string> names;
+  names.reserve(kSets.size());
+  for (const HostSet& set : kSets) names.emplace_back(set.name);
+  return names;
+}
+
+void AllowedHosts::add_set(std::string_view name) {
+  const auto* set = std::find_if(kSets.begin(), kSets.end(), [&](const HostSet& known) { return known.name == name; });
+  if (set == kSets.end()) {
+    std::string names;
+    for (const std::string& known : host_set_names()) names += " " + known;
+    throw Error(fmt::format("there is no set of hosts named '{}'", printable(name)), "name one of" + names,
+                ExitCode::usage);
+  }
+  std::istringstream hosts(set->hosts);
+  for (std::string host; hosts >> host;) add(host.find(':') == std::string::npos ? host + ":443" : host);
+}
+
 void AllowedHosts::add(std::string_view pattern) {
+  if (pattern.starts_with('@')) return add_set(pattern);
   const bool wildcard = pattern.starts_with("*.");
   const bool is_bare_address = pattern.find(':') != std::string_view::npos && Address::parse(std::string(pattern));
   const auto endpoint =
@@ -66,21 +116,31 @@ bool AllowedHosts::lists(const Address& address, uint16_t port) const {
 bool AllowedHosts::allows(const Endpoint& endpoint) const {
   if (const auto address = Address::parse(endpoint.host)) return lists(*address, endpoint.port);
   return std::any_of(patterns_.begin(), patterns_.end(), [&](const Pattern& pattern) {
-    const std::string& host = pattern.endpoint.host;
-    return pattern.covers(endpoint.port) &&
-           (pattern.wildcard ? endpoint.host.ends_with("." + host) : endpoint.host == host);
+    return pattern.covers(endpoint.port) && pattern.names(endpoint.host);
   });
+}
+
+bool AllowedHosts::allows_some_port(const std::string& name) const {
+  return std::any_of(patterns_.begin(), patterns_.end(), [&](const Pattern& pattern) { return pattern.names(name); });
 }
 
 bool AllowedHosts::allows_resolved(const Address& address, uint16_t port) const {
   return class_of(address) == AddressClass::global || lists(address, port);
 }
 
-bool AllowedHosts::names_loopback() const {
+bool AllowedHosts::opens_all_loopback_ports() const {
   return std::any_of(patterns_.begin(), patterns_.end(), [](const Pattern& pattern) {
-    return pattern.address ? class_of(*pattern.address) == AddressClass::loopback
-                           : pattern.endpoint.host == "localhost";
+    return pattern.endpoint.port == 0 && pattern.address && class_of(*pattern.address) == AddressClass::loopback;
   });
+}
+
+std::vector<Endpoint> AllowedHosts::endpoints() const {
+  std::vector<Endpoint> endpoints;
+  endpoints.reserve(patterns_.size());
+  for (const Pattern& pattern : patterns_) {
+    endpoints.push_back({(pattern.wildcard ? "*." : "") + pattern.endpoint.host, pattern.endpoint.port});
+  }
+  return endpoints;
 }
 
 std::vector<std::string> AllowedHosts::texts() const {

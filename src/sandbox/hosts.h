@@ -17,22 +17,31 @@ struct Endpoint {
   // Reads HOST[:PORT], where HOST is a name, an IPv4 address or an IPv6 address in brackets.
   static std::optional<Endpoint> parse(std::string_view text);
   std::string text() const;
+  // What `localhost` or a loopback address stands for. None for any other host.
+  std::vector<Address> loopback_addresses() const;
 };
 
-// The hosts that the proxy lets through.
+// As "@npm".
+std::vector<std::string> host_set_names();
+
+// The hosts that a command may reach.
 class AllowedHosts {
  public:
-  // HOST[:PORT]. "*.example.com" stands for the names under example.com, and no port for all. Throws a usage error.
+  // HOST[:PORT] or @SET. "*.example.com" stands for the names under example.com, and no port for all. Throws a usage
+  // error.
   void add(std::string_view pattern);
 
   bool allows(const Endpoint& endpoint) const;
+  bool allows_some_port(const std::string& name) const;
   // Whether an allowed name may lead here: to a global address, or to one that was allowed itself.
   bool allows_resolved(const Address& address, uint16_t port) const;
-  // True if a pattern means the host's loopback, which the sandbox's own would otherwise stand in front of.
-  bool names_loopback() const;
+  // True if a loopback address is allowed without a port. No forward can stand for that, so it takes the proxy.
+  bool opens_all_loopback_ports() const;
 
   bool empty() const { return patterns_.empty(); }
   std::vector<std::string> texts() const;
+  // One for each pattern. The host of a wildcard keeps its star.
+  std::vector<Endpoint> endpoints() const;
 
  private:
   struct Pattern {
@@ -41,9 +50,13 @@ class AllowedHosts {
     std::optional<Address> address;
 
     bool covers(uint16_t port) const { return endpoint.port == 0 || endpoint.port == port; }
+    bool names(const std::string& host) const {
+      return wildcard ? host.ends_with("." + endpoint.host) : host == endpoint.host;
+    }
     std::string text() const { return (wildcard ? "*." : "") + endpoint.text(); }
   };
 
+  void add_set(std::string_view name);
   bool lists(const Address& address, uint16_t port) const;
 
   std::vector<Pattern> patterns_;

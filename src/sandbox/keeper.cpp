@@ -1,10 +1,8 @@
 #include "sandbox/keeper.h"
 
 #include <fmt/core.h>
-#include <netinet/in.h>
 #include <poll.h>
 #include <sys/prctl.h>
-#include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -19,7 +17,10 @@
 #include "base/files.h"
 #include "base/socket.h"
 #include "sandbox/command.h"
-#include "sandbox/proxy.h"
+#include "sandbox/controls.h"
+#include "sandbox/exec_keeper.h"
+#include "sandbox/keeper_link.h"
+#include "sandbox/parcel.h"
 #include "sandbox/signals.h"
 #include "sandbox/terminal.h"
 
@@ -28,28 +29,6 @@ namespace {
 
 // Between SIGTERM and SIGKILL.
 constexpr int64_t kGraceMs = 2000;
-
-// One byte that carries a descriptor.
-struct Parcel {
-  char byte = 0;
-  iovec data{&byte, 1};
-  alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof(int))> rights{};
-  msghdr header{.msg_iov = &data, .msg_iovlen = 1, .msg_control = rights.data(), .msg_controllen = rights.size()};
-};
-
-// The socket stays in this network namespace whoever accepts on it, and so is the one way out.
-void send_listener() {
-  const Fd listener(check(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0), "create the proxy's socket"));
-  const sockaddr_in address{AF_INET, htons(kProxyPort), {htonl(INADDR_LOOPBACK)}};
-  check(bind(listener.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address), "bind the proxy's socket");
-  check(listen(listener.get(), SOMAXCONN), "listen on the proxy's socket");
-  Parcel parcel;
-  cmsghdr* rights = CMSG_FIRSTHDR(&parcel.header);
-  *rights = {CMSG_LEN(sizeof(int)), SOL_SOCKET, SCM_RIGHTS};
-  const int fd = listener.get();
-  std::memcpy(CMSG_DATA(rights), &fd, sizeof fd);
-  check(sendmsg(kControlDescriptor, &parcel.header, MSG_NOSIGNAL), "hand over the proxy's socket");
-}
 
 std::vector<pid_t> own_children() {
   std::vector<pid_t> children;
@@ -74,14 +53,29 @@ int64_t monotonic_ms() {
 
 class Keeper {
  public:
-  explicit Keeper(const Message& start) : plan_(decode_plan(start.at(1))) {
-    if (plan_.network == Network::proxy) send_listener();
-    check(dup2(kErrorDescriptor, STDERR_FILENO), "pass standard error on");
-    close(kErrorDescriptor);
-    if (plan_.timeout_ms > 0) deadline_ms_ = monotonic_ms() + plan_.timeout_ms;
-    command_ = check(fork(), "start the command");
-    if (command_ == 0) become_command(plan_, start.at(2), start.at(3) == "1");
+  explicit Keeper(const Message& start)
+      : plan_(decode_plan(start.at(1))), host_namespaces_(start.at(2)), takes_terminal_(start.at(3) == "1") {}
+
+  // False if the supervisor has given up, or has been told why we do.
+  bool start_command() {
+    try {
+      require_own_network(plan_, host_namespaces_);
+      check(dup2(kErrorDescriptor, STDERR_FILENO), "pass standard error on");
+      close(kErrorDescriptor);
+      impose_shared_controls(plan_);
+      send_message(kControlDescriptor, {"ready"});
+      for (auto service = serve(); service != Service::start; service = serve()) {
+        if (!service) return false;
+      }
+      if (plan_.timeout_ms > 0) deadline_ms_ = monotonic_ms() + plan_.timeout_ms;
+      command_ = check(fork(), "start the command");
+    } catch (const Error& error) {
+      send_message(kControlDescriptor, {"refused", error.what(), error.remedy()});
+      return false;
+    }
+    if (command_ == 0) become_command(plan_, host_namespaces_, takes_terminal_);
     (void)setpgid(command_, command_);  // The child does the same, and one of the two is first.
+    return true;
   }
 
   // Orphans come to us, so when we have no child left the run has no process left.
@@ -98,8 +92,8 @@ class Keeper {
 
   // Returns the "ended" message, or nothing if the supervisor is gone.
   std::optional<Message> watch() {
-    for (;;) {
-      std::array<pollfd, 2> waits{{{signals_.fd(), POLLIN, 0}, {kControlDescriptor, POLLIN, 0}}};
+    for (int link = kLinkDescriptor;;) {
+      std::array<pollfd, 3> waits{{{signals_.fd(), POLLIN, 0}, {kControlDescriptor, POLLIN, 0}, {link, POLLIN, 0}}};
       check(retry_interrupted([&] { return poll(waits.data(), waits.size(), time_left_ms()); }), "wait");
       if (waits[0].revents != 0) {
         signals_.take();
@@ -110,6 +104,7 @@ class Keeper {
         if (!order) return std::nullopt;
         obey(*order);
       }
+      if (waits[2].revents != 0 && !serve()) link = -1;
       if (time_left_ms() == 0) {
         timed_out_ = timed_out_ || !ending_;
         end();
@@ -134,6 +129,20 @@ class Keeper {
     return std::nullopt;
   }
 
+  // Returns what was asked for, or nothing once the link is closed.
+  std::optional<Service> serve() const {
+    const auto parcel = receive_parcel(kLinkDescriptor);
+    if (!parcel) return std::nullopt;
+    const auto service = static_cast<Service>(parcel->tag);
+    if (service == Service::exec) {
+      // If the fork fails, the verb finds its connection closed.
+      if (!parcel->descriptors.empty() && fork() == 0) keep_exec(plan_, host_namespaces_, parcel->descriptors[0].get());
+    } else if (service != Service::start) {
+      answer_with_socket(kLinkDescriptor, service);
+    }
+    return service;
+  }
+
   void obey(const Message& order) {
     if (order[0] == "signal") signal(std::stoi(order.at(1)));
     if (order[0] == "terminal") give_terminal_to(command_);
@@ -155,12 +164,20 @@ class Keeper {
   }
 
   const Plan plan_;
+  const std::string host_namespaces_;
+  const bool takes_terminal_;
   const Signals signals_{SIGCHLD};
   pid_t command_ = 0;
   std::optional<int64_t> deadline_ms_;
   bool ending_ = false;
   bool timed_out_ = false;
 };
+
+// Returns the "ended" message, once no process of the run is left.
+std::optional<Message> keep_command(const Message& start) {
+  Keeper keeper(start);
+  return keeper.start_command() ? keeper.watch() : std::nullopt;
+}
 
 }  // namespace
 
@@ -169,24 +186,16 @@ void keep() {
     // The command has our uid, and must not reach the control socket through /proc or ptrace.
     check(prctl(PR_SET_DUMPABLE, 0, 0, 0, 0), "guard the keeper");
     check(prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0), "adopt orphans");
-    check(fcntl(kControlDescriptor, F_SETFD, FD_CLOEXEC), "find the supervisor");
+    for (const int fd : {kControlDescriptor, kLinkDescriptor})
+      check(fcntl(fd, F_SETFD, FD_CLOEXEC), "find the supervisor");
     const auto start = receive_message(kControlDescriptor);
-    const auto ended = start ? Keeper(*start).watch() : std::nullopt;
+    const auto ended = start ? keep_command(*start) : std::nullopt;
     if (ended) send_message(kControlDescriptor, *ended);
     _exit(0);
   } catch (const std::exception& error) {
     dprintf(STDERR_FILENO, "stage: %s\n", error.what());
     _exit(static_cast<int>(ExitCode::fatal));
   }
-}
-
-Fd receive_listener(int control) {
-  Parcel parcel;
-  const ssize_t size = retry_interrupted([&] { return recvmsg(control, &parcel.header, MSG_CMSG_CLOEXEC); });
-  const cmsghdr* rights = size == 1 ? CMSG_FIRSTHDR(&parcel.header) : nullptr;
-  int fd = -1;
-  if (rights != nullptr && rights->cmsg_type == SCM_RIGHTS) std::memcpy(&fd, CMSG_DATA(rights), sizeof fd);
-  return Fd(fd);
 }
 
 }  // namespace stage::sandbox

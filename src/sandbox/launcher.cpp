@@ -19,7 +19,7 @@
 namespace stage::sandbox {
 namespace {
 
-using Descriptors = std::array<int, kErrorDescriptor + 1>;
+using Descriptors = std::array<int, kLinkDescriptor + 1>;
 
 std::vector<std::string> command_for(const Plan& plan) {
   if (plan.isolation != Isolation::namespaces) return {own_program(), std::string(kKeeperArgument)};
@@ -27,6 +27,12 @@ std::vector<std::string> command_for(const Plan& plan) {
   Plan covered = plan;
   hide_listed_sockets(covered.places, read_file_if_present("/proc/net/unix").value_or(""));
   return bubblewrap_command(covered, own_program());
+}
+
+std::pair<Fd, Fd> make_socket_pair() {
+  std::array<int, 2> ends{};
+  check(socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()), "create a socket");
+  return {Fd(ends[0]), Fd(ends[1])};
 }
 
 // The child has these descriptors and no others, a process group of its own, and every signal blocked.
@@ -77,20 +83,21 @@ std::string own_program() {
 }
 
 Launcher::Launcher(const Plan& plan, const Streams& streams, bool attached) {
-  std::array<int, 2> ends{};
-  check(socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()), "create a socket");
-  control_.reset(ends[0]);
-  const Fd keepers_end(ends[1]);
+  auto [control, keepers_control] = make_socket_pair();
+  auto [link, keepers_link] = make_socket_pair();
+  control_ = std::move(control);
+  link_ = std::make_shared<KeeperLink>(std::move(link));
   Pipe complaints = make_pipe();
   complaints_ = std::move(complaints.reader);
   pid_ = spawn(command_for(plan),
                {streams.for_command(STDIN_FILENO), streams.for_command(STDOUT_FILENO), complaints.writer.get(),
-                keepers_end.get(), streams.for_command(STDERR_FILENO)},
+                keepers_control.get(), streams.for_command(STDERR_FILENO), keepers_link.get()},
                attached);
 }
 
 Launcher::~Launcher() {
   control_.reset();
+  link_->close();
   retry_interrupted([&] { return waitpid(pid_, nullptr, is_abandoned_ ? WNOHANG : 0); });
 }
 

@@ -2,9 +2,11 @@
 
 #include <sys/types.h>
 
+#include <memory>
 #include <string>
 
 #include "base/fd.h"
+#include "sandbox/keeper_link.h"
 #include "sandbox/plan.h"
 #include "sandbox/streams.h"
 
@@ -25,6 +27,7 @@ class Launcher {
   void abandon() { is_abandoned_ = true; }
 
   int control() const { return control_.get(); }
+  const std::shared_ptr<KeeperLink>& link() const { return link_; }
   // What it printed before it ended.
   std::string complaint() const;
 
@@ -32,6 +35,7 @@ class Launcher {
   pid_t pid_ = 0;
   bool is_abandoned_ = false;
   Fd control_;
+  std::shared_ptr<KeeperLink> link_;
   Fd complaints_;
 };
 

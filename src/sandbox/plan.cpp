@@ -41,6 +41,7 @@ std::string encode(const Plan& plan) {
   encode_texts(encoder, plan.environment);
   encoder.text(plan.directory);
   encoder.text(plan.canary);
+  encoder.number(plan.refuses_user_namespaces ? 1 : 0);
   return bytes;
 }
 
@@ -59,6 +60,7 @@ Plan decode_plan(std::string_view bytes) {
   plan.environment = decode_texts(decoder);
   plan.directory = decoder.text();
   plan.canary = decoder.text();
+  plan.refuses_user_namespaces = decoder.number() != 0;
   return plan;
 }
 

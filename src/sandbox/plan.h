@@ -6,11 +6,13 @@
 #include <vector>
 
 #include "sandbox/hosts.h"
+#include "sandbox/openings.h"
 #include "sandbox/resources.h"
 
 namespace stage::sandbox {
 
 enum class Isolation { namespaces, landlock, none };
+// In a network namespace the first two differ only in whether a host is allowed from the start.
 enum class Network { none, proxy, host };
 
 // As --isolation spells it.
@@ -54,6 +56,17 @@ struct Plan {
   std::string directory;
   // A file among the stage's state: the command starts only if it cannot open it.
   std::string canary;
+  bool refuses_user_namespaces = false;
+
+  // The rest is for the supervisor, and not encoded.
+  Openings openings;
+  std::string live_socket;                // where verbs reach the run
+  std::string run_files;                  // a directory on the host that lasts as long as the run
+  std::string ssh_agent, lent_ssh_agent;  // the user's socket, and where on the host the command's is
+  bool is_watched = false;                // a `stage watch` is looking for the stage's runs
+  void (*say)(std::string_view message, std::string_view remedy) = nullptr;
+
+  bool has_own_network() const { return isolation == Isolation::namespaces && network != Network::host; }
 };
 
 std::string encode(const Plan& plan);

@@ -2,261 +2,213 @@
 
 #include <fmt/core.h>
 #include <netdb.h>
-#include <netinet/tcp.h>
 
-#include <mutex>
+#include <algorithm>
 
-#include "base/stop.h"
 #include "sandbox/proxy_request.h"
+#include "sandbox/relay.h"
+#include "sandbox/routes.h"
+#include "sandbox/sockets.h"
 
 namespace stage::sandbox {
-
-struct Proxy::Shared {
-  // Changes the counters of a target, and the total.
-  template <typename Change>
-  void count(const std::string& target, Change change) {
-    const std::lock_guard lock(mutex);
-    change(traffic.total);
-    if (const auto found = traffic.targets.find(target); found != traffic.targets.end()) change(found->second);
-  }
-
-  AllowedHosts hosts;  // immutable
-  Stop stop;
-  std::mutex mutex;
-  Traffic traffic;  // guarded by mutex
-};
-
 namespace {
 
-constexpr size_t kChunk = 64 << 10;
-constexpr size_t kMostTargets = 1000;
-// Two descriptors each, within the usual limit of 1,024.
-constexpr long kMostConnections = 400;
-constexpr int kHeadTimeoutMs = 60'000;
-constexpr int kConnectTimeoutMs = 10'000;
+constexpr int kPatienceMs = 60'000;
 constexpr int kLingerMs = 1000;
-constexpr int kCrowdedPauseMs = 20;
+constexpr std::string_view kEstablished = "HTTP/1.1 200 Connection established\r\n\r\n";
 
-bool would_block() {
-  return errno == EAGAIN || errno == EINTR;
-}
-
-// Appends what has arrived. False once the peer has finished or failed.
-bool receive_some(int socket, std::string& bytes) {
-  std::array<char, kChunk> buffer;  // NOLINT(cppcoreguidelines-pro-type-member-init)
-  const ssize_t count = recv(socket, buffer.data(), buffer.size(), 0);
-  if (count > 0) bytes.append(buffer.data(), count);
-  return count > 0 || (count < 0 && would_block());
-}
-
-// Removes what was sent. False if the peer is gone.
-bool send_some(int socket, std::string& bytes) {
-  const ssize_t count = send(socket, bytes.data(), bytes.size(), MSG_NOSIGNAL);
-  if (count > 0) bytes.erase(0, count);
-  return count >= 0 || would_block();
-}
-
-// One direction of a connection. It reads only when all that it read before has been sent.
-struct Flow {
-  int from;
-  int to;
-  uint64_t HostTraffic::*counter;
-  std::string pending;
-  bool finished = false;
-
-  pollfd wait() const { return pending.empty() ? pollfd{finished ? -1 : from, POLLIN, 0} : pollfd{to, POLLOUT, 0}; }
+// Any other Error means that the target was allowed, and not reached.
+struct Refused : Error {
+  Refused(const std::string& reason, std::string host_to_allow) : Error(reason, std::move(host_to_allow)) {}
 };
+
+std::vector<Address> look_up(const std::string& host) {
+  const addrinfo hints{.ai_socktype = SOCK_STREAM};
+  addrinfo* found = nullptr;
+  if (const int failure = getaddrinfo(host.c_str(), nullptr, &hints, &found)) throw Error(gai_strerror(failure));
+  const std::unique_ptr<addrinfo, decltype(&freeaddrinfo)> owner(found, &freeaddrinfo);
+  std::vector<Address> addresses;
+  for (; found != nullptr; found = found->ai_next) {
+    if (const auto address = Address::of(*found->ai_addr)) addresses.push_back(*address);
+  }
+  return addresses;
+}
+
+const Forward* forward_at(const Permits& permits, const Endpoint& target) {
+  const std::vector<Address> asked = target.loopback_addresses();
+  for (const Forward& forward : permits.forwards) {
+    const std::vector<Address> inside = forward.inside();
+    if (forward.target.port == target.port &&
+        std::find_first_of(asked.begin(), asked.end(), inside.begin(), inside.end()) != asked.end()) {
+      return &forward;
+    }
+  }
+  return nullptr;
+}
 
 class Connection {
  public:
-  Connection(Proxy::Shared& shared, Fd client) : shared_(shared), client_(std::move(client)) {}
+  Connection(Routes& routes, Client& client)
+      : routes_(routes), client_(client), talk_(client.socket.get(), *client.stop, kPatienceMs) {}
 
-  void serve() {
-    std::string bytes;
-    const auto request = read_request(bytes);
-    if (!request) return;
-    target_ = request->target.text();
-    count_request(*request);
-    if (!shared_.hosts.allows(request->target)) return deny("it is not an allowed host");
-    const Fd server = reach(request->target);
-    if (!server) return;
-    bytes.insert(0, request->head);
-    shared_.count(target_, [&](HostTraffic& host) { host.bytes_sent += bytes.size(); });
-    relay({{{client_.get(), server.get(), &HostTraffic::bytes_sent, bytes},
-            {server.get(), client_.get(), &HostTraffic::bytes_received,
-             request->tunnel ? "HTTP/1.1 200 Connection established\r\n\r\n" : ""}}});
+  void serve_proxy_client() {
+    if (!read_request(std::nullopt)) return;
+    if (!reach_own_server()) serve(request_.tunnel ? &Traffic::tunnels : nullptr);
+  }
+
+  void serve_direct_client(const Endpoint& target) {
+    request_ = {.target = target, .tunnel = true};
+    // Proxies seldom give a tunnel to port 80, so they get the request itself.
+    const bool needs_request = target.port == kHttpPort && routes_.upstream().proxy_for(target, true) != nullptr;
+    if (!needs_request || read_request(target)) serve(&Traffic::direct);
   }
 
  private:
-  // Leaves what followed the head in `bytes`.
-  std::optional<ProxyRequest> read_request(std::string& bytes) {
-    constexpr std::string_view kEnd = "\r\n\r\n";
-    while (bytes.find(kEnd) == std::string::npos && bytes.size() < kChunk) {
-      if (!shared_.stop.wait_for(client_.get(), POLLIN, kHeadTimeoutMs)) return std::nullopt;
-      if (!receive_some(client_.get(), bytes)) return std::nullopt;
+  bool read_request(const std::optional<Endpoint>& known_target) {
+    const auto head = talk_.take_head();
+    if (!head) return false;
+    speaks_http_ = true;
+    if (auto request = known_target ? ProxyRequest::parse_for(*known_target, *head) : ProxyRequest::parse(*head)) {
+      request_ = std::move(*request);
+      return true;
     }
-    const size_t end = bytes.find(kEnd);
-    const size_t size = end == std::string::npos ? 0 : end + kEnd.size();
-    auto request = ProxyRequest::parse(std::string_view(bytes).substr(0, size));
-    bytes.erase(0, size);
-    if (request) return request;
-    {
-      const std::lock_guard lock(shared_.mutex);
-      ++shared_.traffic.malformed;
-    }
-    answer("400 Bad Request", "this proxy takes CONNECT, and requests for absolute http URLs");
-    return std::nullopt;
+    routes_.ledger().change([](Traffic& traffic) { ++traffic.malformed; });
+    turn_away("400 Bad Request", "this proxy takes CONNECT, and requests for absolute http URLs");
+    return false;
   }
 
-  void count_request(const ProxyRequest& request) {
-    const std::lock_guard lock(shared_.mutex);
-    Traffic& traffic = shared_.traffic;
-    ++traffic.total.requests;
-    if (request.tunnel) ++traffic.tunnels;
-    const bool has_room = traffic.targets.size() < kMostTargets || traffic.targets.contains(target_);
-    ++(has_room ? traffic.targets[target_].requests : traffic.overflow);
+  // For a client that takes no notice of NO_PROXY. Nothing leaves the sandbox, so nothing is counted.
+  bool reach_own_server() {
+    const Endpoint& target = request_.target;
+    if (target.port == kProxyPort || forward_at(*permits_, target) != nullptr) return false;
+    server_ = Side::sandbox(routes_.keeper()).connect(target.loopback_addresses(), target.port, *client_.stop);
+    if (server_) pass_bytes([](uint64_t HostTraffic::* /*counter*/, uint64_t /*amount*/) {});
+    return static_cast<bool>(server_);
   }
 
-  // Empty once the client has been told why not.
-  Fd reach(const Endpoint& target) {
-    const addrinfo hints{.ai_flags = AI_NUMERICSERV, .ai_socktype = SOCK_STREAM};
-    addrinfo* found = nullptr;
-    if (const int failure = getaddrinfo(target.host.c_str(), std::to_string(target.port).c_str(), &hints, &found)) {
-      fail(gai_strerror(failure));
-      return {};
+  void serve(uint64_t Traffic::*kind) {
+    const Forward* forward = forward_at(*permits_, request_.target);
+    const std::string target = forward != nullptr ? forward->text() : request_.target.text();
+    Ledger& ledger = routes_.ledger();
+    ledger.count_request(target, kind);
+    try {
+      forward != nullptr ? reach(*forward) : reach(request_.target);
+    } catch (const Refused& refusal) {
+      ledger.count_refusal({target, refusal.what(), refusal.remedy()});
+      return turn_away("403 Forbidden", fmt::format("{} is refused: {}; the user can allow it with `stage allow {}`",
+                                                    target, refusal.what(), refusal.remedy()));
+    } catch (const Error& error) {
+      ledger.add(target, &HostTraffic::failures, 1);
+      return turn_away("502 Bad Gateway", fmt::format("cannot reach {}: {}", target, error.what()));
     }
-    const std::unique_ptr<addrinfo, decltype(&freeaddrinfo)> owner(found, &freeaddrinfo);
-    int reason = 0;
-    AddressClass refused = AddressClass::reserved;
-    for (; found != nullptr; found = found->ai_next) {
-      const auto address = Address::of(*found->ai_addr);
-      if (!address) continue;
-      if (!shared_.hosts.allows_resolved(*address, target.port)) {
-        refused = class_of(*address);
-      } else if (Fd server = connect_within_time(*found, reason)) {
-        return server;
-      }
-    }
-    if (reason != 0) {
-      fail(errno_text(reason));
-    } else {
-      deny(fmt::format("it resolves to a {} address, which was not allowed itself", name_of(refused)));
-    }
-    return {};
+    pass_bytes([&](uint64_t HostTraffic::*counter, uint64_t amount) { ledger.add(target, counter, amount); });
   }
 
-  Fd connect_within_time(const addrinfo& address, int& reason) const {
-    Fd server(socket(address.ai_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
-    socklen_t size = sizeof reason;
-    if (!server || (connect(server.get(), address.ai_addr, address.ai_addrlen) != 0 && errno != EINPROGRESS)) {
-      reason = errno;
-    } else if (!shared_.stop.wait_for(server.get(), POLLOUT, kConnectTimeoutMs)) {
-      reason = ETIMEDOUT;
-    } else {
-      check(getsockopt(server.get(), SOL_SOCKET, SO_ERROR, &reason, &size), "examine a connection");
-    }
-    return reason == 0 ? std::move(server) : Fd();
+  void reach(const Forward& forward) {
+    connect(forward.addresses.empty() ? look_up(forward.target.host) : forward.addresses, forward.target.port);
   }
 
-  void relay(std::array<Flow, 2> flows) {
-    for (const Flow& flow : flows) {
-      const int on = 1;
-      check(setsockopt(flow.to, IPPROTO_TCP, TCP_NODELAY, &on, sizeof on), "set up a connection");
+  void reach(const Endpoint& target) {
+    if (!permits_->hosts.allows(target)) throw Refused("it is not an allowed host", target.text());
+    if (const UpstreamProxy* proxy = routes_.upstream().proxy_for(target, !request_.tunnel))
+      return reach_through(*proxy);
+    const std::vector<Address> found = look_up(target.host);
+    std::vector<Address> allowed = found;
+    std::erase_if(allowed,
+                  [&](const Address& address) { return !permits_->hosts.allows_resolved(address, target.port); });
+    if (allowed.empty() && !found.empty()) {
+      throw Refused(
+          fmt::format("it resolves to a {} address, which was not allowed itself", name_of(class_of(found[0]))),
+          Endpoint{found[0].text(), target.port}.text());
     }
-    while (!flows[0].finished || !flows[1].finished) {
-      std::array<pollfd, 3> waits{flows[0].wait(), flows[1].wait(), {shared_.stop.fd(), POLLIN, 0}};
-      check(retry_interrupted([&] { return poll(waits.data(), waits.size(), -1); }), "wait for a connection");
-      if (waits[2].revents != 0) return;
-      if (waits[0].revents != 0) advance(flows[0]);
-      if (waits[1].revents != 0) advance(flows[1]);
-    }
+    connect(allowed, target.port);
   }
 
-  // Bytes are counted before they are passed on, so that they are in the count by the time that the command has them.
-  void advance(Flow& flow) {
-    if (flow.pending.empty()) {
-      flow.finished = !receive_some(flow.from, flow.pending);
-      shared_.count(target_, [&](HostTraffic& host) { host.*flow.counter += flow.pending.size(); });
+  void reach_through(const UpstreamProxy& proxy) {
+    if (proxy.protocol == UpstreamProxy::Protocol::unusable) {
+      throw Error(
+          "the proxy that the user's HTTPS_PROXY, HTTP_PROXY or ALL_PROXY names is no http:// or socks5:// one");
     }
-    if (!flow.pending.empty() && !send_some(flow.to, flow.pending)) {
-      flow.pending.clear();
-      flow.finished = true;
+    try {
+      connect(look_up(proxy.endpoint.host), proxy.endpoint.port);
+    } catch (const Error& error) {
+      throw Error(fmt::format("your proxy at {}: {}", proxy.endpoint.text(), error.what()));
     }
-    if (flow.finished) (void)shutdown(flow.to, SHUT_WR);  // It fails only if that peer is gone too.
+    // That proxy would serve any request that followed this one, so it gets one only if we know where it ends.
+    if (proxy.protocol == UpstreamProxy::Protocol::http && !request_.tunnel && request_.body_size) {
+      request_.head = request_.head_for_proxy(proxy.authorization());
+      allowance_ = *request_.body_size;
+      return;
+    }
+    Talk talk(server_.get(), *client_.stop, kPatienceMs);
+    proxy.open_tunnel(talk, request_.target);
+    from_server_ = talk.take_rest();
   }
 
-  void deny(const std::string& reason) {
-    shared_.count(target_, [&](HostTraffic& host) {
-      ++host.denied;
-      host.refusal = reason;
-    });
-    answer("403 Forbidden", fmt::format("{} is refused: {}; see --allow-host", target_, reason));
+  void connect(const std::vector<Address>& addresses, uint16_t port) {
+    server_ = Side::host().connect(addresses, port, *client_.stop);
+    if (!server_) throw Error(errno_text(errno));
   }
 
-  void fail(const std::string& reason) {
-    shared_.count(target_, [](HostTraffic& host) { ++host.failures; });
-    answer("502 Bad Gateway", fmt::format("cannot reach {}: {}", target_, reason));
+  void pass_bytes(const CountBytes& count) {
+    const std::string body = talk_.take_rest().substr(0, std::min<uint64_t>(allowance_, std::string::npos));
+    count(&HostTraffic::bytes_sent, request_.head.size() + body.size());
+    count(&HostTraffic::bytes_received, from_server_.size());
+    if (speaks_http_ && request_.tunnel) from_server_.insert(0, kEstablished);
+    const int client = client_.socket.get();
+    relay(client_, {client, server_.get(), request_.head + body, allowance_ - body.size()},
+          {server_.get(), client, from_server_}, count);
   }
 
-  void answer(std::string_view status, std::string_view text) {
+  void turn_away(std::string_view status, std::string_view text) {
+    client_.undelivered.reset();
+    if (!speaks_http_) return reset_connection(std::move(client_.socket));
     const std::string body = fmt::format("stage: {}\n", text);
-    std::string bytes =
+    Talk talk(client_.socket.get(), *client_.stop, kLingerMs);
+    const bool was_sent = talk.send(
         fmt::format("HTTP/1.1 {}\r\nContent-Type: text/plain\r\nContent-Length: {}\r\nConnection: close\r\n\r\n{}",
-                    status, body.size(), body);
-    if (!send_some(client_.get(), bytes) || shutdown(client_.get(), SHUT_WR) != 0) return;
+                    status, body.size(), body));
+    if (!was_sent || shutdown(client_.socket.get(), SHUT_WR) != 0) return;
     // Closing with a request's body unread would reset the connection, and the answer would be lost.
-    while (shared_.stop.wait_for(client_.get(), POLLIN, kLingerMs) && receive_some(client_.get(), bytes)) bytes.clear();
+    while (talk.take(1)) talk.take_rest();
   }
 
-  Proxy::Shared& shared_;
-  Fd client_;
-  std::string target_;
+  Routes& routes_;
+  Client& client_;
+  const std::shared_ptr<const Permits> permits_ = routes_.permits();
+  Talk talk_;
+  ProxyRequest request_;
+  bool speaks_http_ = false;  // the client waits for an answer of ours
+  Fd server_;
+  std::string from_server_;                // what came with the end of an upstream proxy's answer
+  uint64_t allowance_ = Flow{}.allowance;  // for what follows the request's head
 };
-
-// A failure of ours ends that one connection, which is how its client learns of it.
-void serve_in_thread(const std::shared_ptr<Proxy::Shared>& shared, Fd client) {
-  const auto count_failure = [](Proxy::Shared& state) { state.count({}, [](HostTraffic& all) { ++all.failures; }); };
-  try {
-    std::thread([shared, count_failure, client = std::move(client)]() mutable {
-      try {
-        Connection(*shared, std::move(client)).serve();
-      } catch (const std::exception&) {
-        count_failure(*shared);
-      }
-    }).detach();
-  } catch (const std::system_error&) {
-    count_failure(*shared);
-  }
-}
-
-void accept_connections(const std::shared_ptr<Proxy::Shared>& shared, const Fd& listener) {
-  while (shared->stop.wait_for(listener.get(), POLLIN)) {
-    // Each connection holds the shared state. Those past the limit wait in the listener's queue.
-    const bool has_room = shared.use_count() < kMostConnections;
-    if (Fd client{has_room ? accept4(listener.get(), nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC) : -1}) {
-      serve_in_thread(shared, std::move(client));
-    } else {
-      shared->stop.wait_for(-1, 0, kCrowdedPauseMs);
-    }
-  }
-}
 
 }  // namespace
 
-Proxy::Proxy(Fd listener, AllowedHosts hosts) : shared_(std::make_shared<Shared>()) {
-  shared_->hosts = std::move(hosts);
-  check(fcntl(listener.get(), F_SETFL, O_NONBLOCK), "set up the proxy");
-  acceptor_ = std::thread(accept_connections, shared_, std::move(listener));
+void serve_proxy_client(Routes& routes, Client& client) {
+  Connection(routes, client).serve_proxy_client();
 }
 
-Proxy::~Proxy() {
-  shared_->stop.raise();
-  acceptor_.join();
+void serve_direct_client(Routes& routes, Client& client, const Endpoint& target) {
+  Connection(routes, client).serve_direct_client(target);
 }
 
-Traffic Proxy::traffic() const {
-  const std::lock_guard lock(shared_->mutex);
-  return shared_->traffic;
+void serve_visitor(Routes& routes, Client& client, const Publication& publication) {
+  const auto count = [&](uint64_t HostTraffic::*counter, uint64_t amount) {
+    routes.ledger().change([&](Traffic& traffic) {
+      traffic.published[publication.host_port].counts.*counter += amount;
+      if (counter == &HostTraffic::bytes_sent || counter == &HostTraffic::bytes_received)
+        traffic.total.*counter += amount;
+    });
+  };
+  count(&HostTraffic::requests, 1);
+  const Fd server = Side::sandbox(routes.keeper()).connect(loopback_addresses(), publication.port, *client.stop);
+  if (!server) {
+    count(&HostTraffic::failures, 1);
+    return reset_connection(std::move(client.socket));
+  }
+  relay(client, {server.get(), client.socket.get()}, {client.socket.get(), server.get()}, count);
 }
 
 }  // namespace stage::sandbox

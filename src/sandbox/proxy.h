@@ -1,51 +1,25 @@
 #pragma once
 
 #include <cstdint>
-#include <map>
-#include <memory>
-#include <string>
-#include <thread>
 
-#include "base/fd.h"
 #include "sandbox/hosts.h"
 
+// Checks, connects, relays and counts one connection across the sandbox's wall. Connections to other hosts are made
+// from the host's network namespace, and to the very addresses that were checked.
 namespace stage::sandbox {
 
 // On the sandbox's own loopback, above the range that the kernel hands out.
 constexpr uint16_t kProxyPort = 61080;
 
-struct HostTraffic {
-  uint64_t requests = 0;
-  uint64_t denied = 0;
-  uint64_t failures = 0;  // allowed, but not reached
-  uint64_t bytes_sent = 0;
-  uint64_t bytes_received = 0;
-  std::string refusal;  // why the last denied request was
-};
+struct Client;
+struct Publication;
+class Routes;
 
-struct Traffic {
-  HostTraffic total;
-  std::map<std::string, HostTraffic> targets;  // by HOST:PORT
-  uint64_t tunnels = 0;                        // CONNECT requests
-  uint64_t malformed = 0;                      // not counted as requests
-  uint64_t overflow = 0;                       // requests that are in `total` alone, for there were too many targets
-};
-
-// A filtering HTTP and CONNECT proxy. The listener may belong to another network namespace: connections are made from
-// this one, and to the very addresses that were checked.
-class Proxy {
- public:
-  Proxy(Fd listener, AllowedHosts hosts);
-  // Closes every connection. It does not wait for a thread that is looking up a name.
-  ~Proxy();
-
-  Traffic traffic() const;
-
-  struct Shared;
-
- private:
-  std::shared_ptr<Shared> shared_;
-  std::thread acceptor_;
-};
+// A client of the HTTP proxy, which names its target in a request.
+void serve_proxy_client(Routes& routes, Client& client);
+// One that connected to what stands for `target` inside: a forwarded port, or the address of an allowed host.
+void serve_direct_client(Routes& routes, Client& client, const Endpoint& target);
+// One on the host, which connected to a published port.
+void serve_visitor(Routes& routes, Client& client, const Publication& publication);
 
 }  // namespace stage::sandbox

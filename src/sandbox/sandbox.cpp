@@ -1,5 +1,6 @@
 #include "sandbox/sandbox.h"
 
+#include <fmt/core.h>
 #include <poll.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -9,14 +10,18 @@
 
 #include "base/clock.h"
 #include "base/codec.h"
+#include "base/files.h"
 #include "base/socket.h"
 #include "base/text.h"
 #include "sandbox/bubblewrap.h"
+#include "sandbox/gateway.h"
 #include "sandbox/keeper.h"
 #include "sandbox/landlock.h"
 #include "sandbox/launcher.h"
 #include "sandbox/layout.h"
+#include "sandbox/live_server.h"
 #include "sandbox/signals.h"
+#include "sandbox/ssh_agent.h"
 #include "sandbox/terminal.h"
 
 namespace stage::sandbox {
@@ -42,61 +47,110 @@ class Sandbox::Supervisor {
  public:
   explicit Supervisor(bool attached) : attached_(attached), terminal_(attached) {}
 
-  Outcome run(Plan plan) {
-    if (plan.isolation == Isolation::namespaces) check_mount_points(plan.places);
-    if (auto obstacle = plan.isolation == Isolation::landlock ? landlock_obstacle() : std::nullopt)
+  Outcome run(Plan wanted) {
+    plan_ = std::move(wanted);
+    if (plan_.isolation == Isolation::namespaces) check_mount_points(plan_.places);
+    if (auto obstacle = plan_.isolation == Isolation::landlock ? landlock_obstacle() : std::nullopt)
       throw Error(*obstacle);
+    std::optional<SshAgentRelay> ssh_agent;
+    if (plan_.openings.ssh_agent) ssh_agent.emplace(plan_.lent_ssh_agent, plan_.ssh_agent);
     Streams streams(attached_);
     for (int launches = 1;; ++launches) {
       // bubblewrap gives up if a mount that it is copying vanishes, as another stage's view may.
       const Fd mount_table = open_at(AT_FDCWD, "/proc/self/mountinfo", O_RDONLY);
-      launcher_.emplace(plan, streams, attached_);
-      if (start(plan)) break;
+      launcher_.emplace(plan_, streams, attached_);
+      if (start()) break;
       if (refusal_) throw Error(*refusal_);
       const std::string complaint = launcher_->complaint();
-      if (plan.isolation != Isolation::namespaces) throw Error("cannot start the command: " + printable(complaint));
-      const bool may_go_better = drop_vanished(plan.places) || has_changed(mount_table);
+      if (plan_.isolation != Isolation::namespaces) throw Error("cannot start the command: " + printable(complaint));
+      const bool may_go_better = drop_vanished(plan_.places) || has_changed(mount_table);
       if (launches == kMostLaunches || !may_go_better) throw bubblewrap_failure(complaint);
     }
     const bool cut_short = outcome_.end == Outcome::End::signaled || outcome_.end == Outcome::End::timed_out;
     if (cut_short) terminal_.restore_modes();
     outcome_.output = streams.finish(!cut_short);
+    if (ssh_agent) outcome_.ssh_agent = ssh_agent->traffic();
+    remove_run_files();
     return std::move(outcome_);
   }
 
  private:
   // False if the command was never reached.
-  bool start(const Plan& plan) {
+  bool start() {
     // In a pipeline the others need the terminal too, so there the command gets it only when it asks.
     wants_terminal_ = isatty(STDIN_FILENO) == 1 && isatty(STDOUT_FILENO) == 1;
     if (wants_terminal_ && terminal_.is_in_foreground()) terminal_.lend();
-    order({"start", encode(plan), describe_namespaces(), terminal_.is_lent() ? "1" : "0"});
-    std::optional<Proxy> proxy;
-    if (Fd listener = plan.network == Network::proxy ? receive_listener(launcher_->control()) : Fd()) {
-      proxy.emplace(std::move(listener), plan.hosts);
-    }
-    supervise(plan);
+    order({"start", encode(plan_), describe_namespaces(), terminal_.is_lent() ? "1" : "0"});
+    supervise();
     terminal_.take_back();
-    if (proxy) outcome_.traffic = proxy->traffic();
+    close_doors();
     return confirmed_;
+  }
+
+  // Before the command starts, so that it finds them open.
+  void open_doors() {
+    KeeperLink& keeper = *launcher_->link();
+    try {
+      if (plan_.has_own_network()) open_gateway();
+      live_server_.emplace(plan_, keeper, gateway_ ? &*gateway_ : nullptr);
+      if (plan_.openings.ssh_agent)
+        say("lending your ssh agent: the command can sign with its keys, and cannot read them");
+      keeper.start_command();
+    } catch (const Error& error) {
+      // If the keeper has gone, its own reason follows.
+      refusal_.emplace(error);
+      keeper.close();
+    }
+  }
+
+  void open_gateway() {
+    gateway_.emplace(launcher_->link(), plan_.hosts, plan_.openings.forwarded);
+    if (gateway_->shortcoming() && plan_.network == Network::proxy) {
+      say(fmt::format("warning: {}; only programs that read HTTPS_PROXY reach the allowed hosts",
+                      *gateway_->shortcoming()));
+    }
+    for (const Publication& wanted : plan_.openings.published) {
+      const Publication made = gateway_->publish(wanted);
+      if (wanted.host_port == 0) say(fmt::format("port {} is at http://{}", made.port, made.address()));
+    }
+  }
+
+  void close_doors() {
+    launcher_->link()->close();
+    if (gateway_) outcome_.traffic = gateway_->finish();
+    if (live_server_) outcome_.execs = live_server_->execs();
+    live_server_.reset();
+    gateway_.reset();
+  }
+
+  void remove_run_files() const {
+    try {
+      remove_tree(plan_.run_files);
+    } catch (const Error&) {
+      // They go with the stage's temporary directory, when it is unmounted.
+    }
+  }
+
+  void say(const std::string& message) const {
+    if (plan_.say != nullptr) plan_.say(message, {});
   }
 
   // Even SIGKILL does not end a process that waits for a stopped server or a paused view, so the keeper may never
   // report a timeout. Such a process runs nothing more, and is left behind.
-  int time_left_ms(const Plan& plan) const {
-    if (plan.timeout_ms == 0) return -1;
+  int time_left_ms() const {
+    if (plan_.timeout_ms == 0) return -1;
     const int64_t passed = (monotonic_ns() - started_ns_) / 1'000'000;
-    return static_cast<int>(std::clamp<int64_t>(plan.timeout_ms + kTimeToEndMs - passed, 0, INT_MAX));
+    return static_cast<int>(std::clamp<int64_t>(plan_.timeout_ms + kTimeToEndMs - passed, 0, INT_MAX));
   }
 
-  void supervise(const Plan& plan) {
+  void supervise() {
     started_ns_ = monotonic_ns();
     // Unless the keeper lives to say otherwise.
     outcome_ = {.end = Outcome::End::signaled, .number = SIGKILL};
     for (;;) {
       std::array<pollfd, 2> waits{{{signals_.fd(), POLLIN, 0}, {launcher_->control(), POLLIN, 0}}};
-      const int ready = retry_interrupted([&] { return poll(waits.data(), waits.size(), time_left_ms(plan)); });
-      if (check(ready, "wait for the command") == 0 && time_left_ms(plan) == 0) {
+      const int ready = retry_interrupted([&] { return poll(waits.data(), waits.size(), time_left_ms()); });
+      if (check(ready, "wait for the command") == 0 && time_left_ms() == 0) {
         launcher_->abandon();
         return note_end(SIGKILL, true);
       }
@@ -110,7 +164,9 @@ class Sandbox::Supervisor {
   }
 
   void note(const Message& message) {
-    if (message[0] == "confirmed") {
+    if (message[0] == "ready") {
+      open_doors();
+    } else if (message[0] == "confirmed") {
       confirmed_ = true;
       started_ns_ = monotonic_ns();
       for (const char control : message.at(1)) outcome_.confirmed.push_back(static_cast<Control>(control));
@@ -195,7 +251,10 @@ class Sandbox::Supervisor {
   const Signals signals_{SIGHUP,  SIGINT,  SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM,
                          SIGPIPE, SIGTSTP, SIGTTIN, SIGTTOU, SIGCONT, SIGWINCH};
   Terminal terminal_;
+  Plan plan_;
   std::optional<Launcher> launcher_;
+  std::optional<Gateway> gateway_;
+  std::optional<LiveServer> live_server_;
   Outcome outcome_;
   std::optional<Error> refusal_;
   int64_t started_ns_ = 0;

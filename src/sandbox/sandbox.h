@@ -7,8 +7,8 @@
 #include "base/error.h"
 #include "sandbox/controls.h"
 #include "sandbox/plan.h"
-#include "sandbox/proxy.h"
 #include "sandbox/streams.h"
+#include "sandbox/traffic.h"
 
 namespace stage::sandbox {
 
@@ -20,7 +20,9 @@ struct Outcome {
   std::vector<Control> confirmed;
   Limits limits;  // as they held
   Output output;
-  std::optional<Traffic> traffic;  // if there was a proxy
+  std::optional<Traffic> traffic;            // if it had a network of its own
+  std::optional<SshAgentTraffic> ssh_agent;  // if that was lent
+  uint64_t execs = 0;                        // commands that `stage exec` started beside it
 
   // As a shell gives it.
   int exit_code() const;

@@ -71,10 +71,11 @@ std::vector<Entry> entries_of(const Evidence& evidence) {
   if (evidence.stage != nullptr && evidence.rules != nullptr) add_file_rules(entries, evidence);
   if (evidence.confinement == nullptr) return entries;
   const sandbox::Network network = evidence.confinement->plan.network;
-  const char* action = network == sandbox::Network::none    ? "deny"
-                       : network == sandbox::Network::proxy ? "filter"
-                                                            : "allow";
-  entries.push_back({"net.aggregate", action, "network", "egress", of_network(evidence)});
+  const Tallies requests = of_network(evidence);
+  // A run that starts with no host may be given one later.
+  const bool filters = network == sandbox::Network::proxy || requests.allowed > 0;
+  const char* action = network == sandbox::Network::host ? "allow" : filters ? "filter" : "deny";
+  entries.push_back({"net.aggregate", action, "network", "egress", requests});
   entries.push_back({"env.projection", "project", "secrets", "environment"});
   const auto& keys = evidence.confinement->environment.projected_keys();
   for (size_t at = 0; at < keys.size(); ++at)

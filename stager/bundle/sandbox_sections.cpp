@@ -62,7 +62,9 @@ void write_intercepted(JsonWriter& json, const std::optional<sandbox::Traffic>& 
   json.key("intercepted").begin_object();
   count_host(traffic.total);
   count("connect_requests", traffic.tunnels);
-  count("absolute_http_requests", traffic.total.requests - traffic.tunnels);
+  count("absolute_http_requests", traffic.total.requests - traffic.tunnels - traffic.direct - traffic.refused_lookups);
+  count("direct_connections", traffic.direct);
+  count("refused_lookups", traffic.refused_lookups);
   count("malformed_requests", traffic.malformed);
   count("target_overflow", traffic.overflow);
   json.key("targets").begin_object();
@@ -71,17 +73,42 @@ void write_intercepted(JsonWriter& json, const std::optional<sandbox::Traffic>& 
     count_host(host);
     json.end_object();
   }
+  json.end_object().key("published").begin_object();
+  for (const auto& [host_port, published] : traffic.published) {
+    json.key(sandbox::Publication{host_port}.address()).begin_object(kOneLine).field("port", published.port);
+    json.field("connections", published.counts.requests).field("failures", published.counts.failures);
+    json.field("bytes_guest_to_host", published.counts.bytes_sent);
+    json.field("bytes_host_to_guest", published.counts.bytes_received).end_object();
+  }
   json.end_object().end_object();
 }
 
+void write_ssh_agent(JsonWriter& json, const std::optional<sandbox::SshAgentTraffic>& agent) {
+  json.key("ssh_agent");
+  if (!agent) {
+    json.value(std::nullopt);
+    return;
+  }
+  json.begin_object(kOneLine).field("listings", agent->listings).field("signatures", agent->signatures);
+  json.field("refused", agent->refused).end_object();
+}
+
 void write_network(JsonWriter& json, const Confinement& confinement, const RunRecord& record) {
-  const bool has_proxy = confinement.plan.network == Network::proxy;
+  const sandbox::Plan& plan = confinement.plan;
+  const auto observed = observed_traffic(confinement, record);
+  const sandbox::Traffic traffic = observed.value_or(sandbox::Traffic());
+  std::vector<std::string> hosts = plan.hosts.texts();
+  hosts.insert(hosts.end(), traffic.allowed_later.begin(), traffic.allowed_later.end());
+  const bool has_proxy = !hosts.empty() || !traffic.forwarded.empty() || !traffic.published.empty();
   json.key("network").begin_object().key("policy").begin_object();
-  json.field("mode", has_proxy ? "allowlist" : confinement.plan.network == Network::host ? "host" : "no-network");
-  json.field("allowed_hosts", confinement.plan.hosts.texts()).end_object();
+  json.field("mode", has_proxy ? "allowlist" : plan.network == Network::host ? "host" : "no-network");
+  json.field("allowed_hosts", hosts).end_object();
+  json.field("allowed_during_run", traffic.allowed_later).field("forwarded", traffic.forwarded);
   json.key("interception").begin_object(kOneLine).field("driver", has_proxy ? "explicit-proxy" : "none");
-  json.field("http", has_proxy).field("tcp_connect", has_proxy).field("dns", false).field("udp", false).end_object();
-  write_intercepted(json, observed_traffic(confinement, record));
+  json.field("http", has_proxy).field("tcp_connect", has_proxy).field("dns", traffic.answers_names);
+  json.field("udp", false).end_object();
+  write_intercepted(json, observed);
+  write_ssh_agent(json, record.outcome ? record.outcome->ssh_agent : std::nullopt);
   json.end_object();
 }
 
@@ -118,6 +145,7 @@ std::vector<std::string> cautions_for(const Confinement& confinement) {
         "this kernel cannot refuse a socket file that appears on the read-only system during the run");
   }
   if (confinement.plan.network == Network::host) cautions.emplace_back("the host's network was open, and not observed");
+  if (confinement.plan.openings.ssh_agent) cautions.emplace_back("the user's ssh agent was lent");
   for (const sandbox::Place& place : confinement.layout.places) {
     if (place.kind == sandbox::Place::Kind::writable) cautions.push_back(place.path + " was writable, and not staged");
   }
@@ -173,6 +201,7 @@ void write_sandbox_sections(JsonWriter& json, const Confinement& confinement, co
 
   const Mechanisms confirmed = record.outcome ? mechanisms_of(record.outcome->confirmed, plan.isolation) : Mechanisms();
   json.key("executor_observations").begin_object().field("origin", "backend");
+  json.field("exec_commands", record.outcome ? record.outcome->execs : 0);
   write_dimensions(json.key("enforcement"), confirmed, "enforced");
   json.end_object();
   write_safety(json, confinement, confirmed);

@@ -10,6 +10,7 @@
 #include "sandbox/launcher.h"
 #include "stager/git/signing.h"
 #include "stager/run/inside.h"
+#include "stager/run/live_run.h"
 
 namespace stage::run {
 namespace {
@@ -118,6 +119,8 @@ Placement place(const store::Stage& stage, Attachment& attachment, RunRequest& r
   if (const auto resolver = plan.network == sandbox::Network::host ? real_path("/etc/resolv.conf") : std::nullopt) {
     show_file(plan.places, *resolver);
   }
+  plan.is_watched = attachment.server.watchers > 0;
+  prepare_live_run(plan, request.environment, stage, request.home, run_id);
   if (request.environment.value("PWD")) request.environment.inject("PWD", plan.directory);
   plan.environment = request.environment.assignments();
   plan.canary = stage.file("lock");

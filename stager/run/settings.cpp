@@ -43,6 +43,13 @@ void Settings::set(std::string_view option, const std::string& value) {
     network = value == "host" ? Network::host : Network::none;
   } else if (option == "allow-host") {
     hosts.add(value);
+  } else if (option == "publish") {
+    openings.published.push_back(sandbox::Publication::parse(value));
+  } else if (option == "forward") {
+    openings.forwarded.push_back(sandbox::Forward::parse(value));
+  } else if (option == "ssh-agent") {
+    if (value != "true" && value != "false") reject(option, "true or false", value);
+    openings.ssh_agent = value == "true";
   } else if (option == "env") {
     sandbox::Environment().project(value);
     environment.push_back(value);

@@ -17,6 +17,7 @@ struct Settings {
   sandbox::Isolation isolation = sandbox::Isolation::namespaces;
   std::optional<sandbox::Network> network;  // as --net gave it
   sandbox::AllowedHosts hosts;
+  sandbox::Openings openings;
   std::vector<std::string> environment;
   bool inherit_environment = false;
   std::vector<std::string> readable, writable, hidden;

@@ -15,7 +15,10 @@ PROMISED = {
     "mount": f"--foreground -b --base --pin {VIEW_FLAGS}",
     "unmount": "--force",
     "run": f"{VIEW_FLAGS} --isolation --ro --rw --hide --profile --env --inherit-env --allow-host --net --timeout"
-    " --limit --put --bundle --rm --quiet --no-checkpoints --join -b --base --pin",
+    " --publish --forward --ssh-agent --limit --put --bundle --rm --quiet --no-checkpoints --join -b --base --pin",
+    "exec": "--run",
+    "port": "--json --run",
+    "allow": "--json --run",
     "status": "--all --json",
     "diff": "--all --stat --name-status --binary --commits --from --to",
     "show": "--at",

@@ -1,57 +1,21 @@
 """--allow-host, against loopback servers that each test starts."""
 
-import contextlib
-import http.server
 import socket
-import threading
 
 import pytest
 
 from support import need_program
+from support.network import BODY, connections, live_run, serving, traffic, upstream_proxy
 
-BODY = b"x" * 300_000
-
-
-class Handler(http.server.BaseHTTPRequestHandler):
-    protocol_version = "HTTP/1.1"
-
-    def do_GET(self):
-        self.answer(BODY)
-
-    def do_POST(self):
-        self.answer(self.rfile.read(int(self.headers["Content-Length"])))
-
-    def answer(self, body):
-        self.server.seen.append((self.path, self.headers["Host"]))
-        self.send_response(200)
-        self.send_header("Content-Length", str(len(body)))
-        self.end_headers()
-        self.wfile.write(body)
-
-    def log_message(self, *_):
-        pass
+# NO_PROXY names the sandbox's loopback, where an allowed port of the host's is forwarded to.
+BY_PROXY = "--noproxy", ""
+DIRECTLY = "--noproxy", "*"
 
 
-@contextlib.contextmanager
-def serving():
-    with http.server.HTTPServer(("127.0.0.1", 0), Handler) as server:
-        server.seen, server.target = [], f"127.0.0.1:{server.server_port}"
-        thread = threading.Thread(target=server.serve_forever, args=[0.01])
-        thread.start()
-        try:
-            yield server
-        finally:
-            server.shutdown()
-            thread.join()
-
-
-def curl(stage, hosts, *arguments, **options):
+def curl(stage, hosts, *arguments, route=BY_PROXY, **options):
     need_program("curl")
-    return stage("run", *(f"--allow-host={host}" for host in hosts), "--", "curl", "-sS", *arguments, **options)
-
-
-def traffic(stage):
-    return stage("bundle").json()["network"]["intercepted"]
+    flags = [f"--allow-host={host}" for host in hosts]
+    return stage("run", *flags, "--", "curl", "-sS", *route, *arguments, **options)
 
 
 @pytest.mark.parametrize("tunnel", [False, True])
@@ -83,18 +47,24 @@ def test_a_tunnel_to_another_port_is_refused(stage):
     assert other.seen == []
 
 
-def test_the_proxy_is_the_only_way_out(stage):
-    with serving() as server:
-        curl(stage, [server.target], "--noproxy", "*", f"http://{server.target}/", code=7)
-    assert server.seen == []
+@pytest.mark.parametrize("host", ["127.0.0.1", "localhost"])
+def test_an_allowed_loopback_port_appears_inside_and_no_other_does(stage, host):
+    with serving() as allowed, serving() as other:
+        name = f"{host}:{allowed.port}"
+        assert curl(stage, [name], f"http://localhost:{allowed.port}/", route=DIRECTLY).stdout == BODY
+        assert traffic(stage)["targets"][name]["bytes_host_to_guest"] > len(BODY)
+        assert connections(stage, ["--allow-host", name], other.target, f"127.0.0.2:{allowed.port}") == ["refused"] * 2
+    assert other.seen == []
 
 
-def test_a_name_that_resolves_to_loopback_needs_that_address_allowed_too(stage):
+def test_all_of_the_hosts_loopback_can_be_allowed_behind_the_sandboxs_own(stage):
+    stage.write({"page": "own"})
+    script = """python3 -m http.server --bind 127.0.0.1 3000 2>/dev/null >&2 &
+        until curl -s --noproxy '*' localhost:3000 >/dev/null; do sleep 0.05; done; curl -s localhost:3000/page $0"""
     with serving() as server:
-        name = f"localhost:{server.server_port}"
-        assert "loopback address" in curl(stage, [name], f"http://{name}/").out
-        assert server.seen == []
-        assert curl(stage, [name, server.target], f"http://{name}/").stdout == BODY
+        done = stage("run", "--allow-host", "127.0.0.1", "--", "sh", "-c", script, server.target)
+    assert done.stdout == b"own" + BODY
+    assert list(traffic(stage)["targets"]) == [server.target]
 
 
 def test_the_host_header_cannot_name_another_site(stage):
@@ -125,3 +95,138 @@ def test_the_hosts_network_is_marked_as_not_observed(stage):
     stage("run", "--net", "host", "--", "true")
     assert traffic(stage)["requests_seen"] is None
     assert not stage("bundle").json()["safety"]["network_non_bypassable"]
+
+
+def test_a_run_without_hosts_reports_the_names_that_it_was_refused(stage):
+    done = stage("run", "--", "getent", "ahosts", "registry.test", code=2)
+    assert "registry.test (1 request)" in done.err
+    counted = traffic(stage)
+    assert (counted["refused_lookups"], counted["targets"]["registry.test"]["policy_denied"]) == (1, 1)
+
+
+def test_an_allowed_name_is_reached_without_the_variables_and_nothing_beside_it_is(stage):
+    hosts = ["--allow-host", "a.test:8443", "--allow-host", "*.b.test"]
+    reached = ["a.test:8443", "x.b.test:443", "x.b.test:22"]
+    refused = {"a.test:443": "reset", "a.test:8444": "refused", "b.test:443": "unknown", "x.a.test:8443": "unknown"}
+    with serving() as server, upstream_proxy(server) as proxy:
+        found = connections(stage, hosts, *reached, *refused, env={"HTTPS_PROXY": proxy.url})
+    assert found == ["answered"] * 3 + list(refused.values())
+    assert proxy.asked == [f"CONNECT {target}" for target in reached]
+    counted = traffic(stage)
+    assert {name for name, host in counted["targets"].items() if host["policy_denied"]} == {
+        "a.test:443",
+        "b.test",
+        "x.a.test",
+    }
+    assert all(counted["targets"][target]["bytes_host_to_guest"] > 0 for target in reached)
+    assert (counted["direct_connections"], counted["absolute_http_requests"]) == (4, 0)
+
+
+def test_an_allowed_address_is_reached_without_the_variables(stage):
+    with serving() as server, upstream_proxy(server) as proxy:
+        targets = ["192.0.2.1:5432", "192.0.2.1:5433", "192.0.2.2:5432"]
+        found = connections(stage, ["--allow-host", targets[0]], *targets, env={"HTTPS_PROXY": proxy.url})
+    assert found == ["answered", "refused", "refused"]
+    assert proxy.asked == [f"CONNECT {targets[0]}"]
+
+
+@pytest.mark.parametrize("route", [BY_PROXY, DIRECTLY])
+@pytest.mark.parametrize(
+    ("flags", "asked"),
+    [
+        ([], "POST http://a.test/path"),
+        (["-H", "Transfer-Encoding: chunked"], "CONNECT a.test:80"),
+    ],
+)
+def test_plain_http_goes_through_the_users_proxy_with_its_login(stage, route, flags, asked):
+    with serving() as server, upstream_proxy(server, login="me:p@ss") as proxy:
+        env = {"http_proxy": proxy.url.replace("//", "//me:p%40ss@")}
+        arguments = [*flags, "--data-binary", "@-", "-H", "Expect:", "http://a.test/path"]
+        assert curl(stage, ["a.test"], *arguments, route=route, env=env, input=BODY).stdout == BODY
+    assert proxy.asked == [asked]
+    assert server.seen == [("/path", "a.test")]
+
+
+def test_a_second_request_on_a_connection_never_reaches_the_users_proxy(stage):
+    script = """
+import socket
+with socket.create_connection(("127.0.0.1", 61080)) as proxy:
+    request = b"GET http://%s.test/ HTTP/1.1\\r\\n\\r\\n"
+    proxy.sendall(request % b"a" + request % b"b")
+    print(proxy.recv(12).decode())
+    proxy.sendall(request % b"c")
+    while proxy.recv(1 << 16): pass
+"""
+    with serving() as server, upstream_proxy(server) as proxy:
+        done = stage("run", "--allow-host", "a.test", "--", "python3", "-c", script, env={"HTTP_PROXY": proxy.url})
+    assert done.out == "HTTP/1.1 200\n"
+    assert proxy.asked == ["GET http://a.test/"]
+
+
+def test_a_socks_proxy_is_chained_to(stage):
+    with serving() as server, upstream_proxy(server, login="me:secret") as proxy:
+        env = {"ALL_PROXY": f"socks5h://me:secret@{proxy.target}"}
+        assert curl(stage, ["a.test"], "http://a.test/", env=env).stdout == BODY
+    assert proxy.asked == ["SOCKS a.test:80"]
+
+
+def test_the_users_proxy_is_not_asked_for_what_is_refused_and_its_login_stays_outside(stage):
+    with serving() as server, upstream_proxy(server, login="me:right") as proxy:
+        env = {"HTTPS_PROXY": proxy.url.replace("//", "//me:wrong-secret@")}
+        script = (
+            "env; curl -s -x $HTTPS_PROXY -X CONNECT --request-target a.test:443 http://a.test; curl https://b.test"
+        )
+        done = stage("run", "--inherit-env", "--allow-host=a.test", "--", "sh", "-c", script, env=env, code=56)
+    assert "your proxy answered 407" in done.out
+    assert "wrong-secret" not in done.out + done.err + stage("bundle").out
+    assert (proxy.asked, server.seen) == (["CONNECT a.test:443"], [])
+
+
+def test_a_proxy_of_an_unknown_kind_is_not_bypassed(stage):
+    with serving() as server, upstream_proxy(server) as proxy:
+        done = curl(stage, ["a.test"], "http://a.test/", env={"ALL_PROXY": f"socks4://{proxy.target}"})
+    assert "no http:// or socks5:// one" in done.out
+
+
+def test_allow_opens_one_host_of_a_live_run_and_no_other(stage):
+    with serving() as server, upstream_proxy(server) as proxy, serving() as local, serving() as other:
+        targets = ["a.test:443", local.target, "b.test:443", other.target]
+        with live_run(stage, env={"HTTPS_PROXY": proxy.url}):
+            assert connections(stage, None, *targets) == ["unknown", "refused", "unknown", "refused"]
+            stage("allow", "a.test", local.target)
+            assert connections(stage, None, *targets) == ["answered", "answered", "unknown", "refused"]
+            assert stage("allow").out.split() == ["a.test", local.target]
+            assert "name a port" in stage("allow", "127.0.0.1", code=2).err
+        network = stage("bundle").json()["network"]
+        assert network["policy"]["allowed_hosts"] == network["allowed_during_run"] == ["a.test", local.target]
+        assert connections(stage, [], "a.test:443") == ["unknown"]
+
+
+def test_a_set_stands_for_its_hosts(stage):
+    with live_run(stage, "--allow-host", "@pypi"):
+        assert stage("allow").out.split() == ["pypi.org:443", "files.pythonhosted.org:443"]
+        allowed = stage("allow", "--json", "@npm", "@crates", "@go", "@maven", "@github").json()["allowed_hosts"]
+    assert {"registry.npmjs.org:443", "index.crates.io:443", "proxy.golang.org:443", "github.com:22"} < set(allowed)
+    assert "@npm @pypi" in stage("run", "--allow-host", "@other", "--", "true", code=125).err
+    assert stage("complete", "--", "run", "--allow-host", "@p").out == stage("complete", "allow", "@p").out == "@pypi\n"
+
+
+def test_the_command_cannot_widen_its_own_run(stage):
+    script = "import socket, sys; print(socket.socket(socket.AF_UNIX).connect_ex(sys.argv[1]) != 0)"
+    with live_run(stage):
+        (path,) = stage.directory().glob("tmp/*.live")
+        (stage.scratch / "link").symlink_to(path)
+        assert stage("exec", "python3", "-c", script, stage.scratch / "link").out == "True\n"
+        stage("exec", "stage", "allow", "a.test", code=1)
+        stage(
+            "exec",
+            "env",
+            "-u",
+            "STAGE_CHECKPOINT_SOCKET",
+            f"STAGE_HOME={stage.state}",
+            "stage",
+            "allow",
+            "a.test",
+            code=1,
+        )
+        assert stage("allow").out == ""

@@ -7,6 +7,8 @@ import signal
 
 import pytest
 
+from support.network import live_run
+
 
 class Watcher:
     def __init__(self, stage, *flags):
@@ -169,3 +171,39 @@ def test_a_waiting_watcher_gets_the_first_question_of_a_run(stage):
 
 def test_run_warns_when_ask_rules_have_no_watcher(stage):
     assert "nobody is watching" in stage("run", "--ask", "private", "--", "true").err
+
+
+def test_watch_shows_a_refused_host_and_takes_an_answer(stage):
+    with live_run(stage), watching(stage) as watcher:
+        for host, word, allowed in ("a.test", "no", False), ("b.test", "y", True):
+            stage("exec", "getent", "ahosts", host, code=2)
+            assert watcher.next("host_refused")["host"] == host
+            watcher.send(word)
+            assert watcher.next("host_answer")["allowed"] is allowed
+        assert stage("allow").out == "b.test\n"
+
+
+def test_a_waiting_watcher_sees_the_host_that_a_short_run_was_refused(stage):
+    terminal = stage.terminal("watch")
+    terminal.expect("waiting for a run")
+    stage("run", "--", "getent", "ahosts", "a.test", code=2)
+    terminal.expect("refused.* a.test: it is not an allowed host")
+    assert terminal.finish() == 0
+
+
+def test_a_question_about_a_file_goes_before_one_about_a_host(stage):
+    stage.write({"private": "P"})
+    with live_run(stage, "--ask", "private"):
+        terminal = stage.terminal("watch")
+        terminal.expect("watching")
+        stage("exec", "getent", "ahosts", "a.test", code=2)
+        terminal.expect("allow a.test until the run ends")
+        reader = stage.spawn("exec", "cat", "private")
+        terminal.expect("wants to")
+        terminal.send("y\n")
+        assert reader.communicate()[0] == b"P"
+        terminal.expect("allow a.test until the run ends")
+        assert stage("allow").out == ""
+        terminal.send("y\n")
+        terminal.expect("a.test is allowed")
+    assert terminal.finish() == 0

@@ -31,4 +31,12 @@ await() {
   fail "never true: $1"
 }
 
+# serve DIRECTORY: a web server on the host's loopback, at $port.
+serve() {
+  python3 -u -m http.server --bind 127.0.0.1 --directory "$1" 0 >"$T/served" 2>/dev/null &
+  await "grep -qs port '$T/served'"
+  # shellcheck disable=SC2034 # for the scene
+  port=$(grep -o 'port [0-9]*' "$T/served" | cut -c6-)
+}
+
 trap 'jobs -p | xargs -r kill 2>/dev/null' EXIT

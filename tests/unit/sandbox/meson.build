@@ -1,4 +1,5 @@
 unit_sources += files(
+  'gateway_test.cpp',
   'layout_test.cpp',
   'network_test.cpp',
 )

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <mutex>
+#include <string>
+#include <vector>
+
+#include "base/wakeup.h"
+#include "sandbox/traffic.h"
+
+namespace stage::sandbox {
+
+// The first refusal of a target for one reason.
+struct Refusal {
+  std::string target;
+  std::string reason;
+  std::string remedy;  // the host to allow: the target, or the address that it led to
+};
+
+// Counts a run's traffic, for any thread.
+class Ledger {
+ public:
+  template <typename Change>
+  void change(Change change) {
+    const std::lock_guard lock(mutex_);
+    change(traffic_);
+  }
+
+  // `kind` is the counter of its kind, or null.
+  void count_request(const std::string& target, uint64_t Traffic::*kind);
+  // To a counter of the target's, and to the total.
+  void add(const std::string& target, uint64_t HostTraffic::*counter, uint64_t amount);
+  void count_refusal(const Refusal& refusal);
+
+  Traffic traffic() const;
+  // In their order, less the first `known`.
+  std::vector<Refusal> refusals_after(size_t known) const;
+  // Signalled when there is a new one.
+  const Wakeup& news() const { return news_; }
+
+ private:
+  mutable std::mutex mutex_;
+  Traffic traffic_;                // guarded by mutex_
+  std::vector<Refusal> refusals_;  // likewise
+  Wakeup news_;
+};
+
+}  // namespace stage::sandbox

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "base/fd.h"
+
+// Descriptors on their way over a Unix socket.
+namespace stage::sandbox {
+
+struct Parcel {
+  unsigned char tag = 0;
+  std::vector<Fd> descriptors;
+};
+
+// Up to three descriptors. False, with the reason in errno, if the peer is gone.
+bool send_parcel(int socket, unsigned char tag, const std::vector<int>& descriptors = {});
+// Nothing once the peer has closed.
+std::optional<Parcel> receive_parcel(int socket);
+
+}  // namespace stage::sandbox
