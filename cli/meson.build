@@ -20,5 +20,5 @@ parser_lib = static_library('parser', 'parser.cpp',
 )
 cli_lib = static_library('cli', cli_sources,
   link_with: parser_lib,
-  dependencies: [run_dep, undo_dep, json_dep],
+  dependencies: [telemetry_dep, run_dep, undo_dep, json_dep],
 )

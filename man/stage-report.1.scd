@@ -6,7 +6,7 @@ stage-report - what was read, changed and denied in a view, and by which program
 
 # SYNOPSIS
 
-*stage report* [*--format* table|json|csv|html] [*--json*] [*-o* _FILE_]
+*stage report* [*--format* table|json|csv|html|otlp] [*--json*] [*-o* _FILE_]
 \[*--run* _ID_] [*--rule* _ID_] [*--op* _OP_] [*--events*] [*--all*] [_PATH_...]
 
 *stage watch* [*--json*] [*--follow*]
@@ -27,11 +27,11 @@ view is observed.
 _PATH_...
 	Only what is at or under these paths. Rule totals are not narrowed.
 
-*--format* table|json|csv|html
+*--format* table|json|csv|html|otlp
 	Without it, the ending of the *-o* file decides, else it is a table. CSV
 	has a row for each path and operation. HTML is one file that needs no
 	network, and holds the diff too, less the contents of files under a *warn*
-	or *ask* rule.
+	or *ask* rule. *otlp* is the events as OpenTelemetry logs: see *stage-otlp*(7).
 
 *--json*
 	The same as *--format json*.

@@ -60,6 +60,9 @@ rules were hit, which hosts were refused, and what to type next.
 *--bundle* _FILE_
 	Write the run's bundle there too, also if the command could not be started.
 
+*--otlp* _URL_|*env*, *--otlp-wait* _DURATION_
+	Send the run's events to an OpenTelemetry collector. See *stage-otlp*(7).
+
 *-b*, *--branch* _NAME_, *--base* _REV_|*now*, *--pin* _PATH_
 	Pin the base of a new stage, so that your own edits do not show. *race* takes
 	the last two. See *stage-branch*(1).

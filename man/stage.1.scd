@@ -270,4 +270,4 @@ _PREFIX_/share/stage/apparmor/stage
 
 *stage-run*(1), *stage-mount*(1), *stage-review*(1), *stage-apply*(1),
 *stage-land*(1), *stage-branch*(1), *stage-history*(1), *stage-report*(1),
-*stage-network*(1), *stage-policy*(5), *stage-profile*(5)
+*stage-network*(1), *stage-policy*(5), *stage-profile*(5), *stage-otlp*(7)

@@ -12,6 +12,7 @@
 #include "cli/report/page_review.h"
 #include "cli/review/pager.h"
 #include "cli/verb.h"
+#include "telemetry/log_file.h"
 
 namespace stage::cli {
 namespace {
@@ -87,7 +88,7 @@ class ReportVerb : public Verb {
  public:
   void declare(Arguments& arguments) override {
     arguments.rest("PATH", paths_, "Only what is at or under these paths");
-    arguments.choice("--format", {"table", "json", "csv", "html"}, format_,
+    arguments.choice("--format", {"table", "json", "csv", "html", "otlp"}, format_,
                      "Else by the ending of -o FILE, else table");
     arguments.flag("--json", json_, "The same as --format json");
     arguments.option("-o,--output", "FILE", output_, "Write to this file");
@@ -148,8 +149,12 @@ class ReportVerb : public Verb {
     if (format == "json") return observe::write_json(report, events_, print);
     if (format == "html") return observe::write_html(report, review, print);
     if (format == "table") return (events_ ? observe::write_event_table : observe::write_table)(report, table, print);
-    (events_ ? observe::write_event_csv : observe::write_csv)(report, print);
-    for (const std::string& sentence : report.limits()) say(sentence);  // CSV has no place for them.
+    if (format == "otlp") {
+      telemetry::write_log_file(report, print, [](std::string_view warning) { say(warning); });
+    } else {
+      (events_ ? observe::write_event_csv : observe::write_csv)(report, print);
+    }
+    for (const std::string& sentence : report.limits()) say(sentence);  // These formats have no place for them.
   }
 
   std::vector<std::string> paths_;

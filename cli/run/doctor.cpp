@@ -20,6 +20,7 @@
 #include "sandbox/landlock.h"
 #include "stager/git/libgit2.h"
 #include "store/stage.h"
+#include "telemetry/collector.h"
 
 namespace stage::cli {
 namespace {
@@ -56,6 +57,10 @@ std::string probe_state() {
 std::string probe_libgit2() {
   stager::git();
   return "version " LIBGIT2_VERSION;
+}
+
+std::string probe_libcurl() {
+  return "version " + telemetry::libcurl_version();
 }
 
 std::string probe_bubblewrap() {
@@ -110,6 +115,7 @@ std::vector<Finding> examine() {
   add({"namespaces", "run", true}, probe_namespaces);
   add({"seccomp", "run", true}, probe_seccomp);
   add({"landlock", "run --isolation landlock", false}, probe_landlock);
+  add({"libcurl", "run --otlp", false}, probe_libcurl);
   add({"inotify", "full speed", false}, probe_inotify);
   return findings;
 }

@@ -12,4 +12,5 @@ cli_sources += files(
   'run_flag.cpp',
   'sandbox_flags.cpp',
   'summary.cpp',
+  'otlp_flags.cpp',
 )

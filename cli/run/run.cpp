@@ -7,6 +7,7 @@
 #include "cli/apply/git_report.h"
 #include "cli/output.h"
 #include "cli/run/introduction.h"
+#include "cli/run/otlp_flags.h"
 #include "cli/run/sandbox_flags.h"
 #include "cli/run/summary.h"
 #include "cli/view/opening.h"
@@ -73,6 +74,7 @@ class Run : public Verb {
     base_.declare(arguments);
     sandbox_.declare(arguments);
     arguments.option("--bundle", "FILE", bundle_path_, "Write the run's bundle there too");
+    otlp_.declare(arguments);
     arguments.flag("--rm", throwaway_, "Use a stage that is removed afterwards");
     arguments.flag("--join", join_, "Share the stage with a run or a mount that is using it");
     arguments.flag("-q,--quiet", quiet_, "Print nothing but warnings and errors");
@@ -91,6 +93,8 @@ class Run : public Verb {
     if (const auto& base = request.profile->base) base_.use_default(base->value, base->origin());
     request.may_join = join_ || context.options().name;
 
+    otlp_.prepare();
+
     std::optional<run::Throwaway> throwaway;
     std::string notice;
     if (throwaway_) {
@@ -99,6 +103,7 @@ class Run : public Verb {
       notice = opening_notice(context, created);
     }
     const store::Stage& stage = throwaway ? throwaway->stage() : context.stage();
+    request.on_start = [&](const store::Run& run) { otlp_.start(stage, run, request.home); };
     bundle::RunRecord record = run::run_in_sandbox(stage, request, [&] {
       if (!notice.empty()) say(notice);
       introduce(request, "", quiet_);
@@ -111,6 +116,7 @@ class Run : public Verb {
       run::complete_bundle(record, stage);
       file->write(record.bundle);
     }
+    otlp_.finish(record.run, throwaway ? "" : context.command("report --format otlp"));
     for (const std::string& warning : record.warnings) say("warning: " + warning);
     if (record.failure) throw Error(*record.failure);
     const CommandFor command_for = [&](const std::string& verb) { return context.command(verb); };
@@ -150,6 +156,7 @@ class Run : public Verb {
   BaseFlags base_;
   SandboxFlags sandbox_;
   ViewFlags view_;
+  OtlpFlags otlp_;
   std::optional<std::string> bundle_path_;
   std::optional<BundleFile> bundle_file_;  // until it has been written
   bool throwaway_ = false;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -10,6 +11,7 @@
 #include "stager/run/inputs.h"
 #include "stager/run/profile.h"
 #include "stager/run/say.h"
+#include "store/catalogue.h"
 
 namespace stage::run {
 
@@ -28,6 +30,8 @@ struct RunRequest {
   std::optional<Profile> profile;
   std::vector<Input> inputs;
   Say say = nullptr;  // must be set
+  // If set, it hears of the run once that has its view: after the last fork, and with signals blocked.
+  std::function<void(const store::Run&)> on_start;
   bool may_join = false;
   bool attached = true;  // as for sandbox::Sandbox
 };

@@ -51,6 +51,7 @@ class Session {
     warn_of_unwatched_questions();
     if (request_.profile) agent_.emplace(stage_, request_, placement.plan);
     for (const Input& input : request_.inputs) put_input(input, attachment_->server.mount_point);
+    if (request_.on_start) request_.on_start(record_.run);
     const stager::CheckpointServer checkpoints(stage_, placement.checkpoint_socket);
     record_.outcome = sandbox_->run(placement.plan);
   }

@@ -15,7 +15,8 @@ PROMISED = {
     "mount": f"--foreground -b --base --pin {VIEW_FLAGS}",
     "unmount": "--force",
     "run": f"{VIEW_FLAGS} --isolation --ro --rw --hide --profile --env --inherit-env --allow-host --net --timeout"
-    " --publish --forward --ssh-agent --limit --put --bundle --rm --quiet --no-checkpoints --join -b --base --pin",
+    " --publish --forward --ssh-agent --limit --put --bundle --rm --quiet --no-checkpoints --join -b --base --pin"
+    " --otlp --otlp-wait",
     "exec": "--run",
     "port": "--json --run",
     "allow": "--json --run",

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <chrono>
+#include <optional>
+#include <string>
+
+#include "cli/verb.h"
+#include "telemetry/exporter.h"
+
+namespace stage::cli {
+
+// `run --otlp`. Without that flag, each call does nothing.
+class OtlpFlags {
+ public:
+  void declare(Arguments& arguments);
+  // Checks the flags and the variables, before anything is made.
+  void prepare();
+  void start(const store::Stage& stage, const store::Run& run, const std::string& home);
+  // Says what did not arrive. `resend` is the command that writes the run's events out, or empty if its stage goes.
+  void finish(const store::Run& run, const std::string& resend);
+
+ private:
+  std::optional<std::string> endpoint_, wait_;
+  std::chrono::milliseconds patience_{3000};
+  std::string shown_url_;
+  std::optional<telemetry::Exporter> exporter_;
+  bool has_started_ = false;
+};
+
+}  // namespace stage::cli

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <chrono>
+#include <condition_variable>
+#include <cstdint>
+#include <mutex>
+#include <optional>
+#include <span>
+#include <string>
+
+#include "telemetry/collector.h"
+
+namespace stage::telemetry {
+
+// Sends batches of records, and retries each as the specification says, for as long as the run lasts. Only end_within()
+// may be called from a second thread.
+class Sender {
+ public:
+  using Clock = std::chrono::steady_clock;
+
+  // Events stop somewhat before the time is up, so that the record that counts the dropped ones can still be sent.
+  enum class Rank { event, last_record };
+
+  // `settings` must outlive it.
+  explicit Sender(const Settings& settings) : settings_(settings), collector_(settings) {}
+
+  // Returns how many of them the collector confirmed.
+  uint64_t send(const Attributes& resource, std::span<const Record> records, Rank rank = Rank::event);
+  bool has_given_up(Rank rank = Rank::event);
+  // Why records were last dropped, else the collector's last remark.
+  const std::string& problem() const { return problem_.empty() ? remark_ : problem_; }
+
+  void end_within(std::chrono::milliseconds patience);
+  bool is_ending();
+  // Returns early if the end begins meanwhile, or has begun.
+  void pause_until_ending(Clock::duration longest);
+
+ private:
+  std::optional<Clock::time_point> deadline(Rank rank);
+
+  const Settings& settings_;
+  Collector collector_;
+  bool is_unreachable_ = false;   // a connection failed after the run's end
+  Clock::time_point not_before_;  // of the next request: by Retry-After, or by a backoff after the run's end
+  std::string problem_, remark_;
+
+  std::mutex mutex_;  // a leaf; guards the rest
+  std::condition_variable changed_;
+  std::optional<Clock::time_point> ended_at_;
+  Clock::duration patience_{};
+};
+
+}  // namespace stage::telemetry
