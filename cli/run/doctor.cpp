@@ -14,6 +14,7 @@
 #include "cli/json.h"
 #include "cli/verb.h"
 #include "control/mounts.h"
+#include "control/own_mounts.h"
 #include "fusefs/adapter/levers.h"
 #include "sandbox/bubblewrap.h"
 #include "sandbox/call_filter.h"
@@ -37,6 +38,10 @@ struct Finding {
 
 std::string probe_fuse() {
   if (auto obstacle = control::fuse_obstacle()) throw Error(*obstacle);
+  if (control::needs_own_mounts()) {
+    control::enter_own_mounts();  // As a run does, so the later probes meet what it would.
+    return fmt::format("/dev/fuse, libfuse {}; for run only, in a user namespace", fusefs::libfuse_version());
+  }
   return fmt::format("/dev/fuse, {}libfuse {}", geteuid() == 0 ? "" : "fusermount3, ", fusefs::libfuse_version());
 }
 

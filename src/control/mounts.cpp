@@ -95,7 +95,7 @@ std::optional<Error> fuse_obstacle() {
     return Error(fmt::format("cannot open /dev/fuse: {}", errno_text(reason)),
                  reason == EACCES ? "let users mount views: sudo chmod 666 /dev/fuse"
                                   : "on a host:      sudo modprobe fuse\n"
-                                    "in a container: start it with --device /dev/fuse --cap-add SYS_ADMIN",
+                                    "in a container: start it with --device /dev/fuse",
                  ExitCode::error, reason);
   }
   if (geteuid() != 0 && !find_program("fusermount3")) {

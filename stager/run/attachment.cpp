@@ -5,6 +5,8 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "control/mounts.h"
+#include "control/own_mounts.h"
 #include "stager/git/view/companion.h"
 #include "stager/history/holdings.h"
 
@@ -54,9 +56,15 @@ Attachment attach(const store::Stage& stage, const RunRequest& request) {
     auto client = control::Client::connect(stage);
     if (auto server = client ? client->attach() : std::nullopt) {
       if (!started) check_joining(stage, request, *server);
+      if (!started) control::reach_view(stage, server->pid, server->mount_point);
       return {std::move(*client), std::move(*server), !started};
     }
     client.reset();
+    if (control::needs_own_mounts()) {
+      if (const auto obstacle = control::fuse_obstacle()) throw Error(*obstacle);
+      if (!request.view.read_only) control::require_own_workspace(stage);
+      control::enter_own_mounts();
+    }
     try {
       fusefs::start_server(stage, {.view = request.view,
                                    .for_runs = true,
