@@ -99,11 +99,13 @@ the JVM, an allowed name resolves to an address in 198.18.0.0/16, and TCP
 connections to that are passed on. Any other name does not resolve, and counts
 as refused. UDP and ICMP go nowhere.
 
-Without the proxy, a host that is allowed on every port is reached on 22, 80,
-443 and the ports that any allowed host names. While such a port is in use for a
-host, a server inside can have it at 127.0.0.1, but not at 0.0.0.0.
+Without the proxy, a port that a server inside has at 0.0.0.0 cannot also be
+reached at another host, and the other way round; at 127.0.0.1 it can. An IPv6
+address that is allowed on every port is reached on 22, 80, 443 and the ports that
+any allowed host names. A connection to an address that is not allowed fails for
+want of a route, and is not counted.
 
-A loopback address without a port, as in *--allow-host 127.0.0.1*, opens every
+_localhost_ or a loopback address without a port opens every
 port of the host's loopback to programs that use the proxy. A server inside goes
 before the host's.
 

@@ -40,7 +40,7 @@ Gateway::Gateway(std::shared_ptr<KeeperLink> keeper, const AllowedHosts& hosts, 
   if (!proxy) throw_system_error("listen on the proxy's port in the sandbox");
   acceptor_.add(std::move(proxy), [routes = routes_](Client& client) { serve_proxy_client(*routes, client); });
   try {
-    stand_ins_.emplace(routes_->keeper(), acceptor_, [this](const Endpoint& target) { return server_for(target); });
+    stand_ins_.emplace(routes_, acceptor_);
     name_server_.emplace(routes_->keeper(), [this](const NameQuery& query) { return resolve(query); });
   } catch (const Error& error) {
     // As under a set-uid bubblewrap, whose namespaces are not ours.
@@ -74,8 +74,13 @@ void Gateway::open(const AllowedHosts& hosts, std::vector<Forward> forwards) {
   Listeners listeners;
   for (const Forward& forward : forwards) add_forward(permits, forward, listeners);
   routes_->set_permits(std::move(permits));
-  for (auto& [listener, inside] : listeners) acceptor_.add(std::move(listener), server_for(inside));
-  if (stand_ins_) stand_ins_->follow(hosts);
+  for (auto& [listener, inside] : listeners) {
+    const auto serve = [routes = routes_, target = inside](Client& client) {
+      serve_direct_client(*routes, client, target);
+    };
+    acceptor_.add(std::move(listener), serve);
+  }
+  if (stand_ins_) stand_ins_->follow_permits();
 }
 
 void Gateway::add_forward(Permits& permits, const Forward& forward, Listeners& listeners) const {
@@ -153,21 +158,15 @@ Traffic Gateway::finish() {
   return traffic;
 }
 
-Acceptor::Serve Gateway::server_for(const Endpoint& target) const {
-  return [routes = routes_, target](Client& client) { serve_direct_client(*routes, client, target); };
-}
-
 std::optional<Address> Gateway::resolve(const NameQuery& query) {
-  const std::lock_guard lock(mutex_);
   const std::string& name = query.name();
   const auto permits = routes_->permits();
-  if (name != "localhost" && permits->hosts.allows_some_port(name))
-    return stand_ins_->address_for(name, permits->hosts);
+  if (name != "localhost" && permits->hosts.allows_some_port(name)) return stand_ins_->address_for(name);
   if (is_own_name(name)) return loopback_addresses().front();
   // A resolver asks for both kinds of address, and that is one refusal.
   if (query.wants_ipv4()) {
     routes_->ledger().count_request(name, &Traffic::refused_lookups);
-    routes_->ledger().count_refusal({name, "it is not an allowed host", name});
+    routes_->ledger().count_refusal(Refusal::of_host({name}));
   }
   return std::nullopt;
 }

@@ -53,13 +53,12 @@ class Gateway {
 
   void open(const AllowedHosts& hosts, std::vector<Forward> forwards);
   void add_forward(Permits& permits, const Forward& forward, Listeners& listeners) const;
-  Acceptor::Serve server_for(const Endpoint& target) const;
   std::optional<Address> resolve(const NameQuery& query);
 
   const MoreDescriptors more_descriptors_;
   const std::shared_ptr<Routes> routes_;
   Acceptor acceptor_;
-  mutable std::mutex mutex_;  // for any change of the permits, and these two:
+  mutable std::mutex mutex_;  // for any change of the permits, and for published_
   std::vector<Publication> published_;
   std::optional<StandIns> stand_ins_;
   std::optional<std::string> shortcoming_;  // immutable

@@ -130,7 +130,7 @@ bool AllowedHosts::allows_resolved(const Address& address, uint16_t port) const 
 
 bool AllowedHosts::opens_all_loopback_ports() const {
   return std::any_of(patterns_.begin(), patterns_.end(), [](const Pattern& pattern) {
-    return pattern.endpoint.port == 0 && pattern.address && class_of(*pattern.address) == AddressClass::loopback;
+    return pattern.endpoint.port == 0 && !pattern.wildcard && !pattern.endpoint.loopback_addresses().empty();
   });
 }
 

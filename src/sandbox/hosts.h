@@ -35,7 +35,7 @@ class AllowedHosts {
   bool allows_some_port(const std::string& name) const;
   // Whether an allowed name may lead here: to a global address, or to one that was allowed itself.
   bool allows_resolved(const Address& address, uint16_t port) const;
-  // True if a loopback address is allowed without a port. No forward can stand for that, so it takes the proxy.
+  // True if the loopback is allowed without a port. No forward can stand for that, so it takes the proxy.
   bool opens_all_loopback_ports() const;
 
   bool empty() const { return patterns_.empty(); }

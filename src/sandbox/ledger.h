@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "base/wakeup.h"
+#include "sandbox/hosts.h"
 #include "sandbox/traffic.h"
 
 namespace stage::sandbox {
@@ -14,6 +15,8 @@ struct Refusal {
   std::string target;
   std::string reason;
   std::string remedy;  // the host to allow: the target, or the address that it led to
+
+  static Refusal of_host(const Endpoint& host) { return {host.text(), "it is not an allowed host", host.text()}; }
 };
 
 // Counts a run's traffic, for any thread.

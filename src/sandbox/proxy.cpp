@@ -17,9 +17,10 @@ constexpr int kPatienceMs = 60'000;
 constexpr int kLingerMs = 1000;
 constexpr std::string_view kEstablished = "HTTP/1.1 200 Connection established\r\n\r\n";
 
-// Any other Error means that the target was allowed, and not reached.
-struct Refused : Error {
-  Refused(const std::string& reason, std::string host_to_allow) : Error(reason, std::move(host_to_allow)) {}
+// An Error, in contrast, means that the target was allowed and not reached.
+struct Refused : std::exception {
+  explicit Refused(Refusal why) : refusal(std::move(why)) {}
+  Refusal refusal;
 };
 
 std::vector<Address> look_up(const std::string& host) {
@@ -93,10 +94,11 @@ class Connection {
     ledger.count_request(target, kind);
     try {
       forward != nullptr ? reach(*forward) : reach(request_.target);
-    } catch (const Refused& refusal) {
-      ledger.count_refusal({target, refusal.what(), refusal.remedy()});
+    } catch (const Refused& refused) {
+      const Refusal& refusal = refused.refusal;
+      ledger.count_refusal(refusal);
       return turn_away("403 Forbidden", fmt::format("{} is refused: {}; the user can allow it with `stage allow {}`",
-                                                    target, refusal.what(), refusal.remedy()));
+                                                    target, refusal.reason, refusal.remedy));
     } catch (const Error& error) {
       ledger.add(target, &HostTraffic::failures, 1);
       return turn_away("502 Bad Gateway", fmt::format("cannot reach {}: {}", target, error.what()));
@@ -109,7 +111,8 @@ class Connection {
   }
 
   void reach(const Endpoint& target) {
-    if (!permits_->hosts.allows(target)) throw Refused("it is not an allowed host", target.text());
+    if (!permits_->hosts.allows(target)) throw Refused(Refusal::of_host(target));
+    if (target.host == "localhost") return connect(loopback_addresses(), target.port);
     if (const UpstreamProxy* proxy = routes_.upstream().proxy_for(target, !request_.tunnel))
       return reach_through(*proxy);
     const std::vector<Address> found = look_up(target.host);
@@ -117,9 +120,9 @@ class Connection {
     std::erase_if(allowed,
                   [&](const Address& address) { return !permits_->hosts.allows_resolved(address, target.port); });
     if (allowed.empty() && !found.empty()) {
-      throw Refused(
-          fmt::format("it resolves to a {} address, which was not allowed itself", name_of(class_of(found[0]))),
-          Endpoint{found[0].text(), target.port}.text());
+      const char* kind = name_of(class_of(found[0]));
+      throw Refused({target.text(), fmt::format("it resolves to a {} address, which was not allowed itself", kind),
+                     Endpoint{found[0].text(), target.port}.text()});
     }
     connect(allowed, target.port);
   }

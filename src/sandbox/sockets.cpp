@@ -3,8 +3,8 @@
 #include <linux/rtnetlink.h>
 #include <netinet/in.h>
 
-#include <array>
 #include <cstring>
+#include <string>
 
 namespace stage::sandbox {
 namespace {
@@ -40,6 +40,51 @@ int connect_within_time(int socket, const SocketAddress& address, const Stop& st
   return getsockopt(socket, SOL_SOCKET, SO_ERROR, &reason, &size) == 0 ? reason : errno;
 }
 
+bool turn_on(int socket, int level, int option) {
+  const int on = 1;
+  return setsockopt(socket, level, option, &on, sizeof on) == 0;
+}
+
+Fd listen_on(Fd socket, const Address& address, uint16_t port) {
+  const SocketAddress name(address, port);
+  // Otherwise the connections of the last run would hold the port for a minute.
+  const bool listens = socket && turn_on(socket.get(), SOL_SOCKET, SO_REUSEADDR) &&
+                       bind(socket.get(), name.get(), name.size()) == 0 && listen(socket.get(), SOMAXCONN) == 0;
+  return listens ? std::move(socket) : Fd();
+}
+
+template <typename Plain>
+std::string bytes_of(const Plain& value) {
+  return {reinterpret_cast<const char*>(&value), sizeof value};
+}
+
+// Of netlink. Its size must be a multiple of four.
+std::string attribute(uint16_t type, std::string_view value) {
+  return bytes_of(rtattr{static_cast<uint16_t>(RTA_LENGTH(value.size())), type}).append(value);
+}
+
+bool ask_kernel(KeeperLink& keeper, uint16_t type, const std::string& body) {
+  const std::string request =
+      bytes_of(nlmsghdr{.nlmsg_len = static_cast<uint32_t>(NLMSG_LENGTH(body.size())),
+                        .nlmsg_type = type,
+                        .nlmsg_flags = NLM_F_REQUEST | NLM_F_ACK | NLM_F_CREATE | NLM_F_REPLACE}) +
+      body;
+  // With the kernel named as the receiver, it is the sender's capabilities that count, and not the socket's maker's.
+  const sockaddr_nl kernel{.nl_family = AF_NETLINK};
+  const auto* receiver = reinterpret_cast<const sockaddr*>(&kernel);
+  const Fd socket = keeper.make_socket(Service::netlink);
+  struct {
+    nlmsghdr header;
+    nlmsgerr outcome;
+  } answer{};
+  if (!socket || sendto(socket.get(), request.data(), request.size(), 0, receiver, sizeof kernel) < 0 ||
+      recv(socket.get(), &answer, sizeof answer, 0) < 0) {
+    return false;
+  }
+  errno = -answer.outcome.error;
+  return answer.outcome.error == 0;
+}
+
 }  // namespace
 
 Fd Side::make_socket(const Address& address) const {
@@ -48,13 +93,7 @@ Fd Side::make_socket(const Address& address) const {
 }
 
 Fd Side::listen(const Address& address, uint16_t port) const {
-  Fd listener = make_socket(address);
-  const SocketAddress name(address, port);
-  // Otherwise the connections of the last run would hold the port for a minute.
-  const int on = 1;
-  const bool listens = listener && setsockopt(listener.get(), SOL_SOCKET, SO_REUSEADDR, &on, sizeof on) == 0 &&
-                       bind(listener.get(), name.get(), name.size()) == 0 && ::listen(listener.get(), SOMAXCONN) == 0;
-  return listens ? std::move(listener) : Fd();
+  return listen_on(make_socket(address), address, port);
 }
 
 Fd Side::connect(const std::vector<Address>& addresses, uint16_t port, const Stop& stop) const {
@@ -75,39 +114,35 @@ Fd bind_datagram_socket(KeeperLink& keeper, const Address& address, uint16_t por
   return socket && bind(socket.get(), name.get(), name.size()) == 0 ? std::move(socket) : Fd();
 }
 
-bool add_own_address(KeeperLink& keeper, const Address& address, int bits) {
-  struct Request {
-    nlmsghdr header;
-    ifaddrmsg address;
-    rtattr attribute;
-    std::array<char, sizeof(in6_addr)> bytes;
-  } request{};
-  const std::string_view bytes = address.packed();
-  request.header = {.nlmsg_len = static_cast<uint32_t>(offsetof(Request, bytes) + bytes.size()),
-                    .nlmsg_type = RTM_NEWADDR,
-                    .nlmsg_flags = NLM_F_REQUEST | NLM_F_ACK | NLM_F_CREATE | NLM_F_REPLACE};
-  request.address = {.ifa_family = static_cast<uint8_t>(address.is_ipv4() ? AF_INET : AF_INET6),
-                     .ifa_prefixlen = static_cast<uint8_t>(bits),
-                     .ifa_flags = IFA_F_NODAD,
-                     .ifa_index = kLoopbackDevice};
-  request.attribute = {static_cast<unsigned short>(RTA_LENGTH(bytes.size())), IFA_LOCAL};
-  bytes.copy(request.bytes.data(), bytes.size());
+Fd listen_in_place_of(KeeperLink& keeper, const Address& address, uint16_t port) {
+  Fd socket = keeper.make_socket(address.is_ipv4() ? Service::tcp4 : Service::tcp6);
+  if (socket && !turn_on(socket.get(), IPPROTO_IP, IP_TRANSPARENT)) return {};
+  return listen_on(std::move(socket), address, port);
+}
 
-  // With the kernel named as the receiver, it is the sender's capabilities that count, and not the socket's maker's.
-  const sockaddr_nl kernel{.nl_family = AF_NETLINK};
-  const Fd socket = keeper.make_socket(Service::netlink);
-  struct {
-    nlmsghdr header;
-    nlmsgerr outcome;
-  } answer{};
-  if (!socket ||
-      sendto(socket.get(), &request, request.header.nlmsg_len, 0, reinterpret_cast<const sockaddr*>(&kernel),
-             sizeof kernel) < 0 ||
-      recv(socket.get(), &answer, sizeof answer, 0) < 0) {
-    return false;
-  }
-  errno = -answer.outcome.error;
-  return answer.outcome.error == 0;
+bool add_own_address(KeeperLink& keeper, const Address& address, int bits) {
+  const ifaddrmsg subject{.ifa_family = static_cast<uint8_t>(address.is_ipv4() ? AF_INET : AF_INET6),
+                          .ifa_prefixlen = static_cast<uint8_t>(bits),
+                          .ifa_flags = IFA_F_NODAD,
+                          .ifa_index = kLoopbackDevice};
+  return ask_kernel(keeper, RTM_NEWADDR, bytes_of(subject) + attribute(IFA_LOCAL, address.packed()));
+}
+
+bool add_loopback_route(KeeperLink& keeper, const Address& network, int bits) {
+  const rtmsg subject{.rtm_family = AF_INET,
+                      .rtm_dst_len = static_cast<uint8_t>(bits),
+                      .rtm_table = RT_TABLE_MAIN,
+                      .rtm_protocol = RTPROT_STATIC,
+                      .rtm_scope = RT_SCOPE_LINK,
+                      .rtm_type = RTN_UNICAST};
+  return ask_kernel(
+      keeper, RTM_NEWROUTE,
+      bytes_of(subject) + attribute(RTA_DST, network.packed()) + attribute(RTA_OIF, bytes_of(kLoopbackDevice)));
+}
+
+void send_packet(int socket, std::string_view packet, const Address& receiver) {
+  const SocketAddress name(receiver, 0);
+  check(sendto(socket, packet.data(), packet.size(), 0, name.get(), name.size()), "send a packet");
 }
 
 uint16_t port_of(int socket) {

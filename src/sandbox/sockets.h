@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <string_view>
 #include <vector>
 
 #include "base/fd.h"
@@ -28,11 +29,17 @@ class Side {
   KeeperLink* keeper_;
 };
 
-// These two are for the sandbox, and the first for IPv4.
+// These four are for the sandbox. This one needs no device to have the address.
+Fd listen_in_place_of(KeeperLink& keeper, const Address& address, uint16_t port);
+// For IPv4.
 Fd bind_datagram_socket(KeeperLink& keeper, const Address& address, uint16_t port);
 // Gives its loopback device an address, and with it all those that share the first `bits` of an IPv4 one.
 bool add_own_address(KeeperLink& keeper, const Address& address, int bits);
+// Sends the packets for an IPv4 network to that device, without giving it the addresses.
+bool add_loopback_route(KeeperLink& keeper, const Address& network, int bits);
 
+// On a raw socket. Throws Error.
+void send_packet(int socket, std::string_view packet, const Address& receiver);
 uint16_t port_of(int socket);
 
 }  // namespace stage::sandbox

@@ -1,5 +1,6 @@
 """--allow-host, against loopback servers that each test starts."""
 
+import errno
 import socket
 
 import pytest
@@ -57,14 +58,15 @@ def test_an_allowed_loopback_port_appears_inside_and_no_other_does(stage, host):
     assert other.seen == []
 
 
-def test_all_of_the_hosts_loopback_can_be_allowed_behind_the_sandboxs_own(stage):
+@pytest.mark.parametrize("host", ["127.0.0.1", "localhost"])
+def test_all_of_the_hosts_loopback_can_be_allowed_behind_the_sandboxs_own(stage, host):
     stage.write({"page": "own"})
     script = """python3 -m http.server --bind 127.0.0.1 3000 2>/dev/null >&2 &
         until curl -s --noproxy '*' localhost:3000 >/dev/null; do sleep 0.05; done; curl -s localhost:3000/page $0"""
     with serving() as server:
-        done = stage("run", "--allow-host", "127.0.0.1", "--", "sh", "-c", script, server.target)
+        done = stage("run", "--allow-host", host, "--", "sh", "-c", script, f"{host}:{server.port}")
     assert done.stdout == b"own" + BODY
-    assert list(traffic(stage)["targets"]) == [server.target]
+    assert list(traffic(stage)["targets"]) == [f"{host}:{server.port}"]
 
 
 def test_the_host_header_cannot_name_another_site(stage):
@@ -106,8 +108,8 @@ def test_a_run_without_hosts_reports_the_names_that_it_was_refused(stage):
 
 def test_an_allowed_name_is_reached_without_the_variables_and_nothing_beside_it_is(stage):
     hosts = ["--allow-host", "a.test:8443", "--allow-host", "*.b.test"]
-    reached = ["a.test:8443", "x.b.test:443", "x.b.test:22"]
-    refused = {"a.test:443": "reset", "a.test:8444": "refused", "b.test:443": "unknown", "x.a.test:8443": "unknown"}
+    reached = ["a.test:8443", "x.b.test:443", "x.b.test:5432"]
+    refused = {"a.test:443": "refused", "a.test:8444": "refused", "b.test:443": "unknown", "x.a.test:8443": "unknown"}
     with serving() as server, upstream_proxy(server) as proxy:
         found = connections(stage, hosts, *reached, *refused, env={"HTTPS_PROXY": proxy.url})
     assert found == ["answered"] * 3 + list(refused.values())
@@ -115,11 +117,44 @@ def test_an_allowed_name_is_reached_without_the_variables_and_nothing_beside_it_
     counted = traffic(stage)
     assert {name for name, host in counted["targets"].items() if host["policy_denied"]} == {
         "a.test:443",
+        "a.test:8444",
         "b.test",
         "x.a.test",
     }
     assert all(counted["targets"][target]["bytes_host_to_guest"] > 0 for target in reached)
-    assert (counted["direct_connections"], counted["absolute_http_requests"]) == (4, 0)
+    assert (counted["direct_connections"], counted["absolute_http_requests"]) == (5, 0)
+
+
+def test_many_clients_at_once_reach_a_port_that_nothing_has_named(stage):
+    script = """
+import socket
+clients = [socket.socket() for _ in range(40)]
+address = socket.gethostbyname("a.test")
+for number, client in enumerate(clients):
+    client.setblocking(False)
+    client.connect_ex((address, 7000 + number % 2))
+for client in clients:
+    client.setblocking(True)
+    client.sendall(b"GET / HTTP/1.0\\r\\n\\r\\n")
+    print(len(client.makefile("rb").read().partition(b"\\r\\n\\r\\n")[2]))
+"""
+    with serving() as server, upstream_proxy(server) as proxy:
+        done = stage("run", "--allow-host=a.test", "--", "python3", "-c", script, env={"HTTPS_PROXY": proxy.url})
+    assert done.out.split() == [str(len(BODY))] * 40
+    assert sorted(proxy.asked) == ["CONNECT a.test:7000"] * 20 + ["CONNECT a.test:7001"] * 20
+
+
+def test_a_server_inside_never_answers_for_an_allowed_host(stage):
+    script = """
+import socket
+socket.gethostbyname("a.test")
+with socket.create_server(("", 8080)):
+    print(socket.socket().connect_ex(("127.0.0.1", 8080)), socket.socket().connect_ex(("a.test", 8080)))
+"""
+    with serving() as server, upstream_proxy(server) as proxy:
+        done = stage("run", "--allow-host=a.test:8080", "--", "python3", "-c", script, env={"HTTPS_PROXY": proxy.url})
+    assert done.out == f"0 {errno.ECONNREFUSED}\n"
+    assert traffic(stage)["targets"]["a.test:8080"]["failures"] == 1
 
 
 def test_an_allowed_address_is_reached_without_the_variables(stage):

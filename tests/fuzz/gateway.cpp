@@ -6,11 +6,12 @@
 #include "sandbox/dns.h"
 #include "sandbox/openings.h"
 #include "sandbox/ssh_agent.h"
+#include "sandbox/tcp_opening.h"
 #include "sandbox/upstream.h"
 #include "tests/fuzz/fuzz.h"
 
-// What a run reads beside the proxy's requests: queries, requests for the ssh agent, and the answers and settings of
-// the user's own proxy.
+// What a run reads beside the proxy's requests: queries, packets, requests for the ssh agent, and the answers and
+// settings of the user's own proxy.
 namespace stage::fuzz {
 namespace {
 
@@ -26,6 +27,14 @@ void read_query(std::string_view packet) {
     expect(answer.size() <= 512 && answer.starts_with(packet.substr(0, 2)), "an answer fits, and has the query's id");
     expect(!NameQuery::parse(answer), "an answer is never answered");
   }
+}
+
+void read_packet(std::string_view packet) {
+  const auto opening = TcpOpening::parse(packet);
+  if (!opening) return;
+  expect(opening->client().is_ipv4() && opening->server().is_ipv4(), "an opening has two addresses");
+  expect(opening->repeated().size() <= packet.size(), "nothing is added to an opening");
+  expect(!TcpOpening::parse(opening->repeated()) && !TcpOpening::parse(opening->refusal()), "our own packets are left");
 }
 
 void read_answer_of_proxy(UpstreamProxy::Protocol protocol, std::string_view bytes) {
@@ -58,6 +67,7 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   using namespace stage::fuzz;
   const std::string_view bytes = bytes_of(data, size).substr(0, 4096);
   read_query(bytes);
+  read_packet(bytes);
   read_answer_of_proxy(UpstreamProxy::Protocol::http, bytes);
   read_answer_of_proxy(UpstreamProxy::Protocol::socks5, bytes);
   read_settings(bytes);

@@ -16,6 +16,7 @@ from support.prerequisites import need_program
 from support.stage import REPOSITORY
 
 BODY = b"x" * 300_000
+SCHEMA = json.loads((REPOSITORY / "docs/run-bundle.schema.json").read_text())
 
 # Prints a word for each HOST:PORT, without regard to any proxy variable.
 CONNECT = """
@@ -43,7 +44,7 @@ def connections(stage, flags, *targets, **options):
 
 def network_of_bundle(stage):
     bundle = stage("bundle").json()
-    jsonschema.validate(bundle, json.loads((REPOSITORY / "docs/run-bundle.schema.json").read_text()))
+    jsonschema.validators.validator_for(SCHEMA)(SCHEMA).validate(bundle)
     return bundle["network"]
 
 
@@ -65,6 +66,8 @@ def live_run(stage, *flags, first="", **options):
 
 class Server(socketserver.ThreadingTCPServer):
     """Its block ends once every connection has."""
+
+    request_queue_size = 128
 
     def handle_error(self, request, client_address):
         """Clients hang up when they please."""
