@@ -175,6 +175,7 @@ def test_a_stopped_run_is_named_and_opens_nothing_later(stage):
     with live_run(stage) as run:
         run.send_signal(signal.SIGSTOP)
         try:
+            os.waitpid(run.pid, os.WUNTRACED)
             assert "is stopped" in stage("allow", "a.test", code=1).err
         finally:
             run.send_signal(signal.SIGCONT)
