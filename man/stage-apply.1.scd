@@ -8,7 +8,7 @@ stage-apply, stage-discard, stage-undo - move changes into the workspace, drop t
 
 *stage apply* [_OPTIONS_] [_PATH_...]
 
-*stage discard* [*-p*] [_PATH_...]
+*stage discard* [*-p* | *--home*] [_PATH_...]
 
 *stage undo* [*--keep-times*]
 
@@ -97,6 +97,19 @@ changed stay staged.
 
 *-p*, *--patch*
 	Choose hunk by hunk.
+
+*--home*
+	Drop changes of the layer over *$HOME* instead; a _PATH_ is then one such as
+	_~/.cache_. *undo* does not take that back. Logins and conversations are
+	carried to the real home or set aside first, and stay while a run is live.
+
+# DATABASES
+
+A SQLite database and its _-wal_, _-shm_ and _-journal_ are one change: to apply
+or discard one is to do so with all. If both sides changed any of them, all are
+in conflict, and *--on-conflict* picks a side for all. No apply replaces a
+database that a program has open in WAL mode or is using, nor one whose log in
+the workspace holds changes that the stage never saw.
 
 # CHOOSING HUNKS
 

@@ -138,6 +138,12 @@ Commits that have landed, and the files that they hold, do not count as changes.
 If such a stage has nothing else but git-ignored files, *rm* names those and
 removes it.
 
+It refuses too if the layer over *$HOME* holds work in another project, or a
+conversation from a run without the agent's profile, and says how to get that
+out. Other files there that are not hidden are named as they go. Even with
+*--force*, the logins and conversations of a profile are first carried to the
+real home, or set aside in the state directory.
+
 Files that an interrupted apply has set aside outlast the last stage, and *rm*
 says where they are.
 

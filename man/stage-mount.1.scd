@@ -121,6 +121,12 @@ is readable, and *stage fork* copies that to a sound stage.
   it in the workspace and the kernel then evicts it.
 - The name *.stage-apply-* followed by the workspace's 16-digit key is reserved.
 
+No lock passes between the view and the workspace. So once a program in the view
+writes a SQLite database, the stage has its own copy of it and of its _-wal_,
+_-shm_ and _-journal_, and shows none of the workspace's. A reader in WAL mode
+works on such a copy until it closes the database. Without WAL, a commit outside
+in the middle of the view's first transaction can spoil the stage's copy.
+
 # EXIT STATUS
 
 0 when done, also for unmounting a stage that is not mounted; 1 for an error; 2 for

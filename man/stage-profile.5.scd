@@ -126,11 +126,13 @@ settings, hooks or MCP servers never reaches the real home.
 
 *keep*
 	Paths in *$HOME* that hold conversations, and are written to the real home.
-	A directory ends in _/_, and a name may hold _\*_.
+	A directory ends in _/_, and a name may hold _\*_. Only plain files and
+	directories go there, and a SQLite database only when the run ends.
 
 *login*
 	Files in *$HOME* that hold a login and nothing else. One that is rewritten
-	replaces the real one.
+	replaces the real one at once, and the lock beside it is shared with other runs
+	and with the agent outside. See _docs/home.md_.
 
 *login_refuses*
 	Texts that mark a login file as more than a login, and keep it in the stage.
@@ -141,8 +143,9 @@ settings, hooks or MCP servers never reaches the real home.
 	file. A key is names with dots between them, where _\*_ is any name.
 
 *secret*
-	Other files and directories with tokens. Those of the built-in profiles, and
-	their logins, are hidden from every other command.
+	Other files and directories with tokens. These and the logins, of the
+	built-in profiles and of those in _profiles/_, are hidden from every other
+	command, as is each name that starts with one.
 
 *answers*
 	An object of JSON or TOML files, each with the keys that hold the answers to

@@ -7,7 +7,8 @@ stage-report - what was read, changed and denied in a view, and by which program
 # SYNOPSIS
 
 *stage report* [*--format* table|json|csv|html|otlp] [*--json*] [*-o* _FILE_]
-\[*--run* _ID_] [*--rule* _ID_] [*--op* _OP_] [*--events*] [*--all*] [_PATH_...]
+\[*--run* _ID_] [*--rule* _ID_] [*--op* _OP_] [*--events*] [*--all*] [*--home*]
+\[_PATH_...]
 
 *stage watch* [*--json*] [*--follow*]
 
@@ -21,8 +22,10 @@ stage-report - what was read, changed and denied in a view, and by which program
 
 Reports on all runs of the stage, mounted or not. The table fits a screen:
 denials and warnings with rule, program and time; changes; reads by directory;
-who applied or undid what; and what could not be observed. Nothing outside the
-view is observed.
+who applied or undid what; and what could not be observed. The denials and
+warnings include those in a sandbox's *$HOME*, as _~/PATH_, and JSON has all of
+that directory under _home_, shaped as the top level is. Nothing outside these
+views is observed.
 
 _PATH_...
 	Only what is at or under these paths. Rule totals are not narrowed.
@@ -56,6 +59,10 @@ _PATH_...
 
 *--all*
 	List every path in the table, in full.
+
+*--home*
+	Report on *$HOME* instead of the workspace. A _PATH_ is then one such as
+	_~/.cache_. The counters are in _home.db_, beside _catalogue.db_.
 
 Names are untrusted. Control characters and stray bytes are written as escapes,
 and in CSV a name that a spreadsheet would take for a formula gets a leading

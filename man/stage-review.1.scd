@@ -6,7 +6,7 @@ stage-review - see what a stage holds: status, diff, show, export
 
 # SYNOPSIS
 
-*stage status* [*--all*] [*--json*]
+*stage status* [*--home*] [*--all*] [*--json*]
 
 *stage diff* [*--all*] [*--binary*] [*--commits*]
 \[*--stat* | *--name-status*] [*--from* _REF_] [*--to* _REF_] [_PATH_...]
@@ -61,6 +61,11 @@ the guarded changes, and the rules that were hit. A directory that is ignored,
 or wholly new, deleted or moved, folds to one line with a count, and long lists
 are cut. It warns of tracked files that a rule denies, and if the workspace's
 HEAD is on another commit or branch than when the changes were made.
+
+It also names the other projects and files that runs have changed under *$HOME*,
+which no apply takes, each with the command that gets it out. In JSON they are
+*home_work*, each with *path* and *changes*. With *--home* it lists that layer
+instead; its JSON has *name*, *target*, *home_work* and *changes*.
 
 Under each branch, tag, stash or detached HEAD that the stage moved come the
 commits that only the stage has, newest first, with any that you have dropped

@@ -32,13 +32,16 @@ the workspace
 
 the system
 	Read-only. _/run_, the host's sockets, the state directory and other views
-	are hidden. _/tmp_ is the stage's own, and lasts while it is mounted.
+	are hidden, but for the programs on *PATH*. _/tmp_ is the stage's own,
+	and lasts while it is mounted.
 
 *$HOME*
-	Readable, less keys, cloud credentials and other agents' logins. Writes go
-	to a layer of the stage that later runs see and *apply* never touches. That
-	includes other projects under *$HOME*, and the repository above a workspace
-	that is only one of its subdirectories.
+	Readable, less keys, cloud credentials, other agents' logins, and the tokens
+	in _~/.npmrc_ and its kin. Writes go to a layer of the stage that later runs
+	see and *apply* never touches; only an agent's login and conversations reach
+	the real home. Other projects under *$HOME* are in that layer too, as is the
+	repository above a workspace that is one of its subdirectories: see *--also*,
+	and _docs/home.md_.
 
 the environment
 	*COLORTERM*, *HOME*, *LANG*, *LC_ALL*, *LC_CTYPE*, *LOGNAME*, *PATH*,
@@ -55,7 +58,16 @@ work, on the run's own stage; every other verb is refused, and so is a *-s* or
 *-C* that means another stage.
 
 A summary on standard error says how the run ended, what the stage holds, which
-rules were hit, which hosts were refused, and what to type next.
+rules were hit, what was refused or warned of in *$HOME*, which hosts were
+refused, which other projects were changed, and what to type next. If the
+command fails, the run names what was hidden from it and the flag that shows it,
+also with *-q*.
+
+*--also* _DIR_
+	Stage another directory too, as the stage of the same name in that workspace
+	and under its policy: *stage -C* _DIR_ *diff*. What earlier runs changed there
+	through *$HOME* is moved into that stage first, so *stage run --also* _DIR_
+	*-- true* gets such work out. May be repeated; needs *namespace* isolation.
 
 *--bundle* _FILE_
 	Write the run's bundle there too, also if the command could not be started.

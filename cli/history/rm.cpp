@@ -3,9 +3,11 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "cli/apply/feedback.h"
 #include "cli/apply/git_report.h"
 #include "cli/context.h"
 #include "cli/output.h"
+#include "cli/review/status_home.h"
 #include "cli/verb.h"
 #include "stager/changes/summary.h"
 #include "stager/history/only_copies.h"
@@ -75,10 +77,18 @@ class Remove : public Verb {
                   "see those it has: " + context.command("list"));
     }
     std::vector<std::string> leftovers;
+    std::vector<std::string> in_home;
     stager::remove_stage(stage, [&] {
       if (!force_) leftovers = require_nothing_lost(context, stage);
+      in_home = force_ ? what_goes_in_home(stage)
+                       : require_nothing_lost_in_home(context, stage,
+                                                      "remove it even so: " + context.command("rm --force " + name_));
     });
     say(fmt::format("removed stage '{}'", name_));
+    if (!in_home.empty()) {
+      say("what it had changed under $HOME went with it:",
+          first_lines(in_home.size(), [&](size_t at) { return in_home[at]; }));
+    }
     if (!leftovers.empty()) {
       say("its commits had all landed; its changes to these, which git does not track, went with it:",
           path_lines(leftovers));

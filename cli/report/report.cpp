@@ -11,6 +11,7 @@
 #include "cli/report/observed.h"
 #include "cli/report/page_review.h"
 #include "cli/review/pager.h"
+#include "cli/review/status_home.h"
 #include "cli/verb.h"
 #include "telemetry/log_file.h"
 
@@ -95,24 +96,45 @@ class ReportVerb : public Verb {
     arguments.option("--run", "ID", run_, "Only this run; `last` is the latest");
     arguments.option("--rule", "ID", rules_, "Only hits on this rule, or on a class such as fs.deny");
     arguments.option("--op", "OP", ops_, "Only this operation");
+    arguments.flag("--home", home_, "The home directory, instead of the workspace");
     arguments.flag("--events", events_, "List the events");
     arguments.flag("--all", all_, "Do not shorten the table to fit a screen");
   }
 
   int run(Context& context) override {
     const std::string format = chosen_format();
-    observe::Filter filter{.paths = context.workspace_paths(paths_), .ops = ops_named(ops_)};
+    const std::vector<std::string> paths = home_ ? home_paths(context, paths_) : context.workspace_paths(paths_);
+    observe::Filter filter{.paths = paths, .ops = ops_named(ops_)};
+    const store::Stage& stage = context.stage_to_read();
     store::Catalogue catalogue = current_catalogue(context);
     filter.mount_id = mount_of_run(catalogue, run_);
     const Policies policies = policies_of(catalogue, filter.mount_id);
-    filter.rules = rules_named(rules_, policies_of(catalogue, ""));
+    std::optional<store::Catalogue> of_home = home_catalogue(stage);
+    const Policies home_policies = of_home ? policies_of(*of_home, filter.mount_id) : Policies();
+    Policies all = policies_of(catalogue, "");
+    all.insert(all.end(), home_policies.begin(), home_policies.end());
+    filter.rules = rules_named(rules_, all);
     filter.is_excepted = exceptions_among(filter.rules, policies);
-    const auto review = format == "html" ? review_for_page(context, catalogue, filter.paths) : observe::Review();
+    const auto review = format == "html" && !home_ ? review_for_page(context, catalogue, paths) : observe::Review();
 
-    observe::Observations observations(catalogue, filter);
-    observe::Report report{observations,     context.stage().name(), context.workspace(),
-                           catalogue.runs(), catalogue.ledger(),     patterns_of(policies)};
-    std::erase_if(report.runs, [&](const store::Run& each) { return run_ && each.mount_id != filter.mount_id; });
+    std::vector<store::Run> runs = catalogue.runs();
+    std::erase_if(runs, [&](const store::Run& each) { return run_ && each.mount_id != filter.mount_id; });
+    std::optional<observe::Observations> in_home;
+    std::optional<observe::Report> home;
+    if (of_home && (home_ || paths.empty())) {
+      in_home.emplace(*of_home, observe::Filter{filter.mount_id, paths, filter.ops, filter.rules});
+      home.emplace(observe::Report{
+          *in_home, stage.name(), stage.root(store::Volume::home).value_or(""), runs, {}, patterns_of(home_policies)});
+    }
+    std::optional<observe::Observations> observations;
+    const observe::Report report = home_ ? *home
+                                         : observe::Report{observations.emplace(catalogue, filter),
+                                                           stage.name(),
+                                                           context.workspace(),
+                                                           runs,
+                                                           catalogue.ledger(),
+                                                           patterns_of(policies),
+                                                           home ? &*home : nullptr};
     const bool to_file = output_ && output_ != "-";
     if (to_file) redirect_output(context.absolute(*output_));
     const observe::TableOptions table{all_, context.wants_color(STDOUT_FILENO)};
@@ -128,6 +150,17 @@ class ReportVerb : public Verb {
   }
 
  private:
+  // Nothing if it cannot be read and is not what was asked for.
+  std::optional<store::Catalogue> home_catalogue(const store::Stage& stage) const {
+    try {
+      return store::Catalogue(stage, store::Volume::home);
+    } catch (const Error& error) {
+      if (home_) throw;
+      say(fmt::format("warning: the home directory is left out: {}", error.what()));
+      return std::nullopt;
+    }
+  }
+
   std::string chosen_format() const {
     if (json_ && !format_.empty() && format_ != "json") {
       throw Error("--json cannot go with --format " + format_, "drop one of them", ExitCode::usage);
@@ -164,6 +197,7 @@ class ReportVerb : public Verb {
   std::optional<std::string> run_;
   std::vector<std::string> rules_;
   std::vector<std::string> ops_;
+  bool home_ = false;
   bool events_ = false;
   bool all_ = false;
 };

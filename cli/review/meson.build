@@ -6,5 +6,6 @@ cli_sources += files(
   'pager.cpp',
   'review.cpp',
   'status_git.cpp',
+  'status_home.cpp',
   'status_text.cpp',
 )

@@ -11,6 +11,7 @@
 #include "cli/report/policy_flags.h"
 #include "cli/review/review.h"
 #include "cli/review/status_git.h"
+#include "cli/review/status_home.h"
 #include "cli/review/status_text.h"
 #include "cli/view/base_flags.h"
 #include "control/glance.h"
@@ -53,15 +54,21 @@ class Status : public Verb {
  public:
   void declare(Arguments& arguments) override {
     arguments.flag("--all", all_, "List every change and commit, folding nothing");
+    arguments.flag("--home", home_, "The layer over the home directory, which is never applied");
     arguments.flag("--json", json_, "Print JSON");
   }
 
   int run(Context& context) override {
+    if (home_) {
+      print_home_status(context, all_, json_);
+      return 0;
+    }
     const store::Stage& stage = context.stage_to_read();
     const policy::Rules rules = rules_in_force(context);
     mounted_rules_ = rules;
     read_changes(stage, rules, all_ || json_ ? Detail::whole : Detail::folded);
     if (stage.exists()) read_observations(stage);
+    if (stage.exists()) read_home_work(stage);
     git_.emplace(git_volumes(), rules, mounted_rules_);
     if (hides_something()) {
       read_changes(stage, rules, Detail::whole);
@@ -125,6 +132,22 @@ class Status : public Verb {
     if (failure) warnings_.push_back(fmt::format("rule hits are missing: {}", failure->what()));
   }
 
+  void read_home_work(const store::Stage& stage) {
+    try {
+      home_work_ = stager::find_home_work(stage);
+    } catch (const Error& error) {
+      warnings_.push_back(fmt::format("the layer over $HOME could not be read: {}", error.what()));
+    }
+  }
+
+  std::string list_home_work(Context& context, const ListingOptions& listing) const {
+    std::vector<std::string> lines;
+    for (const stager::HomeWork& work : home_work_)
+      lines.push_back(
+          fmt::format("  {}; get it out: {}\n", describe(work), way_out(context, context.stage().name(), work)));
+    return cut_lines(lines, kMostRules, listing);
+  }
+
   // As the latest mount that had it knew it.
   static policy::Rule rule_named(const std::string& id, const std::vector<store::Policy>& latest_first) {
     for (const store::Policy& each : latest_first) {
@@ -147,6 +170,7 @@ class Status : public Verb {
       json.end_object();
     }
     write_changes(json.end_object().key("changes"), workspace().changes);
+    write_home_work(json.key("home_work"), home_work_);
     if (outside() != nullptr) {
       json.key("outside_git_directory").begin_object().path("target", outside()->snapshot.workspace().root());
       write_changes(json.key("changes"), outside()->changes);
@@ -201,6 +225,9 @@ class Status : public Verb {
       section(Style::magenta, "Guarded" + place + ", so applied only by name or with --include-guarded:",
               list_guarded(volume.changes, options) + (is_outside ? "" : git.list_guarded(options)));
     }
+    section(Style::yellow,
+            fmt::format("Changed under $HOME, so never applied ({} has more):", context.command("status --home")),
+            list_home_work(context, listing));
     section(Style::bold, fmt::format("Rule hits ({} has more):", context.command("report")), list_hits());
     if (summary.total() == 0) return;
     if (landed) {
@@ -216,6 +243,8 @@ class Status : public Verb {
 
   bool all_ = false;
   bool json_ = false;
+  bool home_ = false;
+  std::vector<stager::HomeWork> home_work_;
   std::list<VolumeStatus> volumes_;
   std::optional<std::string> mount_point_;
   policy::Rules mounted_rules_;  // of the latest mount; today's if there was none

@@ -13,4 +13,6 @@ cli_sources += files(
   'sandbox_flags.cpp',
   'summary.cpp',
   'otlp_flags.cpp',
+  'also_flags.cpp',
+  'hidden.cpp',
 )

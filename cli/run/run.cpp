@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "cli/apply/git_report.h"
 #include "cli/output.h"
+#include "cli/run/also_flags.h"
 #include "cli/run/introduction.h"
 #include "cli/run/otlp_flags.h"
 #include "cli/run/sandbox_flags.h"
@@ -73,6 +74,7 @@ class Run : public Verb {
     arguments.rest("CMD", command_, "The command and its arguments (else $SHELL)");
     base_.declare(arguments);
     sandbox_.declare(arguments);
+    also_.declare(arguments);
     arguments.option("--bundle", "FILE", bundle_path_, "Write the run's bundle there too");
     otlp_.declare(arguments);
     arguments.flag("--rm", throwaway_, "Use a stage that is removed afterwards");
@@ -82,14 +84,15 @@ class Run : public Verb {
   }
 
   int run(Context& context) override {
+    also_.resolve(context);
     if (!throwaway_) base_.choose_stage(context);
     const bool is_shell = command_.empty();
     if (is_shell) command_ = {environment_variable("SHELL").value_or("/bin/sh")};
     if (bundle_path_) bundle_file_.emplace(context.absolute(*bundle_path_));
     if (throwaway_ && join_)
       throw Error("--rm makes a stage of its own, so it cannot go with --join", "drop one of them");
-    run::RunRequest request =
-        sandbox_.request(context, command_, sandbox_.profile_for(command_, context), view_.load(context));
+    run::RunRequest request = sandbox_.request(context, command_, sandbox_.profile_for(command_, context),
+                                               view_.load(context), also_.load(context, view_));
     if (const auto& base = request.profile->base) base_.use_default(base->value, base->origin());
     request.may_join = join_ || context.options().name;
 
@@ -103,6 +106,7 @@ class Run : public Verb {
       notice = opening_notice(context, created);
     }
     const store::Stage& stage = throwaway ? throwaway->stage() : context.stage();
+    also_.open_stages(stage, throwaway_);
     request.on_start = [&](const store::Run& run) { otlp_.start(stage, run, request.home); };
     bundle::RunRecord record = run::run_in_sandbox(stage, request, [&] {
       if (!notice.empty()) say(notice);
@@ -121,7 +125,7 @@ class Run : public Verb {
     if (record.failure) throw Error(*record.failure);
     const CommandFor command_for = [&](const std::string& verb) { return context.command(verb); };
     if (!record.dispatched()) {
-      say_unexecutable(request, record);
+      say_unexecutable(request, record, stage);
     } else if (!quiet_) {
       if (!throwaway) record.holdings = holdings_after(record, stage);
       const bool has_commits = !throwaway && record.changes && record.changes->commits > 0;
@@ -129,6 +133,8 @@ class Run : public Verb {
       say_summary(request, record, throwaway ? nullptr : command_for, is_pinned);
       if (has_commits && !is_pinned) tell_of_drift(context);
     }
+    if (!quiet_ || throwaway) say_work_elsewhere(record, context, stage, throwaway_);
+    say_what_was_hidden(request, record, stage);
     return record.outcome->exit_code();
   }
 
@@ -155,6 +161,7 @@ class Run : public Verb {
   std::vector<std::string> command_;
   BaseFlags base_;
   SandboxFlags sandbox_;
+  AlsoFlags also_;
   ViewFlags view_;
   OtlpFlags otlp_;
   std::optional<std::string> bundle_path_;

@@ -176,7 +176,7 @@ void SandboxFlags::set_openings(run::RunRequest& request, const run::Settings& s
 }
 
 run::RunRequest SandboxFlags::request(Context& context, std::vector<std::string> command, run::Profile profile,
-                                      control::ViewOptions view) const {
+                                      control::ViewOptions view, std::vector<run::Also> also) const {
   run::Settings settings = settings_over(profile.settings, context);
   check_level(settings, context.workspace());
   run::protect_own_config(settings, profile);
@@ -191,6 +191,7 @@ run::RunRequest SandboxFlags::request(Context& context, std::vector<std::string>
       .environment = sandbox::Environment(settings.inherit_environment),
       .prefix = context.prefix(),
       .view = std::move(view),
+      .also = std::move(also),
       .profile = std::move(profile),
       .say = say,
   };

@@ -20,7 +20,7 @@ class SandboxFlags {
   run::Profile defaults(Context& context) const;
   // A usage error for a bad option, and for one that the level of isolation cannot honour. It starts nothing.
   run::RunRequest request(Context& context, std::vector<std::string> command, run::Profile profile,
-                          control::ViewOptions view) const;
+                          control::ViewOptions view, std::vector<run::Also> also = {}) const;
 
  private:
   run::Occasion occasion_of(std::vector<std::string> command) const;

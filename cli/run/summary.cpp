@@ -6,9 +6,10 @@
 
 #include "base/files.h"
 #include "base/path.h"
-#include "base/process.h"
 #include "base/text.h"
 #include "cli/output.h"
+#include "cli/review/status_home.h"
+#include "cli/run/hidden.h"
 
 namespace stage::cli {
 namespace {
@@ -33,6 +34,22 @@ std::vector<std::string> rules_hit(const run::RunRequest& request, const bundle:
     items.push_back(
         fmt::format("{} {} ({})", id, rule == rules.end() ? "" : printable(rule->pattern),
                     counters.denied > 0 ? with_commas(counters.denied) + " denied" : count_of(counters.hits(), "hit")));
+  }
+  return items;
+}
+
+// Only what is really there: tools look for ~/.netrc and the like all the time.
+std::vector<std::string> home_alerts(const run::RunRequest& request, const bundle::RunRecord& record) {
+  std::vector<std::string> items;
+  for (const observe::Alert& alert : record.home_alerts) {
+    const bool only_looked = alert.ops.count() == 1 && alert.ops.test(static_cast<size_t>(observe::Op::lookup));
+    if (only_looked && !exists(join(request.home, alert.path))) continue;
+    const bool was_opened = alert.ops.test(static_cast<size_t>(observe::Op::read)) ||
+                            alert.ops.test(static_cast<size_t>(observe::Op::open));
+    const std::string_view what = alert.verdict == "denied" ? "refused" : was_opened ? "read" : "changed";
+    const std::string item = fmt::format("{} ~/{} ({})", what, printable(alert.path),
+                                         alert.program.empty() ? "?" : printable(alert.program));
+    if (std::ranges::count(items, item) == 0) items.push_back(item);
   }
   return items;
 }
@@ -72,11 +89,14 @@ void say_summary(const run::RunRequest& request, const bundle::RunRecord& record
   std::string lines;
   const std::vector<std::string> rules = rules_hit(request, record);
   const std::vector<std::string> hosts = hosts_refused(request, record, false);
+  const std::vector<std::string> in_home = home_alerts(request, record);
   add_line(lines, "rules hit", rules);
+  add_line(lines, "in $HOME", in_home);
   add_line(lines, "hosts refused", hosts);
   if (!hosts.empty()) add_line(lines, "allow one", {"--allow-host HOST[:PORT]"});
   add_line(lines, "also refused", hosts_refused(request, record, true));
-  if (command_for && (!rules.empty() || !has_changes)) add_line(lines, "what it used", {command_for("report")});
+  if (command_for && (!rules.empty() || !in_home.empty() || !has_changes))
+    add_line(lines, "what it used", {command_for("report")});
   if (command_for && has_changes) {
     add_line(lines, "review", {command_for("status"), command_for("diff")});
     add_line(lines, "then",
@@ -91,17 +111,36 @@ void say_summary(const run::RunRequest& request, const bundle::RunRecord& record
   say(headline, lines);
 }
 
-void say_unexecutable(const run::RunRequest& request, const bundle::RunRecord& record) {
-  const std::string& program = request.plan.command[0];
-  const bool is_name = program.find('/') == std::string::npos;
-  const auto outside = is_name                    ? find_on_path(program)
-                       : program.starts_with('/') ? std::optional(program)
-                                                  : std::nullopt;
-  const auto real = outside ? real_path(*outside) : std::nullopt;
-  say(fmt::format("{} {}", shell_quoted(program), record.ending()),
-      real && is_out_of_sight(request.layout.places, *real)
-          ? fmt::format("it lies where the sandbox does not look; show it: --ro {}", shell_quoted(parent_of(*real)))
-          : "");
+void say_unexecutable(const run::RunRequest& request, const bundle::RunRecord& record, const store::Stage& stage) {
+  say(fmt::format("{} {}", shell_quoted(request.plan.command[0]), record.ending()), why_unexecutable(request, stage));
+}
+
+void say_what_was_hidden(const run::RunRequest& request, const bundle::RunRecord& record, const store::Stage& stage) {
+  if (record.outcome->end != sandbox::Outcome::End::exited || record.outcome->number == 0) return;
+  if (const std::string lines = hidden_from_failure(request, record, stage); !lines.empty())
+    say("the command may have failed on what the sandbox hides:", lines);
+}
+
+void say_work_elsewhere(const bundle::RunRecord& record, const Context& context, const store::Stage& stage,
+                        bool is_throwaway) {
+  for (const auto& [workspace, changes] : record.also) {
+    if (changes == 0) continue;
+    const std::string start = fmt::format("stage -C {} -s {}", typed_in_home(workspace), stage.name());
+    say(fmt::format("in {}: {}{}", shown_in_home(workspace), count_of(changes, "change"),
+                    is_throwaway ? ", thrown away" : ""),
+        is_throwaway ? "" : fmt::format("review:        {0} diff\nthen:          {0} apply", start));
+  }
+  if (record.home_work.empty()) return;
+  std::vector<std::string> places;
+  for (const stager::HomeWork& work : record.home_work) places.push_back(describe(work));
+  const auto project = std::ranges::find_if(record.home_work, &stager::HomeWork::is_project);
+  const stager::HomeWork& first = project != record.home_work.end() ? *project : record.home_work.front();
+  std::string lines;
+  add_line(lines, is_throwaway ? "thrown away" : "not applied", places);
+  if (!is_throwaway) add_line(lines, "see it", {context.command_on(stage.name(), "status --home")});
+  if (!is_throwaway) add_line(lines, "get it out", {way_out(context, stage.name(), first)});
+  if (first.is_directory) add_line(lines, "next time", {"--also " + typed_in_home(first.path)});
+  say("there are changes outside the workspace, in the stage's layer over $HOME", lines);
 }
 
 }  // namespace stage::cli

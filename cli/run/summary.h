@@ -3,6 +3,7 @@
 #include <functional>
 #include <string>
 
+#include "cli/context.h"
 #include "stager/bundle/record.h"
 #include "stager/run/request.h"
 
@@ -17,7 +18,12 @@ using CommandFor = std::function<std::string(const std::string& verb)>;
 void say_summary(const run::RunRequest& request, const bundle::RunRecord& record, const CommandFor& command_for,
                  bool lands);
 // Why a command could not be executed, and the remedy.
-void say_unexecutable(const run::RunRequest& request, const bundle::RunRecord& record);
+void say_unexecutable(const run::RunRequest& request, const bundle::RunRecord& record, const store::Stage& stage);
+// After a failure: what the sandbox hid that may have caused it, and the flags that show it.
+void say_what_was_hidden(const run::RunRequest& request, const bundle::RunRecord& record, const store::Stage& stage);
+// What the run's other stages hold, and the work in its layer over $HOME, which no apply takes.
+void say_work_elsewhere(const bundle::RunRecord& record, const Context& context, const store::Stage& stage,
+                        bool is_throwaway);
 
 // "38 ms", "4.2 s", "12 min 5 s".
 std::string duration_text(int64_t milliseconds);

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <array>
 
+#include "fusefs/adapter/home_view.h"
 #include "fusefs/adapter/operations.h"
 #include "layer/acl.h"
 
@@ -38,8 +39,14 @@ void Operations::getattr(fuse_req_t request, Node& node) {
 }
 
 void Operations::setattr(fuse_req_t request, Node& node, struct stat* wanted, int which, fuse_file_info* info) {
-  serve(request, {{Op::setattr, info != nullptr ? Access::writes : Access::changes, gate_.of(node, true)}},
-        [&] { return layer_.change_attributes(node, change_of(*wanted, which)); });
+  const Subject subject = gate_.of(node, true);
+  serve(request, {{Op::setattr, info != nullptr ? Access::writes : Access::changes, subject}}, [&] {
+    const layer::AttributeChange change = change_of(*wanted, which);
+    if (change.size) require_no_tokens(node, subject);
+    if (home_ != nullptr && home_->through().change_attributes(node, change, info != nullptr ? info->fh : 0))
+      return layer_.stat(node);
+    return layer_.change_attributes(node, change);
+  });
 }
 
 void Operations::readlink(fuse_req_t request, Node& node) {

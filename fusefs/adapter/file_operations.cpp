@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <memory>
 
+#include "fusefs/adapter/home_view.h"
 #include "fusefs/adapter/operations.h"
 
 namespace stage::fusefs {
@@ -8,7 +9,7 @@ namespace {
 
 using observe::Op;
 
-// A handle is these bits and nothing else, or OwnRequests::kHandle.
+// A handle is these bits and nothing else, or OwnRequests::kHandle, or one of WriteThrough's.
 constexpr uint64_t kWrites = 1;
 constexpr uint64_t kBypassesCache = 2;
 
@@ -46,10 +47,27 @@ void Operations::describe_handle(const layer::Opened& opened, fuse_file_info* in
   info->keep_cache = opened.keeps_cache && caches_;
 }
 
+bool Operations::open_real_file(Node& node, int flags, fuse_file_info* info) {
+  const auto handle = home_ != nullptr ? home_->through().open(node, flags) : std::nullopt;
+  if (!handle) return false;
+  info->fh = *handle;
+  info->direct_io = true;
+  return true;
+}
+
+void Operations::write_bytes(Node& node, uint64_t handle, std::string_view bytes, const layer::WriteRequest& how) {
+  if (WriteThrough::is_own(handle)) return home_->through().write(node, handle, bytes, how);
+  // The first write copies the real file, which may have gained a token since the open.
+  if (home_ != nullptr) require_no_tokens(node, gate_.of(node));
+  layer_.write(node, bytes, how);
+}
+
 void Operations::open(fuse_req_t request, Node& node, fuse_file_info* info) {
   const Access::Kind kind = kind_of_open(info->flags);
   const Subject subject = gate_.of(node, kind == Access::changes);
   serve(request, {{Op::open, kind, subject}}, [&] {
+    if (kind != Access::changes) require_no_tokens(node, subject);
+    if (open_real_file(node, info->flags, info)) return Handle{info};
     fuse_session* session = connection_->session();
     layer::OpenRequest wanted = open_request(info->flags);
     if (caches_) {
@@ -77,13 +95,14 @@ void Operations::create(fuse_req_t request, Node& directory, Name name, mode_t m
   serve(request, {{Op::create, Access::changes, subject}}, [&] {
     layer::Found found;
     try {
-      found = layer_.make(directory, shown, by_caller(request, {.mode = S_IFREG | mode, .nameless = nameless}));
+      found = make_node(directory, shown, by_caller(request, {.mode = S_IFREG | mode, .nameless = nameless}));
     } catch (const Errno& refusal) {
       // The user has just made that name in the workspace. ESTALE has the kernel look again, and open it.
       throw Errno(refusal.value == EEXIST && (info->flags & O_EXCL) == 0 ? ESTALE : refusal.value);
     }
     Entry entry = gate_.adopt(found, subject);
-    describe_handle(layer_.open(*found.node, open_request(info->flags & ~O_TRUNC)), info);
+    const int flags = info->flags & ~O_TRUNC;
+    if (!open_real_file(*found.node, flags, info)) describe_handle(layer_.open(*found.node, open_request(flags)), info);
     return Created{std::move(entry), info};
   });
 }
@@ -91,13 +110,20 @@ void Operations::create(fuse_req_t request, Node& directory, Name name, mode_t m
 void Operations::release(fuse_req_t request, Node& node, fuse_file_info* info) {
   if (info->fh == OwnRequests::kHandle) return Replies::send(request, Status{});
   serve(request, {}, [&] {
+    if (WriteThrough::is_own(info->fh)) {
+      home_->through().close(node, info->fh);
+      return Status{};
+    }
     layer_.close_file(node, {.writes = (info->fh & kWrites) != 0, .bypasses_cache = (info->fh & kBypassesCache) != 0});
+    if (home_ != nullptr && (info->fh & kWrites) != 0) home_->closed(node);
     return Status{};
   });
 }
 
 void Operations::read(fuse_req_t request, Node& node, size_t size, off_t offset) {
-  serve(request, {{Op::read, Access::looks, gate_.of(node)}}, [&] {
+  const Subject subject = gate_.of(node);
+  serve(request, {{Op::read, Access::looks, subject}}, [&] {
+    require_no_tokens(node, subject);
     const std::span<char> buffer = transfer_buffer(size);
     return Bytes{{buffer.data(), layer_.read(node).content.read(buffer, offset)}};
   });
@@ -107,15 +133,22 @@ void Operations::write(fuse_req_t request, Node& node, std::string_view bytes, o
   serve(request, {{Op::write, Access::writes, gate_.of(node, true)}}, [&] {
     const RawRequest& raw = current_request();
     const bool appends = (info->flags & O_APPEND) != 0 && !raw.from_page_cache;
-    layer_.write(node, bytes, {static_cast<uint64_t>(offset), appends, raw.drops_set_id});
+    write_bytes(node, info->fh, bytes, {static_cast<uint64_t>(offset), appends, raw.drops_set_id});
     // The kernel follows such a write with an fsync only if it went through its cache.
-    if ((info->flags & O_DSYNC) != 0 && (info->fh & kBypassesCache) != 0) layer_.sync();
+    if ((info->flags & O_DSYNC) == 0) return Written{bytes.size()};
+    if (WriteThrough::is_own(info->fh)) {
+      home_->through().sync(info->fh);
+    } else if ((info->fh & kBypassesCache) != 0) {
+      layer_.sync();
+    }
     return Written{bytes.size()};
   });
 }
 
-void Operations::copy_range(fuse_req_t request, Node& from, off_t from_offset, Node& to, off_t to_offset, size_t size) {
+void Operations::copy_range(fuse_req_t request, Node& from, off_t from_offset, Node& to, off_t to_offset, size_t size,
+                            uint64_t handle) {
   serve(request, {{Op::read, Access::looks, gate_.of(from)}, {Op::write, Access::writes, gate_.of(to, true)}}, [&] {
+    require_no_tokens(from, gate_.of(from));
     const size_t wanted = std::min(size, kLargestCopy);
     size_t done = 0;
     try {
@@ -123,8 +156,8 @@ void Operations::copy_range(fuse_req_t request, Node& from, off_t from_offset, N
         const std::span<char> buffer = transfer_buffer(wanted - done);
         const size_t count = layer_.read(from).content.read(buffer, from_offset + done);
         if (count == 0) break;
-        layer_.write(to, {buffer.data(), count},
-                     {.offset = to_offset + done, .drops_set_id = fuse_req_ctx(request)->uid != 0});
+        write_bytes(to, handle, {buffer.data(), count},
+                    {.offset = to_offset + done, .drops_set_id = fuse_req_ctx(request)->uid != 0});
         done += count;
       }
     } catch (...) {
@@ -134,8 +167,10 @@ void Operations::copy_range(fuse_req_t request, Node& from, off_t from_offset, N
   });
 }
 
-void Operations::fallocate(fuse_req_t request, Node& node, int mode, off_t offset, off_t length) {
+void Operations::fallocate(fuse_req_t request, Node& node, int mode, off_t offset, off_t length, uint64_t handle) {
   serve(request, {{Op::fallocate, Access::writes, gate_.of(node, true)}}, [&] {
+    if (WriteThrough::is_own(handle)) throw Errno(EOPNOTSUPP);
+    require_no_tokens(node, gate_.of(node));
     layer_.allocate(node, mode, offset, length, fuse_req_ctx(request)->uid != 0);
     return Status{};
   });
@@ -145,9 +180,9 @@ void Operations::lseek(fuse_req_t request, Node& node, off_t offset, int whence)
   serve(request, {}, [&] { return Offset{layer_.seek(node, offset, whence)}; });
 }
 
-void Operations::fsync(fuse_req_t request, Node& /*node*/, bool /*only_data*/) {
+void Operations::fsync(fuse_req_t request, uint64_t handle) {
   serve(request, {}, [&] {
-    layer_.sync();
+    WriteThrough::is_own(handle) ? home_->through().sync(handle) : layer_.sync();
     return Status{};
   });
 }

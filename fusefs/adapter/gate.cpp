@@ -1,8 +1,10 @@
 #include "fusefs/adapter/gate.h"
 
 #include <algorithm>
+#include <set>
 
 #include "base/error.h"
+#include "fusefs/adapter/home_view.h"
 
 namespace stage::fusefs {
 namespace {
@@ -14,8 +16,19 @@ const Subject kUnobserved{nullptr, &kNoRules, &kNoRules.verdict};
 
 }  // namespace
 
-Gate::Gate(layer::Layer& layer, const policy::Rules& rules, observe::Recorder* recorder)
-    : layer_(layer), matcher_(rules), recorder_(recorder) {}
+Gate::Gate(layer::Layer& layer, const policy::Rules& rules, observe::Recorder* recorder, HomeView* home)
+    : layer_(layer), matcher_(rules), recorder_(recorder), home_(home) {}
+
+// In the home view a rule may bind one run and not another, or hide only tokens. So of two verdicts of one class
+// neither is the stricter, and an agent could shake a rule off by moving a file to the name of its own login.
+const policy::Verdict* Gate::both(const policy::Verdict& one, const policy::Verdict& other) {
+  std::set<uint32_t> rules(one.rules.begin(), one.rules.end());
+  rules.insert(other.rules.begin(), other.rules.end());
+  policy::Verdict joint = one;
+  joint.rules.assign(rules.begin(), rules.end());
+  const std::lock_guard lock(mutex_);
+  return &joint_verdicts_.try_emplace(joint.rules, joint).first->second;
+}
 
 void Gate::label(layer::Node& node, const Subject& subject, uint64_t era) {
   layer::Label& label = node.label;
@@ -31,7 +44,12 @@ Subject Gate::judge(const std::vector<std::string>& paths, bool is_directory, bo
   for (size_t index = 1; index < paths.size(); ++index) {
     const policy::Position& other = matcher_.walk(paths[index], is_directory);
     subject.mixed = subject.mixed || &other != &position;
-    if (strictness(other.verdict) > strictness(*subject.verdict)) subject.verdict = &other.verdict;
+    if (strictness(other.verdict) > strictness(*subject.verdict)) {
+      subject.verdict = &other.verdict;
+    } else if (home_ != nullptr && other.verdict.winner == subject.verdict->winner &&
+               other.verdict.rules != subject.verdict->rules) {
+      subject.verdict = both(*subject.verdict, other.verdict);
+    }
   }
   if (recorder_ == nullptr) return subject;
   const bool must_keep = changed || is_directory || subject.verdict->winner != Class::none;
@@ -75,8 +93,13 @@ Subject Gate::of(layer::Node& directory, Name name, bool is_directory, bool chan
 Entry Gate::look_up(layer::Node& directory, Name name, bool changed) {
   const uint64_t now = era();
   Entry entry(layer_, of(directory, name, false, changed));
-  if (entry.subject.is_sealed(true) && !matcher_.minds_directories()) return entry;
+  const policy::Verdict& verdict = *entry.subject.verdict;
+  if (entry.subject.is_sealed(true) && !matcher_.minds_directories() &&
+      (home_ == nullptr || !home_->is_agent_secret(verdict))) {
+    return entry;
+  }
   try {
+    if (home_ != nullptr && home_->settings().covers(verdict)) home_->settings().before_lookup(directory, name);
     entry.found = layer_.lookup(directory, name);
   } catch (const Errno& refusal) {
     entry.failure = refusal.value;

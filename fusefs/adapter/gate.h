@@ -1,6 +1,8 @@
 #pragma once
 
 #include <atomic>
+#include <map>
+#include <mutex>
 #include <string>
 #include <vector>
 
@@ -9,6 +11,8 @@
 #include "policy/policy.h"
 
 namespace stage::fusefs {
+
+class HomeView;
 
 // False only in the build that measures what policy and counting cost.
 constexpr bool kObserves = STAGE_OBSERVATION;
@@ -58,8 +62,8 @@ class Entry {
 // Thread-safe.
 class Gate {
  public:
-  // Without a recorder nothing is counted.
-  Gate(layer::Layer& layer, const policy::Rules& rules, observe::Recorder* recorder);
+  // Without a recorder nothing is counted. `home` is null for any other view.
+  Gate(layer::Layer& layer, const policy::Rules& rules, observe::Recorder* recorder, HomeView* home);
 
   // A path that is `changed` gets counters even past their limit.
   Subject of(layer::Node& node, bool changed = false);
@@ -89,10 +93,14 @@ class Gate {
   uint64_t era() const { return era_.load(std::memory_order_acquire); }
   static void label(layer::Node& node, const Subject& subject, uint64_t era);
   Subject judge(const std::vector<std::string>& paths, bool is_directory, bool changed);
+  const policy::Verdict* both(const policy::Verdict& one, const policy::Verdict& other);
 
   layer::Layer& layer_;
   const policy::Matcher matcher_;
   observe::Recorder* const recorder_;
+  HomeView* const home_;
+  std::mutex mutex_;  // a leaf; guards joint_verdicts_
+  std::map<std::vector<uint32_t>, policy::Verdict> joint_verdicts_;
   std::atomic<uint64_t> era_ = 2;  // even; a Label adds 1 for `mixed`
 };
 

@@ -2,6 +2,7 @@
 #include <cstdio>
 #include <vector>
 
+#include "fusefs/adapter/home_view.h"
 #include "fusefs/adapter/operations.h"
 
 namespace stage::fusefs {
@@ -65,10 +66,15 @@ layer::NewNode Operations::by_caller(fuse_req_t request, layer::NewNode what) {
   return what;
 }
 
+layer::Found Operations::make_node(Node& directory, Name name, const layer::NewNode& what) {
+  const auto real = home_ != nullptr ? home_->through().make(directory, name, what) : std::nullopt;
+  return real ? *real : layer_.make(directory, name, what);
+}
+
 void Operations::make(fuse_req_t request, Op op, Node& directory, Name name, const layer::NewNode& what) {
   const Subject subject = gate_.of(directory, name, S_ISDIR(what.mode));
   serve(request, {{op, Access::changes, subject}},
-        [&] { return gate_.adopt(layer_.make(directory, name, by_caller(request, what)), subject); });
+        [&] { return gate_.adopt(make_node(directory, name, by_caller(request, what)), subject); });
 }
 
 void Operations::mknod(fuse_req_t request, Node& directory, Name name, mode_t mode, dev_t device) {
@@ -87,6 +93,7 @@ void Operations::link(fuse_req_t request, Node& node, Node& directory, Name name
   const Subject source = gate_.of(node);
   const Subject target = gate_.of(directory, name, false);
   serve(request, {{Op::link, Access::changes, strictest(target, {source.verdict})}}, [&] {
+    require_no_tokens(node, source);
     const auto former_paths = gate_.paths_to_remember(node, source, target);
     return gate_.adopt(layer_.link(node, directory, name, former_paths), target);
   });
@@ -95,7 +102,8 @@ void Operations::link(fuse_req_t request, Node& node, Node& directory, Name name
 void Operations::unlink(fuse_req_t request, Node& directory, Name name) {
   const Entry entry = gate_.look_up(directory, name, true);
   serve(request, {{Op::unlink, Access::changes, entry.subject}}, [&] {
-    layer_.unlink(directory, name);
+    if (home_ == nullptr || !home_->through().remove(directory, name, false)) layer_.unlink(directory, name);
+    if (home_ != nullptr) home_->removed(directory, name);
     // The kernel keeps the other names, and their opens must not count under the one that is gone.
     if (entry.found.has_other_paths) Gate::unlabel(*entry.found.node);
     return Status{};
@@ -105,7 +113,7 @@ void Operations::unlink(fuse_req_t request, Node& directory, Name name) {
 void Operations::rmdir(fuse_req_t request, Node& directory, Name name) {
   const Entry entry = gate_.look_up(directory, name, true);
   serve(request, {{Op::rmdir, Access::changes, entry.subject}}, [&] {
-    layer_.remove_directory(directory, name);
+    if (home_ == nullptr || !home_->through().remove(directory, name, true)) layer_.remove_directory(directory, name);
     return Status{};
   });
 }
@@ -123,7 +131,11 @@ void Operations::rename(fuse_req_t request, Node& from, Name name, Node& to, Nam
   const Subject source = strictest(mover.subject, {exchanges ? here.verdict : nullptr, back.landing.strictest});
   const Subject target = strictest(other.subject, {there.verdict, out.landing.strictest});
   serve(request, {{Op::rename_from, Access::changes, source}, {Op::rename_to, Access::changes, target}}, [&] {
-    layer_.rename({from, name, out.former_paths}, {to, new_name, back.former_paths}, mode);
+    const layer::Move old_end{from, name, out.former_paths};
+    const layer::Move new_end{to, new_name, back.former_paths};
+    if (mover.found.node != nullptr) require_no_tokens(*mover.found.node, mover.subject);
+    if (home_ == nullptr || !home_->through().rename(old_end, new_end, mode)) layer_.rename(old_end, new_end, mode);
+    if (home_ != nullptr && !mover.is_directory()) home_->renamed_to(to, new_name);
     if (mover.is_directory() || other.is_directory() || source.verdict != target.verdict) gate_.end_era();
     for (const Entry* entry : {&mover, &other}) {
       if (entry->found.node != nullptr && (entry == &mover || exchanges)) Gate::unlabel(*entry->found.node);
@@ -165,7 +177,7 @@ void Operations::readdir(fuse_req_t request, Node& directory, size_t size, off_t
   };
   const auto add_entry = [&](const layer::Listing::Entry& listed) {
     Entry entry = gate_.look_up(directory, Name(listed.name));
-    if (entry.subject.is_denied()) return true;
+    if (entry.subject.is_denied() && !is_exempt({Op::readdir, Access::looks, entry.subject})) return true;
     if (entry.failure != 0 && entry.failure != EACCES) throw Errno(entry.failure);
     if (entry.found.node == nullptr && entry.failure == 0) return true;
     fuse_entry_param description = replies_.describe(entry);

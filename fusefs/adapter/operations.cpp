@@ -1,6 +1,7 @@
 #include "fusefs/adapter/operations.h"
 
 #include "base/log.h"
+#include "fusefs/adapter/home_view.h"
 
 namespace stage::fusefs {
 namespace {
@@ -70,7 +71,7 @@ fuse_lowlevel_ops make_table() {
   table.opendir = [](Req r, Ino d, Info info) { STAGE_CALL(opendir(r, o.node(d), info)); };
   table.readdirplus = [](Req r, Ino d, size_t size, off_t at, Info) { STAGE_CALL(readdir(r, o.node(d), size, at)); };
   table.releasedir = [](Req r, Ino d, Info) { STAGE_CALL(releasedir(r, o.node(d))); };
-  table.fsyncdir = [](Req r, Ino d, int only_data, Info) { STAGE_CALL(fsync(r, o.node(d), only_data != 0)); };
+  table.fsyncdir = [](Req r, Ino, int, Info) { STAGE_CALL(fsync(r, 0)); };
 
   table.getattr = [](Req r, Ino i, Info) { STAGE_CALL_OR(getattr(r, o.node(i)), getattr(r, o.node(i))); };
   table.setattr = [](Req r, Ino i, struct stat* wanted, int which, Info info) {
@@ -94,14 +95,14 @@ fuse_lowlevel_ops make_table() {
   table.write = [](Req r, Ino i, Str bytes, size_t size, off_t at, Info info) {
     STAGE_CALL(write(r, o.node(i), {bytes, size}, at, info));
   };
-  table.copy_file_range = [](Req r, Ino from, off_t from_at, Info, Ino to, off_t to_at, Info, size_t size, int) {
-    STAGE_CALL(copy_range(r, o.node(from), from_at, o.node(to), to_at, size));
+  table.copy_file_range = [](Req r, Ino from, off_t from_at, Info, Ino to, off_t to_at, Info info, size_t size, int) {
+    STAGE_CALL(copy_range(r, o.node(from), from_at, o.node(to), to_at, size, info->fh));
   };
-  table.fallocate = [](Req r, Ino i, int mode, off_t at, off_t length, Info) {
-    STAGE_CALL(fallocate(r, o.node(i), mode, at, length));
+  table.fallocate = [](Req r, Ino i, int mode, off_t at, off_t length, Info info) {
+    STAGE_CALL(fallocate(r, o.node(i), mode, at, length, info->fh));
   };
   table.lseek = [](Req r, Ino i, off_t at, int whence, Info) { STAGE_CALL(lseek(r, o.node(i), at, whence)); };
-  table.fsync = [](Req r, Ino i, int only_data, Info) { STAGE_CALL(fsync(r, o.node(i), only_data != 0)); };
+  table.fsync = [](Req r, Ino, int, Info info) { STAGE_CALL(fsync(r, info->fh)); };
   // clang-format on
 #undef STAGE_CALL_OR
 #undef STAGE_CALL
@@ -130,14 +131,14 @@ int errno_of_exception() {
 }
 
 Operations::Operations(layer::Layer& layer, const policy::Rules& rules, observe::Recorder* recorder,
-                       Questions& questions, bool caches, bool hides)
+                       Questions& questions, bool caches, HomeView* home)
     : layer_(layer),
       recorder_(recorder),
       questions_(questions),
-      gate_(layer, rules, recorder),
+      gate_(layer, rules, recorder, home),
       replies_(caches),
       caches_(caches),
-      hides_(hides) {}
+      home_(home) {}
 
 void Operations::connect(const Connection& connection) {
   connection_ = &connection;
@@ -154,6 +155,17 @@ layer::Node& Operations::node(fuse_ino_t handle) const {
                                 : *reinterpret_cast<Node*>(handle);  // NOLINT(performance-no-int-to-ptr)
 }
 
+bool Operations::is_exempt(const Access& access) const {
+  if (home_ == nullptr) return false;
+  // The kernel may send these in nobody's name, and the open has been judged.
+  const bool has_handle = access.op == Op::read || access.op == Op::write;
+  return has_handle ? home_->is_agent_secret(*access.subject.verdict) : home_->is_own_secret(*access.subject.verdict);
+}
+
+void Operations::require_no_tokens(Node& node, const Subject& subject) {
+  if (home_ != nullptr && home_->settings().covers(*subject.verdict)) home_->settings().require_no_tokens(node);
+}
+
 bool Operations::admit(fuse_req_t request, Accesses accesses) {
   const auto deny = [&](int error) {
     count(request, accesses, Outcome::denied);
@@ -161,8 +173,9 @@ bool Operations::admit(fuse_req_t request, Accesses accesses) {
     return false;
   };
   for (const Access& access : accesses) {
-    if (const int error = refusal_of(access); error != 0)
-      return deny(hides_ && access.op == Op::lookup ? ENOENT : error);
+    // In $HOME a denied name seems absent, since tools warn of a login that they may not read.
+    if (const int error = refusal_of(access); error != 0 && !is_exempt(access))
+      return deny(home_ != nullptr && access.op == Op::lookup ? ENOENT : error);
   }
   for (const Access& access : accesses) {
     if (!needs_answer(access)) continue;
@@ -180,6 +193,9 @@ bool Operations::admit(fuse_req_t request, Accesses accesses) {
 void Operations::count(fuse_req_t request, Accesses accesses, Outcome outcome, uint64_t bytes) {
   if (!kObserves || recorder_ == nullptr) return;
   for (const Access& access : accesses) {
+    // Neither an agent's use of its own login nor a read of settings without their tokens is worth an alert.
+    const bool was_exempt = home_ != nullptr && outcome != Outcome::denied &&
+                            (access.subject.is_denied() || home_->settings().covers(*access.subject.verdict));
     recorder_->count({
         .path = access.subject.path,
         .op = access.op,
@@ -187,7 +203,7 @@ void Operations::count(fuse_req_t request, Accesses accesses, Outcome outcome, u
         .changing = is_changing(access),
         .reading = access.kind == Access::reads || access.kind == Access::updates || access.op == Op::readlink,
         .bytes = access.op == Op::read || access.op == Op::write ? bytes : 0,
-        .rules = access.subject.verdict->rules,
+        .rules = was_exempt ? std::span<const uint32_t>() : std::span(access.subject.verdict->rules),
         .thread = fuse_req_ctx(request)->pid,
         .writing = access.kind == Access::opens || access.kind == Access::updates,
     });

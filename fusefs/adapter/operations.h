@@ -34,7 +34,7 @@ class Operations {
   using Node = layer::Node;
 
   Operations(layer::Layer& layer, const policy::Rules& rules, observe::Recorder* recorder, Questions& questions,
-             bool caches, bool hides);
+             bool caches, HomeView* home);
   // Before the first request.
   void connect(const Connection& connection);
   Gate& gate() { return gate_; }
@@ -74,10 +74,11 @@ class Operations {
   void release(fuse_req_t request, Node& node, fuse_file_info* info);
   void read(fuse_req_t request, Node& node, size_t size, off_t offset);
   void write(fuse_req_t request, Node& node, std::string_view bytes, off_t offset, fuse_file_info* info);
-  void copy_range(fuse_req_t request, Node& from, off_t from_offset, Node& to, off_t to_offset, size_t size);
-  void fallocate(fuse_req_t request, Node& node, int mode, off_t offset, off_t length);
+  void copy_range(fuse_req_t request, Node& from, off_t from_offset, Node& to, off_t to_offset, size_t size,
+                  uint64_t handle);
+  void fallocate(fuse_req_t request, Node& node, int mode, off_t offset, off_t length, uint64_t handle);
   void lseek(fuse_req_t request, Node& node, off_t offset, int whence);
-  void fsync(fuse_req_t request, Node& node, bool only_data);
+  void fsync(fuse_req_t request, uint64_t handle);
 
  private:
   using Accesses = std::initializer_list<Access>;
@@ -89,9 +90,15 @@ class Operations {
   bool admit(fuse_req_t request, Accesses accesses);
   void count(fuse_req_t request, Accesses accesses, observe::Outcome outcome, uint64_t bytes = 0);
   void refuse(fuse_req_t request, Accesses accesses, int error);
+  // True if `deny` matches, but does not bind the one who asks.
+  bool is_exempt(const Access& access) const;
+  void require_no_tokens(Node& node, const Subject& subject);
 
   static layer::NewNode by_caller(fuse_req_t request, layer::NewNode what);
   void make(fuse_req_t request, observe::Op op, Node& directory, Name name, const layer::NewNode& what);
+  layer::Found make_node(Node& directory, Name name, const layer::NewNode& what);
+  bool open_real_file(Node& node, int flags, fuse_file_info* info);
+  void write_bytes(Node& node, uint64_t handle, std::string_view bytes, const layer::WriteRequest& how);
   layer::OpenRequest open_request(int flags) const;
   void describe_handle(const layer::Opened& opened, fuse_file_info* info) const;
 
@@ -103,7 +110,7 @@ class Operations {
   OwnRequests own_{layer_, replies_};
   const Connection* connection_ = nullptr;
   const bool caches_;
-  const bool hides_;
+  HomeView* const home_;  // null for any other view
 };
 
 // The errno for the exception that is being handled. Logs what is a fault of ours or of the host.

@@ -10,7 +10,7 @@ View::View(layer::Layer& layer, Invalidator& invalidator, const MountSettings& s
       invalidator_(invalidator),
       mount_point_(settings.mount_point),
       questions_(oversight.watchers),
-      operations_(layer, oversight.rules, oversight.recorder, questions_, settings.caches, oversight.hides),
+      operations_(layer, oversight.rules, oversight.recorder, questions_, settings.caches, oversight.home),
       connection_(settings, Operations::table(), &operations_),
       announcer_(layer, invalidator, operations_.gate(), operations_.own(), settings.mount_point) {
   operations_.connect(connection_);

@@ -12,12 +12,12 @@
 
 namespace stage::fusefs {
 
-// Who judges and counts the requests of a view. Either pointer may be null.
+// Who judges and counts the requests of a view. Each pointer may be null.
 struct Oversight {
   const policy::Rules& rules;
   observe::Recorder* recorder = nullptr;
   control::Watchers* watchers = nullptr;
-  bool hides = false;  // a denied name seems absent, since tools warn of a login that they may not read
+  HomeView* home = nullptr;  // for the view of $HOME
 };
 
 // A layer, mounted and being served.

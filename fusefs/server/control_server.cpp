@@ -15,6 +15,11 @@ class ControlServer::Conversation {
       : server_(server), mounted_(server.mounted_), peer_(peer), socket_(peer.socket.get()) {}
   Conversation(const Conversation&) = delete;
   ~Conversation() {
+    try {
+      end_sharing();
+    } catch (const std::exception& error) {
+      log::warn(error.what());
+    }
     if (attached_ && server_.detach()) server_.end_();
   }
 
@@ -44,7 +49,7 @@ class ControlServer::Conversation {
   Answer handle(control::request::Info& /*request*/) { return control::success(control::encode_info(server_.info())); }
 
   Answer handle(control::request::Flush& /*request*/) {
-    mounted_.recorder().flush();
+    mounted_.flush_counters();
     return control::success();
   }
 
@@ -76,6 +81,21 @@ class ControlServer::Conversation {
 
   Answer handle(control::request::MountVolume& request) {
     return control::success({mounted_.mount_volume(request.volume, request.root, request.rules)});
+  }
+
+  Answer handle(control::request::Share& request) {
+    end_sharing();
+    if (request.sharing.empty()) return control::success();
+    ucred run{};
+    socklen_t size = sizeof run;
+    check(getsockopt(socket_, SOL_SOCKET, SO_PEERCRED, &run, &size), "identify the run");
+    mounted_.begin_sharing(run.pid, request.sharing);
+    sharer_ = run.pid;
+    return control::success();
+  }
+
+  void end_sharing() {
+    if (sharer_) mounted_.end_sharing(*std::exchange(sharer_, std::nullopt));
   }
 
   Answer handle(control::request::TemporaryDirectory& /*request*/) {
@@ -127,6 +147,7 @@ class ControlServer::Conversation {
   Peer& peer_;
   const int socket_;
   bool attached_ = false;
+  std::optional<pid_t> sharer_;
   std::vector<std::pair<store::Volume, std::unique_ptr<layer::Layer::Pause>>> pauses_;
 };
 

@@ -7,6 +7,7 @@
 #include "base/files.h"
 #include "base/log.h"
 #include "control/mounts.h"
+#include "fusefs/adapter/home_view.h"
 #include "fusefs/adapter/view.h"
 #include "journal/outlining.h"
 #include "policy/kept_guards.h"
@@ -22,9 +23,9 @@ size_t index_of(Volume volume) {
   return static_cast<size_t>(volume);
 }
 
-observe::RecorderOptions recorder_options(const control::ViewOptions& view) {
-  observe::RecorderOptions options{.mode = view.observe, .encoded_rules = policy::encode_rules(view.rules)};
-  for (const auto& rule : view.rules) options.rule_ids.push_back(rule.id);
+observe::RecorderOptions recorder_options(observe::Mode mode, const policy::Rules& rules) {
+  observe::RecorderOptions options{.mode = mode, .encoded_rules = policy::encode_rules(rules)};
+  for (const auto& rule : rules) options.rule_ids.push_back(rule.id);
   return options;
 }
 
@@ -49,7 +50,7 @@ MountedStage::MountedStage(const store::Stage& stage, const ServerOptions& optio
   policy::keep_guards(stage, options.view.rules);
   remove_tree(stage.file("tmp"));
   store::set_room_aside(stage);
-  recorder_ = std::make_unique<observe::Recorder>(stage, recorder_options(options.view));
+  recorder_ = std::make_unique<observe::Recorder>(stage, recorder_options(options.view.observe, options.view.rules));
   watchers_ = std::make_unique<control::Watchers>(*recorder_, info_.view.rules);
   info_.mount_id = recorder_->mount_id();
   mount(Volume::workspace, info_.mount_point, info_.view.rules, std::move(disconnected));
@@ -69,11 +70,19 @@ void MountedStage::mount(Volume volume, const std::string& mount_point, const po
       .read_only = info_.view.read_only && volume != Volume::home,
       .allow_other = info_.view.allow_other && counted,
       .caches = !counted || info_.view.observe == observe::Mode::fast,
-      // An announcement may tear down what is mounted on a name, and a sandbox masks names in the home view that way.
+      // An announcement may tear down what is mounted on a name, as --ro and the workspace are in the home view.
       .announces = volume != Volume::home,
   };
-  const Oversight oversight{rules, counted ? recorder_.get() : nullptr, counted ? watchers_.get() : nullptr,
-                            volume == Volume::home};
+  Oversight oversight{rules, counted ? recorder_.get() : nullptr, counted ? watchers_.get() : nullptr};
+  if (volume == Volume::home) {
+    observe::RecorderOptions options = recorder_options(observe::Mode::fast, rules);
+    options.volume = volume;
+    options.mount_id = info_.mount_id;
+    home_recorder_ = std::make_unique<observe::Recorder>(stage_, std::move(options));
+    home_ = std::make_unique<HomeView>(stage_, layers_.get(volume), rules);
+    oversight.recorder = home_recorder_.get();
+    oversight.home = home_.get();
+  }
   views_.at(index_of(volume)) = std::make_shared<View>(layers_.get(volume), invalidators_.at(index_of(volume)),
                                                        settings, oversight, std::move(disconnected));
 }
@@ -86,6 +95,28 @@ std::string MountedStage::mount_volume(Volume volume, const std::string& root, c
     mount(volume, stage_.view(volume), rules, [] {});
   }
   return views_.at(index_of(volume))->mount_point();
+}
+
+HomeView& MountedStage::home() {
+  const std::lock_guard lock(mutex_);
+  if (!home_) throw Error("the stage's view of the home directory is not mounted");
+  return *home_;
+}
+
+void MountedStage::begin_sharing(pid_t run, std::string_view encoded) {
+  home().begin_run(run, home::decode_sharing(encoded));
+}
+
+void MountedStage::end_sharing(pid_t run) {
+  home().end_run(run);
+}
+
+void MountedStage::flush_counters() {
+  std::unique_lock lock(mutex_);
+  observe::Recorder* of_home = home_recorder_.get();
+  lock.unlock();
+  recorder_->flush();
+  if (of_home != nullptr) of_home->flush();
 }
 
 std::shared_ptr<View> MountedStage::view(Volume volume) {
@@ -183,8 +214,11 @@ void MountedStage::close() {
     watchers_.reset();
     recorder_.reset();
   });
+  auto home_counters = std::async(std::launch::async, [&] { home_recorder_.reset(); });
+  home_.reset();
   layers_.close();
   counters.get();
+  home_counters.get();
   remove_tree(stage_.file("tmp"));
   try {
     for (const Volume volume : {Volume::workspace, Volume::git, Volume::home}) layer::refresh_outline(stage_, volume);

@@ -13,6 +13,7 @@
 
 namespace stage::fusefs {
 
+class HomeView;
 class View;
 
 // What a server serves: the layers of a stage, their views, and the counters. Thread-safe.
@@ -26,10 +27,13 @@ class MountedStage {
   // What never changes; the counts are left at 0.
   const control::ServerInfo& info() const { return info_; }
   control::Layers& layers() { return layers_; }
-  observe::Recorder& recorder() { return *recorder_; }
+  void flush_counters();
   control::Watchers& watchers() { return *watchers_; }
 
   std::string mount_volume(store::Volume volume, const std::string& root, const policy::Rules& rules);
+  // See HomeView::begin_run. The home volume is mounted.
+  void begin_sharing(pid_t run, std::string_view encoded);
+  void end_sharing(pid_t run);
   layer::Mark mark(layer::MarkKind kind, const std::string& label);
   // The last step of gc.
   void compact();
@@ -50,6 +54,7 @@ class MountedStage {
   std::shared_ptr<View> view(store::Volume volume);
   void mount(store::Volume volume, const std::string& mount_point, const policy::Rules& rules,
              std::function<void()> disconnected);
+  HomeView& home();
   void save_run(const std::optional<layer::Mark>& end);
 
   const store::Stage stage_;
@@ -65,6 +70,9 @@ class MountedStage {
   std::unique_ptr<control::Watchers> watchers_;
 
   std::mutex mutex_;  // guards the rest
+  // Both are set with the home view, and stay until close().
+  std::unique_ptr<observe::Recorder> home_recorder_;
+  std::unique_ptr<HomeView> home_;
   std::array<std::shared_ptr<View>, 3> views_;
   bool views_ended_ = false;
 };

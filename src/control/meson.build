@@ -13,6 +13,6 @@ control_lib = static_library('control',
   'watchers.cpp',
   'watchers_link.cpp',
   'watchers_protocol.cpp',
-  dependencies: [layer_dep, policy_dep, observe_dep],
+  dependencies: [home_dep, policy_dep, observe_dep],
 )
-control_dep = declare_dependency(link_with: control_lib, dependencies: [layer_dep, policy_dep, observe_dep])
+control_dep = declare_dependency(link_with: control_lib, dependencies: [home_dep, policy_dep, observe_dep])

@@ -13,8 +13,8 @@ namespace {
 
 // In the order of Request.
 constexpr std::array<std::string_view, std::variant_size_v<Request>> kNames{
-    "info",  "flush", "unmount", "attach", "detach", "volume",  "tmp",
-    "watch", "mark",  "pause",   "commit", "sync",   "compact", "nameless"};
+    "info", "flush", "unmount", "attach", "detach",  "volume",   "tmp",  "watch",
+    "mark", "pause", "commit",  "sync",   "compact", "nameless", "share"};
 
 const std::string& text_at(const Message& message, size_t index) {
   if (index >= message.size()) Decoder::malformed();
@@ -44,6 +44,9 @@ Message fields_of(const request::Unmount& request) {
 Message fields_of(const request::MountVolume& request) {
   return {field(request.volume), request.root, policy::encode_rules(request.rules)};
 }
+Message fields_of(const request::Share& request) {
+  return {request.sharing};
+}
 Message fields_of(const request::Mark& request) {
   return {field(request.kind), request.label};
 }
@@ -63,6 +66,9 @@ void read_fields(const Message& message, request::Unmount& request) {
 void read_fields(const Message& message, request::MountVolume& request) {
   request = {number_at(message, 1, store::Volume::home), text_at(message, 2),
              policy::decode_rules(text_at(message, 3))};
+}
+void read_fields(const Message& message, request::Share& request) {
+  request.sharing = text_at(message, 1);
 }
 void read_fields(const Message& message, request::Mark& request) {
   request = {number_at(message, 1, layer::MarkKind::internal), text_at(message, 2)};

@@ -44,12 +44,17 @@ struct Commit {
 struct Sync {};
 struct Compact {};
 struct NamelessFiles {};
+// An encoded home::Sharing, for the sender and its descendants. It lasts until an empty one, or the connection's end.
+struct Share {
+  std::string sharing;
+};
 
 }  // namespace request
 
-using Request = std::variant<request::Info, request::Flush, request::Unmount, request::Attach, request::Detach,
-                             request::MountVolume, request::TemporaryDirectory, request::Watch, request::Mark,
-                             request::Pause, request::Commit, request::Sync, request::Compact, request::NamelessFiles>;
+using Request =
+    std::variant<request::Info, request::Flush, request::Unmount, request::Attach, request::Detach,
+                 request::MountVolume, request::TemporaryDirectory, request::Watch, request::Mark, request::Pause,
+                 request::Commit, request::Sync, request::Compact, request::NamelessFiles, request::Share>;
 
 Message encode_request(const Request& request);
 // Throws Error for anything else.

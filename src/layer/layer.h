@@ -119,6 +119,7 @@ class Layer {
 
  private:
   friend class Holder;
+  friend class Passage;
   using Lock = std::unique_lock<std::mutex>;
   class Pin;
   class Changing;
@@ -265,6 +266,22 @@ class Layer {
   void tell_companion_of_rename(Lock& lock, const Move& from, const Move& to);
   void tell_companion_of_event(const Lock& lock, const Node& directory, Name name);
 
+  // databases.cpp
+  enum class NameUse { written, moved, removed };
+  struct OpenDatabase {
+    bool is_only_read = false;
+    std::optional<Time> checkpointed;  // its mtime when a log that nothing had written to was removed
+  };
+  void take_database(Lock& lock, Node& directory, Name name, NameUse use);
+  bool holds_database(Lock& lock, Node& node);
+  void copy_database(Lock& lock, Node& directory, Node& main, const std::vector<std::string>& sidecars, bool is_wanted);
+  void note_sidecar_removal(const Lock& lock, Node& directory, Name name, Node& main);
+  void release_database(Lock& lock, Node& node);
+  bool may_be_foreign_sidecar(const Lock& lock, const Node& directory, Name name) const;
+  bool is_foreign_sidecar(Lock& lock, const Node& directory, Name name);
+  void claim_hidden_sidecars(Lock& lock, Node& directory, const std::string& database);
+  void give_up_name(const Lock& lock, Node& directory, Name name);
+
   // outside_edits.cpp
   class Reconciliation;
 
@@ -294,6 +311,7 @@ class Layer {
   InvariantChecker invariants_;
   std::unordered_multimap<int, Node*> watched_;
   std::unordered_set<Node*> open_files_;
+  std::unordered_map<NodeId, OpenDatabase> databases_;  // the open ones that have been copied
   std::deque<std::string> incomplete_bases_;
   std::set<std::string, std::less<>> masked_;  // see Holder::mask
   size_t kept_descriptors_ = 0;

@@ -35,6 +35,7 @@ Found Layer::lookup(Node& directory, Name name) {
   const Pin node = resolve(lock, directory, name);
   if (node) return found(lock, *node);
   const bool is_tracked = directory.directory->is_tracked() && !recheck_if_unwatched(lock, directory);
+  if (may_be_foreign_sidecar(lock, directory, name)) return {};
   return {.name_lasting = is_tracked && nodes_.note_absent(directory, name)};
 }
 
@@ -141,7 +142,8 @@ std::optional<Node*> Layer::resolve_in_workspace(Lock& lock, Node& directory, Na
   const std::string source = *inside.source;
   const uint32_t generation = directory.generation;
   poller_.poke();
-  const auto version = unlocked(lock, [&] { return workspace_.stat_in(source, name); });
+  auto version = unlocked(lock, [&] { return workspace_.stat_in(source, name); });
+  if (version && S_ISREG(version->attributes.mode) && is_foreign_sidecar(lock, directory, name)) version.reset();
   const Record* linked = version && version->attributes.links > 1 ? state_.match(*version).record : nullptr;
   if (linked != nullptr && may_follow && read_through(lock, *linked, join(source, name))) return std::nullopt;
   if (inside.source != source || is_covered() || state_.child(directory.id, name) != nullptr) return std::nullopt;

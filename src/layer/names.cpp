@@ -45,6 +45,7 @@ Record new_record(const NewNode& request, const Attributes& parent, const Xattrs
 Found Layer::make(Node& directory, Name name, const NewNode& request) {
   Lock lock = enter();
   if (!request.nameless) tell_companion_of_change(lock, ComingChange::Kind::make, directory, name);
+  if (S_ISREG(request.mode)) take_database(lock, directory, name, NameUse::written);
   const Xattrs inherited = xattrs(lock, directory);
   if (!request.nameless) require_free(lock, directory, name);
   space_.require();
@@ -124,6 +125,7 @@ void Layer::remove_directory(Node& directory, Name name) {
 void Layer::remove(Node& directory, Name name, bool is_directory) {
   Lock lock = enter();
   tell_companion_of_change(lock, ComingChange::Kind::remove, directory, name);
+  if (!is_directory) take_database(lock, directory, name, NameUse::removed);
   for (;;) {
     const Pin node = resolve(lock, directory, name);
     if (!node) throw Errno(ENOENT);
@@ -148,6 +150,8 @@ void Layer::rename(const Move& from, const Move& to, RenameMode mode) {
   if (to.name.size() > NAME_MAX) throw Errno(ENAMETOOLONG);
   Lock lock = enter();
   tell_companion_of_rename(lock, from, to);
+  take_database(lock, from.directory, from.name, NameUse::moved);
+  take_database(lock, to.directory, to.name, mode == RenameMode::replace ? NameUse::removed : NameUse::moved);
   for (;;) {
     const Pin mover = resolve(lock, from.directory, from.name);
     const Pin other = resolve(lock, to.directory, to.name);

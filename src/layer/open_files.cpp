@@ -34,6 +34,7 @@ void for_each_path_read(const State& state, const Node& node, Visit visit) {
 Opened Layer::open(Node& node, const OpenRequest& request) {
   Lock lock = enter();
   tell_companion_of_open(lock, node, request.writes || request.truncates);
+  if (request.writes && node.named) take_database(lock, *node.parent, Name(std::string(node.name)), NameUse::written);
   changed_.wait(lock, [&] { return !node.filling && !paused_; });
   require_current(node);
   if (!node.is_file()) throw Errno(node.directory ? EISDIR : ENXIO);
@@ -96,6 +97,7 @@ void Layer::close_file(Node& node, const Opened& opened) {
   if (!node.file) return;
   last_use = node.file->fd;
   uncount_opener(lock, node, opened);
+  release_database(lock, node);
 }
 
 void Layer::prepare_reading(Lock& lock, Node& node, const OpenRequest& request, Opened& opened) {

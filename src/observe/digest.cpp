@@ -69,6 +69,12 @@ std::vector<Alert> alerts_of(Observations& observations) {
   return ranked;
 }
 
+std::vector<Alert> notable_alerts_of(Observations& observations) {
+  std::vector<Alert> alerts = alerts_of(observations);
+  std::erase_if(alerts, [](const Alert& alert) { return alert.verdict != "denied" && !alert.reached_content; });
+  return alerts;
+}
+
 Rollup::Sum& Rollup::Sum::operator+=(const Sum& other) {
   paths += other.paths;
   bytes += other.bytes;

@@ -45,6 +45,8 @@ struct Alert {
 
 // The most telling first: each rule's first alert before any rule's second, so that a short list leaves no rule out.
 std::vector<Alert> alerts_of(Observations& observations);
+// The same without the warnings about names that were only looked for, of which $HOME has many.
+std::vector<Alert> notable_alerts_of(Observations& observations);
 
 // Paths, summed by directory.
 class Rollup {

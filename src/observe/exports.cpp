@@ -40,10 +40,7 @@ std::string csv_text(std::string_view bytes) {
   return field + '"';
 }
 
-}  // namespace
-
-void write_json(const Report& report, bool with_events, const Sink& sink) {
-  JsonWriter json(sink);
+void write_report(JsonWriter& json, const Report& report, bool with_events) {
   json.begin_object().field("stage", report.stage).path("workspace", report.workspace);
   json.field("observe", report.observations.mode());
   write_observation(json, report.observations);
@@ -64,7 +61,15 @@ void write_json(const Report& report, bool with_events, const Sink& sink) {
     });
     json.end_array();
   }
+  if (report.home != nullptr) write_report(json.key("home"), *report.home, with_events);
   json.end_object();
+}
+
+}  // namespace
+
+void write_json(const Report& report, bool with_events, const Sink& sink) {
+  JsonWriter json(sink);
+  write_report(json, report, with_events);
 }
 
 void write_csv(const Report& report, const Sink& sink) {

@@ -47,8 +47,9 @@ First claim_first(const Hit& hit) {
 struct Recorder::Parts {
   Parts(const store::Stage& stage, RecorderOptions options)
       : tables(with_stage_rule(std::move(options.rule_ids)), options.path_limit),
+        mount_id(options.mount_id.empty() ? fmt::format("{:016x}", random64()) : options.mount_id),
         presence(store::announce_mount(stage, mount_id)),
-        saver(stage,
+        saver(stage, options.volume,
               {.id = mount_id,
                .observe = std::string(name_of(options.mode)),
                .encoded_rules = std::move(options.encoded_rules),
@@ -61,7 +62,7 @@ struct Recorder::Parts {
   bool try_to_save(bool last);
 
   Tables tables;
-  const std::string mount_id = fmt::format("{:016x}", random64());
+  const std::string mount_id;
   const Fd presence;
   Callers callers;
   Wakeup wakeup;

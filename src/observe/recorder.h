@@ -37,6 +37,8 @@ struct RecorderOptions {
   std::vector<std::string> rule_ids;
   std::string encoded_rules;  // stored with the counters, for reports
   size_t path_limit = 2'000'000;
+  store::Volume volume = store::Volume::workspace;  // whose catalogue it saves to
+  std::string mount_id;                             // empty for a new one
 };
 
 // Counts the requests of one mount and saves them to the stage's catalogue from a thread of its own, at most a second

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "base/files.h"
+#include "base/path.h"
 #include "base/text.h"
 
 namespace stage::observe {
@@ -37,8 +39,26 @@ std::vector<std::string> Report::limits() const {
   return sentences;
 }
 
+std::vector<Alert> Report::alerts() const {
+  std::vector<Alert> own = alerts_of(observations);
+  if (home == nullptr) return own;
+  // Tools look for ~/.netrc and the like all the time, so what is really there comes first.
+  std::vector<Alert> theirs = notable_alerts_of(home->observations);
+  std::stable_partition(theirs.begin(), theirs.end(),
+                        [&](const Alert& alert) { return exists(join(home->workspace, alert.path)); });
+  std::vector<Alert> all;
+  for (size_t at = 0; at < std::max(own.size(), theirs.size()); ++at) {
+    if (at < own.size()) all.push_back(std::move(own[at]));
+    if (at >= theirs.size()) continue;
+    theirs[at].path.insert(0, "~/");
+    all.push_back(std::move(theirs[at]));
+  }
+  return all;
+}
+
 std::string_view Report::pattern_of(std::string_view rule) const {
   const auto found = patterns.find(rule);
+  if (found == patterns.end() && home != nullptr) return home->pattern_of(rule);
   return found == patterns.end() ? std::string_view() : found->second;
 }
 

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "base/hash.h"
+#include "observe/digest.h"
 #include "observe/queries.h"
 
 // The formats of `stage report`. Names are untrusted, and each format escapes them in its own way.
@@ -16,6 +17,8 @@ using Sink = std::function<void(std::string_view)>;
 struct Report {
   // What could not be observed, a sentence each. There is always at least one.
   std::vector<std::string> limits() const;
+  // The most telling first, with those of the home directory among them as "~/PATH".
+  std::vector<Alert> alerts() const;
   // Empty for a rule that has none.
   std::string_view pattern_of(std::string_view rule) const;
 
@@ -25,6 +28,7 @@ struct Report {
   std::vector<store::Run> runs;  // those of the selected mounts
   std::vector<store::LedgerEntry> ledger;
   StringMap<std::string> patterns;  // by rule id; all of them, if mounts gave the id to several
+  const Report* home = nullptr;     // the same for the layer over $HOME, whose `workspace` is that directory
 };
 
 struct TableOptions {

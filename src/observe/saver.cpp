@@ -104,7 +104,7 @@ void Saver::save(bool mount_ended) {
   if (all || !catalogue_) {
     // The remedy for damage is to remove the file, so after a failure this may be another.
     mount_.number = 0;
-    catalogue_.emplace(stage_);
+    catalogue_.emplace(stage_, volume_);
   }
   store::Database& database = catalogue_->database();
 

@@ -107,7 +107,7 @@ class Table {
   }
 
   void write_alerts() const {
-    std::vector<Alert> alerts = alerts_of(report_.observations);
+    std::vector<Alert> alerts = report_.alerts();
     if (alerts.empty()) return heading("No denials or warnings");
     heading("Denials and warnings");
     const size_t count = alerts.size();

@@ -30,6 +30,7 @@ Words mount_of(const Place& place) {
     // Bound without its device, /dev/null cannot even be opened.
     return place.is_directory ? Words{"--tmpfs", place.path} : Words{"--ro-bind", "/dev/null", place.path};
   }
+  if (place.kind == Place::Kind::link) return {"--symlink", place.source, place.path};
   if (!place.takes_writes()) return {"--ro-bind", place.source, place.path};
   const bool names_devices = place.kind == Place::Kind::writable && is_within(place.source, "/dev");
   return {names_devices ? "--dev-bind" : "--bind", place.source, place.path};

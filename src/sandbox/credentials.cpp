@@ -1,8 +1,8 @@
 #include "sandbox/credentials.h"
 
 #include <array>
+#include <span>
 
-#include "base/fd.h"
 #include "base/files.h"
 #include "base/path.h"
 
@@ -15,32 +15,46 @@ constexpr std::array kCredentials{
     ".config/op", ".Xauthority",
     // Clouds.
     ".aws", ".azure", ".config/gcloud", ".boto", ".s3cfg", ".oci", ".config/doctl", ".config/hcloud", ".config/rclone",
-    ".kube", ".docker/config.json", ".config/containers/auth.json", ".vault-token", ".terraformrc",
-    ".terraform.d/credentials.tfrc.json", ".pulumi/credentials.json",
+    ".kube", ".config/containers/auth.json", ".vault-token", ".terraformrc", ".terraform.d/credentials.tfrc.json",
+    ".pulumi/credentials.json",
     // Forges, registries and databases.
-    ".netrc", ".git-credentials", ".config/git/credentials", ".config/gh", ".config/glab-cli", ".config/hub", ".pypirc",
-    ".cargo/credentials", ".cargo/credentials.toml", ".gem/credentials", ".cache/huggingface/token", ".pgpass",
+    ".netrc", ".git-credentials", ".config/git/credentials", ".config/gh", ".config/glab-cli", ".config/hub",
+    ".cargo/credentials", ".cargo/credentials.toml", ".gem/credentials", ".local/share/gem/credentials",
+    ".config/pypoetry/auth.toml", ".config/composer/auth.json", ".composer/auth.json", ".m2/settings-security.xml",
+    ".local/share/uv/credentials", ".cache/huggingface/token", ".cache/huggingface/stored_tokens", ".pgpass",
+    // The tokens of MCP servers that belong to no one agent.
+    ".mcp-auth", ".fastmcp/oauth-mcp-client-cache",
     // Browsers.
     ".mozilla", ".config/google-chrome", ".config/chromium", ".config/BraveSoftware"};
 
-// It also names the registry, so it is hidden only if it has to be.
-bool holds_npm_token(const std::string& path) {
-  const Fd file = try_open_at(AT_FDCWD, path, O_RDONLY | O_NONBLOCK);
-  if (!file || !S_ISREG(stat_of(file.get()).st_mode)) return false;
-  const std::string text = read_to_end(file.get());
-  return text.find("_auth") != std::string::npos || text.find("_password") != std::string::npos;
+constexpr std::array kSettings{// JavaScript.
+                               ".npmrc", ".yarnrc", ".yarnrc.yml", ".config/pnpm/rc", ".config/pnpm/auth.ini",
+                               ".bunfig.toml", ".config/.bunfig.toml",
+                               // Python.
+                               ".pypirc", ".config/pip/pip.conf", ".pip/pip.conf", ".config/uv/uv.toml", ".condarc",
+                               // Other languages.
+                               ".m2/settings.xml", ".gradle/gradle.properties", ".cargo/config", ".cargo/config.toml",
+                               ".gemrc", ".bundle/config", ".config/go/env", ".nuget/NuGet/NuGet.Config",
+                               // Docker and git.
+                               ".docker/config.json", ".gitconfig", ".config/git/config"};
+
+std::vector<std::string> paths_under(const std::string& home, std::span<const char* const> names) {
+  std::vector<std::string> paths;
+  for (const char* name : names) {
+    const std::string path = join(home, name);
+    paths.push_back(exists(path) ? real_path(path).value_or(path) : path);
+  }
+  return paths;
 }
 
 }  // namespace
 
-std::vector<std::string> credential_paths(const std::string& home, bool is_in_use) {
-  std::vector<std::string> paths;
-  const auto add = [&](const std::string& path) {
-    paths.push_back(exists(path) ? real_path(path).value_or(path) : path);
-  };
-  for (const char* name : kCredentials) add(join(home, name));
-  if (const std::string npmrc = join(home, ".npmrc"); !is_in_use || holds_npm_token(npmrc)) add(npmrc);
-  return paths;
+std::vector<std::string> credential_paths(const std::string& home) {
+  return paths_under(home, kCredentials);
+}
+
+std::vector<std::string> settings_paths(const std::string& home) {
+  return paths_under(home, kSettings);
 }
 
 std::vector<std::string> private_key_names() {

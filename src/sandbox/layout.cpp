@@ -9,6 +9,7 @@
 #include "base/error.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "sandbox/programs.h"
 
 namespace stage::sandbox {
 namespace {
@@ -51,12 +52,9 @@ class Arranger {
     for (const auto& path : request_.secrets) {
       if (!is_opened(path) && !is_within(request_.workspace, path)) hide(path);
     }
-    for (const auto& path : request_.masked) {
-      const Place& around = place_of(places(), path);
-      if ((around.kind == Kind::home || is_from_host(around)) && !is_opened(path) && !is_ruled_out(around, path)) {
-        mask(places(), path);
-      }
-    }
+    for (const AgentSecret& secret : request_.agent_secrets) hide_agent_secret(secret);
+    for (const ToolSettings& settings : request_.settings) hide_tokens(settings);
+    show_programs(places(), request_.programs, request_.hidden);
     close_what_views_cover();
     return std::move(layout_);
   }
@@ -76,6 +74,23 @@ class Arranger {
     }
     if (!request_.git.empty()) put_place(places(), {request_.git, Kind::git});
     put_place(places(), {request_.workspace, Kind::workspace});
+    for (const auto& path : request_.also) add_workspace(path);
+  }
+
+  void add_workspace(const std::string& path) {
+    const Place& around = place_of(places(), path);
+    if (around.kind == Kind::workspace || around.kind == Kind::git) refuse("--also", path, "it is staged already");
+    if (path == "/" || is_sandboxes_own(path) || path == "/tmp") refuse("--also", path, "the sandbox has its own");
+    if (!request_.home.empty() && is_within(request_.home, path))
+      refuse("--also", path, "it holds the home directory, which has a layer of its own");
+    const auto holds_path = [&](const std::string& other) { return is_within(path, other); };
+    if (std::ranges::any_of(request_.secrets, holds_path) || std::ranges::any_of(request_.hidden, holds_path))
+      refuse("--also", path, "it is hidden");
+    if (std::ranges::count(request_.writable, path) + std::ranges::count(request_.readable, path) > 0)
+      refuse("--also", path, "--ro or --rw names it too");
+    const auto is_around = [&](const std::string& other) { return other != path && holds_path(other); };
+    if (std::ranges::any_of(request_.also, is_around)) refuse("--also", path, "it is staged already");
+    put_place(places(), {path, Kind::also});
   }
 
   void open_paths() {
@@ -86,7 +101,7 @@ class Arranger {
     for (const auto& path : request_.readable) {
       // The real file would not be the staged one, nor under the policy.
       const Place& around = place_of(places(), path);
-      if (around.kind == Kind::workspace || around.kind == Kind::git) {
+      if (around.is_view() && around.kind != Kind::home) {
         add_rule(around, Effect::keep_unchanged, path);
       } else {
         open(path, Kind::readable, "--ro");
@@ -136,9 +151,31 @@ class Arranger {
     add_rule(around, Effect::hide, path);
   }
 
+  void hide_agent_secret(const AgentSecret& secret) {
+    if (is_opened(secret.path) || is_within(request_.workspace, secret.path)) return;
+    const Place& around = place_of(places(), secret.path);
+    const auto is_inside = [&](const Place& place) { return place.path.starts_with(secret.path); };
+    if (around.kind == Kind::home && std::ranges::none_of(places(), is_inside)) {
+      add_rule(around, secret.is_own ? Effect::own_secret : Effect::others_secret, secret.path);
+    } else if (!secret.is_own) {
+      hide(secret.path);
+    }
+  }
+
+  void hide_tokens(const ToolSettings& settings) {
+    const Place& around = place_of(places(), settings.path);
+    if (is_opened(settings.path) || is_out_of_sight(places(), settings.path) || is_ruled_out(around, settings.path) ||
+        std::ranges::count(request_.hidden, settings.path) > 0) {
+      return;
+    }
+    if (settings.has_tokens) layout_.with_tokens.push_back(settings.path);
+    if (around.kind == Kind::home) return add_rule(around, Effect::hide_tokens, settings.path);
+    if (settings.has_tokens) hide(settings.path);
+  }
+
   bool is_ruled_out(const Place& view, const std::string& path) const {
     return std::any_of(layout_.rules.begin(), layout_.rules.end(), [&](const ViewRule& rule) {
-      return rule.view == view.kind && rule.effect == Effect::hide && is_within(path, join(view.path, rule.path));
+      return rule.root == view.path && rule.effect == Effect::hide && is_within(path, join(view.path, rule.path));
     });
   }
 
@@ -152,7 +189,7 @@ class Arranger {
   }
 
   void add_rule(const Place& view, Effect effect, const std::string& path) {
-    layout_.rules.push_back({view.kind, effect, std::string(relative_to(path, view.path))});
+    layout_.rules.push_back({view.kind, effect, std::string(relative_to(path, view.path)), view.path});
   }
 
   const LayoutRequest& request_;
@@ -205,8 +242,12 @@ Places without_mounts(const Layout& layout) {
     if (place.takes_writes() && !is_from_host(place)) put_place(places, {place.source, place.kind, place.source});
   }
   for (const ViewRule& rule : layout.rules) {
-    if (rule.effect == Effect::hide) mask(places, join(layout.find(rule.view)->path, rule.path));
+    // Also if it is missing, since the real one is in reach here, and may appear during the run.
+    const std::string path = join(rule.root, rule.path);
+    if ((rule.effect == Effect::hide || rule.effect == Effect::others_secret) && is_from_host(place_of(places, path)))
+      put_place(places, {path});
   }
+  for (const auto& path : layout.with_tokens) mask(places, path);
   // Other terminals and other programs' shared memory are there.
   mask(places, "/dev");
   for (const char* device : {"/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom", "/dev/tty"}) {

@@ -8,10 +8,21 @@
 // Decides what the command finds where. Every path here is absolute and holds no symlink.
 namespace stage::sandbox {
 
+struct AgentSecret {
+  std::string path;
+  bool is_own = false;  // of the agent that is to run
+};
+
+struct ToolSettings {
+  std::string path;
+  bool has_tokens = false;
+};
+
 struct LayoutRequest {
   std::string workspace;
   std::string git;   // the git directory outside the workspace, if any
   std::string home;  // empty for none
+  std::vector<std::string> also;
 
   // --ro, --rw and --hide. The first two exist.
   std::vector<std::string> readable, writable, hidden;
@@ -19,24 +30,30 @@ struct LayoutRequest {
   std::vector<std::string> state;
   // Hidden, also if they appear later, unless --ro or --rw names them.
   std::vector<std::string> secrets;
-  // Hidden without a rule, so that runs which differ in them can share a view. It holds until the file is replaced.
-  std::vector<std::string> masked;
+  // The home view has the same rules for these whichever agent runs, so that different ones can share it.
+  std::vector<AgentSecret> agent_secrets;
+  // The home view shows these without their tokens. Elsewhere, one that has any is hidden.
+  std::vector<ToolSettings> settings;
+  // The directories on PATH, as they are written there. Empty for a command that shares the host's mounts.
+  std::vector<std::string> programs;
 };
 
 // What a view must enforce itself: a mount on top of it would not outlast a rename.
 struct ViewRule {
-  enum class Effect { hide, hide_contents, keep_unchanged };
+  enum class Effect { hide, hide_contents, keep_unchanged, own_secret, others_secret, hide_tokens };
 
   Place::Kind view;
   Effect effect;
   std::string path;  // in the view
+  std::string root;  // the path of the view's place
 };
 
 struct Layout {
   // The sources of the views and of /tmp are left to the caller.
   Places places;
   std::vector<ViewRule> rules;
-  std::vector<std::string> state;  // as in the request
+  std::vector<std::string> state;        // as in the request
+  std::vector<std::string> with_tokens;  // the settings whose tokens are kept from the command
 
   const Place* find(Place::Kind kind) const;
 };

@@ -28,6 +28,8 @@ struct Place {
     readable,   // the host's own files
     writable,
     hidden,
+    also,  // the view of another workspace
+    link,  // a symlink, whose target is the source
   };
 
   std::string path;
@@ -35,8 +37,10 @@ struct Place {
   std::string source;  // where it is on the host; empty if it is hidden
   bool is_directory = true;
 
-  bool is_view() const { return kind == Kind::workspace || kind == Kind::git || kind == Kind::home; }
-  bool takes_writes() const { return kind != Kind::readable && kind != Kind::hidden; }
+  bool is_view() const {
+    return kind == Kind::workspace || kind == Kind::git || kind == Kind::home || kind == Kind::also;
+  }
+  bool takes_writes() const { return kind != Kind::readable && kind != Kind::hidden && kind != Kind::link; }
 };
 
 // Sorted by path, so each comes after those that it lies in.

@@ -92,8 +92,9 @@ std::string new_run_id() {
   return fmt::format("run-{:08x}", random64() & 0xffffffff);
 }
 
-Catalogue::Catalogue(const Stage& stage)
-    : stage_(stage), database_(stage.exists() ? stage.file("catalogue.db") : ":memory:") {
+Catalogue::Catalogue(const Stage& stage, Volume volume)
+    : stage_(stage),
+      database_(stage.exists() ? stage.file(volume == Volume::home ? "home.db" : "catalogue.db") : ":memory:") {
   if (format_of(database_, stage) == kFormat) return;
   database_.use_write_ahead_log();
   Transaction creation(database_, Transaction::Kind::write);
@@ -241,9 +242,9 @@ std::vector<LedgerEntry> Catalogue::ledger() {
   return entries;
 }
 
-std::optional<Error> try_catalogue(const Stage& stage, const std::function<void(Catalogue&)>& use) {
+std::optional<Error> try_catalogue(const Stage& stage, const std::function<void(Catalogue&)>& use, Volume volume) {
   try {
-    Catalogue catalogue(stage);
+    Catalogue catalogue(stage, volume);
     use(catalogue);
     return std::nullopt;
   } catch (const Error& error) {

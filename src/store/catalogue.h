@@ -65,7 +65,8 @@ class Catalogue {
  public:
   // Creates it if need be. A stage that does not exist gets an empty one in memory. A newer format is an Error with
   // cause ENOTSUP, and is left untouched.
-  explicit Catalogue(const Stage& stage);
+  // The home volume has one of its own, with only mounts, counters and events. Its mounts have the same ids.
+  explicit Catalogue(const Stage& stage, Volume volume = Volume::workspace);
 
   Database& database() { return database_; }
 
@@ -101,6 +102,7 @@ class Catalogue {
 
 // For verbs whose real work is on the staged files: a catalogue that is damaged, locked or on a full disk does not stop
 // them. Returns what went wrong, for a warning. A newer format is still thrown.
-std::optional<Error> try_catalogue(const Stage& stage, const std::function<void(Catalogue&)>& use);
+std::optional<Error> try_catalogue(const Stage& stage, const std::function<void(Catalogue&)>& use,
+                                   Volume volume = Volume::workspace);
 
 }  // namespace stage::store

@@ -9,6 +9,7 @@
 #include "data/area.h"
 #include "stager/apply/commit/pinned_settling.h"
 #include "stager/apply/pinned_source.h"
+#include "stager/apply/plan/databases.h"
 #include "stager/apply/plan/git_apply.h"
 #include "stager/apply/plan/resolve.h"
 #include "stager/apply/plan/reverts.h"
@@ -68,6 +69,7 @@ class Application {
   void list_selected() {
     report_.git = resolve_git(*git_, options_.on_conflict);
     settle_idle_with_git(*git_);
+    for (VolumeChanges& volume : volumes_) settle_idle_with_databases(volume.targets);
     for (const VolumeChanges& volume : volumes_) {
       for (const Target* target : volume.targets.all()) {
         if (target->selected && target->is_own_change()) list(*target, volume.targets);

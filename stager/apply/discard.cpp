@@ -5,6 +5,7 @@
 
 #include "base/fault.h"
 #include "data/area.h"
+#include "stager/apply/plan/databases.h"
 #include "stager/apply/plan/git_apply.h"
 #include "stager/changes/git_summary.h"
 #include "stager/changes/summary.h"
@@ -80,6 +81,7 @@ DiscardReport discard(const store::Stage& stage, const std::vector<std::string>&
       ask_for_discard(targets, chooser);
     }
     settle_idle_with_git(git);
+    settle_idle_with_databases(targets);
     add_settlements(targets, nullptr, paths, area, plan.settlements);
     plan.changes += count_selected(targets);
   }

@@ -4,8 +4,10 @@
 #include <string>
 #include <vector>
 
+#include "observe/digest.h"
 #include "observe/queries.h"
 #include "sandbox/sandbox.h"
+#include "stager/changes/home_work.h"
 #include "stager/changes/summary.h"
 #include "stager/history/holdings.h"
 #include "store/catalogue.h"
@@ -23,6 +25,14 @@ struct RunRecord {
   std::optional<std::vector<observe::RuleTotal>> rules;
   size_t guarded = 0;
   std::optional<stager::Holdings> holdings;  // only for a summary
+
+  std::vector<observe::Alert> home_alerts;  // their paths are those of the home volume
+  std::vector<stager::HomeWork> home_work;
+  struct Also {
+    std::string workspace;
+    size_t changes = 0;
+  };
+  std::vector<Also> also;
 
   std::vector<std::string> warnings;
   std::string bundle;       // perhaps only a draft: see complete_bundle

@@ -117,6 +117,21 @@ void write_observation(JsonWriter& json, const Evidence& evidence) {
   json.end_object();
 }
 
+void write_elsewhere(JsonWriter& json, const RunRecord& record) {
+  json.key("home").begin_object().key("alerts").begin_array();
+  for (const observe::Alert& alert : record.home_alerts) {
+    json.begin_object(kOneLine).path("path", alert.path).field("verdict", alert.verdict).field("rule", alert.rule);
+    json.field("program", alert.program).field("hits", alert.hits).end_object();
+  }
+  json.end_array().key("work").begin_array();
+  for (const stager::HomeWork& work : record.home_work)
+    json.begin_object(kOneLine).path("path", work.path).field("changes", work.changes).end_object();
+  json.end_array().end_object().key("also").begin_array();
+  for (const RunRecord::Also& also : record.also)
+    json.begin_object(kOneLine).path("path", also.workspace).field("changes", also.changes).end_object();
+  json.end_array();
+}
+
 void write_review_context(JsonWriter& json, const store::Run& run) {
   json.key("review_context").begin_object().field("job_id", run.id);
   json.field("checkpoint_id", run.mark ? std::optional(stager::ref_of(*run.mark)) : std::nullopt);
@@ -137,6 +152,7 @@ std::string draft_bundle(const Evidence& evidence) {
   write_observation(json, evidence);
   write_operation(json, evidence);
   if (evidence.confinement != nullptr) write_sandbox_sections(json, *evidence.confinement, record);
+  if (evidence.confinement != nullptr) write_elsewhere(json, record);
   write_review_context(json, record.run);
   json.end_object();
   return text;

@@ -35,7 +35,7 @@ void follow_contents(Changes& changes) {
 
 Classifier::Classifier(const layer::Snapshot& snapshot, const policy::Rules& rules)
     : snapshot_(snapshot), rules_(rules), names_(rules), git_rule_(rule_for_git(names_)) {
-  if (snapshot.volume() == store::Volume::workspace) trees_.emplace(snapshot.workspace());
+  if (snapshot.volume() != store::Volume::git) trees_.emplace(snapshot.workspace());
 }
 
 Classifier::~Classifier() = default;

@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "base/files.h"
 #include "base/text.h"
+#include "home/rescue.h"
 #include "stager/history/checkpoints.h"
 #include "stager/history/only_copies.h"
 #include "stager/history/past_actions.h"
@@ -60,6 +61,7 @@ void empty_home_layer(const store::Stage& stage, Collected& collected) {
     throw Error(fmt::format("stage '{}' is in use, so its layer over $HOME stays", stage.name()),
                 "try again when its runs have ended and it is unmounted");
   }
+  home::rescue(stage);
   // The journal goes last: without it, what is beside it would tell of a lost one.
   const std::string journal = stage.journal(store::Volume::home);
   for (const DirectoryEntry& entry : list_directory(stage.directory())) {
@@ -72,12 +74,17 @@ void empty_home_layer(const store::Stage& stage, Collected& collected) {
 
 void remove_old_runs(const store::Stage& stage, int64_t limit_ms, Collected& collected) {
   const auto usage = [&] {
-    return disk_usage(stage.file("catalogue.db")) + disk_usage(stage.file("catalogue.db-wal"));
+    return disk_usage(stage.file("catalogue.db")) + disk_usage(stage.file("catalogue.db-wal")) +
+           disk_usage(stage.file("home.db"));
   };
   const uint64_t before = usage();
   if (before == 0) return;
   const auto failure = store::try_catalogue(
       stage, [&](store::Catalogue& catalogue) { collected.runs += catalogue.remove_runs_until(limit_ms); });
+  if (exists(stage.file("home.db"))) {
+    store::try_catalogue(
+        stage, [&](store::Catalogue& catalogue) { catalogue.remove_runs_until(limit_ms); }, store::Volume::home);
+  }
   collected.lacked_room |= failure && failure->cause() == ENOSPC;
   collected.bytes += before - std::min(before, usage());
 }

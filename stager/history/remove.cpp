@@ -9,9 +9,11 @@
 #include "base/error.h"
 #include "base/files.h"
 #include "base/hash.h"
+#include "base/log.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "control/client.h"
+#include "home/rescue.h"
 #include "stager/history/sweep.h"
 
 namespace stage::stager {
@@ -40,6 +42,13 @@ Fd lock_unmounted(const store::Stage& stage) {
 uint64_t unlink_stage(const store::Stage& stage, const std::function<void()>& approve) {
   const Fd lock = lock_unmounted(stage);
   if (approve) approve();
+  try {
+    home::rescue(stage);
+  } catch (const Error& error) {
+    // Only damage may cost them: it cannot be mended, and the stage could never be removed.
+    if (error.cause() != EIO && error.cause() != 0) throw;
+    log::warn(fmt::format("warning: a login or a conversation may have gone with the stage: {}", error.what()));
+  }
   const Fd keeps_sweep_away = stage.lock_home(LockMode::shared);
   const std::string stages(parent_of(stage.directory()));
   const std::string doomed = fmt::format("{}/.removed-{:016x}", stages, random64());

@@ -2,10 +2,14 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "base/files.h"
 #include "base/path.h"
 #include "base/process.h"
 #include "base/text.h"
+#include "control/protocol.h"
+#include "home/tokens.h"
 #include "sandbox/bubblewrap.h"
 #include "sandbox/launcher.h"
 #include "stager/git/signing.h"
@@ -31,19 +35,40 @@ std::string mount_volume(const store::Stage& stage, control::Client& client, sto
     throw Error(fmt::format("stage '{}' is in use with another {} directory, or other paths hidden in it, so this run "
                             "cannot join it",
                             stage.name(), name_of(volume)),
-                "give the same --hide and --ro as the first run, or work beside it: stage run --new ...");
+                "give the same --hide, --ro and --also as the first run, or work beside it: stage run --new ...");
   }
   return client.mount_volume(volume, place.path, rules);
 }
 
-sandbox::Layout with_sources(const store::Stage& stage, Attachment& attachment, const RunRequest& request,
-                             const std::string& scratch) {
+bool shares(const RunRequest& request) {
+  return request.layout.find(Kind::home) != nullptr &&
+         (request.sharing.has_paths() || !request.sharing.secrets.empty());
+}
+
+// Outside the home view no server can leave out the tokens, so a copy without them is mounted over the file.
+void show_settings(sandbox::Places& places, const sandbox::Layout& layout, const std::string& stem) {
+  for (Place& place : places) {
+    if (place.kind != Kind::hidden || std::ranges::count(layout.with_tokens, place.path) == 0) continue;
+    const auto settings = home::read_without_tokens(place.path);
+    if (!settings) continue;
+    place = {place.path, Kind::readable, fmt::format("{}.{}", stem, &place - places.data()), false};
+    replace_file(place.source, *settings, false);
+  }
+}
+
+sandbox::Layout with_sources(const store::Stage& stage, Attachment& attachment, const std::list<AlsoRun>& also,
+                             const RunRequest& request, const std::string& scratch) {
   sandbox::Layout layout = request.layout;
   for (Place& place : layout.places) {
     if (place.kind == Kind::workspace) {
       place.source = attachment.server.mount_point;
     } else if (place.kind == Kind::home) {
       place.source = mount_volume(stage, attachment.client, store::Volume::home, place, request.home_rules, scratch);
+      if (shares(request))
+        attachment.client.call(control::encode_request(control::request::Share{encode(request.sharing)}));
+    } else if (place.kind == Kind::also) {
+      const auto is_there = [&](const AlsoRun& run) { return run.stage().workspace() == place.path; };
+      place.source = std::ranges::find_if(also, is_there)->mount_point();
     } else if (place.kind == Kind::git) {
       place.source = mount_volume(stage, attachment.client, store::Volume::git, place, request.git_rules, scratch);
     } else if (place.kind == Kind::temporary) {
@@ -75,6 +100,7 @@ void place_in_namespace(Placement& placement, const sandbox::Layout& layout, Run
   sandbox::Plan& plan = placement.plan;
   sandbox::Environment& environment = request.environment;
   plan.places = layout.places;
+  show_settings(plan.places, layout, placement.checkpoint_socket + ".settings");
   const std::string socket = join(sandbox::kOwnDirectory, "checkpoint.sock");
   put_place(plan.places, {socket, Kind::writable, placement.checkpoint_socket, false});
   environment.inject(kSandboxVariable, socket);
@@ -101,9 +127,14 @@ void place_on_host(Placement& placement, const sandbox::Layout& layout, RunReque
 
 }  // namespace
 
-Placement place(const store::Stage& stage, Attachment& attachment, RunRequest& request, const std::string& run_id) {
+void stop_sharing(Attachment& attachment, const RunRequest& request) {
+  if (shares(request)) attachment.client.call(control::encode_request(control::request::Share{}));
+}
+
+Placement place(const store::Stage& stage, Attachment& attachment, const std::list<AlsoRun>& also, RunRequest& request,
+                const std::string& run_id) {
   const std::string scratch = attachment.client.temporary_directory();
-  const sandbox::Layout layout = with_sources(stage, attachment, request, scratch);
+  const sandbox::Layout layout = with_sources(stage, attachment, also, request, scratch);
   Placement placement{request.plan, join(scratch, run_id + ".sock")};
   sandbox::Plan& plan = placement.plan;
   const bool has_mounts = plan.isolation == sandbox::Isolation::namespaces;

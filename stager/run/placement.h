@@ -1,7 +1,9 @@
 #pragma once
 
+#include <list>
 #include <string>
 
+#include "stager/run/also.h"
 #include "stager/run/attachment.h"
 
 namespace stage::run {
@@ -12,7 +14,12 @@ struct Placement {
   std::string checkpoint_socket;  // on the host; the caller listens there
 };
 
-// Mounts the home and git volumes, and adds to the request's environment what leads to them.
-Placement place(const store::Stage& stage, Attachment& attachment, RunRequest& request, const std::string& run_id);
+// Mounts the home and git volumes, and adds to the request's environment what leads to them. The run shares its
+// logins and kept paths from here on.
+Placement place(const store::Stage& stage, Attachment& attachment, const std::list<AlsoRun>& also, RunRequest& request,
+                const std::string& run_id);
+
+// Ends that sharing, and has the server carry what is still staged.
+void stop_sharing(Attachment& attachment, const RunRequest& request);
 
 }  // namespace stage::run

@@ -1,23 +1,28 @@
 #include "stager/run/request.h"
 
+#include <fmt/core.h>
 #include <pwd.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <array>
+#include <sstream>
 
 #include "base/files.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "control/mounts.h"
+#include "home/tokens.h"
 #include "sandbox/credentials.h"
 #include "stager/git/work_trees.h"
+#include "stager/run/sharing.h"
 
 namespace stage::run {
 namespace {
 
 using sandbox::Place;
 using sandbox::ViewRule;
+using Effect = ViewRule::Effect;
 
 constexpr const char* kRuleSource = "the sandbox";
 
@@ -35,35 +40,56 @@ std::string account_home() {
   return is_known ? usable_home(entry.pw_dir) : "";
 }
 
-// An agent has no business with another's login.
-std::vector<std::string> other_logins(const std::optional<Profile>& own) {
-  std::vector<std::string> paths;
-  for (const Profile& profile : built_in_profiles()) {
-    for (const std::string& login : profile.logins) {
-      if (own && (own->name == profile.name || std::count(own->logins.begin(), own->logins.end(), login) > 0)) continue;
-      if (auto real = exists(login) ? real_path(login) : std::nullopt) paths.push_back(std::move(*real));
-    }
-  }
-  return paths;
-}
-
 std::string pattern_of(const ViewRule& rule) {
   const std::string pattern = policy::pattern_for(rule.path);
-  return rule.path.empty() || rule.effect == ViewRule::Effect::hide_contents ? join(pattern, "*") : pattern;
+  // With the drafts and backups that are named after it.
+  if (rule.effect == Effect::own_secret || rule.effect == Effect::others_secret) return pattern + "*";
+  return rule.path.empty() || rule.effect == Effect::hide_contents ? join(pattern, "*") : pattern;
+}
+
+policy::Rules& rules_of(RunRequest& request, const ViewRule& rule) {
+  if (rule.view == Place::Kind::also) return std::ranges::find(request.also, rule.root, &Also::directory)->view.rules;
+  if (rule.view == Place::Kind::workspace) return request.view.rules;
+  return rule.view == Place::Kind::git ? request.git_rules : request.home_rules;
+}
+
+void add_rule(RunRequest& request, const ViewRule& rule) {
+  const bool is_secret = rule.effect == Effect::own_secret || rule.effect == Effect::others_secret;
+  const policy::Class rule_class = rule.effect == Effect::keep_unchanged ? policy::Class::readonly
+                                   : rule.effect == Effect::hide_tokens  ? policy::Class::warn
+                                                                         : policy::Class::deny;
+  const std::string_view source = is_secret                            ? home::kAgentSecret
+                                  : rule.effect == Effect::hide_tokens ? home::kToolSettings
+                                                                       : kRuleSource;
+  policy::add_rule(rules_of(request, rule), rule_class, pattern_of(rule), std::string(source));
+  if (rule.effect == Effect::own_secret) request.sharing.secrets.push_back(pattern_of(rule));
 }
 
 void add_rules(RunRequest& request) {
-  for (const ViewRule& rule : request.layout.rules) {
-    policy::Rules& rules = rule.view == Place::Kind::workspace ? request.view.rules
-                           : rule.view == Place::Kind::git     ? request.git_rules
-                                                               : request.home_rules;
-    const bool stays_visible = rule.effect == ViewRule::Effect::keep_unchanged;
-    policy::add_rule(rules, stays_visible ? policy::Class::readonly : policy::Class::deny, pattern_of(rule),
-                     kRuleSource);
-  }
+  for (const ViewRule& rule : request.layout.rules) add_rule(request, rule);
   for (std::string& name : sandbox::private_key_names()) {
     policy::add_rule(request.home_rules, policy::Class::deny, std::move(name), kRuleSource);
   }
+  // "fs.deny.home.3", so that a report can show them beside the workspace's.
+  for (policy::Rule& rule : request.home_rules) rule.id.insert(rule.id.rfind('.'), ".home");
+  // A warning about a name at any depth, such as .env, holds in other projects too.
+  for (const policy::Rule& rule : request.view.rules) {
+    const bool is_anywhere = rule.pattern.starts_with("**/") || rule.pattern.find('/') >= rule.pattern.size() - 1;
+    if (rule.rule_class == policy::Class::warn && is_anywhere) request.home_rules.push_back(rule);
+  }
+}
+
+void add_home(sandbox::LayoutRequest& wanted, const std::string& home) {
+  for (std::string& path : sandbox::credential_paths(home)) wanted.secrets.push_back(std::move(path));
+  for (const std::string& path : sandbox::settings_paths(home))
+    wanted.settings.push_back({path, home::read_without_tokens(path).has_value()});
+}
+
+std::vector<std::string> directories_on_path(const sandbox::Environment& environment) {
+  std::vector<std::string> directories;
+  std::istringstream path(environment.value("PATH").value_or(""));
+  for (std::string directory; std::getline(path, directory, ':');) directories.push_back(directory);
+  return directories;
 }
 
 }  // namespace
@@ -80,23 +106,23 @@ void lay_out(RunRequest& request, const Settings& settings, const store::Stage& 
       .writable = settings.writable,
       .hidden = settings.hidden,
       .state = {stage.home()},
-      .masked = other_logins(request.profile),
+      .agent_secrets = agent_secrets(request.profile),
   };
   if (is_within(wanted.git, wanted.workspace)) wanted.git.clear();
   for (const control::MountEntry& mount : control::mount_table()) {
     if (mount.is_view()) wanted.state.push_back(mount.mount_point);
   }
-  if (!request.home.empty()) wanted.secrets = sandbox::credential_paths(request.home, true);
+  if (!request.home.empty()) add_home(wanted, request.home);
   // ssh and others look there whatever $HOME says.
-  if (!account.empty() && account != request.home) {
-    const auto more = sandbox::credential_paths(account, false);
-    wanted.secrets.insert(wanted.secrets.end(), more.begin(), more.end());
+  if (!account.empty() && account != request.home) add_home(wanted, account);
+  for (const Also& also : request.also) wanted.also.push_back(also.directory);
+  if (settings.isolation == sandbox::Isolation::namespaces) {
+    wanted.programs = directories_on_path(request.environment);
+  } else if (!request.also.empty()) {
+    throw Error(fmt::format("--isolation {} cannot honour --also", name_of(settings.isolation)),
+                "drop it, or use --isolation namespace", ExitCode::usage);
   }
-  if (settings.isolation != sandbox::Isolation::namespaces) {
-    // Nothing can be mounted over a file there, so it takes a rule.
-    wanted.secrets.insert(wanted.secrets.end(), wanted.masked.begin(), wanted.masked.end());
-    wanted.masked.clear();
-  }
+  if (request.profile && !request.home.empty()) request.sharing = sharing_of(*request.profile, request.home);
   request.layout = sandbox::arrange(wanted);
   add_rules(request);
 }

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "fusefs/server/server.h"
+#include "home/sharing.h"
 #include "sandbox/environment.h"
 #include "sandbox/layout.h"
 #include "stager/run/inputs.h"
@@ -14,6 +15,12 @@
 #include "store/catalogue.h"
 
 namespace stage::run {
+
+// Another workspace, which the run changes in its stage of the same name.
+struct Also {
+  std::string directory;
+  control::ViewOptions view;
+};
 
 // All that is decided about a run before anything is started. It fits any stage of the workspace.
 struct RunRequest {
@@ -26,6 +33,8 @@ struct RunRequest {
 
   control::ViewOptions view;
   policy::Rules home_rules, git_rules;
+  home::Sharing sharing;
+  std::vector<Also> also;
 
   std::optional<Profile> profile;
   std::vector<Input> inputs;

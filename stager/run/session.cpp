@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <future>
+#include <list>
 
 #include "base/clock.h"
 #include "base/text.h"
@@ -12,7 +13,6 @@
 #include "stager/bundle/writer.h"
 #include "stager/history/checkpoint_socket.h"
 #include "stager/run/agent_setup.h"
-#include "stager/run/logins.h"
 #include "stager/run/placement.h"
 
 namespace stage::run {
@@ -39,6 +39,7 @@ class Session {
  private:
   void execute(const std::function<void()>& on_admission) {
     attachment_.emplace(attach(stage_, request_));
+    for (const Also& also : request_.also) also_.emplace_back(stage_, request_, also);
     sandbox_.emplace(request_.attached);
     record_.run.mount_id = attachment_->server.mount_id;
     // On the side, since the server is writing to the catalogue just now. Until this returns, that thread alone touches
@@ -46,7 +47,7 @@ class Session {
     const auto announcement = std::async(std::launch::async, [this, run = record_.run] {
       use_catalogue([&](store::Catalogue& catalogue) { catalogue.save_run(run); });
     });
-    Placement placement = place(stage_, *attachment_, request_, record_.run.id);
+    Placement placement = place(stage_, *attachment_, also_, request_, record_.run.id);
     if (on_admission) on_admission();
     warn_of_unwatched_questions();
     if (request_.profile) agent_.emplace(stage_, request_, placement.plan);
@@ -71,18 +72,28 @@ class Session {
       attempt("the end of the run was not checkpointed",
               [this] { record_.run.mark = control::Editor(stage_).mark(layer::MarkKind::run, record_.run.id).id; });
     }
-    if (record_.outcome && request_.profile && request_.layout.find(sandbox::Place::Kind::home) != nullptr) {
-      attempt("a refreshed login may have stayed in the stage", [this] {
-        for (auto& warning : carry_logins(stage_, request_.home, *request_.profile)) {
-          record_.warnings.push_back(std::move(warning));
-        }
-      });
-    }
+    attempt("a login or a conversation may have stayed in the stage", [this] {
+      stop_sharing(*attachment_, request_);
+      for (std::string& note : home::take_notes(stage_)) record_.warnings.push_back(std::move(note));
+    });
+    for (AlsoRun& also : also_)
+      attempt("the run was not recorded in " + printable(also.stage().workspace()), [&] { also.finish(record_); });
     leave_server();
     // A server that ends saves everything by itself.
     if (!counters_are_final_)
       attempt("the run's changes may not be on disk yet", [this] { control::Editor(stage_).sync(); });
     attempt("the changes could not be listed", [this] { list_changes(); });
+    if (record_.outcome && request_.layout.find(sandbox::Place::Kind::home) != nullptr)
+      attempt("what the run did in the home directory could not be listed", [this] { look_at_home(); });
+  }
+
+  void look_at_home() {
+    record_.home_work = stager::find_home_work(stage_);
+    store::Catalogue catalogue(stage_, store::Volume::home);
+    const auto is_rule = [](const observe::RuleTotal& total) { return total.id != observe::kStageRule; };
+    if (std::ranges::none_of(observe::rule_totals(catalogue, record_.run.mount_id), is_rule)) return;
+    observe::Observations observations(catalogue, {.mount_id = record_.run.mount_id});
+    record_.home_alerts = observe::notable_alerts_of(observations);
   }
 
   void leave_server() {
@@ -171,6 +182,7 @@ class Session {
   RunRequest& request_;
   bundle::RunRecord record_;
   std::optional<Attachment> attachment_;
+  std::list<AlsoRun> also_;
   std::optional<sandbox::Sandbox> sandbox_;
   std::optional<AgentSetup> agent_;
   std::optional<store::Catalogue> catalogue_;

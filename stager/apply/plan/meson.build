@@ -1,6 +1,7 @@
 plan_lib = static_library('plan',
   'choose.cpp',
   'conflicts.cpp',
+  'databases.cpp',
   'git_apply.cpp',
   'git_drafts.cpp',
   'git_files.cpp',

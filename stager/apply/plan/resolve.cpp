@@ -7,6 +7,7 @@
 
 #include "base/text.h"
 #include "layer/compare.h"
+#include "stager/apply/plan/databases.h"
 #include "stager/apply/plan/sources.h"
 
 namespace stage::stager {
@@ -274,7 +275,7 @@ class Resolver {
 }  // namespace
 
 void resolve(Target& target, Targets& targets, OnConflict on_conflict) {
-  Resolver(target, targets, on_conflict).resolve();
+  if (!resolve_with_database(target, targets, on_conflict)) Resolver(target, targets, on_conflict).resolve();
 }
 
 void take_staged(Target& target, Targets& targets) {

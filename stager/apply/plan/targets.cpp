@@ -2,6 +2,9 @@
 
 #include <algorithm>
 
+#include "layer/database_files.h"
+#include "stager/apply/plan/databases.h"
+
 namespace stage::stager {
 namespace {
 
@@ -79,6 +82,11 @@ void Targets::link_dependencies() {
       parent->children.push_back(target);
       if (target->record != nullptr && !parent->had_directory()) depend(*target, *parent);
       if (parent->had_directory() && !parent->gets_directory()) depend(*parent, *target);
+    }
+    if (layer::database_of(target->path)) {
+      for (Target* member : database_targets(*this, target->path)) {
+        if (member != target) tie_together(*target, *member);
+      }
     }
     if (target->record == nullptr) continue;
     if (target->moved_from != nullptr) {

@@ -1,0 +1,196 @@
+// Staging a SQLite database as one with its sidecars (see database_files.h). No lock passes through a view, so a
+// program inside can never share those files with one outside. Before the view changes any of them it takes its own
+// copy of all, and from then on it shows no sidecar of the workspace's. If the program has only read, the copies go
+// again.
+
+#include <algorithm>
+
+#include "base/log.h"
+#include "layer/compare.h"
+#include "layer/database_files.h"
+#include "layer/layer_internals.h"
+
+namespace stage::layer {
+namespace {
+
+// True for a copy that nothing has changed.
+bool is_as_copied(const State& state, const Node& node) {
+  const Base* base = node.record != nullptr && node.record->origin ? state.claim_of_origin(*node.record) : nullptr;
+  return base != nullptr && looks_unedited(base->version.attributes, node.attributes());
+}
+
+}  // namespace
+
+// Before a name is made, removed or renamed, or its file is opened for writing.
+void Layer::take_database(Lock& lock, Node& directory, Name name, NameUse use) {
+  const bool is_removed = use != NameUse::written;
+  if (!directory.directory || !directory.directory->source) return;
+  const auto stem = database_of(name);
+  const Node* known = NodeTable::child(directory, name);
+  if (!stem && (known == nullptr || !has_size_of_database(known->attributes()))) return;
+
+  const Pin pin(*this, &directory);
+  const std::string main_name(stem.value_or(name));
+  const Pin main = resolve(lock, directory, Name(main_name));
+  if (!main || !has_size_of_database(main->attributes())) return;
+  if (databases_.contains(main->id) && !main->borrows()) {
+    if (stem && is_removed) note_sidecar_removal(lock, directory, name, *main);
+    if (stem || !is_removed) return;
+    databases_.erase(main->id);
+  }
+  if (!holds_database(lock, *main)) return;
+  if (!stem && is_removed) claim_hidden_sidecars(lock, directory, main_name);
+  const auto is_unstaged = [&](const std::string& sidecar) {
+    const Pin node = resolve(lock, directory, Name(sidecar));
+    return node && node->is_file() && node->borrows();
+  };
+  const std::vector<std::string> sidecars = sidecars_of(main_name);
+  // Until there is a sidecar, an open for writing may be a reader's, which goes on seeing the workspace's changes.
+  if (!stem && std::ranges::none_of(sidecars, is_unstaged)) return;
+
+  const bool was_unchanged = main->borrows() && (main->record == nullptr || is_as_copied(state_, *main));
+  try {
+    copy_database(lock, directory, *main, sidecars, stem || use != NameUse::removed);
+  } catch (...) {
+    if (use != NameUse::removed) throw;
+    return;  // Deleting must work on a full disk.
+  }
+  if (stem ? main->file != nullptr : !is_removed)
+    databases_.try_emplace(main->id, OpenDatabase{was_unchanged && !is_removed});
+}
+
+bool Layer::holds_database(Lock& lock, Node& node) {
+  try {
+    const Space::Hold hold = space_.hold();
+    const Content content = source_of(lock, node, false).content;
+    return unlocked(lock, [&] { return is_database(content); });
+  } catch (const Error& error) {
+    if (error.cause() != EACCES && error.cause() != EIO) throw;
+  } catch (const Errno&) {  // NOLINT(bugprone-empty-catch): the request that follows meets the same refusal
+  }
+  return false;
+}
+
+void Layer::copy_database(Lock& lock, Node& directory, Node& main, const std::vector<std::string>& sidecars,
+                          bool is_wanted) {
+  std::optional<DatabaseReadLock> reading;
+  const auto path = main.borrows() ? workspace_path(main) : std::nullopt;
+  if (path && !workspace_.holds_still(parent_of(*path), name_of(*path), false))
+    unlocked(lock, [&] { reading.emplace(workspace_, *path); });
+  // The sidecars first, since a staged database hides them. A copy is held, or it would follow the workspace again.
+  const auto copy = [&](Node& node, bool holds) {
+    const Changing changing(*this, lock, node);
+    if (node.borrows()) own_file(lock, node, UINT64_MAX);
+    if (!holds || node.record->owns(kHeld)) return;
+    Record record = draft(lock, node);
+    record.own |= kHeld;
+    save(lock, node, std::move(record));
+  };
+  for (const std::string& name : sidecars) {
+    // One that has come or gone just now may not have been reported yet.
+    if (Node* known = NodeTable::child(directory, Name(name)); known != nullptr && known->borrows())
+      known->fresh = false;
+    const Pin node = resolve(lock, directory, Name(name));
+    if (node && node->is_file() && node->borrows()) copy(*node, true);
+  }
+  if (is_wanted) copy(main, main.borrows() || is_as_copied(state_, main));
+}
+
+// At its last close, a reader too moves the log into the database and removes it. That changes bytes and no row.
+void Layer::note_sidecar_removal(const Lock& /*lock*/, Node& directory, Name name, Node& main) {
+  OpenDatabase& database = databases_.at(main.id);
+  const Node* sidecar = NodeTable::child(directory, name);
+  if (sidecar == nullptr || name.ends_with(kSharedMemorySuffix)) return;
+  if (!main.file || (sidecar->attributes().size > 0 && !is_as_copied(state_, *sidecar))) database.is_only_read = false;
+  if (name.ends_with("-wal") && sidecar->attributes().size > 0) database.checkpointed = main.attributes().mtime;
+}
+
+// After the last close of a file.
+void Layer::release_database(Lock& lock, Node& node) {
+  if (databases_.empty() || node.file || !node.named || node.parent == nullptr) return;
+  const Pin directory(*this, node.parent);
+  const std::string name(databases_.contains(node.id) ? node.name : database_of(node.name).value_or(""));
+  const Pin main(*this, NodeTable::child(*directory, Name(name)));
+  const auto database = main ? databases_.find(main->id) : databases_.end();
+  if (database == databases_.end() || main->file || main->borrows()) return;
+
+  bool is_only_read = database->second.is_only_read &&
+                      (is_as_copied(state_, *main) || database->second.checkpointed == main->attributes().mtime);
+  bool has_sidecar = false;
+  for (const std::string& other : sidecars_of(name)) {
+    const Node* sidecar = NodeTable::child(*directory, Name(other));
+    if (sidecar != nullptr && sidecar->file) return;
+    const Record* record = state_.child(directory->id, Name(other));
+    has_sidecar |= record != nullptr || state_.claim(view_path(*directory), Name(other)) != nullptr;
+    if (record == nullptr ||
+        (record->is_file() && (other.ends_with(kSharedMemorySuffix) || record->attributes.size == 0)))
+      continue;
+    is_only_read &= sidecar != nullptr && is_as_copied(state_, *sidecar);
+  }
+  databases_.erase(database);
+  try {
+    if (is_only_read && directory->directory->source == view_path(*directory)) {
+      give_up_name(lock, *directory, Name(name));
+      for (const std::string& other : sidecars_of(name)) give_up_name(lock, *directory, Name(other));
+    } else if (!has_sidecar && main->record->owns(kHeld)) {
+      Record record = draft(lock, *main);
+      record.own &= ~kHeld;
+      save(lock, *main, std::move(record));
+    }
+  } catch (const Error& error) {
+    log::warn(error.what());  // As on a full disk. The copies stay, and are whole.
+  }
+}
+
+// True for a name in the workspace that may be a sidecar of a database which the view does not share with it.
+bool Layer::may_be_foreign_sidecar(const Lock& /*lock*/, const Node& directory, Name name) const {
+  const auto stem = directory.has_entries() && directory.directory->source ? database_of(name) : std::nullopt;
+  const Record* main = stem ? state_.child(directory.id, Name(*stem)) : nullptr;
+  return main != nullptr && main->is_file() &&
+         (!main->borrows() || main->origin->path != join(*directory.directory->source, *stem));
+}
+
+bool Layer::is_foreign_sidecar(Lock& lock, const Node& directory, Name name) {
+  if (!may_be_foreign_sidecar(lock, directory, name)) return false;
+  const std::string database = join(*directory.directory->source, database_of(name).value_or(""));
+  return unlocked(lock, [&] { return is_database(workspace_, database); });
+}
+
+// `rm app.db*` cannot name the sidecars that the view hides, and they would show once the database has gone.
+void Layer::claim_hidden_sidecars(Lock& lock, Node& directory, const std::string& database) {
+  const std::string source = *directory.directory->source;
+  for (const std::string& name : sidecars_of(database)) {
+    const auto version = unlocked(lock, [&] { return workspace_.stat_in(source, Name(name)); });
+    if (!version || resolve(lock, directory, Name(name)) || state_.claim(source, Name(name)) != nullptr) continue;
+    Transaction steps{Claim{join(source, name), {*version}}};
+    commit(lock, steps);
+  }
+}
+
+// Drops the file or the deletion that is staged at a name, in a directory that shows the workspace's of its path.
+void Layer::give_up_name(const Lock& lock, Node& directory, Name name) {
+  const std::string path = join(view_path(directory), name);
+  const Record* record = directory.has_entries() ? state_.child(directory.id, name) : nullptr;
+  Transaction steps;
+  std::optional<Record> unused;  // A node frees its own blob once the last reader has closed it.
+  if (record != nullptr) {
+    steps.emplace_back(Unlink{directory.id, std::string(name)});
+    Record remaining = *record;
+    if (--remaining.attributes.links > 0) {
+      steps.emplace_back(Put{std::move(remaining)});
+    } else {
+      steps.emplace_back(Drop{record->id});
+      if (nodes_.find(record->id) == nullptr) unused = *record;
+    }
+  }
+  if (state_.claim(path) != nullptr) steps.emplace_back(Release{path});
+  if (!steps.empty()) {
+    opened_.forget(steps);
+    commit(lock, steps);
+  }
+  if (unused) discard_blob(lock, *unused);
+  if (Node* node = NodeTable::child(directory, name)) node->superseded = true;
+  withdraw_name(lock, directory, name);
+}
+
+}  // namespace stage::layer

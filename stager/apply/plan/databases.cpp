@@ -1,0 +1,104 @@
+#include "stager/apply/plan/databases.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "layer/compare.h"
+#include "layer/database_files.h"
+
+namespace stage::stager {
+namespace {
+
+std::string database_path(std::string_view path) {
+  return std::string(layer::database_of(path).value_or(path));
+}
+
+// True if the workspace's file is not the one that the stage's copy of the database was made with.
+bool has_changed(const layer::Snapshot& snapshot, const std::string& path, bool is_sidecar) {
+  const auto present = snapshot.workspace().stat(path);
+  const layer::Base* base = snapshot.state().claim(path);
+  // The rows of a log that has gone are in the database, and show as a change of that.
+  if (!present || (is_sidecar && present->attributes.size == 0)) return !is_sidecar && base != nullptr;
+  if (base == nullptr) return is_sidecar || snapshot.state().find(path) != nullptr;
+  return !layer::holds_base(snapshot.workspace(), path, *present, *base);
+}
+
+struct Obstacle {
+  std::string reason;  // about the database; empty if there is none
+  bool can_be_overruled = false;
+};
+
+Obstacle obstacle_for(Targets& targets, const std::string& database) {
+  const layer::Snapshot& snapshot = targets.snapshot();
+  if (layer::is_database_in_use(snapshot.workspace(), database))
+    return {"is open in a program outside the stage, whose later writes would be lost"};
+  bool has_news = has_changed(snapshot, database, false);
+  for (const std::string& sidecar : layer::sidecars_of(database)) {
+    if (sidecar.ends_with(layer::kSharedMemorySuffix) || !has_changed(snapshot, sidecar, true)) continue;
+    // SQLite would replay it into the stage's database.
+    if (targets.find(sidecar) == nullptr)
+      return {fmt::format("has changes in the workspace's {}; open and close it there",
+                          printable(stage::name_of(sidecar)))};
+    has_news = true;
+  }
+  return {has_news ? "was changed in the workspace too" : "", true};
+}
+
+}  // namespace
+
+std::vector<Target*> database_targets(Targets& targets, std::string_view path) {
+  const std::string database = database_path(path);
+  std::vector<Target*> members;
+  if (!layer::has_database(targets.snapshot(), database)) return members;
+  std::vector<std::string> names = layer::sidecars_of(database);
+  names.push_back(database);
+  for (const std::string& name : names) {
+    Target* member = targets.find(name);
+    if (member != nullptr && !member->had_directory() && !member->gets_directory()) members.push_back(member);
+  }
+  return members;
+}
+
+bool resolve_with_database(Target& target, Targets& targets, OnConflict on_conflict) {
+  const bool is_sidecar = layer::database_of(target.path).has_value();
+  // Only what replaces or removes bytes of the workspace's can do harm.
+  if (!is_sidecar && (!target.present || !layer::has_size_of_database(target.present->attributes))) return false;
+  const std::vector<Target*> members = database_targets(targets, target.path);
+  const auto keeps_bytes = [](const Target* member) {
+    return member->record != nullptr && member->record->borrows() && member->record->origin->path == member->path;
+  };
+  if (std::ranges::count(members, &target) == 0 || std::ranges::all_of(members, keeps_bytes)) return false;
+
+  const std::string database = database_path(target.path);
+  const Target* main = targets.find(database);
+  const Obstacle obstacle = obstacle_for(targets, database);
+  const bool is_as_workspace = main == nullptr && targets.snapshot().state().find(database) != nullptr &&
+                               obstacle.can_be_overruled && members.size() == 1 &&
+                               target.path.ends_with(layer::kSharedMemorySuffix);
+  // A database that was only moved goes on as the workspace has it.
+  const bool follows = obstacle.can_be_overruled && members.size() == 1 && target.moved_to != nullptr &&
+                       target.moved_to->record->borrows();
+  if (!obstacle.reason.empty() && !is_as_workspace && !follows &&
+      !(obstacle.can_be_overruled && on_conflict == OnConflict::stage)) {
+    target.conflict =
+        is_sidecar ? fmt::format("belongs to {}, which {}", printable(database), obstacle.reason) : obstacle.reason;
+    return true;
+  }
+  if (target.moved_from != nullptr || target.moved_to != nullptr || (!is_sidecar && obstacle.reason.empty()))
+    return false;
+  take_staged(target, targets);
+  return true;
+}
+
+void settle_idle_with_databases(Targets& targets) {
+  for (Targets::Idle& idle : targets.idle()) {
+    const bool may_belong = layer::database_of(idle.path) ||
+                            (idle.record != nullptr && layer::has_size_of_database(idle.record->attributes));
+    const std::vector<Target*> members = may_belong ? database_targets(targets, idle.path) : std::vector<Target*>();
+    if (!members.empty()) idle.settles = std::ranges::any_of(members, &Target::selected);
+  }
+}
+
+}  // namespace stage::stager
