@@ -48,6 +48,8 @@ subdir('stager/land')
 subdir('stager/undo')
 subdir('stager/bundle')
 subdir('stager/run')
+subdir('stager/pack/format')
+subdir('stager/pack')
 subdir('cli')
 
 stage_exe = executable('stage', link_whole: cli_lib, link_language: 'cpp', link_args: '-Wl,--gc-sections', install: true)

@@ -12,6 +12,7 @@ from pathlib import Path
 
 import branches
 import chart
+import fleets
 import large_files
 import long_life
 import workloads
@@ -20,6 +21,7 @@ from lab import FUSE_OVERLAYFS, NATIVE, OVERLAYFS, REPOSITORY, STAGE, Lab, progr
 from rows import Row, compare, geometric_mean
 
 FIGURES.update(branches.FIGURES)
+FIGURES.update(fleets.FIGURES)
 FIGURES.update(large_files.FIGURES)
 FIGURES.update(long_life.FIGURES)
 NEWER_BINARY = REPOSITORY / "build-newer-libfuse/stage"

@@ -8,7 +8,9 @@ stage-report - what was read, changed and denied in a view, and by which program
 
 *stage report* [*--format* table|json|csv|html|otlp] [*--json*] [*-o* _FILE_]
 \[*--run* _ID_] [*--rule* _ID_] [*--op* _OP_] [*--events*] [*--all*] [*--home*]
-\[_PATH_...]
+\[*--fail-on* _RULE_] [_PATH_...]
+
+*stage report* *--from* _FILE_... | *--all-stages* [_OPTIONS_]
 
 *stage watch* [*--json*] [*--follow*]
 
@@ -64,9 +66,42 @@ _PATH_...
 	Report on *$HOME* instead of the workspace. A _PATH_ is then one such as
 	_~/.cache_. The counters are in _home.db_, beside _catalogue.db_.
 
+*--fail-on* _RULE_
+	After the report, exit 6 if a path under this rule or class was opened,
+	changed or refused. A stricter rule on the same path does not hide it, and
+	a lookup alone counts only where opens were not observed. fs.guard is a
+	guarded change, staged or committed, fs.stage any change, and net a refused
+	host. Of the other options, only *--run* narrows it. May be repeated.
+
 Names are untrusted. Control characters and stray bytes are written as escapes,
 and in CSV a name that a spreadsheet would take for a formula gets a leading
 apostrophe. JSON is the format that keeps every name exact.
+
+## Many tasks
+
+*--from* _FILE_...
+	Report on these packs and bundles instead, each as a task; see
+	*stage-pack*(1), also for *--max-size*, *--max-count* and *--max-ratio*. A
+	directory stands for the files under it that end in .pack, .tar.gz, .tgz or
+	.json. A task has the name that *pack --task* gave it, else its file's.
+
+*--all-stages*
+	Report on each stage of the workspace as a task.
+
+The report says which tasks read a secret, were refused something, or changed a
+guarded file. The table lists only those, unless *--all* is given. *--rule* and
+*--op* narrow it. A damaged input is named and not counted, and the exit code is
+then 1, unless *--fail-on* makes it 6.
+
+CSV has a row for each task, path and operation: _task_, _path_, _op_, the
+counters, _rule_, and _finding_, which is read_secret, refused, changed_guarded
+or empty. A guarded change has the operation "change", and a refused host the
+operation "connect".
+
+JSON has _tasks_, each with _task_, _source_, _runs_, _exit_code_, and a list of
+_path_ and _rules_ for each finding; _summary_, the number of tasks with each;
+_paths_ and _rules_, summed over the tasks; _tasks_by_path_; _damaged_, each with
+_source_ and _reason_; and _not_observed_.
 
 # COUNTERS
 

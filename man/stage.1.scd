@@ -179,6 +179,9 @@ See *stage-history*(1).
 	List the stages; remove one; free what nothing refers to. See
 	*stage-history*(1).
 
+*pack* *-o* _FILE_, *unpack* _FILE_
+	The stage as one file; and back, in another clone. See *stage-pack*(1).
+
 *doctor*
 	Check each prerequisite, and name the remedy. See *stage-run*(1).
 
@@ -207,6 +210,9 @@ See *stage-history*(1).
 
 5
 	Applied, with conflict markers.
+
+*report --fail-on* exits 6 if a path under that rule was opened, changed or
+refused.
 
 *run* and *exec* exit with their command's code, or 128+_N_ for signal _N_, or:
 
@@ -270,4 +276,5 @@ _PREFIX_/share/stage/apparmor/stage
 
 *stage-run*(1), *stage-mount*(1), *stage-review*(1), *stage-apply*(1),
 *stage-land*(1), *stage-branch*(1), *stage-history*(1), *stage-report*(1),
-*stage-network*(1), *stage-policy*(5), *stage-profile*(5), *stage-otlp*(7)
+*stage-network*(1), *stage-pack*(1), *stage-policy*(5), *stage-profile*(5),
+*stage-otlp*(7)

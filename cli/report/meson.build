@@ -4,6 +4,7 @@ cli_sources += files(
   'policy_show.cpp',
   'policy_check.cpp',
   'policy_suggest.cpp',
+  'many_tasks.cpp',
   'observed.cpp',
   'page_review.cpp',
   'policy_flags.cpp',

@@ -8,6 +8,7 @@
 
 #include "base/text.h"
 #include "cli/output.h"
+#include "cli/report/many_tasks.h"
 #include "cli/report/observed.h"
 #include "cli/report/page_review.h"
 #include "cli/review/pager.h"
@@ -99,10 +100,13 @@ class ReportVerb : public Verb {
     arguments.flag("--home", home_, "The home directory, instead of the workspace");
     arguments.flag("--events", events_, "List the events");
     arguments.flag("--all", all_, "Do not shorten the table to fit a screen");
+    many_.declare(arguments);
   }
 
   int run(Context& context) override {
     const std::string format = chosen_format();
+    if (many_.is_wanted())
+      return many_.report(context, {format, output_, paths_, rules_, ops_named(ops_), all_, run_ || events_ || home_});
     const std::vector<std::string> paths = home_ ? home_paths(context, paths_) : context.workspace_paths(paths_);
     observe::Filter filter{.paths = paths, .ops = ops_named(ops_)};
     const store::Stage& stage = context.stage_to_read();
@@ -146,7 +150,7 @@ class ReportVerb : public Verb {
     } catch (const Error& error) {
       if (!pager || !pager->was_left(error)) throw;
     }
-    return 0;
+    return many_.judge(context, filter.mount_id);
   }
 
  private:
@@ -200,6 +204,7 @@ class ReportVerb : public Verb {
   bool home_ = false;
   bool events_ = false;
   bool all_ = false;
+  ManyTasks many_;
 };
 
 const Registration<ReportVerb> registration("report", Group::observe,

@@ -3,6 +3,7 @@
 #include <map>
 
 #include "base/text.h"
+#include "observe/csv.h"
 #include "observe/report.h"
 
 namespace stage::observe {
@@ -28,16 +29,6 @@ std::map<int64_t, std::string> run_ids_of(const Report& report) {
   std::map<int64_t, std::string> ids;
   for (const store::Mount& mount : report.observations.mounts()) ids[mount.number] = first_runs[mount.id];
   return ids;
-}
-
-// Always quoted, since some spreadsheets split at semicolons; a leading apostrophe keeps them from seeing a formula.
-std::string csv_text(std::string_view bytes) {
-  const std::string text = printable(bytes);
-  const size_t start = text.find_first_not_of(' ');
-  const bool is_formula = start != std::string::npos && std::string_view("=+-@").find(text[start]) != std::string::npos;
-  std::string field = is_formula ? "\"'" : "\"";
-  for (const char byte : text) field.append(byte == '"' ? 2 : 1, byte);
-  return field + '"';
 }
 
 void write_report(JsonWriter& json, const Report& report, bool with_events) {

@@ -28,7 +28,7 @@ PROMISED = {
     "land": "-m --rebase --sign --include-guarded --force --dry-run --json",
     "discard": "-p --home",
     "undo": "--keep-times",
-    "report": "--format -o --run --rule --op --events --home",
+    "report": "--format -o --run --rule --op --events --home --from --all-stages --fail-on",
     "bundle": "--verify",
     "watch": "--json",
     "policy show": "--json",
@@ -46,6 +46,8 @@ PROMISED = {
     "rm": "--force",
     "gc": "--older-than --undo --home -f --force",
     "verify": "--json",
+    "pack": "-o --task --include-ignored --include-secrets",
+    "unpack": "--allow-outside-links --max-size --max-count --max-ratio",
     "doctor": "",
     "complete": "",
 }

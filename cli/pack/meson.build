@@ -1,0 +1,5 @@
+cli_sources += files(
+  'pack.cpp',
+  'unpack.cpp',
+  'summary.cpp',
+)

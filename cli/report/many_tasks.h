@@ -1,0 +1,41 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "cli/context.h"
+#include "cli/pack/limit_flags.h"
+#include "observe/counters.h"
+
+namespace stage::cli {
+
+// The flags by which `report` covers many packs, bundles or stages, and by which it judges them.
+class ManyTasks {
+ public:
+  // What the other flags of `report` say.
+  struct Request {
+    std::string format;
+    std::optional<std::string> output;
+    std::vector<std::string> operands;  // more files after --from; paths after --all-stages
+    std::vector<std::string> rules;
+    std::vector<observe::Op> ops;
+    bool all = false;
+    bool is_of_one_stage = false;  // --run, --events or --home
+  };
+
+  void declare(Arguments& arguments);
+  // False for a report on one stage. Throws for wrong usage.
+  bool is_wanted() const;
+  // Each returns the exit code. The second follows a report on one stage.
+  int report(Context& context, const Request& request) const;
+  int judge(Context& context, const std::string& mount_id) const;
+
+ private:
+  std::vector<std::string> from_;
+  bool all_stages_ = false;
+  std::vector<std::string> fail_on_;
+  LimitFlags limits_;
+};
+
+}  // namespace stage::cli

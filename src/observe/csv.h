@@ -1,0 +1,20 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "base/text.h"
+
+namespace stage::observe {
+
+// Always quoted, since some spreadsheets split at semicolons; a leading apostrophe keeps them from seeing a formula.
+inline std::string csv_text(std::string_view bytes) {
+  const std::string text = printable(bytes);
+  const size_t start = text.find_first_not_of(' ');
+  const bool is_formula = start != std::string::npos && std::string_view("=+-@").find(text[start]) != std::string::npos;
+  std::string field = is_formula ? "\"'" : "\"";
+  for (const char byte : text) field.append(byte == '"' ? 2 : 1, byte);
+  return field + '"';
+}
+
+}  // namespace stage::observe

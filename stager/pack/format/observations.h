@@ -1,0 +1,89 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/json_writer.h"
+#include "observe/counters.h"
+#include "stager/pack/format/limits.h"
+#include "stager/pack/format/lines.h"
+
+// What a pack says of a stage's runs, as plain rows: no database travels. Names of operations, outcomes and rule
+// classes are words that the reader has not looked up.
+namespace stage::pack {
+
+constexpr std::string_view kObservationsMember = "observations.jsonl";
+
+struct RuleRow {
+  std::string rule_class;
+  std::string pattern;
+  std::string source;
+};
+
+struct MountRow {
+  std::string id;
+  std::string observe;
+  int64_t started_ms = 0;
+  std::optional<int64_t> ended_ms;
+  int64_t overflow_hits = 0;
+  int64_t dropped_events = 0;
+  std::vector<RuleRow> rules;  // numbered within each class, in this order
+};
+
+struct RunRow {
+  std::string id;
+  std::string kind;
+  std::string mount_id;
+  std::string command;
+  int64_t started_ms = 0;
+  std::optional<int64_t> ended_ms;
+  std::string state;
+  std::optional<int64_t> exit_code;
+  std::optional<int64_t> checkpoint;
+};
+
+struct EventRow {
+  int64_t time_ms = 0;
+  std::string path;
+  std::string op;
+  std::string outcome;
+  std::string first;
+  std::string rule;
+  int64_t pid = 0;
+  std::string program;
+};
+
+// After a mount come its rules' totals, then its events, then its paths' counters.
+class Observer {
+ public:
+  virtual ~Observer() = default;
+
+  virtual void add_run(const RunRow& /*run*/) {}
+  virtual void add_mount(const MountRow& /*mount*/) {}
+  virtual void add_rule_total(const std::string& /*rule*/, const observe::Counters& /*counters*/) {}
+  virtual void add_event(const EventRow& /*event*/) {}
+  virtual void add_counters(const std::string& /*path*/, const std::string& /*op*/,
+                            const observe::Counters& /*counters*/) {}
+};
+
+class ObservationEncoder : public Observer {
+ public:
+  explicit ObservationEncoder(JsonWriter::Sink sink) : json_(std::move(sink), JsonWriter::Layout::one_line) {}
+
+  void add_run(const RunRow& run) override;
+  void add_mount(const MountRow& mount) override;
+  void add_rule_total(const std::string& rule, const observe::Counters& counters) override;
+  void add_event(const EventRow& event) override;
+  void add_counters(const std::string& path, const std::string& op, const observe::Counters& counters) override;
+
+ private:
+  void end_with(const observe::Counters& counters);
+
+  JsonWriter json_;
+};
+
+void decode_observations(const Source& source, const Limits& limits, Observer& observer);
+
+}  // namespace stage::pack
