@@ -214,7 +214,8 @@ With several watchers, the first answer counts. Waiting requests are denied afte
 
 It shows each host that a live run was refused, once, and asks whether to allow it
 until the run ends: *y* or *n*. The request does not wait; the program's next one
-succeeds. These questions go after those about files.
+succeeds. A host that is shown without a port is allowed on all. These questions
+go after those about files, and a *y* that was piped in ahead answers either kind.
 
 *--json*
 	One object a line. Its _type_ is "event", with an event's keys; "ask", with

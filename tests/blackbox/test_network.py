@@ -6,7 +6,7 @@ import socket
 import pytest
 
 from support import need_program
-from support.network import BODY, connections, live_run, serving, traffic, upstream_proxy
+from support.network import BODY, CONNECT, connections, live_run, serving, traffic, upstream_proxy
 
 # NO_PROXY names the sandbox's loopback, where an allowed port of the host's is forwarded to.
 BY_PROXY = "--noproxy", ""
@@ -265,3 +265,11 @@ def test_the_command_cannot_widen_its_own_run(stage):
             code=1,
         )
         assert stage("allow").out == ""
+
+
+@pytest.mark.unprivileged
+def test_hosts_are_reached_by_a_run_that_mounts_in_a_user_namespace_of_its_own(stage):
+    run = ["setpriv", "--no-new-privs", "stage", "run", "--allow-host", "a.test", "--", "python3", "-c", CONNECT]
+    with serving() as server, upstream_proxy(server) as proxy:
+        done = stage.execute(*run, "a.test:443", "a.test:5432", "b.test:443", env={"HTTPS_PROXY": proxy.url})
+    assert done.out.split() == ["answered", "answered", "unknown"]
