@@ -11,6 +11,10 @@ add_project_arguments('-D_FILE_OFFSET_BITS=64', '-Wshadow', '-Wno-missing-field-
 threads_dep = dependency('threads')
 fuse_dep = dependency('fuse3', version: '>=3.14', include_type: 'system')
 xxhash_dep = dependency('libxxhash')
+if (xxhash_dep.type_name() != 'internal' and cpp.has_header('xxh_x86dispatch.h', dependencies: xxhash_dep)
+    and cpp.has_function('XXH3_64bits_dispatch', dependencies: xxhash_dep))
+  xxhash_dep = declare_dependency(dependencies: xxhash_dep, compile_args: '-DSTAGE_XXH_DISPATCH')
+endif
 sqlite_dep = dependency('sqlite3')
 json_dep = dependency('nlohmann_json')
 fmt_dep = dependency('fmt')

@@ -1,7 +1,6 @@
 #include "base/hash.h"
 
 #include <sys/random.h>
-#include <xxhash.h>
 
 #include <algorithm>
 #include <memory>
@@ -9,6 +8,7 @@
 
 #include "base/error.h"
 #include "base/fd.h"
+#include "base/xxh3.h"
 
 namespace stage {
 

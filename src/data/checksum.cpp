@@ -1,8 +1,8 @@
 #include "data/checksum.h"
 
-#include <xxhash.h>
-
 #include <new>
+
+#include "base/xxh3.h"
 
 namespace stage::layer {
 
