@@ -143,6 +143,12 @@ class Finder {
     }
   }
 
+  bool is_in_moved_directory(const Change& entry) const {
+    const std::string_view directory = parent_of(entry.path);
+    const Record* above = entry.base != nullptr && !entry.is_directory() ? state_.find(directory) : nullptr;
+    return above != nullptr && above->borrows() && above->origin->path != directory;
+  }
+
   // Sets the kind, and returns whether it is a change.
   bool settle(Change& entry) const {
     if (entry.kind == Kind::renamed || moved_to_.contains(entry.path)) return true;
@@ -157,6 +163,7 @@ class Finder {
     if (entry.kind == Kind::modified && entry.is_directory() && !record.borrows() && !entry.present)
       entry.kind = Kind::added;
     if (base && splits_link(entry, *base)) return true;
+    if (!entry.present && is_in_moved_directory(entry)) return true;  // It does not go with its base there.
     if (entry.kind == Kind::modified && equals_base(snapshot_, record, entry.path, *base)) return false;
     return !entry.present || !equals_workspace(snapshot_, record, entry.path, *entry.present);
   }
