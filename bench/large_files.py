@@ -1,5 +1,6 @@
 """What a small change to a large file costs."""
 
+import time
 from collections.abc import Iterator
 
 from figures import Figure, ratio
@@ -11,7 +12,16 @@ POKE = "printf x | dd of={} bs=1 seek={} conv=notrunc status=none"
 
 
 def stored_mebibytes(lab: Lab) -> float:
-    return int(lab.shell('du -sk "$STAGE_HOME"').split()[0]) / 1024
+    """A hard link to a workspace file takes no room, and du counts it under the tree."""
+    return int(lab.shell('du -sk "$TREE" "$STAGE_HOME" | tail -n 1').split()[0]) / 1024
+
+
+def wait_for_checksums(lab: Lab, mebibytes: int) -> None:
+    """Those of a linked workspace file come in the background: 8 bytes for each 64 KiB."""
+    for _ in range(600):
+        if all(path.stat().st_size >= mebibytes * 128 for path in lab.scratch.glob("state/*/origins/*/*.sums")):
+            return
+        time.sleep(0.1)
 
 
 def growing_log(lab: Lab) -> Iterator[Figure]:
@@ -50,6 +60,7 @@ def changed_byte(lab: Lab) -> Iterator[Figure]:
                 before = stored_mebibytes(lab)
                 with watch:
                     lab.shell(POKE.format(name, MIB), view)
+                wait_for_checksums(lab, sizes[name])
                 growth[name, owner] = stored_mebibytes(lab) - before
     for owner in "workspace", "stage":
         what = f"one byte changed in a {sizes['large']} MiB file of the {owner}"
@@ -57,4 +68,21 @@ def changed_byte(lab: Lab) -> Iterator[Figure]:
         yield ratio(f"{what}, against one of 2 MiB", watches["large", owner], watches["small", owner], 3)
 
 
-FIGURES = {"growing-log": growing_log, "changed-rows": changed_rows, "changed-byte": changed_byte}
+def applied_rename(lab: Lab) -> Iterator[Figure]:
+    files = lab.scaled(1024)
+    tree = lab.tree("gibibyte", f"mkdir old; for n in $(seq {files}); do head -c 1M /dev/urandom > old/$n; done")
+    lab.reset(tree)
+    lab.tidy_later(tree, "[ ! -d new ] || mv new old")
+    lab.stage("run", "--", "mv", "old", "new")
+    lab.stage("apply")
+    stored = stored_mebibytes(lab)
+    lab.reset(tree)
+    yield Figure(f"MiB of state after applying the rename of a {files} MiB directory", stored, 5)
+
+
+FIGURES = {
+    "growing-log": growing_log,
+    "changed-rows": changed_rows,
+    "changed-byte": changed_byte,
+    "applied-rename": applied_rename,
+}

@@ -144,7 +144,9 @@ back. To leave some lines for later, split the hunk instead.
 *stage undo* takes back the stage's last *apply*, *land*, *sync*, *discard* or
 *restore*; again for the one before. It restores contents, modes, links and xattrs, and
 the changes of an undone apply are staged again. Rather than lose a later edit,
-in the workspace or in the stage, it names the edit and exits 3.
+in the workspace or in the stage, it names the edit and exits 3. A file whose
+old version has been damaged stays as it was applied; the rest is undone, and it
+exits 1.
 
 *--keep-times*
 	Give the files that come back to the workspace their old times. Without it

@@ -22,7 +22,7 @@ stage-history - checkpoints, forks, and the space that they take
 
 *stage gc* [*--older-than* _AGE_] [*--undo* [*-f*|*--force*]] [*--home*] [*--all*] [*--json*]
 
-*stage verify* [*--json*]
+*stage verify* [*--json*] [*--repair*] [*--salvage* _DIR_]
 
 # DESCRIPTION
 
@@ -39,9 +39,14 @@ label is that number.
 
 # CHECKPOINT
 
-Makes a checkpoint and prints its id. It copies no data, works on a busy view,
+Makes a checkpoint and prints its id. It copies no staged data, works on a busy view,
 and captures files that are open or mapped. It works inside *stage run*. A
 _LABEL_ has up to 1,000 bytes and does not start with "@".
+
+A file that the stage has only moved or given another mode still shows the
+workspace's bytes. If git could not give those back, a checkpoint keeps a copy
+of up to 32 MiB, which shows once the workspace has lost the file. For a moved
+directory that limit is for all such files in it together.
 
 # LOG
 
@@ -195,7 +200,7 @@ fails and frees none.
 
 Reads all that the stage has stored, checks it against its checksums, and names
 each path that is damaged: in the stage, its home layer, a checkpoint, the undo
-history or a pinned base. It exits 1 if there is any, and changes nothing.
+history or a pinned base. It exits 1 if there is any.
 
 Damaged bytes are never shown or applied: a read in the view fails with EIO,
 *diff* leaves the file out and says so, and *apply* and *export* refuse it. The
@@ -206,6 +211,23 @@ large and the ignored ones. Bytes that were stored in format 1 have no checksums
 *--json*
 	Print "name", "sound", "files" and "damage". Each item of that has "part",
 	"problem" and, unless the whole part is affected, "path".
+
+*--repair*
+	Go on with what is readable of a damaged journal, as *apply* _PATH_ does by
+	itself. Some changes may then be missing, or be older versions. The old
+	journal is kept in the stage's directory under _damaged/_, and *gc* frees
+	no data from before the repair until you delete that. The stage must not be
+	mounted.
+
+*--salvage* _DIR_
+	Write what is left of each damaged large file into the new directory _DIR_,
+	with zeros for what is lost.
+
+The stage holds only what it wrote to a workspace file of more than 32 MiB, and
+a hard link to the rest. You may delete, replace or rename that file. While a
+stage of the workspace is mounted you may also write to it: your program waits
+until the file has been copied. If you write to it in place while none is, the
+staged version loses those parts, and counts as damaged.
 
 # ENVIRONMENT
 

@@ -94,7 +94,8 @@ an *fsync* has failed, each later one does until the stage is mounted again.
 
 A file whose stored bytes are damaged fails with EIO, and *stage verify* names it.
 A damaged journal is left as it is: *stage status*, *diff*, *show* and *export* give what
-is readable, and *stage fork* copies that to a sound stage.
+is readable, *stage fork* copies that to a sound stage, and *stage verify --repair*
+goes on with it in this one.
 
 # DIFFERENCES FROM EXT4
 

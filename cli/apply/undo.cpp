@@ -33,6 +33,7 @@ class Undo : public Verb {
                       moves_in_words(report->git, false)),
           report->earlier > 0 ? "take back the one before: " + context.command("undo") : "");
       tell_git_notes(report->git, context, false);
+      require_none_lost(report->lost);
       return 0;
     }
     const std::string edits = first_lines(report->edits.size(), [&](size_t index) {
@@ -52,6 +53,16 @@ class Undo : public Verb {
   }
 
  private:
+  static void require_none_lost(const std::vector<stager::LostFile>& lost) {
+    if (lost.empty()) return;
+    throw Error(fmt::format("{} could not be put back, and stayed as applied", count_of(lost.size(), "file")),
+                first_lines(lost.size(), [&](size_t index) {
+                  const stager::LostFile& file = lost[index];
+                  return fmt::format("the undo history's copy of {} is {}", printable(stager::shown_path(file.place)),
+                                     file.remains.empty() ? "missing" : "damaged: " + printable(file.remains));
+                }));
+  }
+
   bool keep_times_ = false;
 };
 

@@ -8,9 +8,15 @@ Layers::Layers(store::Stage stage, layer::Quota* quota, ListenerFor listener_for
     : stage_(std::move(stage)), quota_(quota), listener_for_(std::move(listener_for)) {}
 
 layer::Layer& Layers::get(store::Volume volume) {
+  layer::Layer* workspace = volume == store::Volume::git ? &get(store::Volume::workspace) : nullptr;
   const std::lock_guard lock(mutex_);
   auto& layer = layers_.at(static_cast<size_t>(volume));
-  if (!layer) layer = std::make_unique<layer::Layer>(stage_, volume, quota_, listener_for_(volume));
+  if (layer) return *layer;
+  layer = std::make_unique<layer::Layer>(stage_, volume, quota_, listener_for_(volume));
+  // A power cut may have left a checkpoint in the workspace volume alone. What this one has now is nearest to it.
+  for (layer::Mark& mark : workspace != nullptr ? workspace->marks_from(layer->epoch()) : std::vector<layer::Mark>()) {
+    if (mark.kind != layer::MarkKind::internal) layer::Layer::Pause(*layer).commit({layer::AddMark{std::move(mark)}});
+  }
   return *layer;
 }
 

@@ -8,6 +8,8 @@
 #include "base/files.h"
 #include "base/log.h"
 #include "data/large_file.h"
+#include "data/origin_guard.h"
+#include "data/pinned_file.h"
 
 namespace stage::layer {
 namespace {
@@ -28,6 +30,16 @@ void write_again(const std::string& path, uint64_t start) noexcept {
   } catch (const std::exception& error) {
     log::warn(error.what());
   }
+}
+
+Area::Area(const DataStore& store)
+    : store_(store), guard_(std::make_unique<OriginGuard>(origins_directory(store.areas_directory()))) {}
+
+Area::~Area() = default;
+
+void Area::close() {
+  guard_->close();
+  directory_.reset();
 }
 
 void Area::open_directory(const std::lock_guard<std::mutex>& /*lock*/) {
@@ -113,6 +125,32 @@ std::shared_ptr<LargeFile> Area::create_file(uint32_t epoch, const std::function
   }
 }
 
+std::shared_ptr<LargeFile> Area::link_origin(const Content& content) {
+  if (content.checked || content.size <= largest_copied_origin() || PinnedFile::of(content.fd) != nullptr)
+    return nullptr;
+  // One that is mostly holes is cheap to copy.
+  if (static_cast<uint64_t>(stat_of(content.fd->get()).st_blocks) * S_BLKSIZE <= largest_copied_origin())
+    return nullptr;
+  try {
+    return create_file(0, [&](LargeFile& file) {
+      const auto name = guard_->link(file.blob(), content.fd->get());
+      if (!name || static_cast<uint64_t>(stat_of(content.fd->get()).st_size) != content.size) throw Errno(EXDEV);
+      file.stand_for(*name, content);
+      const std::lock_guard lock(mutex_);
+      unsynced_.origins.insert(*name);
+    });
+  } catch (const Errno&) {
+    return nullptr;
+  } catch (const Error& error) {
+    if (error.cause() != ENOENT) throw;  // gc has taken its empty directory.
+    return nullptr;
+  }
+}
+
+void Area::guard_origins() {
+  guard_->adopt_all();
+}
+
 void Area::remember(std::shared_ptr<LargeFile> file) {
   file->close_descriptors();
   const std::lock_guard lock(mutex_);
@@ -150,6 +188,16 @@ void Area::note_unsynced(const Blob& file) {
   unsynced_.files.emplace(file.area, file.file);
 }
 
+void Area::note_unsynced_levels(const Blob& blob) {
+  note_unsynced(blob);
+  const std::vector<Blob> levels = blobs_under(store_.areas_directory(), blob);
+  auto origin = levels.empty() ? std::nullopt : origin_of(store_.areas_directory(), levels.back());
+  if (!origin) return;  // A frame has named each of the other levels.
+  note_unsynced(levels.back());
+  const std::lock_guard lock(mutex_);
+  unsynced_.origins.insert(std::move(*origin));
+}
+
 void Area::forget_unsynced(const Blob& file) {
   const std::lock_guard lock(mutex_);
   unsynced_.files.erase({file.area, file.file});
@@ -173,13 +221,17 @@ void Area::sync() {
     if (error.cause() == EMFILE || error.cause() == ENFILE) {  // Nothing has been tried and lost.
       lock.lock();
       unsynced.files.merge(unsynced_.files);
+      unsynced.origins.merge(unsynced_.origins);
       unsynced_ = {std::move(unsynced.files), unsynced.pack ? unsynced.pack : unsynced_.pack,
-                   unsynced.names || unsynced_.names, unsynced.all || unsynced_.all};
+                   std::move(unsynced.origins), unsynced.names || unsynced_.names, unsynced.all || unsynced_.all};
       throw;
     }
     failure_ = std::current_exception();
     for (const std::string& path : paths_of(unsynced)) write_again(path, 0);
     if (unsynced.pack) write_again(store_.path_of(pack), *unsynced.pack);
+    for (const std::string& name : unsynced.origins) {
+      LinkedOrigin::write_notes_again(origins_directory(store_.areas_directory()), name);
+    }
     throw;
   }
 }
@@ -210,6 +262,8 @@ void Area::save(const Unsynced& unsynced) {
     if (unsynced.pack && !files.empty()) sync_file_range(pack_.get(), 0, 0, SYNC_FILE_RANGE_WRITE);
     for (const auto& [file, path] : files) check(fdatasync(file.get()), "save", path);
   }
+  for (const std::string& name : unsynced.origins)
+    LinkedOrigin::save(origins_directory(store_.areas_directory()), name);
   if (unsynced.pack) check(fdatasync(pack_.get()), "save the stage's data");
   if (!unsynced.names) return;
   check(fsync(directory_.get()), "save the stage's data");

@@ -11,6 +11,7 @@
 namespace stage::layer {
 
 class LargeFile;
+class OriginGuard;
 
 // Files up to this size are packed, and are given to the kernel when they are opened.
 constexpr uint64_t kSmallFile = 128 << 10;
@@ -19,7 +20,8 @@ constexpr uint64_t kSmallFile = 128 << 10;
 // tells gc that files may appear in it before a record names them. Thread-safe.
 class Area {
  public:
-  explicit Area(const DataStore& store) : store_(store) {}
+  explicit Area(const DataStore& store);
+  ~Area();
 
   // Both add to the pack, or make a file for more than kSmallFile. A blob made with epoch 0 is frozen from the start.
   Blob pack(std::string_view bytes, uint32_t epoch = 0);
@@ -29,6 +31,12 @@ class Area {
   // A new, empty file, which `fill` may change. It is removed again if that throws.
   std::shared_ptr<LargeFile> create_file(uint32_t epoch, const std::function<void(LargeFile&)>& fill);
 
+  // A frozen file with the bytes of a large workspace file, which are not copied: see linked_origin.h. Null for one
+  // that has to be.
+  std::shared_ptr<LargeFile> link_origin(const Content& content);
+  // For a stage that is being mounted: see OriginGuard::adopt_all.
+  void guard_origins();
+
   // Keeps the last few files that were closed, since to open one again means reading its map.
   void remember(std::shared_ptr<LargeFile> file);
   // Null if it is not among those. It is no longer afterwards.
@@ -36,6 +44,8 @@ class Area {
 
   // For a file of any area, after it has been changed.
   void note_unsynced(const Blob& file);
+  // The same, with all that it lies over.
+  void note_unsynced_levels(const Blob& blob);
   // For one that need not be saved after all.
   void forget_unsynced(const Blob& file);
   // A writer that was killed may have left anything unsaved.
@@ -50,12 +60,13 @@ class Area {
   void grow_old();
 
   // Gives up the lock early. Nothing may be added afterwards.
-  void close() { directory_.reset(); }
+  void close();
 
  private:
   struct Unsynced {
     std::set<std::pair<uint32_t, uint32_t>> files;  // area and number
     std::optional<uint64_t> pack;                   // from where
+    std::set<std::string> origins;
     bool names = false;
     bool all = false;
   };
@@ -66,6 +77,7 @@ class Area {
   void save(const Unsynced& unsynced);
 
   const DataStore& store_;
+  const std::unique_ptr<OriginGuard> guard_;
   std::mutex sync_mutex_;       // before mutex_; guards the next two
   std::exception_ptr failure_;  // of a sync
   bool rooted_ = false;         // the directories above are durable

@@ -9,6 +9,8 @@
 #include "base/error.h"
 #include "base/files.h"
 #include "data/large_file.h"
+#include "data/linked_origin.h"
+#include "data/renamed_origins.h"
 
 namespace stage::layer {
 namespace {
@@ -29,6 +31,30 @@ Fd open_lease_file(const std::string& directory) {
 std::string sum_of(const Content& content) {
   const Digest digest = content.fingerprint();
   return fmt::format("{:016x}{:016x}\n", digest.high, digest.low);
+}
+
+Version with_size(Version version, uint64_t size) {
+  version.attributes.size = size;
+  return version;
+}
+
+std::optional<Version> stat_if_allowed(const Workspace& workspace, const std::string& path) {
+  try {
+    return workspace.stat(path);
+  } catch (const Error& error) {
+    if (error.cause() != EACCES) throw;
+    return std::nullopt;
+  }
+}
+
+bool is_untouched_origin(const std::string& areas, const Blob& level) {
+  try {
+    const auto name = origin_of(areas, level);
+    return !name || LinkedOrigin(origins_directory(areas), *name).looks_untouched();
+  } catch (const Error& error) {
+    if (error.cause() != EIO && error.cause() != EACCES) throw;
+    return false;
+  }
 }
 
 // A stretch of a pack. It is small, so each read checks all of it.
@@ -116,6 +142,7 @@ Content DataStore::open(const Blob& blob) const {
 bool DataStore::looks_untouched(const Blob& blob) const {
   if (!blob.has_map()) return true;
   std::vector<Blob> levels = blobs_under(areas_directory(), blob);
+  if (!levels.empty() && !is_untouched_origin(areas_directory(), levels.back())) return false;
   levels.push_back(blob);
   return std::ranges::all_of(levels, [&](const Blob& level) {
     struct stat data {};
@@ -137,17 +164,48 @@ std::optional<DataStore::Borrowed> DataStore::open(const Origin& origin, const W
     if (found && version.identity == origin.version.identity) return found;
   }
   auto copy = open_kept(origin.version.identity);
+  const auto renamed = copy ? std::nullopt : renamed_path(origin.version.identity, workspace);
+  if (SharedFd fd = renamed ? workspace.open_shared(*renamed) : nullptr) {
+    const Version version = workspace.stat(fd);
+    if (version.identity == origin.version.identity) return {{{std::move(fd), 0, version.attributes.size}, version}};
+  }
+  if (!copy && !found) copy = open_copy(standby_path(origin.version.identity));
   if (!copy) return found;
-  Version version = origin.version;
-  version.attributes.size = copy->size;
-  return Borrowed{std::move(*copy), version};
+  return Borrowed{*copy, with_size(origin.version, copy->size)};
+}
+
+std::optional<std::string> DataStore::renamed_path(const Identity& identity, const Workspace& workspace) const {
+  struct stat status {};
+  if (lstat(join(kept_directory(), RenamedOrigins::kName).c_str(), &status) != 0) return std::nullopt;
+  const std::pair<uint64_t, Time> stamp(status.st_ino, Time::from(status.st_ctim));
+  std::unique_lock lock(mutex_);
+  if (!renamed_ || renamed_stamp_ != stamp) renamed_ = std::make_shared<const RenamedOrigins>(kept_directory());
+  renamed_stamp_ = stamp;
+  const std::shared_ptr<const RenamedOrigins> table = renamed_;
+  lock.unlock();
+  const std::set<std::string>* paths = table->paths_of(identity);
+  for (const std::string& path : paths != nullptr ? *paths : std::set<std::string>()) {
+    const auto live = stat_if_allowed(workspace, path);
+    if (live && live->identity == identity) return path;
+  }
+  return std::nullopt;
+}
+
+void DataStore::check_kept(const Identity& identity) const {
+  open_kept(identity);
+  open_copy(standby_path(identity));
 }
 
 std::optional<Content> DataStore::open_kept(const Identity& identity) const {
   const std::string path = kept_path(identity);
+  auto copy = open_copy(path);
+  if (!copy && exists(sums_path(path))) throw_damaged_data(path, "missing");
+  return copy;
+}
+
+std::optional<Content> DataStore::open_copy(const std::string& path) const {
   Fd kept = try_open_at(AT_FDCWD, path, O_RDONLY);
   if (!kept && errno != ENOENT) throw_system_error("open", path);
-  if (!kept && exists(sums_path(path))) throw_damaged_data(path, "missing");
   if (!kept) return std::nullopt;
   const auto size = static_cast<uint64_t>(stat_of(kept.get()).st_size);
   Content copy{std::make_shared<const Fd>(std::move(kept)), 0, size};
@@ -172,20 +230,24 @@ void DataStore::check_sum(const std::string& path, const Content& copy) const {
 }
 
 std::optional<Version> DataStore::stat(const Origin& origin, const Workspace& workspace) const {
-  std::optional<Version> live;
-  try {
-    live = workspace.stat(origin.path);
-  } catch (const Error& error) {
-    if (error.cause() != EACCES) throw;
-  }
+  if (auto found = stat_without_standby(origin, workspace)) return found;
+  struct stat standby {};
+  if (::stat(standby_path(origin.version.identity).c_str(), &standby) != 0) return std::nullopt;
+  return with_size(origin.version, standby.st_size);
+}
+
+std::optional<Version> DataStore::stat_without_standby(const Origin& origin, const Workspace& workspace) const {
+  std::optional<Version> live = stat_if_allowed(workspace, origin.path);
   if (live && (live->attributes.mode & S_IFMT) != (origin.version.attributes.mode & S_IFMT)) live.reset();
   if (live && (S_ISDIR(live->attributes.mode) || live->identity == origin.version.identity)) return live;
   const bool is_file = S_ISREG(origin.version.attributes.mode);
   struct stat kept {};
-  if (::stat(kept_path(origin.version.identity).c_str(), &kept) != 0) return is_file ? live : std::nullopt;
-  Version version = origin.version;
-  if (is_file) version.attributes.size = kept.st_size;
-  return version;
+  if (::stat(kept_path(origin.version.identity).c_str(), &kept) == 0) {
+    return is_file ? with_size(origin.version, kept.st_size) : origin.version;
+  }
+  if (!is_file) return std::nullopt;
+  const auto renamed = renamed_path(origin.version.identity, workspace);
+  return renamed ? workspace.stat(*renamed) : live;
 }
 
 Xattrs DataStore::xattrs(const Origin& origin, const Workspace& workspace) const {
@@ -195,6 +257,7 @@ Xattrs DataStore::xattrs(const Origin& origin, const Workspace& workspace) const
     if (const Fd kept = try_open_at(AT_FDCWD, kept_path(origin.version.identity), O_RDONLY)) {
       return Workspace::xattrs(kept.get());
     }
+    if (const auto renamed = renamed_path(origin.version.identity, workspace)) return workspace.xattrs(*renamed);
     if (live && (live->attributes.mode & S_IFMT) != (origin.version.attributes.mode & S_IFMT)) return {};
   }
   return workspace.xattrs(origin.path);

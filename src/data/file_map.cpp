@@ -15,7 +15,7 @@ namespace stage::layer {
 namespace {
 
 // The numbers are part of the format.
-enum class Change : uint8_t { over = 0, data = 1, hole = 2, size = 3 };
+enum class Change : uint8_t { over = 0, data = 1, hole = 2, size = 3, origin = 4, borrowed = 5 };
 
 constexpr size_t kWord = sizeof(uint64_t);
 constexpr uint64_t kLongestFirstRow = 128;
@@ -58,7 +58,7 @@ std::optional<Blob> blob_under(std::string_view map, const Blob& blob) {
   const auto changes = next_row(map, without_rows(blob));
   if (!changes || changes->empty()) return std::nullopt;
   Decoder in(*changes);
-  if (in.choice(Change::size) != Change::over) return std::nullopt;
+  if (in.choice(Change::borrowed) != Change::over) return std::nullopt;
   Blob earlier;
   FieldReader{in.text()}(earlier);
   return earlier;
@@ -138,7 +138,7 @@ void Layout::add_level(Blob blob) {
 void Layout::apply(std::string_view changes) {
   Blob& top = levels.back().blob;
   for (Decoder in(changes); !in.at_end();) {
-    switch (in.choice(Change::size)) {
+    switch (in.choice(Change::borrowed)) {
       case Change::over: {
         Blob earlier;
         FieldReader{in.text()}(earlier);
@@ -157,6 +157,15 @@ void Layout::apply(std::string_view changes) {
         top.size = in.number();
         extents.clear(top.size, UINT64_MAX);
         break;
+      case Change::origin:
+        levels.back().origin = in.text();
+        top.size = in.number();
+        break;
+      case Change::borrowed: {
+        const uint64_t at = in.number();
+        extents.put(at, {in.number(), at, levels.size() - 1});
+        break;
+      }
     }
   }
   std::string length;
@@ -169,6 +178,16 @@ MapRow& MapRow::over(const Blob& earlier) {
   std::string bytes;
   FieldWriter{bytes}(earlier);
   FieldWriter{changes_}(Change::over, bytes);
+  return *this;
+}
+
+MapRow& MapRow::origin(std::string_view name, uint64_t size) {
+  FieldWriter{changes_}(Change::origin, std::string(name), size);
+  return *this;
+}
+
+MapRow& MapRow::borrowed(uint64_t at, uint64_t length) {
+  FieldWriter{changes_}(Change::borrowed, at, length);
   return *this;
 }
 
@@ -190,6 +209,7 @@ MapRow& MapRow::size(uint64_t size) {
 
 std::string MapRow::bytes_after(const Blob& blob) const {
   std::string bytes;
+  bytes.reserve(changes_.size() + 2 * kWord);
   Encoder(bytes).text(changes_);
   const uint64_t checksum = hash64(changes_, blob.checksum);
   return bytes.append(reinterpret_cast<const char*>(&checksum), kWord);
@@ -211,7 +231,7 @@ Layout read_layout(const std::string& areas, const Blob& blob) {
     }
   }
   for (size_t level = 0; level < layout.levels.size(); ++level) {
-    if (layout.extents.bytes_in(level) == 0) continue;
+    if (layout.extents.bytes_in(level) == 0 || !layout.levels[level].origin.empty()) continue;
     const std::string path = data_path(areas, layout.levels[level].blob);
     struct stat status {};
     if (lstat(path.c_str(), &status) != 0 && errno != ENOENT) throw_system_error("examine", path);
@@ -229,6 +249,14 @@ std::vector<Blob> blobs_under(const std::string& areas, const Blob& blob) {
     blobs.push_back(next = *earlier);
   }
   return blobs;
+}
+
+std::optional<std::string> origin_of(const std::string& areas, const Blob& level) {
+  const std::string map = read_start(map_path(areas, level), kLongestFirstRow);
+  const auto changes = next_row(map, without_rows(level));
+  if (!changes || changes->empty()) return std::nullopt;
+  Decoder in(*changes);
+  return in.choice(Change::borrowed) == Change::origin ? std::optional<std::string>(in.text()) : std::nullopt;
 }
 
 Blob latest_whole_version(const std::string& areas, const Blob& blob) {

@@ -27,6 +27,8 @@ struct Level {
   Blob blob;
   uint64_t length = 0;              // of the data
   std::vector<uint64_t> checksums;  // the last is of what there is of its block
+  // Set for a lowest level whose extents lie in a LinkedOrigin of this name. Its own data file is empty.
+  std::string origin;
 };
 
 // One version of a large file.
@@ -46,6 +48,10 @@ class MapRow {
  public:
   // Only as the first change in a map.
   MapRow& over(const Blob& earlier);
+  // The same, for a level that is the first `size` bytes of a LinkedOrigin.
+  MapRow& origin(std::string_view name, uint64_t size);
+  // That stretch of the origin is no hole.
+  MapRow& borrowed(uint64_t at, uint64_t length);
   // The next bytes of the data file go to `at`. There is a checksum for each block that they touch.
   MapRow& data(uint64_t at, uint64_t length, const std::vector<uint64_t>& checksums);
   MapRow& hole(uint64_t at, uint64_t length);
@@ -63,6 +69,8 @@ class MapRow {
 Layout read_layout(const std::string& areas, const Blob& blob);
 // The earlier versions that a blob lies over, as far as they can be read.
 std::vector<Blob> blobs_under(const std::string& areas, const Blob& blob);
+// The name of the LinkedOrigin that a level is, if it is one.
+std::optional<std::string> origin_of(const std::string& areas, const Blob& level);
 // The latest version, from `blob` on, whose rows and data are whole.
 Blob latest_whole_version(const std::string& areas, const Blob& blob);
 // True if `blob` is whole, given that the first `trusted` bytes of its map and their data are. Earlier levels are left

@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "base/error.h"
+#include "data/linked_origin.h"
 
 namespace stage::layer {
 namespace {
@@ -60,6 +61,7 @@ uint64_t LargeFile::stored_bytes() const {
 void LargeFile::close_descriptors() const {
   const std::lock_guard lock(descriptors_mutex_);
   data_ = map_ = earlier_data_ = nullptr;
+  origin_.reset();
 }
 
 SharedFd LargeFile::data_of(size_t level) const {
@@ -75,6 +77,12 @@ SharedFd LargeFile::own_map() const {
   const std::lock_guard lock(descriptors_mutex_);
   if (!map_) map_ = open_part(map_path(areas_, layout_.blob()), true);
   return map_;
+}
+
+std::shared_ptr<const LinkedOrigin> LargeFile::origin() const {
+  const std::lock_guard lock(descriptors_mutex_);
+  if (!origin_) origin_ = std::make_shared<LinkedOrigin>(origins_directory(areas_), layout_.levels.front().origin);
+  return origin_;
 }
 
 size_t LargeFile::read(std::span<char> buffer, uint64_t at) const {
@@ -96,6 +104,7 @@ size_t LargeFile::read(std::span<char> buffer, uint64_t at) const {
 // Whole blocks are checked where they land. Of any other, all is read to the side.
 void LargeFile::read_data(size_t level, std::span<char> buffer, uint64_t offset) const {
   const Level& stored = layout_.levels[level];
+  if (!stored.origin.empty()) return origin()->read(buffer, offset, stored.blob.size);
   const SharedFd fd = data_of(level);
   const auto read_blocks = [&](std::span<char> blocks, uint64_t start) {
     if (read_at(fd->get(), blocks, start) != blocks.size()) throw_damaged(level);
@@ -148,7 +157,28 @@ SharedFd LargeFile::plain_file() const {
   const std::shared_lock lock(mutex_);
   if (layout_.extents.all().size() != 1) return nullptr;
   const auto& [start, extent] = *layout_.extents.all().begin();
+  if (!layout_.levels[extent.level].origin.empty()) return nullptr;
   return start == 0 && extent.offset == 0 && extent.length == layout_.blob().size ? data_of(extent.level) : nullptr;
+}
+
+uint64_t LargeFile::salvage(const std::function<void(std::string_view, uint64_t)>& visit) const {
+  const std::shared_lock lock(mutex_);
+  uint64_t lost = 0;
+  std::string piece;
+  for (const auto& [start, extent] : layout_.extents.all()) {
+    for (uint64_t done = 0; done < extent.length; done += piece.size()) {
+      piece.resize(std::min(extent.length - done, kCheckedBlock - (extent.offset + done) % kCheckedBlock));
+      try {
+        read_data(extent.level, piece, extent.offset + done);
+      } catch (const Error& error) {
+        if (error.cause() != EIO) throw;
+        lost += piece.size();
+        continue;
+      }
+      visit(piece, start + done);
+    }
+  }
+  return lost;
 }
 
 }  // namespace stage::layer

@@ -13,6 +13,8 @@
 
 namespace stage::layer {
 
+class LinkedOrigin;
+
 // An open file of the kind that file_map.h describes. Any thread may read it while one changes it. A change that throws
 // leaves it as it was.
 class LargeFile final : public CheckedBytes {
@@ -34,6 +36,8 @@ class LargeFile final : public CheckedBytes {
   uint64_t next_data(uint64_t at) const override;
   uint64_t next_hole(uint64_t at) const override;
   SharedFd plain_file() const override;
+  // Visits all that can still be read, in order. Returns how many bytes cannot.
+  uint64_t salvage(const std::function<void(std::string_view bytes, uint64_t at)>& visit) const;
 
   // large_file_changes.cpp. All of these are for the thread that changes it.
   // Drops whatever follows this version in its files, which no other version may need.
@@ -49,6 +53,8 @@ class LargeFile final : public CheckedBytes {
   // Gives a new file the first `size` bytes of `old`. It copies only what it cannot lie over. `old`'s own level is
   // copied unless it `is_frozen`. `require` is asked first for the room.
   void take_over(const Content& old, uint64_t size, bool is_frozen, const std::function<void(uint64_t)>& require);
+  // Makes a new file the LinkedOrigin of that name, which has the bytes of `content`. Nothing may be added to it.
+  void stand_for(const std::string& origin, const Content& content);
   void write(std::string_view bytes, uint64_t at);
   // Makes a hole, and sets the size.
   void clear(uint64_t at, uint64_t length, uint64_t size);
@@ -58,6 +64,7 @@ class LargeFile final : public CheckedBytes {
  private:
   SharedFd data_of(size_t level) const;
   SharedFd own_map() const;
+  std::shared_ptr<const LinkedOrigin> origin() const;
   void read_data(size_t level, std::span<char> buffer, uint64_t offset) const;
   [[noreturn]] void throw_damaged(size_t level) const;
 
@@ -75,6 +82,7 @@ class LargeFile final : public CheckedBytes {
 
   mutable std::mutex descriptors_mutex_;  // a leaf; guards the rest
   mutable SharedFd data_, map_, earlier_data_;
+  mutable std::shared_ptr<const LinkedOrigin> origin_;
   mutable size_t earlier_level_ = 0;
   bool opens_for_writing_ = false;
 };

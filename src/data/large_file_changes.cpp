@@ -120,6 +120,17 @@ void LargeFile::take_over(const Content& old, uint64_t size, bool is_frozen,
   clear_up_to(size);
 }
 
+void LargeFile::stand_for(const std::string& origin, const Content& content) {
+  record(MapRow().origin(origin, content.size));
+  MapRow stretches;
+  for (uint64_t at = content.next_data(0); at < content.size;) {
+    const uint64_t end = std::max(content.next_hole(at), at + 1);
+    stretches.borrowed(at, end - at);
+    at = content.next_data(end);
+  }
+  record(stretches);
+}
+
 void LargeFile::copy_from(const Content& old, uint64_t start, uint64_t end) {
   std::string buffer(std::min(end - start, kPiece), '\0');
   // A plain file may be copied by sharing its blocks. What has arrived is then read back for the checksums.
@@ -150,7 +161,8 @@ void LargeFile::write(std::string_view bytes, uint64_t at) {
 }
 
 void LargeFile::record_data(std::string_view bytes, uint64_t at) {
-  std::vector<uint64_t> checksums;
+  thread_local std::vector<uint64_t> checksums;
+  checksums.clear();
   uint64_t used = layout_.levels.back().length % kCheckedBlock;
   for (std::string_view rest = bytes; !rest.empty(); used = 0) {
     const std::string_view part = rest.substr(0, kCheckedBlock - used);

@@ -14,6 +14,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "data/linked_origin.h"
 #include "data/pinned_base.h"
 
 namespace stage::layer {
@@ -55,6 +56,13 @@ std::optional<Version> examine(int directory, std::string_view name, uint32_t ow
        time_of(status.stx_ctime), status.stx_mode, status.stx_uid, status.stx_gid, status.stx_nlink,
        device_number(status.stx_rdev_major, status.stx_rdev_minor)},
   };
+}
+
+std::optional<Version> without_our_links(std::optional<Version> version, const store::Stage& stage) {
+  if (version && version->attributes.size > largest_copied_origin() && S_ISREG(version->attributes.mode)) {
+    hide_links(join(stage.shared_directory(), "origins"), *version);
+  }
+  return version;
 }
 
 // For the xattr calls, which fail with ERANGE if the buffer is too small.
@@ -212,11 +220,11 @@ std::optional<Version> Workspace::real_stat_in(std::string_view directory, Name 
 }
 
 std::optional<Version> Workspace::stat(int directory, Name name) const {
-  return examine(directory, name, device_);
+  return without_our_links(examine(directory, name, device_), stage_);
 }
 
 Version Workspace::stat(int fd) const {
-  auto version = examine(fd, "", device_);
+  auto version = without_our_links(examine(fd, "", device_), stage_);
   if (!version) throw_system_error("examine an open file");
   if (find_spare_ && version->attributes.links > 1 && S_ISREG(version->attributes.mode)) {
     const std::lock_guard lock(mutex_);

@@ -17,7 +17,10 @@ class WorkspaceLower : public Lower {
   std::vector<std::string> list(std::string_view directory) const override;
   std::string read_link(std::string_view path) const override { return workspace_.read_link(path); }
   Xattrs xattrs(std::string_view path) const override { return workspace_.xattrs(path); }
-  std::optional<Version> stat_origin(const Origin& origin) const override { return data_.stat(origin, workspace_); }
+  std::optional<Version> stat_origin(const Origin& origin) const override {
+    return data_.stat_without_standby(origin, workspace_);
+  }
+  bool has_standby(const Origin& origin) const override { return exists(data_.standby_path(origin.version.identity)); }
   Xattrs xattrs_of_origin(const Origin& origin) const override { return data_.xattrs(origin, workspace_); }
   std::vector<std::string> find_names(std::span<const Origin> links) const override;
   std::optional<Digest> digest(const Blob& blob) const override;

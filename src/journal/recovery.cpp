@@ -10,6 +10,7 @@
 #include "base/files.h"
 #include "data/data_store.h"
 #include "data/file_map.h"
+#include "data/linked_origin.h"
 #include "journal/journal_format.h"
 #include "journal/journal_reader.h"
 
@@ -73,7 +74,11 @@ class Arrivals {
 
   void trust(const Blob& blob) {
     uint64_t& known = trusted_[key_of(blob)];
+    // No frame names the level that stands for an origin.
+    const bool may_lie_over_origin = known == 0 && blob.has_map() && blob.size > largest_copied_origin();
     known = std::max(known, reach_of(blob));
+    if (!may_lie_over_origin) return;
+    for (const Blob& level : blobs_under(data_.areas_directory(), blob)) trust(level);
   }
 
   bool has_arrived(const Blob& blob) {
@@ -102,11 +107,12 @@ class Arrivals {
       }
       const std::string areas = data_.areas_directory();
       if (!std::ranges::all_of(data_.paths_of(blob), exists) || !is_whole_beyond(areas, blob, trusted)) return false;
+      if (const auto origin = origin_of(areas, blob)) return LinkedOrigin(origins_directory(areas), *origin).is_whole();
       const std::vector<Blob> earlier = blobs_under(areas, blob);
       return earlier.empty() || has_arrived(earlier.front());
     } catch (const Error& error) {
-      if (error.cause() != EIO) throw;
-      return false;
+      if (error.cause() != EIO && error.cause() != EACCES) throw;
+      return error.cause() == EACCES;  // The user has taken away our right to read an origin.
     }
   }
 

@@ -1,5 +1,7 @@
 #include <sys/resource.h>
 
+#include <algorithm>
+
 #include "base/log.h"
 #include "journal/journal_reader.h"
 #include "journal/outlining.h"
@@ -15,6 +17,7 @@ constexpr auto kHousekeepingDelay = std::chrono::milliseconds(250);
 // Data grows old, and old garbage is freed, this often.
 constexpr uint32_t kRoundsAGeneration = 16;
 constexpr int64_t kTimeForBasesARound = 20'000'000;
+constexpr int64_t kTimeForStandbysARound = 250'000'000;
 constexpr int64_t kTimeForBasesAtClose = 500'000'000;
 
 // A server has up to three layers, and needs descriptors of its own too.
@@ -32,7 +35,7 @@ void note_unsynced_blobs(const std::string& journal, Area& area) {
     for (const Step& step : transaction) {
       const auto* put = std::get_if<Put>(&step);
       const auto* claim = std::get_if<Claim>(&step);
-      if (put != nullptr && put->record.blob.area != 0) area.note_unsynced(put->record.blob);
+      if (put != nullptr && put->record.blob.area != 0) area.note_unsynced_levels(put->record.blob);
       if (claim != nullptr && claim->base.text) area.note_unsynced(*claim->base.text);
     }
     return true;
@@ -43,12 +46,14 @@ void note_unsynced_blobs(const std::string& journal, Area& area) {
 
 Layer::Layer(const store::Stage& stage, store::Volume volume, Quota* quota, CacheListener& listener)
     : listener_(listener),
+      volume_(volume),
       workspace_(stage, volume),
       data_(stage),
       area_(data_),
       descriptor_budget_(descriptors_for_open_files(volume)),
       journal_(stage.journal(volume), state_, start_from_outline(stage, volume, state_)),
       space_(data_, area_, journal_, quota),
+      standbys_(workspace_, data_, space_, state_, mutex_),
       nodes_([this](Node& node) { retire(node); }),
       opened_(stage.journal(volume)),
       poller_(kPollDelay, [this] { return poll_unwatched(); }),
@@ -71,6 +76,9 @@ void Layer::take_over_from_last_writer(const Lock& /*lock*/) {
   Transaction steps = measure_growing_files(state_, data_);
   modified_ = !steps.empty() || journal_.inherits_unsynced_changes();
   if (modified_) area_.note_all_unsynced();
+  if (modified_ && volume_ == store::Volume::workspace) {
+    for (const auto& [id, record] : state_.records()) standbys_.note(record);
+  }
   for (const Step& step : steps) area_.note_unsynced(std::get<Put>(step).record.blob);
   try {
     journal_.append(steps);
@@ -101,6 +109,7 @@ void Layer::close() {
     });
   }
   if (modified_) space_.sync();
+  standbys_.make();
   // All is safe by now; the rest only tidies up.
   try {
     opened_.save();
@@ -111,6 +120,26 @@ void Layer::close() {
     log::warn(error.what());
   }
   area_.close();
+}
+
+void Layer::watch_root_path() {
+  watcher_.watch_root_path();
+  if (volume_ == store::Volume::workspace) area_.guard_origins();
+}
+
+void Layer::sync_all() {
+  space_.sync();
+  standbys_.make();
+}
+
+std::vector<Mark> Layer::marks_from(uint32_t id) {
+  const Lock lock(mutex_);
+  return {std::ranges::lower_bound(state_.marks(), id, {}, &Mark::id), state_.marks().end()};
+}
+
+uint32_t Layer::epoch() {
+  const Lock lock(mutex_);
+  return state_.epoch();
 }
 
 Layer::Lock Layer::enter() {
@@ -141,6 +170,7 @@ bool Layer::keep_house() {
     space_.sync();
   }
   bool more = complete_queued_bases(monotonic_ns() + kTimeForBasesARound);
+  more = standbys_.make(monotonic_ns() + kTimeForStandbysARound) || more;
   const bool is_last_round = ++housekeeping_round_ % kRoundsAGeneration == 0;
   space_.sweep(is_last_round || space_.has_much_garbage());
   if (is_last_round) area_.grow_old();

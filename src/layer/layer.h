@@ -23,6 +23,7 @@
 #include "layer/opened_versions.h"
 #include "layer/requests.h"
 #include "layer/space.h"
+#include "layer/standbys.h"
 #include "state/invariants.h"
 
 namespace stage::layer {
@@ -86,8 +87,8 @@ class Layer {
   // After ENOSPC: true if it freed something, so that trying again may work.
   bool reclaim_space() noexcept;
 
-  // live.cpp. For a layer that is mounted: see Workspace::follow_root.
-  void watch_root_path() { watcher_.watch_root_path(); }
+  // layer.cpp. For a layer that is mounted: see Workspace::follow_root and OriginGuard.
+  void watch_root_path();
 
   // notices.cpp: what programs that watch the view must hear of changes that did not come through it.
   // `wake` is called, under the lock, when there is something new. Without one nothing is collected.
@@ -109,7 +110,11 @@ class Layer {
   void add_nameless_files(Transaction& records);
   // The listener is called under the lock, so the adapter goes through here too.
   void expire_name(const Node& directory, Name name);
-  void sync_all() { space_.sync(); }
+  // Also makes the standby copies that are due.
+  void sync_all();
+  // It does not wait for a pause.
+  std::vector<Mark> marks_from(uint32_t id);
+  uint32_t epoch();
   void compact() { space_.compact(); }
 
   // companion.cpp. Before the first request.
@@ -287,6 +292,7 @@ class Layer {
 
   // Each of these is immutable or guards itself.
   CacheListener& listener_;
+  const store::Volume volume_;
   Workspace workspace_;
   const DataStore data_;
   Area area_;
@@ -299,6 +305,7 @@ class Layer {
   State state_;                      // guarded by mutex_
   Journal journal_;                  // guards itself; appended to under mutex_, to keep its order the state's
   Space space_;                      // guards itself
+  Standbys standbys_;                // guards itself
 
   // All guarded by mutex_.
   NodeTable nodes_;

@@ -335,6 +335,7 @@ void Layer::Pause::commit(Transaction steps, std::span<const std::string> moved_
     // A checkpoint soon becomes durable by itself. Another mark alone is not worth a sync when the stage is closed.
     const auto* added = std::get_if<AddMark>(&steps.front());
     const bool is_checkpoint = added != nullptr && added->mark.kind == MarkKind::checkpoint;
+    if (added != nullptr && added->mark.kind != MarkKind::internal) layer_.standbys_.note_checkpoint();
     const bool modified = layer_.modified_;
     layer_.commit(lock, steps);
     layer_.modified_ = modified || is_checkpoint;

@@ -108,6 +108,7 @@ void Layer::commit(const Lock& lock, Transaction& steps) {
     const auto* put = std::get_if<Put>(&step);
     const NodeId id = put != nullptr ? put->record.id : 0;
     if (put != nullptr && is_changed_link(put->record)) may_need_expansion_ = true;
+    if (put != nullptr && volume_ == store::Volume::workspace) standbys_.note(put->record);
     state_.apply(std::move(step));
     Node* node = put != nullptr ? nodes_.find(id) : nullptr;
     if (node == nullptr) continue;

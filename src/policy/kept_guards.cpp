@@ -5,8 +5,10 @@
 #include <algorithm>
 #include <set>
 
+#include "base/codec.h"
 #include "base/error.h"
 #include "base/files.h"
+#include "base/sealed.h"
 #include "base/text.h"
 #include "policy/sources.h"
 
@@ -27,7 +29,10 @@ std::optional<Rules> read_kept(const store::Stage& stage) {
     return rules;
   }
   try {
-    return decode_rules(*bytes);
+    // Format 1 left them unsealed.
+    const auto payload = bytes->starts_with('#') ? unseal(*bytes) : *bytes;
+    if (!payload) Decoder::malformed();
+    return decode_rules(*payload);
   } catch (const Error& error) {
     if (error.cause() != EBADMSG) throw;
     throw Error(fmt::format("the guard rules that this stage was mounted with are damaged: {}", printable(path)),
@@ -61,7 +66,7 @@ void keep_guards(const store::Stage& stage, const Rules& rules) {
   if (!before && !kept.empty() && std::all_of(kept.begin(), kept.end(), is_default_guard)) {
     open_at(AT_FDCWD, stage.file(kFileName), O_WRONLY | O_CREAT);  // The usual first mount waits for no disk.
   } else {
-    replace_file(stage.file(kFileName), encode_rules(kept));
+    replace_file(stage.file(kFileName), seal(encode_rules(kept)));
   }
 }
 

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "state/carried.h"
 #include "state/entry_rules.h"
 #include "state/expansion.h"
 
@@ -84,7 +85,10 @@ class FileRules {
       return !live || !comes_from(file, *live);
     }
     const bool is_alone = base != nullptr || file.attributes.links == 1;
-    return is_alone && file.origin->path == spot.home && !lower_.stat_origin(*file.origin);
+    if (!is_alone || file.origin->path != spot.home || lower_.stat_origin(*file.origin)) return false;
+    // A deletion under a moved directory goes along. To lose all of it, as by `git clean -d`, would lose the move too.
+    const std::string_view carrier = spot.is_carried() ? carrier_of(state_, file) : std::string_view();
+    return carrier.empty() || !lower_.has_standby(*file.origin) || lower_.stat(carrier);
   }
 
   bool has_base_content(const Spot& spot, const Record& file, const Base& base) const {

@@ -25,6 +25,8 @@ class Lower {
 
   // What a record borrows, also if an apply has taken that out of the tree.
   virtual std::optional<Version> stat_origin(const Origin& origin) const = 0;
+  // True if a checkpoint has left a copy of it, which the call above leaves out.
+  virtual bool has_standby(const Origin& /*origin*/) const { return false; }
   virtual Xattrs xattrs_of_origin(const Origin& origin) const = 0;
 
   // The paths that these inodes have in the tree. Each says how many names to look for, and near which path.

@@ -1,4 +1,5 @@
 state_lib = static_library('state',
+  'carried.cpp',
   'directory_rules.cpp',
   'expansion.cpp',
   'expansion_in_parts.cpp',

@@ -11,6 +11,7 @@
 #include "base/hash.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "store/labels.h"
 
 namespace stage::store {
 namespace {
@@ -96,7 +97,10 @@ bool Stage::exists() const {
 }
 
 bool Stage::create(const std::function<void(const std::string&)>& fill) const {
-  if (exists()) return false;
+  if (exists()) {
+    mend_labels(*this);
+    return false;
+  }
   make_directories(home_);
   const Fd keeps_shared_directory = lock_home(LockMode::shared);
   const std::string draft = fmt::format("{}/stages/.new-{:016x}", shared_directory(), random64());
@@ -110,6 +114,7 @@ bool Stage::create(const std::function<void(const std::string&)>& fill) const {
     const std::string label = join(shared_directory(), "workspace");
     if (read_file_if_present(label) != workspace_) replace_file(label, workspace_, false);
     if (fill) fill(draft);
+    if (const auto git = read_root(join(draft, "git.root"))) write_root(join(draft, "git.root"), *git, true);
     // Never empty, so that a rival's rename cannot replace it.
     open_at(AT_FDCWD, join(draft, "lock"), O_RDONLY | O_CREAT);
     if (rename(draft.c_str(), directory().c_str()) == 0) return true;
@@ -124,11 +129,11 @@ bool Stage::create(const std::function<void(const std::string&)>& fill) const {
 
 std::optional<std::string> Stage::root(Volume volume) const {
   if (volume == Volume::workspace) return workspace_;
-  return read_file_if_present(file(fmt::format("{}.root", name_of(volume))));
+  return read_root(file(fmt::format("{}.root", name_of(volume))));
 }
 
 void Stage::set_root(Volume volume, const std::string& path) const {
-  if (root(volume) != path) replace_file(file(fmt::format("{}.root", name_of(volume))), path, volume != Volume::home);
+  write_root(file(fmt::format("{}.root", name_of(volume))), path, volume != Volume::home);
 }
 
 std::vector<Volume> Stage::applied_volumes() const {

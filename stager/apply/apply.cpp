@@ -218,7 +218,8 @@ ApplyReport apply(const store::Stage& stage, const ApplyOptions& options, const 
   }
 
   Session session(stage, feedback);
-  const uint32_t before = session.mark();
+  // With a damaged journal nobody knows what "all" is, but paths that are named can go.
+  const uint32_t before = options.scope.paths.empty() ? session.mark() : session.mark_despite_damage();
   const uint32_t source = options.at.value_or(before);
   ApplyReport report;
   const auto attempt = [&](const Intent::Options& intent_options) {

@@ -9,6 +9,7 @@
 #include "stager/apply/commit/file_times.h"
 #include "stager/apply/commit/intent.h"
 #include "stager/apply/git_reversal.h"
+#include "stager/git/directories.h"
 #include "stager/git/index.h"
 #include "stager/history/verify.h"
 
@@ -19,12 +20,14 @@ using layer::Version;
 
 class Reversal {
  public:
-  Reversal(const Plan& applied, const std::string& entry, const Roots& roots, std::vector<LaterEdit>& edits)
+  Reversal(const Plan& applied, const std::string& entry, const Roots& roots, std::vector<LaterEdit>& edits,
+           std::vector<LostFile>& lost)
       : applied_(applied),
         files_(join(entry, "files")),
         finished_(time_of_commit(entry).value_or(applied.time)),
         roots_(roots),
-        edits_(edits) {}
+        edits_(edits),
+        lost_(lost) {}
 
   std::vector<Draft> run() {
     for (size_t index = 0; index < applied_.moves.size(); ++index) {
@@ -35,6 +38,11 @@ class Reversal {
       } else if ((!move.after && !live) || !outlasts_undo(applied_, move, roots_)) {
         reverse(index, live);
       }
+    }
+    // What was renamed over a lost file comes back as a copy, since that name stays.
+    for (Draft& draft : drafts_) {
+      auto& twin = draft.source.workspace_inode;
+      if (twin && std::ranges::count(lost_, Place{draft.move.place.volume, *twin}, &LostFile::place) > 0) twin.reset();
     }
     return std::move(drafts_);
   }
@@ -110,7 +118,15 @@ class Reversal {
     Draft& draft = drafts_.emplace_back(Draft{{move.place, std::nullopt, move.before}});
     if (live) draft.move.before = Image{.version = *live, .digest = move.after->digest};
     if (live && move.git_index) draft.move.before->digest = digest_of_live_index(move);
-    if (move.takes_file()) find_source(index, draft);
+    try {
+      if (move.takes_file()) find_source(index, draft);
+    } catch (const Error& error) {
+      if (error.cause() != EIO || outer_git_directory(move.place.volume, move.place.path)) throw;
+      drafts_.pop_back();
+      const std::string kept = kept_file(index);
+      lost_.push_back({move.place, exists(kept) ? kept : ""});
+      return;
+    }
     // A further name for a file that stays where it is has no time of its own to be given.
     draft.source.has_other_bytes =
         live || move.twin.empty() || applied_.move_at({move.place.volume, move.twin}) != nullptr;
@@ -124,18 +140,24 @@ class Reversal {
     }
   }
 
+  // It may not exist.
+  std::string kept_file(size_t index) const {
+    const Slots slots(index);
+    for (const std::string& slot : {slots.copy(), slots.incoming, slots.taken()}) {
+      if (exists(join(files_, slot))) return join(files_, slot);
+    }
+    return join(files_, slots.copy());
+  }
+
   void find_source(size_t index, Draft& draft) const {
     const Move& move = applied_.moves[index];
     const layer::Workspace& root = roots_[move.place.volume];
-    const Slots slots(index);
     Source& source = draft.source;
     if (move.before->attributes().links > 1) {
       source.group = {move.before->version.identity.inode, move.before->version.identity.device};
     }
-    std::string kept = join(files_, slots.copy());
-    for (const std::string& slot : {slots.incoming, slots.taken()}) {
-      if (!exists(kept) && exists(join(files_, slot))) source.history_inode = kept = join(files_, slot);
-    }
+    const std::string kept = kept_file(index);
+    if (kept != join(files_, Slots(index).copy())) source.history_inode = kept;
     if (exists(kept)) {
       require_sound_displaced_file(move, kept);
       source.content = [kept] { return std::optional(content_of(open_at(AT_FDCWD, kept, O_RDONLY | O_NOFOLLOW))); };
@@ -143,7 +165,7 @@ class Reversal {
       source.content = [&root, twin = move.twin] { return content_at(root, twin); };
     } else if (move.before->is_file()) {
       throw Error(fmt::format("the undo history has lost its copy of {}", printable(shown_path(move.place))),
-                  "nothing was changed; this apply cannot be taken back");
+                  "nothing was changed; this apply cannot be taken back", ExitCode::error, EIO);
     }
     const auto twin = move.twin.empty() ? std::nullopt : root.stat(move.twin);
     if (!twin || twin->attributes.mode != move.before->attributes().mode) return;
@@ -158,14 +180,16 @@ class Reversal {
   const Time finished_;
   const Roots& roots_;
   std::vector<LaterEdit>& edits_;
+  std::vector<LostFile>& lost_;
   std::vector<Draft> drafts_;
 };
 
 }  // namespace
 
 std::vector<Draft> reverse_moves(const Plan& applied, const std::string& entry, const Roots& roots,
-                                 std::vector<LaterEdit>& edits) {
-  return Reversal(applied, entry, roots, edits).run();
+                                 std::vector<LaterEdit>& edits, std::vector<LostFile>& lost) {
+  lost.clear();
+  return Reversal(applied, entry, roots, edits, lost).run();
 }
 
 }  // namespace stage::stager

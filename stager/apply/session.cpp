@@ -4,6 +4,7 @@
 
 #include "stager/apply/commit/recovery.h"
 #include "stager/changes/selection.h"
+#include "stager/history/repair.h"
 #include "stager/history/undo_history.h"
 
 namespace stage::stager {
@@ -37,6 +38,21 @@ uint32_t Session::mark() {
   const uint32_t mark = mark_for_undo(editor());
   has_marks_ = true;
   return mark;
+}
+
+uint32_t Session::mark_despite_damage() {
+  try {
+    return mark();
+  } catch (const Error& error) {
+    if (error.cause() != EIO) throw;
+    release_editor();
+    const std::vector<std::string> repairs = repair_journals(stage_);
+    if (repairs.empty()) throw;
+    for (const std::string& repair : repairs) {
+      if (feedback_.say) feedback_.say("warning: " + repair);
+    }
+  }
+  return mark();
 }
 
 void Session::retry(const std::function<void(const Intent::Options&)>& attempt, bool may_repeat) const {

@@ -34,6 +34,8 @@ class Session {
   // Lets checkpoints and mounts go ahead, as while the user is asked something.
   void release_editor() { editor_.reset(); }
   uint32_t mark();
+  // The same, but it repairs a damaged journal first, and says so.
+  uint32_t mark_despite_damage();
   void expect_stale_marks() { has_marks_ = true; }
   // Says that the marks have been seen to.
   void keep_marks() { has_marks_ = false; }

@@ -6,6 +6,7 @@
 #include <sstream>
 
 #include "base/error.h"
+#include "base/sealed.h"
 #include "stager/git/command.h"
 #include "stager/git/refs.h"
 #include "stager/git/work_trees.h"
@@ -122,9 +123,10 @@ std::string notes_file(const store::Stage& stage) {
   return join(stage.shared_directory(), "heads");
 }
 
-// A line is "SECONDS NANOSECONDS :COMMIT :BRANCH". Oldest first.
+// A line is "SECONDS NANOSECONDS :COMMIT :BRANCH". Oldest first. Format 1 left them unsealed.
 std::vector<Note> read_notes(const store::Stage& stage) {
-  std::istringstream text(read_git_file(notes_file(stage)));
+  const std::string bytes = read_git_file(notes_file(stage));
+  std::istringstream text(bytes.starts_with('#') ? std::string(unseal(bytes).value_or("")) : bytes);
   std::vector<Note> notes;
   int64_t seconds = 0;
   uint32_t nanoseconds = 0;
@@ -158,7 +160,7 @@ void note_head(const store::Stage& stage, Time at_latest) {
       const auto& [time, head] = notes[at];
       text += fmt::format("{} {} :{} :{}\n", int64_t{time.seconds}, time.nanoseconds, head.commit, head.branch);
     }
-    replace_file(notes_file(stage), text, false);
+    replace_file(notes_file(stage), seal(text), false);
   } catch (const Error&) {  // NOLINT(bugprone-empty-catch): it serves only a warning
   }
 }

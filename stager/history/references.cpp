@@ -177,7 +177,7 @@ uint64_t References::bytes(const store::Stage& stage) const {
     }
     for (const auto& [start, end] : used.packed) bytes += end - start;
   }
-  for (const std::string& path : kept) bytes += disk_usage(path);
+  for (const std::string& path : kept) bytes += disk_usage(path) + disk_usage(path + ".standby");
   return bytes;
 }
 

@@ -29,12 +29,12 @@ class Salvage {
     workspace_.use_base(state_.base());
   }
 
-  std::string finish() {
+  std::string finish(uint32_t last_epoch) {
     for (layer::Step& step : measure_growing_files(state_, data_)) commit(std::move(step));
     drop_unreadable_records();
     reach(layer::kRootId);
     adopt_orphans();
-    commit(layer::Advance{last_epoch_ + 1, 0});
+    commit(layer::Advance{std::max(last_epoch_, last_epoch) + 1, 0});
     layer::frame_sync_mark(0, bytes_);
     return layer::journal_header() + bytes_;
   }
@@ -186,8 +186,8 @@ class Salvage {
 
 }  // namespace
 
-std::string salvage_journal(const store::Stage& stage, store::Volume volume) {
-  return Salvage(stage, volume).finish();
+std::string salvage_journal(const store::Stage& stage, store::Volume volume, uint32_t last_epoch) {
+  return Salvage(stage, volume).finish(last_epoch);
 }
 
 }  // namespace stage::stager

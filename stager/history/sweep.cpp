@@ -5,14 +5,18 @@
 #include <algorithm>
 #include <charconv>
 #include <chrono>
+#include <set>
 #include <thread>
 
 #include "base/error.h"
 #include "base/files.h"
+#include "data/linked_origin.h"
+#include "data/renamed_origins.h"
 #include "journal/recovery.h"
 #include "stager/git/kept_objects.h"
 #include "stager/history/free_bases.h"
 #include "stager/history/references.h"
+#include "stager/history/repair.h"
 
 namespace stage::stager {
 namespace {
@@ -91,10 +95,22 @@ uint64_t sweep_data(const store::Stage& any, const layer::DataStore& data) {
   const std::vector<DirectoryEntry> kept = list_directory(data.kept_directory());
   if (areas.empty() && kept.empty()) return 0;
   References references{.allows_for_power_cut = true};
-  for (const store::Stage& stage : store::stages_of(any.workspace(), any.home())) references.add(stage);
+  std::set<uint32_t> set_aside;
+  for (const store::Stage& stage : store::stages_of(any.workspace(), any.home())) {
+    references.add(stage);
+    set_aside.merge(areas_of_damaged_journals(stage));
+  }
   uint64_t freed = 0;
-  for (const auto& [area, is_live] : areas) freed += sweep_area(data.area_path(area), is_live, references.areas[area]);
+  for (const auto& [area, is_live] : areas) {
+    if (!set_aside.contains(area)) freed += sweep_area(data.area_path(area), is_live, references.areas[area]);
+  }
+  layer::RenamedOrigins renamed(data.kept_directory());
+  const auto is_borrowed = [&](const layer::Identity& inode) {
+    return references.kept.contains(data.kept_path(inode));
+  };
+  if (renamed.keep_only(is_borrowed) || (renamed.is_damaged() && references.kept.empty())) renamed.save();
   for (const DirectoryEntry& entry : kept) {
+    if (entry.name == layer::RenamedOrigins::kName) continue;
     const std::string path = join(data.kept_directory(), entry.name);
     if (references.kept.contains(join(data.kept_directory(), entry.name.substr(0, entry.name.find('.'))))) continue;
     freed += free_tree(layer::DataStore::sums_path(path));
@@ -151,7 +167,8 @@ std::optional<uint64_t> sweep(const store::Stage& stage, int patience_ms) {
   if (!lease) return std::nullopt;
   // Whoever held it before us has removed the shared directory; a new one has a lease of its own.
   if (stat_of(lease.get()).st_nlink == 0) return 0;
-  const uint64_t freed = sweep_data(stage, data) + free_kept_objects(stage) + free_bases(stage);
+  uint64_t freed = sweep_data(stage, data);
+  freed += layer::free_linked_origins(data.areas_directory()) + free_kept_objects(stage) + free_bases(stage);
   return freed + sweep_directories(stage);
 }
 

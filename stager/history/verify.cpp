@@ -5,12 +5,14 @@
 #include <algorithm>
 #include <map>
 #include <set>
+#include <tuple>
 
 #include "base/error.h"
 #include "base/files.h"
 #include "base/text.h"
 #include "data/file_map.h"
 #include "data/pinned_base.h"
+#include "data/renamed_origins.h"
 #include "journal/journal_reader.h"
 #include "layer/snapshot.h"
 #include "policy/kept_guards.h"
@@ -19,6 +21,7 @@
 #include "stager/history/slots.h"
 #include "stager/history/undo_history.h"
 #include "store/catalogue.h"
+#include "store/labels.h"
 
 namespace stage::stager {
 namespace {
@@ -73,6 +76,7 @@ class Verifier {
 
   // The versions of a file that only grew share their bytes, which are read once.
   bool is_whole_level(const Blob& level) {
+    if (origin_of(data_.areas_directory(), level)) return false;  // Only the parts that show count.
     uint64_t& checked = checked_[{level.area, level.file}];
     if (!is_whole_beyond(data_.areas_directory(), level, checked)) return false;
     checked = std::max(checked, level.offset);
@@ -84,7 +88,10 @@ class Verifier {
     const bool is_whole = blob.has_map() && is_whole_level(blob) &&
                           std::ranges::all_of(blobs_under(data_.areas_directory(), blob),
                                               [&](const Blob& level) { return is_whole_level(level); });
-    if (!is_whole) content.verify();  // The damage may lie in bytes that this version has replaced.
+    const auto version = std::tuple(blob.area, blob.file, blob.offset);
+    if (is_whole || (blob.has_map() && sound_versions_.contains(version))) return;
+    content.verify();  // The damage may lie in bytes that this version has replaced.
+    if (blob.has_map()) sound_versions_.insert(version);
   }
 
   void check_volume(Volume volume) {
@@ -196,6 +203,13 @@ class Verifier {
   }
 
   void check_others() {
+    for (const std::string& file : store::damaged_labels(stage_)) {
+      found_.damage.push_back({"labels", std::nullopt, printable(file) + " is damaged"});
+    }
+    if (const layer::RenamedOrigins renamed(data_.kept_directory()); renamed.is_damaged()) {
+      const std::string_view loss = " is damaged, so checkpoints may lack the files that an apply has renamed";
+      found_.damage.push_back({"renames", std::nullopt, printable(renamed.file()).append(loss)});
+    }
     if (const auto failure =
             store::try_catalogue(stage_, [](store::Catalogue& catalogue) { check_pages(catalogue); })) {
       found_.damage.push_back({"catalogue", std::nullopt, failure->what()});
@@ -223,6 +237,7 @@ class Verifier {
   std::map<std::pair<uint32_t, uint32_t>, uint64_t> checked_;  // how much of each map, with its data
   std::set<std::pair<Volume, uint32_t>> bases_;
   std::set<std::string> blobs_read_;
+  std::set<std::tuple<uint32_t, uint32_t, uint64_t>> sound_versions_;
 };
 
 }  // namespace

@@ -65,8 +65,12 @@ void fill_in_digest(const layer::Workspace& pinned, const std::string& path, lay
   const auto version = pinned.stat(path);
   if (!version || !base.version.untouched_in(*version)) return;
   if (S_ISLNK(version->attributes.mode)) base.digest = digest_of(pinned.read_link(path));
-  const auto content = version->attributes.size <= kLargestText ? workspace_content(pinned, path) : std::nullopt;
-  if (content) base.digest = content->digest();
+  try {
+    const auto content = version->attributes.size <= kLargestText ? workspace_content(pinned, path) : std::nullopt;
+    if (content) base.digest = content->digest();
+  } catch (const Error& error) {
+    if (error.cause() != EIO) throw;  // With its base damaged, any sign of change is a conflict.
+  }
 }
 
 }  // namespace
@@ -209,6 +213,7 @@ layer::State over_live_workspace(const layer::Snapshot& snapshot, layer::Area* a
     if (is_carried || (there && origin.version.untouched_in(*there))) return;
     // A file that has only moved takes the user's edit along. One whose old name is in use again is a copy.
     if (there && S_ISREG(there->attributes.mode) && state.find(origin.path) == nullptr) return;
+    if (!there && !staged_content(snapshot, record)) return;  // Damaged, which is a conflict for this path alone.
     Record own = detached(snapshot, record, *area);
     own.origin = origin;
     own.own = record.own | layer::kOwnContent | layer::kOwnXattrs;

@@ -1,5 +1,7 @@
 #include "stager/undo/undo.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <map>
 
@@ -26,7 +28,7 @@ using store::Volume;
 struct ApplyReversal {
   ApplyReversal(const store::Stage& stage, const Plan& applied, std::vector<LaterEdit>& edits)
       : roots(stage), entry(undo_entry_directory(stage, applied.entry)), now(stage, std::nullopt) {
-    drafts = reverse_moves(applied, entry, roots, edits);
+    drafts = reverse_moves(applied, entry, roots, edits, lost);
     if (!edits.empty()) return;
     // Git's side of it is judged in the workspace, which a pinned stage does not show.
     if (base_of(stage)) {
@@ -40,21 +42,38 @@ struct ApplyReversal {
   Snapshots now;
   std::vector<Draft> drafts;
   std::optional<GitReversal> git;
+  std::vector<LostFile> lost;
 };
+
+// The entry is about to go. Most of a damaged file may still be of use.
+void rescue_remains(const store::Stage& stage, const Plan& applied, std::vector<LostFile>& lost) {
+  for (LostFile& file : lost) {
+    if (file.remains.empty()) continue;
+    const std::string directory =
+        fmt::format("{}/rescued/{}-{}", stage.shared_directory(), applied.time.unix_ms(), stage::name_of(file.remains));
+    const std::string path = join(directory, stage::name_of(file.place.path));
+    make_directories(directory);
+    const Fd copy = open_at(AT_FDCWD, path, O_WRONLY | O_CREAT | O_TRUNC);
+    content_of(open_at(AT_FDCWD, file.remains, O_RDONLY | O_NOFOLLOW)).copy_to(copy.get());
+    file.remains = path;
+  }
+}
 
 void undo_apply(const store::Stage& stage, const Plan& applied, bool keep_times, Session& session, UndoReport& report) {
   session.retry([&](const Intent::Options& options) {
     const Plan plan{Action::undo, stage.name(), Time::now(), applied.entry, applied.changes};
-    auto [roots, entry, now, drafts, git] = ApplyReversal(stage, applied, report.edits);
+    auto [roots, entry, now, drafts, git, lost] = ApplyReversal(stage, applied, report.edits);
     if (!report.edits.empty()) return;
     if (keep_times) {
       take_back_new_times(applied, roots);
-      drafts = reverse_moves(applied, entry, roots, report.edits);
+      drafts = reverse_moves(applied, entry, roots, report.edits, lost);
       if (!report.edits.empty()) return;
       for (Draft& draft : drafts) draft.source.has_other_bytes = false;
     }
+    rescue_remains(stage, applied, lost);
     Intent(stage, plan, &session.editor()).carry_out(std::move(drafts), options);
     report.git = git->outcomes();
+    report.lost = std::move(lost);
   });
 }
 

@@ -17,6 +17,7 @@ struct UndoReport {
   std::vector<LaterEdit> edits;  // if there are any, nothing was changed
   size_t earlier = 0;            // how many more entries there are
   std::vector<GitOutcome> git;
+  std::vector<LostFile> lost;  // these stay as they were applied
 };
 
 // Takes back the stage's last apply, land, discard or restore. Nothing if there is none. With `keep_times`, the files

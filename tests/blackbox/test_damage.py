@@ -110,14 +110,16 @@ def test_status_names_a_file_too_large_for_it_to_read_each_time(stage):
 
 
 @HARMS
-def test_undo_puts_back_no_damaged_file(stage, harm):
-    stage.write({"file": LARGE})
-    stage.change("echo new > other; mv other file")
+def test_undo_puts_back_all_but_a_damaged_file(stage, harm):
+    stage.write({"file": LARGE, "other": "new\n", "edited": "old\n"})
+    stage.change("mv other file; echo staged > edited")
     stage("apply")
     harm(*holder_of(stage, LARGE[-5000:], "*/stages/*/undo/*/files/*"))
     assert damaged_paths(stage) == {("undo", "file")}
     assert "copy of file" in stage("undo", code=1).err
-    assert (stage.workspace / "file").read_text() == "new\n"
+    assert stage.sh("cat file other edited; stat -c %h file").out == "new\nnew\nold\n1\n"
+    assert stage("show", "edited").out == "staged\n"
+    assert len(list(stage.state.glob("*/rescued/*/file"))) == (harm is not remove)
 
 
 @HARMS
@@ -126,7 +128,7 @@ def test_a_damaged_copy_of_an_origin_is_not_shown(stage, harm):
     stage.change("mv file moved", name="mover")
     stage.change("echo new > other; mv other file")
     stage("apply")
-    harm(*holder_of(stage, LARGE[-5000:], "*/kept/*"))
+    harm(*holder_of(stage, LARGE[-5000:], "*/kept/*[0-9a-f]"))
     assert "moved is damaged" in stage("-s", "mover", "status").out
     assert "stage: moved" in stage("-s", "mover", "verify", code=1).out
     with stage.mounted(name="mover") as view:
@@ -165,6 +167,98 @@ def test_a_journal_that_has_lost_its_end_is_damaged_and_gc_frees_nothing(stage, 
     assert stage("show", "two").out.endswith("100000\n")
 
 
+@HARMS
+def test_a_damaged_standby_copy_is_not_shown(stage, harm):
+    stage.write({"file": LARGE})
+    stage.change("mv file moved; echo whole > other")
+    harm(*stage.state.glob("*/kept/*.standby"))
+    assert stage("show", "moved").stdout == LARGE
+    stage.sh("rm file")
+    assert "moved" in stage("status").out.split("Conflicts")[1]
+    stage("show", "moved", code=1)
+    stage("apply", "--on-conflict", "stage", code=None)
+    stage("apply", "other")
+    assert [path.name for path in stage.workspace.iterdir()] == ["other"]
+
+
+@pytest.mark.parametrize("harm", [flip, remove])
+def test_no_file_of_a_linked_origin_or_a_rename_can_give_a_wrong_byte(stage, harm):
+    old = LARGE * 112
+    stage.write({"db": old, "a": old})
+    stage.change("mv a b")
+    stage("apply")
+    stage.change("echo more >> db; echo whole > other")
+    stage.sh("rm db")
+    stored = [*stage.state.glob("*/origins/*/*"), *stage.state.glob("*/kept/*")]
+    assert len(stored) == 5
+    for path in stored:
+        sound = path.read_bytes()
+        harm(path)
+        shown = [stage("show", "db", code=None), stage("show", "b", "--at", "@1", code=None)]
+        assert [(old + b"more\n").startswith(each.stdout) for each in shown] == [True, True], path
+        assert shown[0].code == 0 or "db is damaged" in stage("status").out or ("stage", "db") in damaged_paths(stage)
+        assert "+whole" in stage("diff", "other").out
+        path.write_bytes(sound)
+
+
+@pytest.mark.parametrize("how", ["apply", "verify"])
+def test_a_damaged_journal_is_repaired_in_place_and_its_data_is_kept(stage, how):
+    stage.change("echo first > first; echo second > second")
+    journal = stage.directory() / "journal"
+    length = journal.stat().st_size
+    stage.change("echo only here > lost")
+    cut(journal, length + 10)
+    assert "verify --repair" in stage("apply", code=1).err
+    assert "was damaged" in (stage("apply", "first") if how == "apply" else stage("verify", "--repair")).err
+    stage("gc")
+    holder_of(stage, b"only here")
+    stage.change("echo third > third")
+    stage("apply")
+    assert stage.sh("cat *").out == "first\nsecond\nthird\n"
+    assert "is sound" in stage("verify").out
+
+
+def test_a_damaged_guard_rule_is_not_taken_for_another(stage):
+    with stage.mounted("--guard", "secret.txt") as view:
+        (view / "secret.txt").write_text("guarded\n")
+    flip(*holder_of(stage, b"secret.txt", "*/stages/*/guards"))
+    assert damaged_paths(stage) == {("guards", None)}
+    assert "damaged" in stage("apply", code=1).err
+
+
+def linked_worktree(stage):
+    """Its git directory is outside, and so a volume of its own."""
+    main = stage.scratch / "main"
+    stage.repository({"file": "old\n"}, directory=main)
+    stage.sh(f"git -C {main} worktree add -q -b side {stage.workspace}")
+    stage.sh("git config user.name agent; git config user.email agent@example.invalid")
+
+
+@pytest.mark.parametrize("harm", [cut, remove])
+@pytest.mark.parametrize("name", ["workspace", "stages/default/git.root", "stages/default/git.root.sealed"])
+def test_a_damaged_label_is_named_and_changes_nothing(stage, name, harm):
+    linked_worktree(stage)
+    stage("run", "--", "sh", "-c", "echo new > file; git commit -qam new")
+    harm(*stage.state.glob(f"*/{name}"))
+    if not (harm is remove and name.endswith("sealed")):
+        assert damaged_paths(stage) == {("labels", None)}
+    stage("apply")
+    assert stage.git("log", "-1", "--format=%s").strip() == "new"
+    assert "is sound" in stage("verify", "--repair").out
+
+
+def test_a_checkpoint_that_a_power_cut_left_in_one_volume_keeps_its_commits(stage):
+    linked_worktree(stage)
+    stage("run", "--", "sh", "-c", "echo new > file; git commit -qam new")
+    saved = {path: path.read_bytes() for path in stage.directory().glob("git.journal*")}
+    stage("checkpoint", "half")
+    for path, data in saved.items():
+        path.write_bytes(data)
+    stage("run", "--", "git", "commit", "-q", "--allow-empty", "-m", "later")
+    stage("restore", "half")
+    assert stage("run", "--", "git", "log", "-1", "--format=%s").out == "new\n"
+
+
 @pytest.mark.parametrize("harm", [flip, cut])
 @pytest.mark.parametrize("base", ["live", "now"])
 def test_no_stored_file_can_put_a_wrong_byte_in_the_workspace(stage, base, harm):
@@ -188,6 +282,11 @@ def test_no_stored_file_can_put_a_wrong_byte_in_the_workspace(stage, base, harm)
         if status.code == 0:
             assert {change["path"] for change in json.loads(status.out)["changes"]} <= versions.keys(), path
         stage("verify", code=None)
+        # Only a pinned base's manifest and the guard rules are needed by every path.
+        if path.name not in ("manifest", "guards"):
+            assert status.code == 0, path
+            if path.parent.parent.name != "data" and path.name != "journal":
+                stage("apply", "--dry-run", "large")
         assert stage("undo" if "undo" in path.parts else "apply", code=None).code in (0, 1, 3), path
         for file in stage.workspace.iterdir():
             assert file.read_bytes() in versions[file.name], path

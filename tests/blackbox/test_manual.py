@@ -45,7 +45,7 @@ PROMISED = {
     "list": "--json",
     "rm": "--force",
     "gc": "--older-than --undo --home -f --force",
-    "verify": "--json",
+    "verify": "--json --repair --salvage",
     "pack": "-o --task --include-ignored --include-secrets",
     "unpack": "--allow-outside-links --max-size --max-count --max-ratio",
     "doctor": "",

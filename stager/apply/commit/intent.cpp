@@ -87,6 +87,7 @@ void Intent::prepare(std::vector<Draft>& drafts, const Options& options) {
   await_git_locks(locks, roots_);
   for (auto& [move, source] : drafts) {
     if (!move.in_place) move.scratch = scratch_->choose(move.place, [&] { save_plan(); });
+    if (move.before && move.before->is_file()) finish_checksums(data_, move.before->version);
   }
   find_twins(drafts, roots_);
   prepare_files(drafts, roots_, *scratch_, plan_.action != Action::undo, options.progress);

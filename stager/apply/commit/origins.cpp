@@ -7,6 +7,7 @@
 
 #include "base/files.h"
 #include "control/editor.h"
+#include "data/linked_origin.h"
 #include "journal/journal_reader.h"
 #include "stager/history/undo_history.h"
 #include "state/expansion.h"
@@ -15,6 +16,10 @@ namespace stage::stager {
 namespace {
 
 using Paths = std::unordered_set<std::string_view>;
+
+// Renamed files are copied up to this much in all, so that checkpoints hold them whatever happens to their new paths.
+constexpr uint64_t kMostCopiedForRenames = 16 << 20;
+constexpr uint64_t kLeastCostOfAFile = 4096;
 
 // Follows a journal, and finds the origins at some paths that are borrowed at its end or at a mark that it still has.
 class Borrowings {
@@ -30,7 +35,10 @@ class Borrowings {
   void operator()(const layer::Drop& drop) { end(drop.id); }
   void operator()(const layer::AddMark& step) { marks_.insert(last_mark_ = step.mark.id); }
   void operator()(const layer::RemoveMark& step) { marks_.erase(step.id); }
+  void operator()(const layer::SetBase& step) { is_pinned_ |= step.id != 0; }
   void operator()(const auto& /*other*/) {}
+
+  bool is_pinned() const { return is_pinned_; }
 
   std::vector<layer::Origin> origins() const {
     std::vector<layer::Origin> origins;
@@ -61,9 +69,15 @@ class Borrowings {
   std::vector<Loan> ended_;
   std::set<uint32_t> marks_;
   uint32_t last_mark_ = 0;
+  bool is_pinned_ = false;
 };
 
-std::vector<layer::Origin> borrowed_by(const store::Stage& stage, store::Volume volume, const Paths& paths) {
+struct Borrowed {
+  std::vector<layer::Origin> origins;
+  bool is_pinned = false;
+};
+
+Borrowed borrowed_by(const store::Stage& stage, store::Volume volume, const Paths& paths) {
   Borrowings borrowings(paths);
   layer::JournalReader(stage.journal(volume)).read([&](layer::Transaction& transaction, uint64_t) {
     for (const layer::Step& step : transaction) std::visit(borrowings, step);
@@ -80,7 +94,7 @@ std::vector<layer::Origin> borrowed_by(const store::Stage& stage, store::Volume 
       if (record && record->borrows() && paths.contains(record->origin->path)) origins.push_back(*record->origin);
     }
   }
-  return origins;
+  return {std::move(origins), borrowings.is_pinned()};
 }
 
 void expand_sibling(const store::Stage& sibling, store::Volume volume) {
@@ -134,32 +148,87 @@ void expand_siblings(const store::Stage& own) {
   }
 }
 
-Origins::Origins(const std::vector<Move>& moves, const Roots& roots) : roots_(roots), data_(roots.stage()) {
-  for (const Move& move : moves) {
-    if (move.before && !move.in_place) displaced_[move.place.volume].insert(move.place.path);
+void finish_checksums(const layer::DataStore& data, const layer::Version& version) {
+  if (version.attributes.size <= layer::largest_copied_origin()) return;
+  const std::string origins = layer::origins_directory(data.areas_directory());
+  for (const std::string& name : layer::LinkedOrigin::names_in(origins, version.identity)) {
+    try {
+      layer::LinkedOrigin(origins, name).add_sums();
+    } catch (const Error& error) {
+      if (error.cause() != EACCES) throw;
+    }
   }
 }
 
-void Origins::keep_once(store::Volume volume, const layer::Origin& origin) {
+Origins::Origins(const std::vector<Move>& moves, const Roots& roots)
+    : moves_(moves), roots_(roots), data_(roots.stage()), renamed_(data_.kept_directory()) {
+  for (const Move& move : moves) {
+    if (move.before && !move.in_place) displaced_[move.place.volume].insert(move.place.path);
+  }
+  find_renames();
+}
+
+void Origins::find_renames() {
+  uint64_t bytes = 0;
+  for (const Move& move : moves_) {
+    if (move.place.volume != store::Volume::workspace || !move.takes_file() || !move.before->is_file()) continue;
+    const Place place{move.place.volume, move.twin};
+    const auto twin = std::ranges::lower_bound(moves_, place, {}, &Move::place);
+    if (twin == moves_.end() || twin->place != place || !twin->brings_file()) continue;
+    if (twin->after->version.identity != move.before->version.identity) continue;
+    renames_.emplace(move.place.path, &move);
+    bytes += std::max(move.before->attributes().size, kLeastCostOfAFile);
+  }
+  if (bytes <= kMostCopiedForRenames) renames_.clear();
+}
+
+void Origins::keep_once(store::Volume volume, const layer::Origin& origin, bool may_follow) {
+  const layer::Identity& identity = origin.version.identity;
+  const std::string kept = data_.kept_path(identity);
+  const auto rename = may_follow && volume == store::Volume::workspace ? renames_.find(origin.path) : renames_.end();
+  // An older copy would show in its place.
+  if (rename != renames_.end() && rename->second->before->version.identity == identity && !exists(kept)) {
+    const std::set<std::string>* known = renamed_.paths_of(identity);
+    has_new_renames_ |= known == nullptr || !known->contains(rename->second->twin);
+    renamed_.add(identity, rename->second->twin);
+    return;
+  }
   if (kept_.empty()) make_directories(data_.kept_directory());
-  if (kept_.insert(data_.kept_path(origin.version.identity)).second) keep(origin, roots_[volume], data_);
+  if (kept_.insert(kept).second) keep(origin, roots_[volume], data_);
+}
+
+void Origins::save_renames() {
+  if (!std::exchange(has_new_renames_, false)) return;
+  make_directories(data_.kept_directory());
+  renamed_.save();
 }
 
 void Origins::preserve_all() {
   const store::Stage& own = roots_.stage();
+  // What an earlier apply has renamed is borrowed under its old path.
+  for (const Move& move : moves_) {
+    if (move.place.volume != store::Volume::workspace || !move.takes_file()) continue;
+    const std::set<std::string>* paths = renamed_.paths_of(move.before->version.identity);
+    if (paths != nullptr && paths->contains(move.place.path)) {
+      keep_once(move.place.volume, {move.place.path, move.before->version}, true);
+    }
+  }
   for (const store::Stage& stage : store::stages_of(own.workspace(), own.home())) {
     for (const auto& [volume, paths] : displaced_) {
       if (stage.root(volume) != own.root(volume)) continue;
-      for (const layer::Origin& origin : borrowed_by(stage, volume, paths)) keep_once(volume, origin);
+      const Borrowed borrowed = borrowed_by(stage, volume, paths);
+      for (const layer::Origin& origin : borrowed.origins) keep_once(volume, origin, !borrowed.is_pinned);
     }
   }
+  save_renames();
 }
 
 void Origins::preserve(store::Volume volume, const layer::State& present) {
   const Paths& paths = displaced_[volume];
   for (const auto& [id, record] : present.records()) {
-    if (record.borrows() && paths.contains(record.origin->path)) keep_once(volume, *record.origin);
+    if (record.borrows() && paths.contains(record.origin->path)) keep_once(volume, *record.origin, true);
   }
+  save_renames();
 }
 
 }  // namespace stage::stager

@@ -11,6 +11,7 @@
 
 #include "base/files.h"
 #include "base/text.h"
+#include "data/linked_origin.h"
 #include "layer/layer.h"
 #include "layer/snapshot.h"
 #include "stager/history/sweep.h"
@@ -35,6 +36,17 @@ class NoWarnings {
 
  private:
   Fd standard_error_{dup(STDERR_FILENO)};
+};
+
+// So that the workspace's file "c" is linked, and not copied.
+class SmallOrigins {
+ public:
+  SmallOrigins() { set_largest_copied_origin(kSmallFile); }
+  SmallOrigins(const SmallOrigins&) = delete;
+  ~SmallOrigins() { set_largest_copied_origin(usual_); }
+
+ private:
+  uint64_t usual_ = largest_copied_origin();
 };
 
 unsigned setting(const char* name, unsigned otherwise) {
@@ -246,14 +258,25 @@ class Story {
     if (survives([&] { client_.emplace(stage_); })) REQUIRE((client_->files() == trees_.back()));
   }
 
+  // As when the user opens the workspace's file for writing.
+  void make_origins_private() {
+    const std::string origins = origins_directory(DataStore(stage_).areas_directory());
+    for (const std::string& name : LinkedOrigin::names_in(origins)) {
+      const LinkedOrigin origin(origins, name);
+      survives([&] {
+        if (!origin.is_private() && origin.add_sums() == LinkedOrigin::Summing::done) origin.make_private();
+      });
+    }
+  }
+
   void keep_house() {
     Layer& layer = client_->layer();
-    switch (random_() % 9) {
+    switch (random_() % 10) {
       case 0:
         return mark();
       case 1:
         mark();
-        [[fallthrough]];
+        return promise([&] { layer.sync_all(); });
       case 2:
       case 3:
         return promise([&] { layer.sync(); });
@@ -268,6 +291,8 @@ class Story {
         return;
       case 7:
         return stop();
+      case 8:
+        return make_origins_private();
       default:
         client_.reset();  // As a kill would.
     }
@@ -291,6 +316,7 @@ class Story {
     for (const Mark& mark : snapshot.state().marks()) {
       const Snapshot at_mark(stage, store::Volume::workspace, mark.id);
       at_mark.for_each_entry([&](const std::string& path, const Record& record) {
+        if (record.borrows()) at_mark.data().check_kept(record.origin->version.identity);
         REQUIRE((at_mark.content(record).value().read_all() == trees_[marks_.at(mark.id)].at(path)));
       });
     }
@@ -311,6 +337,7 @@ class Story {
   }
 
   NoWarnings quiet_;
+  SmallOrigins small_origins_;
   const std::string top_ = (exists("/dev/shm") ? "/dev/shm" : "/tmp") + ("/stage-unit-" + std::to_string(random64()));
   std::mt19937 random_;
   std::mt19937 cut_random_;

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <cstdint>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "store/stage.h"
+
+// Going on with a stage that is damaged.
+namespace stage::stager {
+
+// Puts what salvage_journal() makes of each damaged journal in its place, and sets that aside in the stage's
+// `damaged`. Returns a sentence for each. Throws Error if there is one and the stage is in use.
+std::vector<std::string> repair_journals(const store::Stage& stage);
+
+// The areas that a journal which was set aside may name. Gc leaves them whole.
+std::set<uint32_t> areas_of_damaged_journals(const store::Stage& stage);
+
+struct SalvagedFile {
+  std::string path;
+  uint64_t lost_bytes = 0;
+};
+
+// Writes what is left of each damaged large file of the workspace volume under `directory`, which must not exist. What
+// is lost becomes a hole.
+std::vector<SalvagedFile> salvage_files(const store::Stage& stage, const std::string& directory);
+
+}  // namespace stage::stager
