@@ -5,6 +5,7 @@ import os
 import pwd
 import re
 import socket
+import time
 from pathlib import Path
 
 import pytest
@@ -16,6 +17,7 @@ pytestmark = pytest.mark.timeout(600)
 
 SECTIONS = re.findall(r"^## (.*?)\n.*?^```\w+\n(.*?)^```", (REPOSITORY / "docs/recipes.md").read_text(), re.M | re.S)
 RECIPES = dict(SECTIONS)
+INSTALLED = Path(os.environ["STAGE_AGENTS"])
 AGENTS = ["claude", "codex", "gemini", "copilot", "qwen", "opencode", "cline"]
 FIRST, SECOND = "Fix the parser", "Now add a test"
 KEY = "made-up-key-0123456789-0123456789"
@@ -31,9 +33,6 @@ def api(stage):
     stage.repository({"notes": "", "tests/check": ""})
     with MockApi() as mock:
         yield mock
-
-
-INSTALLED = Path(os.environ["STAGE_AGENTS"])
 
 
 def point_at(stage, api, agent):
@@ -107,6 +106,50 @@ def test_an_agent_edits_and_goes_on_with_its_conversation_anywhere(stage, api, a
     assert "stage hook" not in stage.sh("grep -rIhs 'stage.*hook' ~ --include='*.json' --include='*.toml' || :").out
     stage.sh(resume.replace(SECOND, prompts[4]))
     assert_resumed(4)
+
+
+DOWN, UP = "\x1b[B", "\x1b[A"
+# A word of each question with the keys that answer it, then a word of the prompt that follows them.
+FIRST_RUNS = {
+    "claude": ([("asking", [DOWN, "\r"]), ("recommended", [UP, "\r"])], "cycle"),
+    "codex": ([("automatically", ["\r"])], "GPT-"),
+    "gemini": ([("Trusting", ["\r"])], "@path/to/file"),
+    "copilot": ([("future", [DOWN, "\r"])], "sidebar"),
+}
+
+
+def type_slowly(terminal, *keys):
+    """These programs take keys that come at once for a paste, and ignore those that come just after a question."""
+    for key in keys:
+        time.sleep(1.5)
+        terminal.send(key)
+
+
+@pytest.mark.parametrize("agent", FIRST_RUNS)
+def test_an_agent_in_a_terminal_asks_its_first_questions_in_one_stage_only(stage, api, agent):
+    point_at(stage, api, agent)
+    if agent == "claude":  # The questions before these need Anthropic's own server.
+        write_tree(stage.home, {".claude.json": '{"hasCompletedOnboarding": true}'})
+    elif agent == "codex":
+        outside(stage, f"echo {KEY} | codex login --with-api-key")
+    api.tasks = {FIRST: "echo edited > notes"}
+    questions, prompt = FIRST_RUNS[agent]
+    for name, answers in ("first", questions), ("second", []):
+        terminal = stage.terminal("-s", name, "run", "--", agent, rows=40, columns=120)
+        for question, keys in answers:
+            terminal.expect(question, seconds=120)
+            type_slowly(terminal, *keys)
+        terminal.expect(prompt, seconds=120)
+        if name == "second":
+            type_slowly(terminal, FIRST, "\r")
+            terminal.expect("edited", seconds=120)
+            assert [question for question, _ in questions if question in terminal.output] == []
+        terminal.process.terminate()
+        terminal.finish(seconds=60)
+    assert (
+        "trust"
+        not in stage.sh("cat ~/.claude.json ~/.codex/*.toml ~/.gemini/*.json ~/.copilot/*.json || :").out.lower()
+    )
 
 
 def test_two_agents_at_once(stage, api):
