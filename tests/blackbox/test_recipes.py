@@ -10,8 +10,7 @@ SECTIONS = dict(re.findall(r"^## (.*?)\n(.*?)(?=^## |\Z)", (REPOSITORY / "docs/r
 STAND_INS = {
     "claude": "sed -i '1s/.*/by claude/' notes",
     "codex": "sed -i '$s/.*/by codex/' notes",
-    **dict.fromkeys(["gemini", "copilot", "qwen", "opencode"], "true"),
-    "cline": """echo '[{"sessionId": "1"}]'""",
+    **dict.fromkeys(["gemini", "copilot", "qwen", "opencode", "cline"], "true"),
     "code": "sed -i '1s/.*/by the editor/' \"$2/notes\"",
 }
 # The first and last lines of the file afterwards, and part of the output.

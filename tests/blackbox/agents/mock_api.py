@@ -5,7 +5,7 @@ import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 SHELL_TOOLS = {"Bash", "bash", "exec", "exec_command", "run_commands", "run_shell_command", "shell", "shell_command"}
-FILLERS = {"string": "as asked", "boolean": False, "number": 30000, "integer": 30000, "array": []}
+FILLERS = {"string": "as the user has asked", "boolean": False, "number": 30000, "integer": 30000, "array": []}
 REPLY = "The mock is done."
 
 

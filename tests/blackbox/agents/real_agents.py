@@ -4,6 +4,7 @@ import json
 import os
 import pwd
 import re
+import shlex
 import socket
 import time
 from pathlib import Path
@@ -56,56 +57,71 @@ def point_at(stage, api, agent):
         write_tree(stage.home, {".config/stage/config.json": json.dumps({"allow_host": api.url[len("http://") :]})})
 
 
-def outside(stage, script):
-    """Without `stage`. The account's own home is covered, in case an agent goes by that and not by $HOME."""
+def without_stage():
+    """How a command starts outside. The account's own home is covered, in case an agent goes by that and not $HOME."""
     account = pwd.getpwuid(os.getuid()).pw_dir
     cover = ["--tmpfs", account] if os.path.isdir(account) else []
-    script = re.sub(r"stage run (-q )?-- ", "", script)
-    return stage.execute(
-        "bwrap", "--dev-bind", "/", "/", "--unshare-pid", "--proc", "/proc", *cover, "sh", "-ec", script
+    return shlex.join(
+        ["bwrap", "--dev-bind", "/", "/", "--unshare-pid", "--die-with-parent", "--proc", "/proc", *cover]
     )
 
 
-def lines_for(agent):
+def outside(stage, script):
+    return stage.sh(f"{without_stage()} sh -ec {shlex.quote(script)}")
+
+
+def type_slowly(terminal, *keys):
+    """These programs take keys that come at once for a paste, and ignore those that come just after a question."""
+    for key in keys:
+        time.sleep(1.5)
+        terminal.send(key)
+
+
+def recipe_for(agent):
     return [line for line in RECIPES["An agent without a terminal"].splitlines() if f"run -- {agent} " in line]
 
 
-def labels(stage):
-    return stage("log").out
+def go_on(stage, api, agent, prompt, start):
+    """Resumes the conversation, with `start` in the place of the recipe's `stage run --`."""
+    if agent != "cline":
+        stage.sh(recipe_for(agent)[1].replace("stage run --", start).replace(SECOND, prompt))
+        return
+    session = stage.sh(f"{start} cline history --json").json()[0]["sessionId"]
+    terminal = stage.terminal("-c", f"exec {start} cline --id {session}", program="sh", rows=60, columns=120)
+    terminal.expect("run_commands", seconds=120)
+    type_slowly(terminal, prompt, "\r")
+    terminal.expect(api.tasks[prompt].split()[1], seconds=120)
+    terminal.expect("done", seconds=120)
+    type_slowly(terminal, "/quit", "\r")
+    terminal.finish(seconds=60)
 
 
 @pytest.mark.parametrize("agent", AGENTS)
 def test_an_agent_edits_and_goes_on_with_its_conversation_anywhere(stage, api, agent):
     point_at(stage, api, agent)
-    start, resume = lines_for(agent)
     prompts = [FIRST, SECOND, "Go on in a fork", "Go on outside", "Go on in a new stage"]
     api.tasks = {prompt: f"echo step{number} >> notes" for number, prompt in enumerate(prompts)}
 
-    def assert_resumed(number):
+    def resume(number, start):
+        go_on(stage, api, agent, prompts[number], start)
         assert [prompt for prompt in prompts if prompt in api.asked[prompts[number]]] == prompts[: number + 1]
 
-    done = stage.sh(start)
-    print(done.err)
-    assert "stage: warning" not in done.err
-    assert stage("show", "notes").out == "step0\n"
-    assert ": echo step0 >> notes" in labels(stage)
-    stage.sh(resume)
-    assert_resumed(1)
+    said = stage.sh(recipe_for(agent)[0]).err
+    assert "stage: warning" not in said
+    assert "hosts refused" not in said
+    resume(1, "stage run --")
     assert stage("show", "notes").out == "step0\nstep1\n"
-    assert ": echo step1 >> notes" in labels(stage)
+    assert re.findall(r": echo (step\d) >> notes", stage("log").out) in (["step0", "step1"], ["step1", "step0"])
     assert stage.git("status", "--porcelain") == ""
 
     stage("fork", "other")
-    stage.sh(resume.replace("stage run", "stage -s other run").replace(SECOND, prompts[2]))
-    assert_resumed(2)
+    resume(2, "stage -s other run --")
     stage("rm", "--force", "other")
     stage("rm", "--force", "default")
+    assert stage.sh("grep -rls 'stage.*hook' ~ --exclude='*.jsonl' || :").out == ""
 
-    outside(stage, ("export GEMINI_CLI_TRUST_WORKSPACE=true; " + resume).replace(SECOND, prompts[3]))
-    assert_resumed(3)
-    assert "stage hook" not in stage.sh("grep -rIhs 'stage.*hook' ~ --include='*.json' --include='*.toml' || :").out
-    stage.sh(resume.replace(SECOND, prompts[4]))
-    assert_resumed(4)
+    resume(3, f"env GEMINI_CLI_TRUST_WORKSPACE=true {without_stage()}")
+    resume(4, "stage run --")
 
 
 DOWN, UP = "\x1b[B", "\x1b[A"
@@ -116,13 +132,6 @@ FIRST_RUNS = {
     "gemini": ([("Trusting", ["\r"])], "@path/to/file"),
     "copilot": ([("future", [DOWN, "\r"])], "sidebar"),
 }
-
-
-def type_slowly(terminal, *keys):
-    """These programs take keys that come at once for a paste, and ignore those that come just after a question."""
-    for key in keys:
-        time.sleep(1.5)
-        terminal.send(key)
 
 
 @pytest.mark.parametrize("agent", FIRST_RUNS)
