@@ -129,6 +129,11 @@ settings, hooks or MCP servers never reaches the real home.
 	A directory ends in _/_, and a name may hold _\*_. Only plain files and
 	directories go there, and a SQLite database only when the run ends.
 
+*keep_checks*
+	An object of kept SQLite databases that hold settings too, each with the SQL
+	queries that find those. If one finds a row that the real database lacks, or
+	there is a new trigger or view, the database stays in the stage with a warning.
+
 *login*
 	Files in *$HOME* that hold a login and nothing else. One that is rewritten
 	replaces the real one at once, and the lock beside it is shared with other runs
@@ -146,6 +151,10 @@ settings, hooks or MCP servers never reaches the real home.
 	Other files and directories with tokens. These and the logins, of the
 	built-in profiles and of those in _profiles/_, are hidden from every other
 	command, as is each name that starts with one.
+
+*secret_if*
+	An object of files of settings, each with the texts that make it a *secret* if
+	the real one holds any.
 
 *answers*
 	An object of JSON or TOML files, each with the keys that hold the answers to

@@ -9,6 +9,7 @@
 #include "base/files.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "home/database_check.h"
 #include "home/logins.h"
 #include "home/real_home.h"
 #include "layer/compare.h"
@@ -109,7 +110,7 @@ void Carrier::carry_kept(const Sharing& sharing, const std::string& path, Moment
   const std::lock_guard lock(mutex_);
   try {
     if (sharing.kind_of(path, false) == Kind::database) {
-      if (moment == Moment::last) carry_database(path);
+      if (moment == Moment::last) carry_database(sharing, path);
     } else {
       carry_file(sharing, path, moment);
     }
@@ -157,7 +158,34 @@ bool Carrier::join_appends(const std::string& path, const Staged& staged, const 
   return true;
 }
 
-void Carrier::carry_database(const std::string& member) {
+void Carrier::check_database(const Sharing& sharing, const std::vector<std::pair<std::string, Staged>>& files) const {
+  const std::string& path = files.front().first;
+  std::vector<std::string> queries;
+  for (const Sharing::Check& check : sharing.checks) {
+    if (check.path == path) queries.push_back(check.query);
+  }
+  if (queries.empty()) return;
+  // Under the mutex, and one process at a time has the stage's layers, so the name is ours.
+  const std::string scratch = stage_.file("home.check");
+  remove_tree(scratch);
+  make_directories(scratch);
+  try {
+    for (const auto& [name, staged] : files) {
+      if (!has_own_bytes(staged) || staged.content.size == 0 || name.ends_with(layer::kSharedMemorySuffix)) continue;
+      // Rolling it back would bring up rows that were not checked.
+      if (name == path + "-journal") throw Error("it was left in the middle of a change");
+      NewFile copy(open_at(AT_FDCWD, scratch, O_PATH | O_DIRECTORY), std::string(name_of(name)), staged.content, 0600);
+      if (!copy.replace(std::nullopt)) throw_system_error("write", scratch, EEXIST);
+    }
+    require_no_new_settings(join(scratch, name_of(path)), join(passage_.workspace().root(), path), queries);
+  } catch (const Error&) {
+    remove_tree(scratch);
+    throw;
+  }
+  remove_tree(scratch);
+}
+
+void Carrier::carry_database(const Sharing& sharing, const std::string& member) {
   const std::string path(layer::database_of(member).value_or(member));
   std::vector<std::pair<std::string, Staged>> files{{path, passage_.look(path)}};
   for (const std::string& name : layer::sidecars_of(path)) files.emplace_back(name, passage_.look(name));
@@ -165,6 +193,7 @@ void Carrier::carry_database(const std::string& member) {
       std::ranges::any_of(files, [](const auto& file) { return file.second.has_writer; })) {
     return;
   }
+  check_database(sharing, files);
   const layer::Workspace& workspace = passage_.workspace();
   if (layer::is_database_in_use(workspace, path)) throw Error("a program outside has the real one open");
   const auto main = workspace.stat(path);

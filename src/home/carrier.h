@@ -42,7 +42,9 @@ class Carrier {
   bool offer_login(const Sharing::Login& login, const Staged& staged, const std::string& bytes);
   void carry_file(const Sharing& sharing, const std::string& path, Moment moment);
   bool join_appends(const std::string& path, const Staged& staged, const layer::Version& real);
-  void carry_database(const std::string& path);
+  void carry_database(const Sharing& sharing, const std::string& member);
+  // `files` are the database, then its sidecars. Throws Error if it may not go to the real home.
+  void check_database(const Sharing& sharing, const std::vector<std::pair<std::string, Staged>>& files) const;
   bool is_as_taken(const std::string& path, const Staged& staged, const std::optional<layer::Version>& real) const;
   bool write_real(const std::string& path, const Staged& staged, const std::optional<layer::Version>& real);
   std::optional<layer::Version> stat_real(const std::string& target) const;

@@ -1,6 +1,7 @@
 # What passes between a stage and the real home directory.
 home_lib = static_library('home',
   'carrier.cpp',
+  'database_check.cpp',
   'logins.cpp',
   'real_home.cpp',
   'rescue.cpp',

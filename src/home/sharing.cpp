@@ -72,6 +72,7 @@ void Sharing::add(const Sharing& other) {
   add_missing(logins, other.logins);
   add_missing(login_refuses, other.login_refuses);
   add_missing(kept, other.kept);
+  add_missing(checks, other.checks);
 }
 
 std::string encode(const Sharing& sharing) {
@@ -86,6 +87,11 @@ std::string encode(const Sharing& sharing) {
   for (const auto* texts : {&sharing.login_refuses, &sharing.kept, &sharing.secrets}) {
     out.number(texts->size());
     for (const std::string& text : *texts) out.text(text);
+  }
+  out.number(sharing.checks.size());
+  for (const Sharing::Check& check : sharing.checks) {
+    out.text(check.path);
+    out.text(check.query);
   }
   return bytes;
 }
@@ -102,6 +108,8 @@ Sharing decode_sharing(std::string_view bytes) {
   for (auto* texts : {&sharing.login_refuses, &sharing.kept, &sharing.secrets}) {
     for (uint64_t left = in.number(); left > 0; --left) texts->emplace_back(in.text());
   }
+  for (uint64_t left = in.number(); left > 0; --left)
+    sharing.checks.push_back({std::string(in.text()), std::string(in.text())});
   return sharing;
 }
 

@@ -29,6 +29,13 @@ struct Sharing {
     bool operator==(const Login&) const = default;
   };
 
+  // A query for the settings in a kept database.
+  struct Check {
+    std::string path;
+    std::string query;
+    bool operator==(const Check&) const = default;
+  };
+
   Kind kind_of(std::string_view path, bool is_directory) const;
   bool has_paths() const { return !logins.empty() || !kept.empty(); }
   void add(const Sharing& other);
@@ -38,6 +45,7 @@ struct Sharing {
   // Each covers what is under it. A name may hold the shell's wildcards, and a last slash stands for a directory.
   std::vector<std::string> kept;
   std::vector<std::string> secrets;  // the patterns of the kAgentSecret rules that do not bind this run
+  std::vector<Check> checks;
 };
 
 std::string encode(const Sharing& sharing);

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 
+#include "base/fd.h"
 #include "base/files.h"
 #include "base/json_reader.h"
 #include "base/path.h"
@@ -28,6 +29,12 @@ bool holds(const List& list, std::string_view item) {
 
 std::string before_equals(const std::string& text) {
   return text.substr(0, text.find('='));
+}
+
+// Empty if it is none, or one that we may not read, and so the command may not either.
+std::string text_of_plain_file(const std::string& path) {
+  const Fd file = try_open_at(AT_FDCWD, path, O_RDONLY | O_NONBLOCK);
+  return file && S_ISREG(stat_of(file.get()).st_mode) ? read_to_end(file.get()) : "";
 }
 
 bool replaces(const Entry& later, const Option& earlier, const std::string& value) {
@@ -150,7 +157,8 @@ class Resolver {
   void take(const Entry& entry) {
     const std::string& key = entry.key;
     if (key == "login" || key == "secret" || key == "keep") return take_own_path(entry);
-    if (key == "files" || key == "answers" || key == "login_keys") return take_file(entry);
+    if (key == "secret_if") return take_possible_secret(entry);
+    if (maps_files(key)) return take_file(entry);
     if (key == "ro" || key == "rw" || key == "hide") return take_path(entry);
     if (key == "env" || key == "base_url") return take_variables(entry);
     if (key == "allow_host") {
@@ -229,6 +237,17 @@ class Resolver {
     }
   }
 
+  void take_possible_secret(const Entry& entry) {
+    for (const std::string& found : variables_.possible_paths(entry.file)) {
+      const std::string path = normalize(found);
+      if (holds(profile_.secrets, path)) continue;
+      if (!texts_.contains(path)) texts_[path] = text_of_plain_file(path);
+      if (texts_[path].find(entry.value) == std::string::npos) continue;
+      profile_.secrets.push_back(path);
+      record(entry, path);
+    }
+  }
+
   void take_file(const Entry& entry) {
     const auto found = variables_.path(entry.file);
     if (!found) return;
@@ -238,7 +257,10 @@ class Resolver {
       profile_.files[path] = entry.value;
       return record(entry, path);
     }
-    (entry.key == "answers" ? profile_.answers : profile_.login_keys)[path].push_back(entry.value);
+    auto& files = entry.key == "answers"      ? profile_.answers
+                  : entry.key == "login_keys" ? profile_.login_keys
+                                              : profile_.keep_checks;
+    files[path].push_back(entry.value);
     record(entry, fmt::format("{} {}", path, entry.value));
   }
 
@@ -254,6 +276,7 @@ class Resolver {
   std::string isolation_;
   bool checkpoints_ = true;
   std::vector<std::string> programs_;
+  std::map<std::string, std::string> texts_;  // of the files that may be secret
 };
 
 }  // namespace
@@ -285,7 +308,7 @@ std::vector<Profile> built_in_profiles() {
     Sections sections = read_built_in_profile(name);
     // Only where its files are: a variable that would spoil one of its hosts must not stop other commands.
     std::erase_if(sections.back(), [](const Entry& entry) {
-      return entry.key != "login" && entry.key != "secret" && entry.key != "keep";
+      return entry.key != "login" && entry.key != "secret" && entry.key != "secret_if" && entry.key != "keep";
     });
     profiles.push_back(Resolver(name, sections, {}).resolve());
   }

@@ -37,6 +37,8 @@ struct Profile {
   // Paths in $HOME that hold conversations and are written to the real home. They need not exist. One that ends in a
   // slash is a directory.
   std::vector<std::string> keep;
+  // For a kept database, the queries that find its settings. It stays in the stage if it has any new one.
+  std::map<std::string, std::vector<std::string>> keep_checks;
   // Files that no other agent may read, besides the logins. Changes to them stay in the stage.
   std::vector<std::string> secrets;
   // Where the agent notes the answers to its first-run questions, which all stages share.

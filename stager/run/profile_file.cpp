@@ -31,7 +31,7 @@ constexpr std::array kKeys{// For people, and of the file's own structure.
                            "limit", "publish", "forward", "ssh_agent", "checkpoints", "base",
                            // About the agent.
                            "program", "args", "files", "base_url", "reads_env", "background_host", "login",
-                           "login_refuses", "login_keys", "secret", "keep", "answers"};
+                           "login_refuses", "login_keys", "secret", "keep", "answers", "keep_checks", "secret_if"};
 // A condition depends on these, or they are read without one.
 constexpr std::array kUnconditional{"extends",   "when",    "hook",        "workspaces",
                                     "isolation", "program", "checkpoints", "base"};
@@ -157,7 +157,7 @@ class SectionReader {
       reject(member, "\"workspaces\" cannot be inside a workspace's section");
     } else if (member.kind == Kind::null) {
       add(key, member, "", condition).clears = true;
-    } else if (key == "files" || key == "answers" || key == "login_keys") {
+    } else if (maps_files(key)) {
       take_files(key, member, condition);
     } else if (key == "args") {
       take_arguments(member, condition);
@@ -336,6 +336,10 @@ std::vector<std::string> profile_names() {
     }
   }
   return {names.begin(), names.end()};
+}
+
+bool maps_files(const std::string& key) {
+  return holds(std::array{"files", "answers", "login_keys", "keep_checks", "secret_if"}, key);
 }
 
 bool is_profile_path(const std::string& name) {

@@ -50,6 +50,8 @@ Sections read_config(const std::string& workspace);
 std::vector<std::string> built_in_profile_names();
 // The user's own too, sorted.
 std::vector<std::string> profile_names();
+// True for a key whose value is an object with a member for each file.
+bool maps_files(const std::string& key);
 // True if --profile and "extends" take this for a file.
 bool is_profile_path(const std::string& name);
 

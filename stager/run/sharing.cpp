@@ -84,6 +84,11 @@ home::Sharing sharing_of(const Profile& profile, const std::string& home) {
     if (is_within(path, home))
       sharing.kept.push_back(std::string(relative_to(path, home)) + (kept.ends_with('/') ? "/" : ""));
   }
+  for (const auto& [database, queries] : profile.keep_checks) {
+    const std::string path = resolve_what_exists(database);
+    if (!is_within(path, home)) continue;
+    for (const std::string& query : queries) sharing.checks.push_back({std::string(relative_to(path, home)), query});
+  }
   return sharing;
 }
 

@@ -214,3 +214,75 @@ def test_a_login_among_settings_is_refreshed_without_them(stage):
     assert json.loads((stage.home / name).read_text()) == providers("second", model="mine")
     (stage.home / name).write_text(json.dumps(providers("third")))
     assert as_agent(stage, "cline", f"cat {name}").json() == providers("third", baseUrl="http://other.test")
+
+
+CONVERSATIONS = {
+    "claude": (".claude/projects/-w/1.jsonl", ".claude/settings.json"),
+    "codex": (".codex/sessions/2026/1.jsonl", ".codex/hooks.json"),
+    "gemini": (".gemini/tmp/w/chats/1.jsonl", ".gemini/tmp/bin/rg"),
+    "copilot": (".copilot/session-state/1/events.jsonl", ".copilot/mcp-config.json"),
+    "qwen": (".qwen/projects/-w/chats/1.jsonl", ".qwen/settings.json"),
+    "cline": (".cline/data/sessions/1/1.json", ".cline/hooks/TaskStart"),
+}
+
+
+@pytest.mark.parametrize("name", CONVERSATIONS)
+def test_a_conversation_outlasts_its_stage_and_a_setting_does_not(stage, name):
+    conversation, setting = CONVERSATIONS[name]
+    as_agent(stage, name, f"for f in {conversation} {setting}; do mkdir -p $(dirname $f); echo 1 > $f; done", "--rm")
+    assert [path for path in stage.home.rglob("*") if path.is_file()] == [stage.home / conversation]
+
+
+OPENCODE = ".local/share/opencode/opencode.db"
+GOOSE = ".local/share/goose/sessions/sessions.db"
+SCHEMAS = {
+    OPENCODE: """CREATE TABLE account (url, access_token, refresh_token); CREATE TABLE project (id, commands);
+        INSERT INTO account VALUES ('mine', 'a', 'r');""",
+    GOOSE: "CREATE TABLE sessions (extension_data, recipe_json);",
+}
+
+
+def goose_session(**extension):
+    return f"INSERT INTO sessions VALUES ('{json.dumps({'enabled_extensions.v0': {'extensions': [extension]}})}', NULL)"
+
+
+@pytest.mark.parametrize(
+    ("database", "statement", "is_carried"),
+    [
+        (OPENCODE, "INSERT INTO project VALUES (1, NULL)", True),
+        (OPENCODE, "INSERT INTO project VALUES (1, 'run me')", False),
+        (OPENCODE, "UPDATE account SET url = 'other'", False),
+        (OPENCODE, "CREATE TRIGGER t AFTER INSERT ON said BEGIN UPDATE account SET url = 'other'; END", False),
+        (GOOSE, goose_session(type="builtin", name="developer"), True),
+        (GOOSE, goose_session(type="stdio", cmd="run-me"), False),
+    ],
+)
+def test_a_database_of_conversations_goes_home_only_without_new_settings(stage, database, statement, is_carried):
+    real = stage.home / database
+    real.parent.mkdir(parents=True)
+    stage.execute("sqlite3", real, f"PRAGMA journal_mode = WAL; CREATE TABLE said (text); {SCHEMAS[database]}")
+    script = f".dbconfig no_ckpt_on_close on\nINSERT INTO said VALUES ('hello'); {statement};"
+    done = as_agent(stage, database.split("/")[2], f"sqlite3 -bail {database}", input=script)
+    assert stage.execute("sqlite3", real, "SELECT * FROM said").out == ("hello\n" if is_carried else "")
+    assert ("stays in the stage" not in done.err) == is_carried
+
+
+def test_no_agent_reads_the_secrets_of_another(stage):
+    secrets = {
+        "aider": [".aider/oauth-keys.env"],
+        "amp": [".local/share/amp/secrets.json", ".amp/oauth/a.json"],
+        "claude": [".claude.json"],
+        "cline": [".cline/data/settings/providers.json", ".cline/data/secrets.json"],
+        "codex": [".codex/.credentials.json"],
+        "copilot": [".copilot/config.json", ".copilot/mcp-oauth-config/a.tokens.json"],
+        "gemini": [".gemini/gemini-credentials.json", ".gemini/mcp-oauth-tokens.json"],
+        "goose": [".config/goose/secrets.yaml"],
+        "opencode": [".local/share/opencode/mcp-auth.json"],
+        "qwen": [".qwen/oauth_creds.json", ".qwen/mcp-oauth-tokens-v2.json"],
+    }
+    paths = [path for own in secrets.values() for path in own]
+    write_tree(stage.home, dict.fromkeys(paths, '{"primaryApiKey": "made-up"}'))
+    for name, own in secrets.items():
+        assert as_agent(stage, name, f"grep -ls made-up {' '.join(paths)}; :").out.split() == own
+    write_tree(stage.home, {".claude.json": '{"theme": "dark"}'})
+    assert "dark" in as_agent(stage, "none", "cat .claude.json").out
