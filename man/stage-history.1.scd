@@ -20,7 +20,7 @@ stage-history - checkpoints, forks, and the space that they take
 
 *stage rm* [*--force*] _NAME_
 
-*stage gc* [*--older-than* _AGE_] [*--undo* [*-f*|*--force*]] [*--home*] [*--all*] [*--json*]
+*stage gc* [*--older-than* _AGE_] [*--undo*] [*--home*] [*-f*|*--force*] [*--all*] [*--json*]
 
 *stage verify* [*--json*] [*--repair*] [*--salvage* _DIR_]
 
@@ -184,7 +184,8 @@ fails and frees none.
 
 *--home*
 	First empty the layer over *$HOME* in the same stages, which must not be in
-	use. All that runs wrote there is lost, an agent's conversations included.
+	use. All that runs wrote there is lost, but for the logins and conversations
+	of a profile. If it holds work in another project, it takes *--force*.
 
 *--all*
 	In every workspace.

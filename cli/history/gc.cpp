@@ -52,14 +52,15 @@ class Collect : public Verb {
                      "Remove older checkpoints and runs first, as in 7d; with -s, that stage's only");
     arguments.flag("--undo", undo_, "Forget what `undo` could take back");
     arguments.flag("--home", home_, "Empty the layer over $HOME, with its caches and conversations");
-    arguments.flag("-f,--force", force_, "With --undo: even if that has the only copy of something");
+    arguments.flag("-f,--force", force_, "With --undo or --home: even if that has the only copy of something");
     arguments.flag("--all", all_, "In every workspace");
     arguments.flag("--json", json_, "Print JSON");
   }
 
   int run(Context& context) override {
     const stager::CollectOptions options{age_ms(), context.options().name, undo_, home_, force_};
-    if (force_ && !undo_) throw Error("--force goes with --undo", "add that, or drop it", ExitCode::usage);
+    if (force_ && !undo_ && !home_)
+      throw Error("--force goes with --undo or --home", "add one, or drop it", ExitCode::usage);
     if (options.only_stage && !all_) context.existing_stage();
     const std::string& home = context.stage().home();
     stager::Collected collected;

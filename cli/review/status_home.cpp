@@ -4,6 +4,8 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
+#include <utility>
 
 #include "base/error.h"
 #include "base/files.h"
@@ -37,23 +39,43 @@ struct Conversation {
   std::string profile;
 };
 
-// A conversation or a login that an agent saved in a run without its profile, as in a shell. Those of a run with the
-// profile are carried when the stage goes.
-std::optional<Conversation> unshared_conversation(const store::Stage& stage) {
+// What agents have saved in the layer, and nothing will carry when the stage goes.
+struct AgentFiles {
+  // A conversation or a login from a run without the agent's profile, as from a shell.
+  std::optional<Conversation> unshared;
+  // Tokens and databases among their secrets, which never reach the real home.
+  std::vector<std::string> secrets;
+};
+
+// The other secrets are settings, which agents rewrite at every start.
+bool holds_tokens_or_talk(std::string_view path) {
+  constexpr std::array kParts{"auth", "token", "secret", "credentials"};
+  return path.ends_with(".db") ||
+         std::ranges::any_of(kParts, [&](const char* part) { return path.find(part) != std::string_view::npos; });
+}
+
+AgentFiles agent_files(const store::Stage& stage) {
+  AgentFiles found;
   const auto root = home_of(stage);
-  if (!root) return std::nullopt;
+  if (!root) return found;
   const home::Sharing shared = home::shared_so_far(stage);
   std::vector<std::pair<std::string, home::Sharing>> agents;
-  for (const run::Profile& profile : run::known_profiles())
+  std::vector<std::string> secrets;
+  for (const run::Profile& profile : run::known_profiles()) {
     agents.emplace_back(profile.name, run::sharing_of(profile, *root));
-  std::optional<Conversation> found;
+    for (const std::string& secret : profile.secrets) secrets.push_back(resolve_what_exists(secret));
+  }
   const auto visit = [&](const std::string& path, const layer::Record& record) {
-    if (found || !record.is_file() || record.borrows() || record.attributes.size == 0) return;
+    if (!record.is_file() || record.borrows() || record.attributes.size == 0) return;
+    if (shared.kind_of(path, false) != home::Sharing::Kind::none) return;
+    const std::string real = join(*root, path);
     for (const auto& [name, sharing] : agents) {
       const home::Sharing::Kind kind = sharing.kind_of(path, false);
-      if (kind != home::Sharing::Kind::none && kind != home::Sharing::Kind::lock && kind != shared.kind_of(path, false))
-        found = {join(*root, path), name};
+      if (kind != home::Sharing::Kind::none && kind != home::Sharing::Kind::lock) found.unshared = {real, name};
     }
+    const auto covers = [&](const std::string& secret) { return real.starts_with(secret); };
+    if (holds_tokens_or_talk(path) && std::ranges::any_of(secrets, covers))
+      found.secrets.push_back(shown_in_home(real));
   };
   const auto look = [&](layer::State& stored, const layer::Snapshot& /*snapshot*/) {
     layer::for_each_entry(std::exchange(stored, {}), visit);
@@ -142,16 +164,17 @@ void print_home_status(Context& context, bool all, bool as_json) {
 std::vector<std::string> require_nothing_lost_in_home(const Context& context, const store::Stage& stage,
                                                       const std::string& forced) {
   std::vector<stager::HomeWork> work;
-  std::optional<Conversation> conversation;
+  AgentFiles files;
   try {
     work = stager::find_home_work(stage);
-    conversation = unshared_conversation(stage);
+    files = agent_files(stage);
   } catch (const Error& error) {
     throw Error(fmt::format("stage '{}' may have work in its layer over $HOME, and was not removed: {}", stage.name(),
                             error.what()),
                 forced);
   }
-  std::vector<std::string> others;
+  std::vector<std::string> others = std::move(files.secrets);
+  const std::optional<Conversation>& conversation = files.unshared;
   std::string names;
   std::string remedies;
   for (const stager::HomeWork& each : work) {
@@ -180,7 +203,9 @@ std::vector<std::string> what_goes_in_home(const store::Stage& stage) {
   std::vector<std::string> lost;
   try {
     for (const stager::HomeWork& each : stager::find_home_work(stage)) lost.push_back(describe(each));
-    if (const auto conversation = unshared_conversation(stage)) lost.push_back(shown_in_home(conversation->path));
+    const AgentFiles files = agent_files(stage);
+    lost.insert(lost.end(), files.secrets.begin(), files.secrets.end());
+    if (files.unshared) lost.push_back(shown_in_home(files.unshared->path));
   } catch (const Error& error) {
     lost.push_back(fmt::format("whatever could not be read: {}", error.what()));
   }

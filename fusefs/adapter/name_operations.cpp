@@ -95,7 +95,9 @@ void Operations::link(fuse_req_t request, Node& node, Node& directory, Name name
   serve(request, {{Op::link, Access::changes, strictest(target, {source.verdict})}}, [&] {
     require_no_tokens(node, source);
     const auto former_paths = gate_.paths_to_remember(node, source, target);
-    return gate_.adopt(layer_.link(node, directory, name, former_paths), target);
+    const auto real =
+        home_ != nullptr && former_paths.empty() ? home_->through().link(node, directory, name) : std::nullopt;
+    return gate_.adopt(real ? *real : layer_.link(node, directory, name, former_paths), target);
   });
 }
 

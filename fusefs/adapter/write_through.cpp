@@ -98,6 +98,22 @@ bool WriteThrough::remove(Node& directory, Name name, bool is_directory) {
   return true;
 }
 
+std::optional<layer::Found> WriteThrough::link(Node& node, Node& directory, Name name) {
+  const auto source = place_of(node, "", false);
+  const auto target = source ? place_of(directory, name, false) : std::nullopt;
+  const auto version = target && target->kind == source->kind ? passage_.real_version(node) : std::nullopt;
+  if (!version || !carrier_.has_made(version->identity) || !passage_.is_unstaged(directory, name)) return std::nullopt;
+  const Fd there = real_directory(directory, true);
+  if (!there) return std::nullopt;
+  const Fd here = home::open_directory(passage_.workspace().root(), parent_of(source->path), false);
+  pass_on(linkat(here.get(), std::string(name_of(source->path)).c_str(), there.get(), std::string(name).c_str(), 0));
+  passage_.catch_up(node);
+  passage_.catch_up(directory, name);
+  const layer::Found found = layer_.lookup(directory, name);
+  if (found.node == nullptr) throw Errno(ENOENT);
+  return found;
+}
+
 bool WriteThrough::rename(const layer::Move& from, const layer::Move& to, layer::RenameMode mode) {
   // A real move would shake off the rule that the layer remembers for it.
   if (mode == layer::RenameMode::exchange || !from.former_paths.empty()) return false;
@@ -158,7 +174,7 @@ std::optional<uint64_t> WriteThrough::open(Node& node, int flags) {
   const layer::Version opened = passage_.workspace().stat(file.get());
   if (opened.identity != version->identity) throw Errno(ESTALE);
   // Its other name may be one that is not kept.
-  if (opened.attributes.links > 1) return std::nullopt;
+  if (opened.attributes.links > 1 && !carrier_.has_made(opened.identity)) return std::nullopt;
   if ((flags & O_TRUNC) != 0) pass_on(ftruncate(file.get(), 0));
   layer_.open(node, {.reads = true});  // Reads go through the layer, also once the name is gone.
   const std::lock_guard lock(mutex_);

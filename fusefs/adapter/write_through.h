@@ -26,6 +26,8 @@ class WriteThrough {
   std::optional<layer::Found> make(Node& directory, Name name, const layer::NewNode& what);
   // Only a lock, or what this mount has made: `rm -r ~/.claude` must not cost the user a conversation.
   bool remove(Node& directory, Name name, bool is_directory);
+  // Only for a file that this mount has made, as a program does to give a draft its name without replacing another.
+  std::optional<layer::Found> link(Node& node, Node& directory, Name name);
   bool rename(const layer::Move& from, const layer::Move& to, layer::RenameMode mode);
   bool change_attributes(Node& node, const layer::AttributeChange& change, uint64_t handle);
 

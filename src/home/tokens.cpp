@@ -143,21 +143,31 @@ size_t indentation_of(std::string_view line) {
 // True for `password =` or `token:` with its value on the lines below.
 bool opens_secret(std::string_view line) {
   const std::string_view text = trimmed(line);
+  if (text.starts_with('#') || text.starts_with(';')) return false;
   return (text.ends_with('=') || text.ends_with(':')) && is_secret(trimmed(text, " \t=:\"'"), "below");
+}
+
+// YAML's `token: |` and `token: >-`.
+bool opens_block(std::string_view line) {
+  const std::string_view text = trimmed(line, " \t\r\n+-");
+  return text.ends_with('|') || text.ends_with('>');
 }
 
 std::string strip_lines(std::string_view text, bool is_json) {
   std::string kept;
   std::optional<size_t> dropped_at;  // the indentation of a dropped line, while its value may go on
+  bool is_below = false;
   bool is_continued = false;
   bool is_in_long_quote = false;
   while (!text.empty()) {
     const std::string_view line = text.substr(0, std::min(text.find('\n'), text.size() - 1) + 1);
     text.remove_prefix(line.size());
-    const bool goes_on = dropped_at && (is_continued || is_in_long_quote || indentation_of(line) > *dropped_at);
+    const bool goes_on =
+        dropped_at && (is_continued || is_in_long_quote || (is_below && indentation_of(line) > *dropped_at));
     if (!goes_on) {
       const auto stripped = !is_json && opens_secret(line) ? std::nullopt : strip_line(std::string(line), is_json);
       dropped_at = stripped ? std::nullopt : std::optional(indentation_of(line));
+      is_below = opens_secret(line) || opens_block(line);
       kept += stripped.value_or("");
     }
     is_continued = trimmed(line).ends_with('\\');

@@ -48,7 +48,9 @@ void Layer::take_database(Lock& lock, Node& directory, Name name, NameUse use) {
   // Until there is a sidecar, an open for writing may be a reader's, which goes on seeing the workspace's changes.
   if (!stem && std::ranges::none_of(sidecars, is_unstaged)) return;
 
-  const bool was_unchanged = main->borrows() && (main->record == nullptr || is_as_copied(state_, *main));
+  // A copy may be left from a reader that was still closing it when the view ended.
+  const bool was_unchanged =
+      main->record == nullptr || ((main->borrows() || main->record->owns(kHeld)) && is_as_copied(state_, *main));
   try {
     copy_database(lock, directory, *main, sidecars, stem || use != NameUse::removed);
   } catch (...) {

@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "layer/compare.h"
+#include "layer/database_files.h"
 #include "stager/apply/commit/file_times.h"
 #include "stager/apply/commit/intent.h"
 #include "stager/apply/git_reversal.h"
@@ -110,6 +111,7 @@ class Reversal {
     if (!live && move.after) return refuse(move, "has been deleted in the workspace");
     if (live && !holds(move, *live, *move.after)) return refuse(move, "has been changed in the workspace");
     if (move.makes_directory()) check_emptied(move);
+    check_database(move, live);
     const Move* above = applied_.move_at({move.place.volume, std::string(parent_of(move.place.path))});
     if (!roots_.parent(move.place) && !(above != nullptr && above->removes_directory())) {
       return refuse(move, "has lost its directory in the workspace");
@@ -130,6 +132,24 @@ class Reversal {
     // A further name for a file that stays where it is has no time of its own to be given.
     draft.source.has_other_bytes =
         live || move.twin.empty() || applied_.move_at({move.place.volume, move.twin}) != nullptr;
+  }
+
+  // A database's newest rows may be in a log that the apply did not bring, or in a program that has it open.
+  void check_database(const Move& move, const std::optional<Version>& live) {
+    const auto of_sidecar = layer::database_of(move.place.path);
+    const bool was_database = move.before && layer::has_size_of_database(move.before->attributes());
+    if (!of_sidecar && !was_database && !(live && layer::has_size_of_database(live->attributes))) return;
+    const layer::Workspace& root = roots_[move.place.volume];
+    const std::string database(of_sidecar.value_or(move.place.path));
+    if (!layer::is_database(root, database)) return;
+    if (layer::is_database_in_use(root, database)) return refuse(move, "belongs to a database that a program has open");
+    for (const std::string& sidecar : layer::sidecars_of(database)) {
+      const auto log = sidecar.ends_with(layer::kSharedMemorySuffix) ? std::nullopt : root.stat(sidecar);
+      if (log && log->attributes.size > 0 && applied_.move_at({move.place.volume, sidecar}) == nullptr)
+        return refuse(move, "belongs to a database with later changes in " + printable(sidecar));
+    }
+    const auto main = applied_.move_at({move.place.volume, database}) == nullptr ? root.stat(database) : std::nullopt;
+    if (main && main->attributes.mtime > finished_) refuse(move, "belongs to a database that has been changed since");
   }
 
   void check_emptied(const Move& move) {

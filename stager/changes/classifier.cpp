@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "layer/compare.h"
+#include "layer/database_files.h"
 #include "policy/sources.h"
 #include "stager/guards/guard_finder.h"
 #include "stager/guards/rebase.h"
@@ -41,7 +42,11 @@ Classifier::Classifier(const layer::Snapshot& snapshot, const policy::Rules& rul
 Classifier::~Classifier() = default;
 
 bool Classifier::ignores(std::string_view path, bool is_directory) {
-  return trees_ && trees_->ignores(path, is_directory);
+  if (!trees_) return false;
+  if (trees_->ignores(path, is_directory)) return true;
+  // `*.db` in a .gitignore means the log too, and an apply of that would bring the database along.
+  const auto database = is_directory ? std::nullopt : layer::database_of(path);
+  return database && trees_->ignores(*database, false) && layer::has_database(snapshot_, *database);
 }
 
 Guarding Classifier::explain(std::string_view path, const Change& change) {

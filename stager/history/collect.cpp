@@ -8,6 +8,7 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "home/rescue.h"
+#include "stager/changes/home_work.h"
 #include "stager/history/checkpoints.h"
 #include "stager/history/only_copies.h"
 #include "stager/history/past_actions.h"
@@ -55,11 +56,19 @@ void forget_undo_history(const store::Stage& stage, bool force, Collected& colle
 }
 
 // The sweep then frees its data.
-void empty_home_layer(const store::Stage& stage, Collected& collected) {
+void empty_home_layer(const store::Stage& stage, bool force, Collected& collected) {
   const control::Editor editor(stage);
   if (editor.is_mounted()) {
     throw Error(fmt::format("stage '{}' is in use, so its layer over $HOME stays", stage.name()),
                 "try again when its runs have ended and it is unmounted");
+  }
+  for (const HomeWork& work : force ? std::vector<HomeWork>() : find_home_work(stage)) {
+    if (!work.is_project) continue;
+    throw Error(fmt::format("stage '{}' holds the only copy of work in {}, so its layer over $HOME stays", stage.name(),
+                            printable(work.path)),
+                fmt::format("get it out:       stage -s {0} run --also {1} -- true\n"
+                            "empty it even so: stage -s {0} gc --home --force",
+                            stage.name(), shell_quoted(work.path)));
   }
   home::rescue(stage);
   // The journal goes last: without it, what is beside it would tell of a lost one.
@@ -145,7 +154,7 @@ void collect_once(const store::Stage& any, const CollectOptions& options, Collec
   for_each_stage(any, collected, [&](const store::Stage& stage) {
     if (exists(stage.file(kThrowawayFile))) return;
     if (is_meant(stage) && options.undo) forget_undo_history(stage, options.force, collected);
-    if (is_meant(stage) && options.home) empty_home_layer(stage, collected);
+    if (is_meant(stage) && options.home) empty_home_layer(stage, options.force, collected);
     drop_history(stage, is_meant(stage) ? limit_ms : std::nullopt, collected);
   });
   const auto freed = sweep(any, kPatienceMs);

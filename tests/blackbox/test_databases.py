@@ -150,3 +150,33 @@ def test_files_that_are_only_named_like_a_database_stay_apart(stage):
         (view / "work-journal").write_text("new\n")
     stage("apply", "work")
     assert stage.changes() == {"work-journal": "modified"}
+
+
+def test_undo_leaves_a_database_alone_that_has_later_rows_in_its_log(stage):
+    real = make_database(stage)
+    with stage.mounted() as view:
+        add(view / "app.db", "inside")
+    stage("apply")
+    add(real, "logged", dies=True)
+    assert "app.db-wal" in stage("undo", code=3).err
+    assert rows(real) == "first inside logged"
+
+
+def test_the_log_of_an_ignored_database_is_ignored_too(stage):
+    stage.repository({".gitignore": "*.db\n"})
+    real = make_database(stage)
+    with stage.mounted() as view:
+        add(view / "app.db", "inside", dies=True)
+    stage("apply")
+    assert rows(real) == "first"
+
+
+def test_a_pinned_stage_takes_an_ignored_database_whole(stage):
+    stage.repository({".gitignore": "*.db*\n"})
+    real = make_database(stage)
+    with client(real) as outside:
+        outside("insert into t values('logged')")
+        view = stage.mount("--base", "HEAD")
+        add(view / "app.db", "inside")
+        outside("insert into t values('later')")
+        assert rows(view / "app.db") == "first logged inside"

@@ -79,7 +79,10 @@ def test_caches_and_a_look_at_a_project_are_no_work(stage, library):
 def test_whatever_goes_with_a_stage_is_named(stage, library):
     shell(stage, "echo a > ~/notes.md")
     assert "~/notes.md" in stage("rm", "default").err
+    shell(stage, "mkdir ~/.codex; echo made-up > ~/.codex/.credentials.json", "--profile", "codex")
+    assert "~/.codex/.credentials.json" in stage("rm", "default").err
     shell(stage, "echo a > ~/library/a")
+    assert "--also" in stage("gc", "--home", code=1).err
     assert "~/library" in stage("rm", "--force", "default").err
     assert "~/library" in shell(stage, "echo a > ~/library/a", "--rm", "-q").err
 

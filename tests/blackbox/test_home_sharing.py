@@ -134,7 +134,7 @@ def test_conversations_are_in_the_real_home_at_once(stage, agent, level):
         said = shell("""mkdir -p ~/.agent/talks/p ~/.agent/by-project/p/chats; cd ~/.agent
           exec 3>> talks/p/a; echo one >&3; echo two >> talks/p/a; cat talks/p/a
           echo h > draft; mv draft history.jsonl
-          echo c > by-project/p/chats/t; mv by-project/p/chats/{t,c}; echo gone > talks/t; rm talks/t
+          echo c > talks/t; ln talks/t talks/u; rm talks/t; mv talks/u by-project/p/chats/c
           echo staged | tee settings.json by-project/p/hook > /dev/null; cat by-project/p/chats/*; ls talks""")
         assert said.split() == ["one", "two", "c", "p"]
         assert files_in(stage.home) == kept
@@ -232,7 +232,7 @@ def test_runs_that_share_a_stage_see_only_their_own_logins(stage):
     write_tree(stage.home, {LOGIN: "claudes", ".codex/auth.json": "codexs", ".local/share/opencode/auth.json": "third"})
     read = f"cat ~/{LOGIN} ~/.codex/auth.json 2>/dev/null"
     with live_shell(stage, *CLAUDE) as claude:
-        assert claude(read) == "claudes"
+        assert claude(read) == stage("exec", "--", "sh", "-c", read, code=1).out == "claudes"
         assert run(stage, ("--profile", "codex"), read, code=1).out == "codexs"
         assert run(stage, (), f"echo mine > {LOGIN}; mkdir .claude.lock; {read}", code=1).out == ""
         assert not (stage.home / ".claude.lock").exists()

@@ -13,6 +13,7 @@ from support.live import live_shell
 TOKEN = "made-up-0123456789-token"
 SETTINGS = {
     ".npmrc": ("registry=http://r/\n{}_authToken=${{T}}\n", f"//r/:_authToken={TOKEN}\n;_auth = {TOKEN}\n"),
+    ".config/git/config": ("[user]\n# the token:\n{}    name = A\n", f"\ttoken = {TOKEN}\n"),
     ".yarnrc": ('registry "http://r/"\n{}', f'"//r/:_authToken" "{TOKEN}"\n'),
     ".yarnrc.yml": ("npmScopes:\n  a:\n{}    npmAlwaysAuth: true\n", f"    npmAuthToken: >-\n      {TOKEN}\n"),
     ".bunfig.toml": ('[install]\nregistry = {{ url = "http://r/", token = "{}" }}\n', TOKEN),
