@@ -122,11 +122,12 @@ goes on with it in this one.
   it in the workspace and the kernel then evicts it.
 - The name *.stage-apply-* followed by the workspace's 16-digit key is reserved.
 
-No lock passes between the view and the workspace. So once a program in the view
-writes a SQLite database, the stage has its own copy of it and of its _-wal_,
-_-shm_ and _-journal_, and shows none of the workspace's. A reader in WAL mode
-works on such a copy until it closes the database. Without WAL, a commit outside
-in the middle of the view's first transaction can spoil the stage's copy.
+No lock passes between the view and the workspace. So a program that opens a
+SQLite database for writing, as most readers do too, gets the stage's own copy of
+it and of its _-wal_, _-shm_ and _-journal_, and sees no later commit from
+outside. If it has only read, the copy goes when it closes the database. One of
+256 MiB or more that has lain still for ten minutes is copied only when a log or
+journal is made, and a commit outside during that transaction spoils the copy.
 
 # EXIT STATUS
 

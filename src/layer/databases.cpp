@@ -13,10 +13,35 @@
 namespace stage::layer {
 namespace {
 
-// True for a copy that nothing has changed.
+// A program that opens a database for writing may begin a transaction at any time, and a commit outside in the middle
+// of that would mix two versions. Only for a large one that has lain still is that risk less than the cost of a copy.
+bool is_copied_at_open(const Attributes& attributes) {
+  constexpr uint64_t kLargeDatabase = 256 << 20;
+  constexpr int64_t kStillSeconds = 600;
+  return attributes.size < kLargeDatabase || Time::now().seconds - attributes.mtime.seconds < kStillSeconds;
+}
+
+// The workspace's file that a node was copied from, unless it has been moved or linked since.
+const Base* base_in_place(const State& state, const Node& node) {
+  const bool is_in_place = node.record != nullptr && node.record->origin && node.attributes().links == 1 &&
+                           node.record->origin->path == view_path(node);
+  return is_in_place ? state.claim_of_origin(*node.record) : nullptr;
+}
+
+// True for a copy that nothing has written to.
 bool is_as_copied(const State& state, const Node& node) {
-  const Base* base = node.record != nullptr && node.record->origin ? state.claim_of_origin(*node.record) : nullptr;
+  const Base* base = base_in_place(state, node);
   return base != nullptr && looks_unedited(base->version.attributes, node.attributes());
+}
+
+// True if a copy differs from the workspace's file in nothing but its bytes and times.
+bool has_same_attributes(const State& state, const Workspace& workspace, const Node& node) {
+  const Base* base = base_in_place(state, node);
+  if (base == nullptr) return false;
+  const Attributes& old = base->version.attributes;
+  const Attributes& now = node.attributes();
+  return old.mode == now.mode && old.uid == now.uid && old.gid == now.gid &&
+         same_xattrs(node.record->xattrs, workspace.xattrs(node.record->origin->path));
 }
 
 }  // namespace
@@ -45,8 +70,8 @@ void Layer::take_database(Lock& lock, Node& directory, Name name, NameUse use) {
     return node && node->is_file() && node->borrows();
   };
   const std::vector<std::string> sidecars = sidecars_of(main_name);
-  // Until there is a sidecar, an open for writing may be a reader's, which goes on seeing the workspace's changes.
-  if (!stem && std::ranges::none_of(sidecars, is_unstaged)) return;
+  const bool is_due = stem || (use == NameUse::written && is_copied_at_open(main->attributes()));
+  if (!is_due && std::ranges::none_of(sidecars, is_unstaged)) return;
 
   // A copy may be left from a reader that was still closing it when the view ended.
   const bool was_unchanged =
@@ -131,7 +156,8 @@ void Layer::release_database(Lock& lock, Node& node) {
   }
   databases_.erase(database);
   try {
-    if (is_only_read && directory->directory->source == view_path(*directory)) {
+    if (is_only_read && directory->directory->source == view_path(*directory) &&
+        has_same_attributes(state_, workspace_, *main)) {
       give_up_name(lock, *directory, Name(name));
       for (const std::string& other : sidecars_of(name)) give_up_name(lock, *directory, Name(other));
     } else if (!has_sidecar && main->record->owns(kHeld)) {

@@ -53,6 +53,8 @@ Opened Layer::open(Node& node, const OpenRequest& request) {
     uncount_opener(lock, node, opened);
     throw;
   }
+  // The copy of a database may be of a later version than the kernel has heard of.
+  opened.attributes_changed |= !databases_.empty() && node.record != nullptr && node.record->owns(kHeld);
   opened.keeps_cache = node.cached;
   node.cached = node.file->direct_writers == 0;
   return opened;

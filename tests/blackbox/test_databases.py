@@ -180,3 +180,37 @@ def test_a_pinned_stage_takes_an_ignored_database_whole(stage):
         add(view / "app.db", "inside")
         outside("insert into t values('later')")
         assert rows(view / "app.db") == "first logged inside"
+
+
+@pytest.mark.parametrize("mode", ["wal", "delete"])
+def test_a_commit_outside_does_not_mix_with_a_transaction_inside(stage, mode):
+    real = make_database(stage, mode)
+    with stage.mounted() as view:
+        with client(view / "app.db") as inside:
+            inside("begin")
+            assert inside("select a from t") == "first"
+            with client(real) as outside:
+                outside("create table other as select zeroblob(50000)")
+            inside("insert into t values(zeroblob(9000))")
+            inside("update t set a = 'inside' where a != 'first'")
+            inside("commit")
+        assert rows(view / "app.db") == "first inside"
+        assert (view / "app.db").stat().st_size < 50000
+
+
+@pytest.mark.parametrize(
+    ("script", "changes"),
+    [
+        ("mv app.db new.db; ln -s new.db link", {"new.db": "renamed", "link": "added"}),
+        ("chmod 600 app.db; ln -s app.db link", {"app.db": "modified", "link": "added"}),
+        ("ln app.db link", {"link": "added"}),
+    ],
+)
+def test_reading_a_database_takes_back_no_other_change_to_it(stage, script, changes):
+    make_database(stage)
+    with stage.mounted() as view:
+        stage.sh(f"cd {view}; {script}")
+        assert rows(view / "link") == rows(view / "link") == "first"
+    assert stage.changes().items() >= changes.items()
+    stage("apply")
+    assert rows(stage.workspace / "link") == "first"
