@@ -7,9 +7,9 @@ stage-pack - take a stage to another clone as one file
 # SYNOPSIS
 
 *stage pack* *-o* _FILE_ [*--task* _NAME_] [*--include-ignored*]
-\[*--include-secrets*]
+\[*--include-home*] [*--include-secrets*]
 
-*stage unpack* [*--allow-outside-links*] [_LIMITS_] _FILE_
+*stage unpack* [*--allow-outside-links*] [*--include-home*] [_LIMITS_] _FILE_
 
 # stage pack
 
@@ -18,10 +18,10 @@ from, its commits, checkpoints, bundles and observations. The stage may be live
 or pinned. One that is mounted gets a checkpoint "pack" first, if it has changed
 since its last.
 
-Whatever stays out is named, by *pack* and again by *unpack*: see the two flags
+Whatever stays out is named, by *pack* and again by *unpack*: see the flags
 below, and also git's configuration, fifos, sockets and devices, and the commits
-of submodules and of other repositories inside the workspace. The stage's layer
-over $HOME and its undo history stay behind.
+of submodules and of other repositories inside the workspace. The undo history
+stays behind.
 
 *-o*, *--output* _FILE_
 	Where to write it; - is standard output. A regular file appears whole or
@@ -33,6 +33,9 @@ over $HOME and its undo history stay behind.
 *--include-ignored*
 	Take the stage's git-ignored files too. Those that it has committed always
 	travel.
+
+*--include-home*
+	Take the stage's layer over $HOME too, but for logins and conversations.
 
 *--include-secrets*
 	Take the files under a *warn*, *ask* or *deny* rule too. Without it they
@@ -63,6 +66,10 @@ to them. It is refused, with exit code 1 and nothing made, if:
 
 *--allow-outside-links*
 	Take such symlinks too.
+
+*--include-home*
+	Lay the pack's layer over your own $HOME, for the runs of the new stage. No
+	guard judges it, and none of it reaches your real home.
 
 # LIMITS
 

@@ -89,7 +89,7 @@ apostrophe. JSON is the format that keeps every name exact.
 	Report on each stage of the workspace as a task.
 
 The report says which tasks read a secret, were refused something, or changed a
-guarded file. The table lists only those, unless *--all* is given. *--rule* and
+guarded file; a path in $HOME starts with ~. The table lists only those, unless *--all* is given. *--rule* and
 *--op* narrow it. A damaged input is named and not counted, and the exit code is
 then 1, unless *--fail-on* makes it 6.
 
@@ -100,8 +100,8 @@ operation "connect".
 
 JSON has _tasks_, each with _task_, _source_, _runs_, _exit_code_, and a list of
 _path_ and _rules_ for each finding; _summary_, the number of tasks with each;
-_paths_ and _rules_, summed over the tasks; _tasks_by_path_; _damaged_, each with
-_source_ and _reason_; and _not_observed_.
+_paths_, _home.paths_ and _rules_, summed over the tasks; _tasks_by_path_;
+_damaged_, each with _source_ and _reason_; and _not_observed_.
 
 # COUNTERS
 

@@ -51,6 +51,7 @@ class Pack : public Verb {
     arguments.option("-o,--output", "FILE", output_, "Where to write the pack; - for standard output");
     arguments.option("--task", "NAME", task_, "What `report --from` is to call it (else the file's name)");
     arguments.flag("--include-ignored", options_.includes_ignored, "Take git-ignored files too");
+    arguments.flag("--include-home", options_.includes_home, "Take the layer over $HOME too");
     arguments.flag("--include-secrets", options_.includes_secrets, "Take files under a warn, ask or deny rule too");
   }
 

@@ -27,6 +27,7 @@ class Unpack : public Verb {
     arguments.required("FILE", file_, "What `stage pack` wrote; - for standard input");
     arguments.flag("--allow-outside-links", options_.allows_outside_links,
                    "Take symlinks that lead out of the workspace");
+    arguments.flag("--include-home", options_.includes_home, "Take its layer over $HOME too, if it has one");
     limits_.declare(arguments);
   }
 

@@ -32,8 +32,9 @@ std::vector<std::string> rule_names(const std::vector<std::string>& typed) {
         names.emplace_back(word.starts_with("fs.") || word == pack::kNetworkClass ? word : "fs." + word);
     const auto is_its_class = [&](policy::Class rule_class) {
       const std::string start = fmt::format("fs.{}", name_of(rule_class));
-      return pack::names_rule(start, name) && !name.ends_with('.') &&
-             name.find_first_not_of("0123456789", start.size() + 1) == std::string::npos;
+      const std::string own = start + (pack::names_rule(start + ".home", name) ? ".home" : "");
+      return pack::names_rule(own, name) && !name.ends_with('.') &&
+             name.find_first_not_of("0123456789", own.size() + 1) == std::string::npos;
     };
     if (name == pack::kNetworkClass || name == observe::kStageRule ||
         std::any_of(policy::kClasses.begin(), policy::kClasses.end(), is_its_class)) {

@@ -80,6 +80,21 @@ void tell_run(const Json& bundle, Observer& observer) {
   }
 }
 
+// Of $HOME it has only the refusals, and the warnings about files whose contents were reached.
+void tell_home(const Json& bundle, Observer& observer) {
+  observer.add_mount({.is_home = true});
+  for (const Json& alert : at(bundle, {"home", "alerts"})) {
+    const std::string path = name_of(text_of(at(alert, {"path"})), at(alert, {"path_bytes"}));
+    const bool is_denied = at(alert, {"verdict"}) == "denied";
+    const std::string op = is_denied ? "lookup" : "open";
+    if (const std::string rule = text_of(at(alert, {"rule"})); is_word(rule))
+      observer.add_event({.path = path, .op = op, .rule = rule});
+    observer.add_counters(
+        path, op,
+        is_denied ? observe::Counters{.denied = count_of(at(alert, {"hits"}))} : observe::Counters{.succeeded = 1});
+  }
+}
+
 void require_seal(std::string_view text) {
   bundle::Seal seal;
   try {
@@ -108,6 +123,7 @@ BundleContents read_bundle(std::string_view text, Observer& observer) {
   try {
     const Json bundle = Json::parse(text);
     tell_run(bundle, observer);
+    tell_home(bundle, observer);
     add_refused_hosts(bundle, contents.notes.refused_hosts);
     for (const Json& change : at(bundle, {"filesystem", "changes"})) {
       const std::string path = name_of(text_of(at(change, {"path"})), at(change, {"path_bytes"}));

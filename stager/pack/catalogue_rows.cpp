@@ -16,25 +16,29 @@
 namespace stage::pack {
 namespace {
 
-MountRow row_of(const store::Mount& mount) {
+MountRow row_of(const store::Mount& mount, store::Volume volume) {
   MountRow row{mount.id,
                mount.observe,
                mount.started_ms,
                mount.ended_ms,
                static_cast<int64_t>(mount.overflow_hits),
-               static_cast<int64_t>(mount.dropped_events)};
+               static_cast<int64_t>(mount.dropped_events),
+               volume == store::Volume::home};
   // Its counters are whole up to now, which a mount without an end would deny.
   if (mount.state == store::Mount::State::live) row.ended_ms = Time::now().unix_ms();
   for (policy::Rule& rule : policy::decode_rules(mount.encoded_rules)) {
-    row.rules.push_back({std::string(name_of(rule.rule_class)), std::move(rule.pattern), std::move(rule.source)});
+    row.rules.push_back(
+        {std::string(name_of(rule.rule_class)), std::move(rule.pattern), std::move(rule.source), rule.id});
   }
   return row;
 }
 
 // Each table is read once, in the order of the mounts.
-void tell_mounts(store::Catalogue& catalogue, const std::vector<store::Mount>& mounts, Observer& observer) {
+void tell_mounts(store::Catalogue& catalogue, store::Volume volume, const std::string& mount_id, Observer& observer) {
   constexpr int kMountOfEvent = 8;
   constexpr int kMountOfCounters = 2;
+  std::vector<store::Mount> mounts = catalogue.mounts();
+  std::erase_if(mounts, [&](const store::Mount& mount) { return !mount_id.empty() && mount.id != mount_id; });
   for (const store::Mount& mount : mounts) observe::fold(catalogue, mount.number);
   store::Database& database = catalogue.database();
   const store::Transaction moment(database, store::Transaction::Kind::read);
@@ -44,7 +48,7 @@ void tell_mounts(store::Catalogue& catalogue, const std::vector<store::Mount>& m
   bool has_event = event.next();
   bool has_counters = counters.next();
   for (const store::Mount& mount : mounts) {
-    observer.add_mount(row_of(mount));
+    observer.add_mount(row_of(mount, volume));
     for (const observe::RuleTotal& total : observe::rule_totals(catalogue, mount.id))
       observer.add_rule_total(total.id, total.counters);
     for (; has_event && event.number(kMountOfEvent) <= mount.number; has_event = event.next()) {
@@ -76,15 +80,16 @@ bool is_safe_for_terminal(std::string_view text) {
 
 }  // namespace
 
-void tell_observations(store::Catalogue& catalogue, Observer& observer, const std::string& mount_id) {
+void tell_observations(const store::Stage& stage, Observer& observer, const std::string& mount_id) {
+  store::Catalogue catalogue(stage);
   for (const store::Run& run : catalogue.runs()) {
     if (!mount_id.empty() && run.mount_id != mount_id) continue;
     observer.add_run({run.id, run.kind, run.mount_id, run.command, run.started_ms, run.ended_ms, run.state,
                       run.exit_code, run.mark});
   }
-  std::vector<store::Mount> mounts = catalogue.mounts();
-  std::erase_if(mounts, [&](const store::Mount& mount) { return !mount_id.empty() && mount.id != mount_id; });
-  tell_mounts(catalogue, mounts, observer);
+  tell_mounts(catalogue, store::Volume::workspace, mount_id, observer);
+  store::Catalogue of_home(stage, store::Volume::home);
+  tell_mounts(of_home, store::Volume::home, mount_id, observer);
 }
 
 policy::Rules rules_of(const MountRow& mount) {
@@ -99,6 +104,18 @@ policy::Rules rules_of(const MountRow& mount) {
       refuse(fmt::format("is damaged: {}", error.what()));
     }
   }
+  // Only now, since add_rule() counts on from the last id.
+  for (size_t at = 0; at < rules.size(); ++at) {
+    constexpr size_t kMostDigits = 6;
+    const std::string& id = mount.rules[at].id;
+    if (id.empty()) continue;
+    const size_t digits = id.size() - 1 - id.find_last_not_of("0123456789");
+    if (!id.starts_with(fmt::format("fs.{}.", mount.rules[at].rule_class)) || digits == 0 || digits > kMostDigits ||
+        id[id.size() - digits - 1] != '.') {
+      refuse("is damaged: a rule has the id " + id);
+    }
+    rules[at].id = id;
+  }
   return rules;
 }
 
@@ -108,8 +125,9 @@ observe::Op op_of(const std::string& name) {
   return *op;
 }
 
-CatalogueDraft::CatalogueDraft(const store::Stage& absent)
-    : catalogue_(absent),
+CatalogueDraft::CatalogueDraft(const store::Stage& absent, store::Volume volume)
+    : volume_(volume),
+      catalogue_(absent, volume),
       database_(catalogue_.database()),
       add_path_(database_.prepare("INSERT INTO paths (path) VALUES (?)")),
       add_event_(database_.prepare("INSERT INTO event_rows (mount, time_ms, path_id, op, outcome, rule, first, pid, "
@@ -180,7 +198,8 @@ void CatalogueDraft::add_bundle(const std::string& run_id, std::string_view text
 }
 
 void CatalogueDraft::save(const store::Stage& stage) {
-  const std::string path = stage.file("catalogue.db");
+  if (volume_ == store::Volume::home && mount_ == 0) return;
+  const std::string path = stage.file(volume_ == store::Volume::home ? "home.db" : "catalogue.db");
   for (store::Statement* statement : {&add_path_, &add_event_, &add_counters_}) statement->reset();
   const Fd file = open_at(AT_FDCWD, path, O_WRONLY | O_CREAT | O_EXCL);
   database_.run("VACUUM INTO ?", path);

@@ -12,8 +12,8 @@
 // Between a stage's catalogue and the rows of a pack.
 namespace stage::pack {
 
-// With a `mount_id`, only that mount and its runs.
-void tell_observations(store::Catalogue& catalogue, Observer& observer, const std::string& mount_id = {});
+// Those of $HOME too. With a `mount_id`, only that mount and its runs.
+void tell_observations(const store::Stage& stage, Observer& observer, const std::string& mount_id = {});
 
 // Both refuse what is not known.
 policy::Rules rules_of(const MountRow& mount);
@@ -23,7 +23,7 @@ observe::Op op_of(const std::string& name);
 class CatalogueDraft : public Observer {
  public:
   // `absent` is a stage that does not exist.
-  explicit CatalogueDraft(const store::Stage& absent);
+  CatalogueDraft(const store::Stage& absent, store::Volume volume);
 
   void add_run(const RunRow& run) override;
   void add_mount(const MountRow& mount) override;
@@ -40,6 +40,7 @@ class CatalogueDraft : public Observer {
  private:
   int64_t id_of(const std::string& path);
 
+  const store::Volume volume_;
   store::Catalogue catalogue_;
   store::Database& database_;
   store::Statement add_path_;
@@ -49,6 +50,29 @@ class CatalogueDraft : public Observer {
   StringMap<int64_t> policies_;
   std::set<std::string> runs_;
   int64_t mount_ = 0;
+};
+
+// Gives each row to the catalogue of its volume.
+class CatalogueDrafts : public Observer {
+ public:
+  explicit CatalogueDrafts(const store::Stage& absent)
+      : workspace(absent, store::Volume::workspace), home(absent, store::Volume::home) {}
+
+  void add_run(const RunRow& run) override { workspace.add_run(run); }
+  void add_mount(const MountRow& mount) override { (present_ = mount.is_home ? &home : &workspace)->add_mount(mount); }
+  void add_rule_total(const std::string& rule, const observe::Counters& counters) override {
+    present_->add_rule_total(rule, counters);
+  }
+  void add_event(const EventRow& event) override { present_->add_event(event); }
+  void add_counters(const std::string& path, const std::string& op, const observe::Counters& counters) override {
+    present_->add_counters(path, op, counters);
+  }
+
+  CatalogueDraft workspace;
+  CatalogueDraft home;
+
+ private:
+  CatalogueDraft* present_ = &workspace;
 };
 
 }  // namespace stage::pack

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cctype>
 
 #include "base/fd.h"
 #include "base/text.h"
@@ -72,10 +73,16 @@ class TaskReader::Policies {
     return std::any_of(fail_on_.begin(), fail_on_.end(), [&](const std::string& name) { return names_rule(name, id); });
   }
 
+  void note_ids(const MountRow& mount) {
+    for (const RuleRow& rule : mount.rules) {
+      if (fails_on(rule.id)) known_.insert(rule.id);
+    }
+  }
+
   std::shared_ptr<const Compiled> compile(const MountRow& mount) {
     std::string key;
     for (const RuleRow& rule : mount.rules)
-      key += rule.rule_class + std::to_string(rule.pattern.size()) + " " + rule.pattern;
+      key += rule.id + rule.rule_class + std::to_string(rule.pattern.size()) + " " + rule.pattern;
     if (last_ && key == last_key_) return last_;
     policy::Rules rules = rules_of(mount);
     policy::Rules named;
@@ -90,7 +97,8 @@ class TaskReader::Policies {
   std::vector<std::string> unknown_rules() const {
     std::vector<std::string> names;
     for (const std::string& name : fail_on_) {
-      if (last_ && std::count(name.begin(), name.end(), '.') == 2 && !known_.contains(name)) names.push_back(name);
+      if (last_ && std::isdigit(static_cast<unsigned char>(name.back())) != 0 && !known_.contains(name))
+        names.push_back(name);
     }
     return names;
   }
@@ -115,14 +123,18 @@ class TaskReader::Tally : public Observer {
   }
 
   void add_mount(const MountRow& mount) override {
-    policy_ = policies_.compile(mount);
+    is_home_ = mount.is_home;
+    if (is_home_) policies_.note_ids(mount);
+    if (!is_home_) policy_ = policies_.compile(mount);
     credited_.clear();
     lacks_opens_ = mount.observe == "light";
     task_.lacks_opens = task_.lacks_opens || lacks_opens_;
     task_.is_incomplete = task_.is_incomplete || mount.overflow_hits > 0;
   }
 
-  void add_rule_total(const std::string& rule, const Counters& counters) override { task_.rules[rule] += counters; }
+  void add_rule_total(const std::string& rule, const Counters& counters) override {
+    if (!is_home_ || rule != observe::kStageRule) task_.rules[rule] += counters;
+  }
 
   // A file keeps its rule when it is renamed or linked, which only the events tell.
   void add_event(const EventRow& event) override {
@@ -131,7 +143,10 @@ class TaskReader::Tally : public Observer {
 
   void add_counters(const std::string& path, const std::string& op_name, const Counters& counters) override {
     const Op op = op_of(op_name);
-    const policy::Verdict& verdict = policy_->matcher.walk(path, is_of_directory(op)).verdict;
+    // In $HOME only the events tell: an agent may use its own login, and read settings without their tokens.
+    static const policy::Verdict none;
+    const policy::Verdict& verdict = is_home_ ? none : policy_->matcher.walk(path, is_of_directory(op)).verdict;
+    const std::string shown = is_home_ ? join("~", path) : path;
     std::set<std::string> rules;
     if (const auto found = credited_.find({path, op_name}); found != credited_.end()) rules = found->second;
     for (const uint32_t index : verdict.rules) rules.insert(policy_->rules[index].id);
@@ -139,15 +154,15 @@ class TaskReader::Tally : public Observer {
     // Without opens, a lookup is all that is known of one.
     const bool may_be_open = lacks_opens_ && op == Op::lookup && counters.succeeded > 0;
     const bool is_secret = verdict.watched || std::any_of(rules.begin(), rules.end(), is_secret_rule);
-    TaskRow& row = task_.rows[{path, op_name}];
+    TaskRow& row = task_.rows[{shown, op_name}];
     row.counters += counters;
     if (counters.denied > 0 && row.finding == Finding::none) row.finding = Finding::refused;
     if (is_secret && (may_be_open || is_reading(op, counters))) row.finding = Finding::read_secret;
 
     const bool is_opened = counters.succeeded > 0 && (op == Op::open || op == Op::opendir || op == Op::read);
     const bool counts = is_opened || may_be_open || has_changed(counters) || counters.denied > 0;
-    if ((counts && is_failing(path, op, rules)) || (has_changed(counters) && policies_.fails_on(observe::kStageRule)))
-      task_.failing.insert(path);
+    const bool is_staged = !is_home_ && has_changed(counters) && policies_.fails_on(observe::kStageRule);
+    if (is_staged || (counts && is_failing(path, op, rules))) task_.failing.insert(shown);
     row.rules.merge(rules);
   }
 
@@ -172,10 +187,11 @@ class TaskReader::Tally : public Observer {
 
  private:
   bool is_failing(const std::string& path, Op op, const std::set<std::string>& credited) const {
+    if (std::any_of(credited.begin(), credited.end(), [&](const std::string& id) { return policies_.fails_on(id); }))
+      return true;
+    if (is_home_) return false;
     const auto& indices = policy_->failing_matcher.walk(path, is_of_directory(op)).verdict.rules;
-    return std::any_of(credited.begin(), credited.end(),
-                       [&](const std::string& id) { return policies_.fails_on(id); }) ||
-           std::any_of(indices.begin(), indices.end(),
+    return std::any_of(indices.begin(), indices.end(),
                        [&](uint32_t at) { return policies_.fails_on(policy_->failing[at].id); });
   }
 
@@ -184,6 +200,7 @@ class TaskReader::Tally : public Observer {
   // Of the present mount.
   std::shared_ptr<const Policies::Compiled> policy_;
   std::map<std::pair<std::string, std::string>, std::set<std::string>> credited_;
+  bool is_home_ = false;
   bool lacks_opens_ = false;
 };
 
@@ -225,7 +242,7 @@ Task TaskReader::read_file(const std::string& path) {
 Task TaskReader::read_stage(const store::Stage& stage, const policy::Rules& rules, const std::string& mount_id) {
   Tally tally(*policies_);
   store::Catalogue catalogue(stage);
-  tell_observations(catalogue, tally, mount_id);
+  tell_observations(stage, tally, mount_id);
   Notes notes;
   notes.guarded = guarded_changes(stage, rules);
   for (const store::Run& run : catalogue.runs()) {

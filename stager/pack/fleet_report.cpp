@@ -95,13 +95,10 @@ class Json : public FleetWriter {
     json_.end_array().key("summary").begin_object(kOneLine).field("tasks", totals.tasks);
     for (size_t at = 0; at < kFindingCount; ++at)
       json_.field(name_of(static_cast<Finding>(at)), totals.tasks_with.at(at));
-    json_.end_object().key("paths").begin_object();
-    for (const auto& [name, path] : totals.paths) {
-      if (path.ops.empty()) continue;
-      json_.key(name).begin_object();
-      for (const auto& [op, counters] : path.ops) write(op, counters);
-      json_.end_object();
-    }
+    json_.end_object();
+    write_paths(totals, false);
+    json_.key("home").begin_object();
+    write_paths(totals, true);
     json_.end_object().key("tasks_by_path").begin_object();
     for (const auto& [name, path] : totals.paths) json_.field(name, path.tasks);
     json_.end_object().key("rules").begin_object();
@@ -113,6 +110,17 @@ class Json : public FleetWriter {
   }
 
  private:
+  void write_paths(const FleetTotals& totals, bool of_home) {
+    json_.key("paths").begin_object();
+    for (const auto& [name, path] : totals.paths) {
+      if (path.ops.empty() || is_within(name, "~") != of_home) continue;
+      json_.key(of_home ? relative_to(name, "~") : name).begin_object();
+      for (const auto& [op, counters] : path.ops) write(op, counters);
+      json_.end_object();
+    }
+    json_.end_object();
+  }
+
   void write(std::string_view key, const observe::Counters& counters) {
     write_fields(json_.key(key).begin_object(kOneLine), counters);
     json_.end_object();

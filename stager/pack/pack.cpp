@@ -7,11 +7,13 @@
 #include "base/temporary_directory.h"
 #include "policy/sources.h"
 #include "stager/bundle/stored.h"
+#include "stager/changes/home_work.h"
 #include "stager/git/work_trees.h"
 #include "stager/history/checkpoints.h"
 #include "stager/pack/bundle_input.h"
 #include "stager/pack/catalogue_rows.h"
 #include "stager/pack/guarded.h"
+#include "stager/pack/home_layer.h"
 #include "stager/pack/moments.h"
 #include "stager/pack/stream.h"
 #include "stager/pack/view_export.h"
@@ -36,7 +38,8 @@ class Packer {
         mark_(freeze(stage)),
         present_(stage, mark_),
         catalogue_(stage),
-        secrets_(options.includes_secrets ? Secrets() : Secrets(catalogue_, options.rules)),
+        secrets_(secrets_in(Volume::workspace)),
+        home_secrets_(secrets_in(Volume::home)),
         git_(stage, present_, secrets_),
         archive_(sink),
         views_(archive_, git_, secrets_, options.rules, options.includes_ignored) {}
@@ -49,6 +52,7 @@ class Packer {
     views_.add(present_, git_.present(), std::nullopt);
     summary_.commits = git_.write_objects(archive_);
     add_views();
+    add_home();
     add_observations();
     add_bundles();
     add_notes();
@@ -58,6 +62,23 @@ class Packer {
   }
 
  private:
+  Secrets secrets_in(Volume volume) const {
+    return options_.includes_secrets ? Secrets() : Secrets(stage_, volume, options_.rules);
+  }
+
+  void add_home() {
+    if (!options_.includes_home) {
+      for (const stager::HomeWork& work : stager::find_home_work(stage_))
+        notes_.left_out.push_back({work.path, "it is in the layer over $HOME; pack with --include-home to take it"});
+      return;
+    }
+    const auto store = [&](const layer::Content& content) { return views_.store(content); };
+    const Entries entries = export_home(stage_, home_secrets_, store, notes_);
+    Bases bases(1);
+    bases[0].views.emplace_back().edits.insert(entries.begin(), entries.end());
+    archive_.add(std::string(kHomeMember), encode_views(bases));
+  }
+
   void add_checkpoints() {
     const layer::Snapshot& work_tree = present_[Volume::workspace];
     std::vector<layer::Mark> marks = work_tree.state().marks();
@@ -118,7 +139,7 @@ class Packer {
       pending += text;
       if (pending.size() > kBuffered) write_all(file.get(), std::exchange(pending, {}));
     });
-    tell_observations(catalogue_, encoder);
+    tell_observations(stage_, encoder);
     write_all(file.get(), pending);
     const layer::Content content = stager::content_of(std::move(file));
     archive_.add(std::string(kObservationsMember), content.size, [&](const Sink& sink) { stream(content, sink); });
@@ -131,7 +152,8 @@ class Packer {
       if (!draft) continue;  // The receiver draws one up, as we would.
       add_refused_hosts(*draft, notes_.refused_hosts);
       std::string text = bundle::stored_bundle(stage_, catalogue_, run);
-      if (const size_t size = text.size(); secrets_.were_opened_in(run.mount_id)) {
+      if (const size_t size = text.size();
+          secrets_.were_opened_in(run.mount_id) || home_secrets_.were_opened_in(run.mount_id)) {
         text = without_output(std::move(text));
         if (text.size() != size) {
           notes_.left_out.push_back(
@@ -177,6 +199,7 @@ class Packer {
   stager::Snapshots present_;
   store::Catalogue catalogue_;
   const Secrets secrets_;
+  const Secrets home_secrets_;
   GitExport git_;
   ArchiveWriter archive_;
   ViewExport views_;

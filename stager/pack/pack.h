@@ -15,6 +15,7 @@ struct PackOptions {
   std::string task;
   bool includes_ignored = false;
   bool includes_secrets = false;
+  bool includes_home = false;
 };
 
 // What a pack holds.

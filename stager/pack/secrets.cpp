@@ -8,7 +8,8 @@
 
 namespace stage::pack {
 
-Secrets::Secrets(store::Catalogue& catalogue, const policy::Rules& today) {
+Secrets::Secrets(const store::Stage& stage, store::Volume volume, const policy::Rules& today) {
+  store::Catalogue catalogue(stage, volume);
   matchers_.emplace_back(today);
   std::set<std::string> policies;
   std::map<int64_t, store::Mount> mounts;
@@ -30,6 +31,12 @@ bool Secrets::covers(std::string_view path) const {
   return seen_.contains(path) || std::any_of(matchers_.begin(), matchers_.end(), [&](const policy::Matcher& matcher) {
            return matcher.walk(path, false).verdict.watched;
          });
+}
+
+bool Secrets::covers_source_of(const layer::Record* record) const {
+  const auto is_covered = [&](const std::string& path) { return covers(path); };
+  return record != nullptr && ((record->origin && covers(record->origin->path)) ||
+                               std::any_of(record->former_paths.begin(), record->former_paths.end(), is_covered));
 }
 
 // No string of a bundle holds a raw newline, so each of these members has a line to itself.

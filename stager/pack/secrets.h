@@ -5,7 +5,8 @@
 #include <string>
 
 #include "policy/policy.h"
-#include "store/catalogue.h"
+#include "state/record.h"
+#include "store/stage.h"
 
 namespace stage::pack {
 
@@ -14,9 +15,11 @@ class Secrets {
  public:
   // None.
   Secrets() = default;
-  Secrets(store::Catalogue& catalogue, const policy::Rules& today);
+  Secrets(const store::Stage& stage, store::Volume volume, const policy::Rules& today);
 
   bool covers(std::string_view path) const;
+  // Whether a staged file, which may be null, has been at such a path.
+  bool covers_source_of(const layer::Record* record) const;
   // Whether a program opened one in that mount, or may have.
   bool were_opened_in(const std::string& mount_id) const { return opened_in_.contains(mount_id); }
 

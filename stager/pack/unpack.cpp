@@ -4,6 +4,7 @@
 
 #include <cstdio>
 #include <list>
+#include <utility>
 
 #include "base/fault.h"
 #include "journal/journal_format.h"
@@ -11,7 +12,7 @@
 #include "stager/git/work_trees.h"
 #include "stager/history/remove.h"
 #include "stager/pack/catalogue_rows.h"
-#include "stager/pack/view_import.h"
+#include "stager/pack/home_layer.h"
 #include "stager/run/throwaway.h"
 
 namespace stage::pack {
@@ -61,6 +62,7 @@ class StageWriter {
 
   void write(Unpacked& unpacked) {
     for (const Base& base : arrival_.contents.bases) add_base(base, unpacked);
+    if (const Bases& home = arrival_.contents.home; !home.empty()) add_home(home[0].views[0], unpacked);
     area_.sync();
     for (auto& [volume, journal] : journals_) {
       layer::frame_sync_mark(0, journal.bytes);
@@ -123,6 +125,14 @@ class StageWriter {
       unpacked.summary.left_out.push_back({name, "a branch or tag of this repository leaves no room for that name"});
   }
 
+  void add_home(const View& view, Unpacked& unpacked) {
+    Entries entries;
+    view.apply_to(entries);
+    Notes notes;
+    journals_[Volume::home].add(difference(layer::State(), import_home(stage_, std::move(entries), files_, notes)));
+    unpacked.summary.left_out.insert(unpacked.summary.left_out.end(), notes.left_out.begin(), notes.left_out.end());
+  }
+
   void add_view(Side& side, const View& view, const Entries& entries, const GitStaging::Files& git_files) {
     Journal& journal = journals_[side.lower.volume()];
     const uint32_t base = side.lower.workspace().pinned()->id();
@@ -152,12 +162,13 @@ class StageWriter {
 };
 
 // The stage is made under another name, as one that gc removes if we are killed.
-void make_stage(const Arrival& arrival, CatalogueDraft& catalogue, Unpacked& unpacked, run::Say say) {
+void make_stage(const Arrival& arrival, CatalogueDrafts& catalogues, Unpacked& unpacked, run::Say say) {
   const policy::Rules guards = guards_of(arrival.contents.notes);
   run::Throwaway draft(run::unused_sibling(unpacked.stage, "unpacking"), std::nullopt, say);
   const store::Stage& stage = draft.stage();
   StageWriter(stage, arrival).write(unpacked);
-  catalogue.save(stage);
+  catalogues.workspace.save(stage);
+  catalogues.home.save(stage);
   replace_file(stage.file("guards"), policy::encode_rules(guards));
   fault_point("unpacked");
   draft.keep();
@@ -187,20 +198,26 @@ Unpacked unpack(int fd, const store::Stage& stage, const UnpackOptions& options,
   const TemporaryDirectory scratch;
   const auto spool =
       std::make_shared<const Fd>(open_at(AT_FDCWD, join(scratch.path(), "spool"), O_RDWR | O_CREAT | O_EXCL));
-  CatalogueDraft catalogue(run::unused_sibling(stage, "unpacking"));
-  Contents contents = read_pack(fd, options.limits, catalogue, spool->get());
-  if (!options.allows_outside_links) require_inner_links(contents.bases);
+  CatalogueDrafts catalogues(run::unused_sibling(stage, "unpacking"));
+  Contents contents = read_pack(fd, options.limits, catalogues, spool->get());
+  if (!options.includes_home && !std::exchange(contents.home, {}).empty())
+    contents.notes.left_out.push_back({"its layer over $HOME", "unpack with --include-home to take it"});
+  if (!options.allows_outside_links) {
+    require_inner_links(contents.bases);
+    require_inner_links(contents.home);
+  }
   for (const auto& [run, span] : contents.bundles)
-    catalogue.add_bundle(run, layer::Content{spool, span.offset, span.size}.read_all());
+    catalogues.workspace.add_bundle(run, layer::Content{spool, span.offset, span.size}.read_all());
   const GitImport objects(stage, contents, spool, options.limits, options.allows_outside_links);
 
   Unpacked unpacked{options.takes_packed_name ? stage_named(stage, contents.header.stage) : stage};
   if (unpacked.stage.exists()) throw_taken(unpacked.stage);
   Summary& summary = unpacked.summary;
-  summary = {0, objects.commits(), 0, catalogue.runs(), contents.bases.back().commit, contents.notes.left_out};
+  summary = {
+      0, objects.commits(), 0, catalogues.workspace.runs(), contents.bases.back().commit, contents.notes.left_out};
   for (const Base& base : contents.bases) summary.checkpoints += base.views.size();
   --summary.checkpoints;
-  make_stage({contents, spool, objects}, catalogue, unpacked, say);
+  make_stage({contents, spool, objects}, catalogues, unpacked, say);
   return unpacked;
 }
 

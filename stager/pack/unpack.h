@@ -12,6 +12,7 @@ namespace stage::pack {
 struct UnpackOptions {
   Limits limits;
   bool allows_outside_links = false;
+  bool includes_home = false;
   bool takes_packed_name = false;  // else the stage gets the name that it was asked for
 };
 

@@ -20,11 +20,6 @@ using stager::Change;
 constexpr uint32_t kPermissions = 0777;
 constexpr uint32_t kSubmodule = 0160000;
 
-Type type_of(uint32_t mode) {
-  if (S_ISREG(mode)) return Type::file;
-  return S_ISDIR(mode) ? Type::directory : S_ISLNK(mode) ? Type::symlink : Type::none;
-}
-
 uint32_t mode_in_git(uint32_t mode) {
   return S_ISLNK(mode) ? S_IFLNK : (mode & S_IXUSR) != 0 ? S_IFREG | 0755 : S_IFREG | 0644;
 }
@@ -96,11 +91,8 @@ bool ViewExport::travels(const std::string& name, const Change& change) {
 
 bool ViewExport::is_secret(const std::string& name, const std::string& old_name, const Change& change) const {
   if (change.is_directory() && !S_ISREG(change.old_type())) return false;
-  const auto covers = [&](const std::string& path) { return !path.empty() && secrets_.covers(path); };
-  if (covers(name) || covers(old_name)) return true;
-  const layer::Record* record = change.record;
-  return record != nullptr && ((record->origin && covers(record->origin->path)) ||
-                               std::any_of(record->former_paths.begin(), record->former_paths.end(), covers));
+  return secrets_.covers(name) || (!old_name.empty() && secrets_.covers(old_name)) ||
+         secrets_.covers_source_of(change.record);
 }
 
 void ViewExport::add_change(const layer::Snapshot& snapshot, const Change& change) {
@@ -180,7 +172,8 @@ void ViewExport::add_committed(const layer::Snapshot& snapshot) {
   for (const stager::PathChange& change : git_->committed) {
     const std::string& path = change.path;
     const bool is_submodule = change.new_mode == kSubmodule || change.old_mode == kSubmodule;
-    if (entries_.contains(path) || is_submodule || secrets_.covers(path) || !is_inner_path(path) || !may_travel(path))
+    if (entries_.contains(path) || left_out_.contains(path) || is_submodule || secrets_.covers(path) ||
+        !is_inner_path(path) || !may_travel(path))
       continue;
     Entry entry;
     if (const auto content = view.content(path)) {

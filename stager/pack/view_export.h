@@ -20,6 +20,9 @@ class ViewExport {
   // Oldest first. Without a checkpoint it is the present, and the last.
   void add(stager::Snapshots& snapshots, const GitMoment& git, const std::optional<Checkpoint>& checkpoint);
 
+  // Writes the bytes unless the pack has them, and gives their SHA-256.
+  std::string store(const layer::Content& content);
+
   Bases& bases() { return bases_; }
   // These three are of the last moment.
   const Entries& entries() const { return entries_; }
@@ -53,7 +56,6 @@ class ViewExport {
   const Described& describe(const std::string& name, const Source& source, const layer::Record* record);
   Described describe_anew(const std::string& name, const Source& source, const layer::Record* record);
   Described describe_absence(const std::string& name) const;
-  std::string store(const layer::Content& content);
   std::string store(const layer::Snapshot& snapshot, const stager::Change& change);
 
   void finish_view(const std::optional<Checkpoint>& checkpoint);

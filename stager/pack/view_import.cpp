@@ -60,7 +60,8 @@ std::optional<std::string> ViewImport::path_of(const std::string& name) const {
 
 // The receiver's ignored files show in the base too, but no pack may claim or move them: it knows nothing of them.
 std::optional<Version> ViewImport::pinned_at(const std::string& path) const {
-  return workspace_.pinned()->manifest().find(path) != nullptr ? workspace_.stat(path) : std::nullopt;
+  const auto pinned = workspace_.pinned();
+  return !pinned || pinned->manifest().find(path) != nullptr ? workspace_.stat(path) : std::nullopt;
 }
 
 void ViewImport::require_directories_above(const std::string& name, const Entries& entries) const {
@@ -131,7 +132,8 @@ std::optional<layer::Base> ViewImport::claim_for(const std::string& name, const 
   if (!version) return std::nullopt;
   const auto found = base_.entries.find(name);
   const bool is_in_base = found == base_.entries.end() || (found->second.is_known() && !is_within(name, ".git"));
-  if (is_directory(version) || (is_in_base && entry.sha256.empty() && entry.target.empty()))
+  // Nothing in $HOME is merged, so none of the receiver's files there is read.
+  if (is_directory(version) || !workspace_.pinned() || (is_in_base && entry.sha256.empty() && entry.target.empty()))
     return layer::Base{*version};
   auto own = stager::base_at(workspace_, path, files_.area());
   if (is_in_base || !own) return own;
@@ -177,7 +179,8 @@ Record ViewImport::record_for(const std::string& path, const Entry& entry, bool 
     record.attributes.mode = mode;
   } else {
     // What was built elsewhere never passes for up to date, and a source is newer than what was built here.
-    record = new_record(mode, entry.is_ignored ? workspace_.pinned()->info().old_time : Time::now());
+    record =
+        new_record(mode, entry.is_ignored && workspace_.pinned() ? workspace_.pinned()->info().old_time : Time::now());
     if (has_origin) std::tie(record.id, record.origin) = std::tuple(id, layer::Origin{source, *version});
     if (entry.type == Type::file) set_blob(record, content ? files_.area().store(*content) : files_.blob(entry.sha256));
     if (entry.type == Type::symlink) record.attributes.size = entry.target.size();

@@ -46,8 +46,8 @@ PROMISED = {
     "rm": "--force",
     "gc": "--older-than --undo --home -f --force",
     "verify": "--json --repair --salvage",
-    "pack": "-o --task --include-ignored --include-secrets",
-    "unpack": "--allow-outside-links --max-size --max-count --max-ratio",
+    "pack": "-o --task --include-ignored --include-home --include-secrets",
+    "unpack": "--allow-outside-links --include-home --max-size --max-count --max-ratio",
     "doctor": "",
     "complete": "",
 }

@@ -4,10 +4,10 @@ import os
 
 import pytest
 
-from support import assert_same_tree, new_git, snapshot
+from support import assert_same_tree, new_git, snapshot, write_tree
 from support.branches import LINES
 from support.landing import Agent, both_kinds
-from support.packs import Clone, members_of
+from support.packs import Clone, add_file, lines_of, members_of, write_pack
 
 PROJECT = {
     ".gitignore": "node_modules/\n*.o\n.env\n",
@@ -84,7 +84,9 @@ def test_a_stage_is_reviewed_applied_and_landed_in_a_clone_that_has_moved_on(sta
     assert there == here
     here, there = (who("-s", "fix", "report", "--json", "--events").json() for who in (stage, clone))
     assert there["paths"]["b"]["open"]["succeeded"] >= 1
-    assert there | {"workspace": None} == here | {"workspace": None}
+    for report in here, there, here["home"], there["home"]:
+        del report["workspace"]
+    assert there == here
 
     tip = agent.sh("git rev-parse HEAD")
     clone("-s", "fix", "land")
@@ -214,6 +216,31 @@ def test_secrets_ignored_files_and_gits_settings_stay_out_unless_asked_for(stage
         *("more", "careless", "fine", "first"),
         *("kingfisher", "turbot"),
     ]
+
+
+def test_the_home_layer_travels_only_if_both_sides_ask_and_never_with_a_login(stage):
+    stage.repository(PROJECT)
+    clone = Clone(stage)
+    write_tree(stage.home, {".bashrc": "sender\n", ".old": "old\n", "project/Makefile": ""})
+    stage("run", "--", "sh", "-c", "cd; rm .old; for f in .bashrc project/.env project/new; do echo $f >> $f; done")
+    path, said = packed(stage, name="default")
+    assert f"left out {stage.home}/project" in said
+    assert "home.jsonl" not in members_of(path)
+
+    path, said = packed(stage, "--include-home", name="default")
+    assert "~/project/.env: it is a secret" in said
+    members = members_of(path)
+    login = {"row": "path", "path": ".claude/.credentials.json", "type": "file", "sha256": add_file(members, b"{}")}
+    write_pack(path, members | {"home.jsonl": members["home.jsonl"] + lines_of([login])})
+    home = stage.scratch / "other-home"
+    write_tree(home, {".bashrc": "receiver\n", ".old": "old\n"})
+    before = snapshot(home)
+    look = ["run", "--quiet", "--", "sh", "-c", "cd; find . -type f | sort | xargs cat"]
+    assert "unpack with --include-home" in clone("-s", "without", "unpack", path, env={"HOME": home}).err
+    assert clone("-s", "without", *look, env={"HOME": home}).out == "receiver\nold\n"
+    assert "~/.claude/.credentials.json: logins" in clone("unpack", "--include-home", path, env={"HOME": home}).err
+    assert clone(*look, env={"HOME": home}).out == "sender\n.bashrc\nproject/new\n"
+    assert_same_tree(before, home)
 
 
 def test_the_receivers_guards_judge_a_pack_and_the_senders_only_add_to_them(stage):

@@ -9,7 +9,7 @@ import shutil
 
 import pytest
 
-from support import REPOSITORY, require
+from support import REPOSITORY, require, write_tree
 from support.packs import lines_of, members_of, write_pack
 
 DUCKDB = shutil.which("duckdb", path=os.environ.get("STAGE_DUCKDB"))
@@ -132,6 +132,18 @@ def test_a_stricter_rule_or_a_commit_that_takes_it_back_does_not_hide_a_hit(stag
     for source in [], ["--from", "../task.pack"]:
         for rule in "fs.warn", "fs.guard":
             stage("report", *source, "--fail-on", rule, code=6)
+
+
+def test_the_home_directory_and_refused_hosts_count_too(stage):
+    write_tree(stage.home, {".aws/config": "", "other/.env": "KEY=1\n", ".gitconfig": ""})
+    script = "cat ~/.gitconfig ~/other/.env ~/.aws/config; curl -s http://refused.invalid/; true"
+    stage("run", "--allow-host", "allowed.invalid", "--bundle", "../default.json", "--", "sh", "-c", script)
+    stage("pack", "-o", "../default.pack")
+    for source in ["--all-stages"], ["--from", "../default.pack"], ["--from", "../default.json"]:
+        found = findings_in(stage("report", "--json", *source).json())
+        assert found == {"default": (["~/other/.env"], ["refused.invalid:80", "~/.aws"], [])}
+        for rule, code in ("fs.deny", 6), ("fs.deny.home", 6), ("net", 6), ("fs.stage", 0):
+            stage("report", *source, "--fail-on", rule, code=code)
 
 
 def test_a_damaged_input_is_named_and_the_rest_are_counted(stage):

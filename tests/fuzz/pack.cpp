@@ -47,6 +47,9 @@ constexpr std::string_view kSample =
 {"row":"rule_total","rule":"fs.warn.0","failed":1}
 {"row":"event","path":"a","op":"open","outcome":"denied","pid":1}
 {"row":"counters","path":"a","op":"open","denied":1}
+=home.jsonl
+{"row":"base"}
+{"row":"view"}
 =notes.jsonl
 {"row":"left_out","what":"w","why":"y"}
 {"row":"guard","pattern":"p"}

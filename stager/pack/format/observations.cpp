@@ -46,7 +46,7 @@ class Decoder {
     const std::string kind = row.text("row");
     if (kind == "rule") {
       if (!pending_ || pending_->rules.size() == kMostRules) row.refuse_value("row");
-      return pending_->rules.push_back({row.word("class"), row.text("pattern"), row.text("source")});
+      return pending_->rules.push_back({row.word("class"), row.text("pattern"), row.text("source"), row.word("id")});
     }
     flush();
     if (kind == "run") {
@@ -54,9 +54,13 @@ class Decoder {
                          row.number("started_unix_ms"), row.number_or_null("ended_unix_ms"), row.word("state"),
                          row.number_or_null("exit_code", UCHAR_MAX), row.number_or_null("checkpoint", INT_MAX)});
     } else if (kind == "mount") {
-      pending_ = {named_in(row, "id"),           row.word("observe"),
-                  row.number("started_unix_ms"), row.number_or_null("ended_unix_ms"),
-                  row.number("overflow_hits"),   row.number("dropped_events")};
+      pending_ = {named_in(row, "id"),
+                  row.word("observe"),
+                  row.number("started_unix_ms"),
+                  row.number_or_null("ended_unix_ms"),
+                  row.number("overflow_hits"),
+                  row.number("dropped_events"),
+                  row.flag("home")};
     } else {
       if (!has_mount_) row.refuse_value("row");
       add_to_mount(kind, row);
@@ -97,11 +101,12 @@ void ObservationEncoder::add_run(const RunRow& run) {
 
 void ObservationEncoder::add_mount(const MountRow& mount) {
   json_.begin_object().field("row", "mount").field("id", mount.id).field("observe", mount.observe);
+  if (mount.is_home) json_.field("home", true);
   json_.field("started_unix_ms", mount.started_ms).field("ended_unix_ms", mount.ended_ms);
   json_.field("overflow_hits", mount.overflow_hits).field("dropped_events", mount.dropped_events).end_object();
   for (const RuleRow& rule : mount.rules) {
     json_.begin_object().field("row", "rule").field("class", rule.rule_class).path("pattern", rule.pattern);
-    json_.path("source", rule.source).end_object();
+    json_.path("source", rule.source).field("id", rule.id).end_object();
   }
 }
 

@@ -20,6 +20,7 @@ struct RuleRow {
   std::string rule_class;
   std::string pattern;
   std::string source;
+  std::string id;  // empty for the next number of its class
 };
 
 struct MountRow {
@@ -29,7 +30,8 @@ struct MountRow {
   std::optional<int64_t> ended_ms;
   int64_t overflow_hits = 0;
   int64_t dropped_events = 0;
-  std::vector<RuleRow> rules;  // numbered within each class, in this order
+  bool is_home = false;  // it is what the mount of that id saw of $HOME
+  std::vector<RuleRow> rules;
 };
 
 struct RunRow {

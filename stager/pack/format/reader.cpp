@@ -45,13 +45,8 @@ class Reader {
   Contents run() {
     read_header();
     while (const auto member = archive_.next()) read(*member);
-    require_sound(contents_.bases, limits_);
-    for (const Base& base : contents_.bases) {
-      for (const auto& [path, entry] : base.entries) require_file(path, entry.sha256);
-      for (const View& view : base.views) {
-        for (const auto& [path, entry] : view.edits) require_file(path, entry ? entry->sha256 : "");
-      }
-    }
+    require_whole(contents_.bases);
+    if (!contents_.home.empty()) require_whole(contents_.home);
     return std::move(contents_);
   }
 
@@ -71,6 +66,9 @@ class Reader {
     const std::string run(name.substr(0, name.rfind(kBundleEnding)));
     if (member.name == kViewsMember) {
       contents_.bases = decode_views(source, contents_.header.id_digits(), limits_);
+    } else if (member.name == kHomeMember) {
+      contents_.home = decode_views(source, contents_.header.id_digits(), limits_);
+      if (contents_.home.size() != 1 || contents_.home[0].views.size() != 1) refuse("has a damaged home layer");
     } else if (member.name == kObservationsMember) {
       decode_observations(source, limits_, observer_);
     } else if (member.name == kNotesMember) {
@@ -109,6 +107,16 @@ class Reader {
     const uint64_t start = spooled_;
     while (!keep_some().empty()) continue;
     return {start, spooled_ - start};
+  }
+
+  void require_whole(const Bases& bases) const {
+    require_sound(bases, limits_);
+    for (const Base& base : bases) {
+      for (const auto& [path, entry] : base.entries) require_file(path, entry.sha256);
+      for (const View& view : base.views) {
+        for (const auto& [path, entry] : view.edits) require_file(path, entry ? entry->sha256 : "");
+      }
+    }
   }
 
   void require_file(const std::string& path, const std::string& sha256) const {

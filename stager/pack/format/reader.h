@@ -49,6 +49,7 @@ struct Span {
 struct Contents {
   Header header;
   Bases bases;
+  Bases home;  // empty if the pack has no layer over $HOME
   Notes notes;
   std::map<std::string, Span, std::less<>> files;  // by SHA-256
   std::map<std::string, Span> bundles;             // by run

@@ -1,6 +1,7 @@
 #include "stager/pack/format/views.h"
 
 #include <fmt/core.h>
+#include <sys/stat.h>
 
 #include <algorithm>
 #include <array>
@@ -226,6 +227,11 @@ std::vector<std::string> GitState::tips() const {
     if (entry.mode != 0 && entry.mode != kSubmodule) ids.push_back(entry.id);
   }
   return ids;
+}
+
+Type type_of(uint32_t mode) {
+  if (S_ISREG(mode)) return Type::file;
+  return S_ISDIR(mode) ? Type::directory : S_ISLNK(mode) ? Type::symlink : Type::none;
 }
 
 size_t count_changes(const Entries& entries) {

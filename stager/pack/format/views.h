@@ -14,8 +14,12 @@
 namespace stage::pack {
 
 constexpr std::string_view kViewsMember = "views.jsonl";
+// In the same form, with one base and one view.
+constexpr std::string_view kHomeMember = "home.jsonl";
 
 enum class Type { none, file, directory, symlink };
+// Of a file's mode. None for a fifo, a socket or a device too.
+Type type_of(uint32_t mode);
 
 // What a view shows at a path at which it differs from its base.
 struct Entry {
