@@ -5,7 +5,7 @@
 
 #include "base/text.h"
 #include "cli/verb.h"
-#include "stager/pack/format/limits.h"
+#include "stager/pack/format/refusal.h"
 
 namespace stage::cli {
 

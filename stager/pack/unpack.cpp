@@ -13,6 +13,7 @@
 #include "stager/history/remove.h"
 #include "stager/pack/catalogue_rows.h"
 #include "stager/pack/home_layer.h"
+#include "stager/pack/links.h"
 #include "stager/run/throwaway.h"
 
 namespace stage::pack {
@@ -23,23 +24,6 @@ using store::Volume;
 [[noreturn]] void throw_taken(const store::Stage& stage) {
   throw Error(fmt::format("there is already a stage named '{}'; nothing was made", stage.name()),
               "give the new one another name with -s NAME, or a fresh one with --new");
-}
-
-void require_inner_links(const Bases& bases) {
-  const auto require = [](const std::string& path, const std::string& target) {
-    if (!target.empty() && leads_out(path, target)) refuse_link(path, target);
-  };
-  for (const Base& base : bases) {
-    for (const View& view : base.views) {
-      for (const auto& [path, entry] : view.edits) require(path, entry ? entry->target : "");
-    }
-    // What is laid over the commit shows in a view that does not replace it.
-    Entries present;
-    for (const View& view : base.views) view.apply_to(present);
-    for (const auto& [path, entry] : base.entries) {
-      if (!present.contains(path)) require(path, entry.target);
-    }
-  }
 }
 
 // The receiver's defaults always hold. The sender's own patterns can only add to them.
@@ -162,11 +146,13 @@ class StageWriter {
 };
 
 // The stage is made under another name, as one that gc removes if we are killed.
-void make_stage(const Arrival& arrival, CatalogueDrafts& catalogues, Unpacked& unpacked, run::Say say) {
+void make_stage(const Arrival& arrival, CatalogueDrafts& catalogues, const UnpackOptions& options, Unpacked& unpacked,
+                run::Say say) {
   const policy::Rules guards = guards_of(arrival.contents.notes);
   run::Throwaway draft(run::unused_sibling(unpacked.stage, "unpacking"), std::nullopt, say);
   const store::Stage& stage = draft.stage();
   StageWriter(stage, arrival).write(unpacked);
+  if (!options.allows_outside_links) require_inner_links(stage);
   catalogues.workspace.save(stage);
   catalogues.home.save(stage);
   replace_file(stage.file("guards"), policy::encode_rules(guards));
@@ -217,7 +203,7 @@ Unpacked unpack(int fd, const store::Stage& stage, const UnpackOptions& options,
       0, objects.commits(), 0, catalogues.workspace.runs(), contents.bases.back().commit, contents.notes.left_out};
   for (const Base& base : contents.bases) summary.checkpoints += base.views.size();
   --summary.checkpoints;
-  make_stage({contents, spool, objects}, catalogues, unpacked, say);
+  make_stage({contents, spool, objects}, catalogues, options, unpacked, say);
   return unpacked;
 }
 

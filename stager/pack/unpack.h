@@ -3,7 +3,7 @@
 #include <functional>
 #include <string>
 
-#include "stager/pack/format/limits.h"
+#include "stager/pack/format/refusal.h"
 #include "stager/pack/pack.h"
 #include "stager/run/say.h"
 

@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from support import assert_same_tree, new_git, snapshot, write_tree
+from support import assert_same_tree, need_program, new_git, snapshot, write_tree
 from support.branches import LINES
 from support.landing import Agent, both_kinds
 from support.packs import Clone, add_file, lines_of, members_of, write_pack
@@ -295,6 +295,45 @@ def test_commits_arrive_in_the_receivers_own_layout(stage, layout):
     assert "hooks/pre-commit" in clone("-s", "fix", "status").out
     clone("-s", "fix", "land")
     assert clone.sh("git fsck --no-dangling --no-progress 2>&1; git rev-parse fix") == agent.sh("git rev-parse HEAD")
+
+
+def test_lfs_objects_travel_and_what_cannot_is_named(stage):
+    need_program("git-lfs")
+    stage.sh("git lfs install --skip-repo")
+    stage.repository({".gitattributes": "*.big filter=lfs -text\n", "a": "a\n"})
+    clone = Clone(stage)
+    agent = Agent(stage, "pinned")
+    agent.sh(
+        """seq 1000 > data.big; git add .; git commit -qm data; git init -q inner; echo i > inner/i
+        git switch -qc side main; echo side > a; git commit -qam side; git switch -q fix; echo fix > a
+        git commit -qam fix; ! git merge side; git notes add -m note"""
+    )
+    said = clone("unpack", packed(stage)[0]).err
+    for part in "inner/.git", "the merge or rebase that is under way", "refs/notes/commits":
+        assert part in said
+    assert (
+        clone.inside("git status -s; head -c7 a; git log -1 --format=%s side", "fix")
+        == " M a\n?? inner/\n<<<<<<<side\n"
+    )
+    clone("-s", "fix", "land")
+    assert clone.sh("git switch -q fix; wc -l < data.big") == "1000\n"
+
+
+def test_an_unpacked_stage_can_be_synced_verified_and_packed_again(stage):
+    stage.repository(PROJECT)
+    stage.git("switch", "-q", "--detach")
+    clone = Clone(stage)
+    clone.sh("git switch -qC main; sed -i 's/^20$/twenty/' a; git commit -qam later")
+    stage.change(WORK + "echo draft > draft", name="fix")
+    clone("unpack", packed(stage)[0])
+    clone("-s", "fix", "sync")
+    clone("-s", "fix", "verify")
+    clone("-s", "fix", "pack", "-o", "../again.pack")
+    stage.git("fetch", "-q", clone.path, "main")
+    stage("-s", "back", "unpack", clone.path.with_name("again.pack"))
+    stage("-s", "back", "land")
+    assert stage.git("log", "--format=%s", "back").splitlines()[1:] == ["edit and rename", "later", "first"]
+    assert stage("-s", "back", "show", "draft").out == "draft\n"
 
 
 def test_a_pack_of_zeros_stays_within_the_ratio_that_a_reader_takes(stage):

@@ -19,7 +19,7 @@ class Forger:
     def __init__(self, stage):
         self.stage = stage
         (stage.scratch / "outside").mkdir()
-        stage.sh(f"ln -s {stage.scratch}/outside exit")
+        stage.sh(f"ln -s {stage.scratch}/outside exit; mkdir -p d/e; ln -s ../../a d/e/l")
         stage.repository({"a": "a\n", "d/x": "x\n"})
         self.clone = Clone(stage)
         stage.change("echo work > work; git add work; git commit -qm work")
@@ -107,12 +107,19 @@ def test_a_link_that_leads_out_is_refused_unless_it_is_allowed(forger):
 
     for rows in [link("l", "/etc")], [link("d/l", "../..")], [link("d/up", ".."), link("l", "d/up/..")]:
         forger.refuses(forger.write(forger.members(*rows)), "leads out of the workspace")
+    forger.refuses(
+        forger.write(forger.members(link("l", "d/m/x"), link("d/m", "../exit"))), "leads out of the workspace"
+    )
     forger.refuses(forger.write(forger.members(link("l", "d"), {"path": "l/x"})), "behind a symlink")
     forger.refuses(forger.write(forger.members({"path": "exit/file"})), "which here is a symlink")
     for kind in tarfile.SYMTYPE, tarfile.LNKTYPE:
         member = tarfile.TarInfo("files/link")
         member.type, member.linkname = kind, "/etc/passwd"
         forger.refuses(forger.write(forger.members(), extra=[member]), "is a link")
+    moved = {"path": "up", "type": "directory", "from": "d/e", "sha256": None}
+    forger.refuses(
+        forger.write(forger.members(moved, {"path": "d/e", "type": "none", "sha256": None})), "up/l -> ../../a"
+    )
     target = (3, b"../elsewhere")
     path = forger.with_commit(tree_of((120000, "l", target)), target)
     forger.refuses(path, "l -> ../elsewhere")

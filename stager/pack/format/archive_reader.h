@@ -7,7 +7,7 @@
 #include <string>
 #include <string_view>
 
-#include "stager/pack/format/limits.h"
+#include "stager/pack/format/refusal.h"
 
 namespace stage::pack {
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "stager/pack/format/limits.h"
 #include "stager/pack/format/lines.h"
+#include "stager/pack/format/refusal.h"
 
 namespace stage::pack {
 

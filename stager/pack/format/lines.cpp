@@ -9,7 +9,7 @@
 
 #include "base/path.h"
 #include "base/text.h"
-#include "stager/pack/format/limits.h"
+#include "stager/pack/format/refusal.h"
 
 namespace stage::pack {
 

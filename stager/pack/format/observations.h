@@ -7,8 +7,8 @@
 
 #include "base/json_writer.h"
 #include "observe/counters.h"
-#include "stager/pack/format/limits.h"
 #include "stager/pack/format/lines.h"
+#include "stager/pack/format/refusal.h"
 
 // What a pack says of a stage's runs, as plain rows: no database travels. Names of operations, outcomes and rule
 // classes are words that the reader has not looked up.

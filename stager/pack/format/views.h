@@ -7,8 +7,8 @@
 #include <utility>
 #include <vector>
 
-#include "stager/pack/format/limits.h"
 #include "stager/pack/format/lines.h"
+#include "stager/pack/format/refusal.h"
 
 // What a pack says of a stage's files and commits. docs/packs.md has the format.
 namespace stage::pack {
