@@ -12,8 +12,9 @@ stage-otlp - a stage's events as OpenTelemetry logs
 
 # DESCRIPTION
 
-Both give the events of *stage-report*(1), and a record for the start and the
-end of each run. They hold the names of files and programs, but no contents and
+Both give the events of *stage-report*(1), in the workspace and in the home
+directory, and a record for the start and the end of each run.
+They hold the names of files and programs, but no contents and
 no command line. Nothing is sent without *--otlp*, whatever the environment
 says.
 
@@ -87,7 +88,8 @@ _stage.events.unrecorded_
 	The events that came too fast for the view to record.
 
 Runs that share a mount cannot tell their events apart. Each sends all of them
-from its start to its end.
+from its start to its end. The events of a directory given by *--also* are not
+sent: they are in the report of its own stage.
 
 # ENVIRONMENT
 

@@ -6,6 +6,7 @@ cli_sources += files(
   'policy_suggest.cpp',
   'many_tasks.cpp',
   'observed.cpp',
+  'otlp_file.cpp',
   'page_review.cpp',
   'policy_flags.cpp',
   'shown_rules.cpp',

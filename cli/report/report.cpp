@@ -10,11 +10,11 @@
 #include "cli/output.h"
 #include "cli/report/many_tasks.h"
 #include "cli/report/observed.h"
+#include "cli/report/otlp_file.h"
 #include "cli/report/page_review.h"
 #include "cli/review/pager.h"
 #include "cli/review/status_home.h"
 #include "cli/verb.h"
-#include "telemetry/log_file.h"
 
 namespace stage::cli {
 namespace {
@@ -145,7 +145,7 @@ class ReportVerb : public Verb {
     std::optional<Pager> pager;
     if (format == "table" && (events_ || all_)) pager.emplace();
     try {
-      write(format, report, review, table);
+      write(stage, format, report, review, table);
       flush_results();
     } catch (const Error& error) {
       if (!pager || !pager->was_left(error)) throw;
@@ -181,13 +181,13 @@ class ReportVerb : public Verb {
     check(dup2(file.get(), STDOUT_FILENO), "write", path);
   }
 
-  void write(const std::string& format, const observe::Report& report, const observe::Review& review,
-             const observe::TableOptions& table) const {
+  void write(const store::Stage& stage, const std::string& format, const observe::Report& report,
+             const observe::Review& review, const observe::TableOptions& table) const {
     if (format == "json") return observe::write_json(report, events_, print);
     if (format == "html") return observe::write_html(report, review, print);
     if (format == "table") return (events_ ? observe::write_event_table : observe::write_table)(report, table, print);
     if (format == "otlp") {
-      telemetry::write_log_file(report, print, [](std::string_view warning) { say(warning); });
+      print_otlp(stage, report, home_ ? store::Volume::home : store::Volume::workspace);
     } else {
       (events_ ? observe::write_event_csv : observe::write_csv)(report, print);
     }

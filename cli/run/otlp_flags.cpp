@@ -34,9 +34,9 @@ void OtlpFlags::prepare() {
   exporter_.emplace(std::move(settings));
 }
 
-void OtlpFlags::start(const store::Stage& stage, const store::Run& run, const std::string& home) {
+void OtlpFlags::start(const store::Stage& stage, const store::Run& run) {
   if (!exporter_) return;
-  exporter_->start(stage, run, home);
+  exporter_->start(stage, run);
   has_started_ = true;
 }
 

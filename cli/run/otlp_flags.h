@@ -15,7 +15,7 @@ class OtlpFlags {
   void declare(Arguments& arguments);
   // Checks the flags and the variables, before anything is made.
   void prepare();
-  void start(const store::Stage& stage, const store::Run& run, const std::string& home);
+  void start(const store::Stage& stage, const store::Run& run);
   // Says what did not arrive. `resend` is the command that writes the run's events out, or empty if its stage goes.
   void finish(const store::Run& run, const std::string& resend);
 

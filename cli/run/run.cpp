@@ -107,7 +107,7 @@ class Run : public Verb {
     }
     const store::Stage& stage = throwaway ? throwaway->stage() : context.stage();
     also_.open_stages(stage, throwaway_);
-    request.on_start = [&](const store::Run& run) { otlp_.start(stage, run, request.home); };
+    request.on_start = [&](const store::Run& run) { otlp_.start(stage, run); };
     bundle::RunRecord record = run::run_in_sandbox(stage, request, [&] {
       if (!notice.empty()) say(notice);
       introduce(request, "", quiet_);

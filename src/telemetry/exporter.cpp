@@ -45,11 +45,11 @@ class Exporter::Worker {
     if (thread_.joinable()) finish(std::nullopt, {});
   }
 
-  void start(const store::Stage& stage, const store::Run& run, const std::string& home) {
+  void start(const store::Stage& stage, const store::Run& run) {
     run_ = run;
     resource_ = resource_of(stage.name(), stage.workspace(), with_host_name(settings_.resource));
     sources_.push_back({store::Volume::workspace, stage.workspace()});
-    (void)home;
+    if (const auto home = stage.root(store::Volume::home)) sources_.push_back({store::Volume::home, *home});
     thread_ = std::thread([this, stage] {
       try {
         work(stage);
@@ -98,7 +98,7 @@ class Exporter::Worker {
 
   // Returns whether there may be more.
   bool send_some(const store::Stage& stage, Source& source) {
-    if (!source.tail) source.tail.emplace(store::Catalogue(stage), run_.mount_id);
+    if (!source.tail) source.tail.emplace(store::Catalogue(stage, source.volume), run_.mount_id);
     uint64_t position = source.tail->position();
     const std::vector<observe::Event> events = source.tail->next();
     if (events.empty()) return false;
@@ -136,8 +136,8 @@ Exporter::Exporter(Settings settings) : worker_(std::make_unique<Worker>(std::mo
 
 Exporter::~Exporter() = default;
 
-void Exporter::start(const store::Stage& stage, const store::Run& run, const std::string& home) {
-  worker_->start(stage, run, home);
+void Exporter::start(const store::Stage& stage, const store::Run& run) {
+  worker_->start(stage, run);
 }
 
 Delivery Exporter::finish(const store::Run& run, std::chrono::milliseconds patience) {

@@ -29,8 +29,7 @@ class Exporter {
   ~Exporter();
 
   // Starts the thread, so call it after the last fork, and with the signals blocked that it must not take.
-  // `home` is the path that the home volume's events are relative to; empty if there is none.
-  void start(const store::Stage& stage, const store::Run& run, const std::string& home);
+  void start(const store::Stage& stage, const store::Run& run);
   // Call it once the server has saved the run's last event. Sends what is left for at most `patience`, and not at all
   // to a collector that cannot be reached.
   Delivery finish(const store::Run& run, std::chrono::milliseconds patience);

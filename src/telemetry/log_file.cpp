@@ -7,7 +7,6 @@
 #include <vector>
 
 #include "telemetry/encoding.h"
-#include "telemetry/settings.h"
 
 namespace stage::telemetry {
 namespace {
@@ -43,23 +42,11 @@ std::string run_at(const std::vector<const store::Run*>& runs, int64_t time_ms) 
   return found != nullptr ? found->id : "";
 }
 
-}  // namespace
-
-void write_log_file(const observe::Report& report, const observe::Sink& sink, const observe::Sink& say) {
-  Warnings warnings;
-  Lines lines(resource_of(report.stage, report.workspace, read_resource(warnings)), sink);
-  for (const std::string& warning : warnings) say("warning: " + warning);
+void add_events(const observe::Report& report, store::Volume volume, Lines& lines) {
   std::map<std::string, std::vector<const store::Run*>> runs;  // by mount id
-  for (const store::Run& run : report.runs) {
-    runs[run.mount_id].push_back(&run);
-    lines.add(start_record(run));
-  }
+  for (const store::Run& run : report.runs) runs[run.mount_id].push_back(&run);
   std::map<int64_t, const store::Mount*> mounts;
-  std::map<std::string, uint64_t> unrecorded;
-  for (const store::Mount& mount : report.observations.mounts()) {
-    mounts[mount.number] = &mount;
-    unrecorded[mount.id] = mount.dropped_events;
-  }
+  for (const store::Mount& mount : report.observations.mounts()) mounts[mount.number] = &mount;
 
   // With some events left out, the positions of the others are not known.
   const observe::Filter& filter = report.observations.filter();
@@ -70,13 +57,26 @@ void write_log_file(const observe::Report& report, const observe::Sink& sink, co
   report.observations.for_each_event([&](const observe::Event& event, int64_t number) {
     if (mount == nullptr || mount->number != number) {
       mount = mounts.at(number);
-      records.emplace(*mount, store::Volume::workspace, report.workspace);
+      records.emplace(*mount, volume, report.workspace);
       position = 0;
     }
-    lines.add(
-        records->of(event, has_all ? std::optional(position++) : std::nullopt, run_at(runs[mount->id], event.time_ms)));
+    const std::string run = run_at(runs[mount->id], event.time_ms);
+    lines.add(records->of(event, has_all ? std::optional(position++) : std::nullopt, run));
   });
+}
 
+}  // namespace
+
+void write_log_file(const observe::Report& report, store::Volume volume, const Attributes& resource,
+                    const observe::Sink& sink) {
+  Lines lines(resource, sink);
+  for (const store::Run& run : report.runs) lines.add(start_record(run));
+  std::map<std::string, uint64_t> unrecorded;  // by mount id
+  for (const observe::Report* part : {&report, report.home}) {
+    if (part == nullptr) continue;
+    add_events(*part, part == &report ? volume : store::Volume::home, lines);
+    for (const store::Mount& mount : part->observations.mounts()) unrecorded[mount.id] += mount.dropped_events;
+  }
   for (const store::Run& run : report.runs) {
     if (run.state != "running") lines.add(end_record(run, {.unrecorded = unrecorded[run.mount_id]}));
   }

@@ -1,11 +1,13 @@
 #pragma once
 
 #include "observe/report.h"
+#include "telemetry/records.h"
 
 namespace stage::telemetry {
 
 // `stage report --format otlp`: the records that `stage run --otlp` sends, in OTLP's file format. Each line is one
-// request in JSON, so memory does not follow the number of events.
-void write_log_file(const observe::Report& report, const observe::Sink& sink, const observe::Sink& say);
+// request in JSON, so memory does not follow the number of events. `volume` is the one that `report` is of.
+void write_log_file(const observe::Report& report, store::Volume volume, const Attributes& resource,
+                    const observe::Sink& sink);
 
 }  // namespace stage::telemetry

@@ -29,7 +29,8 @@ std::string hex_of(std::string_view bytes) {
 // The command is left out, as the conventions ask: a prompt or an argument may hold a secret.
 Record run_record(const store::Run& run, std::string_view event_name, int64_t time_ms, std::string body) {
   Record record{time_ms, Severity::info, event_name, std::move(body)};
-  add_text(record.attributes, "log.record.uid", fmt::format("{}-{}", run.id, event_name));
+  // A run's id alone is too short to be unique in a fleet.
+  add_text(record.attributes, "log.record.uid", fmt::format("{}-{}-{}", run.mount_id, run.id, event_name));
   add_text(record.attributes, "stage.run.id", run.id);
   add_text(record.attributes, "stage.run.kind", run.kind);
   return record;

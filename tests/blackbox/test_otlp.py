@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from support import REPOSITORY, need_program, wait_for
+from support import REPOSITORY, need_program, wait_for, write_tree
 from support.otlp import OK, Collector, decode_file, receiver_command, records_of
 
 # However slow the machine is, a collector that answers gets everything.
@@ -86,6 +86,21 @@ def test_a_collector_and_the_file_get_each_event_with_the_same_attributes(stage,
     assert "exit 7" not in str(requests), "the command may hold a secret"
 
     assert records_of(decode_file(stage, stage("report", "--format", "otlp").stdout)) == [start, *accesses, end]
+
+
+def test_the_home_directorys_events_are_sent_and_written_too(stage, collector):
+    write_tree(stage.home, {".ssh/id_rsa": "made up\n", "diary": "d\n"})
+    collector.listen()
+    send(stage, collector, "cat notes ~/diary ~/.ssh/id_rsa", code=1)
+    in_home = [record for record in collector.accepted() if record.get("stage.volume") == "home"]
+    assert {(record["file.path"], record["body"]) for record in in_home} == {
+        (f"{stage.home}/diary", "allowed open ~/diary (cat)"),
+        (f"{stage.home}/.ssh", "denied lookup ~/.ssh (cat)"),
+    }
+    both, home = (decode_file(stage, stage("report", "--format", "otlp", *flag).stdout) for flag in ([], ["--home"]))
+    assert records_of(both, ACCESS) == in_workspace(collector.accepted()) + in_home
+    assert records_of(home, ACCESS) == in_home
+    assert home[0]["resource"]["stage.workspace"] == str(stage.workspace)
 
 
 def test_each_attribute_is_the_conventions_or_our_own_and_is_in_the_manual(stage, collector):
