@@ -56,8 +56,8 @@ std::string remedy_for(std::string_view complaint) {
            "                  sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0";
   }
   if (!is_forbidden) return "see what is amiss: stage doctor";
-  return "allow namespaces: start a container with --cap-add SYS_ADMIN --cap-add NET_ADMIN, and with --security-opt\n"
-         "                  seccomp=unconfined, apparmor=unconfined and systempaths=unconfined";
+  return "allow namespaces: a container needs an unmasked /proc, and profiles that allow namespaces and mounts;\n"
+         "                  see /usr/share/doc/stage/fleets.md";
 }
 
 }  // namespace

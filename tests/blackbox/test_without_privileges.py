@@ -38,8 +38,18 @@ def test_a_second_run_joins_that_view_or_is_refused(stage):
     assert "another mount namespace" in stage(*joining, cwd=stage.workspace / "src", code=125).err
     stage.execute(*LOCKED, *joining, cwd=stage.workspace / "src")
     stage.execute(*LOCKED, "checkpoint")
+    assert stage.execute(*LOCKED, "exec", "--", "cat", "b").out == "1\n"
     assert first.communicate(b"\n")[0] == b"1\n"
     assert stage.changes() == {"a": "added", "b": "added"}
+
+
+@pytest.mark.unprivileged
+def test_a_throwaway_and_a_race_leave_only_the_winner(stage):
+    stage.write({"notes": "old\n"})
+    stage.execute(*LOCKED, "run", "--rm", "--", "sh", "-c", "echo gone > notes")
+    stage.execute(*LOCKED, "race", "--try", "a=true", "--try", "b=echo won > notes", "--check", "grep won notes")
+    (winner,) = stage("list", "--json").json()
+    assert stage.changes(name=winner["name"]) == {"notes": "modified"}
 
 
 @pytest.mark.root
