@@ -4,6 +4,7 @@
 #include "data/large_file.h"
 #include "data/linked_origin.h"
 #include "layer/acl.h"
+#include "layer/database_files.h"
 #include "layer/layer_internals.h"
 
 namespace stage::layer {
@@ -100,11 +101,12 @@ std::shared_ptr<LargeFile> Layer::own_file(Lock& lock, Node& node, uint64_t keep
     }
     const uint32_t epoch = state_.epoch();
     const bool is_frozen = !node.borrows() && state_.is_frozen(node.record->blob);
-    // What is large in a home directory is mostly a database that the user's own programs go on writing.
-    const bool may_link = node.borrows() && volume_ == store::Volume::workspace && keep > largest_copied_origin();
+    // The user's own programs go on writing a database in place, and what is large in a home directory is mostly one.
+    const bool may_link = node.borrows() && volume_ == store::Volume::workspace && keep > largest_copied_origin() &&
+                          !database_of(node.name);
     space_.require();
     replace_content(lock, node, keep > 0, [&](const Content& old) {
-      const std::shared_ptr<LargeFile> origin = may_link ? area_.link_origin(old) : nullptr;
+      const std::shared_ptr<LargeFile> origin = may_link && !is_database(old) ? area_.link_origin(old) : nullptr;
       auto file = area_.create_file(epoch, [&](LargeFile& made) {
         made.take_over(origin ? Content{.size = old.size, .checked = origin} : old, std::min(old.size, keep),
                        is_frozen || origin, [&](uint64_t bytes) { space_.require(bytes); });

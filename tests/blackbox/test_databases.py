@@ -214,3 +214,16 @@ def test_reading_a_database_takes_back_no_other_change_to_it(stage, script, chan
     assert stage.changes().items() >= changes.items()
     stage("apply")
     assert rows(stage.workspace / "link") == "first"
+
+
+def test_a_large_database_outlasts_the_users_writes_while_nothing_is_mounted(stage):
+    real = make_database(stage)
+    with client(real) as outside:
+        outside(f"create table other as select zeroblob({33 << 20}) as a")
+    with stage.mounted() as view:
+        add(view / "app.db", "inside")
+    with client(real) as outside:
+        outside("drop table other")
+        outside("vacuum")
+    with stage.mounted() as view:
+        assert rows(view / "app.db") == "first inside"

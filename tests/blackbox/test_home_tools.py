@@ -127,5 +127,5 @@ def test_a_failure_on_something_hidden_gives_the_flag(stage):
         assert flag in shell(stage, script, code=None).err
         shell(stage, script, *flag.replace("~", str(stage.home)).split())
         assert "hides" not in shell(stage, f"{script}; true").err
-    assert "--profile claude" in shell(stage, "touch ~/.claude.json", code=1).err
+    assert "--profile claude" in shell(stage, "mkdir ~/.claude; touch ~/.claude/.credentials.json", code=1).err
     assert "hides" not in shell(stage, "cat ~/.netrc", code=1).err
