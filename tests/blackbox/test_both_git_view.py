@@ -130,14 +130,18 @@ def test_a_rebase_under_way_is_held_with_the_checkout(stage, stays_mounted):
     assert both.agent("git branch --show-current; git log --format=%s").split() == ["main", "b", "side", "first"]
 
 
-def test_a_rebase_that_the_agent_starts_again_after_both_have_finished_it_stays(stage):
-    both = BothSides(stage)
+@either_way
+def test_a_rebase_that_the_agent_starts_again_after_both_have_finished_it_stays(stage, stays_mounted):
+    both = BothSides(stage, stays_mounted=stays_mounted)
     both.user_commits()
     stop = "git -c sequence.editor='sed -i 1s/pick/edit/' rebase -qi HEAD~"
     both.user(stop)
     both.agent("git rebase --continue")
     both.user("git rebase --continue")
     both.agent(stop)
+    if stays_mounted:
+        stage.unmount()
+        both.view = None
     assert both.agent("git branch --show-current; cat .git/rebase-merge/head-name") == "refs/heads/main"
 
     # It arrives whole or not at all.

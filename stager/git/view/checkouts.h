@@ -50,6 +50,8 @@ class HeldCheckouts {
   bool catch_up(const CheckoutPaths& checkout);
   // The same for all, and lets go of what no longer needs holding. `unmask` is called before a held file goes.
   bool tidy(const std::function<void()>& unmask);
+  // For a held checkout: drops the stage's deletion of a merge or rebase that the user has ended too.
+  void forget_operations_that_both_ended(const CheckoutPaths& checkout);
   // True if a checkout is held only for a ContestedFile, which can be settled without any git command.
   bool has_contested_file() const { return !contested_.empty(); }
   bool has_contested_file_changed() const;
@@ -70,7 +72,6 @@ class HeldCheckouts {
   bool has_switched_to_staged_branch(const CheckoutPaths& checkout);
   std::vector<std::string> index_files(const CheckoutPaths& checkout) const;
   void let_go(const CheckoutPaths& checkout, const PathSet& members);
-  void forget_operations_that_both_ended(const CheckoutPaths& checkout);
   bool let_go_of_left_branches();
   bool stays_for_contested_file(const CheckoutPaths& checkout, std::map<CheckoutPaths, ContestedFile>& known);
 

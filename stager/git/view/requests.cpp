@@ -182,6 +182,8 @@ bool MountedRepository::hold_for(const GitPlace& place, const layer::ComingChang
                                     readings.stack->read(change.path) != readings.checkout->read(change.path);
       checkouts_.hold(checkout, has_other_tables ? *readings.stack : *readings.checkout);
       apply_masks_();
+    } else {
+      checkouts_.forget_operations_that_both_ended(checkout);
     }
     if (place.name == "HEAD" && is_renamed) {
       checkouts_.hold(checkout, readings.refs, files_.in_view(change.source));
