@@ -103,10 +103,13 @@ class History:
         self.model.close_all()
         self._workspace_changed()
 
-    def _catch_up(self):
+    def _catch_up(self, earlier_paths=()):
+        """The kernel may still know a deleted name for a moment after the listing has lost it."""
+
         def is_current():
+            lingers = any(os.path.lexists(f"{self.view.root}/{path}") for path in set(earlier_paths) - wanted.keys())
             with contextlib.suppress(OSError, AssertionError):
-                return snapshot(self.view.root) == wanted
+                return not lingers and snapshot(self.view.root) == wanted
 
         wanted = snapshot(self.native)
         with contextlib.suppress(AssertionError):  # the comparison after each verb says more
@@ -228,6 +231,7 @@ class History:
         self.close_handles()
         self.before_apply = None
         self._adopt_times(self.stage.workspace)
+        earlier = snapshot(self.native)
         self._edit_both(steps)
-        self._catch_up()
+        self._catch_up(earlier)
         self._adopt_times(self.view.root)
