@@ -5,7 +5,9 @@
 
 #include <cstdlib>
 #include <memory>
+#include <utility>
 
+#include "base/columns.h"
 #include "base/error.h"
 #include "base/files.h"
 #include "base/hash.h"
@@ -15,6 +17,9 @@
 #include "control/mounts.h"
 #include "control/turn.h"
 #include "stager/apply/commit/recovery.h"
+#include "stager/history/activity.h"
+#include "stager/history/relocation.h"
+#include "store/stand_in.h"
 
 namespace stage::cli {
 namespace {
@@ -87,7 +92,7 @@ void Context::choose() {
   }
   const auto mounted = view ? store::Stage::at(view->source) : std::nullopt;
 
-  std::string name = environment_variable("STAGE_NAME").value_or("default");
+  std::string name = "default";
   std::string home = store::state_home();
   if (mounted) {
     view_ = view->mount_point;
@@ -97,10 +102,18 @@ void Context::choose() {
   } else if (!options_.workspace) {
     workspace = discover_workspace(start_directory_);
   }
+  if (!mounted && !options_.name && !options_.fresh) options_.name = environment_variable("STAGE_NAME");
   stage_.emplace(workspace, options_.fresh ? fresh_name(workspace) : options_.name.value_or(name), home);
   check(chdir("/"), "leave the current directory");
   recover_workspace(*stage_);
   control::recover_from_dead_server(*stage_);
+  if (warns_of_other_directory_ && !mounted && stager::has_other_directory(*stage_)) {
+    say(fmt::format("warning: the stages of {} were made in another directory that had this path",
+                    printable(workspace)),
+        fmt::format("if that was moved, take them to it: stage -C NEW_DIR move {0}\n"
+                    "if they belong here, say so:        stage -C {0} move {0}",
+                    shell_quoted(workspace)));
+  }
 }
 
 const std::string& Context::workspace() {
@@ -113,7 +126,18 @@ const store::Stage& Context::stage() {
 }
 
 const store::Stage& Context::stage_to_read() {
-  return stage().name() == "default" ? stage() : existing_stage();
+  if (stage().name() != "default") return existing_stage();
+  if (!stage().exists()) tell_of_other_stages();
+  return stage();
+}
+
+const store::Stage& Context::stage_to_show() {
+  if (stage_to_read().exists() && !exists(workspace()) && !stand_in_) {
+    stand_in_ = std::make_shared<store::StandIn>(workspace());
+    say(fmt::format("warning: {} is gone, so this is only what the stage itself holds", printable(workspace())),
+        "if it was moved: stage -C NEW_DIR move " + shell_quoted(workspace()));
+  }
+  return stage();
 }
 
 const store::Stage& Context::existing_stage() {
@@ -123,7 +147,37 @@ const store::Stage& Context::existing_stage() {
                 ExitCode::usage);
   }
   throw Error(fmt::format("{} has no stage named '{}'", printable(workspace()), stage().name()),
-              fmt::format("see those it has: {}list\nstart this one:   {}", command_start(), command("run")));
+              fmt::format("{}see those it has: {}list\nstart this one:   {}", lines_on_other_stages(), command_start(),
+                          command("run")));
+}
+
+store::Stage Context::existing_sibling(const std::string& name) {
+  store::Stage sibling = stage().sibling(name);
+  if (sibling.exists()) return sibling;
+  throw Error(fmt::format("{} has no stage named '{}'", printable(workspace()), name),
+              fmt::format("see those it has: {}list", command_start()));
+}
+
+std::string Context::lines_on_other_stages() {
+  constexpr size_t kMostNamed = 8;
+  std::vector<std::vector<std::string>> rows;
+  for (const store::Stage& other : store::stages_of(workspace(), stage().home())) {
+    if (other.name() == stage().name() || rows.size() == kMostNamed) continue;
+    const stager::Activity activity = stager::activity_of(other);
+    if (!activity.holds_something()) continue;
+    rows.push_back(
+        {fmt::format("'{}' ({}):", other.name(), activity.changes_text()), command_on(other.name(), "status")});
+  }
+  for (const std::string& old : stager::earlier_paths_of(stage())) {
+    rows.push_back({fmt::format("those made when this was {}:", printable(old)),
+                    fmt::format("{}move {}", command_start(), shell_quoted(old))});
+  }
+  return columns(rows);
+}
+
+void Context::tell_of_other_stages() {
+  if (std::exchange(has_told_of_others_, true)) return;
+  if (const std::string lines = lines_on_other_stages(); !lines.empty()) say("there is work in other stages", lines);
 }
 
 std::string Context::absolute(const std::string& path) const {

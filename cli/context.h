@@ -1,10 +1,15 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "store/stage.h"
+
+namespace stage::store {
+class StandIn;
+}
 
 namespace stage::cli {
 
@@ -30,7 +35,14 @@ class Context {
   const store::Stage& stage();
   // The same, but a stage that the user named must exist.
   const store::Stage& stage_to_read();
+  // The same again, for a verb that only shows it: if the workspace is gone, the stage gets a stand-in.
+  const store::Stage& stage_to_show();
   const store::Stage& existing_stage();
+  store::Stage existing_sibling(const std::string& name);
+  // For a verb that has found nothing in the stage: names, once, the stages that hold something.
+  void tell_of_other_stages();
+  // Before the first use of the stage, for the verb that answers that warning.
+  void skip_warning_of_other_directory() { warns_of_other_directory_ = false; }
 
   // A file that the user named, such as the argument of -o.
   std::string absolute(const std::string& path) const;
@@ -50,11 +62,15 @@ class Context {
 
  private:
   void choose();
+  std::string lines_on_other_stages();
 
   GlobalOptions options_;
   std::string start_directory_;  // empty if it is gone
   std::optional<store::Stage> stage_;
   std::string view_;  // the mount point, if a view chose the stage
+  std::shared_ptr<store::StandIn> stand_in_;
+  bool has_told_of_others_ = false;
+  bool warns_of_other_directory_ = true;
 };
 
 }  // namespace stage::cli

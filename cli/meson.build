@@ -21,5 +21,5 @@ parser_lib = static_library('parser', 'parser.cpp',
 )
 cli_lib = static_library('cli', cli_sources,
   link_with: parser_lib,
-  dependencies: [telemetry_dep, run_dep, undo_dep, pack_dep, json_dep],
+  dependencies: [telemetry_dep, run_dep, undo_dep, review_dep, pack_dep, json_dep],
 )

@@ -18,7 +18,13 @@ stage-history - checkpoints, forks, and the space that they take
 
 *stage list* [*--all*] [*--json*]
 
-*stage rm* [*--force*] _NAME_
+*stage rename* _NEW_
+
+*stage move* _OLD_DIR_
+
+*stage rm* [*--force*] _NAME_...
+
+*stage rm* *--clean* [*--older-than* _AGE_]
 
 *stage gc* [*--older-than* _AGE_] [*--undo*] [*--home*] [*-f*|*--force*] [*--all*] [*--json*]
 
@@ -33,7 +39,7 @@ Those of a pinned stage keep the base that they had.
 
 A _REF_ names a checkpoint by its id, such as "@3"; by its label, whose latest
 use counts; or by the id of the run that it ended. The "@" may be left out if no
-label is that number.
+label is that number. *stage-review*(1) explains the _REF_ _reviewed_.
 
 *stage*(1) has the options that choose the stage.
 
@@ -114,22 +120,39 @@ sandbox.
 
 # LIST
 
-Lists the workspace's stages, each with its state ("staged", "clean" or
-"unreadable"), its number of changes, its size, and where it is mounted. The
-number is the sum of those on the first line of *stage status*. Data that forks
-share counts in the size of each.
+Lists the workspace's stages, each with its branch and base; its latest command, and
+whether that runs, waits or how it ended; its changed files, with git and ignored
+files apart; its size; the time since anything happened in it; and the label of its
+last checkpoint. Data that forks share counts in the size of each.
+
+A run waits for an answer while *stage watch* shows a question of its. It waits for
+you from a *hook* at the end of the agent's turn, such as "Stop", until the next hook.
 
 *--all*
 	The stages of every workspace.
 
 *--json*
-	Print an array. Each entry has *name*, *state*, *target*, *upper*,
-	*changed_files* (as in *stage status --json*), *size_bytes*, *mounted* and
-	*mount_point*, and *problem* if it is unreadable.
+	Print an array. Each entry has *name*, *state* ("staged", "clean" or
+	"unreadable"), *target*, *upper*, *changed_files* and *base* (as in *stage
+	status --json*), *changes* (*files*, *ignored* and *in_git*), *size_bytes*,
+	*mounted*, *mount_point*, *running*, *waiting*, *command*, *exit_code*,
+	*last_step* and *updated_unix_ms*, and *problem* if there is one.
+
+# RENAME AND MOVE
+
+*rename* gives an unmounted stage another name. A git branch in it keeps its own.
+
+Stages belong to a path. After you have moved a project, *stage status* there finds
+its stages by the directory's inode number and birth time, and *move* _OLD_DIR_ takes
+them all over. None may be mounted, and the new path must have none of its own.
+
+If another directory takes the old path, each verb there warns that the stages were
+not made in it, unless it has a commit that they were made on, as a new clone does.
+To keep them there even so: *stage move .*
 
 # RM
 
-Removes a stage with its checkpoints, reports and undo history, and frees the
+Removes each named stage that it can, with its checkpoints, reports and undo history, and frees the
 data that only it needed. A mounted stage is refused. It cannot be undone.
 
 It also refuses, with exit code 1, a stage that has changes, and one whose undo
@@ -154,6 +177,13 @@ says where they are.
 
 *-f*, *--force*
 	Remove it even if something is lost with it, or it cannot be read.
+
+*--clean*
+	Remove each stage that is not in use and holds nothing: no change, ignored
+	or not, and no only copy.
+
+*--older-than* _AGE_
+	With *--clean*, only those in which nothing has happened for that long.
 
 # GC
 

@@ -29,7 +29,8 @@ warns of it. *stage run* prevents both; see *stage-run*(1).
 Creates the stage if need be, mounts its view, prints the path, and returns once
 the view answers. _DIR_ must be empty and outside the workspace; it is made if it
 is missing. Without it, the view is mounted in the stage's own directory. A stage
-is mounted in one place at a time.
+is mounted in one place at a time. During a run, *mount* shares the run's view as
+*stage path* does: see *stage-review*(1).
 
 *-b*, *--branch* _NAME_, *--base* _REV_|*now*, *--pin* _PATH_
 	Pin the base of a new stage, so that your own edits do not show. See

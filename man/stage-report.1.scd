@@ -12,7 +12,7 @@ stage-report - what was read, changed and denied in a view, and by which program
 
 *stage report* *--from* _FILE_... | *--all-stages* [_OPTIONS_]
 
-*stage watch* [*--json*] [*--follow*]
+*stage watch* [*--all*] [*--json*] [*--follow*]
 
 *stage policy show* [*--json*] [_POLICY FLAGS_]
 
@@ -40,6 +40,10 @@ _PATH_...
 
 *--json*
 	The same as *--format json*.
+
+*--own*
+	What your own programs did in a view of *stage run* or *stage path*, which
+	is in no other report.
 
 *-o*, *--output* _FILE_
 	Write to _FILE_.
@@ -222,6 +226,11 @@ go after those about files, and a *y* that was piped in ahead answers either kin
 	_id_, _path_, _op_, _rule_, _pid_ and _program_; "answer", with _id_ and
 	_allowed_; "dropped", with the number _dropped_; "host_refused", with _run_,
 	_host_, _reason_ and _asks_; or "host_answer", with _run_, _host_ and _allowed_.
+
+*--all*
+	Follow every stage of the workspace until interrupted, and name the stage
+	on each line. One that starts later is found within a moment; its questions
+	wait for that. In JSON each object has *stage*.
 
 *--follow*
 	Wait for the stage to be mounted, and again after each unmount.

@@ -2,18 +2,26 @@ stage-review(1)
 
 # NAME
 
-stage-review - see what a stage holds: status, diff, show, export
+stage-review - see what a stage holds: status, diff, difftool, edit, path, show, export
 
 # SYNOPSIS
 
 *stage status* [*--home*] [*--all*] [*--json*]
 
-*stage diff* [*--all*] [*--binary*] [*--commits*]
-\[*--stat* | *--name-status*] [*--from* _REF_] [*--to* _REF_] [_PATH_...]
+*stage diff* [*--binary*] [*--commits*] [*--stat* | *--name-status* | *--name-only*]
+\[*-w*] [*-U* _N_] [*--word-diff*] [*--exit-code*] [_RANGE_] [_PATH_...]
+
+*stage difftool* [*-d*] [*--tool* _TOOL_] [_RANGE_] [_PATH_...]
+
+*stage edit* _PATH_...
+
+*stage path*
 
 *stage show* [*--at* _REF_] _PATH_
 
 *stage export* *-o* _FILE.tar_ [*--at* _REF_] [_PATH_...]
+
+_RANGE_ is [*--all*] [*--since-review* | *--from* _REF_ | *--against* _STAGE_] [*--to* _REF_]
 
 # DESCRIPTION
 
@@ -25,7 +33,10 @@ A _PATH_ is relative to the current directory, or to the workspace with *-C*. A
 directory covers what is under it, and either name of a rename selects it. A
 _PATH_ that matches no change is an error.
 
-If a stage's journal is damaged, they warn and show what is readable.
+If a stage's journal is damaged, they warn and show what is readable. If its
+workspace is gone, name the old path with *-C*: *status*, *diff*, *show* and
+*export* then show what the stage itself holds. Where a stage holds nothing, they
+name those that do.
 
 # CHANGES
 
@@ -57,7 +68,8 @@ once by *status* after the index has changed.
 # STATUS
 
 Lists the changes, what happened in git, the conflicts that would stop an apply,
-the guarded changes, and the rules that were hit. A directory that is ignored,
+the guarded changes, and what was read or refused under a rule, as "read .env
+(cat)". A mere lookup under a *warn* rule is only in *stage report --all*. A directory that is ignored,
 or wholly new, deleted or moved, folds to one line with a count, and long lists
 are cut. It warns of tracked files that a rule denies, and if the workspace's
 HEAD is on another commit or branch than when the changes were made.
@@ -172,9 +184,6 @@ than "executable"). A _PATH_ that covers only ignored files shows them.
 On a terminal the patch is coloured and paged, and control characters in it are
 shown as escapes. Anywhere else its bytes are exact, unless *--color* is given.
 
-*--all*
-	Include ignored files.
-
 *--binary*
 	Give binary files in a form that *git apply* takes. Otherwise they are
 	only named, and *git apply* refuses the patch. A file of more than 32 MiB
@@ -198,11 +207,72 @@ shown as escapes. Anywhere else its bytes are exact, unless *--color* is given.
 *--name-status*
 	Print only each name, after A, M, D, T, or R and the similarity.
 
+*--name-only*
+	Print only the names.
+
+*-w*, *--ignore-all-space*, *-U*, *--unified* _N_, *--word-diff*
+	As in *git-diff*(1): ignore white space; give _N_ lines of context; mark
+	the words that changed. *git apply* may refuse such a patch.
+
+*--exit-code*
+	Exit 1 if there is a difference to show.
+
+# RANGE
+
+*--all*
+	Include ignored files.
+
+*--since-review*
+	Start from _reviewed_, so that only new work shows. Before the first review
+	that is all of it.
+
 *--from* _REF_
 	Start from that checkpoint instead of the workspace.
 
+*--against* _STAGE_
+	Start from the view of another stage, whatever its base.
+
 *--to* _REF_
 	End at that checkpoint instead of the present.
+
+The _REF_ _reviewed_ is the state that the last whole *diff* or *difftool* showed,
+even if an agent was writing meanwhile. So *stage apply --at reviewed* takes just
+what you have read. A *diff* is whole if it prints the patch of all paths up to the
+present, from the workspace or with *--since-review*, and its reader takes all
+of that. It does not show commits, which *apply* takes too: read those with *--commits*.
+A checkpoint that you have labelled "reviewed" goes first.
+
+# DIFFTOOL
+
+Shows each changed file in your *git-difftool*(1), with the workspace's
+configuration. The files are copies, and the stage's side is on the right. What you
+save there goes into the stage when the last tool ends, after a checkpoint, and
+counts as reviewed.
+
+If the agent has changed that file meanwhile, the two edits are merged, and both
+count as new. If they clash, yours stays in a temporary directory that is named,
+and the exit code is 3. A file that you delete in the tool stays staged.
+
+*-d*, *--dir-diff*
+	Start the tool once, on two directories that hold only the changed files.
+	A file that you make on the right is kept too.
+
+*-t*, *--tool* _TOOL_
+	Instead of git's *diff.tool*.
+
+# EDIT AND PATH
+
+*edit* opens files of the view in your editor, and mounts the view for that long
+if need be. It refuses a path that a staged symlink leads out of the view.
+
+*path* prints where the view is, as for *code "$(stage path)"*. It mounts it if
+need be, and the view then stays until *stage unmount*.
+
+Runs come and go in such a view without *--join*, and the view of a run stays after
+its end for as long as a program of yours stands in it or has a file open there. The
+rules apply to your programs too, but what they do is in no report of a run: see it
+with *stage report --own*. A run with other rules mounts the view anew, and is
+refused while a program is in it. A throwaway stage takes its view along.
 
 # SHOW
 
@@ -234,13 +304,16 @@ _.git_, are included. Deletions and sockets are left out, with a count.
 *LESS*
 	Set to "FRX" for the pager, if unset.
 
+*VISUAL*, *EDITOR*
+	The editor of *edit*; *vi* if neither is set.
+
 *NO_COLOR*
 	Turns colour off.
 
 # EXIT STATUS
 
 0 if done, with or without changes or conflicts; 1 for an error; 2 for wrong
-usage or an invalid policy.
+usage or an invalid policy; 3 if *difftool* could not take an edit.
 
 # SEE ALSO
 

@@ -109,6 +109,12 @@ See *stage-review*(1).
 *diff* [_PATH_...]
 	The changes as a patch that *git apply* accepts.
 
+*difftool* [_PATH_...]
+	The changes in your git difftool, where you can also fix them.
+
+*edit* _PATH_..., *path*
+	Open staged files in your editor; print the path of the view.
+
 *show* _PATH_
 	A staged file's bytes.
 
@@ -175,8 +181,8 @@ See *stage-history*(1).
 
 ## Manage
 
-*list*, *rm* _NAME_, *gc*, *verify*
-	List the stages; remove one; free what nothing refers to. See
+*list*, *rename* _NEW_, *move* _OLD_DIR_, *rm* _NAME_..., *gc*, *verify*
+	List the stages; rename one; follow a moved workspace; remove stages; free what nothing refers to. See
 	*stage-history*(1).
 
 *pack* *-o* _FILE_, *unpack* _FILE_

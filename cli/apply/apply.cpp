@@ -158,6 +158,7 @@ class Apply : public Verb {
       say("applied " + extent_of(report, false), "take it back: " + context.command("undo"));
     } else if (report.yielded.empty()) {
       say("nothing to apply");
+      context.tell_of_other_stages();
     }
     if (!report.merged.empty())
       say(fmt::format("{} merged with the workspace's edits:", were(report.merged)), lines_of(report.merged));

@@ -37,6 +37,7 @@ class Discard : public Verb {
           first_lines(rewritten.size(), [paths = &rewritten](size_t index) { return printable((*paths)[index]); }));
     } else if (discarded == 0) {
       say("nothing to discard");
+      context.tell_of_other_stages();
     }
     return 0;
   }

@@ -112,6 +112,7 @@ class Land : public Verb {
     const std::string branch = printable(stager::short_ref_name(report.branch.name));
     if (report.state == State::no_commits) {
       say("nothing to land: the stage has no commits");
+      context.tell_of_other_stages();
     } else if (report.state == State::up_to_date) {
       say(fmt::format("nothing to land: branch {} has the stage's commits already", branch));
     } else {

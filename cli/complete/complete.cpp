@@ -11,6 +11,7 @@
 #include "sandbox/hosts.h"
 #include "stager/changes/changes.h"
 #include "stager/git/command.h"
+#include "stager/history/reviewed.h"
 #include "stager/run/profile_file.h"
 
 namespace stage::cli {
@@ -151,6 +152,7 @@ Candidates checkpoints(Context& context) {
   for (const layer::Mark& mark : snapshot.state().marks()) {
     if (mark.kind == layer::MarkKind::checkpoint && !mark.label.empty()) labels[mark.label];
   }
+  if (stager::reviewed_mark(snapshot.stage())) labels[std::string(stager::kReviewedRef)];
   return labels;
 }
 
@@ -187,8 +189,9 @@ Candidates changed_paths(Context& context, const std::string& typed) {
 
 Candidates candidates_for(const Line& line, const std::string& typed) {
   Context context(line.options);
+  context.skip_warning_of_other_directory();
   if (const Value* value = line.syntax.value_of(line.open_option)) {
-    if (line.open_option == "-s") return stages(context);
+    if (line.open_option == "-s" || value->placeholder == "STAGE") return stages(context);
     if (line.open_option == "--profile") return profiles();
     if (line.open_option == "--allow-host") return host_sets();
     if (value->placeholder == "REF") return checkpoints(context);

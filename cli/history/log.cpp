@@ -94,7 +94,7 @@ class Log : public Verb {
   void declare(Arguments& arguments) override { arguments.flag("--json", json_, "Print JSON"); }
 
   int run(Context& context) override {
-    const store::Stage& stage = context.stage_to_read();
+    const store::Stage& stage = context.stage_to_show();
     const layer::Snapshot present = stager::outlined_snapshot(stage);
     warn_of_damage(context, present);
     const auto steps = stager::measure_steps(stage);

@@ -6,6 +6,8 @@ cli_sources += files(
   'fork.cpp',
   'hook.cpp',
   'list.cpp',
+  'rename.cpp',
+  'move.cpp',
   'rm.cpp',
   'gc.cpp',
   'verify.cpp',

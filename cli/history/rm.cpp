@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/files.h"
 #include "base/text.h"
 #include "cli/apply/feedback.h"
 #include "cli/apply/git_report.h"
@@ -10,6 +11,7 @@
 #include "cli/review/status_home.h"
 #include "cli/verb.h"
 #include "stager/changes/summary.h"
+#include "stager/history/activity.h"
 #include "stager/history/only_copies.h"
 #include "stager/history/remove.h"
 #include "stager/land/landed_work.h"
@@ -66,25 +68,66 @@ std::vector<std::string> require_nothing_lost(Context& context, const store::Sta
 class Remove : public Verb {
  public:
   void declare(Arguments& arguments) override {
-    arguments.required("NAME", name_, "The stage");
+    arguments.rest("NAME", names_, "The stages");
     arguments.flag("-f,--force", force_, "Even if changes, or what only `undo` could bring back, are then lost");
+    arguments.flag("--clean", clean_, "All stages that hold nothing and are not in use");
+    arguments.option("--older-than", "AGE", older_than_, "With --clean: only those idle for so long, such as 7d");
   }
 
   int run(Context& context) override {
-    const store::Stage stage = context.stage().sibling(name_);
-    if (!stage.exists()) {
-      throw Error(fmt::format("{} has no stage named '{}'", printable(stage.workspace()), name_),
-                  "see those it has: " + context.command("list"));
+    if (clean_ ? !names_.empty() || force_ : names_.empty() || older_than_) {
+      throw Error("rm takes either names, with or without --force, or --clean, with or without --older-than",
+                  "see the stages: " + context.command("list"), ExitCode::usage);
     }
+    if (clean_) return remove_clean(context);
+    std::vector<store::Stage> stages;
+    for (const std::string& name : names_) stages.push_back(context.existing_sibling(name));
+    int code = 0;
+    for (const store::Stage& stage : stages) {
+      try {
+        if (stage.exists()) remove(context, stage);
+      } catch (const Error& error) {
+        if (stages.size() == 1) throw;
+        code = fail(error);
+      }
+    }
+    return code;
+  }
+
+ private:
+  int remove_clean(Context& context) const {
+    const auto age_ms = older_than_ ? parse_duration_ms(*older_than_) : 0;
+    if (!age_ms) {
+      throw Error(fmt::format("'{}' is not an age", printable(*older_than_)), "for example: 12h, 7d", ExitCode::usage);
+    }
+    size_t kept = 0;
+    for (const store::Stage& stage : store::stages_of(context.workspace(), context.stage().home())) {
+      const bool is_candidate = [&] {
+        const stager::Activity activity = stager::activity_of(stage);
+        return activity.summary && activity.count.changes == 0 && !exists(stage.file(stager::kThrowawayFile)) &&
+               (!older_than_ || activity.updated_ms <= Time::now().unix_ms() - *age_ms);
+      }();
+      try {
+        if (is_candidate) remove(context, stage);
+      } catch (const Error& error) {
+        say(fmt::format("kept stage '{}': {}", stage.name(), error.what()));
+      }
+      kept += stage.exists() ? 1 : 0;
+    }
+    say(fmt::format("{} left", count_of(kept, "stage is", "stages are")));
+    return 0;
+  }
+
+  void remove(Context& context, const store::Stage& stage) const {
     std::vector<std::string> leftovers;
     std::vector<std::string> in_home;
     stager::remove_stage(stage, [&] {
       if (!force_) leftovers = require_nothing_lost(context, stage);
       in_home = force_ ? what_goes_in_home(stage)
-                       : require_nothing_lost_in_home(context, stage,
-                                                      "remove it even so: " + context.command("rm --force " + name_));
+                       : require_nothing_lost_in_home(
+                             context, stage, "remove it even so: " + context.command("rm --force " + stage.name()));
     });
-    say(fmt::format("removed stage '{}'", name_));
+    say(fmt::format("removed stage '{}'", stage.name()));
     if (!in_home.empty()) {
       say("what it had changed under $HOME went with it:",
           first_lines(in_home.size(), [&](size_t at) { return in_home[at]; }));
@@ -98,15 +141,15 @@ class Remove : public Verb {
       say(fmt::format("kept {}, which holds files that an interrupted apply set aside", printable(*rescued)),
           "once you have what you need: rm -r " + shell_quoted(*rescued));
     }
-    return 0;
   }
 
- private:
-  std::string name_;
+  std::vector<std::string> names_;
+  bool clean_ = false;
+  std::optional<std::string> older_than_;
   bool force_ = false;
 };
 
-const Registration<Remove> registration("rm", Group::manage, "Remove a stage");
+const Registration<Remove> registration("rm", Group::manage, "Remove stages");
 
 }  // namespace
 }  // namespace stage::cli

@@ -5,12 +5,12 @@
 
 namespace stage::cli {
 
-store::Catalogue current_catalogue(Context& context) {
+store::Catalogue current_catalogue(Context& context, store::Book book) {
   const store::Stage& stage = context.stage_to_read();
   if (const auto problem = control::glance_at(stage, control::Counters::flushed).problem) {
     say(std::string("warning: the latest counters may be missing: ") + problem->what(), problem->remedy());
   }
-  return store::Catalogue(stage);
+  return store::Catalogue(stage, book);
 }
 
 std::string mount_of_run(store::Catalogue& catalogue, const std::optional<std::string>& run) {

@@ -12,7 +12,7 @@
 namespace stage::cli {
 
 // With all that the stage's server, if it has one, has counted so far.
-store::Catalogue current_catalogue(Context& context);
+store::Catalogue current_catalogue(Context& context, store::Book book = store::Book::workspace);
 // What --run selects: a mount's id, or "" for all.
 std::string mount_of_run(store::Catalogue& catalogue, const std::optional<std::string>& run);
 // Each distinct policy of the mounts that `mount_id` selects, in the order of first use.

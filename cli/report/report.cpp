@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <set>
 
+#include "base/files.h"
 #include "base/text.h"
 #include "cli/output.h"
 #include "cli/report/many_tasks.h"
@@ -15,6 +16,7 @@
 #include "cli/review/pager.h"
 #include "cli/review/status_home.h"
 #include "cli/verb.h"
+#include "observe/signals.h"
 
 namespace stage::cli {
 namespace {
@@ -98,6 +100,7 @@ class ReportVerb : public Verb {
     arguments.option("--rule", "ID", rules_, "Only hits on this rule, or on a class such as fs.deny");
     arguments.option("--op", "OP", ops_, "Only this operation");
     arguments.flag("--home", home_, "The home directory, instead of the workspace");
+    arguments.flag("--own", own_, "What your own programs did in the view, instead of the runs");
     arguments.flag("--events", events_, "List the events");
     arguments.flag("--all", all_, "Do not shorten the table to fit a screen");
     many_.declare(arguments);
@@ -106,11 +109,14 @@ class ReportVerb : public Verb {
   int run(Context& context) override {
     const std::string format = chosen_format();
     if (many_.is_wanted())
-      return many_.report(context, {format, output_, paths_, rules_, ops_named(ops_), all_, run_ || events_ || home_});
+      return many_.report(context,
+                          {format, output_, paths_, rules_, ops_named(ops_), all_, run_ || events_ || home_ || own_});
     const std::vector<std::string> paths = home_ ? home_paths(context, paths_) : context.workspace_paths(paths_);
     observe::Filter filter{.paths = paths, .ops = ops_named(ops_)};
     const store::Stage& stage = context.stage_to_read();
-    store::Catalogue catalogue = current_catalogue(context);
+    if (own_ && (home_ || run_))
+      throw Error("--own is about no run and no home directory", "drop one of them", ExitCode::usage);
+    store::Catalogue catalogue = current_catalogue(context, own_ ? store::Book::own : store::Book::workspace);
     filter.mount_id = mount_of_run(catalogue, run_);
     const Policies policies = policies_of(catalogue, filter.mount_id);
     std::optional<store::Catalogue> of_home = home_catalogue(stage);
@@ -119,26 +125,34 @@ class ReportVerb : public Verb {
     all.insert(all.end(), home_policies.begin(), home_policies.end());
     filter.rules = rules_named(rules_, all);
     filter.is_excepted = exceptions_among(filter.rules, policies);
-    const auto review = format == "html" && !home_ ? review_for_page(context, catalogue, paths) : observe::Review();
+    const auto review =
+        format == "html" && !home_ && !own_ ? review_for_page(context, catalogue, filter) : observe::Review();
+    const std::string narrowing = filter_text(filter);
+    const bool counts_other_alerts = !narrowing.empty() && !home_ && (format == "html" || format == "table");
+    const size_t all_alerts = counts_other_alerts ? observe::signals_of(catalogue).size() : 0;
 
     std::vector<store::Run> runs = catalogue.runs();
     std::erase_if(runs, [&](const store::Run& each) { return run_ && each.mount_id != filter.mount_id; });
     std::optional<observe::Observations> in_home;
     std::optional<observe::Report> home;
-    if (of_home && (home_ || paths.empty())) {
+    if (of_home && !own_ && (home_ || paths.empty())) {
       in_home.emplace(*of_home, observe::Filter{filter.mount_id, paths, filter.ops, filter.rules});
       home.emplace(observe::Report{
           *in_home, stage.name(), stage.root(store::Volume::home).value_or(""), runs, {}, patterns_of(home_policies)});
     }
     std::optional<observe::Observations> observations;
-    const observe::Report report = home_ ? *home
-                                         : observe::Report{observations.emplace(catalogue, filter),
-                                                           stage.name(),
-                                                           context.workspace(),
-                                                           runs,
-                                                           catalogue.ledger(),
-                                                           patterns_of(policies),
-                                                           home ? &*home : nullptr};
+    observe::Report report = home_ ? *home
+                                   : observe::Report{observations.emplace(catalogue, filter),
+                                                     stage.name(),
+                                                     context.workspace(),
+                                                     runs,
+                                                     catalogue.ledger(),
+                                                     patterns_of(policies),
+                                                     home ? &*home : nullptr};
+    report.filter_text = narrowing;
+    report.has_users_apart = !own_ && exists(stage.file(store::file_of(store::Book::own)));
+    if (all_alerts > 0)
+      report.alerts_outside_filter = all_alerts - std::min(all_alerts, notable_alerts_of(report.observations).size());
     const bool to_file = output_ && output_ != "-";
     if (to_file) redirect_output(context.absolute(*output_));
     const observe::TableOptions table{all_, context.wants_color(STDOUT_FILENO)};
@@ -157,12 +171,28 @@ class ReportVerb : public Verb {
   // Nothing if it cannot be read and is not what was asked for.
   std::optional<store::Catalogue> home_catalogue(const store::Stage& stage) const {
     try {
-      return store::Catalogue(stage, store::Volume::home);
+      return store::Catalogue(stage, store::Book::home);
     } catch (const Error& error) {
       if (home_) throw;
       say(fmt::format("warning: the home directory is left out: {}", error.what()));
       return std::nullopt;
     }
+  }
+
+  std::string filter_text(const observe::Filter& filter) const {
+    std::string text;
+    const auto add = [&](std::string_view lead, const std::vector<std::string>& items) {
+      for (const std::string& item : items) {
+        text +=
+            fmt::format("{}{}", &item == items.data() ? fmt::format("{}{} ", text.empty() ? "" : "; ", lead) : " or ",
+                        item.empty() ? "." : printable(item));
+      }
+    };
+    if (run_) add("run", {*run_});
+    add("rule", rules_);
+    add("operation", ops_);
+    add("at or under", filter.paths);
+    return text;
   }
 
   std::string chosen_format() const {
@@ -202,6 +232,7 @@ class ReportVerb : public Verb {
   std::vector<std::string> rules_;
   std::vector<std::string> ops_;
   bool home_ = false;
+  bool own_ = false;
   bool events_ = false;
   bool all_ = false;
   ManyTasks many_;

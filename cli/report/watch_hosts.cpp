@@ -66,7 +66,10 @@ void RefusedHosts::show_refusal(const run::LiveRun& run, const std::string& targ
   if (asks) questions_.push_back({++asked_, run, target});
   if (json_) {
     JsonWriter json = json_output(kOneLine);
-    json.begin_object().field("type", "host_refused").field("time_unix_ms", Time::now().unix_ms());
+    json.begin_object()
+        .field("type", "host_refused")
+        .field("stage", stage_.name())
+        .field("time_unix_ms", Time::now().unix_ms());
     json.field("run", run.id()).field("host", target).field("reason", reason).field("asks", asks).end_object();
     return;
   }
@@ -79,7 +82,11 @@ void RefusedHosts::show_answer(const run::LiveRun& run, const std::string& targe
     return print(
         fmt::format("  {} {}\n", printable(target), allowed ? "is allowed until the run ends" : "stays refused"));
   JsonWriter json = json_output(kOneLine);
-  json.begin_object().field("type", "host_answer").field("run", run.id()).field("host", target);
+  json.begin_object()
+      .field("type", "host_answer")
+      .field("stage", stage_.name())
+      .field("run", run.id())
+      .field("host", target);
   json.field("allowed", allowed).end_object();
 }
 

@@ -47,79 +47,116 @@ std::optional<Choice> choice_of(std::string_view line) {
 
 }  // namespace
 
-WatchSession::WatchSession(const store::Stage& stage, bool json, bool color)
-    : json_(json), color_(color), typed_(isatty(STDIN_FILENO) == 1), hosts_(stage, json, color) {}
+WatchSession::WatchSession(bool json, bool color, bool names_stages)
+    : json_(json), color_(color), names_stages_(names_stages), typed_(isatty(STDIN_FILENO) == 1) {}
 
-void WatchSession::follow(int socket, const std::string& greeting) {
-  questions_.clear();
-  answered_ = false;
-  for (bool greeted = false;;) {
-    // Input is left unread until there is a question, so answers can be piped in ahead.
-    const bool has_question = asks_of_host() || (!questions_.empty() && !answered_);
-    const bool wants_input = has_question && !input_ended_ && input_.find('\n') == std::string::npos;
-    std::vector<pollfd> ready{{socket, POLLIN, 0}, {wants_input ? STDIN_FILENO : -1, POLLIN, 0}};
-    hosts_.add_waits(ready);
-    const auto wait = [&] { return poll(ready.data(), ready.size(), RefusedHosts::kBetweenLooksMs); };
-    check(retry_interrupted(wait), "wait for events");
-    if (ready[1].revents != 0) read_input();
-    answer_from_input(socket);
-    go_through_hosts(false);
-    const bool has_news = hosts_.take(std::span(ready).subspan(2));
-    if (has_news && typed_) prompt();
-    go_through_hosts(has_news);
-    // A run's last words go before the end of its server.
-    const bool hosts_may_follow =
-        std::any_of(ready.begin() + 2, ready.end(), [](const pollfd& run) { return run.revents != 0; });
-    if (ready[0].revents != 0 && !hosts_may_follow) {
-      const auto message = receive_message(socket);
-      if (!message) return;
-      if (!std::exchange(greeted, true)) say(greeting);
-      const Notice notice = control::decode_notice(*message);
-      take(notice);
-      answer_from_input(socket);
-      go_through_hosts(notice.kind == Notice::Kind::events && !notice.events.empty());
-    }
+void WatchSession::add(const store::Stage& stage, control::Client client) {
+  client.call({"watch"});
+  followed_.push_back({stage, std::move(client), RefusedHosts(stage, json_, color_)});
+}
+
+bool WatchSession::follows(const store::Stage& stage) const {
+  return std::ranges::any_of(followed_, [&](const Followed& each) { return each.stage.name() == stage.name(); });
+}
+
+void WatchSession::step(int timeout_ms) {
+  // Input is left unread until there is a question, so answers can be piped in ahead.
+  const bool has_question = asking_of_host() != nullptr || (!questions_.empty() && !answered_);
+  const bool wants_input = has_question && !input_ended_ && input_.find('\n') == std::string::npos;
+  std::vector<pollfd> ready{{wants_input ? STDIN_FILENO : -1, POLLIN, 0}};
+  std::vector<size_t> starts;  // in `ready`, of each stage's part: its server, then its runs
+  for (Followed& each : followed_) {
+    starts.push_back(ready.size());
+    ready.push_back({each.client.socket(), POLLIN, 0});
+    each.hosts.add_waits(ready);
+  }
+  starts.push_back(ready.size());
+  check(retry_interrupted([&] { return poll(ready.data(), ready.size(), timeout_ms); }), "wait for events");
+  if (ready[0].revents != 0) read_input();
+  answer_from_input();
+  go_through_hosts(false);
+  auto start = starts.begin();
+  for (auto each = followed_.begin(); each != followed_.end(); ++start) {
+    const bool goes_on = take_from(*each, std::span(ready).subspan(start[0], start[1] - start[0]));
     flush_results();
+    if (!goes_on) forget(*each);
+    each = goes_on ? std::next(each) : followed_.erase(each);
   }
 }
 
-void WatchSession::take(const Notice& notice) {
+bool WatchSession::take_from(Followed& followed, std::span<const pollfd> ready) {
+  const bool has_news = followed.hosts.take(ready.subspan(1));
+  if (has_news && typed_) prompt();
+  go_through_hosts(has_news);
+  // A run's last words go before the end of its server.
+  const bool hosts_may_follow =
+      std::ranges::any_of(ready.subspan(1), [](const pollfd& run) { return run.revents != 0; });
+  if (ready[0].revents == 0 || hosts_may_follow) return true;
+  const auto message = receive_message(followed.client.socket());
+  if (!message) return false;
+  // From its first notice on, no event can be missed.
+  if (!std::exchange(followed.is_greeted, true))
+    say(fmt::format("watching stage '{}' of {}", followed.stage.name(), printable(followed.stage.workspace())));
+  const Notice notice = control::decode_notice(*message);
+  take(followed, notice);
+  answer_from_input();
+  go_through_hosts(notice.kind == Notice::Kind::events && !notice.events.empty());
+  return true;
+}
+
+void WatchSession::forget(const Followed& gone) {
+  say(fmt::format("stage '{}' was unmounted", gone.stage.name()));
+  const bool was_shown = !questions_.empty() && questions_.front().from == &gone;
+  std::erase_if(questions_, [&](const Question& question) { return question.from == &gone; });
+  if (shown_host_.first == &gone) shown_host_ = {};
+  if (!was_shown) return;
+  answered_ = false;
+  if (!questions_.empty()) begin_question();
+}
+
+void WatchSession::take(Followed& from, const Notice& notice) {
   switch (notice.kind) {
     case Notice::Kind::events:
-      for (const observe::Event& event : notice.events) show_event(event);
+      for (const observe::Event& event : notice.events) show_event(from, event);
       // Otherwise the question would scroll out of sight.
       if (typed_ && !notice.events.empty()) prompt();
       return;
     case Notice::Kind::dropped:
-      return show_dropped(notice.number);
+      return show_dropped(from, notice.number);
     case Notice::Kind::question:
-      return add_question(notice);
+      return add_question(from, notice);
     case Notice::Kind::allowed:
     case Notice::Kind::denied:
-      return settle(notice.number, notice.kind == Notice::Kind::allowed);
+      return settle(from, notice.number, notice.kind == Notice::Kind::allowed);
   }
 }
 
-void WatchSession::show_event(const observe::Event& event) const {
-  if (!json_) return print(observe::event_line(event, color_));
+std::string WatchSession::lead_for(const Followed& from) const {
+  return names_stages_ ? fmt::format("{:<12}  ", from.stage.name()) : "";
+}
+
+void WatchSession::show_event(const Followed& from, const observe::Event& event) const {
+  if (!json_) return print(lead_for(from) + observe::event_line(event, color_));
   JsonWriter json = json_output(kOneLine);
-  write_fields(json.begin_object().field("type", "event"), event);
+  write_fields(json.begin_object().field("type", "event").field("stage", from.stage.name()), event);
   json.end_object();
 }
 
-void WatchSession::show_dropped(uint64_t count) const {
-  if (!json_) return print(fmt::format("({} dropped here, for want of time)\n", count_of(count, "event")));
-  json_output(kOneLine).begin_object().field("type", "dropped").field("dropped", count).end_object();
+void WatchSession::show_dropped(const Followed& from, uint64_t count) const {
+  if (!json_)
+    return print(fmt::format("{}({} dropped here, for want of time)\n", lead_for(from), count_of(count, "event")));
+  JsonWriter json = json_output(kOneLine);
+  json.begin_object().field("type", "dropped").field("stage", from.stage.name()).field("dropped", count).end_object();
 }
 
-void WatchSession::add_question(const Notice& question) {
-  questions_.push_back(question);
+void WatchSession::add_question(Followed& from, const Notice& question) {
+  questions_.push_back({&from, question});
   if (json_) {
     const observe::Event& event = question.events[0];
     JsonWriter json = json_output(kOneLine);
-    json.begin_object().field("type", "ask").field("id", question.number).field("time_unix_ms", event.time_ms);
-    json.path("path", event.path).field("op", name_of(event.op)).field("rule", event.rule);
-    json.field("pid", event.pid).field("program", event.program).end_object();
+    json.begin_object().field("type", "ask").field("stage", from.stage.name()).field("id", question.number);
+    json.field("time_unix_ms", event.time_ms).path("path", event.path).field("op", name_of(event.op));
+    json.field("rule", event.rule).field("pid", event.pid).field("program", event.program).end_object();
   }
   if (questions_.size() == 1) begin_question();
 }
@@ -130,13 +167,15 @@ void WatchSession::begin_question() const {
   prompt();
 }
 
-void WatchSession::settle(uint64_t number, bool allowed) {
+void WatchSession::settle(const Followed& from, uint64_t number, bool allowed) {
   if (json_) {
     JsonWriter json = json_output(kOneLine);
-    json.begin_object().field("type", "answer").field("id", number).field("allowed", allowed).end_object();
+    json.begin_object().field("type", "answer").field("stage", from.stage.name());
+    json.field("id", number).field("allowed", allowed).end_object();
   }
-  const auto found = std::find_if(questions_.begin(), questions_.end(),
-                                  [&](const Notice& question) { return question.number == number; });
+  const auto found = std::find_if(questions_.begin(), questions_.end(), [&](const Question& each) {
+    return each.from == &from && each.notice.number == number;
+  });
   if (found == questions_.end()) return;
   const bool was_shown = found == questions_.begin();
   questions_.erase(found);
@@ -149,9 +188,10 @@ void WatchSession::settle(uint64_t number, bool allowed) {
 
 void WatchSession::prompt() const {
   if (json_ || questions_.empty() || answered_) return;
-  const observe::Event& event = questions_.front().events[0];
-  const std::string question = fmt::format("ask: {}[{}] wants to {} {} ({})", printable(event.program), event.pid,
-                                           name_of(event.op), printable(event.path), event.rule);
+  const observe::Event& event = questions_.front().notice.events[0];
+  const std::string question =
+      fmt::format("{}ask: {}[{}] wants to {} {} ({})", lead_for(*questions_.front().from), printable(event.program),
+                  event.pid, name_of(event.op), printable(event.path), event.rule);
   print(
       fmt::format("{}\n  allow {}\n", styled(Style::bold, styled(Style::yellow, question, color_), color_), kChoices));
 }
@@ -168,7 +208,7 @@ void WatchSession::read_input() {
   }
 }
 
-void WatchSession::answer_from_input(int socket) {
+void WatchSession::answer_from_input() {
   while (!questions_.empty() && !answered_ && input_.find('\n') != std::string::npos) {
     const size_t end = input_.find('\n');
     const auto choice = choice_of(input_.substr(0, end));
@@ -177,32 +217,43 @@ void WatchSession::answer_from_input(int socket) {
       say(fmt::format("answer {}", kChoices));
       continue;
     }
-    send_message(socket, control::encode_answer({questions_.front().number, *choice}));
+    const Question& question = questions_.front();
+    send_message(question.from->client.socket(), control::encode_answer({question.notice.number, *choice}));
     answered_ = true;
   }
 }
 
-bool WatchSession::asks_of_host() const {
-  return questions_.empty() && hosts_.question() != 0;
+WatchSession::Followed* WatchSession::asking_of_host() {
+  const auto asks = [](const Followed& each) { return each.hosts.question() != 0; };
+  if (!questions_.empty()) return nullptr;
+  // The question that is on the screen stays until it is answered.
+  auto found =
+      std::ranges::find_if(followed_, [&](const Followed& each) { return &each == shown_host_.first && asks(each); });
+  if (found == followed_.end()) found = std::ranges::find_if(followed_, asks);
+  return found == followed_.end() ? nullptr : &*found;
 }
 
 void WatchSession::go_through_hosts(bool has_scrolled) {
-  for (; asks_of_host(); has_scrolled = false) {
-    const bool is_new = std::exchange(shown_host_, hosts_.question()) != hosts_.question();
+  for (; Followed* from = asking_of_host(); has_scrolled = false) {
+    const std::pair<const Followed*, uint64_t> question(from, from->hosts.question());
+    const bool is_new = std::exchange(shown_host_, question) != question;
     // What was typed before a question was shown is no answer to it.
     if (is_new && typed_) {
       tcflush(STDIN_FILENO, TCIFLUSH);
       input_.clear();
     }
-    if (is_new || (has_scrolled && typed_)) hosts_.prompt();
+    if (is_new || (has_scrolled && typed_)) {
+      if (!json_) print(lead_for(*from));
+      from->hosts.prompt();
+    }
     const size_t end = input_.find('\n');
     const auto allow = end == std::string::npos ? std::nullopt : host_choice_of(input_.substr(0, end));
     // A line such as "once" that was piped in ahead is kept for the file that it was meant for.
     if (end == std::string::npos || (!allow && !typed_)) return;
     input_.erase(0, end + 1);
-    allow ? hosts_.answer(*allow) : say("answer [y]es or [n]o, then Enter");
+    allow ? from->hosts.answer(*allow) : say("answer [y]es or [n]o, then Enter");
   }
-  shown_host_ = 0;
+  shown_host_ = {};
 }
 
 }  // namespace stage::cli

@@ -49,7 +49,7 @@ class Export : public Verb {
       throw Error("the archive needs a file or a pipe to go to", "name one: " + context.command("export -o FILE.tar"),
                   ExitCode::usage);
     }
-    const store::Stage& stage = context.stage_to_read();
+    const store::Stage& stage = context.stage_to_show();
     const layer::Snapshot snapshot(stage, store::Volume::workspace, stager::resolve_optional_ref(stage, at_));
     warn_of_damage(context, snapshot);
     const stager::Changes changes =

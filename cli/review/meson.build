@@ -1,9 +1,13 @@
 cli_sources += files(
   'status.cpp',
   'diff.cpp',
+  'difftool.cpp',
+  'edit.cpp',
+  'path.cpp',
   'show.cpp',
   'export.cpp',
   'pager.cpp',
+  'range_flags.cpp',
   'review.cpp',
   'status_git.cpp',
   'status_home.cpp',

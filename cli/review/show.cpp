@@ -40,7 +40,7 @@ class Show : public Verb {
   }
 
   int run(Context& context) override {
-    const store::Stage& stage = context.stage_to_read();
+    const store::Stage& stage = context.stage_to_show();
     const std::string path = context.workspace_path(path_);
     const layer::Snapshot snapshot(stage, store::Volume::workspace, stager::resolve_optional_ref(stage, at_));
     warn_of_damage(context, snapshot);

@@ -15,7 +15,7 @@
 #include "cli/review/status_text.h"
 #include "cli/view/base_flags.h"
 #include "control/glance.h"
-#include "observe/queries.h"
+#include "observe/signals.h"
 #include "stager/apply/plan/conflicts.h"
 #include "stager/changes/base_lag.h"
 #include "stager/changes/changes_json.h"
@@ -45,11 +45,6 @@ struct VolumeStatus {
   const stager::Changes& changes = overview.changes();
 };
 
-struct RuleHit {
-  policy::Rule rule;
-  observe::Counters counters;
-};
-
 class Status : public Verb {
  public:
   void declare(Arguments& arguments) override {
@@ -63,7 +58,7 @@ class Status : public Verb {
       print_home_status(context, all_, json_);
       return 0;
     }
-    const store::Stage& stage = context.stage_to_read();
+    const store::Stage& stage = context.stage_to_show();
     const policy::Rules rules = rules_in_force(context);
     mounted_rules_ = rules;
     read_changes(stage, rules, all_ || json_ ? Detail::whole : Detail::folded);
@@ -126,8 +121,9 @@ class Status : public Verb {
       std::ranges::sort(policies, std::greater(), &store::Policy::last_mount);
       if (!policies.empty()) mounted_rules_ = policy::decode_rules(policies.front().encoded_rules);
       for (const observe::RuleTotal& total : observe::rule_totals(catalogue)) {
-        if (total.id != observe::kStageRule) hits_.push_back({rule_named(total.id, policies), total.counters});
+        if (total.id != observe::kStageRule) hits_.push_back(total);
       }
+      if (!json_) signals_ = observe::texts_of(observe::signals_of(catalogue));
     });
     if (failure) warnings_.push_back(fmt::format("rule hits are missing: {}", failure->what()));
   }
@@ -148,16 +144,6 @@ class Status : public Verb {
     return cut_lines(lines, kMostRules, listing);
   }
 
-  // As the latest mount that had it knew it.
-  static policy::Rule rule_named(const std::string& id, const std::vector<store::Policy>& latest_first) {
-    for (const store::Policy& each : latest_first) {
-      for (policy::Rule& rule : policy::decode_rules(each.encoded_rules)) {
-        if (rule.id == id) return std::move(rule);
-      }
-    }
-    return {.id = id};
-  }
-
   void print_json(const store::Stage& stage, const GitStatus& git) const {
     JsonWriter json = json_output();
     json.begin_object().field("name", stage.name());
@@ -165,8 +151,8 @@ class Status : public Verb {
     stager::write_base(json.key("base"), stage, base().get());
     git.write_json(json.field("mount_point", mount_point_).field("warnings", warnings_).key("git"));
     json.key("rules").begin_object();
-    for (const RuleHit& hit : hits_) {
-      observe::write_fields(json.key(hit.rule.id).begin_object(JsonWriter::Layout::one_line), hit.counters);
+    for (const observe::RuleTotal& hit : hits_) {
+      observe::write_fields(json.key(hit.id).begin_object(JsonWriter::Layout::one_line), hit.counters);
       json.end_object();
     }
     write_changes(json.end_object().key("changes"), workspace().changes);
@@ -186,16 +172,11 @@ class Status : public Verb {
     return fmt::format("Pinned, with {}{}\n", describe_base(base()->info()), behind > 0 ? lag : "");
   }
 
-  std::string list_hits() const {
-    std::string text;
-    for (size_t at = 0; at < hits_.size(); ++at) {
-      if (at == kMostRules && !all_) return text + fmt::format("  ... and {} more\n", hits_.size() - at);
-      const auto& [rule, counters] = hits_[at];
-      const std::string denied = counters.denied > 0 ? fmt::format(", {} denied", with_commas(counters.denied)) : "";
-      text += fmt::format("  {:<14}  {}: {}{}\n", rule.id, printable(rule.pattern), count_of(counters.hits(), "hit"),
-                          denied);
-    }
-    return text;
+  std::string list_signals(const ListingOptions& listing) const {
+    std::vector<std::string> lines;
+    lines.reserve(signals_.size());
+    for (const std::string& signal : signals_) lines.push_back("  " + signal + "\n");
+    return cut_lines(lines, kMostRules, listing);
   }
 
   void print_text(Context& context, const GitStatus& git) const {
@@ -228,8 +209,15 @@ class Status : public Verb {
     section(Style::yellow,
             fmt::format("Changed under $HOME, so never applied ({} has more):", context.command("status --home")),
             list_home_work(context, listing));
-    section(Style::bold, fmt::format("Rule hits ({} has more):", context.command("report")), list_hits());
-    if (summary.total() == 0) return;
+    section(Style::bold, fmt::format("Under a rule ({} has more):", context.command("report")), list_signals(listing));
+    if (summary.total() == 0) {
+      flush_results();
+      return context.tell_of_other_stages();
+    }
+    if (summary.total() == summary.ignored) {
+      return print(
+          fmt::format("\nOnly ignored files are left. Keep them here, or drop them: {}\n", context.command("discard")));
+    }
     if (landed) {
       return print(fmt::format("\nNext: {} for what is uncommitted, or {}\n", context.command("land -m MESSAGE"),
                                context.command_start() + "rm " + context.stage().name()));
@@ -249,7 +237,8 @@ class Status : public Verb {
   std::optional<std::string> mount_point_;
   policy::Rules mounted_rules_;  // of the latest mount; today's if there was none
   std::optional<GitStatus> git_;
-  std::vector<RuleHit> hits_;
+  std::vector<observe::RuleTotal> hits_;
+  std::vector<std::string> signals_;
   std::vector<std::string> warnings_;
 };
 

@@ -24,6 +24,7 @@ struct Row {
   const Change* change;
   std::string_view path;
   size_t files = 0;
+  const Change* last_file = nullptr;
 };
 
 std::string label_of(const Change& change, bool folds_ignored, bool color) {
@@ -43,6 +44,7 @@ std::string details_of(const Change& change) {
 }
 
 std::string line_of(const Row& row, const ListingOptions& options) {
+  if (row.files == 1 && row.last_file != nullptr) return line_of({row.last_file, row.last_file->path}, options);
   const Change& change = *row.change;
   const bool folds_ignored = change.ignored && !options.all;
   const bool is_own = row.path == change.path;
@@ -88,7 +90,11 @@ class Folding {
   std::vector<Row> ignored;
 
  private:
-  static void count(Row& row, const Change& change) { row.files += change.is_directory() ? 0 : 1; }
+  static void count(Row& row, const Change& change) {
+    if (change.is_directory()) return;
+    ++row.files;
+    row.last_file = &change;
+  }
 
   void add_wanted(const Change& change) {
     for (std::string_view above = change.path; !above.empty();) {

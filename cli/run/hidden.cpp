@@ -178,7 +178,7 @@ class Explainer {
         add(fmt::format("{} was shown without its tokens; show them: {}\n", shown_in_home(path), flag_for(path)));
       });
     };
-    store::try_catalogue(stage_, read, store::Volume::home);
+    store::try_catalogue(stage_, read, store::Book::home);
   }
 
   const run::RunRequest& request_;

@@ -10,6 +10,7 @@
 #include "cli/output.h"
 #include "cli/review/status_home.h"
 #include "cli/run/hidden.h"
+#include "observe/signals.h"
 
 namespace stage::cli {
 namespace {
@@ -25,33 +26,14 @@ void add_line(std::string& lines, std::string_view title, const std::vector<std:
   lines += items.size() > kMostListed ? fmt::format(" and {} more\n", items.size() - kMostListed) : "\n";
 }
 
-std::vector<std::string> rules_hit(const run::RunRequest& request, const bundle::RunRecord& record) {
-  std::vector<std::string> items;
-  for (const auto& [id, counters] : record.notable_hits()) {
-    const policy::Rules& rules = request.view.rules;
-    const auto rule =
-        std::find_if(rules.begin(), rules.end(), [&id = id](const auto& known) { return known.id == id; });
-    items.push_back(
-        fmt::format("{} {} ({})", id, rule == rules.end() ? "" : printable(rule->pattern),
-                    counters.denied > 0 ? with_commas(counters.denied) + " denied" : count_of(counters.hits(), "hit")));
-  }
-  return items;
-}
-
 // Only what is really there: tools look for ~/.netrc and the like all the time.
 std::vector<std::string> home_alerts(const run::RunRequest& request, const bundle::RunRecord& record) {
-  std::vector<std::string> items;
-  for (const observe::Alert& alert : record.home_alerts) {
+  std::vector<observe::Alert> alerts = record.home_alerts;
+  std::erase_if(alerts, [&](const observe::Alert& alert) {
     const bool only_looked = alert.ops.count() == 1 && alert.ops.test(static_cast<size_t>(observe::Op::lookup));
-    if (only_looked && !exists(join(request.home, alert.path))) continue;
-    const bool was_opened = alert.ops.test(static_cast<size_t>(observe::Op::read)) ||
-                            alert.ops.test(static_cast<size_t>(observe::Op::open));
-    const std::string_view what = alert.verdict == "denied" ? "refused" : was_opened ? "read" : "changed";
-    const std::string item = fmt::format("{} ~/{} ({})", what, printable(alert.path),
-                                         alert.program.empty() ? "?" : printable(alert.program));
-    if (std::ranges::count(items, item) == 0) items.push_back(item);
-  }
-  return items;
+    return only_looked && !exists(join(request.home, alert.path));
+  });
+  return observe::texts_of(alerts, "~/");
 }
 
 // Either those that the agent calls in the background, or the others.
@@ -78,7 +60,8 @@ std::string duration_text(int64_t milliseconds) {
 
 void say_summary(const run::RunRequest& request, const bundle::RunRecord& record, const CommandFor& command_for,
                  bool lands) {
-  const bool has_changes = !record.changes || record.changes->total() > 0;
+  // A plain apply would leave ignored files staged.
+  const bool has_changes = !record.changes || record.changes->total() > (command_for ? record.changes->ignored : 0);
   std::string headline = fmt::format("{} {} after {}; ", printable(name_of(request.plan.command[0])), record.ending(),
                                      duration_text(*record.run.ended_ms - record.run.started_ms));
   headline += record.changes ? record.changes->text() : "its changes could not be listed";
@@ -87,10 +70,10 @@ void say_summary(const run::RunRequest& request, const bundle::RunRecord& record
     headline += fmt::format(", {} guarded", with_commas(record.guarded));
 
   std::string lines;
-  const std::vector<std::string> rules = rules_hit(request, record);
+  const std::vector<std::string> rules = observe::texts_of(record.signals);
   const std::vector<std::string> hosts = hosts_refused(request, record, false);
   const std::vector<std::string> in_home = home_alerts(request, record);
-  add_line(lines, "rules hit", rules);
+  add_line(lines, "under a rule", rules);
   add_line(lines, "in $HOME", in_home);
   add_line(lines, "hosts refused", hosts);
   if (!hosts.empty()) add_line(lines, "allow one", {"--allow-host HOST[:PORT]"});

@@ -4,4 +4,5 @@ cli_sources += files(
   'opening.cpp',
   'unmount.cpp',
   'view_flags.cpp',
+  'visit.cpp',
 )

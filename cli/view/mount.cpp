@@ -1,13 +1,15 @@
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "base/files.h"
 #include "base/text.h"
 #include "cli/output.h"
 #include "cli/view/opening.h"
 #include "cli/view/view_flags.h"
+#include "control/client.h"
 #include "control/mounts.h"
 #include "stager/git/view/companion.h"
-#include "stager/git/work_trees.h"
 #include "stager/history/holdings.h"
 
 namespace stage::cli {
@@ -27,12 +29,30 @@ std::string mount_point_for(Context& context, const std::string& typed) {
   return path;
 }
 
-// Only a sandbox can put a view at the path that the workspace's `.git` file names.
-void warn_of_outside_git(Context& context) {
-  const auto git = stager::common_git_directory(context.workspace());
-  if (!git || is_within(*git, context.workspace())) return;
-  say(fmt::format("warning: git in this view reads and changes the real repository, {}", printable(*git)),
-      "to stage that too, work in: " + context.command("run"));
+// False if the stage has no view that runs use.
+bool share_view_of_run(Context& context, const fusefs::ServerOptions& wanted) {
+  auto client = control::Client::connect(context.stage());
+  if (!client || !client->first_info().for_runs) return false;
+  const control::ServerInfo& server = client->first_info();
+  if (!wanted.mount_point.empty() && wanted.mount_point != server.mount_point) {
+    throw Error(fmt::format("stage '{}' is already mounted: its view is at {}", context.stage().name(),
+                            printable(server.mount_point)),
+                "share that one: " + context.command("mount"), ExitCode::error, EBUSY);
+  }
+  const auto is_in_force = [&](const policy::Rule& rule) {
+    return std::ranges::any_of(server.view.rules, [&](const policy::Rule& other) {
+      return other.rule_class == rule.rule_class && other.pattern == rule.pattern;
+    });
+  };
+  if (!std::ranges::all_of(wanted.view.rules, is_in_force) || (wanted.view.read_only && !server.view.read_only) ||
+      (wanted.view.allow_other && !server.view.allow_other)) {
+    throw Error(fmt::format("stage '{}' is already mounted, with other rules or options", context.stage().name()),
+                "take the view as it is: " + context.command("path"), ExitCode::error, EBUSY);
+  }
+  if (!client->visit(control::Stay::until_unmount)) return false;
+  warn_of_outside_git(context);
+  print(server.mount_point + "\n");
+  return true;
 }
 
 class Mount : public Verb {
@@ -53,6 +73,7 @@ class Mount : public Verb {
                                         .measure = stager::size_for_quota};
     if (const auto obstacle = control::fuse_obstacle()) throw Error(*obstacle);
     const bool created = create_stage(context, base_);
+    if (!created && !foreground_ && share_view_of_run(context, options)) return 0;
     const std::string notice = opening_notice(context, created);
 
     bool mounted = false;

@@ -4,8 +4,11 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "cli/output.h"
 #include "stager/changes/git_summary.h"
 #include "stager/git/head_history.h"
+#include "stager/git/work_trees.h"
+#include "stager/history/relocation.h"
 
 namespace stage::cli {
 namespace {
@@ -44,6 +47,7 @@ bool create_stage(Context& context, const BaseFlags& base) {
     created = request ? stager::create_pinned_stage(stage, *request) : stage.create();
   }
   if (!created) base.require_agreement(context);
+  stager::note_directory(stage);
   stager::note_head(stage);
   return created;
 }
@@ -54,6 +58,14 @@ std::string opening_notice(Context& context, bool created) {
     return fmt::format("made stage '{}', with {}", context.stage().name(), describe_base(base->info()));
   }
   return context.options().fresh ? fmt::format("made stage '{}'", context.stage().name()) : "";
+}
+
+// Only a sandbox can put a view at the path that the workspace's `.git` file names.
+void warn_of_outside_git(Context& context) {
+  const auto git = stager::common_git_directory(context.workspace());
+  if (!git || is_within(*git, context.workspace())) return;
+  say(fmt::format("warning: git in this view reads and changes the real repository, {}", printable(*git)),
+      "to stage that too, work in: " + context.command("run"));
 }
 
 }  // namespace stage::cli

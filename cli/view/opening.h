@@ -18,4 +18,7 @@ bool create_stage(Context& context, const BaseFlags& base);
 // Say it only once the view is there, for it may yet be refused.
 std::string opening_notice(Context& context, bool created);
 
+// For a view outside a sandbox, if the workspace is a linked worktree or a submodule.
+void warn_of_outside_git(Context& context);
+
 }  // namespace stage::cli

@@ -79,11 +79,8 @@ void Operations::open(fuse_req_t request, Node& node, fuse_file_info* info) {
     const layer::Opened opened = layer_.open(node, wanted);
     // Dropping attributes alone takes no lock in the kernel. If it fails, the kernel has none to drop.
     if (opened.attributes_changed) fuse_lowlevel_notify_inval_inode(session, handle_of(node), -1, 0);
-    // It stands for the read that the kernel now need not send.
-    if (opened.filled > 0)
-      count(request, {{Op::read, Access::looks, subject}}, observe::Outcome::succeeded, opened.filled);
     describe_handle(opened, info);
-    return Handle{info};
+    return Handle{info, opened.filled};
   });
 }
 

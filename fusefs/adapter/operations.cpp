@@ -207,6 +207,8 @@ void Operations::count(fuse_req_t request, Accesses accesses, Outcome outcome, u
         .thread = fuse_req_ctx(request)->pid,
         .writing = access.kind == Access::opens || access.kind == Access::updates,
     });
+    // It stands for the read that the kernel now need not send.
+    if (access.op == Op::open && bytes > 0) count(request, {{Op::read, Access::looks, access.subject}}, outcome, bytes);
   }
 }
 

@@ -27,6 +27,7 @@ struct Offset {
 };
 struct Handle {
   fuse_file_info* info;
+  uint64_t filled = 0;  // bytes that the kernel was given with the open
 };
 struct Created {
   Entry entry;
@@ -54,6 +55,9 @@ inline int error_in(const Sized& reply) {
 
 inline uint64_t bytes_in(const auto& /*reply*/) {
   return 0;
+}
+inline uint64_t bytes_in(const Handle& reply) {
+  return reply.filled;
 }
 inline uint64_t bytes_in(const Bytes& reply) {
   return reply.data.size();

@@ -5,6 +5,7 @@
 #include "base/files.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "control/patience.h"
 
 namespace stage::fusefs {
 
@@ -20,7 +21,7 @@ class ControlServer::Conversation {
     } catch (const std::exception& error) {
       log::warn(error.what());
     }
-    if (attached_ && server_.detach()) server_.end_();
+    if (leave()) server_.end_();
   }
 
   void run() {
@@ -67,14 +68,37 @@ class ControlServer::Conversation {
   }
 
   Answer handle(control::request::Attach& /*request*/) {
-    if (!attached_) attached_ = !server_.attach();
+    if (!run_ && !server_.attach()) {
+      run_ = control::peer_of(socket_);
+      mount_id_ = mounted_.begin_run(*run_);
+    }
     control::ServerInfo info = server_.info();
-    info.ending = !attached_;
+    info.ending = !run_;
+    if (run_) info.mount_id = mount_id_;
     return control::success(control::encode_info(info));
   }
 
+  Answer handle(control::request::Visit& request) {
+    if (!is_visiting_) is_visiting_ = !server_.visit(request.stay);
+    return control::success({is_visiting_ ? "stays" : "ending"});
+  }
+
+  // True if the server is ending.
+  bool leave() {
+    bool is_ending = std::exchange(is_visiting_, false) && server_.leave(server_.visits_);
+    const auto run = std::exchange(run_, std::nullopt);
+    if (!run) return is_ending;
+    is_ending = server_.leave(server_.runs_);
+    try {
+      if (!is_ending) mounted_.end_run(*run);
+    } catch (const Error& error) {
+      log::warn(error.what());
+    }
+    return is_ending;
+  }
+
   Answer handle(control::request::Detach& /*request*/) {
-    if (!std::exchange(attached_, false) || !server_.detach()) return control::success({"continues"});
+    if (!leave()) return control::success({"continues"});
     server_.wait_for_end(peer_);
     return std::nullopt;
   }
@@ -146,17 +170,25 @@ class ControlServer::Conversation {
   MountedStage& mounted_;
   Peer& peer_;
   const int socket_;
-  bool attached_ = false;
+  std::optional<pid_t> run_;  // its process, while it is attached
+  std::string mount_id_;
+  bool is_visiting_ = false;
   std::optional<pid_t> sharer_;
   std::vector<std::pair<store::Volume, std::unique_ptr<layer::Layer::Pause>>> pauses_;
 };
 
-ControlServer::ControlServer(Fd listener, MountedStage& mounted, std::string temporary_directory,
+ControlServer::ControlServer(Fd listener, MountedStage& mounted, std::string temporary_directory, bool outlives_runs,
                              std::function<void()> end)
     : listener_(std::move(listener)),
       mounted_(mounted),
       temporary_directory_(std::move(temporary_directory)),
+      outlives_runs_(outlives_runs),
       end_(std::move(end)),
+      lingering_(std::chrono::milliseconds(500),
+                 [this] {
+                   if (end_unless_wanted()) end_();
+                   return false;
+                 }),
       acceptor_([this] { accept_connections(); }) {}
 
 void ControlServer::accept_connections() {
@@ -202,6 +234,7 @@ control::ServerInfo ControlServer::info() {
   const std::lock_guard lock(mutex_);
   info.runs = runs_;
   info.ending = ending_;
+  info.stays = stays_;
   return info;
 }
 
@@ -211,10 +244,29 @@ bool ControlServer::attach() {
   return ending_;
 }
 
-bool ControlServer::detach() {
+bool ControlServer::visit(control::Stay stay) {
   const std::lock_guard lock(mutex_);
-  if (--runs_ == 0 && mounted_.info().for_runs) ending_ = true;
-  return ending_;
+  if (ending_) return true;
+  ++visits_;
+  stays_ = stays_ || stay == control::Stay::until_unmount;
+  return false;
+}
+
+bool ControlServer::leave(uint32_t& count) {
+  {
+    const std::lock_guard lock(mutex_);
+    --count;
+  }
+  return end_unless_wanted();
+}
+
+bool ControlServer::end_unless_wanted() {
+  const std::lock_guard lock(mutex_);
+  if (ending_ || runs_ > 0 || !mounted_.info().for_runs) return ending_;
+  if (outlives_runs_ && (visits_ > 0 || stays_)) return false;
+  last_user_ = outlives_runs_ ? mounted_.find_user(last_user_) : 0;
+  if (last_user_ != 0) lingering_.poke();
+  return ending_ = last_user_ == 0;
 }
 
 Fd ControlServer::take_socket(Peer& peer) {
@@ -237,13 +289,11 @@ void ControlServer::begin_ending() {
 }
 
 void ControlServer::end_if_unused() {
-  const std::lock_guard lock(mutex_);
-  if (runs_ > 0) return;
-  ending_ = true;
-  end_();
+  if (end_unless_wanted()) end_();
 }
 
 void ControlServer::stop() {
+  lingering_.stop();
   {
     const std::lock_guard lock(mutex_);
     if (std::exchange(stopped_, true)) return;

@@ -5,6 +5,7 @@
 #include <mutex>
 #include <thread>
 
+#include "base/ticker.h"
 #include "control/protocol.h"
 #include "fusefs/server/mounted_stage.h"
 
@@ -14,7 +15,8 @@ namespace stage::fusefs {
 class ControlServer {
  public:
   // `end` asks the server to end. It is called from other threads.
-  ControlServer(Fd listener, MountedStage& mounted, std::string temporary_directory, std::function<void()> end);
+  ControlServer(Fd listener, MountedStage& mounted, std::string temporary_directory, bool outlives_runs,
+                std::function<void()> end);
   ~ControlServer() { stop(); }
 
   // From now on no run can attach.
@@ -39,13 +41,16 @@ class ControlServer {
   control::ServerInfo info();
   // Each returns whether the server is ending.
   bool attach();
-  bool detach();
+  bool visit(control::Stay stay);
+  bool leave(uint32_t& count);
+  bool end_unless_wanted();
   Fd take_socket(Peer& peer);
   void wait_for_end(Peer& peer);
 
   const Fd listener_;
   MountedStage& mounted_;
   const std::string temporary_directory_;
+  const bool outlives_runs_;
   const std::function<void()> end_;
 
   std::mutex unmounting_;  // before mutex_
@@ -53,8 +58,12 @@ class ControlServer {
   std::list<Peer> peers_;
   std::vector<Fd> waiting_for_end_;
   uint32_t runs_ = 0;
+  uint32_t visits_ = 0;
+  bool stays_ = false;  // until it is unmounted
+  pid_t last_user_ = 0;
   bool ending_ = false;
   bool stopped_ = false;
+  Ticker lingering_;  // while only a program in the view keeps it
   std::thread acceptor_;
 };
 

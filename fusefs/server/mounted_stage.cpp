@@ -2,11 +2,13 @@
 
 #include <unistd.h>
 
+#include <algorithm>
 #include <future>
 
 #include "base/files.h"
 #include "base/log.h"
 #include "control/mounts.h"
+#include "control/users.h"
 #include "fusefs/adapter/home_view.h"
 #include "fusefs/adapter/view.h"
 #include "journal/outlining.h"
@@ -50,9 +52,12 @@ MountedStage::MountedStage(const store::Stage& stage, const ServerOptions& optio
   policy::keep_guards(stage, options.view.rules);
   remove_tree(stage.file("tmp"));
   store::set_room_aside(stage);
-  recorder_ = std::make_unique<observe::Recorder>(stage, recorder_options(options.view.observe, options.view.rules));
-  watchers_ = std::make_unique<control::Watchers>(*recorder_, info_.view.rules);
-  info_.mount_id = recorder_->mount_id();
+  observe::RecorderOptions counting = recorder_options(options.view.observe, options.view.rules);
+  if (options.is_users_first) counting.book = store::Book::own;
+  accounts_ = std::make_unique<observe::Accounts>(stage, counting);
+  if (options.for_runs) accounts_->tell_apart();
+  watchers_ = std::make_unique<control::Watchers>(accounts_->first(), info_.view.rules);
+  runs_mount_id_ = info_.mount_id = accounts_->first().mount_id();
   mount(Volume::workspace, info_.mount_point, info_.view.rules, std::move(disconnected));
   save_run(std::nullopt);
 }
@@ -73,14 +78,16 @@ void MountedStage::mount(Volume volume, const std::string& mount_point, const po
       // An announcement may tear down what is mounted on a name, as --ro and the workspace are in the home view.
       .announces = volume != Volume::home,
   };
-  Oversight oversight{rules, counted ? recorder_.get() : nullptr, counted ? watchers_.get() : nullptr};
+  Oversight oversight{rules, counted ? &accounts_->first() : nullptr, counted ? watchers_.get() : nullptr};
   if (volume == Volume::home) {
     observe::RecorderOptions options = recorder_options(observe::Mode::fast, rules);
-    options.volume = volume;
-    options.mount_id = info_.mount_id;
-    home_recorder_ = std::make_unique<observe::Recorder>(stage_, std::move(options));
+    options.book = store::Book::home;
+    options.mount_id = runs_mount_id_;
+    home_accounts_ = std::make_unique<observe::Accounts>(stage_, options);
+    if (info_.for_runs) home_accounts_->tell_apart();
+    for (const pid_t run : runs_) home_accounts_->begin_run(run);
     home_ = std::make_unique<HomeView>(stage_, layers_.get(volume), rules);
-    oversight.recorder = home_recorder_.get();
+    oversight.recorder = &home_accounts_->first();
     oversight.home = home_.get();
   }
   views_.at(index_of(volume)) = std::make_shared<View>(layers_.get(volume), invalidators_.at(index_of(volume)),
@@ -113,10 +120,32 @@ void MountedStage::end_sharing(pid_t run) {
 
 void MountedStage::flush_counters() {
   std::unique_lock lock(mutex_);
-  observe::Recorder* of_home = home_recorder_.get();
+  observe::Accounts* of_home = home_accounts_.get();
   lock.unlock();
-  recorder_->flush();
+  accounts_->flush();
   if (of_home != nullptr) of_home->flush();
+}
+
+std::string MountedStage::begin_run(pid_t run) {
+  const std::lock_guard lock(mutex_);
+  runs_.push_back(run);
+  runs_mount_id_ = accounts_->begin_run(run);
+  if (home_accounts_) home_accounts_->begin_run(run, runs_mount_id_);
+  return runs_mount_id_;
+}
+
+void MountedStage::end_run(pid_t run) {
+  const std::lock_guard lock(mutex_);
+  if (const auto found = std::ranges::find(runs_, run); found != runs_.end()) runs_.erase(found);
+  accounts_->end_run(run);
+  if (home_accounts_) home_accounts_->end_run(run);
+  if (runs_.empty() && info_.for_runs) remove_tree(stage_.file("tmp"));
+}
+
+pid_t MountedStage::find_user(pid_t likely) {
+  // One that has a file open has made a request, and looking through every process's files takes time.
+  const auto search = accounts_->has_seen_user() ? control::Search::whole : control::Search::quick;
+  return control::any_user_of(info_.mount_point, search, likely);
 }
 
 std::shared_ptr<View> MountedStage::view(Volume volume) {
@@ -211,10 +240,11 @@ void MountedStage::close() {
   }
   auto counters = std::async(std::launch::async, [&] {
     save_run(end);
+    if (watchers_->count() > 0) accounts_->flush();  // So that they hear of the last events.
     watchers_.reset();
-    recorder_.reset();
+    accounts_.reset();
   });
-  auto home_counters = std::async(std::launch::async, [&] { home_recorder_.reset(); });
+  auto home_counters = std::async(std::launch::async, [&] { home_accounts_.reset(); });
   home_.reset();
   layers_.close();
   counters.get();

@@ -10,6 +10,7 @@
 #include "control/watchers.h"
 #include "fusefs/adapter/invalidator.h"
 #include "fusefs/server/server.h"
+#include "observe/accounts.h"
 
 namespace stage::fusefs {
 
@@ -28,6 +29,12 @@ class MountedStage {
   const control::ServerInfo& info() const { return info_; }
   control::Layers& layers() { return layers_; }
   void flush_counters();
+  // Gives the id of the mount under which the run is counted.
+  std::string begin_run(pid_t run);
+  // For a server that goes on without it. With the last run, its counters are saved and its /tmp is cleared.
+  void end_run(pid_t run);
+  // A process that is in the view, or 0.
+  pid_t find_user(pid_t likely);
   control::Watchers& watchers() { return *watchers_; }
 
   std::string mount_volume(store::Volume volume, const std::string& root, const policy::Rules& rules);
@@ -66,12 +73,14 @@ class MountedStage {
   const std::function<uint64_t(const store::Stage&)> measure_;
   const std::unique_ptr<layer::Quota> quota_;  // null if there is no limit
   control::Layers layers_;
-  std::unique_ptr<observe::Recorder> recorder_;
+  std::unique_ptr<observe::Accounts> accounts_;
   std::unique_ptr<control::Watchers> watchers_;
 
   std::mutex mutex_;  // guards the rest
   // Both are set with the home view, and stay until close().
-  std::unique_ptr<observe::Recorder> home_recorder_;
+  std::unique_ptr<observe::Accounts> home_accounts_;
+  std::vector<pid_t> runs_;
+  std::string runs_mount_id_;  // under which those are counted
   std::unique_ptr<HomeView> home_;
   std::array<std::shared_ptr<View>, 3> views_;
   bool views_ended_ = false;

@@ -108,7 +108,7 @@ void serve(const store::Stage& stage, const ServerOptions& options, const std::f
   if (!options.mount_point.empty()) prepare_mount_point(options.mount_point);
   std::optional<SocketFile> socket(std::in_place, stage);
   MountedStage mounted(stage, options, end);
-  ControlServer control(socket->take_listener(), mounted, stage.file("tmp"), end);
+  ControlServer control(socket->take_listener(), mounted, stage.file("tmp"), options.outlives_runs, end);
   locks.turn.reset();
   wait_for_locks_for_ever();
   ready();

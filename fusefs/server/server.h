@@ -22,7 +22,9 @@ struct ServerOptions {
   layer::MakeCompanion make_companion;  // for each volume
   // The bytes that count towards `view.max_size`.
   std::function<uint64_t(const store::Stage&)> measure;
-  pid_t starter = 0;  // start_server sets it
+  bool is_users_first = false;  // with `for_runs`: a visit starts it, and runs may come later
+  bool outlives_runs = true;    // for a visit, or for a program that is still in the view
+  pid_t starter = 0;            // start_server sets it
 };
 
 // Mounts an existing stage and serves it until it is unmounted, calling `ready` once the view answers.

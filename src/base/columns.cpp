@@ -48,4 +48,14 @@ std::string columns(const std::vector<std::vector<std::string>>& rows, std::stri
   return text;
 }
 
+std::string shortened(std::string text, size_t longest) {
+  if (text.size() <= longest) return text;
+  const auto character_at = [&](size_t at) {
+    while ((text[at] & 0xc0) == 0x80) --at;
+    return at;
+  };
+  return text.substr(0, character_at(longest / 3)) + "..." +
+         text.substr(character_at(text.size() - longest * 2 / 3 + 3));
+}
+
 }  // namespace stage

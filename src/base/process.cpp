@@ -4,6 +4,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <csignal>
 #include <memory>
 #include <sstream>
 
@@ -70,6 +71,26 @@ ProgramResult run_program(const std::vector<std::string>& command) {
   check(retry_interrupted([&] { return waitpid(child, &status, 0); }), "wait for", command[0]);
   result.status = WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
   return result;
+}
+
+int run_in_terminal(const std::vector<std::string>& command) {
+  const auto program = find_program(command.at(0));
+  if (!program) throw_system_error("run", command[0], ENOENT);
+  const std::vector<char*> arguments = pointers_to(command);
+  const pid_t child = check(fork(), "run", command[0]);
+  if (child == 0) {
+    execv(program->c_str(), arguments.data());
+    _exit(static_cast<int>(ExitCode::not_executable));
+  }
+  const auto interrupt = std::signal(SIGINT, SIG_IGN);
+  const auto quit = std::signal(SIGQUIT, SIG_IGN);
+  int status = 0;
+  const pid_t ended = retry_interrupted([&] { return waitpid(child, &status, 0); });
+  const int reason = errno;
+  if (std::signal(SIGINT, interrupt) == SIG_ERR || std::signal(SIGQUIT, quit) == SIG_ERR)
+    throw_system_error("restore a signal");
+  if (ended < 0) throw_system_error("wait for", command[0], reason);
+  return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
 }
 
 }  // namespace stage

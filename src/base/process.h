@@ -22,4 +22,8 @@ struct ProgramResult {
 // Runs a helper program from PATH to its end, with no input.
 ProgramResult run_program(const std::vector<std::string>& command);
 
+// The same with our own input and output, for a program that the user works in. Ctrl-C is that program's. Gives its
+// exit code, or 128 + the signal.
+int run_in_terminal(const std::vector<std::string>& command);
+
 }  // namespace stage

@@ -19,15 +19,17 @@ class TemporaryDirectory {
   TemporaryDirectory& operator=(const TemporaryDirectory&) = delete;
   ~TemporaryDirectory() {
     try {
-      remove_tree(path_);
+      if (!is_kept_) remove_tree(path_);
     } catch (const Error&) {  // It holds only copies, in a place that is cleared in time.
     }
   }
 
   const std::string& path() const { return path_; }
+  void keep() { is_kept_ = true; }
 
  private:
   std::string path_;
+  bool is_kept_ = false;
 };
 
 }  // namespace stage

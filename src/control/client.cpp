@@ -80,6 +80,16 @@ std::optional<ServerInfo> Client::attach() {
   return std::nullopt;
 }
 
+bool Client::visit(Stay stay) {
+  if (!first_info_.for_runs) return !first_info_.ending;
+  try {
+    return only_field(call(encode_request(request::Visit{stay}))) == "stays";
+  } catch (const Error& error) {
+    if (!means_gone(error)) throw;
+    return false;
+  }
+}
+
 bool Client::detach() {
   return only_field(call(encode_request(request::Detach{}))) == "ended";
 }

@@ -21,7 +21,10 @@ struct ServerInfo {
   uint32_t runs = 0;      // attached now, the asker's included
   uint32_t watchers = 0;  // `stage watch` processes
   bool ending = false;
+  bool stays = false;  // for the user, until it is unmounted
 };
+
+enum class Stay { while_connected, until_unmount };
 
 // A connection to the server of a mounted stage. Each call throws the server's Error if it fails there, and
 // one with cause kStalled if the server, or an Editor that it waits for, is stopped.
@@ -41,7 +44,9 @@ class Client {
   // Counts this connection as a run until it detaches or closes. Nothing if the server is on its way out: then wait
   // for it by starting another.
   std::optional<ServerInfo> attach();
-  // True if that ended the server, and then returns once all is saved and unmounted.
+  // Keeps the view of a server for runs, without being a run. False if the server is on its way out.
+  bool visit(Stay stay);
+  // Ends either. True if that ended the server, and then returns once all is saved and unmounted.
   bool detach();
   // Mounts the git or home volume over `root` unless it is mounted, and returns where. Its requests are not counted.
   std::string mount_volume(store::Volume volume, const std::string& root, const policy::Rules& rules);

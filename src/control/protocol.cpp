@@ -13,8 +13,8 @@ namespace {
 
 // In the order of Request.
 constexpr std::array<std::string_view, std::variant_size_v<Request>> kNames{
-    "info", "flush", "unmount", "attach", "detach",  "volume",   "tmp",  "watch",
-    "mark", "pause", "commit",  "sync",   "compact", "nameless", "share"};
+    "info", "flush", "unmount", "attach", "detach",  "volume",   "tmp",   "watch",
+    "mark", "pause", "commit",  "sync",   "compact", "nameless", "share", "visit"};
 
 const std::string& text_at(const Message& message, size_t index) {
   if (index >= message.size()) Decoder::malformed();
@@ -44,6 +44,9 @@ Message fields_of(const request::Unmount& request) {
 Message fields_of(const request::MountVolume& request) {
   return {field(request.volume), request.root, policy::encode_rules(request.rules)};
 }
+Message fields_of(const request::Visit& request) {
+  return {field(request.stay)};
+}
 Message fields_of(const request::Share& request) {
   return {request.sharing};
 }
@@ -66,6 +69,9 @@ void read_fields(const Message& message, request::Unmount& request) {
 void read_fields(const Message& message, request::MountVolume& request) {
   request = {number_at(message, 1, store::Volume::home), text_at(message, 2),
              policy::decode_rules(text_at(message, 3))};
+}
+void read_fields(const Message& message, request::Visit& request) {
+  request.stay = number_at(message, 1, Stay::until_unmount);
 }
 void read_fields(const Message& message, request::Share& request) {
   request.sharing = text_at(message, 1);
@@ -142,7 +148,8 @@ Message encode_info(const ServerInfo& info) {
           field(info.for_runs),
           field(info.runs),
           field(info.watchers),
-          field(info.ending)};
+          field(info.ending),
+          field(info.stays)};
 }
 
 ServerInfo decode_info(const Message& fields) {
@@ -155,7 +162,8 @@ ServerInfo decode_info(const Message& fields) {
           number_at(fields, 8, true),
           number_at(fields, 9, UINT32_MAX),
           number_at(fields, 10, UINT32_MAX),
-          number_at(fields, 11, true)};
+          number_at(fields, 11, true),
+          fields.size() > 12 && number_at(fields, 12, true)};
 }
 
 Message encode_mark(const layer::Mark& mark) {

@@ -48,13 +48,16 @@ struct NamelessFiles {};
 struct Share {
   std::string sharing;
 };
+struct Visit {
+  Stay stay;
+};
 
 }  // namespace request
 
-using Request =
-    std::variant<request::Info, request::Flush, request::Unmount, request::Attach, request::Detach,
-                 request::MountVolume, request::TemporaryDirectory, request::Watch, request::Mark, request::Pause,
-                 request::Commit, request::Sync, request::Compact, request::NamelessFiles, request::Share>;
+using Request = std::variant<request::Info, request::Flush, request::Unmount, request::Attach, request::Detach,
+                             request::MountVolume, request::TemporaryDirectory, request::Watch, request::Mark,
+                             request::Pause, request::Commit, request::Sync, request::Compact, request::NamelessFiles,
+                             request::Share, request::Visit>;
 
 Message encode_request(const Request& request);
 // Throws Error for anything else.

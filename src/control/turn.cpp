@@ -37,6 +37,15 @@ Fd take_turn(const store::Stage& stage) {
   return turn;
 }
 
+bool wait_for_free_turn(const store::Stage& stage, int patience_ms) {
+  const Fd turn = open_turn(stage);
+  for (int waited = 0; !try_lock_file(turn.get(), LockMode::exclusive); ++waited) {
+    if (waited == patience_ms) return false;
+    std::this_thread::sleep_for(std::chrono::milliseconds(1));
+  }
+  return true;
+}
+
 Fd take_over_journals(const store::Stage& stage) {
   Fd lock;
   // A server that has just been killed holds its lock for a moment longer than it answers.

@@ -8,6 +8,8 @@
 namespace stage::control {
 
 Fd take_turn(const store::Stage& stage);
+// True once nobody has the turn, which another may yet take first.
+bool wait_for_free_turn(const store::Stage& stage, int patience_ms);
 
 // With the turn: the journals' lock, after clearing away what a killed server left. Empty if a server lives.
 Fd take_over_journals(const store::Stage& stage);

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <cstdlib>
@@ -29,17 +30,40 @@ bool uses(const std::string& process, unsigned minor) {
              std::string::npos;
 }
 
+std::optional<unsigned> minor_of_view(const std::string& mount_point) {
+  const auto view = view_holding(mount_point);
+  return view ? std::optional<unsigned>(std::stoul(view->device.substr(view->device.find(':') + 1))) : std::nullopt;
+}
+
 }  // namespace
 
+pid_t any_user_of(const std::string& mount_point, Search search, pid_t likely) {
+  const auto minor = minor_of_view(mount_point);
+  const auto is_user = [&](pid_t pid) {
+    const std::string process = "/proc/" + std::to_string(pid);
+    try {
+      return pid != 0 && pid != getpid() &&
+             (search == Search::quick ? is_on_device(process + "/cwd", *minor) : uses(process, *minor));
+    } catch (const Error&) {
+      return false;  // It is another user's, or has ended.
+    }
+  };
+  if (!minor) return 0;
+  if (is_user(likely)) return likely;
+  for (const auto& entry : list_directory("/proc")) {
+    if (const auto pid = static_cast<pid_t>(std::strtol(entry.name.c_str(), nullptr, 10)); is_user(pid)) return pid;
+  }
+  return 0;
+}
+
 std::vector<User> users_of(const std::string& mount_point) {
-  const auto view = view_holding(mount_point);
-  if (!view) return {};
-  const auto minor = static_cast<unsigned>(std::stoul(view->device.substr(view->device.find(':') + 1)));
+  const auto minor = minor_of_view(mount_point);
+  if (!minor) return {};
   std::vector<User> users;
   for (const auto& entry : list_directory("/proc")) {
     const auto pid = static_cast<pid_t>(std::strtol(entry.name.c_str(), nullptr, 10));
     try {
-      if (pid == 0 || !uses("/proc/" + entry.name, minor)) continue;
+      if (pid == 0 || !uses("/proc/" + entry.name, *minor)) continue;
       const std::string program = read_file_if_present("/proc/" + entry.name + "/comm").value_or("");
       users.push_back({pid, program.substr(0, program.find('\n'))});
     } catch (const Error&) {  // NOLINT(bugprone-empty-catch): it is another user's, or has ended

@@ -44,6 +44,7 @@ struct Watchers::Parts {
   std::condition_variable changed;
   std::list<WatcherLink> links;
   std::map<uint64_t, Open> questions;
+  Fd asking;  // announces that there are some
   uint64_t questions_asked = 0;
   std::set<const observe::Path*> allowed_paths;
   std::set<uint32_t> allowed_rules;
@@ -104,6 +105,7 @@ std::vector<Watchers::Parts::Open> Watchers::Parts::take_settled() {
     settled.push_back(std::move(question));
     entry = questions.erase(entry);
   }
+  if (questions.empty()) asking.reset();
   // The oldest last: a watcher goes on to its next question when it hears of that one, and by then knows which are
   // left.
   for (auto question = settled.rbegin(); question != settled.rend(); ++question) {
@@ -198,6 +200,7 @@ void Watchers::ask(const Question& question, std::function<void(bool)> answered)
                       .program = std::string(caller.program())});
   }
   const std::lock_guard lock(parts_->mutex);
+  if (!parts_->asking) parts_->asking = store::announce_question(parts_->recorder.stage());
   const uint64_t number = ++parts_->questions_asked;
   const Message notice = encode_notice(Notice::Kind::question, number, events);
   parts_->questions[number] = {question.path, question.verdict->rules, notice, Parts::Clock::now() + parts_->patience,

@@ -1,4 +1,5 @@
 journal_lib = static_library('journal',
+  'amendment.cpp',
   'compaction.cpp',
   'journal.cpp',
   'journal_format.cpp',

@@ -8,6 +8,7 @@
 #include "base/error.h"
 #include "data/large_file.h"
 #include "data/workspace_lower.h"
+#include "journal/amendment.h"
 #include "journal/outlining.h"
 #include "state/normal_form.h"
 
@@ -70,6 +71,7 @@ Snapshot::Snapshot(const store::Stage& stage, store::Volume volume, std::optiona
     damage_ = error.what();
   }
   has_lost_changes_ = !mark && reader.scan().lost > 0;
+  if (mark && volume == store::Volume::workspace) state_.apply(read_amendment(stage, *mark));
   workspace_.use_base(state_.base());
   state_.apply(measure_growing_files(state_, data_));
   if (amend) amend(state_, *this);

@@ -8,12 +8,16 @@
 namespace stage::observe {
 namespace {
 
-bool only_looks(Op op) {
-  return op == Op::lookup || op == Op::getattr || op == Op::access || op == Op::getxattr || op == Op::listxattr;
-}
-
 std::string_view alert_verdict(const Event& event) {
   return event.verdict() != "allowed" ? event.verdict() : "asked";
+}
+
+void note_success(const Event& event, Alert& alert) {
+  if (event.outcome != Outcome::succeeded || only_looks(event.op)) return;
+  const bool only_opens = event.op == Op::open || event.op == Op::opendir;
+  const bool reads = event.op == Op::read || event.op == Op::readlink || event.op == Op::readdir;
+  alert.was_read |= reads || event.first == First::read;
+  alert.was_changed |= event.first == First::change || (!reads && !only_opens);
 }
 
 int urgency_of(const Alert& alert) {
@@ -22,6 +26,10 @@ int urgency_of(const Alert& alert) {
 }
 
 }  // namespace
+
+bool only_looks(Op op) {
+  return op == Op::lookup || op == Op::getattr || op == Op::access || op == Op::getxattr || op == Op::listxattr;
+}
 
 std::string names_of(const OpSet& ops) {
   std::string names;
@@ -42,10 +50,23 @@ Activity::Activity(std::span<const OpCounters> ops) {
   }
 }
 
+std::string Alert::action() const {
+  const auto has = [&](Op op) { return ops[static_cast<size_t>(op)]; };
+  if (verdict == "denied") return ops.count() == 1 && has(Op::lookup) ? "look up" : names_of(ops);
+  if (was_changed) return was_read ? "read and changed" : "changed";
+  // An open is all that shows of a program that reads from the kernel's cache.
+  if (reached_content) return has(Op::opendir) || has(Op::readdir) ? "listed" : "read";
+  return all_failed ? "not there" : "looked up";
+}
+
 std::vector<Alert> alerts_of(Observations& observations) {
+  return alerts_among([&](const AlertVisitor& visit) { observations.for_each_alert(visit); });
+}
+
+std::vector<Alert> alerts_among(const std::function<void(const AlertVisitor&)>& for_each_alert) {
   std::vector<Alert> alerts;
   StringMap<size_t> places;
-  observations.for_each_alert([&](const Event& event, uint64_t count) {
+  for_each_alert([&](const Event& event, uint64_t count) {
     const std::string_view verdict = alert_verdict(event);
     const auto [place, is_new] =
         places.try_emplace(event.path + '\0' + event.rule + '\0' + event.program + verdict[0], alerts.size());
@@ -54,6 +75,7 @@ std::vector<Alert> alerts_of(Observations& observations) {
     alert.hits += count;
     alert.ops.set(static_cast<size_t>(event.op));
     alert.reached_content = alert.reached_content || (event.outcome == Outcome::succeeded && !only_looks(event.op));
+    note_success(event, alert);
     alert.all_failed = alert.all_failed && event.outcome == Outcome::failed;
   });
 
@@ -71,7 +93,7 @@ std::vector<Alert> alerts_of(Observations& observations) {
 
 std::vector<Alert> notable_alerts_of(Observations& observations) {
   std::vector<Alert> alerts = alerts_of(observations);
-  std::erase_if(alerts, [](const Alert& alert) { return alert.verdict != "denied" && !alert.reached_content; });
+  std::erase_if(alerts, [](const Alert& alert) { return !alert.is_notable(); });
   return alerts;
 }
 

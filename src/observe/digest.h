@@ -13,6 +13,8 @@ namespace stage::observe {
 
 using OpSet = std::bitset<kOpCount>;
 
+// True for what tells only of a name and its attributes.
+bool only_looks(Op op);
 // "lookup open read".
 std::string names_of(const OpSet& ops);
 
@@ -41,10 +43,17 @@ struct Alert {
   OpSet ops;
   bool reached_content = false;  // more than a look at the name and attributes succeeded
   bool all_failed = true;
+  bool was_read = false;
+  bool was_changed = false;
+
+  bool is_notable() const { return verdict == "denied" || reached_content; }
+  // In plain words: "read", "changed", "looked up". Of a denial, what was tried.
+  std::string action() const;
 };
 
 // The most telling first: each rule's first alert before any rule's second, so that a short list leaves no rule out.
 std::vector<Alert> alerts_of(Observations& observations);
+std::vector<Alert> alerts_among(const std::function<void(const AlertVisitor&)>& for_each_alert);
 // The same without the warnings about names that were only looked for, of which $HOME has many.
 std::vector<Alert> notable_alerts_of(Observations& observations);
 

@@ -47,21 +47,52 @@ void write_paths(JsonWriter& json, Observations& observations) {
   json.end_array();
 }
 
+// The saved totals of a rule know nothing of paths and operations, but each of its hits is an event.
+std::vector<RuleTotal> rules_within_filter(Observations& observations) {
+  std::vector<RuleTotal> totals = observations.rules();
+  if (observations.filter().paths.empty() && observations.filter().ops.empty()) return totals;
+  StringMap<Counters> within;
+  observations.for_each_event([&](const Event& event, int64_t /*mount*/) {
+    if (!event.rule.starts_with("fs.allow."))
+      ++(event.outcome == Outcome::denied ? within[event.rule].denied : within[event.rule].succeeded);
+  });
+  observations.for_each_path([&](const std::string& /*path*/, std::span<const OpCounters> ops) {
+    const Counters total = Activity(ops).total;
+    within[std::string(kStageRule)].succeeded += total.effects + total.uncertain_effects;
+  });
+  for (RuleTotal& total : totals) total.counters = within[total.id];
+  std::erase_if(totals, [](const RuleTotal& total) { return total.counters.hits() == 0; });
+  return totals;
+}
+
 void write_rules(JsonWriter& json, const Report& report) {
   json.key("rules").begin_array();
-  for (const RuleTotal& total : report.observations.rules()) {
+  for (const RuleTotal& total : rules_within_filter(report.observations)) {
     json.begin_object().field("id", total.id).field("pattern", printable(report.pattern_of(total.id)));
     write_fields(json, total.counters);
     json.end_object();
   }
-  const std::vector<Alert> alerts = alerts_of(report.observations);
-  json.end_array().field("alert_count", alerts.size()).key("alerts").begin_array();
+  json.end_array();
+}
+
+void write_alerts(JsonWriter& json, const Report& report) {
+  const std::vector<Alert> alerts = report.alerts();
+  json.field("alert_count", alerts.size()).field("alerts_outside", report.alerts_outside_filter);
+  json.key("alerts").begin_array();
   for (const Alert& alert : std::span(alerts).first(std::min(alerts.size(), kMostAlerts))) {
     json.begin_object().field("path", printable(alert.path)).field("rule", alert.rule).field("verdict", alert.verdict);
     json.field("program", printable(alert.program)).field("pid", alert.pid).field("time", alert.first_ms);
-    json.field("ops", names_of(alert.ops)).field("failed", alert.all_failed).end_object();
+    json.field("ops", names_of(alert.ops)).field("action", alert.action());
+    json.field("pattern", printable(report.pattern_of(alert.rule))).end_object();
   }
-  json.end_array();
+  std::map<std::string, bool> warned;  // by path: whether it was opened
+  for (const Alert& alert : alerts) {
+    if (alert.verdict != "denied") warned[printable(alert.path)] |= alert.reached_content;
+  }
+  json.end_array().key("warned_paths").begin_array();
+  for (const auto& [path, was_opened] : warned) json.value(path);
+  json.end_array().field("opened_under_warning",
+                         std::ranges::count_if(warned, [](const auto& each) { return each.second; }));
 }
 
 // The events of one mount, counted over its life.
@@ -122,16 +153,41 @@ void write_timeline(JsonWriter& json, const Report& report) {
   json.end_array();
 }
 
-void write_review(JsonWriter& json, const Report& report, const Review& review) {
-  json.key("marks").begin_array();
-  for (const auto& [time_ms, label] : review.checkpoints) {
-    json.begin_array().value(time_ms).value("checkpoint").value(printable(label)).end_array();
+void write_files(JsonWriter& json, std::string_view key, const std::vector<ChangedFile>& files) {
+  json.key(key).begin_array();
+  for (const ChangedFile& file : files) {
+    json.begin_object().field("path", printable(file.path)).field("old_path", printable(file.old_path));
+    json.field("kind", file.kind).field("patch", file.patch).field("cut", file.is_cut);
+    json.field("guarded", file.is_guarded).field("reason", printable(file.guard_reason)).end_object();
   }
-  for (const store::LedgerEntry& entry : report.ledger) {
+  json.end_array();
+}
+
+void write_review(JsonWriter& json, const Report& report, const Review& review) {
+  json.key("steps").begin_array();
+  for (const Checkpoint& step : review.checkpoints) {
+    json.begin_object().field("time", step.time_ms).field("ref", step.ref).field("label", printable(step.label));
+    json.field("file_count", step.file_count).field("ignored_count", step.ignored_count);
+    write_files(json.field("changes_git", step.changes_git), "files", step.files);
+    json.end_object();
+  }
+  json.end_array().key("actions").begin_array();
+  // What the user applied or undid is part of no run, rule or operation.
+  for (const store::LedgerEntry& entry :
+       std::span(report.ledger).first(report.filter_text.empty() ? report.ledger.size() : 0)) {
     json.begin_array().value(entry.time_ms).value(entry.action);
     json.value(printable(fmt::format("{}, by {}", entry.summary, entry.user))).end_array();
   }
-  json.end_array().field("summary", review.summary).field("remarks", review.remarks).field("patch", review.patch);
+  json.end_array().key("commits").begin_array();
+  for (const ShownCommit& commit : review.commits) {
+    json.begin_object().field("id", commit.id).field("subject", printable(commit.subject));
+    json.field("ref", printable(commit.ref)).field("guarded", commit.is_guarded).key("paths").begin_array();
+    for (const std::string& path : commit.paths) json.value(printable(path));
+    json.end_array().end_object();
+  }
+  json.end_array().field("summary", review.summary).field("remarks", review.remarks);
+  write_files(json, "files", review.files);
+  write_files(json, "guarded", review.guarded);
 }
 
 void write_data(const Report& report, const Review& review, const Sink& sink) {
@@ -139,8 +195,9 @@ void write_data(const Report& report, const Review& review, const Sink& sink) {
   JsonWriter json([&](std::string_view text) { replace_all(text, '<', "\\u003c", sink); }, kOneLine);
   json.begin_object().field("stage", report.stage).field("workspace", printable(report.workspace));
   json.field("made", Time::now().unix_ms()).field("observe", report.observations.mode());
-  json.field("limits", report.limits());
+  json.field("limits", report.limits()).field("filter", report.filter_text);
   write_rules(json, report);
+  write_alerts(json, report);
   write_timeline(json, report);
   write_review(json, report, review);
   write_paths(json, report.observations);

@@ -1,6 +1,6 @@
 fs = import('fs')
 page_script = ''
-foreach name : ['elements.js', 'map.js', 'timeline.js', 'sections.js']
+foreach name : ['elements.js', 'place.js', 'map.js', 'changes.js', 'timeline.js', 'sections.js']
   page_script += fs.read('page' / name)
 endforeach
 configure_file(
@@ -10,6 +10,7 @@ configure_file(
 )
 
 observe_lib = static_library('observe',
+  'accounts.cpp',
   'batch.cpp',
   'callers.cpp',
   'counters.cpp',
@@ -22,7 +23,9 @@ observe_lib = static_library('observe',
   'recorder.cpp',
   'report.cpp',
   'rows.cpp',
+  'run_processes.cpp',
   'saver.cpp',
+  'signals.cpp',
   'table.cpp',
   'totals.cpp',
   dependencies: [store_dep],

@@ -49,7 +49,7 @@ struct Recorder::Parts {
       : tables(with_stage_rule(std::move(options.rule_ids)), options.path_limit),
         mount_id(options.mount_id.empty() ? fmt::format("{:016x}", random64()) : options.mount_id),
         presence(store::announce_mount(stage, mount_id)),
-        saver(stage, options.volume,
+        saver(stage, options.book,
               {.id = mount_id,
                .observe = std::string(name_of(options.mode)),
                .encoded_rules = std::move(options.encoded_rules),
@@ -196,6 +196,7 @@ std::string Recorder::text_of(const Path& path) {
 }
 
 void Recorder::count(const Hit& hit) {
+  if (detour_ != nullptr && detour_->take(hit)) return;
   Tables& tables = parts_->tables;
   const auto add = [&](Tally tally, uint64_t amount) {
     if (hit.path != nullptr) tables.paths.add(*hit.path, hit.op, tally, amount);
@@ -222,6 +223,7 @@ void Recorder::flush() {
 }
 
 void Recorder::listen(Listener listener) {
+  if (detour_ != nullptr) detour_->listen(listener);
   const std::lock_guard lock(parts_->listener_mutex);
   parts_->listening.store(listener != nullptr);
   parts_->listener = std::move(listener);

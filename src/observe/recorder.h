@@ -13,7 +13,7 @@
 
 #include "base/path.h"
 #include "observe/counters.h"
-#include "store/stage.h"
+#include "store/catalogue.h"
 
 namespace stage::observe {
 
@@ -37,8 +37,8 @@ struct RecorderOptions {
   std::vector<std::string> rule_ids;
   std::string encoded_rules;  // stored with the counters, for reports
   size_t path_limit = 2'000'000;
-  store::Volume volume = store::Volume::workspace;  // whose catalogue it saves to
-  std::string mount_id;                             // empty for a new one
+  store::Book book = store::Book::workspace;  // the catalogue that it saves to
+  std::string mount_id;                       // empty for a new one
 };
 
 // Counts the requests of one mount and saves them to the stage's catalogue from a thread of its own, at most a second
@@ -71,9 +71,21 @@ class Recorder {
   using Listener = std::function<void(std::span<const Event> events, uint64_t dropped)>;
   void listen(Listener listener);
 
+  // Gets each hit first, and each listener too.
+  class Detour {
+   public:
+    virtual ~Detour() = default;
+    // True if the hit has been counted elsewhere.
+    virtual bool take(const Hit& hit) = 0;
+    virtual void listen(const Listener& listener) = 0;
+  };
+  // Only while nothing is being counted.
+  void set_detour(Detour* detour) { detour_ = detour; }
+
  private:
   struct Parts;
   std::unique_ptr<Parts> parts_;
+  Detour* detour_ = nullptr;
 };
 
 }  // namespace stage::observe

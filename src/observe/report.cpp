@@ -15,6 +15,7 @@ std::vector<std::string> Report::limits() const {
   if (observations.mode() == name_of(Mode::fast)) {
     sentences.emplace_back("The kernel may have answered lookups, stats and re-reads from its cache (--observe fast).");
   }
+  if (has_users_apart) sentences.emplace_back("What your own programs did in the view is apart: stage report --own.");
   const auto& mounts = observations.mounts();
   const auto is_abrupt = [](const store::Mount& mount) { return mount.state == store::Mount::State::abrupt; };
   if (const auto last = std::find_if(mounts.rbegin(), mounts.rend(), is_abrupt); last != mounts.rend()) {

@@ -29,6 +29,9 @@ struct Report {
   std::vector<store::LedgerEntry> ledger;
   StringMap<std::string> patterns;  // by rule id; all of them, if mounts gave the id to several
   const Report* home = nullptr;     // the same for the layer over $HOME, whose `workspace` is that directory
+  std::string filter_text;          // "rule fs.warn, under src"; empty if it is not narrowed
+  size_t alerts_outside_filter = 0;
+  bool has_users_apart = false;  // the user's own programs have used a view of the runs
 };
 
 struct TableOptions {
@@ -45,16 +48,42 @@ void write_json(const Report& report, bool with_events, const Sink& sink);
 void write_csv(const Report& report, const Sink& sink);
 void write_event_csv(const Report& report, const Sink& sink);
 
+struct ChangedFile {
+  std::string path;
+  std::string old_path;   // if renamed
+  std::string_view kind;  // "added", "modified", "deleted" or "renamed"
+  std::string patch;      // safe for a terminal
+  bool is_cut = false;    // the page has no room for all of that
+  bool is_guarded = false;
+  std::string guard_reason;  // unless it is guarded for its name
+};
+
+// With the step that it ends.
 struct Checkpoint {
   int64_t time_ms = 0;
+  std::string ref;
   std::string label;
+  std::vector<ChangedFile> files;  // the first of them
+  size_t file_count = 0;
+  size_t ignored_count = 0;
+  bool changes_git = false;
+};
+
+struct ShownCommit {
+  std::string id;
+  std::string subject;
+  std::string ref;
+  bool is_guarded = false;
+  std::vector<std::string> paths;
 };
 
 // What the page shows beyond the observations.
 struct Review {
   std::vector<Checkpoint> checkpoints;
   std::string summary;  // of the staged changes
-  std::string patch;    // safe for a terminal
+  std::vector<ChangedFile> files;
+  std::vector<ChangedFile> guarded;
+  std::vector<ShownCommit> commits;
   std::vector<std::string> remarks;
 };
 

@@ -31,6 +31,7 @@ void Saver::collect_events(std::vector<Event>* copies) {
     std::string_view rule;
     if (event.rule != QueuedEvent::kNoRule) rule = tables_.rule_ids[event.rule];
     events_.add(event, rule);
+    signals_.add(event, rule);
     if (events_.is_full()) close_event_batch();
     if (copies == nullptr) return;
     copies->push_back({event.time_ms, event.path->text(), event.op, event.outcome, event.first, std::string(rule),
@@ -104,13 +105,14 @@ void Saver::save(bool mount_ended) {
   if (all || !catalogue_) {
     // The remedy for damage is to remove the file, so after a failure this may be another.
     mount_.number = 0;
-    catalogue_.emplace(stage_, volume_);
+    catalogue_.emplace(stage_, book_);
   }
   store::Database& database = catalogue_->database();
 
   store::Transaction transaction(database, store::Transaction::Kind::write);
   const int64_t mount = save_mount(database, mount_ended);
   save_rules(database, mount, all);
+  signals_.save(database, mount, all);
   save_paths(database, mount, all);
   for (const std::string& batch : event_batches_) save_batch(database, mount, kEventBatch, batch);
   save_batch(database, mount, kEventBatch, events_.bytes());

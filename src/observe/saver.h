@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "observe/batch.h"
+#include "observe/signals.h"
 #include "observe/tables.h"
 #include "store/catalogue.h"
 
@@ -14,8 +15,8 @@ namespace stage::observe {
 class Saver {
  public:
   // Of `mount` it takes the id, the mode, the rules and the start.
-  Saver(store::Stage stage, store::Volume volume, store::Mount mount, Tables& tables)
-      : stage_(std::move(stage)), volume_(volume), mount_(std::move(mount)), tables_(tables) {}
+  Saver(store::Stage stage, store::Book book, store::Mount mount, Tables& tables)
+      : stage_(std::move(stage)), book_(book), mount_(std::move(mount)), tables_(tables) {}
 
   const store::Stage& stage() const { return stage_; }
   // Empties the queue into memory, for the next save; and into `copies` too, unless that is null.
@@ -31,9 +32,10 @@ class Saver {
   void save_batch(store::Database& database, int64_t mount, std::string_view kind, std::string_view bytes);
 
   const store::Stage stage_;
-  const store::Volume volume_;
+  const store::Book book_;
   store::Mount mount_;  // its number is 0 while it has to be looked up
   Tables& tables_;
+  SignalWriter signals_;
   std::optional<store::Catalogue> catalogue_;
 
   BatchWriter events_;

@@ -31,17 +31,6 @@ std::string shown_path(std::string_view path) {
   return path.empty() ? "." : printable(path);
 }
 
-// Takes out the middle, since both ends of a path tell.
-std::string clipped(std::string text, size_t longest) {
-  if (text.size() <= longest) return text;
-  const auto character_at = [&](size_t at) {
-    while ((text[at] & 0xc0) == 0x80) --at;
-    return at;
-  };
-  return text.substr(0, character_at(longest / 3)) + "..." +
-         text.substr(character_at(text.size() - longest * 2 / 3 + 3));
-}
-
 std::string caller_text(std::string_view program, int pid) {
   if (pid == 0) return "(unknown)";
   return fmt::format("{}[{}]", program.empty() ? "?" : printable(program), pid);
@@ -65,7 +54,7 @@ class Table {
     report_.observations.for_each_path([&](const std::string& path, auto ops) { add(path, Activity(ops)); });
     write_title();
     write_alerts();
-    if (!narrowed) write_rule_hits();
+    if (!narrowed && (options_.all || !filter.rules.empty())) write_rule_hits();
     write_rollup("Changed", "change", changed_);
     write_rollup("Read", "open", read_);
     // They are the bulk of any run and seldom of interest, until they are asked for.
@@ -104,25 +93,33 @@ class Table {
     sink_(fmt::format("Stage {} of {}: {}, {} on {}\n", report_.stage, printable(report_.workspace),
                       one_run ? runs[0].id : count_of(runs.size(), "run"), count_of(requests_, "request"),
                       count_of(paths_, "path")));
+    if (!report_.filter_text.empty()) sink_(fmt::format("Filtered: {}\n", report_.filter_text));
   }
 
   void write_alerts() const {
     std::vector<Alert> alerts = report_.alerts();
-    if (alerts.empty()) return heading("No denials or warnings");
-    heading("Denials and warnings");
+    const bool is_filtered = !report_.filter_text.empty();
+    // Tools look for .env all the time, and a real read must not drown in that.
+    if (!options_.all && !is_filtered) std::erase_if(alerts, [](const Alert& alert) { return !alert.is_notable(); });
+    heading(!alerts.empty() ? "Denials and warnings"
+            : is_filtered   ? "No denials or warnings within the filter"
+                            : "No denials or warnings");
     const size_t count = alerts.size();
     alerts.resize(std::min(count, most(kAlertRows)));
     std::stable_partition(alerts.begin(), alerts.end(), [](const Alert& alert) { return alert.verdict == "denied"; });
     Rows rows;
     for (const Alert& alert : alerts) {
+      const std::string ops = names_of(alert.ops) + (alert.all_failed ? " (failed)" : "");
       rows.push_back({styled_verdict(alert.verdict, options_.color),
-                      clipped(shown_path(alert.path), most(kLongestName)), alert.rule,
-                      clipped(printable(report_.pattern_of(alert.rule)), most(kLongestPattern)),
+                      shortened(shown_path(alert.path), most(kLongestName)), alert.action(),
+                      shortened(printable(report_.pattern_of(alert.rule)), most(kLongestPattern)),
                       caller_text(alert.program, alert.pid), moment_text(alert.first_ms),
-                      names_of(alert.ops) + (alert.all_failed ? " (failed)" : "")});
+                      options_.all ? alert.rule : "", options_.all ? ops : ""});
     }
     sink_(columns(rows, "  "));
     write_rest(count, alerts.size());
+    if (report_.alerts_outside_filter > 0)
+      sink_(fmt::format("  the filter leaves out {}\n", with_commas(report_.alerts_outside_filter)));
   }
 
   void write_rule_hits() const {
@@ -145,7 +142,7 @@ class Table {
     const std::vector<Rollup::Row> parts = rollup.rows();
     Rows rows;
     for (const auto& [name, sum] : std::span(parts).first(std::min(parts.size(), rollup.most_rows()))) {
-      rows.push_back({clipped(shown_path(name), most(kLongestName)), sum.paths > 1 ? count_of(sum.paths, "path") : "",
+      rows.push_back({shortened(shown_path(name), most(kLongestName)), sum.paths > 1 ? count_of(sum.paths, "path") : "",
                       sum.requests > 0 ? count_of(sum.requests, unit) : "", sum.bytes > 0 ? size_text(sum.bytes) : "",
                       names_of(sum.ops)});
     }

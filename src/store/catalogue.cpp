@@ -92,9 +92,12 @@ std::string new_run_id() {
   return fmt::format("run-{:08x}", random64() & 0xffffffff);
 }
 
-Catalogue::Catalogue(const Stage& stage, Volume volume)
-    : stage_(stage),
-      database_(stage.exists() ? stage.file(volume == Volume::home ? "home.db" : "catalogue.db") : ":memory:") {
+std::string_view file_of(Book book) {
+  return book == Book::workspace ? "catalogue.db" : book == Book::home ? "home.db" : "own.db";
+}
+
+Catalogue::Catalogue(const Stage& stage, Book book)
+    : stage_(stage), database_(stage.exists() ? stage.file(file_of(book)) : ":memory:") {
   if (format_of(database_, stage) == kFormat) return;
   database_.use_write_ahead_log();
   Transaction creation(database_, Transaction::Kind::write);
@@ -146,6 +149,11 @@ std::vector<Run> Catalogue::runs() {
   }
   for (Run& run : runs) run.overlapping = runs_on_mount[run.mount_id] > 1;
   return runs;
+}
+
+std::optional<int64_t> Catalogue::time_of_last_action() {
+  Statement row = database_.query("SELECT time_ms FROM ledger ORDER BY rowid DESC LIMIT 1");
+  return row.next() ? row.number_or_null(0) : std::nullopt;
 }
 
 void Catalogue::save_run(const Run& run) {
@@ -207,6 +215,8 @@ size_t Catalogue::remove_runs_until(int64_t time_ms) {
   }
   if (removed == 0) return 0;
   database_.execute(kRemoveLeftovers);
+  if (database_.query("SELECT 1 FROM sqlite_master WHERE name = 'signals'").next())
+    database_.execute("DELETE FROM signals WHERE mount NOT IN (SELECT mount FROM mounts)");
   if (has_later_tables())
     database_.execute("DELETE FROM change_lists WHERE run NOT IN (SELECT id FROM runs); DELETE FROM hashes");
   transaction.commit();
@@ -242,9 +252,9 @@ std::vector<LedgerEntry> Catalogue::ledger() {
   return entries;
 }
 
-std::optional<Error> try_catalogue(const Stage& stage, const std::function<void(Catalogue&)>& use, Volume volume) {
+std::optional<Error> try_catalogue(const Stage& stage, const std::function<void(Catalogue&)>& use, Book book) {
   try {
-    Catalogue catalogue(stage, volume);
+    Catalogue catalogue(stage, book);
     use(catalogue);
     return std::nullopt;
   } catch (const Error& error) {

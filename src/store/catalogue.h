@@ -60,13 +60,21 @@ struct LedgerEntry {
   int64_t time_ms = 0;
 };
 
+// Which of a stage's catalogues. The last two have only mounts, counters and events.
+enum class Book {
+  workspace,
+  home,  // of the layer over $HOME; its mounts have the same ids as the workspace's
+  own,   // of the user's own programs, in a view that runs use
+};
+// Its name in the stage's directory.
+std::string_view file_of(Book book);
+
 // Close it before a fork.
 class Catalogue {
  public:
   // Creates it if need be. A stage that does not exist gets an empty one in memory. A newer format is an Error with
   // cause ENOTSUP, and is left untouched.
-  // The home volume has one of its own, with only mounts, counters and events. Its mounts have the same ids.
-  explicit Catalogue(const Stage& stage, Volume volume = Volume::workspace);
+  explicit Catalogue(const Stage& stage, Book book = Book::workspace);
 
   Database& database() { return database_; }
 
@@ -76,6 +84,8 @@ class Catalogue {
   // Those of one mount, or of all, in the order of their first use.
   std::vector<Policy> policies(const std::string& mount_id = {});
   std::vector<LedgerEntry> ledger();
+
+  std::optional<int64_t> time_of_last_action();  // in the ledger
 
   // Adds the run, or replaces the one with its id.
   void save_run(const Run& run);
@@ -103,6 +113,6 @@ class Catalogue {
 // For verbs whose real work is on the staged files: a catalogue that is damaged, locked or on a full disk does not stop
 // them. Returns what went wrong, for a warning. A newer format is still thrown.
 std::optional<Error> try_catalogue(const Stage& stage, const std::function<void(Catalogue&)>& use,
-                                   Volume volume = Volume::workspace);
+                                   Book book = Book::workspace);
 
 }  // namespace stage::store

@@ -42,8 +42,21 @@ Fd announce_waiting_watcher(const Stage& stage) {
   return announce(stage.workspace(), stage.directory());
 }
 
+Fd announce_watcher_of_all(const Stage& any) {
+  return announce(any.workspace(), any.shared_directory());
+}
+
 bool is_watcher_waiting(const Stage& stage) {
-  return is_announced(stage.workspace(), stage.directory());
+  return is_announced(stage.workspace(), stage.directory()) ||
+         is_announced(stage.workspace(), stage.shared_directory());
+}
+
+Fd announce_question(const Stage& stage) {
+  return announce(stage.directory(), "question");
+}
+
+bool is_question_open(const Stage& stage) {
+  return is_announced(stage.directory(), "question");
 }
 
 }  // namespace stage::store

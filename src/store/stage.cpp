@@ -12,6 +12,7 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "store/labels.h"
+#include "store/stand_in.h"
 
 namespace stage::store {
 namespace {
@@ -128,7 +129,7 @@ bool Stage::create(const std::function<void(const std::string&)>& fill) const {
 }
 
 std::optional<std::string> Stage::root(Volume volume) const {
-  if (volume == Volume::workspace) return workspace_;
+  if (volume == Volume::workspace) return StandIn::of(workspace_).value_or(workspace_);
   return read_root(file(fmt::format("{}.root", name_of(volume))));
 }
 

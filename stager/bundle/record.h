@@ -26,6 +26,7 @@ struct RunRecord {
   size_t guarded = 0;
   std::optional<stager::Holdings> holdings;  // only for a summary
 
+  std::vector<observe::Alert> signals;
   std::vector<observe::Alert> home_alerts;  // their paths are those of the home volume
   std::vector<stager::HomeWork> home_work;
   struct Also {

@@ -33,8 +33,7 @@ std::string Summary::text() const {
   append_count(kinds, deleted, "deleted");
   append_count(kinds, renamed, "renamed");
   std::string line;
-  if (!kinds.empty())
-    line = fmt::format("{} changed ({})", count_of(added + modified + deleted + renamed, "file"), kinds);
+  if (!kinds.empty()) line = fmt::format("{} changed ({})", count_of(files(), "file"), kinds);
   append_count(line, commits, commits == 1 ? "commit" : "commits");
   append_count(line, ignored, !line.empty() ? "ignored" : ignored == 1 ? "ignored change" : "ignored changes");
   append_count(line, in_git, !line.empty() ? "in .git" : in_git == 1 ? "change in .git" : "changes in .git");

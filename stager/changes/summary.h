@@ -16,7 +16,8 @@ struct Summary {
   size_t in_git = 0;
   size_t commits = 0;  // among those; summarize() leaves it to the caller
 
-  size_t total() const { return added + modified + deleted + renamed + ignored + in_git; }
+  size_t files() const { return added + modified + deleted + renamed; }
+  size_t total() const { return files() + ignored + in_git; }
   // "3 files changed (1 added, 2 modified), 2 commits, 40 ignored", or "no changes".
   std::string text() const;
 };

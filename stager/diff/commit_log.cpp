@@ -35,6 +35,10 @@ Git::Arguments arguments_for(const GitReport& report, const std::vector<std::str
   if (form == LogForm::patch) arguments.emplace_back(options.binary ? "--binary" : "--patch");
   if (form == LogForm::stat) arguments.emplace_back("--stat=80");
   if (form == LogForm::name_status) arguments.emplace_back("--name-status");
+  if (form == LogForm::names) arguments.emplace_back("--name-only");
+  if (form == LogForm::patch) arguments.push_back(fmt::format("--unified={}", options.hunks.context));
+  if (form == LogForm::patch && options.by_words) arguments.emplace_back("--word-diff=plain");
+  if (options.hunks.ignores_white_space) arguments.emplace_back("--ignore-all-space");
   if (!report.work_tree.empty()) {
     arguments.push_back(fmt::format("--src-prefix=a/{}/", report.work_tree));
     arguments.push_back(fmt::format("--dst-prefix=b/{}/", report.work_tree));
@@ -63,7 +67,7 @@ class LogWriter {
       sign_columns_ = 0;
     } else if (line.starts_with("@@")) {
       in_header_ = false;
-      sign_columns_ = line.find_first_not_of('@') - 1;  // one for each parent
+      sign_columns_ = options_.by_words ? 0 : line.find_first_not_of('@') - 1;  // one for each parent
       return write(Style::cyan, line);
     }
     const std::string_view signs = line.substr(0, sign_columns_);

@@ -9,7 +9,7 @@
 // The staged commits, as `git log --patch` shows commits.
 namespace stage::stager {
 
-enum class LogForm { patch, stat, name_status };
+enum class LogForm { patch, stat, name_status, names };
 
 // Drops the commits that `earlier` has too.
 void drop_commits(std::vector<GitReport>& reports, const std::vector<GitReport>& earlier);

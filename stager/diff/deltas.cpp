@@ -7,6 +7,7 @@
 #include "layer/compare.h"
 #include "stager/changes/merge.h"
 #include "stager/changes/selection.h"
+#include "stager/git/work_trees.h"
 
 namespace stage::stager {
 namespace {
@@ -73,9 +74,9 @@ bool same_entry(const Side& before, const Side& after) {
 }
 
 // One path in two states.
-class Comparison {
+class PathComparison {
  public:
-  Comparison(const Snapshot& snapshot, const State& from, const State& to)
+  PathComparison(const Snapshot& snapshot, const State& from, const State& to)
       : snapshot_(snapshot), from_(from), to_(to) {}
 
   std::optional<Delta> at(const std::string& path) const {
@@ -90,14 +91,7 @@ class Comparison {
 
  private:
   std::optional<Side> side(const State& state, const std::string& path) const {
-    const Record* record = state.find(path);
-    if (record == nullptr) {
-      if (!shows_workspace(state, path)) return std::nullopt;
-      const auto version = snapshot_.workspace().stat(path);
-      record = version ? state.match(*version).record : nullptr;
-      if (record == nullptr) return workspace_side(snapshot_, path, version);
-    }
-    return staged_side(snapshot_, path, *record, snapshot_.attributes(*record));
+    return side_in(snapshot_, state, path);
   }
 
   // The later state knows what the workspace had when the stage took a path over, even if it has since been applied.
@@ -122,13 +116,6 @@ class Comparison {
   const State& from_;
   const State& to_;
 };
-
-void add_paths(const Snapshot& snapshot, std::vector<std::string>& paths) {
-  snapshot.for_each_entry([&](const std::string& path, const Record&) { paths.push_back(path); });
-  for (const auto& [directory, claims] : snapshot.state().all_claims()) {
-    for (const auto& [name, base] : claims) paths.push_back(join(directory, name));
-  }
-}
 
 // A node that both states have has moved from wherever it has gone missing.
 void find_moves(Deltas& deltas) {
@@ -178,6 +165,34 @@ bool same_content(const Side& before, const Side& after) {
   return same_bytes(before.content(), after.content());
 }
 
+std::optional<Side> side_in(const Snapshot& snapshot, const State& state, const std::string& path) {
+  const Record* record = state.find(path);
+  if (record == nullptr) {
+    if (!shows_workspace(state, path)) return std::nullopt;
+    const auto version = snapshot.workspace().stat(path);
+    record = version ? state.match(*version).record : nullptr;
+    if (record == nullptr) return workspace_side(snapshot, path, version);
+  }
+  return staged_side(snapshot, path, *record, snapshot.attributes(*record));
+}
+
+std::vector<std::string> staged_paths(const Snapshot& snapshot) {
+  std::vector<std::string> paths;
+  snapshot.for_each_entry([&](const std::string& path, const Record&) { paths.push_back(path); });
+  for (const auto& [directory, claims] : snapshot.state().all_claims()) {
+    for (const auto& [name, base] : claims) paths.push_back(join(directory, name));
+  }
+  return paths;
+}
+
+void mark_ignored(Deltas& deltas, const layer::Workspace& workspace) {
+  if (deltas.empty()) return;
+  WorkTrees trees(workspace);
+  for (Delta& delta : deltas) {
+    delta.ignored = trees.ignores(delta.path(), (delta.after ? delta.after : delta.before)->is_directory());
+  }
+}
+
 Deltas deltas_of(const Snapshot& snapshot, const Changes& changes) {
   std::unordered_set<std::string_view> paths;
   for (const Change& change : changes) paths.insert(change.path);
@@ -202,16 +217,16 @@ Deltas deltas_of(const Snapshot& snapshot, const Changes& changes) {
 }
 
 Deltas deltas_between(const Snapshot& from, const Snapshot& to) {
-  std::vector<std::string> paths{""};
-  add_paths(from, paths);
-  add_paths(to, paths);
+  std::vector<std::string> paths = staged_paths(from);
+  std::ranges::move(staged_paths(to), std::back_inserter(paths));
+  paths.emplace_back();
   return deltas_at(to, from.state(), to.state(), std::move(paths));
 }
 
 Deltas deltas_at(const Snapshot& snapshot, const State& from, const State& to, std::vector<std::string> paths) {
   std::sort(paths.begin(), paths.end());
   paths.erase(std::unique(paths.begin(), paths.end()), paths.end());
-  const Comparison comparison(snapshot, from, to);
+  const PathComparison comparison(snapshot, from, to);
   Deltas deltas;
   for (const std::string& path : paths) {
     if (auto delta = comparison.at(path)) deltas.push_back(std::move(*delta));

@@ -27,6 +27,11 @@ struct Side {
   std::optional<std::string> bytes() const;
 };
 
+// What a state of the snapshot's volume shows at a path, if anything.
+std::optional<Side> side_in(const layer::Snapshot& snapshot, const layer::State& state, const std::string& path);
+// Those with a record or a claim, in no order; one with both comes twice.
+std::vector<std::string> staged_paths(const layer::Snapshot& snapshot);
+
 // For two files or symlinks. It reads them only if it must.
 bool same_content(const Side& before, const Side& after);
 
@@ -52,6 +57,10 @@ Deltas deltas_between(const layer::Snapshot& from, const layer::Snapshot& to);
 // The same for just these paths, of two states of the snapshot's volume.
 Deltas deltas_at(const layer::Snapshot& snapshot, const layer::State& from, const layer::State& to,
                  std::vector<std::string> paths);
+// two_stages.cpp. From the view of one stage to that of another, whatever their bases.
+Deltas deltas_across(const layer::Snapshot& from, const layer::Snapshot& to);
+// By the workspace's ignore rules. deltas_of() needs none of this, as it takes what the changes say.
+void mark_ignored(Deltas& deltas, const layer::Workspace& workspace);
 
 // Joins each deleted file with the added one that it became: by a move, or by being at least half the same.
 void find_renames(Deltas& deltas);

@@ -54,9 +54,10 @@ Hunk read_hunk(git_patch* patch, size_t index, LineCursor& before, LineCursor& a
   for (size_t at = 0; at < count; ++at) {
     const git_diff_line* line = nullptr;
     check_git(git().patch_get_line_in_hunk(&line, patch, index, at), "compare two texts");
-    if (line->origin == GIT_DIFF_LINE_ADDITION) {
-      hunk.lines.push_back({'+', after.take_line(line->new_lineno - 1)});
-    } else if (line->origin == GIT_DIFF_LINE_DELETION || line->origin == GIT_DIFF_LINE_CONTEXT) {
+    // Where white space is ignored the two sides of a context line may differ, and git shows the new one.
+    if (line->origin == GIT_DIFF_LINE_ADDITION || line->origin == GIT_DIFF_LINE_CONTEXT) {
+      hunk.lines.push_back({line->origin, after.take_line(line->new_lineno - 1)});
+    } else if (line->origin == GIT_DIFF_LINE_DELETION) {
       hunk.lines.push_back({line->origin, before.take_line(line->old_lineno - 1)});
     }
   }
@@ -69,10 +70,13 @@ size_t Hunk::count(char sign) const {
   return std::count_if(lines.begin(), lines.end(), [&](const Line& line) { return line.sign == sign; });
 }
 
-std::vector<Hunk> find_hunks(std::string_view before, std::string_view after) {
+std::vector<Hunk> find_hunks(std::string_view before, std::string_view after, const HunkOptions& wanted) {
   if (before == after) return {};
   git_diff_options options = GIT_DIFF_OPTIONS_INIT;
-  options.flags = GIT_DIFF_FORCE_TEXT | GIT_DIFF_INDENT_HEURISTIC;
+  options.flags = GIT_DIFF_FORCE_TEXT;
+  if (wanted.slides_to_indents) options.flags |= GIT_DIFF_INDENT_HEURISTIC;
+  if (wanted.ignores_white_space) options.flags |= GIT_DIFF_IGNORE_WHITESPACE;
+  options.context_lines = wanted.context;
   GitPatch patch;
   check_git(git().patch_from_buffers(out(patch), before.data(), before.size(), nullptr, after.data(), after.size(),
                                      nullptr, &options),

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -22,8 +23,14 @@ struct Hunk {
   size_t count(char sign) const;
 };
 
-// As git finds them, with three lines of context.
-std::vector<Hunk> find_hunks(std::string_view before, std::string_view after);
+struct HunkOptions {
+  uint32_t context = 3;  // lines
+  bool ignores_white_space = false;
+  bool slides_to_indents = true;  // git's indent heuristic
+};
+
+// As git finds them.
+std::vector<Hunk> find_hunks(std::string_view before, std::string_view after, const HunkOptions& options = {});
 // One hunk for each run of changed lines. Neighbours share the context between them.
 std::vector<Hunk> split_hunk(const Hunk& hunk);
 // `before` with only these of its hunks, which are in order.

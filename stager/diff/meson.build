@@ -12,6 +12,8 @@ diff_lib = static_library('diff',
   'patch_text.cpp',
   'renames.cpp',
   'sha256.cpp',
+  'two_stages.cpp',
+  'word_diff.cpp',
   dependencies: [changes_dep, crypto_dep, libgit2_headers_dep],
 )
 diff_dep = declare_dependency(link_with: diff_lib, dependencies: [changes_dep])

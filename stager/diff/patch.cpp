@@ -139,7 +139,7 @@ class FilePatch {
   }
 
   void write_hunks(const Texts& texts) const {
-    const std::vector<Hunk> hunks = find_hunks(texts.before, texts.after);
+    const std::vector<Hunk> hunks = find_hunks(texts.before, texts.after, options_.hunks);
     if (hunks.empty()) return;
     // The tab tells where a name with spaces ends.
     const auto ended = [](const std::string& name) { return name.find(' ') == std::string::npos ? name : name + "\t"; };
@@ -166,6 +166,11 @@ bool is_expressible(const Delta& delta) {
 
 }  // namespace
 
+void keep_only_files(Delta& delta) {
+  if (!is_file_or_link(delta.before)) delta.before.reset();
+  if (!is_file_or_link(delta.after)) delta.after.reset();
+}
+
 Omissions prepare_patch(Deltas& deltas, bool keep_ignored) {
   std::unordered_set<std::string> parents;
   for (const Delta& delta : deltas) {
@@ -184,12 +189,17 @@ Omissions prepare_patch(Deltas& deltas, bool keep_ignored) {
     if (reason != nullptr) ++*reason;
     return reason != nullptr;
   });
-  for (Delta& delta : deltas) {
-    if (!is_file_or_link(delta.before)) delta.before.reset();
-    if (!is_file_or_link(delta.after)) delta.after.reset();
-  }
+  for (Delta& delta : deltas) keep_only_files(delta);
   find_renames(deltas);
   return omissions;
+}
+
+void drop_white_space_changes(Deltas& prepared) {
+  std::erase_if(prepared, [](const Delta& delta) {
+    if (!delta.before || !delta.after || delta.is_rename() || is_large(delta)) return false;
+    const auto texts = git_mode(*delta.before) == git_mode(*delta.after) ? read_texts(delta) : std::nullopt;
+    return texts && !texts->binary && find_hunks(texts->before, texts->after, {.ignores_white_space = true}).empty();
+  });
 }
 
 void write_patch(const Deltas& prepared, const PatchOptions& options, const Sink& sink, Omissions& omissions) {
@@ -204,20 +214,13 @@ void write_patch(const Deltas& prepared, const PatchOptions& options, const Sink
   }
 }
 
-Omissions write_patch(const layer::Snapshot& snapshot, const Changes& changes, const PatchOptions& options,
-                      const Sink& sink) {
-  Deltas deltas = deltas_of(snapshot, changes);
-  Omissions omissions = prepare_patch(deltas, false);
-  write_patch(deltas, options, sink, omissions);
-  return omissions;
-}
-
 void write_hunk(const Hunk& hunk, const PatchOptions& options, const Sink& sink) {
   const auto shown = [&](std::string_view text) { return options.escape ? printable_lines(text) : std::string(text); };
   const size_t context = hunk.count(' ');
   const std::string ranges = fmt::format("@@ -{} +{} @@", range_text(hunk.old_start, context + hunk.count('-')),
                                          range_text(hunk.new_start, context + hunk.count('+')));
   sink(styled(Style::cyan, ranges, options.color) + (hunk.heading.empty() ? "" : " ") + shown(hunk.heading) + "\n");
+  if (options.by_words) return write_words(hunk, options, sink);
   for (const Line& line : hunk.lines) {
     const bool is_ended = line.text.ends_with('\n');
     const std::string text = line.sign + shown(line.text.substr(0, line.text.size() - (is_ended ? 1 : 0)));

@@ -19,6 +19,8 @@ struct PatchOptions {
   // True for a path whose contents must not be shown. Such a file gets its header, and a line that says so.
   std::function<bool(std::string_view path)> withhold;
   Conversion* conversion = nullptr;  // if set, files are given as git sees them, not byte for byte
+  HunkOptions hunks;
+  bool by_words = false;
 };
 
 // What a patch does not carry.
@@ -30,18 +32,22 @@ struct Omissions {
   size_t unreadable = 0;     // their bytes are gone or may not be read
 };
 
+// Takes away each side that is neither a file nor a symlink.
+void keep_only_files(Delta& delta);
 // Leaves what a patch can hold, files and symlinks, and finds the renames among them.
 Omissions prepare_patch(Deltas& deltas, bool keep_ignored);
+// Drops the files in which only white space has changed.
+void drop_white_space_changes(Deltas& prepared);
 // In git's format. Adds to `omissions`.
 void write_patch(const Deltas& prepared, const PatchOptions& options, const Sink& sink, Omissions& omissions);
-// Both steps, for classified changes.
-Omissions write_patch(const layer::Snapshot& snapshot, const Changes& changes, const PatchOptions& options,
-                      const Sink& sink);
 // From its "@@" line on.
 void write_hunk(const Hunk& hunk, const PatchOptions& options, const Sink& sink);
+// Its lines alone, as `git diff --word-diff` writes them.
+void write_words(const Hunk& hunk, const PatchOptions& options, const Sink& sink);
 
-// As `git diff --stat` and `--name-status` write them.
-void write_stat(const Deltas& prepared, bool color, const Sink& sink);
+// As `git diff --stat`, `--name-status` and `--name-only` write them.
+void write_stat(const Deltas& prepared, const PatchOptions& options, const Sink& sink);
 void write_name_status(const Deltas& prepared, const Sink& sink);
+void write_names(const Deltas& prepared, const Sink& sink);
 
 }  // namespace stage::stager

@@ -34,7 +34,7 @@ std::string rename_text(std::string_view from, std::string_view to) {
   return fmt::format("{}{{{} => {}}}{}", prefix, from, to, suffix);
 }
 
-Row measure(const Delta& delta) {
+Row measure(const Delta& delta, const HunkOptions& options) {
   Row row{delta.is_rename() ? rename_text(delta.before->path, delta.after->path) : quoted_name(delta.path())};
   if (delta.similarity == 100) return row;
   const auto texts = is_large(delta) ? std::nullopt : read_texts(delta);
@@ -43,7 +43,7 @@ Row measure(const Delta& delta) {
         fmt::format("Bin {} -> {} bytes", delta.before ? delta.before->size : 0, delta.after ? delta.after->size : 0);
     return row;
   }
-  for (const Hunk& hunk : find_hunks(texts->before, texts->after)) {
+  for (const Hunk& hunk : find_hunks(texts->before, texts->after, options)) {
     row.insertions += hunk.count('+');
     row.deletions += hunk.count('-');
   }
@@ -66,21 +66,21 @@ std::string totals_of(const std::vector<Row>& rows) {
 
 }  // namespace
 
-void write_stat(const Deltas& prepared, bool color, const Sink& sink) {
+void write_stat(const Deltas& prepared, const PatchOptions& options, const Sink& sink) {
   if (prepared.empty()) return;
   std::vector<Row> rows;
   size_t name_width = 0;
   size_t count_width = 0;
   size_t most = 1;
   for (const Delta& delta : prepared) {
-    const Row& row = rows.emplace_back(measure(delta));
+    const Row& row = rows.emplace_back(measure(delta, options.hunks));
     name_width = std::max(name_width, std::min(row.name.size(), kWidestName));
     most = std::max(most, row.insertions + row.deletions);
     count_width = std::max(count_width, row.binary.empty() ? std::to_string(most).size() : 3);
   }
   const size_t room = std::min(most, kLineWidth - name_width - count_width - 6);
   const auto bar = [&](size_t count, char sign, Style style) {
-    return count == 0 ? "" : styled(style, std::string(std::max<size_t>(1, count * room / most), sign), color);
+    return count == 0 ? "" : styled(style, std::string(std::max<size_t>(1, count * room / most), sign), options.color);
   };
   for (const Row& row : rows) {
     const std::string bars = bar(row.insertions, '+', Style::green) + bar(row.deletions, '-', Style::red);
@@ -98,6 +98,10 @@ void write_name_status(const Deltas& prepared, const Sink& sink) {
     if (delta.is_rename()) status = fmt::format("R{:03}\t{}", delta.similarity, quoted_name(delta.before->path));
     sink(fmt::format("{}\t{}\n", status, quoted_name(delta.path())));
   }
+}
+
+void write_names(const Deltas& prepared, const Sink& sink) {
+  for (const Delta& delta : prepared) sink(quoted_name(delta.path()) + "\n");
 }
 
 }  // namespace stage::stager

@@ -190,4 +190,12 @@ std::optional<Head> head_if_moved_since(const store::Stage& stage, Time time) {
   return is_same ? std::nullopt : std::optional(now);
 }
 
+bool has_noted_commit(const store::Stage& stage) {
+  std::string ids;
+  for (const Note& note : read_notes(stage)) ids += note.head.commit.empty() ? "" : note.head.commit + "\n";
+  if (ids.empty() || !find_head(stage)) return false;
+  const Git git = Git::in_work_tree(stage.workspace());
+  return git.try_run({"cat-file", "--batch-check=%(objecttype)"}, ids).output.find("commit\n") != std::string::npos;
+}
+
 }  // namespace stage::stager

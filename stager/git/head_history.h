@@ -24,4 +24,7 @@ void note_head(const store::Stage& stage, Time at_latest = Time::now());
 // The present HEAD, if it is not what it was at `time`. Throws Error if it cannot be read.
 std::optional<Head> head_if_moved_since(const store::Stage& stage, Time time);
 
+// True if the workspace's repository has a commit that is in the file, as a new clone of the same project would.
+bool has_noted_commit(const store::Stage& stage);
+
 }  // namespace stage::stager

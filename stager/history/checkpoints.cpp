@@ -7,6 +7,8 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "journal/journal_reader.h"
+#include "stager/history/activity.h"
+#include "stager/history/reviewed.h"
 #include "stager/history/steps.h"
 #include "store/catalogue.h"
 
@@ -25,17 +27,26 @@ std::optional<uint32_t> end_of_run(const store::Stage& stage, const std::string&
 
 }  // namespace
 
-std::vector<layer::Mark> checkpoints_of(const store::Stage& stage) {
+std::vector<layer::Mark> marks_of(const store::Stage& stage) {
   layer::State history;
   layer::JournalReader(stage.journal(store::Volume::workspace)).read([&](layer::Transaction& transaction, uint64_t) {
     for (layer::Step& step : transaction) {
-      const auto* added = std::get_if<layer::AddMark>(&step);
-      const bool is_listed = added != nullptr && added->mark.kind != layer::MarkKind::internal;
-      if (is_listed || std::holds_alternative<layer::RemoveMark>(step)) history.apply(std::move(step));
+      if (std::holds_alternative<layer::AddMark>(step) || std::holds_alternative<layer::RemoveMark>(step))
+        history.apply(std::move(step));
     }
     return true;
   });
   return history.marks();
+}
+
+bool has_mark(const store::Stage& stage, uint32_t mark) {
+  return std::ranges::count(marks_of(stage), mark, &layer::Mark::id) != 0;
+}
+
+std::vector<layer::Mark> checkpoints_of(const store::Stage& stage) {
+  std::vector<layer::Mark> marks = marks_of(stage);
+  std::erase_if(marks, [](const layer::Mark& mark) { return mark.kind == layer::MarkKind::internal; });
+  return marks;
 }
 
 std::string ref_of(uint32_t mark) {
@@ -51,7 +62,12 @@ uint32_t resolve_ref(const store::Stage& stage, const std::string& ref) {
   auto mark = latest([&](const auto& each) { return ref_of(each.id) == ref || (!ref.empty() && each.label == ref); });
   if (!mark) mark = latest([&](const auto& each) { return std::to_string(each.id) == ref; });
   if (!mark) mark = latest([run = end_of_run(stage, ref)](const auto& each) { return each.id == run; });
+  if (!mark && ref == kReviewedRef) mark = standing_review(stage);
   if (mark) return *mark;
+  if (ref == kReviewedRef) {
+    throw Error(fmt::format("stage '{}' has not been reviewed, or gc has dropped the review", stage.name()),
+                fmt::format("read all of it: stage -s {} diff", stage.name()));
+  }
   throw Error(fmt::format("stage '{}' has no checkpoint '{}'", stage.name(), printable(ref)),
               fmt::format("see those it has: stage -s {} log", stage.name()));
 }
@@ -81,6 +97,7 @@ layer::Mark checkpoint(const store::Stage& stage, const std::string& label, laye
 std::optional<layer::Mark> checkpoint_if_changed(const store::Stage& stage, const std::string& label) {
   require_label(label);
   if (!stage.exists()) return std::nullopt;
+  note_hook(stage, label);
   control::Editor editor(stage);  // Taken first, so that two hooks at once do not both see the same step.
   if (measure_open_step(stage).is_empty()) return std::nullopt;
   return editor.mark(layer::MarkKind::checkpoint, label);

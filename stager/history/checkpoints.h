@@ -12,13 +12,16 @@ namespace stage::stager {
 
 constexpr size_t kLongestLabel = 1000;
 
+// All that stand, oldest first.
+std::vector<layer::Mark> marks_of(const store::Stage& stage);
+bool has_mark(const store::Stage& stage, uint32_t mark);
 // The marks that users see, oldest first: checkpoints and the ends of runs.
 std::vector<layer::Mark> checkpoints_of(const store::Stage& stage);
 
 // How a mark is named to users: "@3". No label starts that way.
 std::string ref_of(uint32_t mark);
-// The mark that a REF names: an id, a label (its latest use), a run's id (the run's end), or an id without its "@".
-// Throws Error if there is none.
+// The mark that a REF names: an id, a label (its latest use), a run's id (the run's end), an id without its "@", or
+// `reviewed` where that is no label. Throws Error if there is none.
 uint32_t resolve_ref(const store::Stage& stage, const std::string& ref);
 // Nothing for nothing, which to a Snapshot is the present.
 std::optional<uint32_t> resolve_optional_ref(const store::Stage& stage, const std::optional<std::string>& ref);

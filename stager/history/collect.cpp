@@ -13,6 +13,7 @@
 #include "stager/history/only_copies.h"
 #include "stager/history/past_actions.h"
 #include "stager/history/remove.h"
+#include "stager/history/reviewed.h"
 #include "stager/history/sweep.h"
 #include "stager/history/undo_history.h"
 #include "stager/history/workspace_lock.h"
@@ -84,15 +85,16 @@ void empty_home_layer(const store::Stage& stage, bool force, Collected& collecte
 void remove_old_runs(const store::Stage& stage, int64_t limit_ms, Collected& collected) {
   const auto usage = [&] {
     return disk_usage(stage.file("catalogue.db")) + disk_usage(stage.file("catalogue.db-wal")) +
-           disk_usage(stage.file("home.db"));
+           disk_usage(stage.file("home.db")) + disk_usage(stage.file("own.db"));
   };
   const uint64_t before = usage();
   if (before == 0) return;
   const auto failure = store::try_catalogue(
       stage, [&](store::Catalogue& catalogue) { collected.runs += catalogue.remove_runs_until(limit_ms); });
-  if (exists(stage.file("home.db"))) {
+  for (const store::Book book : {store::Book::home, store::Book::own}) {
+    if (!exists(stage.file(file_of(book)))) continue;
     store::try_catalogue(
-        stage, [&](store::Catalogue& catalogue) { catalogue.remove_runs_until(limit_ms); }, store::Volume::home);
+        stage, [&](store::Catalogue& catalogue) { catalogue.remove_runs_until(limit_ms); }, book);
   }
   collected.lacked_room |= failure && failure->cause() == ENOSPC;
   collected.bytes += before - std::min(before, usage());
@@ -111,6 +113,7 @@ void drop_history(const store::Stage& stage, std::optional<int64_t> limit_ms, Co
   }
   remove_marks(editor, stage, old);
   collected.checkpoints += old.size();
+  forget_review_until(stage, editor, *limit_ms);
   forget_outlived_actions(stage);
 }
 

@@ -10,6 +10,7 @@
 #include "base/files.h"
 #include "control/editor.h"
 #include "data/data_store.h"
+#include "journal/amendment.h"
 #include "journal/journal_format.h"
 #include "journal/journal_reader.h"
 #include "journal/recovery.h"
@@ -38,22 +39,20 @@ class MarkIndex {
     });
   }
 
-  // The checkpoint after which nothing has changed, if there is one.
-  std::optional<uint32_t> final_checkpoint() const {
-    const bool stands = last_ && !reader_.scan().damage && !internal_.contains(*last_) && !removed_.contains(*last_);
-    return stands ? last_ : std::nullopt;
+  // The mark after which nothing has changed, if there is one.
+  std::optional<layer::Mark> final_mark() const {
+    return last_ && !reader_.scan().damage && !removed_.contains(last_->id) ? last_ : std::nullopt;
   }
 
   // The journal up to a mark, without the marks that are the source's own or that it has since given up, and whose
-  // data may be gone. Nothing if the mark is not there.
-  std::optional<std::string> journal_up_to(uint32_t mark) const {
+  // data may be gone, and then `steps`. Nothing if the mark is not there.
+  std::optional<std::string> journal_up_to(uint32_t mark, layer::Transaction steps) const {
     const auto end = ends_.find(mark);
     const auto& damage = reader_.scan().damage;
     if (damage && (end == ends_.end() || *damage < end->second)) reader_.require_sound();
     if (end == ends_.end() || removed_.contains(mark)) return std::nullopt;
 
     std::string bytes = reader_.prefix(end->second);
-    layer::Transaction steps;
     for (auto each = ends_.begin(); each != std::next(end); ++each) {
       if (internal_.contains(each->first) || removed_.contains(each->first))
         steps.emplace_back(layer::RemoveMark{each->first});
@@ -66,9 +65,9 @@ class MarkIndex {
  private:
   void note(const layer::Step& step, uint64_t end) {
     if (const auto* added = std::get_if<layer::AddMark>(&step)) {
-      last_ = added->mark.id;
-      ends_.emplace(*last_, end);
-      if (added->mark.kind == layer::MarkKind::internal) internal_.insert(*last_);
+      last_ = added->mark;
+      ends_.emplace(last_->id, end);
+      if (last_->kind == layer::MarkKind::internal) internal_.insert(last_->id);
     } else if (const auto* removed = std::get_if<layer::RemoveMark>(&step)) {
       removed_.insert(removed->id);
     } else if (!std::holds_alternative<layer::Advance>(step)) {
@@ -80,7 +79,7 @@ class MarkIndex {
   std::map<uint32_t, uint64_t> ends_;
   std::set<uint32_t> internal_;
   std::set<uint32_t> removed_;
-  std::optional<uint32_t> last_;
+  std::optional<layer::Mark> last_;
 };
 
 using Indexes = std::map<store::Volume, MarkIndex>;
@@ -94,16 +93,23 @@ Indexes indexes_of(const store::Stage& stage) {
 Journals journals_up_to(const store::Stage& source, const Indexes& indexes, uint32_t mark) {
   Journals journals;
   for (const auto& [volume, index] : indexes) {
-    if (auto bytes = index.journal_up_to(mark)) journals.emplace(volume, std::move(*bytes));
+    const bool is_amended = volume == store::Volume::workspace;
+    if (auto bytes = index.journal_up_to(mark, is_amended ? layer::read_amendment(source, mark) : layer::Transaction()))
+      journals.emplace(volume, std::move(*bytes));
   }
   if (journals.contains(store::Volume::workspace)) return journals;
   throw Error(fmt::format("stage '{}' no longer has the checkpoint {}", source.name(), ref_of(mark)),
               fmt::format("see those it has: stage -s {} log", source.name()));
 }
 
+std::optional<layer::Mark> final_mark_in(const Indexes& indexes) {
+  const auto mark = indexes.begin()->second.final_mark();
+  return mark == indexes.rbegin()->second.final_mark() ? mark : std::nullopt;
+}
+
 std::optional<uint32_t> final_checkpoint(const Indexes& indexes) {
-  const auto mark = indexes.begin()->second.final_checkpoint();
-  return mark == indexes.rbegin()->second.final_checkpoint() ? mark : std::nullopt;
+  const auto mark = final_mark_in(indexes);
+  return mark && mark->kind != layer::MarkKind::internal ? std::optional(mark->id) : std::nullopt;
 }
 
 bool is_damaged(const store::Stage& stage) {
@@ -153,6 +159,10 @@ void write_durably(const std::string& directory, const std::string& model, std::
 }
 
 }  // namespace
+
+std::optional<layer::Mark> final_mark(const store::Stage& stage) {
+  return final_mark_in(indexes_of(stage));
+}
 
 Forked fork_stage(const store::Stage& source, const store::Stage& target, std::optional<uint32_t> mark,
                   const std::function<void(const std::string&)>& fill) {

@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 
+#include "state/record.h"
 #include "store/stage.h"
 
 namespace stage::stager {
@@ -18,5 +19,8 @@ struct Forked {
 // Stage::create.
 Forked fork_stage(const store::Stage& source, const store::Stage& target, std::optional<uint32_t> mark = std::nullopt,
                   const std::function<void(const std::string& directory)>& fill = {});
+
+// The mark after which no journal of the stage has changed, if there is one.
+std::optional<layer::Mark> final_mark(const store::Stage& stage);
 
 }  // namespace stage::stager

@@ -12,6 +12,7 @@
 #include "base/files.h"
 #include "data/workspace_lower.h"
 #include "stager/history/checkpoints.h"
+#include "stager/history/reviewed.h"
 #include "stager/history/settle.h"
 #include "stager/history/undo_history.h"
 #include "stager/history/workspace_lock.h"
@@ -98,7 +99,8 @@ void forget_action(const store::Stage& stage, const Plan& plan) {
 }
 
 void forget_outlived_actions(const store::Stage& stage) {
-  const std::vector<layer::Mark> checkpoints = checkpoints_of(stage);
+  std::vector<layer::Mark> checkpoints = marks_of(stage);
+  std::erase_if(checkpoints, [](const layer::Mark& mark) { return !can_be_named(mark); });
   for (const auto& [mark, directory] : list_actions(stage)) {
     if (checkpoints.empty() || mark < checkpoints.front().id) remove_tree(directory);
   }

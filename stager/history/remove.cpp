@@ -23,24 +23,24 @@ constexpr int kPatienceMs = 2000;
 constexpr int kPollMs = 5;
 constexpr int kSweepPatienceMs = 200;
 
-Fd lock_unmounted(const store::Stage& stage) {
+}  // namespace
+
+Fd lock_unmounted(const store::Stage& stage, std::string_view verb) {
   for (int waited = 0; waited < kPatienceMs; waited += kPollMs) {
     if (const auto server = control::Client::connect(stage); server && !server->first_info().ending) {
-      throw Error(fmt::format("stage '{}' is mounted at {}; nothing was removed", stage.name(),
-                              printable(server->first_info().mount_point)),
+      throw Error(fmt::format("stage '{}' is mounted at {}; nothing was {}", stage.name(),
+                              printable(server->first_info().mount_point), verb),
                   fmt::format("unmount it first: stage -s {} unmount", stage.name()), ExitCode::error, EBUSY);
     }
     if (Fd lock = stage.try_lock_journals()) return lock;
     std::this_thread::sleep_for(std::chrono::milliseconds(kPollMs));
   }
-  throw Error(fmt::format("another command is using stage '{}'; nothing was removed", stage.name()),
+  throw Error(fmt::format("another command is using stage '{}'; nothing was {}", stage.name(), verb),
               "try again when it has ended", ExitCode::error, EBUSY);
 }
 
-}  // namespace
-
 uint64_t unlink_stage(const store::Stage& stage, const std::function<void()>& approve) {
-  const Fd lock = lock_unmounted(stage);
+  const Fd lock = lock_unmounted(stage, "removed");
   if (approve) approve();
   try {
     home::rescue(stage);

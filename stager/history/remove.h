@@ -12,6 +12,9 @@ void remove_stage(const store::Stage& stage, const std::function<void()>& approv
 // The first half of that. Returns the bytes that the stage's own directory took.
 uint64_t unlink_stage(const store::Stage& stage, const std::function<void()>& approve = {});
 
+// The journals' lock. A stage that is in use is an Error with cause EBUSY, which says that nothing was `verb`.
+Fd lock_unmounted(const store::Stage& stage, std::string_view verb);
+
 // A stage with a file of this name is a throwaway. Its maker holds the file's exclusive lock until it has removed the
 // stage; if the maker dies first, gc removes it.
 constexpr const char* kThrowawayFile = "throwaway";

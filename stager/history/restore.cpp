@@ -35,7 +35,8 @@ uint32_t restore(const store::Stage& stage, uint32_t target) {
   for (const store::Volume volume : stage.applied_volumes()) {
     wanted.emplace_front(stage, volume, target, as_of_now(stage, target, Purpose::restore));
   }
-  resolve_ref(stage, ref_of(target));  // Until we held the Editor, gc could remove it.
+  // Until we held the Editor, gc could remove it.
+  if (!has_mark(stage, target)) resolve_ref(stage, ref_of(target));
 
   // This mark covers a crash halfway. But a view is written until it is paused, so there another takes its place,
   // made within the pause.

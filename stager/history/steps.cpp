@@ -120,8 +120,14 @@ class Meter {
     after_.apply(std::move(step));
   }
 
+  Deltas deltas() const { return deltas_at(snapshot_, before_.state(), after_.state(), touched_paths()); }
+
   void end_step(StepSize& size) {
-    add_up(deltas_at(snapshot_, before_.state(), after_.state(), touched_paths()), snapshot_.volume(), size);
+    add_up(deltas(), snapshot_.volume(), size);
+    begin_next_step();
+  }
+
+  void begin_next_step() {
     for (layer::Step& step : pending_) before_.apply(std::move(step));
     pending_.clear();
   }
@@ -279,6 +285,23 @@ Sizes measure(const store::Stage& stage, bool only_open) {
 
 std::map<uint32_t, StepSize> measure_steps(const store::Stage& stage) {
   return measure(stage, false);
+}
+
+void for_each_step(const layer::Snapshot& snapshot, const std::function<void(uint32_t, Deltas)>& visit) {
+  const std::set<uint32_t> ends = ends_of_steps(snapshot.state());
+  Meter meter(snapshot, {});
+  layer::JournalReader(snapshot.stage().journal(snapshot.volume())).read([&](layer::Transaction& steps, uint64_t) {
+    for (layer::Step& step : steps) {
+      const auto* added = std::get_if<layer::AddMark>(&step);
+      if (added == nullptr) {
+        meter.take(std::move(step));
+      } else if (ends.contains(added->mark.id)) {
+        visit(added->mark.id, meter.deltas());
+        meter.begin_next_step();
+      }
+    }
+    return true;
+  });
 }
 
 StepSize measure_open_step(const store::Stage& stage) {

@@ -1,8 +1,10 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <map>
 
+#include "stager/diff/deltas.h"
 #include "store/stage.h"
 
 namespace stage::stager {
@@ -23,5 +25,9 @@ constexpr uint32_t kOpenStep = 0;
 // By the id of the checkpoint that ends each. The cost follows the journal, not the number of checkpoints.
 std::map<uint32_t, StepSize> measure_steps(const store::Stage& stage);
 StepSize measure_open_step(const store::Stage& stage);
+
+// Gives the id of each checkpoint, oldest first, and what its step changed in the snapshot's volume. The deltas last
+// only for the call.
+void for_each_step(const layer::Snapshot& snapshot, const std::function<void(uint32_t end, Deltas deltas)>& visit);
 
 }  // namespace stage::stager

@@ -5,10 +5,14 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "base/files.h"
+#include "base/text.h"
 #include "control/mounts.h"
 #include "control/own_mounts.h"
+#include "control/users.h"
 #include "stager/git/view/companion.h"
 #include "stager/history/holdings.h"
+#include "stager/history/remove.h"
 
 namespace stage::run {
 namespace {
@@ -48,16 +52,42 @@ void check_joining(const store::Stage& stage, const RunRequest& request, const c
   }
 }
 
+// A view that is there only for the user gives way to a run that wants other options.
+void end_users_view(const store::Stage& stage, control::Client& client, std::string_view other) {
+  try {
+    if (!client.detach()) client.unmount(false);
+  } catch (const Error& error) {
+    if (error.cause() != EBUSY) throw;
+    const auto users = control::users_of(client.first_info().mount_point);
+    throw Error(fmt::format("stage '{}' is mounted with a different {}, and in use{}", stage.name(), other,
+                            users.empty() ? "" : fmt::format(" by {} ({})", printable(users[0].program), users[0].pid)),
+                "leave the view, or give the same options, or work beside it: stage run --new ...", ExitCode::error,
+                EBUSY);
+  }
+}
+
+void visit_for_good(const store::Stage& stage) {
+  if (auto client = control::Client::connect(stage)) client->visit(control::Stay::until_unmount);
+}
+
 }  // namespace
 
 Attachment attach(const store::Stage& stage, const RunRequest& request) {
   bool started = false;
+  bool stays = false;
   for (int round = 1;; ++round) {
     auto client = control::Client::connect(stage);
     if (auto server = client ? client->attach() : std::nullopt) {
-      if (!started) check_joining(stage, request, *server);
-      if (!started) control::reach_view(stage, server->pid, server->mount_point);
-      return {std::move(*client), std::move(*server), !started};
+      const bool joins = !server->for_runs || server->runs > 1;
+      if (joins) check_joining(stage, request, *server);
+      const std::string_view other = started ? "" : difference(server->view, request.view);
+      if (other.empty()) {
+        if (!started) control::reach_view(stage, server->pid, server->mount_point);
+        if (stays) visit_for_good(stage);
+        return {std::move(*client), std::move(*server), joins};
+      }
+      stays = stays || server->stays;
+      end_users_view(stage, *client, other);
     }
     client.reset();
     if (control::needs_own_mounts()) {
@@ -69,7 +99,8 @@ Attachment attach(const store::Stage& stage, const RunRequest& request) {
       fusefs::start_server(stage, {.view = request.view,
                                    .for_runs = true,
                                    .make_companion = stager::make_git_companion,
-                                   .measure = stager::size_for_quota});
+                                   .measure = stager::size_for_quota,
+                                   .outlives_runs = !exists(stage.file(stager::kThrowawayFile))});
       started = true;
     } catch (const Error& error) {
       if (error.cause() != EBUSY || round >= kMostRounds) throw;

@@ -10,6 +10,7 @@
 #include "base/text.h"
 #include "base/waiting.h"
 #include "control/editor.h"
+#include "observe/signals.h"
 #include "stager/bundle/writer.h"
 #include "stager/history/checkpoint_socket.h"
 #include "stager/run/agent_setup.h"
@@ -89,16 +90,14 @@ class Session {
 
   void look_at_home() {
     record_.home_work = stager::find_home_work(stage_);
-    store::Catalogue catalogue(stage_, store::Volume::home);
-    const auto is_rule = [](const observe::RuleTotal& total) { return total.id != observe::kStageRule; };
-    if (std::ranges::none_of(observe::rule_totals(catalogue, record_.run.mount_id), is_rule)) return;
-    observe::Observations observations(catalogue, {.mount_id = record_.run.mount_id});
-    record_.home_alerts = observe::notable_alerts_of(observations);
+    store::Catalogue catalogue(stage_, store::Book::home);
+    record_.home_alerts = observe::signals_of(catalogue, record_.run.mount_id);
   }
 
   void leave_server() {
     try {
-      if (attachment_->joined || attachment_->client.info().runs > 1) attachment_->client.flush_counters();
+      has_company_ = attachment_->joined || attachment_->client.info().runs > 1;
+      if (has_company_) attachment_->client.flush_counters();
       counters_are_final_ = attachment_->client.detach();
     } catch (const Error& error) {
       if (error.cause() == kStalled) {
@@ -132,9 +131,9 @@ class Session {
   void save_to(store::Catalogue& catalogue) {
     catalogue.save_run(record_.run);
     if (attachment_) {
-      record_.run.overlapping =
-          attachment_->joined || !counters_are_final_ || catalogue.find_run(record_.run.id).overlapping;
+      record_.run.overlapping = has_company_ || catalogue.find_run(record_.run.id).overlapping;
       record_.rules = observe::rule_totals(catalogue, record_.run.mount_id);
+      record_.signals = observe::signals_of(catalogue, record_.run.mount_id);
     }
     draft();
     // Others go on counting, and the bundle must not change afterwards.
@@ -187,6 +186,7 @@ class Session {
   std::optional<AgentSetup> agent_;
   std::optional<store::Catalogue> catalogue_;
   std::optional<bundle::StagedFiles> files_;
+  bool has_company_ = false;         // another run, or a mount, shares its counters
   bool counters_are_final_ = false;  // the server has ended
 };
 

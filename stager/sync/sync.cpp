@@ -167,7 +167,7 @@ void pin_live_stage(const store::Stage& stage, const std::vector<std::string>& h
     // The checkpoints were made over the live workspace, to which the stage cannot go back.
     control::Editor editor(stage);
     std::vector<uint32_t> marks;
-    for (const layer::Mark& mark : checkpoints_of(stage)) marks.push_back(mark.id);
+    for (const layer::Mark& mark : marks_of(stage)) marks.push_back(mark.id);
     remove_marks(editor, stage, marks);
   }
   for (const Volume volume : stage.applied_volumes()) {

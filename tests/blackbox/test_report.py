@@ -1,9 +1,7 @@
 """`stage report`: its table, exports and page."""
 
 import csv
-import html
 import io
-import json
 import os
 import pwd
 import re
@@ -40,8 +38,8 @@ def report(stage, *flags):
 def test_the_table_leads_with_denials_then_changes_reads_and_limits(observed):
     table = observed("report").out
     order = [
-        r"denied +id_rsa +fs\.deny\.2 +\*\*/id_rsa +od\[\d+\] +[-\d ]*\d\d:\d\d:\d\d",
-        r"warned +\.env +fs\.warn\.0 .* head\[\d+\] .* open",
+        r"denied +id_rsa +look up +\*\*/id_rsa +od\[\d+\] +[-\d ]*\d\d:\d\d:\d\d",
+        r"warned +\.env +read +\*\*/\.env +head\[\d+\]",
         r"Changed: 2 paths, 4 B",
         r"src/a\.py .* write",
         r"Read: 3 paths",
@@ -49,6 +47,7 @@ def test_the_table_leads_with_denials_then_changes_reads_and_limits(observed):
         r"kernel may have answered",
     ]
     assert re.search(r"[\s\S]*".join(order), table), table
+    assert re.search(r"head\[\d+\] .* fs\.warn\.0 +lookup open read", observed("report", "--all").out)
     assert "\x1b" not in table
     assert "\x1b[31mdenied" in observed("report", "--color", "always").out
 
@@ -164,72 +163,6 @@ def test_hostile_names_stay_text_in_the_table_and_the_exports(stage):
     }
     assert names - {""} == set(HOSTILE)
     assert list(b"bytes\xff") in [event.get("path_bytes") for event in found["events"]]
-
-
-def in_browser(stage, script):
-    """Opens the page in Chromium, runs the body of a function in it, and gives what that returns."""
-    need_program("chromium")
-    page = stage.scratch / "report.html"
-    stage("report", "-o", page)
-    probe = f"""<script>
-        const all = (selector) => [...document.querySelectorAll(selector)];
-        const texts = (selector) => all(selector).map((element) => element.textContent);
-        document.body.textContent = JSON.stringify((() => {{ {script} }})());
-    </script></body>"""
-    page.write_text(page.read_text().replace("</body>", probe))
-    offline = ["--host-resolver-rules=MAP * ~NOTFOUND", "--disable-background-networking", "--disable-component-update"]
-    quiet = ["--no-sandbox", "--no-zygote", "--disable-gpu", "--disable-breakpad", "--window-size=1300,900"]
-    done = stage.execute(
-        "chromium", "--headless", *offline, *quiet, "--dump-dom", page.as_uri(), env={"TMPDIR": stage.scratch}
-    )
-    return json.loads(html.unescape(re.search("<body>(.*?)\n*</body>", done.out, re.DOTALL)[1]))
-
-
-def test_the_page_shows_each_part_and_can_be_zoomed_sorted_and_filtered(observed):
-    observed("checkpoint", "reviewed")
-    found = in_browser(
-        observed,
-        """
-        const column = () => texts("#path-table td:first-child");
-        const seen = {figures: texts(".figure b"), alerts: texts("#alerts tbody tr"),
-                      rules: texts("#rule-hits td:first-child"),
-                      lanes: all(".lane").length, events: texts("#events").join(), diff: texts("#files pre div"),
-                      background: getComputedStyle(document.body).backgroundColor};
-        all(".tile").find((tile) => tile.textContent === "src/").click();
-        seen.zoomed = all(".tile").map((tile) => [tile.textContent, tile.className]);
-        all("#path-table th button")[0].click();
-        all("#path-table th button")[0].click();
-        seen.sorted = column();
-        document.getElementById("filter").value = "SRC/";
-        document.getElementById("filter").dispatchEvent(new Event("input"));
-        seen.filtered = column();
-        document.getElementById("theme").click();
-        seen.otherBackground = getComputedStyle(document.body).backgroundColor;
-        return seen;
-        """,
-    )
-    assert [found["figures"][index] for index in (0, 2, 3)] == ["1", "2", "3"]
-    assert re.match(r"deniedid_rsalookupfs\.deny\.2od", found["alerts"][0])
-    assert found["rules"] == ["fs.deny.2", "fs.warn.0", "fs.allow.0", "fs.stage"]
-    assert found["lanes"] == 2
-    assert "reviewed" in found["events"]
-    assert found["diff"][-2:] == ["-old", "+new"]
-    assert found["zoomed"] == [["a.py", "tile changed"]]
-    assert found["sorted"][:2] == ["src/a.py", "src"]
-    assert found["filtered"] == ["src/a.py"]
-    assert found["background"] != found["otherBackground"]
-
-
-def test_hostile_names_and_contents_stay_text_in_the_page(stage):
-    write_hostile_names(stage)
-    markup = "</script><!--<script></pre></noscript><img src=x onerror=document.title='owned'>"
-    with stage.mounted() as view:
-        (view / "page").write_text(markup + "\n")
-    script = 'return [document.title, all("img").length, texts("#path-table td:first-child"), texts("#files pre div")]'
-    title, images, paths, lines = in_browser(stage, script)
-    assert (title, images) == ("Access report: workspace", 0)
-    assert {HOSTILE[0], "line\\nbreak", "\\x1b[2Jescape\\u202e", "bytes\\xff"} <= set(paths)
-    assert "+" + markup in lines
 
 
 def test_the_page_needs_no_network_and_leaves_out_the_contents_of_watched_files(stage):

@@ -216,7 +216,7 @@ def test_a_killed_command_does_not_leave_the_terminal_raw(stage):
 def test_the_summary_names_changes_rules_and_the_next_command(stage):
     stage.write({".env": "A=1\n", "id_rsa": "made up\n"})
     summary = shell(stage, "cat .env id_rsa 2>&1; touch new", "-s", "fix").err
-    for part in "1 file changed", "fs.deny.2 **/id_rsa", "fs.warn.0 **/.env", "stage -s fix diff":
+    for part in "1 file changed", "refused id_rsa (cat)", "read .env (cat)", "stage -s fix diff":
         assert part in summary
     assert "resuming stage 'fix'" in shell(stage, ":", "-s", "fix").err
     assert shell(stage, ":", "-s", "fix", "--quiet").err == ""
@@ -374,7 +374,7 @@ def test_a_refusal_comes_without_word_of_resuming(stage):
     first = start(stage, "touch a; echo ready; read x; true")
     for flags in [], ["--profile", "claude"], ["--join", "--hide", stage.home / "notes"]:
         assert shell(stage, ":", *flags, code=125).err.startswith("stage: fatal: ")
-    assert "resuming" not in stage("mount", code=1).err
+    assert "resuming" not in stage("mount", stage.scratch / "view", code=1).err
     assert shell(stage, ":", "--join").err.startswith("stage: resuming")
     assert finish(first) == 0
     assert "resuming" not in stage("mount", stage.scratch / "bin", code=1).err

@@ -179,7 +179,7 @@ def test_status_counts_rule_hits_of_a_live_view_and_warns_of_denied_tracked_file
     stage.sh("cat secret", cwd=view, code=1)
     for _ in "found", "remembered":
         result = stage("status")
-        assert "secret: 1 hit, 1 denied" in result.out
+        assert "refused secret (cat)" in result.out
         assert "1 tracked file" in result.err
     assert stage("status", "--json").json()["rules"]["fs.deny.8"]["denied"] == 1
     stage.git("rm", "-q", "--cached", "secret")

@@ -1,16 +1,14 @@
 
 // The map: two levels of the tree at a time, as a squarified treemap.
 
-const warnedPaths = new Set(data.alerts.filter((alert) => alert.verdict !== "denied").map((alert) => alert.path));
+const warnedPaths = new Set(data.warned_paths);
 const tones = ["denied", "warned", "changed", "read", "looked"];
 const smallestTile = 420; // square pixels
-let mapTop = "";
 
-function toneOf(row) {
-  if (row.denied) return "denied";
-  if (row.effects) return "changed";
-  if (warnedPaths.has(row.path)) return "warned";
-  return row.read ? "read" : "looked";
+// A path that was warned of keeps that mark, whatever else happened to it.
+function tonesOf(row) {
+  const found = [row.denied && "denied", warnedPaths.has(row.path) && "warned", row.effects && "changed"].filter(Boolean);
+  return found.length ? found : [row.read ? "read" : "looked"];
 }
 
 const emptyPart = (path, name) => ({ path, name, rows: [], paths: 0, bytes: 0, hits: 0, tones: {} });
@@ -24,12 +22,11 @@ function partsOf(directory, rows) {
     const path = slash < 0 ? row.path : row.path.slice(0, slash);
     if (!parts.has(path)) parts.set(path, emptyPart(path, path.slice(start)));
     const part = parts.get(path);
-    const tone = toneOf(row);
     if (slash >= 0) part.rows.push(row);
     part.paths += 1;
     part.bytes += row.bytesRead + row.bytesWritten;
     part.hits += row.hits;
-    part.tones[tone] = (part.tones[tone] || 0) + 1;
+    for (const tone of tonesOf(row)) part.tones[tone] = (part.tones[tone] || 0) + 1;
   }
   return [...parts.values()];
 }
@@ -53,7 +50,7 @@ function gatherSmall(parts, measure, weigh, area) {
 }
 
 // Lays strips along the shorter side, each as long as adding a tile makes its tiles more square.
-function squarify(parts, weigh, [x, y, width, height], place) {
+function squarify(parts, weigh, [x, y, width, height], put) {
   const scale = (width * height) / parts.reduce((sum, part) => sum + weigh(part), 0);
   const areas = parts.map((part) => weigh(part) * scale);
   for (let first = 0, end = 0; first < parts.length; first = end) {
@@ -69,7 +66,7 @@ function squarify(parts, weigh, [x, y, width, height], place) {
     const upright = width >= height;
     for (let at = first, offset = 0; at < end; offset += areas[at++] / depth) {
       const length = areas[at] / depth;
-      place(parts[at], upright ? [x, y + offset, depth, length] : [x + offset, y, length, depth]);
+      put(parts[at], upright ? [x, y + offset, depth, length] : [x + offset, y, length, depth]);
     }
     [x, y, width, height] = upright ? [x + depth, y, width - depth, height] : [x, y + depth, width, height - depth];
   }
@@ -80,15 +77,16 @@ function tileOf(part, [left, top, width, height], isGroup) {
   const touched = present.filter((tone) => tone !== "looked");
   const main = ["changed", "read", ...touched].find((tone) => part.tones[tone]) || "looked";
   const label = part.name + (part.rows.length ? "/" : "");
-  const tile = make("div", `tile ${isGroup ? "group" : main}`, width > 34 && height > 18 ? label : "");
+  const tile = button(width > 34 && height > 18 ? make("span", "", label) : "", null, `tile ${isGroup ? "group" : main}`);
   Object.assign(tile.style, { left: `${left}px`, top: `${top}px`, width: `${width}px`, height: `${height}px` });
-  const strength = { looked: 28, read: 14 + (30 * part.tones.read) / part.paths }[main] ?? 65;
+  const strength = { looked: 28, read: 14 + (30 * part.tones.read) / part.paths }[main] ?? 45;
   tile.style.setProperty("--strength", `${strength}%`);
   const others = touched.filter((tone) => tone !== main && tone !== "read");
   if (!isGroup && others.length) tile.append(make("i", "", ...others.map((tone) => make("u", tone))));
   const counts = present.map((tone) => `${commas(part.tones[tone])} ${tone === "looked" ? "looked at" : tone}`);
   const traffic = `${countOf(part.hits, "request")}, ${sizeText(part.bytes)}`;
   tile.title = [part.path || part.name, counts.join(", "), traffic].join("\n");
+  tile.setAttribute("aria-label", tile.title);
   return tile;
 }
 
@@ -101,29 +99,43 @@ function drawParts(directory, rows, box, nested) {
     const isGroup = !nested && part.rows.length > 0 && width > 60 && height > 48;
     const tile = tileOf(part, [x, y, width, height], isGroup);
     tile.onclick = () => {
-      if (part.rows.length || nested) return zoomMap(part.rows.length ? part.path : directory);
-      filterPaths(part.path || directory);
+      if (part.rows.length) return go({ map: part.path });
+      if (!part.path && nested) return go({ map: directory });
+      go({ path: part.path || directory, find: "", kind: startingPlace.kind, at: "paths" });
     };
     byId("map").append(tile);
     if (isGroup) drawParts(part.path, part.rows, [x + 4, y + 21, width - 8, height - 25], true);
   });
 }
 
-function zoomMap(directory) {
-  mapTop = directory;
+function drawMap() {
+  const directory = place.map;
+  const hadFocus = byId("tree").contains(document.activeElement) && !document.activeElement.matches("select");
   const names = directory === "" ? [] : directory.split("/");
-  const crumb = (name, depth) => [button(name, () => zoomMap(names.slice(0, depth).join("/"))), "/"];
+  const crumb = (name, depth) => [button(name, () => go({ map: names.slice(0, depth).join("/") })), "/"];
   byId("crumbs").replaceChildren(...[data.workspace.split("/").pop(), ...names].flatMap(crumb));
   const map = byId("map");
   map.replaceChildren();
   const rows = directory === "" ? paths : paths.filter((row) => row.path.startsWith(`${directory}/`));
   drawParts(directory, rows, [0, 0, map.clientWidth, map.clientHeight], false);
   if (!map.firstChild) map.append(make("p", "quiet", "Nothing to show."));
+  if (hadFocus) map.querySelector(".tile")?.focus({ preventScroll: true });
+}
+
+function moveOnMap(event) {
+  const step = { ArrowRight: "next", ArrowDown: "next", ArrowLeft: "previous", ArrowUp: "previous" }[event.key];
+  if (step && !event.altKey) {
+    event.preventDefault();
+    event.target[`${step}ElementSibling`]?.focus();
+  }
+  if (event.key === "Escape") go({ map: place.map.split("/").slice(0, -1).join("/") });
 }
 
 function showMap() {
   const key = (tone) => make("span", `key ${tone}`, tone === "looked" ? "only looked at" : tone);
   byId("map-legend").append(...tones.map(key));
-  byId("measure").onchange = window.onresize = () => zoomMap(mapTop);
-  zoomMap("");
+  byId("map").onkeydown = moveOnMap;
+  bindControl("measure", "area");
+  watchPlace(["map", "area"], drawMap);
+  window.addEventListener("resize", drawMap);
 }

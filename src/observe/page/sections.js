@@ -4,8 +4,6 @@
 function showSummary() {
   const sum = (key) => paths.reduce((total, row) => total + row[key], 0);
   const having = (key) => paths.reduce((total, row) => total + (row[key] ? 1 : 0), 0);
-  const warnRules = data.rules.filter((rule) => rule.id.startsWith("fs.warn."));
-  const warnings = warnRules.reduce((total, rule) => total + rule.hits, 0);
   const figure = (tone, count, label, detail) => (
     make("div", `figure ${count ? tone : ""}`, make("b", "", commas(count)), label, make("p", "quiet", detail))
   );
@@ -15,11 +13,16 @@ function showSummary() {
   byId("subtitle").textContent = facts.join(" · ");
   byId("summary").append(
     figure("denied", sum("denied"), "denied", `on ${countOf(having("denied"), "path")}`),
-    figure("warned", warnings, "warned", `under ${countOf(warnRules.length, "rule")}`),
-    figure("changed", having("effects"), "changed", `${sizeText(sum("bytesWritten"))} written`),
+    figure("warned", data.opened_under_warning, "opened under a warning", `of ${countOf(warnedPaths.size, "path")} looked up`),
+    figure("changed", having("effects"), "paths written to",
+      `${sizeText(sum("bytesWritten"))}, with temporary files and .git. The diff has ${countOf(data.files.length, "file")}`),
     figure("read", having("read"), "read", `${sizeText(sum("bytesRead"))} in ${countOf(sum("opens"), "open")}`),
     figure("", sum("hits"), "requests", `on ${countOf(paths.length, "path")}`),
   );
+  byId("narrowed").hidden = !data.filter;
+  byId("narrowed").append(make("b", "", "Filtered: "), `${data.filter}. Each section shows only that.`);
+  const sections = { rules: "Rules", tree: "Map", timeline: "Timeline", paths: "Paths", diff: "Diff" };
+  byId("links").append(...Object.entries(sections).map(([at, title]) => linkTo({ at }, "", title)));
   byId("limits").append(...data.limits.map((sentence) => make("li", "", sentence)));
 }
 
@@ -27,11 +30,14 @@ function showRules() {
   showTable(byId("alerts"), [
     ["Verdict", "", (alert) => badge(alert.verdict)],
     ["Path", "name mono", (alert) => alert.path],
-    ["Operations", "wraps", (alert) => alert.ops + (alert.failed ? " (failed)" : "")],
-    ["Rule", "", (alert) => alert.rule],
+    ["What", "", (alert) => Object.assign(make("span", "", alert.action), { title: alert.ops })],
+    ["Pattern", "mono", (alert) => Object.assign(make("span", "", alert.pattern), { title: alert.rule })],
     ["Program", "", (alert) => callerText(alert.program, alert.pid)],
     ["Time", "quiet", (alert) => momentText(alert.time)],
-  ], data.alerts, "None.");
+  ], data.alerts, `None${withinFilter}.`);
+  if (data.alerts_outside) {
+    byId("alerts").append(make("p", "outside", `The filter leaves out ${commas(data.alerts_outside)}: see stage report`));
+  }
   const unlisted = data.alert_count - data.alerts.length;
   if (unlisted) byId("alerts").append(make("p", "quiet", `${commas(unlisted)} more are in: stage report --all`));
   showTable(byId("rule-hits"), [
@@ -39,72 +45,47 @@ function showRules() {
     ["Pattern", "name mono", (rule) => rule.pattern || make("span", "quiet", "every change")],
     ["Hits", "number", (rule) => commas(rule.hits)],
     ["Denied", "number", (rule) => commas(rule.denied)],
-  ], data.rules, "None.");
+  ], data.rules, `None${withinFilter}.`);
 }
 
-const pathOrder = { key: "hits", sign: -1 };
+function chosenRows() {
+  const text = place.find.toLowerCase();
+  const kind = byId("kind").value;
+  const isPicked = (row) => !place.path || row.path === place.path || row.path.startsWith(`${place.path}/`);
+  return paths.filter((row) => row[kind] && isPicked(row) && (!text || row.path.toLowerCase().includes(text)));
+}
 
 function showPaths() {
-  const text = byId("filter").value.toLowerCase();
-  const kind = byId("kind").value;
-  const { key, sign } = pathOrder;
-  const rows = paths.filter((row) => row[kind] && (!text || row.path.toLowerCase().includes(text)));
+  const sign = place.sort.startsWith("-") ? -1 : 1;
+  const key = place.sort.replace(/^-/, "");
+  const rows = chosenRows();
   // They come sorted by path.
-  if (key !== "path") rows.sort((a, b) => sign * (a[key] - b[key]));
+  if (key !== "path") rows.sort((a, b) => sign * (a[key] - b[key]) || 0);
   else if (sign < 0) rows.reverse();
-  const title = (name, by) => button(name, () => {
-    Object.assign(pathOrder, { key: by, sign: by === key ? -sign : by === "path" ? 1 : -1 });
-    showPaths();
-  }, by === key ? "sorted" : "");
+  const title = (name, by) => {
+    const descends = by === key ? sign > 0 : by !== "path";
+    const control = button(name, () => go({ sort: (descends ? "-" : "") + by }), by === key ? "sorted" : "");
+    return Object.assign(control, { id: `sort-${by}` });
+  };
   const number = (name, by, format) => (
-    [title(name, by), "number", (row) => make("span", row[by] ? "" : "quiet", format(row[by]))]
+    [title(name, by), "number", (row) => make("span", row[by] ? "" : "quiet", format(row[by], row))]
   );
+  const readText = (bytes, row) => (row.read && row.opens && !bytes ? "cached or empty" : sizeText(bytes));
+  const focused = byId("path-table").contains(document.activeElement) && document.activeElement.id;
   byId("path-count").textContent = `${commas(rows.length)} of ${commas(paths.length)}`;
+  byId("picked-path").replaceChildren(place.path ? button(`Only ${place.path} ×`, () => go({ path: "", at: "paths" })) : "");
   showTable(byId("path-table"), [
-    [title("Path", "path"), "name mono", (row) => row.path || "."],
+    [title("Path", "path"), "name mono", (row) => make("span", place.path && row.path === place.path ? "picked" : "", row.path || ".")],
     ["Operations", "wraps quiet", (row) => data.ops.filter((_, bit) => (row.ops >> bit) & 1).join(" ")],
     number("Requests", "hits", commas),
     number("Opens", "opens", commas),
-    number("Read", "bytesRead", sizeText),
+    number("Read", "bytesRead", readText),
     number("Changes", "effects", commas),
     number("Written", "bytesWritten", sizeText),
     number("Denied", "denied", commas),
   ], rows, "No path matches.");
   document.querySelector(".sorted")?.parentNode.setAttribute("aria-sort", sign > 0 ? "ascending" : "descending");
-}
-
-function filterPaths(text) {
-  byId("filter").value = text;
-  showPaths();
-  byId("paths").scrollIntoView();
-}
-
-function fileOf(patch, open) {
-  const [header, ...lines] = patch.replace(/\n$/, "").split("\n");
-  const firstHunk = lines.findIndex((line) => line.startsWith("@@"));
-  const hunks = firstHunk < 0 ? [] : lines.slice(firstHunk);
-  const notes = lines.slice(0, lines.length - hunks.length).filter((line) => !/^(index|---|\+\+\+) /.test(line));
-  const names = header.slice("diff --git ".length);
-  const count = (sign) => hunks.filter((line) => line[0] === sign).length;
-  const name = /^"?a\/(.*?)"? "?b\/\1"?$/.exec(names)?.[1] ?? names;
-  const counts = [make("span", "changed", `+${count("+")}`), make("span", "denied", `−${count("-")}`)];
-  const file = make("details", "", make("summary", "mono", name, ...(hunks.length ? counts : [])));
-  const lineOf = (line) => make("div", { "+": "changed", "-": "denied", "@": "read" }[line[0]], line);
-  file.ontoggle = () => {
-    if (file.children.length > 1) return;
-    paged(file, file.appendChild(make("pre", "mono")), [...notes, ...hunks], lineOf, 1000);
-  };
-  file.open = open && lines.length < 300;
-  if (file.open) file.ontoggle();
-  return file;
-}
-
-function showDiff() {
-  const patches = data.patch.split(/^(?=diff --git )/m).filter(Boolean);
-  byId("diff-summary").textContent = data.summary;
-  byId("files").append(...data.remarks.map((remark) => make("p", "quiet", remark)));
-  const list = byId("files").appendChild(make("div"));
-  paged(byId("files"), list, patches, (patch) => fileOf(patch, patches.length <= 20), 100);
+  if (focused) byId(focused)?.focus();
 }
 
 function setTheme(dark) {
@@ -115,6 +96,10 @@ const prefersDark = matchMedia("(prefers-color-scheme: dark)");
 setTheme(prefersDark.matches);
 prefersDark.onchange = () => setTheme(prefersDark.matches);
 byId("theme").onclick = () => setTheme(document.documentElement.dataset.theme !== "dark");
-byId("filter").oninput = byId("kind").onchange = showPaths;
 document.querySelector("main").hidden = false;
-for (const show of [showSummary, showRules, showMap, showTimeline, showPaths, showDiff]) show();
+for (const show of [showSummary, showAttention, showRules, showMap, showTimeline]) show();
+bindControl("filter", "find");
+bindControl("kind", "kind");
+watchPlace(["find", "kind", "path", "sort"], showPaths);
+watchPlace(["step", "file"], showDiff);
+followPlace();

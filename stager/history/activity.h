@@ -1,0 +1,38 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "stager/changes/summary.h"
+#include "store/catalogue.h"
+
+// What is going on in a stage, for those who keep an eye on several.
+namespace stage::stager {
+
+struct Activity {
+  enum class Wait { none, for_answer, for_user };
+
+  // Ignored files count too, since they may exist nowhere else.
+  bool holds_something() const { return summary && summary->total() > 0; }
+  // "3 files, git, 40 ignored", or "none".
+  std::string changes_text() const;
+
+  std::optional<Summary> summary;  // nothing if the stage cannot be read
+  StageCount count;
+  std::string problem;  // why not
+
+  std::shared_ptr<const layer::PinnedBase> base;  // null in a live stage
+  std::optional<store::Run> run;                  // the latest that is running, else the latest
+  bool is_running = false;
+  Wait wait = Wait::none;
+  std::optional<std::string> last_step;  // the label of the latest checkpoint that has one
+  int64_t updated_ms = 0;
+};
+
+// It asks no server, and throws nothing.
+Activity activity_of(const store::Stage& stage);
+
+// For each call of an agent's hook. Those of some events mean that the agent now waits for its user.
+void note_hook(const store::Stage& stage, std::string_view label);
+
+}  // namespace stage::stager
