@@ -126,9 +126,10 @@ Holdings holdings_of(const store::Stage& stage) {
     const uint64_t before = std::exchange(counted, std::max(counted, references.bytes(stage)));
     return counted - before;
   };
-  Holdings holdings{.undo = usage_of(stage, {"undo"}),
-                    .home = usage_of(stage, {"home.journal", "home.journal.opened"}),
-                    .records = usage_of(stage, {"catalogue.db", "catalogue.db-wal", "catalogue.db-shm"})};
+  Holdings holdings{
+      .undo = usage_of(stage, {"undo"}),
+      .home = usage_of(stage, {"home.journal", "home.journal.opened"}),
+      .records = usage_of(stage, {"catalogue.db", "catalogue.db-wal", "catalogue.db-shm", "home.db", "own.db"})};
   const uint64_t directory = disk_usage(stage.directory());
   holdings.checkpoints = usage_of(stage, {"past"});
   holdings.changes = directory - std::min(directory, holdings.history());

@@ -88,7 +88,7 @@ void tell_observations(const store::Stage& stage, Observer& observer, const std:
                       run.exit_code, run.mark});
   }
   tell_mounts(catalogue, store::Volume::workspace, mount_id, observer);
-  store::Catalogue of_home(stage, store::Volume::home);
+  store::Catalogue of_home(stage, store::Book::home);
   tell_mounts(of_home, store::Volume::home, mount_id, observer);
 }
 
@@ -199,7 +199,8 @@ void CatalogueDraft::add_bundle(const std::string& run_id, std::string_view text
 
 void CatalogueDraft::save(const store::Stage& stage) {
   if (volume_ == store::Volume::home && mount_ == 0) return;
-  const std::string path = stage.file(volume_ == store::Volume::home ? "home.db" : "catalogue.db");
+  const std::string path =
+      stage.file(file_of(volume_ == store::Volume::home ? store::Book::home : store::Book::workspace));
   for (store::Statement* statement : {&add_path_, &add_event_, &add_counters_}) statement->reset();
   const Fd file = open_at(AT_FDCWD, path, O_WRONLY | O_CREAT | O_EXCL);
   database_.run("VACUUM INTO ?", path);
