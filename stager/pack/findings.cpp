@@ -244,7 +244,9 @@ Task TaskReader::read_stage(const store::Stage& stage, const policy::Rules& rule
   store::Catalogue catalogue(stage);
   tell_observations(stage, tally, mount_id);
   Notes notes;
-  notes.guarded = guarded_changes(stage, rules);
+  Guarded guarded = guarded_changes(stage, rules);
+  if (guarded.failure && policies_->fails_on(kGuardClass)) throw Error(*guarded.failure);
+  notes.guarded = std::move(guarded.paths);
   for (const store::Run& run : catalogue.runs()) {
     const auto bundle = mount_id.empty() || run.mount_id == mount_id ? catalogue.bundle(run.id) : std::nullopt;
     if (bundle) add_refused_hosts(*bundle, notes.refused_hosts);

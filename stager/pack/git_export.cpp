@@ -17,6 +17,7 @@ namespace {
 using stager::ObjectIds;
 
 constexpr uint32_t kSubmodule = 0160000;
+constexpr const char* kCommits = "the stage's commits";
 
 std::optional<std::string> unless_empty(const std::string& id) {
   return id.empty() ? std::nullopt : std::optional(id);
@@ -50,20 +51,30 @@ GitExport::GitExport(const store::Stage& stage, stager::Snapshots& present, cons
   if (!common) return;
   const stager::Git real = stager::Git::in_work_tree(stage.workspace());
   uses_sha256_ = real.line({"rev-parse", "--show-object-format"}) == "sha256";
-  if (stager::place_of(stage, resolve_what_exists(*common))) {
-    home_ = checkout_.emplace(present, roots_).home();
-    base_ = stager::ids_of(checkout_->start());
-    present_moment_ = read(*checkout_);
-    return;
-  }
   // A mount of a linked worktree stages no git directory.
-  present_moment_.commit = real.try_line({"rev-parse", "--quiet", "--verify", "HEAD^{commit}"}).value_or("");
-  present_moment_.branch = real.try_line({"symbolic-ref", "--quiet", "HEAD"}).value_or("");
+  if (stager::place_of(stage, resolve_what_exists(*common))) {
+    home_ = stager::git_home_of(stage);
+    try {
+      base_ = stager::ids_of(checkout_.emplace(present, roots_).start());
+      present_moment_ = read(*checkout_);
+      return;
+    } catch (const Error& error) {
+      if (error.cause() != 0) throw;
+      // A task that has wrecked its repository is one whose files and record someone will want to see.
+      checkout_.reset();
+      tips_.clear();
+      present_moment_.left_out.emplace_back(kCommits, error.what());
+    }
+  }
+  const auto pinned = present[store::Volume::workspace].workspace().pinned();
+  present_moment_.commit = pinned ? pinned->info().commit
+                                  : real.try_line({"rev-parse", "--quiet", "--verify", "HEAD^{commit}"}).value_or("");
+  if (!pinned) present_moment_.branch = real.try_line({"symbolic-ref", "--quiet", "HEAD"}).value_or("");
   present_moment_.tree = tree_of(real, present_moment_.commit);
 }
 
 const GitMoment& GitExport::read(stager::Snapshots& snapshots) {
-  if (!home_) return present_moment_;
+  if (!checkout_) return present_moment_;
   const uint64_t signature =
       signature_of(snapshots[home_->directory.volume]) + snapshots[store::Volume::workspace].state().base();
   if (signature != last_signature_) {
@@ -209,13 +220,28 @@ std::shared_ptr<const stager::IndexEntries> GitExport::tree_of(const stager::Git
   return last_tree_.second;
 }
 
-size_t GitExport::write_objects(ArchiveWriter& archive) {
+size_t GitExport::write_objects(ArchiveWriter& archive, Bases& bases, Notes& notes) {
   if (tips_.empty()) return 0;
   const TemporaryDirectory scratch;
   const std::string start = join(resolve_what_exists(scratch.path()), "made");
-  const std::string id = checkout_->git().line({"pack-objects", "-q", "--revs", "--delta-base-offset", start},
-                                               range({tips_.begin(), tips_.end()}));
-  const layer::Content content = stager::content_of(open_at(AT_FDCWD, fmt::format("{}-{}.pack", start, id), O_RDONLY));
+  const stager::GitResult packed = checkout_->git().try_run(
+      {"pack-objects", "-q", "--revs", "--delta-base-offset", start}, range({tips_.begin(), tips_.end()}));
+  if (packed.status != 0) {
+    // Where git can read every object, the fault is ours, such as a full disk, and another try may succeed.
+    if (checkout_->git()
+            .try_run({"rev-list", "--objects", "--verify-objects", "--quiet", "--stdin"},
+                     range({tips_.begin(), tips_.end()}))
+            .status == 0)
+      throw Error("git cannot pack the stage's commits: " + packed.reason(),
+                  "see that $TMPDIR has room, and try again");
+    notes.left_out.push_back({kCommits, "git cannot read them: " + packed.reason()});
+    for (Base& base : bases) {
+      for (View& view : base.views) view.git.reset();
+    }
+    return 0;
+  }
+  const std::string path = fmt::format("{}-{}.pack", start, stager::split_output(packed.output).at(0));
+  const layer::Content content = stager::content_of(open_at(AT_FDCWD, path, O_RDONLY));
   archive.add(std::string(kObjectsMember), content.size, [&](const Sink& sink) { stream(content, sink); });
   return commits_between(checkout_->git(), base_, stager::ids_of(unless_empty(present_moment_.state->head))).size();
 }

@@ -39,8 +39,9 @@ class GitExport {
   // It lasts until the next call. It runs git only if the git directory differs from the last call's.
   const GitMoment& read(stager::Snapshots& snapshots);
 
-  // What all moments reach and the present base does not. Returns how many commits the present has.
-  size_t write_objects(ArchiveWriter& archive);
+  // What all moments reach and the present base does not. Returns how many commits the present has. If some object
+  // is missing or damaged, it takes the git state out of the views instead, with a note.
+  size_t write_objects(ArchiveWriter& archive, Bases& bases, Notes& notes);
 
  private:
   GitMoment read(stager::StagedCheckout& checkout);

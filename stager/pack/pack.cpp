@@ -50,7 +50,7 @@ class Packer {
                  encode_header({stage_.name(), options_.task, Time::now().unix_ms(), git_.uses_sha256()}));
     add_checkpoints();
     views_.add(present_, git_.present(), std::nullopt);
-    summary_.commits = git_.write_objects(archive_);
+    summary_.commits = git_.write_objects(archive_, views_.bases(), notes_);
     add_views();
     add_home();
     add_observations();
@@ -174,7 +174,7 @@ class Packer {
       if (rule.rule_class == policy::Class::guard && !policy::is_default_guard(rule))
         notes_.guards.push_back(rule.pattern);
     }
-    notes_.guarded = guarded_changes(stage_, options_.rules, mark_);
+    notes_.guarded = guarded_changes(stage_, options_.rules, mark_).paths;
     archive_.add(std::string(kNotesMember), encode_notes(notes_));
     summary_.left_out = notes_.left_out;
   }

@@ -8,6 +8,7 @@
 
 #include "base/fault.h"
 #include "journal/journal_format.h"
+#include "policy/kept_guards.h"
 #include "policy/sources.h"
 #include "stager/git/work_trees.h"
 #include "stager/history/remove.h"
@@ -28,6 +29,8 @@ using store::Volume;
 
 // The receiver's defaults always hold. The sender's own patterns can only add to them.
 policy::Rules guards_of(const Notes& notes) {
+  constexpr size_t kMostGuards = 20'000;
+  if (notes.guards.size() > kMostGuards) refuse(fmt::format("has more than {} guard rules", with_commas(kMostGuards)));
   MountRow named;
   policy::Rules defaults;
   policy::add_defaults(defaults);
@@ -155,7 +158,7 @@ void make_stage(const Arrival& arrival, CatalogueDrafts& catalogues, const Unpac
   if (!options.allows_outside_links) require_inner_links(stage);
   catalogues.workspace.save(stage);
   catalogues.home.save(stage);
-  replace_file(stage.file("guards"), policy::encode_rules(guards));
+  policy::keep_guards(stage, guards);
   fault_point("unpacked");
   draft.keep();
   // While it changes its name, a sweep could find it under neither.

@@ -319,6 +319,16 @@ def test_lfs_objects_travel_and_what_cannot_is_named(stage):
     assert clone.sh("git switch -q fix; wc -l < data.big") == "1000\n"
 
 
+@pytest.mark.parametrize("damage", ["rm -rf .git", "rm -f .git/objects/$(git rev-parse HEAD:new | sed 's|..|&/|')"])
+def test_a_task_that_wrecks_its_repository_still_leaves_its_files(stage, damage):
+    stage.repository(PROJECT)
+    clone = Clone(stage)
+    stage.change(f"echo work > new; git add new; git commit -qm work; {damage}")
+    assert "left out the stage's commits" in clone("unpack", packed(stage, name="default")[0]).err
+    assert clone.kinds() == {"new": "added"}
+    assert clone.inside("git fsck --no-dangling --no-progress 2>&1; git status -s") == "?? new\n"
+
+
 def test_an_unpacked_stage_can_be_synced_verified_and_packed_again(stage):
     stage.repository(PROJECT)
     stage.git("switch", "-q", "--detach")
