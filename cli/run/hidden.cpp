@@ -48,7 +48,10 @@ std::optional<std::string> missing_part(const run::RunRequest& request, const st
     const auto leads_on = [&](const Place& place) {
       return is_within(place.path, part) && place.kind != Place::Kind::hidden;
     };
-    return is_out_of_sight(layout.places, part) && std::ranges::none_of(layout.places, leads_on) && part != "/run";
+    // A namespace has a /dev of its own.
+    const bool is_shared_memory = part.starts_with("/dev/shm/") && place_of(layout.places, part).path == "/";
+    return (is_shared_memory || is_out_of_sight(layout.places, part)) &&
+           std::ranges::none_of(layout.places, leads_on) && part != "/run";
   };
   // --ro follows a symlink, so it is the directory that must show.
   for (const sandbox::Way::Link& link : way->links) {

@@ -102,8 +102,9 @@ def test_programs_under_run_work_and_nothing_beside_them_shows(stage, under_run)
     shell(stage, "plain", "--hide", under_run / "tools", env=path, code=127)
 
 
-def test_a_command_that_exists_only_outside_is_named_with_the_flag_that_shows_it(stage):
-    with tempfile.TemporaryDirectory(dir="/tmp") as name:
+@pytest.mark.parametrize("place", ["/tmp", "/dev/shm"])
+def test_a_command_that_exists_only_outside_is_named_with_the_flag_that_shows_it(stage, place):
+    with tempfile.TemporaryDirectory(dir=place) as name:
         hidden = pathlib.Path(name)
         write_program(hidden / "tool")
         write_program(stage.workspace / "script", f"#!{hidden}/tool\n")
