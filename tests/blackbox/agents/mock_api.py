@@ -146,6 +146,7 @@ class MockApi(ThreadingHTTPServer):
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.tasks = {}
         self.asked = {}
+        self._answered = set()
         self._count = 0
         self._lock = threading.Lock()
 
@@ -167,8 +168,11 @@ class MockApi(ThreadingHTTPServer):
         with self._lock:
             self._count += 1
             for prompt, command in self.tasks.items():
-                if tool and prompt in body and prompt not in self.asked:
-                    self.asked[prompt] = body
+                if not (tool or request.get("tools")) or prompt not in body or prompt in self._answered:
+                    continue
+                self.asked[prompt] = body
+                if tool:  # Gemini offers none that would need a permission which nobody can give.
+                    self._answered.add(prompt)
                     return (tool[0], arguments_for(tool[1], command)), self._count
             # Cline goes on until the model calls this.
             last = find_tool(request, {"submit_and_exit"})

@@ -184,3 +184,10 @@ def test_a_race_gives_each_candidate_its_profiles_arguments(stage, api):
     api.tasks = {"Try one": "echo right > notes", "Try two": "echo right > notes"}
     tries = ["--try", "a=claude -p 'Try one'", "--try", 'b=codex exec "Try two"']
     assert stage("race", "--json", "--check", "grep right notes", *tries).json()["winners"] == ["a", "b"]
+
+
+def test_amp_loads_the_plugin_that_checkpoints(stage, api):
+    """No more of Amp can be run: its agent is on its server, which also sends the event that the plugin waits for."""
+    load = ["amp", "plugins", "exec", stage.home / ".config/amp/plugins/stage.ts", "session.start", "--data", "{}"]
+    stage("run", "--", *load)
+    assert stage("run", "--no-checkpoints", "--", *load, code=None).code != 0
