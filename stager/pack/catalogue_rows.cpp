@@ -127,7 +127,7 @@ observe::Op op_of(const std::string& name) {
 
 CatalogueDraft::CatalogueDraft(const store::Stage& absent, store::Volume volume)
     : volume_(volume),
-      catalogue_(absent, volume),
+      catalogue_(absent, book_of(volume)),
       database_(catalogue_.database()),
       add_path_(database_.prepare("INSERT INTO paths (path) VALUES (?)")),
       add_event_(database_.prepare("INSERT INTO event_rows (mount, time_ms, path_id, op, outcome, rule, first, pid, "
@@ -199,8 +199,7 @@ void CatalogueDraft::add_bundle(const std::string& run_id, std::string_view text
 
 void CatalogueDraft::save(const store::Stage& stage) {
   if (volume_ == store::Volume::home && mount_ == 0) return;
-  const std::string path =
-      stage.file(file_of(volume_ == store::Volume::home ? store::Book::home : store::Book::workspace));
+  const std::string path = stage.file(file_of(book_of(volume_)));
   for (store::Statement* statement : {&add_path_, &add_event_, &add_counters_}) statement->reset();
   const Fd file = open_at(AT_FDCWD, path, O_WRONLY | O_CREAT | O_EXCL);
   database_.run("VACUUM INTO ?", path);

@@ -5,11 +5,12 @@
 
 #include "observe/queries.h"
 #include "stager/bundle/seal.h"
+#include "stager/pack/catalogue_rows.h"
 
 namespace stage::pack {
 
 Secrets::Secrets(const store::Stage& stage, store::Volume volume, const policy::Rules& today) {
-  store::Catalogue catalogue(stage, volume);
+  store::Catalogue catalogue(stage, book_of(volume));
   matchers_.emplace_back(today);
   std::set<std::string> policies;
   std::map<int64_t, store::Mount> mounts;

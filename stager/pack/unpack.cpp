@@ -12,6 +12,7 @@
 #include "policy/sources.h"
 #include "stager/git/work_trees.h"
 #include "stager/history/remove.h"
+#include "stager/history/reviewed.h"
 #include "stager/pack/catalogue_rows.h"
 #include "stager/pack/home_layer.h"
 #include "stager/pack/links.h"
@@ -134,7 +135,9 @@ class StageWriter {
     if (const auto& checkpoint = view.checkpoint) {
       const Time time{checkpoint->time_ms / 1000, static_cast<uint32_t>(checkpoint->time_ms % 1000 * 1'000'000)};
       const auto kind = checkpoint->ends_run ? layer::MarkKind::run : layer::MarkKind::checkpoint;
-      journal.add({layer::AddMark{{checkpoint->id, kind, time, checkpoint->label}}});
+      // A label comes before that REF, and `apply --at reviewed` must take only what the receiver has read.
+      const std::string label = checkpoint->label + (checkpoint->label == stager::kReviewedRef ? " by the sender" : "");
+      journal.add({layer::AddMark{{checkpoint->id, kind, time, label}}});
     }
   }
 

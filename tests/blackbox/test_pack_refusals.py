@@ -153,6 +153,13 @@ def test_a_pack_cannot_move_or_delete_the_receivers_ignored_files(forger):
     assert (forger.clone.path / "private").read_text() == "mine\n"
 
 
+def test_a_pack_cannot_pass_a_checkpoint_off_as_reviewed(forger):
+    forger.stage("checkpoint", "reviewed")
+    forger.stage("pack", "-o", forger.sound)
+    forger.clone("unpack", forger.sound)
+    assert "has not been reviewed" in forger.clone("apply", "--at", "reviewed", code=1).err
+
+
 def test_a_wrong_checksum_is_refused(forger):
     members = members_of(forger.sound)
     (file,) = (name for name in members if name.startswith("files/"))
