@@ -2,7 +2,9 @@ project('stage', 'cpp',
   version: '0.1.0',
   license: 'Apache-2.0',
   meson_version: '>=1.0.0',
-  default_options: ['cpp_std=c++20', 'warning_level=2', 'optimization=2', 'debug=false'],
+  default_options: ['cpp_std=c++20', 'warning_level=2', 'optimization=2', 'debug=false',
+    # The files of a folder are compiled a dozen at a time, since most of the work for each is the same headers.
+    'unity=on', 'unity_size=12'],
 )
 
 cpp = meson.get_compiler('cpp')

@@ -217,8 +217,8 @@ See *stage-history*(1).
 5
 	Applied, with conflict markers.
 
-*report --fail-on* exits 6 if a path under that rule was opened, changed or
-refused.
+6
+	A path under the rule of *report --fail-on* was opened, changed or refused.
 
 *run* and *exec* exit with their command's code, or 128+_N_ for signal _N_, or:
 

@@ -199,7 +199,7 @@ class Apply : public Verb {
   bool all_ = false;
 };
 
-const Registration<Apply> registration("apply", Group::apply, "Move changes into the workspace");
+const Registration<Apply> apply_verb("apply", Group::apply, "Move changes into the workspace");
 
 }  // namespace
 }  // namespace stage::cli

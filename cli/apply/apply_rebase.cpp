@@ -36,7 +36,7 @@ stager::Changes applied_changes(const RebaseReport& report) {
 }
 
 // With the keys of a plain apply.
-void print_json(const RebaseReport& report, Context& context, bool dry_run) {
+void print_rebase_as_json(const RebaseReport& report, Context& context, bool dry_run) {
   stager::Changes conflicts;
   stager::Changes guarded;
   for (const std::string& path : report.conflict ? report.conflict->paths : std::vector<std::string>()) {
@@ -124,7 +124,7 @@ int run_apply_rebase(Context& context, const stager::ApplyOptions& options, bool
       stage, {options.rules, options.on_conflict, options.scope.include_guarded, options.dry_run}, terminal_feedback());
   if (const auto at = options.dry_run ? std::nullopt : stager::time_of_last_apply(stage)) stager::note_head(stage, *at);
   if (as_json) {
-    print_json(report, context, options.dry_run);
+    print_rebase_as_json(report, context, options.dry_run);
   } else if (options.dry_run) {
     for (const stager::Change& change : applied_changes(report)) {
       print(fmt::format("{:<13}{}\n", name_of(change.kind), printable(change.path)));

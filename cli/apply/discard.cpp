@@ -65,7 +65,7 @@ class Discard : public Verb {
   bool patch_ = false;
 };
 
-const Registration<Discard> registration("discard", Group::apply, "Drop changes");
+const Registration<Discard> discard_verb("discard", Group::apply, "Drop changes");
 
 }  // namespace
 }  // namespace stage::cli

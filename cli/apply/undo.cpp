@@ -66,7 +66,7 @@ class Undo : public Verb {
   bool keep_times_ = false;
 };
 
-const Registration<Undo> registration("undo", Group::apply, "Take back the last apply, land, discard or restore");
+const Registration<Undo> undo_verb("undo", Group::apply, "Take back the last apply, land, discard or restore");
 
 }  // namespace
 }  // namespace stage::cli

@@ -232,7 +232,7 @@ class Complete : public Verb {
   std::vector<std::string> words_;
 };
 
-const Registration<Complete> registration("complete", Group::manage, "List what may come next, for shell completion");
+const Registration<Complete> complete_verb("complete", Group::manage, "List what may come next, for shell completion");
 
 }  // namespace
 }  // namespace stage::cli

@@ -27,7 +27,7 @@ class Checkpoint : public Verb {
   std::optional<std::string> label_;
 };
 
-const Registration<Checkpoint> registration("checkpoint", Group::history, "Name this moment, to come back to");
+const Registration<Checkpoint> checkpoint_verb("checkpoint", Group::history, "Name this moment, to come back to");
 
 }  // namespace
 }  // namespace stage::cli

@@ -45,7 +45,7 @@ class Fork : public Verb {
   std::optional<std::string> from_;
 };
 
-const Registration<Fork> registration("fork", Group::history, "Make a new stage that starts as this one is");
+const Registration<Fork> fork_verb("fork", Group::history, "Make a new stage that starts as this one is");
 
 }  // namespace
 }  // namespace stage::cli

@@ -131,7 +131,7 @@ class Collect : public Verb {
   bool json_ = false;
 };
 
-const Registration<Collect> registration("gc", Group::manage, "Free the data that nothing refers to");
+const Registration<Collect> gc_verb("gc", Group::manage, "Free the data that nothing refers to");
 
 }  // namespace
 }  // namespace stage::cli

@@ -37,7 +37,7 @@ class Hook : public Verb {
   }
 };
 
-const Registration<Hook> registration("hook", Group::history, "Checkpoint from an agent's hook, given its JSON");
+const Registration<Hook> hook_verb("hook", Group::history, "Checkpoint from an agent's hook, given its JSON");
 
 }  // namespace
 }  // namespace stage::cli

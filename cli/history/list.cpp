@@ -31,7 +31,7 @@ struct Listed {
 };
 
 // One stage that cannot be read does not hide the others.
-Listed examine(const store::Stage& stage) {
+Listed examine_stage(const store::Stage& stage) {
   Listed listed{stage};
   try {
     const control::Glance glance = control::glance_at(stage);
@@ -140,7 +140,7 @@ class List : public Verb {
     const std::string& home = context.stage().home();
     std::vector<Listed> stages;
     for (const std::string& workspace : all_ ? store::known_workspaces(home) : std::vector{context.workspace()}) {
-      for (const store::Stage& stage : store::stages_of(workspace, home)) stages.push_back(examine(stage));
+      for (const store::Stage& stage : store::stages_of(workspace, home)) stages.push_back(examine_stage(stage));
     }
     std::erase_if(stages, [](const Listed& listed) { return !listed.stage.exists(); });
     if (json_) {
@@ -160,8 +160,7 @@ class List : public Verb {
   bool json_ = false;
 };
 
-const Registration<List> registration("list", Group::manage,
-                                      "List the stages: what runs, what waits, what has changed");
+const Registration<List> list_verb("list", Group::manage, "List the stages: what runs, what waits, what has changed");
 
 }  // namespace
 }  // namespace stage::cli

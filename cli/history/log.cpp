@@ -127,7 +127,7 @@ class Log : public Verb {
   bool json_ = false;
 };
 
-const Registration<Log> registration("log", Group::history, "List the runs and checkpoints");
+const Registration<Log> log_verb("log", Group::history, "List the runs and checkpoints");
 
 }  // namespace
 }  // namespace stage::cli

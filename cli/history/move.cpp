@@ -36,7 +36,7 @@ class MoveVerb : public Verb {
   std::string old_directory_;
 };
 
-const Registration<MoveVerb> registration("move", Group::manage, "Take over the stages of a workspace that was moved");
+const Registration<MoveVerb> move_verb("move", Group::manage, "Take over the stages of a workspace that was moved");
 
 }  // namespace
 }  // namespace stage::cli

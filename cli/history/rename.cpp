@@ -24,7 +24,7 @@ class Rename : public Verb {
   std::string name_;
 };
 
-const Registration<Rename> registration("rename", Group::manage, "Give the stage another name");
+const Registration<Rename> rename_verb("rename", Group::manage, "Give the stage another name");
 
 }  // namespace
 }  // namespace stage::cli

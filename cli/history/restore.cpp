@@ -32,7 +32,7 @@ class Restore : public Verb {
   std::string ref_;
 };
 
-const Registration<Restore> registration("restore", Group::history, "Go back to a checkpoint");
+const Registration<Restore> restore_verb("restore", Group::history, "Go back to a checkpoint");
 
 }  // namespace
 }  // namespace stage::cli

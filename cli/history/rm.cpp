@@ -21,7 +21,7 @@ namespace {
 
 using stager::OnlyCopy;
 
-constexpr size_t kMostListed = 20;
+constexpr size_t kMostCopiesListed = 20;
 
 std::string describe(const OnlyCopy& copy) {
   const bool is_displaced = copy.kind == OnlyCopy::Kind::displaced;
@@ -33,10 +33,10 @@ std::string describe(const OnlyCopy& copy) {
 Error refusal_for(const std::vector<OnlyCopy>& copies, const Context& context, const store::Stage& stage,
                   const std::string& forced) {
   std::string lines;
-  for (size_t at = 0; at < std::min(copies.size(), kMostListed); ++at) {
+  for (size_t at = 0; at < std::min(copies.size(), kMostCopiesListed); ++at) {
     lines += fmt::format("{}: {}\n", printable(copies[at].path), describe(copies[at]));
   }
-  if (copies.size() > kMostListed) lines += "and more\n";
+  if (copies.size() > kMostCopiesListed) lines += "and more\n";
   const uint64_t undos = std::ranges::max(copies, {}, &OnlyCopy::undos).undos;
   return Error(fmt::format("the undo history of stage '{}' holds the only copy of what follows; nothing was removed",
                            stage.name()),
@@ -54,7 +54,7 @@ std::vector<std::string> require_nothing_lost(Context& context, const store::Sta
     changes = stager::count_changes(stage).changes;
     if (changes > 0) leftovers = stager::leftovers_if_landed(stage);
     if (leftovers) changes = 0;
-    if (changes == 0) copies = stager::find_only_copies(stage, kMostListed);
+    if (changes == 0) copies = stager::find_only_copies(stage, kMostCopiesListed);
   } catch (const Error& error) {
     throw Error(fmt::format("stage '{}' may have changes, and was not removed: {}", stage.name(), error.what()),
                 forced);
@@ -149,7 +149,7 @@ class Remove : public Verb {
   bool force_ = false;
 };
 
-const Registration<Remove> registration("rm", Group::manage, "Remove stages");
+const Registration<Remove> rm_verb("rm", Group::manage, "Remove stages");
 
 }  // namespace
 }  // namespace stage::cli

@@ -22,7 +22,7 @@ std::string name_of_base(const layer::BaseInfo& info) {
   return info.kind == layer::BaseKind::commit ? info.commit.substr(0, 7) : "the workspace as it is now";
 }
 
-std::string lines_of(const std::vector<std::string>& paths) {
+std::string sync_lines_of(const std::vector<std::string>& paths) {
   return first_lines(paths.size(), [&](size_t index) { return printable(paths[index]); });
 }
 
@@ -87,11 +87,11 @@ class Sync : public Verb {
     if (report.dropped > 0) text += fmt::format("; dropped {} that it has already", count_of(report.dropped, "commit"));
     say(text, "take it back: " + context.command("undo"));
     if (!report.merged.empty())
-      say(fmt::format("merged the edits of {}:", count_of(report.merged.size(), "file")), lines_of(report.merged));
+      say(fmt::format("merged the edits of {}:", count_of(report.merged.size(), "file")), sync_lines_of(report.merged));
     if (report.with_markers.empty()) return;
     say(fmt::format("{} conflict markers in the stage, to be settled and committed there:",
                     count_of(report.with_markers.size(), "file has", "files have")),
-        lines_of(report.with_markers));
+        sync_lines_of(report.with_markers));
   }
 
   stager::SyncOptions options_;
@@ -99,7 +99,7 @@ class Sync : public Verb {
   bool json_ = false;
 };
 
-const Registration<Sync> registration("sync", Group::history, "Move a pinned stage to a newer base");
+const Registration<Sync> sync_verb("sync", Group::history, "Move a pinned stage to a newer base");
 
 }  // namespace
 }  // namespace stage::cli

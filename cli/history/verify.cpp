@@ -79,7 +79,7 @@ class Verify : public Verb {
   std::optional<std::string> salvage_;
 };
 
-const Registration<Verify> registration("verify", Group::history, "Check all stored bytes, and name what is damaged");
+const Registration<Verify> verify_verb("verify", Group::history, "Check all stored bytes, and name what is damaged");
 
 }  // namespace
 }  // namespace stage::cli

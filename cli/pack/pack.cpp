@@ -21,7 +21,7 @@ using Write = std::function<void(const pack::Sink&)>;
 
 // A regular file appears whole or not at all, and is durable: the job that wrote it may be gone the next moment. A
 // pipe or device is written as it is.
-void write_file(const std::string& typed, const Write& write) {
+void write_pack_file(const std::string& typed, const Write& write) {
   const auto write_to = [&](const Fd& file) {
     if (!file) throw_system_error("write", typed);
     write([&](std::string_view bytes) { write_all(file.get(), bytes); });
@@ -77,7 +77,7 @@ class Pack : public Verb {
         sink(bytes);
       });
     };
-    output_ == "-" ? write(print) : write_file(context.absolute(*output_), write);
+    output_ == "-" ? write(print) : write_pack_file(context.absolute(*output_), write);
     flush_results();
     say(fmt::format("packed {} ({})", pack_in_words(summary), size_text(size)),
         output_ == "-" ? "" : "in another clone: stage unpack " + shell_quoted(*output_));
@@ -91,7 +91,7 @@ class Pack : public Verb {
   pack::PackOptions options_;
 };
 
-const Registration<Pack> registration("pack", Group::manage, "Write the stage as one file, to unpack in another clone");
+const Registration<Pack> pack_verb("pack", Group::manage, "Write the stage as one file, to unpack in another clone");
 
 }  // namespace
 }  // namespace stage::cli

@@ -61,7 +61,7 @@ class Unpack : public Verb {
   pack::UnpackOptions options_;
 };
 
-const Registration<Unpack> registration("unpack", Group::manage, "Make a stage of a pack from another clone");
+const Registration<Unpack> unpack_verb("unpack", Group::manage, "Make a stage of a pack from another clone");
 
 }  // namespace
 }  // namespace stage::cli

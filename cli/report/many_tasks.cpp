@@ -17,8 +17,6 @@ namespace {
 
 using pack::Task;
 
-constexpr int kRuleWasHit = 6;
-
 struct Input {
   std::string typed;
   std::string name;  // for a task that gives itself none
@@ -120,7 +118,7 @@ class Verdict {
       say(fmt::format("--fail-on: a path under such a rule was opened, changed or refused in {}",
                       count_of(tasks_, "task")),
           lines_);
-      return kRuleWasHit;
+      return static_cast<int>(ExitCode::rule_hit);
     }
     const std::vector<std::string> unknown = reader.unknown_rules();
     if (unknown.empty()) return 0;

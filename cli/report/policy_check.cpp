@@ -11,7 +11,7 @@
 namespace stage::cli {
 namespace {
 
-struct Finding {
+struct PathVerdict {
   std::string path;
   policy::Verdict verdict;
   stager::Guarding guarding;
@@ -22,7 +22,7 @@ class Checker {
   Checker(const store::Stage& stage, const policy::Rules& rules)
       : matcher_(rules), snapshot_(stage), classifier_(snapshot_, rules) {}
 
-  Finding check(const std::string& path, bool named_as_directory) {
+  PathVerdict check(const std::string& path, bool named_as_directory) {
     struct stat status {};
     const bool is_there = lstat(join(snapshot_.workspace().root(), path).c_str(), &status) == 0;
     const uint32_t mode = named_as_directory ? S_IFDIR : is_there ? status.st_mode : S_IFREG;
@@ -35,7 +35,7 @@ class Checker {
   stager::Classifier classifier_;
 };
 
-void print_json(const std::vector<Finding>& findings, const policy::Rules& rules) {
+void print_verdicts_as_json(const std::vector<PathVerdict>& findings, const policy::Rules& rules) {
   JsonWriter json = json_output();
   json.begin_object().key("paths").begin_array();
   for (const auto& [path, verdict, guarding] : findings) {
@@ -51,9 +51,9 @@ void print_json(const std::vector<Finding>& findings, const policy::Rules& rules
 }
 
 // A line for each rule, whole by itself, so that grep works.
-void print_table(const std::vector<Finding>& findings, const policy::Rules& rules) {
+void print_verdicts(const std::vector<PathVerdict>& findings, const policy::Rules& rules) {
   std::vector<std::vector<std::string>> rows;
-  for (const Finding& finding : findings) {
+  for (const PathVerdict& finding : findings) {
     const std::string path = finding.path.empty() ? "." : printable(finding.path);
     const auto add_row = [&](uint32_t index) {
       const policy::Rule& rule = rules[index];
@@ -83,12 +83,12 @@ class PolicyCheck : public Verb {
     if (paths_.empty()) throw Error("a PATH is missing", "for example: stage policy check .env", ExitCode::usage);
     const policy::Rules rules = rules_to_show(context, flags_);
     Checker checker(context.stage(), rules);
-    std::vector<Finding> findings;
+    std::vector<PathVerdict> findings;
     findings.reserve(paths_.size());
     for (const std::string& path : paths_) {
       findings.push_back(checker.check(context.workspace_path(path), path.ends_with('/')));
     }
-    (json_ ? print_json : print_table)(findings, rules);
+    (json_ ? print_verdicts_as_json : print_verdicts)(findings, rules);
     return 0;
   }
 
@@ -98,8 +98,8 @@ class PolicyCheck : public Verb {
   bool json_ = false;
 };
 
-const Registration<PolicyCheck> registration("policy check", Group::observe,
-                                             "Give the verdict for a path, and the rule behind it");
+const Registration<PolicyCheck> policy_check_verb("policy check", Group::observe,
+                                                  "Give the verdict for a path, and the rule behind it");
 
 }  // namespace
 }  // namespace stage::cli

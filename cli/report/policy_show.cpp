@@ -77,8 +77,8 @@ class PolicyShow : public Verb {
   bool json_ = false;
 };
 
-const Registration<PolicyShow> registration("policy show", Group::observe,
-                                            "List the rules in force and where each came from");
+const Registration<PolicyShow> policy_show_verb("policy show", Group::observe,
+                                                "List the rules in force and where each came from");
 
 }  // namespace
 }  // namespace stage::cli

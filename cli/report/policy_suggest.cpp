@@ -116,8 +116,8 @@ class PolicySuggest : public Verb {
   bool json_ = false;
 };
 
-const Registration<PolicySuggest> registration("policy suggest", Group::observe,
-                                               "Print the tightest policy for what was observed");
+const Registration<PolicySuggest> policy_suggest_verb("policy suggest", Group::observe,
+                                                      "Print the tightest policy for what was observed");
 
 }  // namespace
 }  // namespace stage::cli

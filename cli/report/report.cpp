@@ -238,8 +238,8 @@ class ReportVerb : public Verb {
   ManyTasks many_;
 };
 
-const Registration<ReportVerb> registration("report", Group::observe,
-                                            "Show what was read, changed and denied, and by what");
+const Registration<ReportVerb> report_verb("report", Group::observe,
+                                           "Show what was read, changed and denied, and by what");
 
 }  // namespace
 }  // namespace stage::cli

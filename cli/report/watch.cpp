@@ -97,8 +97,8 @@ class Watch : public Verb {
   bool follow_ = false;
 };
 
-const Registration<Watch> registration("watch", Group::observe,
-                                       "Show events and refused hosts as they happen, and answer");
+const Registration<Watch> watch_verb("watch", Group::observe,
+                                     "Show events and refused hosts as they happen, and answer");
 
 }  // namespace
 }  // namespace stage::cli

@@ -11,11 +11,6 @@
 #include "cli/json.h"
 
 namespace stage::cli {
-namespace {
-
-constexpr auto kOneLine = JsonWriter::Layout::one_line;
-
-}  // namespace
 
 void RefusedHosts::add_waits(std::vector<pollfd>& waits) const {
   for (const Watched& watched : runs_) waits.push_back({watched.socket.get(), POLLIN, 0});
@@ -65,7 +60,7 @@ void RefusedHosts::show_refusal(const run::LiveRun& run, const std::string& targ
   const bool asks = remedy == target;
   if (asks) questions_.push_back({++asked_, run, target});
   if (json_) {
-    JsonWriter json = json_output(kOneLine);
+    JsonWriter json = json_output(JsonWriter::Layout::one_line);
     json.begin_object()
         .field("type", "host_refused")
         .field("stage", stage_.name())
@@ -81,7 +76,7 @@ void RefusedHosts::show_answer(const run::LiveRun& run, const std::string& targe
   if (!json_)
     return print(
         fmt::format("  {} {}\n", printable(target), allowed ? "is allowed until the run ends" : "stays refused"));
-  JsonWriter json = json_output(kOneLine);
+  JsonWriter json = json_output(JsonWriter::Layout::one_line);
   json.begin_object()
       .field("type", "host_answer")
       .field("stage", stage_.name())

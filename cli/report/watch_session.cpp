@@ -21,7 +21,6 @@ namespace {
 using control::Choice;
 using control::Notice;
 
-constexpr auto kOneLine = JsonWriter::Layout::one_line;
 constexpr const char* kChoices = "[o]nce, always for this [f]ile, always for this [r]ule, or [n]o, then Enter";
 
 std::string word_in(std::string_view line) {
@@ -137,7 +136,7 @@ std::string WatchSession::lead_for(const Followed& from) const {
 
 void WatchSession::show_event(const Followed& from, const observe::Event& event) const {
   if (!json_) return print(lead_for(from) + observe::event_line(event, color_));
-  JsonWriter json = json_output(kOneLine);
+  JsonWriter json = json_output(JsonWriter::Layout::one_line);
   write_fields(json.begin_object().field("type", "event").field("stage", from.stage.name()), event);
   json.end_object();
 }
@@ -145,7 +144,7 @@ void WatchSession::show_event(const Followed& from, const observe::Event& event)
 void WatchSession::show_dropped(const Followed& from, uint64_t count) const {
   if (!json_)
     return print(fmt::format("{}({} dropped here, for want of time)\n", lead_for(from), count_of(count, "event")));
-  JsonWriter json = json_output(kOneLine);
+  JsonWriter json = json_output(JsonWriter::Layout::one_line);
   json.begin_object().field("type", "dropped").field("stage", from.stage.name()).field("dropped", count).end_object();
 }
 
@@ -153,7 +152,7 @@ void WatchSession::add_question(Followed& from, const Notice& question) {
   questions_.push_back({&from, question});
   if (json_) {
     const observe::Event& event = question.events[0];
-    JsonWriter json = json_output(kOneLine);
+    JsonWriter json = json_output(JsonWriter::Layout::one_line);
     json.begin_object().field("type", "ask").field("stage", from.stage.name()).field("id", question.number);
     json.field("time_unix_ms", event.time_ms).path("path", event.path).field("op", name_of(event.op));
     json.field("rule", event.rule).field("pid", event.pid).field("program", event.program).end_object();
@@ -169,7 +168,7 @@ void WatchSession::begin_question() const {
 
 void WatchSession::settle(const Followed& from, uint64_t number, bool allowed) {
   if (json_) {
-    JsonWriter json = json_output(kOneLine);
+    JsonWriter json = json_output(JsonWriter::Layout::one_line);
     json.begin_object().field("type", "answer").field("stage", from.stage.name());
     json.field("id", number).field("allowed", allowed).end_object();
   }

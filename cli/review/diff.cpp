@@ -186,7 +186,7 @@ class Diff : public Verb {
   std::vector<std::string> warnings_;
 };
 
-const Registration<Diff> registration("diff", Group::review, "Show the changes as a patch that git apply accepts");
+const Registration<Diff> diff_verb("diff", Group::review, "Show the changes as a patch that git apply accepts");
 
 }  // namespace
 }  // namespace stage::cli

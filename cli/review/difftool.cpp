@@ -86,7 +86,7 @@ class Difftool : public Verb {
   bool on_directories_ = false;
 };
 
-const Registration<Difftool> registration("difftool", Group::review, "Review and fix the changes in git's difftool");
+const Registration<Difftool> difftool_verb("difftool", Group::review, "Review and fix the changes in git's difftool");
 
 }  // namespace
 }  // namespace stage::cli

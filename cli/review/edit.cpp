@@ -47,7 +47,7 @@ class Edit : public Verb {
   std::vector<std::string> paths_;
 };
 
-const Registration<Edit> registration("edit", Group::review, "Open staged files in your editor");
+const Registration<Edit> edit_verb("edit", Group::review, "Open staged files in your editor");
 
 }  // namespace
 }  // namespace stage::cli

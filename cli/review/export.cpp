@@ -69,7 +69,7 @@ class Export : public Verb {
   std::vector<std::string> paths_;
 };
 
-const Registration<Export> registration("export", Group::review, "Write the added and changed files as a tar archive");
+const Registration<Export> export_verb("export", Group::review, "Write the added and changed files as a tar archive");
 
 }  // namespace
 }  // namespace stage::cli

@@ -18,7 +18,7 @@ class PathVerb : public Verb {
   }
 };
 
-const Registration<PathVerb> registration("path", Group::review, "Print the path of the view, mounting it if need be");
+const Registration<PathVerb> path_verb("path", Group::review, "Print the path of the view, mounting it if need be");
 
 }  // namespace
 }  // namespace stage::cli

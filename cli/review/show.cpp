@@ -86,7 +86,7 @@ class Show : public Verb {
   std::optional<std::string> at_;
 };
 
-const Registration<Show> registration("show", Group::review, "Print a staged file's bytes");
+const Registration<Show> show_verb("show", Group::review, "Print a staged file's bytes");
 
 }  // namespace
 }  // namespace stage::cli

@@ -242,7 +242,7 @@ class Status : public Verb {
   std::vector<std::string> warnings_;
 };
 
-const Registration<Status> registration("status", Group::review, "List the changes, conflicts and rule hits");
+const Registration<Status> status_verb("status", Group::review, "List the changes, conflicts and rule hits");
 
 }  // namespace
 }  // namespace stage::cli

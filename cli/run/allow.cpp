@@ -40,7 +40,7 @@ class Allow : public Verb {
   RunFlag run_;
 };
 
-const Registration<Allow> registration("allow", Group::work, "Let a live run reach a host");
+const Registration<Allow> allow_verb("allow", Group::work, "Let a live run reach a host");
 
 }  // namespace
 }  // namespace stage::cli

@@ -59,7 +59,7 @@ class Bundle : public Verb {
   bool json_ = false;
 };
 
-const Registration<Bundle> registration("bundle", Group::observe, "Print the record of a run as JSON, or verify one");
+const Registration<Bundle> bundle_verb("bundle", Group::observe, "Print the record of a run as JSON, or verify one");
 
 }  // namespace
 }  // namespace stage::cli

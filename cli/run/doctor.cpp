@@ -125,7 +125,7 @@ std::vector<Finding> examine() {
   return findings;
 }
 
-void print_json(const std::vector<Finding>& findings, bool is_ready) {
+void print_findings_as_json(const std::vector<Finding>& findings, bool is_ready) {
   JsonWriter json = json_output();
   json.begin_object().field("ok", is_ready).key("checks").begin_array();
   for (const Finding& finding : findings) {
@@ -163,7 +163,7 @@ class Doctor : public Verb {
     const std::vector<Finding> findings = examine();
     const bool is_ready =
         std::all_of(findings.begin(), findings.end(), [](const Finding& f) { return f.found || !f.required; });
-    json_ ? print_json(findings, is_ready) : print_text(findings);
+    json_ ? print_findings_as_json(findings, is_ready) : print_text(findings);
     return static_cast<int>(is_ready ? ExitCode::done : ExitCode::error);
   }
 
@@ -171,8 +171,8 @@ class Doctor : public Verb {
   bool json_ = false;
 };
 
-const Registration<Doctor> registration("doctor", Group::manage,
-                                        "Check each prerequisite, and say how to get what is missing");
+const Registration<Doctor> doctor_verb("doctor", Group::manage,
+                                       "Check each prerequisite, and say how to get what is missing");
 
 }  // namespace
 }  // namespace stage::cli

@@ -43,7 +43,7 @@ class Exec : public Verb {
   RunFlag run_;
 };
 
-const Registration<Exec> registration("exec", Group::work, "Run another command in the sandbox of a live run");
+const Registration<Exec> exec_verb("exec", Group::work, "Run another command in the sandbox of a live run");
 
 }  // namespace
 }  // namespace stage::cli

@@ -22,7 +22,7 @@ namespace {
 
 using sandbox::Place;
 
-constexpr size_t kMostLines = 4;
+constexpr size_t kMostHiddenListed = 4;
 constexpr size_t kLongestFirstLine = 256;
 constexpr size_t kMostWords = 200;
 
@@ -136,7 +136,7 @@ class Explainer {
     }
     if (!request_.layout.with_tokens.empty()) explain_tokens();
     std::string text;
-    for (size_t at = 0; at < std::min(lines_.size(), kMostLines); ++at) text += lines_[at];
+    for (size_t at = 0; at < std::min(lines_.size(), kMostHiddenListed); ++at) text += lines_[at];
     return text;
   }
 

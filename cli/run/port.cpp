@@ -45,7 +45,7 @@ class Port : public Verb {
   RunFlag run_;
 };
 
-const Registration<Port> registration("port", Group::work, "Make a server in a live run reachable from the host");
+const Registration<Port> port_verb("port", Group::work, "Make a server in a live run reachable from the host");
 
 }  // namespace
 }  // namespace stage::cli

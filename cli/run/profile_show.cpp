@@ -86,8 +86,8 @@ class ProfileShow : public Verb {
   bool json_ = false;
 };
 
-const Registration<ProfileShow> registration("profile show", Group::observe,
-                                             "List the options in force for an agent and where each came from");
+const Registration<ProfileShow> profile_show_verb("profile show", Group::observe,
+                                                  "List the options in force for an agent and where each came from");
 
 }  // namespace
 }  // namespace stage::cli

@@ -215,8 +215,8 @@ class Race : public Verb {
   ViewFlags view_;
 };
 
-const Registration<Race> registration("race", Group::history,
-                                      "Try several commands at once, each in a fork, and judge them by a check");
+const Registration<Race> race_verb("race", Group::history,
+                                   "Try several commands at once, each in a fork, and judge them by a check");
 
 }  // namespace
 }  // namespace stage::cli

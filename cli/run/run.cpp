@@ -171,7 +171,7 @@ class Run : public Verb {
   bool quiet_ = false;
 };
 
-const Registration<Run> registration("run", Group::work, "Run a command in a sandbox, with its changes staged");
+const Registration<Run> run_verb("run", Group::work, "Run a command in a sandbox, with its changes staged");
 
 }  // namespace
 }  // namespace stage::cli

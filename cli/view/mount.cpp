@@ -106,7 +106,7 @@ class Mount : public Verb {
   ViewFlags view_;
 };
 
-const Registration<Mount> registration("mount", Group::work, "Mount the view and print its path");
+const Registration<Mount> mount_verb("mount", Group::work, "Mount the view and print its path");
 
 }  // namespace
 }  // namespace stage::cli

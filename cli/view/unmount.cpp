@@ -72,7 +72,7 @@ class Unmount : public Verb {
   bool force_ = false;
 };
 
-const Registration<Unmount> registration("unmount", Group::work, "Unmount the view; its changes stay in the stage");
+const Registration<Unmount> unmount_verb("unmount", Group::work, "Unmount the view; its changes stay in the stage");
 
 }  // namespace
 }  // namespace stage::cli

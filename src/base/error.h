@@ -14,6 +14,7 @@ enum class ExitCode {
   conflict = 3,
   guarded = 4,
   markers = 5,
+  rule_hit = 6,
   timeout = 124,
   fatal = 125,
   not_executable = 126,

@@ -11,7 +11,7 @@ namespace stage::control {
 namespace {
 
 constexpr size_t kMostQueuedBytes = 4 << 20;
-constexpr size_t kLongestAnswer = 256;
+constexpr size_t kLongestWatchersAnswer = 256;
 constexpr std::chrono::milliseconds kPatienceAtEnd{200};
 
 }  // namespace
@@ -54,7 +54,8 @@ void WatcherLink::send_events(const Message& message, uint64_t count, uint64_t d
 
 void WatcherLink::receive_all(const std::function<void(const Answer&)>& answered) {
   try {
-    while (const auto message = receive_message(socket_.get(), kLongestAnswer)) answered(decode_answer(*message));
+    while (const auto message = receive_message(socket_.get(), kLongestWatchersAnswer))
+      answered(decode_answer(*message));
   } catch (const Error& error) {
     log::warn(std::string("a watcher was disconnected: ") + error.what());
   }

@@ -9,7 +9,7 @@
 namespace stage::layer {
 namespace {
 
-constexpr uint64_t kPiece = 1 << 20;
+constexpr uint64_t kCopyPiece = 1 << 20;
 // History up to the size of what is live and this much more is cheaper to keep than to copy around.
 constexpr uint64_t kLittleWaste = 8 << 20;
 
@@ -132,9 +132,9 @@ void LargeFile::stand_for(const std::string& origin, const Content& content) {
 }
 
 void LargeFile::copy_from(const Content& old, uint64_t start, uint64_t end) {
-  std::string buffer(std::min(end - start, kPiece), '\0');
+  std::string buffer(std::min(end - start, kCopyPiece), '\0');
   // A plain file may be copied by sharing its blocks. What has arrived is then read back for the checksums.
-  const bool is_copied = !old.checked && start == 0 && end == old.size && end > kPiece;
+  const bool is_copied = !old.checked && start == 0 && end == old.size && end > kCopyPiece;
   const SharedFd data = data_of(layout_.levels.size() - 1);
   const Content source = is_copied ? Content{data, 0, old.copy_to(data->get())} : old;
   for (uint64_t at = start; at < end;) {

@@ -19,21 +19,21 @@ namespace {
 
 constexpr uint64_t kBlock = 64 << 10;
 constexpr uint64_t kBlocksAtOnce = 4;
-constexpr size_t kWord = sizeof(uint64_t);
+constexpr size_t kSumSize = sizeof(uint64_t);
 
 uint64_t blocks_in(uint64_t bytes) {
   return (bytes + kBlock - 1) / kBlock;
 }
 
-uint64_t sum_of(std::string_view block) {
+uint64_t sum_of_origin(std::string_view block) {
   return std::max<uint64_t>(hash64(block), 1);
 }
 
 std::vector<uint64_t> read_sums(const Fd& file, uint64_t first, uint64_t count) {
   std::vector<uint64_t> sums(count);
   const size_t bytes =
-      file ? read_at(file.get(), {reinterpret_cast<char*>(sums.data()), count * kWord}, first * kWord) : 0;
-  if (bytes % kWord != 0) sums[bytes / kWord] = 0;
+      file ? read_at(file.get(), {reinterpret_cast<char*>(sums.data()), count * kSumSize}, first * kSumSize) : 0;
+  if (bytes % kSumSize != 0) sums[bytes / kSumSize] = 0;
   return sums;
 }
 
@@ -118,7 +118,7 @@ bool LinkedOrigin::try_read(int file, std::span<char> buffer, uint64_t at, uint6
     } else {
       thread_local std::vector<char> aside(kBlock);
       const std::span<char> block = part.size() == length ? part : std::span(aside).first(length);
-      if (read_at(file, block, start) != length || sum_of({block.data(), length}) != sum) return false;
+      if (read_at(file, block, start) != length || sum_of_origin({block.data(), length}) != sum) return false;
       if (part.size() != length) std::memcpy(part.data(), &block[at - start], part.size());
     }
     at += part.size();
@@ -144,7 +144,7 @@ void LinkedOrigin::read(std::span<char> buffer, uint64_t at, uint64_t size) cons
 }
 
 uint64_t LinkedOrigin::bytes_without_sums() const {
-  const uint64_t summed = sums_ ? stat_of(sums_.get()).st_size / kWord * kBlock : 0;
+  const uint64_t summed = sums_ ? stat_of(sums_.get()).st_size / kSumSize * kBlock : 0;
   return info_ ? info_->size - std::min(info_->size, summed) : 0;
 }
 
@@ -169,10 +169,10 @@ LinkedOrigin::Summing LinkedOrigin::add_sums(int64_t deadline, int64_t safe_unti
     std::vector<uint64_t> sums;
     for (size_t at = 0; at < buffer.size(); at += kBlock) {
       const uint64_t old = known[block + sums.size()];
-      sums.push_back(old != 0 ? old : sum_of(std::string_view(buffer).substr(at, kBlock)));
+      sums.push_back(old != 0 ? old : sum_of_origin(std::string_view(buffer).substr(at, kBlock)));
     }
     if (!out) out = open_at(AT_FDCWD, path_ + ".sums", O_WRONLY | O_NOFOLLOW);
-    write_at(out.get(), {reinterpret_cast<const char*>(sums.data()), sums.size() * kWord}, block * kWord);
+    write_at(out.get(), {reinterpret_cast<const char*>(sums.data()), sums.size() * kSumSize}, block * kSumSize);
     block += sums.size();
   }
   if (out) check(fdatasync(out.get()), "save", path_ + ".sums");

@@ -23,7 +23,7 @@ Note note_for(uint64_t length) {
   return {length, hash64({reinterpret_cast<const char*>(&length), sizeof length})};
 }
 
-std::string read_range(int fd, uint64_t start, uint64_t end) {
+std::string read_journal_range(int fd, uint64_t start, uint64_t end) {
   std::string bytes(end - start, '\0');
   bytes.resize(read_at(fd, bytes, start));
   return bytes;
@@ -50,14 +50,14 @@ struct Tail {
 bool ends_with_sync(int journal, uint64_t size) {
   std::string mark;
   frame_sync_mark(0, mark);
-  return size >= mark.size() && read_range(journal, size - mark.size(), size) == mark;
+  return size >= mark.size() && read_journal_range(journal, size - mark.size(), size) == mark;
 }
 
 Tail read_tail(int journal, uint64_t size, uint64_t synced) {
   Tail tail{std::max<uint64_t>(synced, journal_header().size())};
   if (size <= tail.start || ends_with_sync(journal, size)) return tail;
   Scan scan{.end = tail.start, .durable = tail.start};
-  scan_frames(read_range(journal, tail.start, size), false, scan, [&](Transaction& transaction, uint64_t end) {
+  scan_frames(read_journal_range(journal, tail.start, size), false, scan, [&](Transaction& transaction, uint64_t end) {
     tail.transactions.emplace_back(std::move(transaction), end);
     return true;
   });
@@ -179,7 +179,7 @@ uint64_t usable_length(int journal, const std::string& path, uint64_t size, uint
   const Tail tail = read_tail(journal, size, synced);
   if (!tail.names_data()) return size;
   Arrivals arrivals(path);
-  scan_journal(read_range(journal, 0, tail.start), path, [&](const Transaction& transaction, uint64_t) {
+  scan_journal(read_journal_range(journal, 0, tail.start), path, [&](const Transaction& transaction, uint64_t) {
     for (const Step& step : transaction) {
       if (const Blob* blob = blob_in(step)) arrivals.trust(*blob);
     }

@@ -12,7 +12,7 @@ namespace stage::layer {
 namespace {
 
 constexpr std::array<std::string_view, 3> kSuffixes{"-wal", "-journal", kSharedMemorySuffix};
-constexpr std::string_view kHeader{"SQLite format 3\0", 16};
+constexpr std::string_view kDatabaseHeader{"SQLite format 3\0", 16};
 constexpr uint64_t kSmallestPage = 512;
 
 // The bytes that SQLite locks in a database: "pending" and "reserved", then those of the readers.
@@ -68,8 +68,8 @@ bool has_size_of_database(const Attributes& attributes) {
 }
 
 bool is_database(const Content& content) {
-  std::array<char, kHeader.size()> start{};
-  return std::string_view(start.data(), content.read(start, 0)) == kHeader;
+  std::array<char, kDatabaseHeader.size()> start{};
+  return std::string_view(start.data(), content.read(start, 0)) == kDatabaseHeader;
 }
 
 bool is_database(const Workspace& workspace, std::string_view path) {

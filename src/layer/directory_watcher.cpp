@@ -26,7 +26,7 @@ constexpr uint32_t kEntryEvents = IN_CREATE | IN_DELETE | IN_MOVED_FROM | IN_MOV
 constexpr uint32_t kContentEvents = IN_MODIFY | IN_CLOSE_WRITE;
 constexpr uint32_t kDirectoryEvents = IN_DELETE_SELF | IN_MOVE_SELF | IN_UNMOUNT | IN_IGNORED;
 // Lets a burst, such as a long write or a checkout, collect and merge.
-constexpr auto kBreather = std::chrono::milliseconds(1);
+constexpr auto kPauseBetweenReads = std::chrono::milliseconds(1);
 // How often the root's path is tried while nothing is there, or no watch reports on it.
 constexpr int kRootPollingMs = 250;
 
@@ -160,7 +160,7 @@ void DirectoryWatcher::read_events() {
         {kind_of(event->mask), event->wd, name, has(IN_ISDIR), has(IN_CREATE), has(IN_DELETE | IN_MOVED_FROM)});
   }
   if (!events.empty()) handler_(events);
-  if (static_cast<size_t>(size) < buffer.size() / 2) std::this_thread::sleep_for(kBreather);
+  if (static_cast<size_t>(size) < buffer.size() / 2) std::this_thread::sleep_for(kPauseBetweenReads);
 }
 
 }  // namespace stage::layer

@@ -11,7 +11,7 @@ namespace {
 constexpr uint64_t kBlock = 4096;
 constexpr uint64_t kMuchGarbage = 8 << 20;
 
-uint64_t bytes_of(const DataStore& data, const Blob& blob) {
+uint64_t stored_bytes_of(const DataStore& data, const Blob& blob) {
   if (!blob.is_file()) return blob.size;
   uint64_t bytes = 0;
   for (const std::string& path : data.paths_of(blob)) {
@@ -81,7 +81,7 @@ Space::Hold Space::hold() const {
 }
 
 void Space::discard(const Blob& blob) {
-  const uint64_t bytes = bytes_of(data_, blob);
+  const uint64_t bytes = stored_bytes_of(data_, blob);
   const std::lock_guard lock(mutex_);
   const bool young = area_.is_young(blob);
   account(-static_cast<int64_t>(bytes));

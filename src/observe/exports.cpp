@@ -9,16 +9,17 @@
 namespace stage::observe {
 namespace {
 
-constexpr auto kOneLine = JsonWriter::Layout::one_line;
-
 void write_run(JsonWriter& json, const store::Run& run) {
-  json.begin_object(kOneLine).field("id", run.id).field("kind", run.kind).field("command", run.command);
+  json.begin_object(JsonWriter::Layout::one_line)
+      .field("id", run.id)
+      .field("kind", run.kind)
+      .field("command", run.command);
   json.field("started_unix_ms", run.started_ms).field("ended_unix_ms", run.ended_ms);
   json.field("state", run.state).field("exit_code", run.exit_code).field("overlapping", run.overlapping).end_object();
 }
 
 void write_entry(JsonWriter& json, const store::LedgerEntry& entry) {
-  json.begin_object(kOneLine).field("time_unix_ms", entry.time_ms).field("user", entry.user);
+  json.begin_object(JsonWriter::Layout::one_line).field("time_unix_ms", entry.time_ms).field("user", entry.user);
   json.field("action", entry.action).field("summary", entry.summary).field("paths", entry.paths).end_object();
 }
 
@@ -47,7 +48,7 @@ void write_report(JsonWriter& json, const Report& report, bool with_events) {
     auto run_ids = run_ids_of(report);
     json.key("events").begin_array();
     report.observations.for_each_event([&](const Event& event, int64_t mount) {
-      write_fields(json.begin_object(kOneLine), event);
+      write_fields(json.begin_object(JsonWriter::Layout::one_line), event);
       json.field("run", run_ids[mount]).end_object();
     });
     json.end_array();

@@ -18,7 +18,7 @@ constexpr size_t kMostRememberedPaths = 200'000;
 constexpr useconds_t kPauseMicroseconds = 1500;
 
 template <typename T>
-std::optional<T> unless_empty(T value) {
+std::optional<T> null_if_empty(T value) {
   return value == T() ? std::nullopt : std::optional(value);
 }
 
@@ -67,8 +67,8 @@ class Folder {
   void insert(const Event& event) {
     add_event_
         .with(mount_, event.time_ms, id_of(event.path), name_of(event.op), name_of(event.outcome),
-              unless_empty<std::string_view>(event.rule), unless_empty(name_of(event.first)), unless_empty(event.pid),
-              unless_empty<std::string_view>(event.program))
+              null_if_empty<std::string_view>(event.rule), null_if_empty(name_of(event.first)),
+              null_if_empty(event.pid), null_if_empty<std::string_view>(event.program))
         .next();
   }
 

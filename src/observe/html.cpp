@@ -14,7 +14,6 @@
 namespace stage::observe {
 namespace {
 
-constexpr auto kOneLine = JsonWriter::Layout::one_line;
 constexpr size_t kMostAlerts = 500;
 constexpr size_t kMostListedOfKind = 2000;
 constexpr size_t kBuckets = 120;
@@ -192,7 +191,8 @@ void write_review(JsonWriter& json, const Report& report, const Review& review) 
 
 void write_data(const Report& report, const Review& review, const Sink& sink) {
   // Without a "<", nothing in the block can end it or start a comment.
-  JsonWriter json([&](std::string_view text) { replace_all(text, '<', "\\u003c", sink); }, kOneLine);
+  JsonWriter json([&](std::string_view text) { replace_all(text, '<', "\\u003c", sink); },
+                  JsonWriter::Layout::one_line);
   json.begin_object().field("stage", report.stage).field("workspace", printable(report.workspace));
   json.field("made", Time::now().unix_ms()).field("observe", report.observations.mode());
   json.field("limits", report.limits()).field("filter", report.filter_text);

@@ -11,7 +11,7 @@ namespace stage::policy {
 namespace {
 
 constexpr size_t kMostRulesInFile = 10'000;
-constexpr size_t kLongestQuote = 60;
+constexpr size_t kLongestQuotedValue = 60;
 constexpr const char* kExample = R"(a policy looks like this: { "deny": ["secrets"], "readonly": ["migrations"] })";
 
 constexpr std::array<std::string_view, 16> kFirstGuards{kGitDirectoryPattern,
@@ -43,7 +43,8 @@ Class class_of(const JsonValue& member, const std::string& path) {
     if (member.has_key(name_of(rule_class))) return rule_class;
   }
   if (member.has_key("context") || member.has_key("$schema")) return Class::none;
-  throw json_error(path, member.line, fmt::format("unknown key '{}'", printable(member.key.substr(0, kLongestQuote))),
+  throw json_error(path, member.line,
+                   fmt::format("unknown key '{}'", printable(member.key.substr(0, kLongestQuotedValue))),
                    "the keys are deny, ask, readonly, warn, allow and guard");
 }
 

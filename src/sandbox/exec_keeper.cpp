@@ -21,7 +21,7 @@ namespace stage::sandbox {
 namespace {
 
 // Between SIGHUP and SIGKILL, once the verb is gone.
-constexpr int kGraceMs = 2000;
+constexpr int kGuestGraceMs = 2000;
 constexpr size_t kFirstWord = 3;
 
 // Returns the command's end.
@@ -65,7 +65,8 @@ void signal_group(pid_t command, int number) {
 void watch(pid_t command, const Signals& signals) {
   for (bool has_verb = true;;) {
     std::array<pollfd, 2> waits{{{signals.fd(), POLLIN, 0}, {has_verb ? kControlDescriptor : -1, POLLIN, 0}}};
-    const int ready = retry_interrupted([&] { return poll(waits.data(), waits.size(), has_verb ? -1 : kGraceMs); });
+    const int ready =
+        retry_interrupted([&] { return poll(waits.data(), waits.size(), has_verb ? -1 : kGuestGraceMs); });
     if (check(ready, "wait") == 0) return signal_group(command, SIGKILL);
     signals.take();
     int status = 0;
@@ -81,7 +82,7 @@ void watch(pid_t command, const Signals& signals) {
   }
 }
 
-void execute(const Plan& run, std::string_view host_namespaces) {
+void execute_guest(const Plan& run, std::string_view host_namespaces) {
   check(setsid(), "start a session");
   auto start = receive_message(kControlDescriptor);
   Fd terminal;
@@ -110,7 +111,7 @@ void keep_exec(const Plan& plan, std::string_view host_namespaces, int connectio
     check(dup3(connection, kControlDescriptor, O_CLOEXEC), "take the connection");
     closefrom(kControlDescriptor + 1);
     try {
-      execute(plan, host_namespaces);
+      execute_guest(plan, host_namespaces);
     } catch (const Error& error) {
       send_message(kControlDescriptor, {"refused", error.what(), error.remedy()});
     }

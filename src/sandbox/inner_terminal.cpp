@@ -13,7 +13,7 @@
 namespace stage::sandbox {
 namespace {
 
-constexpr size_t kChunk = 4096;
+constexpr size_t kTerminalChunk = 4096;
 // More than a terminal holds. A process that the command left behind may go on writing for ever.
 constexpr int kMostLastChunks = 256;
 
@@ -47,7 +47,7 @@ void InnerTerminal::relay(short input_events, short inner_events) {
   if ((inner_events & POLLIN) != 0) show_some();
   // A pager beside us may have taken the keys meanwhile, and then the read would wait for the next.
   if (pollfd input{STDIN_FILENO, POLLIN, 0}; input_events != 0 && poll(&input, 1, 0) == 1) {
-    std::array<char, kChunk> keys{};
+    std::array<char, kTerminalChunk> keys{};
     const ssize_t count = read(STDIN_FILENO, keys.data(), keys.size());
     if (count > 0) typed_.assign(keys.data(), count);
     if (count == 0) typed_ = static_cast<char>(CEOF);
@@ -77,7 +77,7 @@ bool InnerTerminal::is_in_foreground() const {
 }
 
 bool InnerTerminal::show_some() const {
-  std::array<char, kChunk> buffer{};
+  std::array<char, kTerminalChunk> buffer{};
   const ssize_t count = read(master_.get(), buffer.data(), buffer.size());
   for (std::string_view rest(buffer.data(), std::max<ssize_t>(count, 0)); !rest.empty();) {
     pollfd room{screen_, POLLOUT, 0};

@@ -10,7 +10,7 @@
 namespace stage::sandbox {
 namespace {
 
-constexpr size_t kChunk = 64 << 10;
+constexpr size_t kRelayChunk = 64 << 10;
 
 bool would_block() {
   return errno == EAGAIN || errno == EINTR;
@@ -18,7 +18,7 @@ bool would_block() {
 
 // Appends what has arrived. False once the peer has finished or failed.
 bool receive_some(int socket, std::string& bytes) {
-  std::array<char, kChunk> buffer;  // NOLINT(cppcoreguidelines-pro-type-member-init)
+  std::array<char, kRelayChunk> buffer;  // NOLINT(cppcoreguidelines-pro-type-member-init)
   const ssize_t count = recv(socket, buffer.data(), buffer.size(), 0);
   if (count > 0) bytes.append(buffer.data(), count);
   return count > 0 || (count < 0 && would_block());
@@ -86,7 +86,7 @@ std::optional<std::string> Talk::take(size_t size) {
 std::optional<std::string> Talk::take_head() {
   constexpr std::string_view kEnd = "\r\n\r\n";
   while (arrived_.find(kEnd) == std::string::npos) {
-    if (arrived_.size() >= kChunk) return "";
+    if (arrived_.size() >= kRelayChunk) return "";
     if (!receive_more()) return std::nullopt;
   }
   return take(arrived_.find(kEnd) + kEnd.size());

@@ -17,7 +17,7 @@ Header header_in(std::string_view bytes) {
 }
 
 template <typename Header>
-std::string bytes_of(const Header& header) {
+std::string packet_bytes_of(const Header& header) {
   return {reinterpret_cast<const char*>(&header), sizeof header};
 }
 
@@ -37,13 +37,13 @@ uint16_t checksum_of(std::string_view bytes) {
 std::string packet_of(const std::string& addresses, tcphdr tcp, const std::string& options) {
   const std::string kind_and_size{0, IPPROTO_TCP, 0, static_cast<char>(sizeof tcp + options.size())};
   tcp.check = 0;
-  tcp.check = checksum_of(addresses + kind_and_size + bytes_of(tcp) + options);
+  tcp.check = checksum_of(addresses + kind_and_size + packet_bytes_of(tcp) + options);
   iphdr ip{};
   ip.version = IPVERSION;
   ip.ihl = sizeof ip / 4;
   ip.ttl = TcpOpening::kOwnTimeToLive;
   ip.protocol = IPPROTO_TCP;
-  return bytes_of(ip).substr(0, offsetof(iphdr, saddr)) + addresses + bytes_of(tcp) + options;
+  return packet_bytes_of(ip).substr(0, offsetof(iphdr, saddr)) + addresses + packet_bytes_of(tcp) + options;
 }
 
 }  // namespace

@@ -66,6 +66,9 @@ enum class Book {
   home,  // of the layer over $HOME; its mounts have the same ids as the workspace's
   own,   // of the user's own programs, in a view that runs use
 };
+inline Book book_of(Volume volume) {
+  return volume == Volume::home ? Book::home : Book::workspace;
+}
 // Its name in the stage's directory.
 std::string_view file_of(Book book);
 

@@ -98,7 +98,7 @@ class Exporter::Worker {
 
   // Returns whether there may be more.
   bool send_some(const store::Stage& stage, Source& source) {
-    if (!source.tail) source.tail.emplace(store::Catalogue(stage, source.volume), run_.mount_id);
+    if (!source.tail) source.tail.emplace(store::Catalogue(stage, book_of(source.volume)), run_.mount_id);
     uint64_t position = source.tail->position();
     const std::vector<observe::Event> events = source.tail->next();
     if (events.empty()) return false;

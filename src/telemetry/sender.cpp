@@ -8,7 +8,7 @@
 namespace stage::telemetry {
 namespace {
 
-using Result = Attempt::Result;
+using SendResult = Attempt::Result;
 
 constexpr std::chrono::milliseconds kFirstBackoff{200};
 constexpr std::chrono::milliseconds kLongestBackoff{15'000};
@@ -28,15 +28,15 @@ uint64_t Sender::send(const Attributes& resource, std::span<const Record> record
     std::this_thread::sleep_until(not_before_);
     const bool was_ending = is_ending();
     const Attempt attempt = collector_.post(body, [&] { return has_given_up(rank); });
-    if (attempt.result == Result::accepted) {
+    if (attempt.result == SendResult::accepted) {
       if (attempt.rejected > 0) problem_ = "rejected" + (attempt.reason.empty() ? "" : ", " + attempt.reason);
       if (!attempt.reason.empty()) remark_ = attempt.reason;
       return records.size() - std::min<uint64_t>(attempt.rejected, records.size());
     }
     // A request that we cut short says less than the failure before it.
     if (reason.empty() || !has_given_up(rank)) reason = attempt.reason;
-    if (attempt.result == Result::refused) break;
-    is_unreachable_ = was_ending && attempt.result == Result::absent;
+    if (attempt.result == SendResult::refused) break;
+    is_unreachable_ = was_ending && attempt.result == SendResult::absent;
     not_before_ = Clock::now() + attempt.retry_after;
     const Clock::time_point due = std::max(not_before_, Clock::now() + with_jitter(backoff));
     if (was_ending) {

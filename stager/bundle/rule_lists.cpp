@@ -9,8 +9,6 @@
 namespace stage::bundle {
 namespace {
 
-constexpr auto kOneLine = JsonWriter::Layout::one_line;
-
 // Nothing stands for what could not be observed.
 struct Tallies {
   std::optional<uint64_t> allowed, denied, succeeded, failed, effects, uncertain_effects, bytes_read, bytes_written;
@@ -97,7 +95,10 @@ void write_operation(JsonWriter& json, const Evidence& evidence) {
       evidence.confinement != nullptr ? planned_mechanisms(evidence.confinement->plan) : Mechanisms();
   json.key("rules").begin_array();
   for (const Entry& entry : entries_of(evidence)) {
-    json.begin_object(kOneLine).field("id", entry.id).field("action", entry.action).field("dimension", entry.dimension);
+    json.begin_object(JsonWriter::Layout::one_line)
+        .field("id", entry.id)
+        .field("action", entry.action)
+        .field("dimension", entry.dimension);
     json.field("target", entry.target);
     if (evidence.confinement != nullptr)
       write_enforcement(json.key("enforcement_plan"), planned, entry.dimension, "planned");
@@ -110,7 +111,10 @@ void write_rule_counters(JsonWriter& json, const Evidence& evidence) {
   json.key("rules").begin_object();
   for (const Entry& entry : entries_of(evidence)) {
     const Tallies& tallies = entry.tallies;
-    json.key(entry.id).begin_object(kOneLine).field("allowed", tallies.allowed).field("denied", tallies.denied);
+    json.key(entry.id)
+        .begin_object(JsonWriter::Layout::one_line)
+        .field("allowed", tallies.allowed)
+        .field("denied", tallies.denied);
     json.field("succeeded", tallies.succeeded).field("failed", tallies.failed);
     json.field("effects", tallies.effects).field("uncertain_effects", tallies.uncertain_effects);
     json.field("bytes_read", tallies.bytes_read).field("bytes_written", tallies.bytes_written).end_object();

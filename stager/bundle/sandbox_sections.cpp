@@ -13,7 +13,6 @@ namespace {
 using sandbox::Control;
 using sandbox::Isolation;
 using sandbox::Network;
-constexpr auto kOneLine = JsonWriter::Layout::one_line;
 
 std::vector<std::string_view> dimensions_of(Control control, Isolation isolation) {
   if (control == Control::mount_namespace || (control == Control::landlock && isolation == Isolation::landlock)) {
@@ -69,13 +68,15 @@ void write_intercepted(JsonWriter& json, const std::optional<sandbox::Traffic>& 
   count("target_overflow", traffic.overflow);
   json.key("targets").begin_object();
   for (const auto& [target, host] : traffic.targets) {
-    json.key(target).begin_object(kOneLine);
+    json.key(target).begin_object(JsonWriter::Layout::one_line);
     count_host(host);
     json.end_object();
   }
   json.end_object().key("published").begin_object();
   for (const auto& [host_port, published] : traffic.published) {
-    json.key(sandbox::Publication{host_port}.address()).begin_object(kOneLine).field("port", published.port);
+    json.key(sandbox::Publication{host_port}.address())
+        .begin_object(JsonWriter::Layout::one_line)
+        .field("port", published.port);
     json.field("connections", published.counts.requests).field("failures", published.counts.failures);
     json.field("bytes_guest_to_host", published.counts.bytes_sent);
     json.field("bytes_host_to_guest", published.counts.bytes_received).end_object();
@@ -89,7 +90,9 @@ void write_ssh_agent(JsonWriter& json, const std::optional<sandbox::SshAgentTraf
     json.value(std::nullopt);
     return;
   }
-  json.begin_object(kOneLine).field("listings", agent->listings).field("signatures", agent->signatures);
+  json.begin_object(JsonWriter::Layout::one_line)
+      .field("listings", agent->listings)
+      .field("signatures", agent->signatures);
   json.field("refused", agent->refused).end_object();
 }
 
@@ -104,7 +107,9 @@ void write_network(JsonWriter& json, const Confinement& confinement, const RunRe
   json.field("mode", has_proxy ? "allowlist" : plan.network == Network::host ? "host" : "no-network");
   json.field("allowed_hosts", hosts).end_object();
   json.field("allowed_during_run", traffic.allowed_later).field("forwarded", traffic.forwarded);
-  json.key("interception").begin_object(kOneLine).field("driver", has_proxy ? "explicit-proxy" : "none");
+  json.key("interception")
+      .begin_object(JsonWriter::Layout::one_line)
+      .field("driver", has_proxy ? "explicit-proxy" : "none");
   json.field("http", has_proxy).field("tcp_connect", has_proxy).field("dns", traffic.answers_names);
   json.field("udp", false).end_object();
   write_intercepted(json, observed);
@@ -114,7 +119,7 @@ void write_network(JsonWriter& json, const Confinement& confinement, const RunRe
 
 void write_limits(JsonWriter& json, const sandbox::Limits& limits, int64_t timeout_ms) {
   constexpr std::array kKeys{"memory_bytes", "cpu_seconds", "open_files", "processes"};
-  json.begin_object(kOneLine);
+  json.begin_object(JsonWriter::Layout::one_line);
   for (const auto& [resource, amount] : limits) json.field(kKeys.at(static_cast<size_t>(resource)), amount);
   if (timeout_ms > 0) json.field("timeout_ms", timeout_ms);
   json.end_object();
@@ -173,7 +178,7 @@ void write_enforcement(JsonWriter& json, const Mechanisms& mechanisms, std::stri
                        std::string_view level) {
   const auto found = mechanisms.find(dimension);
   const bool has_any = found != mechanisms.end();
-  json.begin_object(kOneLine).field("level", has_any ? level : "unsupported");
+  json.begin_object(JsonWriter::Layout::one_line).field("level", has_any ? level : "unsupported");
   json.field("mechanisms", has_any ? found->second : std::vector<std::string_view>()).end_object();
 }
 

@@ -17,7 +17,6 @@ namespace stage::bundle {
 namespace {
 
 using End = sandbox::Outcome::End;
-constexpr auto kOneLine = JsonWriter::Layout::one_line;
 
 // Where the counters of the paths go. No string can hold these bytes, for its quotes would be escaped.
 constexpr std::string_view kGap = "\"filesystem\": null";
@@ -37,7 +36,7 @@ void write_failure(JsonWriter& json, const RunRecord& record) {
     json.value(std::nullopt);
     return;
   }
-  json.begin_object(kOneLine).field("kind", failure_kind(record));
+  json.begin_object(JsonWriter::Layout::one_line).field("kind", failure_kind(record));
   json.field("message", record.failure ? record.failure->what() : "the command " + record.ending());
   json.field("retryable", false).end_object();
 }
@@ -64,7 +63,7 @@ void write_run(JsonWriter& json, const Evidence& evidence) {
   json.field("overlapping", run.overlapping);
   if (const Confinement* confinement = evidence.confinement) {
     json.field("profile", confinement->profile).field("profile_args", confinement->profile_args);
-    json.key("executor").begin_object(kOneLine);
+    json.key("executor").begin_object(JsonWriter::Layout::one_line);
     write_executor_keys(json, confinement->plan);
     const sandbox::Output output =
         record.outcome ? record.outcome->output : sandbox::Output{sandbox::Capture(), sandbox::Capture()};
@@ -95,7 +94,10 @@ void write_filesystem(JsonWriter& json, const Evidence& evidence) {
       }
       json.field(name_of(rule_class), patterns);
     }
-    json.key("context").begin_object(kOneLine).field("run_id", evidence.record->run.id).field("view", "workspace");
+    json.key("context")
+        .begin_object(JsonWriter::Layout::one_line)
+        .field("run_id", evidence.record->run.id)
+        .field("view", "workspace");
     json.end_object().end_object();
   }
   json.end_object();
@@ -120,15 +122,21 @@ void write_observation(JsonWriter& json, const Evidence& evidence) {
 void write_elsewhere(JsonWriter& json, const RunRecord& record) {
   json.key("home").begin_object().key("alerts").begin_array();
   for (const observe::Alert& alert : record.home_alerts) {
-    json.begin_object(kOneLine).path("path", alert.path).field("verdict", alert.verdict).field("rule", alert.rule);
+    json.begin_object(JsonWriter::Layout::one_line)
+        .path("path", alert.path)
+        .field("verdict", alert.verdict)
+        .field("rule", alert.rule);
     json.field("program", alert.program).field("hits", alert.hits).end_object();
   }
   json.end_array().key("work").begin_array();
   for (const stager::HomeWork& work : record.home_work)
-    json.begin_object(kOneLine).path("path", work.path).field("changes", work.changes).end_object();
+    json.begin_object(JsonWriter::Layout::one_line).path("path", work.path).field("changes", work.changes).end_object();
   json.end_array().end_object().key("also").begin_array();
   for (const RunRecord::Also& also : record.also)
-    json.begin_object(kOneLine).path("path", also.workspace).field("changes", also.changes).end_object();
+    json.begin_object(JsonWriter::Layout::one_line)
+        .path("path", also.workspace)
+        .field("changes", also.changes)
+        .end_object();
   json.end_array();
 }
 

@@ -6,13 +6,12 @@
 #include "layer/compare.h"
 #include "layer/database_files.h"
 #include "policy/sources.h"
+#include "stager/git/conventions.h"
 #include "stager/guards/guard_finder.h"
 #include "stager/guards/rebase.h"
 
 namespace stage::stager {
 namespace {
-
-constexpr uint32_t kSubmoduleMode = 0160000;
 
 // A rename or change of type that has a wanted side is wanted.
 bool is_ignored(const Change& change, Classifier& classifier) {

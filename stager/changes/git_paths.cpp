@@ -5,11 +5,10 @@
 #include <set>
 
 #include "stager/git/checkouts.h"
+#include "stager/git/conventions.h"
 
 namespace stage::stager {
 namespace {
-
-constexpr uint32_t kSubmoduleMode = 0160000;
 
 // What the stage has done to an index, and the workspace has not.
 std::vector<PathChange> changes_in_index(Repository& repository, const std::string& checkout) {

@@ -11,6 +11,7 @@
 #include "base/text.h"
 #include "stager/changes/index_flags.h"
 #include "stager/git/checkouts.h"
+#include "stager/git/conventions.h"
 #include "stager/git/index.h"
 #include "stager/git/refs.h"
 #include "stager/git/stashes.h"
@@ -20,7 +21,6 @@ namespace {
 
 constexpr size_t kMostRefsNamed = 8;
 constexpr size_t kMostFlagsNamed = 8;
-constexpr size_t kShortId = 7;
 
 // In the order in which they are listed.
 enum class RefKind { branch, head, stash, tag, other, remote };

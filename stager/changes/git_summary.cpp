@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "stager/git/conventions.h"
 #include "stager/git/head_history.h"
 #include "stager/git/index.h"
 
@@ -42,7 +43,6 @@ Changes find_real_changes(const layer::Snapshot& snapshot) {
 
 std::optional<std::string> moved_head_warning(const layer::Snapshot& snapshot, const Changes& changes,
                                               std::optional<Time> last_apply) {
-  constexpr size_t kShortId = 7;
   const auto oldest = time_of_oldest(changes, snapshot);
   if (!oldest) return std::nullopt;
   try {

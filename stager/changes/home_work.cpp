@@ -33,9 +33,9 @@ bool is_by_product(std::string_view path) {
          (has(".git") && (name == "index" || name == "FETCH_HEAD" || name.ends_with(".lock")));
 }
 
-class Finder {
+class HomeWorkFinder {
  public:
-  explicit Finder(const layer::Snapshot& snapshot) : real_(snapshot.workspace()) {}
+  explicit HomeWorkFinder(const layer::Snapshot& snapshot) : real_(snapshot.workspace()) {}
 
   // False if no work can lie at or under the path.
   bool may_hold_work(std::string_view path) {
@@ -91,7 +91,7 @@ class Finder {
 };
 
 std::vector<HomeWork> work_in(const layer::Snapshot& snapshot) {
-  Finder finder(snapshot);
+  HomeWorkFinder finder(snapshot);
   Changes changes = find_home_changes(snapshot);
   std::erase_if(changes, [&](const Change& change) {
     return change.is_directory() || is_by_product(change.path) ||
@@ -138,7 +138,7 @@ std::vector<HomeWork> find_home_work(const store::Stage& stage) {
   bool has_only_caches = false;
   const layer::Snapshot snapshot(stage, store::Volume::home, std::nullopt,
                                  [&](layer::State& stored, const layer::Snapshot& reading) {
-                                   has_only_caches = !Finder(reading).may_hold_work(stored);
+                                   has_only_caches = !HomeWorkFinder(reading).may_hold_work(stored);
                                    if (has_only_caches) stored = layer::State();
                                  });
   if (!has_only_caches) return work_in(snapshot);

@@ -11,12 +11,11 @@
 #include "stager/diff/conversion.h"
 #include "stager/diff/patch_text.h"
 #include "stager/diff/sha256.h"
+#include "stager/git/conventions.h"
 #include "stager/git/libgit2.h"
 
 namespace stage::stager {
 namespace {
-
-constexpr size_t kShortId = 7;
 
 bool is_file_or_link(const std::optional<Side>& side) {
   return side && (S_ISREG(side->mode) || S_ISLNK(side->mode));

@@ -11,7 +11,7 @@
 namespace stage::stager {
 namespace {
 
-constexpr uint64_t kChunk = 1 << 18;
+constexpr uint64_t kHashChunk = 1 << 18;
 
 // None of these calls can fail.
 class Sha256 {
@@ -40,7 +40,7 @@ std::string sha256_of(std::string_view bytes) {
 
 std::string sha256_of(const layer::Content& content) {
   Sha256 hash;
-  std::string buffer(std::min(content.size, kChunk), '\0');
+  std::string buffer(std::min(content.size, kHashChunk), '\0');
   for (uint64_t at = 0; at < content.size;) {
     const size_t count = content.read(buffer, at);
     if (count == 0) break;

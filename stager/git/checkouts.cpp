@@ -9,13 +9,12 @@
 #include "base/text.h"
 #include "stager/git/command.h"
 #include "stager/git/config.h"
+#include "stager/git/conventions.h"
 #include "stager/git/layout.h"
 #include "stager/git/work_trees.h"
 
 namespace stage::stager {
 namespace {
-
-constexpr size_t kShortId = 7;
 
 std::string absolute_from(const std::string& directory, const std::string& path) {
   return normalize(path.starts_with('/') ? path : join(directory, path));

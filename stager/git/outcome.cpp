@@ -7,6 +7,7 @@
 
 #include "base/text.h"
 #include "stager/git/binary.h"
+#include "stager/git/conventions.h"
 #include "stager/git/queries.h"
 #include "stager/git/stashes.h"
 
@@ -15,7 +16,6 @@ namespace {
 
 constexpr size_t kMostPathsInCommand = 12;
 constexpr size_t kMostBranchesNamed = 5;
-constexpr size_t kShortId = 7;
 
 using Paths = std::vector<std::string>;
 

@@ -3,13 +3,12 @@
 #include <set>
 
 #include "stager/git/binary.h"
+#include "stager/git/conventions.h"
 #include "stager/git/file_kinds.h"
 #include "stager/git/queries.h"
 
 namespace stage::stager {
 namespace {
-
-constexpr std::string_view kSymbolic = "ref: ";
 
 // With its newline.
 std::string_view take_line(std::string_view& text) {

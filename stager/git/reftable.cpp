@@ -12,6 +12,7 @@
 #include "base/hash.h"
 #include "base/path.h"
 #include "stager/git/binary.h"
+#include "stager/git/conventions.h"
 
 // A table is a header, blocks of refs, blocks of reflog entries, and a footer. Git's search indexes may lie between
 // them; they are optional, so we neither read nor write any.
@@ -19,7 +20,6 @@ namespace stage::stager {
 namespace {
 
 constexpr std::string_view kMagic = "REFT";
-constexpr std::string_view kSymbolic = "ref: ";
 constexpr size_t kBlockSize = 4096;
 constexpr size_t kBlockHeader = 4;
 constexpr size_t kFooterAfterHeader = 44;

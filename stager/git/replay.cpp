@@ -7,6 +7,7 @@
 #include <set>
 
 #include "base/error.h"
+#include "stager/git/conventions.h"
 
 namespace stage::stager {
 namespace {
@@ -18,10 +19,6 @@ struct OldCommit : NewCommit {
   std::string committer;
   bool is_upstream = false;  // `onto` has a commit with the same patch
 };
-
-std::string first_line(std::string_view text) {
-  return std::string(text.substr(0, text.find('\n')));
-}
 
 void parse_commit(std::string_view bytes, OldCommit& commit) {
   const size_t end = std::min(bytes.find("\n\n"), bytes.size());

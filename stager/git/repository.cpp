@@ -7,13 +7,13 @@
 
 #include "base/temporary_directory.h"
 #include "stager/git/config.h"
+#include "stager/git/conventions.h"
 #include "stager/git/layout.h"
 #include "stager/git/lost_objects.h"
 
 namespace stage::stager {
 namespace {
 
-constexpr std::string_view kSymbolic = "ref: ";
 constexpr int kDeepestSymbolicRef = 5;
 
 // The workspace's config has the say. A staged one is only looked at for a repository that the stage has made.
@@ -43,15 +43,15 @@ void complete(const Repository& repository, const std::string& path, bool uses_r
   if (!shallow.empty()) write_new_file(join(path, "shallow"), shallow);
 }
 
-std::string first_line(std::string_view text) {
+std::string line_without_end(std::string_view text) {
   return std::string(text.substr(0, text.find_first_of("\r\n")));
 }
 
 std::optional<std::string> ask_for_head(const Git& git) {
   const GitResult branch = git.try_run({"symbolic-ref", "--quiet", "--no-recurse", "HEAD"});
-  if (branch.status == 0) return std::string(kSymbolic) + first_line(branch.output);
+  if (branch.status == 0) return std::string(kSymbolic) + line_without_end(branch.output);
   const GitResult commit = git.try_run({"rev-parse", "--quiet", "--verify", "HEAD"});
-  return commit.status == 0 ? std::optional(first_line(commit.output)) : std::nullopt;
+  return commit.status == 0 ? std::optional(line_without_end(commit.output)) : std::nullopt;
 }
 
 }  // namespace
@@ -161,7 +161,7 @@ const RefMap& Repository::refs(GitSide side) {
     if (side == GitSide::base && unknown_in_base_.contains(name)) continue;
     const auto head =
         uses_reftable(side) ? ask_for_head(git(side, checkout)) : read_file_if_present(join(laid_out(side), name));
-    if (head) found.emplace(name, first_line(*head));
+    if (head) found.emplace(name, line_without_end(*head));
   }
   return refs_.emplace(side, std::move(found)).first->second;
 }

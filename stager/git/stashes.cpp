@@ -5,11 +5,11 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "stager/git/conventions.h"
 
 namespace stage::stager {
 namespace {
 
-constexpr size_t kShortId = 7;
 constexpr size_t kLongestMessage = 200;
 
 struct Stash {

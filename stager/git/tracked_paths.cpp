@@ -12,13 +12,13 @@
 namespace stage::stager {
 namespace {
 
-using Paths = std::vector<std::string>;
+using TrackedNames = std::vector<std::string>;
 
-std::optional<Paths> ask_git(const std::string& top) {
+std::optional<TrackedNames> ask_git(const std::string& top) {
   try {
     const std::string output = Git::in_work_tree(top).run({"ls-files", "-z"});
     const std::vector<std::string_view> paths = split_output(output, '\0');
-    return Paths(paths.begin(), paths.end());
+    return TrackedNames(paths.begin(), paths.end());
   } catch (const Error&) {
     return std::nullopt;  // There is no git, it is too old for the repository, or it does not trust the owner.
   }
@@ -30,13 +30,13 @@ std::optional<std::string> read_file_if_regular(const std::string& path) {
 }
 
 // Git would touch the shared part of a split index. Only a sparse one, whose directories stand for trees, needs git.
-std::optional<Paths> read_paths(const std::string& git_directory) {
+std::optional<TrackedNames> read_paths(const std::string& git_directory) {
   const auto read = [&](const std::string& name) { return read_file_if_regular(join(git_directory, name)); };
   const auto bytes = read("index");
-  if (!bytes) return exists(join(git_directory, "index")) ? std::nullopt : std::optional(Paths());
+  if (!bytes) return exists(join(git_directory, "index")) ? std::nullopt : std::optional(TrackedNames());
   auto index = parse_index(*bytes, read);
   if (!index || std::ranges::any_of(index->rows, &IndexRow::is_directory)) return std::nullopt;
-  Paths paths;
+  TrackedNames paths;
   paths.reserve(index->rows.size());
   for (IndexRow& row : index->rows) paths.push_back(std::move(row.path));
   return paths;
@@ -44,8 +44,8 @@ std::optional<Paths> read_paths(const std::string& git_directory) {
 
 }  // namespace
 
-std::optional<Paths> tracked_paths(const std::string& top, const std::string& git_directory) {
-  std::optional<Paths> paths = read_paths(git_directory);
+std::optional<TrackedNames> tracked_paths(const std::string& top, const std::string& git_directory) {
+  std::optional<TrackedNames> paths = read_paths(git_directory);
   if (!paths) paths = ask_git(top);
   // An index is sorted, and has a path once for each side of a conflict.
   if (paths) paths->erase(std::unique(paths->begin(), paths->end()), paths->end());

@@ -7,6 +7,7 @@
 #include <set>
 
 #include "base/temporary_directory.h"
+#include "stager/git/conventions.h"
 #include "stager/git/layout.h"
 #include "stager/git/merge_rule.h"
 #include "stager/git/settings.h"
@@ -17,10 +18,6 @@ namespace {
 // Git names the markers after the branches that it merges.
 constexpr const char* kOurs = "workspace";
 constexpr const char* kTheirs = "stage";
-
-std::string first_line(std::string_view text) {
-  return std::string(text.substr(0, text.find('\n')));
-}
 
 // A pattern of an attributes file that matches this path alone.
 std::string pattern_for(std::string_view path) {

@@ -21,7 +21,7 @@ namespace {
 
 constexpr size_t kLargestRequest = 4 * kLongestLabel;
 constexpr size_t kLargestReply = 1 << 20;
-constexpr int kPatienceMs = 2000;
+constexpr int kPatienceForRequestMs = 2000;
 constexpr int64_t kPatienceForReplyNs = 30'000'000'000;
 
 Message answer(const store::Stage& stage, int client) {
@@ -37,7 +37,7 @@ Message answer(const store::Stage& stage, int client) {
   }
 }
 
-uint32_t number_in(const std::string& field) {
+uint32_t number_in_field(const std::string& field) {
   uint32_t number = 0;
   std::from_chars(field.data(), field.data() + field.size(), number);
   return number;
@@ -77,7 +77,7 @@ void CheckpointServer::serve() const {
   while (stop_.wait_for(listener_.get(), POLLIN)) {
     const Fd client(accept4(listener_.get(), nullptr, nullptr, SOCK_CLOEXEC | SOCK_NONBLOCK));
     // The asker is not trusted. Nothing is read until it has said all, so it cannot hold us past the end of the run.
-    if (!client || !stop_.wait_for(client.get(), POLLRDHUP, kPatienceMs)) continue;
+    if (!client || !stop_.wait_for(client.get(), POLLRDHUP, kPatienceForRequestMs)) continue;
     try {
       send_message(client.get(), answer(stage_, client.get()));
     } catch (const std::exception&) {
@@ -101,9 +101,9 @@ std::optional<uint32_t> request_checkpoint(const std::string& path, const std::s
     });
   }
   if (reply && reply->front() == "unchanged") return std::nullopt;
-  if (reply && reply->size() == 2) return number_in(reply->back());
+  if (reply && reply->size() == 2) return number_in_field(reply->back());
   if (reply && reply->size() == 4)
-    throw Error(reply->at(1), reply->at(2), static_cast<ExitCode>(number_in(reply->at(3))));
+    throw Error(reply->at(1), reply->at(2), static_cast<ExitCode>(number_in_field(reply->at(3))));
   throw Error("the `stage run` that started this program does not answer; no checkpoint was made",
               "make one from outside the sandbox: stage checkpoint");
 }

@@ -152,7 +152,7 @@ std::pair<uint32_t, Journals> freeze(const store::Stage& source, const store::St
 }
 
 void write_durably(const std::string& directory, const std::string& model, std::string_view bytes) {
-  const std::string path = join(directory, name_of(model));
+  const std::string path = join(directory, stage::name_of(model));
   const Fd file = open_at(AT_FDCWD, path, O_WRONLY | O_CREAT | O_EXCL);
   write_all(file.get(), bytes);
   check(fdatasync(file.get()), "save", path);
@@ -181,7 +181,7 @@ Forked fork_stage(const store::Stage& source, const store::Stage& target, std::o
   const bool created = target.create([&](const std::string& draft) {
     for (const auto& [volume, bytes] : journals) {
       write_durably(draft, source.journal(volume), bytes);
-      const std::string note = layer::synced_note_path(join(draft, name_of(source.journal(volume))));
+      const std::string note = layer::synced_note_path(join(draft, stage::name_of(source.journal(volume))));
       replace_file(note, layer::encode_synced_note(bytes.size()), false);
     }
     if (const auto root = source.root(store::Volume::git)) write_durably(draft, "git.root", *root);

@@ -19,21 +19,21 @@
 namespace stage::stager {
 namespace {
 
-constexpr int kPatienceMs = 2000;
-constexpr int kPollMs = 5;
+constexpr int kPatienceForLockMs = 2000;
+constexpr int kLockPollMs = 5;
 constexpr int kSweepPatienceMs = 200;
 
 }  // namespace
 
 Fd lock_unmounted(const store::Stage& stage, std::string_view verb) {
-  for (int waited = 0; waited < kPatienceMs; waited += kPollMs) {
+  for (int waited = 0; waited < kPatienceForLockMs; waited += kLockPollMs) {
     if (const auto server = control::Client::connect(stage); server && !server->first_info().ending) {
       throw Error(fmt::format("stage '{}' is mounted at {}; nothing was {}", stage.name(),
                               printable(server->first_info().mount_point), verb),
                   fmt::format("unmount it first: stage -s {} unmount", stage.name()), ExitCode::error, EBUSY);
     }
     if (Fd lock = stage.try_lock_journals()) return lock;
-    std::this_thread::sleep_for(std::chrono::milliseconds(kPollMs));
+    std::this_thread::sleep_for(std::chrono::milliseconds(kLockPollMs));
   }
   throw Error(fmt::format("another command is using stage '{}'; nothing was {}", stage.name(), verb),
               "try again when it has ended", ExitCode::error, EBUSY);

@@ -24,7 +24,7 @@ namespace {
 
 using store::Volume;
 
-bool is_damaged(const std::string& journal) {
+bool needs_repair(const std::string& journal) {
   layer::JournalReader reader(journal);
   reader.read([](layer::Transaction&, uint64_t) { return true; });
   return reader.scan().damage.has_value();
@@ -67,7 +67,7 @@ std::optional<layer::LargeFile> open_large_file(const layer::DataStore& data, co
 std::vector<std::string> repair_journals(const store::Stage& stage) {
   std::vector<Volume> damaged{Volume::workspace, Volume::git, Volume::home};
   const auto leave_out_sound = [&] {
-    std::erase_if(damaged, [&](Volume volume) { return !is_damaged(stage.journal(volume)); });
+    std::erase_if(damaged, [&](Volume volume) { return !needs_repair(stage.journal(volume)); });
   };
   leave_out_sound();
   if (damaged.empty()) return {};

@@ -122,7 +122,7 @@ class Salvage {
   std::string former_path(NodeId directory, const std::vector<std::pair<std::string, NodeId>>& entries) const {
     for (const auto& [name, id] : entries) {
       const Record* record = state_.record(id);
-      if (record != nullptr && record->origin && name_of(record->origin->path) == name) {
+      if (record != nullptr && record->origin && stage::name_of(record->origin->path) == name) {
         return std::string(parent_of(record->origin->path));
       }
     }
@@ -137,7 +137,7 @@ class Salvage {
       parent = make_way(kLostAndFound);
     }
     if (!parent) return;
-    commit(layer::Link{*parent, std::string(name_of(path)), id});
+    commit(layer::Link{*parent, std::string(stage::name_of(path)), id});
     const auto& origin = state_.record(id)->origin;
     const bool on_the_way = origin && state_.record(id)->is_directory() && state_.record(id)->borrows();
     if (origin && origin->path == path && !on_the_way && state_.claim(path) == nullptr) {

@@ -7,14 +7,13 @@
 #include "base/text.h"
 #include "layer/compare.h"
 #include "stager/changes/merge.h"
+#include "stager/git/conventions.h"
 #include "stager/history/view_edit.h"
 
 namespace stage::stager {
 namespace {
 
 using store::Volume;
-
-constexpr uint32_t kSubmodule = 0160000;
 
 std::optional<std::string> drafted_text(const Draft& draft) {
   if (!draft.move.after || !draft.move.after->is_file()) return std::nullopt;
@@ -60,7 +59,7 @@ void AppliedCommits::require_nothing_taken_back(const Changes& changes, const st
   for (const Change& change : changes) changed.insert({change.path, change.old_path});
   for (const auto& [path, entry] : committed_) {
     const Place place{Volume::workspace, path};
-    if (changed.contains(path) || entry.mode == kSubmodule || drafts.find(place) == nullptr) continue;
+    if (changed.contains(path) || entry.mode == kSubmoduleMode || drafts.find(place) == nullptr) continue;
     if (!drafts.present(place)) continue;  // The deletion of a file that was committed stays staged.
     throw Error(
         fmt::format("the stage has committed a change to {}, and taken it back without a commit; nothing was applied",
@@ -75,7 +74,7 @@ ObjectIds AppliedCommits::objects_in_use() {
   ObjectIds ids{*head_.commit};
   const std::string& name = checkout_.home().checkout;
   for (const PathChange& change : uncommitted_in_index(checkout_.repository(), GitSide::stage, name)) {
-    if (change.new_mode != 0 && change.new_mode != kSubmodule) ids.push_back(change.new_id);
+    if (change.new_mode != 0 && change.new_mode != kSubmoduleMode) ids.push_back(change.new_id);
   }
   return existing_objects(checkout_.git(), ids);
 }
@@ -151,7 +150,7 @@ std::vector<Settlement> AppliedCommits::settlements(const Shipment& shipment, Dr
   for (const auto& [path, entry] : committed_) {
     for (std::string_view above = path; !above.empty() && directories.emplace(above).second;) above = parent_of(above);
     const layer::Shown shown = shown_at(state, path);
-    const bool is_directory = shown.record ? shown.record->is_directory() : entry.mode == kSubmodule;
+    const bool is_directory = shown.record ? shown.record->is_directory() : entry.mode == kSubmoduleMode;
     if (uncommitted_.files.contains(path)) {
       settle_file(path, files, drafts, area, settlements);
     } else if ((shown.record || shown.base) && !is_directory && !uncommitted_.ignored.contains(path)) {

@@ -6,11 +6,10 @@
 
 #include "base/text.h"
 #include "layer/compare.h"
+#include "stager/git/conventions.h"
 
 namespace stage::stager {
 namespace {
-
-constexpr uint32_t kSubmodule = 0160000;
 
 Place in_work_tree(std::string_view path) {
   return {store::Volume::workspace, std::string(path)};
@@ -43,8 +42,8 @@ CheckoutUpdate::Outcome CheckoutUpdate::run(const RefValue& from, const std::str
   IndexEntries old_files;
   IndexEntries new_files;
   for (const auto& [path, old_mode, new_mode, old_id, new_id] : changes) {
-    if (old_mode != 0 && old_mode != kSubmodule) old_files[path] = {old_mode, old_id};
-    if (new_mode != 0 && new_mode != kSubmodule) new_files[path] = {new_mode, new_id};
+    if (old_mode != 0 && old_mode != kSubmoduleMode) old_files[path] = {old_mode, old_id};
+    if (new_mode != 0 && new_mode != kSubmoduleMode) new_files[path] = {new_mode, new_id};
   }
   old_files_.emplace(users_, shipment_, from.value_or(to), old_files);
   new_files_.emplace(users_, shipment_, to, new_files);
@@ -54,8 +53,8 @@ CheckoutUpdate::Outcome CheckoutUpdate::run(const RefValue& from, const std::str
   for (const PathChange& change : changes) update(change, has_users_edit);
   for (const PathChange& change : changes) {
     if (change.new_mode != 0) break;
-    drafts_.remove_empty_directories(in_work_tree(change.old_mode == kSubmodule ? change.path : parent_of(change.path)),
-                                     "");
+    drafts_.remove_empty_directories(
+        in_work_tree(change.old_mode == kSubmoduleMode ? change.path : parent_of(change.path)), "");
   }
   if (outcome_.conflicts.empty() && !index_edits_.empty()) draft_index();
   return std::move(outcome_);
@@ -112,7 +111,7 @@ bool CheckoutUpdate::holds(const std::string& path, uint32_t mode, const std::st
                            const CheckedOutFiles& files) {
   const Place place = in_work_tree(path);
   const auto& present = drafts_.present(place);
-  if (mode == 0 || mode == kSubmodule) return !present || S_ISDIR(present->attributes.mode);
+  if (mode == 0 || mode == kSubmoduleMode) return !present || S_ISDIR(present->attributes.mode);
   if (!present || layer::type_of(*present) != (mode & S_IFMT)) return false;
   if (S_ISLNK(mode)) return drafts_.roots()[place.volume].read_link(path) == files.link_target(path);
   const auto content = drafts_.content(place);
@@ -144,7 +143,7 @@ bool CheckoutUpdate::stage_wins(const std::string& path, std::string reason) {
 
 void CheckoutUpdate::update(const PathChange& change, const HasUsersEdit& has_users_edit) {
   const std::string& path = change.path;
-  if (change.old_mode == kSubmodule || change.new_mode == kSubmodule) note_submodule(change);
+  if (change.old_mode == kSubmoduleMode || change.new_mode == kSubmoduleMode) note_submodule(change);
   const bool keeps_bytes = change.old_id == change.new_id && S_ISREG(change.old_mode) && S_ISREG(change.new_mode);
   if (holds(path, change.old_mode, change.old_id, *old_files_)) return take(change);
   const auto& present = drafts_.present(in_work_tree(path));
@@ -167,7 +166,7 @@ void CheckoutUpdate::update(const PathChange& change, const HasUsersEdit& has_us
 // As after `git pull`, its own checkout stays where it is.
 void CheckoutUpdate::note_submodule(const PathChange& change) {
   outcome_.notes.push_back(
-      change.new_mode == kSubmodule
+      change.new_mode == kSubmoduleMode
           ? fmt::format("the commits move the submodule {}; check that out with git submodule update --init",
                         printable(change.path))
           : fmt::format("the commits remove the submodule {}; its files stay", printable(change.path)));
@@ -200,9 +199,10 @@ void CheckoutUpdate::take(const PathChange& change) {
   const Place place = in_work_tree(change.path);
   const auto& present = drafts_.present(place);
   const bool is_file = present && S_ISREG(present->attributes.mode);
-  if ((change.new_mode == 0 || change.new_mode == kSubmodule) && !layer::is_directory(present)) drafts_.remove(place);
+  if ((change.new_mode == 0 || change.new_mode == kSubmoduleMode) && !layer::is_directory(present))
+    drafts_.remove(place);
   if (change.new_mode == 0) return;
-  const bool has_room = change.new_mode == kSubmodule ? drafts_.make_directory(place)
+  const bool has_room = change.new_mode == kSubmoduleMode ? drafts_.make_directory(place)
                         : S_ISLNK(change.new_mode)
                             ? drafts_.write_symlink(place, new_files_->link_target(change.path))
                             : drafts_.write(place, source_of(change.path),

@@ -5,11 +5,11 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "stager/git/conventions.h"
 
 namespace stage::stager {
 namespace {
 
-constexpr uint32_t kSubmodule = 0160000;
 constexpr size_t kIdInName = 12;
 
 ObjectIds fetched_tips(StagedCheckout& checkout) {
@@ -68,7 +68,7 @@ void Delivery::ship(StagedCheckout& checkout, const ObjectIds& tips, const Objec
   std::map<std::string, ObjectIds> recorded;
   for (const Commit& commit : commits) {
     for (const PathChange& change : commit.paths) {
-      if (change.new_mode == kSubmodule) recorded[change.path].push_back(change.new_id);
+      if (change.new_mode == kSubmoduleMode) recorded[change.path].push_back(change.new_id);
     }
   }
   for (const auto& [path, ids] : recorded) ship_submodule(checkout, path, ids);

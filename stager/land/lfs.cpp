@@ -26,7 +26,7 @@ std::string lfs_pointer_to(const layer::Content& content) {
 }
 
 bool is_lfs_object(const layer::Content& content, std::string_view name) {
-  return sha256_of(content) == name_of(name);
+  return sha256_of(content) == stage::name_of(name);
 }
 
 Git::Arguments without_lfs(const Git::Arguments& arguments) {

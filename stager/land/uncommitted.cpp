@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "stager/git/config.h"
+#include "stager/git/conventions.h"
 #include "stager/git/layout.h"
 #include "stager/git/settings.h"
 #include "stager/land/view_rules.h"
@@ -17,7 +18,6 @@ namespace {
 constexpr uint32_t kFile = 0100644;
 constexpr uint32_t kProgram = 0100755;
 constexpr uint32_t kSymlink = 0120000;
-constexpr uint32_t kSubmodule = 0160000;
 
 IndexEntry entry_in(const IndexEntries& entries, std::string_view path) {
   const auto found = entries.find(path);
@@ -101,7 +101,7 @@ class Finder {
       only_if_reverted_.erase(change.path);
     }
     for (const auto& [path, entry] : index_) {
-      if (entry.mode != kSubmodule || !is_work_tree_path(path) || !has_staged_repository(path)) continue;
+      if (entry.mode != kSubmoduleMode || !is_work_tree_path(path) || !has_staged_repository(path)) continue;
       candidates_.insert(path);
       result_.submodules.insert(path);
     }
@@ -121,8 +121,8 @@ class Finder {
       if (is_new && view_.is_directory(in_workspace(above))) {
         const auto inner = index_.lower_bound(above + "/");
         const bool has_tracked = inner != index_.end() && inner->first.starts_with(above + "/");
-        known->second =
-            entry_in(index_, above).mode == kSubmodule || (!has_tracked && view_.has(in_workspace(above + "/.git")));
+        known->second = entry_in(index_, above).mode == kSubmoduleMode ||
+                        (!has_tracked && view_.has(in_workspace(above + "/.git")));
       }
       if (known->second) return above;
     }
@@ -140,7 +140,7 @@ class Finder {
     if (result_.ignored.contains(path)) return;
     if (const auto repository = repository_around(path)) {
       if (*repository != path) result_.submodules.insert(*repository);
-      const auto submodule = indexed.mode == kSubmodule ? checkout_.submodule(path) : nullptr;
+      const auto submodule = indexed.mode == kSubmoduleMode ? checkout_.submodule(path) : nullptr;
       // Where the stage has not moved it, a submodule at another commit is the user's own change.
       const bool is_moved = submodule && submodule->head().commit && submodule->head().commit != submodule->start();
       entry = {indexed.mode, is_moved ? *submodule->head().commit : indexed.id};

@@ -29,7 +29,7 @@ std::string text_of(const Json& value) {
   return value.is_null() ? "" : value.get<std::string>();
 }
 
-uint64_t count_of(const Json& value) {
+uint64_t number_in(const Json& value) {
   constexpr uint64_t kLargest = uint64_t{1} << 53;
   return value.is_number_unsigned() ? std::min(value.get<uint64_t>(), kLargest) : 0;
 }
@@ -38,19 +38,19 @@ uint64_t count_of(const Json& value) {
 std::string name_of(const std::string& readable, const Json& bytes) {
   if (bytes.is_null()) return readable;
   std::string name;
-  for (const Json& byte : bytes) name += static_cast<char>(count_of(byte));
+  for (const Json& byte : bytes) name += static_cast<char>(number_in(byte));
   return name;
 }
 
 observe::Counters counters_of(const Json& object) {
-  const auto count = [&](const char* key) { return count_of(at(object, {key})); };
+  const auto count = [&](const char* key) { return number_in(at(object, {key})); };
   return {count("succeeded"),         count("failed"),     count("denied"),       count("effects"),
           count("uncertain_effects"), count("bytes_read"), count("bytes_written")};
 }
 
-void add_refused_hosts(const Json& bundle, std::map<std::string, uint64_t>& hosts) {
+void add_hosts_refused_in(const Json& bundle, std::map<std::string, uint64_t>& hosts) {
   for (const auto& target : at(bundle, {"network", "intercepted", "targets"}).items()) {
-    if (const uint64_t denied = count_of(at(target.value(), {"policy_denied"})); denied > 0)
+    if (const uint64_t denied = number_in(at(target.value(), {"policy_denied"})); denied > 0)
       hosts[target.key()] += denied;
   }
 }
@@ -59,12 +59,12 @@ void tell_run(const Json& bundle, Observer& observer) {
   RunRow run{text_of(at(bundle, {"run", "run_id"}))};
   run.state = text_of(at(bundle, {"run", "state"}));
   run.kind = text_of(at(bundle, {"run", "kind"}));
-  if (const Json& code = at(bundle, {"run", "exit_code"}); !code.is_null()) run.exit_code = count_of(code);
+  if (const Json& code = at(bundle, {"run", "exit_code"}); !code.is_null()) run.exit_code = number_in(code);
   observer.add_run(run);
 
   const Json& observed = at(bundle, {"run_observation", "filesystem"});
   MountRow mount{run.id, text_of(at(observed, {"observe"}))};
-  mount.overflow_hits = static_cast<int64_t>(count_of(at(observed, {"overflow_hits"})));
+  mount.overflow_hits = static_cast<int64_t>(number_in(at(observed, {"overflow_hits"})));
   for (const policy::Class rule_class : policy::kClasses) {
     const std::string name(policy::name_of(rule_class));
     for (const Json& pattern : at(bundle, {"filesystem", "access_policy", name.c_str()}))
@@ -91,7 +91,7 @@ void tell_home(const Json& bundle, Observer& observer) {
       observer.add_event({.path = path, .op = op, .rule = rule});
     observer.add_counters(
         path, op,
-        is_denied ? observe::Counters{.denied = count_of(at(alert, {"hits"}))} : observe::Counters{.succeeded = 1});
+        is_denied ? observe::Counters{.denied = number_in(at(alert, {"hits"}))} : observe::Counters{.succeeded = 1});
   }
 }
 
@@ -114,7 +114,7 @@ void require_seal(std::string_view text) {
 
 void add_refused_hosts(std::string_view bundle, std::map<std::string, uint64_t>& hosts) {
   if (bundle.find("\"targets\": {\n") != std::string_view::npos)
-    add_refused_hosts(Json::parse(bundle, nullptr, false), hosts);
+    add_hosts_refused_in(Json::parse(bundle, nullptr, false), hosts);
 }
 
 BundleContents read_bundle(std::string_view text, Observer& observer) {
@@ -124,7 +124,7 @@ BundleContents read_bundle(std::string_view text, Observer& observer) {
     const Json bundle = Json::parse(text);
     tell_run(bundle, observer);
     tell_home(bundle, observer);
-    add_refused_hosts(bundle, contents.notes.refused_hosts);
+    add_hosts_refused_in(bundle, contents.notes.refused_hosts);
     for (const Json& change : at(bundle, {"filesystem", "changes"})) {
       const std::string path = name_of(text_of(at(change, {"path"})), at(change, {"path_bytes"}));
       if (at(change, {"guarded"}) == true) contents.notes.guarded.push_back(path);

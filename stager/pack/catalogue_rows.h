@@ -12,10 +12,6 @@
 // Between a stage's catalogue and the rows of a pack.
 namespace stage::pack {
 
-inline store::Book book_of(store::Volume volume) {
-  return volume == store::Volume::home ? store::Book::home : store::Book::workspace;
-}
-
 // Those of $HOME too. With a `mount_id`, only that mount and its runs.
 void tell_observations(const store::Stage& stage, Observer& observer, const std::string& mount_id = {});
 

@@ -6,7 +6,7 @@
 namespace stage::pack {
 namespace {
 
-constexpr std::array<std::string_view, kFindingCount> kTitles{"Read a secret", "Refused", "Changed, guarded"};
+constexpr std::array<std::string_view, kFindingCount> kColumnTitles{"Read a secret", "Refused", "Changed, guarded"};
 
 // The tasks are written first, and the sums last; `order` shows them the other way round. It needs no script: the
 // radio buttons hide rows by their classes.
@@ -72,7 +72,7 @@ class Page : public FleetWriter {
   void finish(const FleetTotals& totals) override {
     sink_("</tbody>\n</table>\n</section>\n");
     for (size_t at = 0; at < kFindingCount; ++at)
-      write_paths(kTitles.at(at), totals.paths_with(static_cast<Finding>(at)));
+      write_paths(kColumnTitles.at(at), totals.paths_with(static_cast<Finding>(at)));
     sink_("<section>\n<h2>Not observed</h2>\n");
     for (const std::string& sentence : totals.limits()) sink_(fmt::format("<p>{}\n", escaped(sentence)));
     sink_(fmt::format("</section>\n<header>\n<h1>{}</h1>\n", escaped(totals.headline())));

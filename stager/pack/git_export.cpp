@@ -7,6 +7,7 @@
 #include "base/temporary_directory.h"
 #include "data/pinned_base.h"
 #include "stager/git/binary.h"
+#include "stager/git/conventions.h"
 #include "stager/git/work_trees.h"
 #include "stager/pack/format/git_objects.h"
 #include "stager/pack/stream.h"
@@ -16,10 +17,9 @@ namespace {
 
 using stager::ObjectIds;
 
-constexpr uint32_t kSubmodule = 0160000;
 constexpr const char* kCommits = "the stage's commits";
 
-std::optional<std::string> unless_empty(const std::string& id) {
+std::optional<std::string> id_unless_empty(const std::string& id) {
   return id.empty() ? std::nullopt : std::optional(id);
 }
 
@@ -108,7 +108,8 @@ GitMoment GitExport::read(stager::StagedCheckout& checkout) {
   for (std::string& tip : new_tips(moment)) tips_.insert(std::move(tip));
   moment.tree = tree_of(checkout.git(), moment.commit);
   if (moment.state->head != moment.commit) {
-    moment.committed = paths_between(checkout.git(), unless_empty(moment.commit), unless_empty(moment.state->head));
+    moment.committed =
+        paths_between(checkout.git(), id_unless_empty(moment.commit), id_unless_empty(moment.state->head));
   }
   if (moment.state->branch.empty() && moment.state->head.empty()) moment.state->branch = "refs/heads/unborn";
   return moment;
@@ -154,7 +155,7 @@ void GitExport::read_index(stager::StagedCheckout& checkout, GitMoment& moment) 
   blobs = stager::existing_objects(checkout.git(), blobs);
   const std::set<std::string> present(blobs.begin(), blobs.end());
   std::erase_if(moment.state->index, [&](const auto& entry) {
-    return entry.second.mode != 0 && entry.second.mode != kSubmodule && !present.contains(entry.second.id);
+    return entry.second.mode != 0 && entry.second.mode != stager::kSubmoduleMode && !present.contains(entry.second.id);
   });
 }
 
@@ -169,7 +170,7 @@ void GitExport::gather(stager::StagedCheckout& checkout, const GitMoment& moment
   const std::string directory = join(checkout_->objects_directory(), "pack");
   make_directories(directory);
   checkout.git().run({"pack-objects", "-q", "--revs", join(directory, "pack")},
-                     stager::id_lines(tips) + stager::id_lines(stager::ids_of(unless_empty(moment.commit)), "^"));
+                     stager::id_lines(tips) + stager::id_lines(stager::ids_of(id_unless_empty(moment.commit)), "^"));
 }
 
 // A commit that holds a secret stays out, and so does each that builds on it. A branch goes back to before the first.
@@ -243,7 +244,7 @@ size_t GitExport::write_objects(ArchiveWriter& archive, Bases& bases, Notes& not
   const std::string path = fmt::format("{}-{}.pack", start, stager::split_output(packed.output).at(0));
   const layer::Content content = stager::content_of(open_at(AT_FDCWD, path, O_RDONLY));
   archive.add(std::string(kObjectsMember), content.size, [&](const Sink& sink) { stream(content, sink); });
-  return commits_between(checkout_->git(), base_, stager::ids_of(unless_empty(present_moment_.state->head))).size();
+  return commits_between(checkout_->git(), base_, stager::ids_of(id_unless_empty(present_moment_.state->head))).size();
 }
 
 }  // namespace stage::pack

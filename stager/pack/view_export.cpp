@@ -9,6 +9,7 @@
 #include "layer/compare.h"
 #include "stager/changes/git_summary.h"
 #include "stager/diff/sha256.h"
+#include "stager/git/conventions.h"
 #include "stager/pack/stream.h"
 #include "stager/pin/object_hash.h"
 
@@ -17,8 +18,7 @@ namespace {
 
 using stager::Change;
 
-constexpr uint32_t kPermissions = 0777;
-constexpr uint32_t kSubmodule = 0160000;
+constexpr uint32_t kPackedPermissions = 0777;
 
 uint32_t mode_in_git(uint32_t mode) {
   return S_ISLNK(mode) ? S_IFLNK : (mode & S_IXUSR) != 0 ? S_IFREG | 0755 : S_IFREG | 0644;
@@ -151,7 +151,7 @@ Entry ViewExport::entry_of(const layer::Snapshot& snapshot, const Change& change
   const bool is_known = !base.entry || base.entry->is_known();
   if (base.mode != change.attributes.mode || !is_known || stager::is_in_git(change.path) ||
       snapshot.volume() == store::Volume::git) {
-    entry.mode = change.attributes.mode & kPermissions;
+    entry.mode = change.attributes.mode & kPackedPermissions;
   }
   entry.target = record.target;
   for (auto& xattr : snapshot.xattrs(record)) {
@@ -171,14 +171,15 @@ void ViewExport::add_committed(const layer::Snapshot& snapshot) {
   const stager::SideFiles view(snapshot, stager::GitSide::stage);
   for (const stager::PathChange& change : git_->committed) {
     const std::string& path = change.path;
-    const bool is_submodule = change.new_mode == kSubmodule || change.old_mode == kSubmodule;
+    const bool is_submodule = change.new_mode == stager::kSubmoduleMode || change.old_mode == stager::kSubmoduleMode;
     if (entries_.contains(path) || left_out_.contains(path) || is_submodule || secrets_.covers(path) ||
         !is_inner_path(path) || !may_travel(path))
       continue;
     Entry entry;
     if (const auto content = view.content(path)) {
       entry = {Type::file, std::nullopt, store(*content)};
-      if (S_ISREG(change.new_mode) && change.new_mode != change.old_mode) entry.mode = change.new_mode & kPermissions;
+      if (S_ISREG(change.new_mode) && change.new_mode != change.old_mode)
+        entry.mode = change.new_mode & kPackedPermissions;
     } else if (const auto target = view.link_target(path)) {
       entry = {Type::symlink, std::nullopt, "", *target};
     } else if (view.is_directory(path)) {
@@ -224,7 +225,7 @@ ViewExport::Described ViewExport::describe_anew(const std::string& name, const S
   const layer::Base& base = *source.base;
   const layer::Workspace& workspace = source.snapshot.workspace();
   const uint32_t mode = base.version.attributes.mode;
-  Described described{BaseEntry{type_of(mode), mode & kPermissions}, mode};
+  Described described{BaseEntry{type_of(mode), mode & kPackedPermissions}, mode};
   if (S_ISDIR(mode)) return described;
 
   // A file that was only moved, or given another mode, follows the workspace's edits.

@@ -11,6 +11,7 @@
 #include "layer/compare.h"
 #include "stager/git/binary.h"
 #include "stager/git/config.h"
+#include "stager/git/conventions.h"
 #include "stager/git/work_trees.h"
 #include "stager/pin/object_hash.h"
 
@@ -21,10 +22,6 @@ using layer::PinnedEntry;
 using layer::Version;
 
 constexpr uint64_t kLargestLfsPointer = 1024;
-
-std::string first_line(std::string_view text) {
-  return std::string(text.substr(0, text.find('\n')));
-}
 
 void make_reading_repository(const std::string& path, bool uses_sha256) {
   if (exists(path)) return;

@@ -9,38 +9,38 @@
 namespace stage::run {
 namespace {
 
-using Json = nlohmann::ordered_json;
+using OrderedJson = nlohmann::ordered_json;
 
 // Copying and printing a value recurse.
 constexpr int kDeepest = 64;
 
-Json parse_value(const std::string& text) {
+OrderedJson parse_value(const std::string& text) {
   bool is_too_deep = false;
-  const auto watch = [&](int depth, Json::parse_event_t /*event*/, Json& /*value*/) {
+  const auto watch = [&](int depth, OrderedJson::parse_event_t /*event*/, OrderedJson& /*value*/) {
     is_too_deep |= depth > kDeepest;
     return !is_too_deep;
   };
-  Json value = Json::parse(text, watch, false, true);
-  return is_too_deep ? Json(Json::value_t::discarded) : value;
+  OrderedJson value = OrderedJson::parse(text, watch, false, true);
+  return is_too_deep ? OrderedJson(OrderedJson::value_t::discarded) : value;
 }
 
-bool is_absent(const Json& value) {
+bool is_absent(const OrderedJson& value) {
   return value.is_null() || value == false;
 }
 
 // The object at that key, which is made if need be. Null if something else is in the way.
-Json* make_object(Json& root, const KeyPath& key) {
-  Json* at = &root;
+OrderedJson* make_object(OrderedJson& root, const KeyPath& key) {
+  OrderedJson* at = &root;
   for (const std::string& name : key) {
     at = &(*at)[name];
-    if (at->is_null()) *at = Json::object();
+    if (at->is_null()) *at = OrderedJson::object();
     if (!at->is_object()) return nullptr;
   }
   return at;
 }
 
-Json* find_value(Json& root, const KeyPath& key) {
-  Json* at = &root;
+OrderedJson* find_value(OrderedJson& root, const KeyPath& key) {
+  OrderedJson* at = &root;
   for (const std::string& name : key) {
     if (!at->is_object() || !at->contains(name)) return nullptr;
     at = &(*at)[name];
@@ -55,7 +55,7 @@ KeyPath read_toml_key(const std::string& line, size_t& at) {
     if (line[at] == '"' || line[at] == '\'') {
       size_t end = at + 1;
       while (end < line.size() && line[end] != line[at]) end += line[at] == '"' && line[end] == '\\' ? 2 : 1;
-      const Json text = line[at] == '"' ? parse_value(line.substr(at, end + 1 - at)) : Json();
+      const OrderedJson text = line[at] == '"' ? parse_value(line.substr(at, end + 1 - at)) : OrderedJson();
       key.back() = text.is_string() ? text.get<std::string>() : line.substr(at + 1, end - at - 1);
       at = end;
     } else if (line[at] == '.') {
@@ -68,8 +68,8 @@ KeyPath read_toml_key(const std::string& line, size_t& at) {
 }
 
 // A value that is not understood becomes an empty text: it takes up its key, and is no answer.
-Json parse_toml(const std::string& text) {
-  Json root = Json::object();
+OrderedJson parse_toml(const std::string& text) {
+  OrderedJson root = OrderedJson::object();
   KeyPath table;
   std::istringstream lines(text);
   for (std::string line; std::getline(lines, line);) {
@@ -78,17 +78,18 @@ Json parse_toml(const std::string& text) {
     const bool is_header = line[at] == '[';
     const KeyPath key = read_toml_key(line, at);
     if (is_header) table = key;
-    Json* object = make_object(root, table);
+    OrderedJson* object = make_object(root, table);
     if (is_header || object == nullptr || at >= line.size() || line[at] != '=') continue;
-    const Json value = parse_value(line.substr(at + 1));
-    (*object)[key.front()] = key.size() == 1 && !value.is_discarded() && !value.is_object() ? value : Json("");
+    const OrderedJson value = parse_value(line.substr(at + 1));
+    (*object)[key.front()] = key.size() == 1 && !value.is_discarded() && !value.is_object() ? value : OrderedJson("");
   }
   return root;
 }
 
-void collect(const Json& value, std::string_view pattern, KeyPath& key, KeyValues& found) {
+void collect(const OrderedJson& value, std::string_view pattern, KeyPath& key, KeyValues& found) {
   if (pattern.empty()) {
-    if (!is_absent(value) && value != "") found[key] = value.dump(-1, ' ', false, Json::error_handler_t::replace);
+    if (!is_absent(value) && value != "")
+      found[key] = value.dump(-1, ' ', false, OrderedJson::error_handler_t::replace);
     return;
   }
   if (!value.is_object()) return;
@@ -103,20 +104,20 @@ void collect(const Json& value, std::string_view pattern, KeyPath& key, KeyValue
 }
 
 std::string quoted(const std::string& name) {
-  return Json(name).dump(-1, ' ', false, Json::error_handler_t::replace);
+  return OrderedJson(name).dump(-1, ' ', false, OrderedJson::error_handler_t::replace);
 }
 
 }  // namespace
 
 struct KeyedFile::Document {
   bool is_toml = false;
-  Json root = Json::object();
+  OrderedJson root = OrderedJson::object();
   bool has_changed = false;
   // Of TOML: the text, and the table that was last added to it.
   std::string text;
   std::optional<KeyPath> added_table;
 
-  void append(const KeyPath& table, const std::string& name, const Json& value) {
+  void append(const KeyPath& table, const std::string& name, const OrderedJson& value) {
     if (table != added_table) {
       text += "\n[";
       for (const std::string& part : table) text += (&part == &table.front() ? "" : ".") + quoted(part);
@@ -148,19 +149,19 @@ KeyValues KeyedFile::find(const std::vector<std::string>& patterns) const {
 
 void KeyedFile::fill(const KeyPath& key, const std::string& value) {
   Document& document = *document_;
-  const Json wanted = parse_value(value);
+  const OrderedJson wanted = parse_value(value);
   if (key.empty() || wanted.is_discarded()) return;
   const KeyPath table(key.begin(), key.end() - 1);
   if (document.is_toml && table != document.added_table && find_value(document.root, table) != nullptr) return;
-  Json* parent = make_object(document.root, table);
+  OrderedJson* parent = make_object(document.root, table);
   if (parent == nullptr) return;
-  Json& present = (*parent)[key.back()];
+  OrderedJson& present = (*parent)[key.back()];
   if (is_absent(present)) {
     present = wanted;
     document.has_changed = true;
     if (document.is_toml) document.append(table, key.back(), wanted);
   } else if (present.is_array() && wanted.is_array()) {
-    for (const Json& item : wanted) {
+    for (const OrderedJson& item : wanted) {
       if (std::find(present.begin(), present.end(), item) != present.end()) continue;
       present.push_back(item);
       document.has_changed = true;
@@ -169,9 +170,9 @@ void KeyedFile::fill(const KeyPath& key, const std::string& value) {
 }
 
 void KeyedFile::replace(const KeyPath& key, const std::string& value) {
-  const Json wanted = parse_value(value);
+  const OrderedJson wanted = parse_value(value);
   if (document_->is_toml || key.empty() || wanted.is_discarded()) return;
-  Json* parent = find_value(document_->root, KeyPath(key.begin(), key.end() - 1));
+  OrderedJson* parent = find_value(document_->root, KeyPath(key.begin(), key.end() - 1));
   if (parent == nullptr || !parent->is_object() || (*parent)[key.back()] == wanted) return;
   (*parent)[key.back()] = wanted;
   document_->has_changed = true;
@@ -180,7 +181,7 @@ void KeyedFile::replace(const KeyPath& key, const std::string& value) {
 std::optional<std::string> KeyedFile::new_text() const {
   if (!document_->has_changed) return std::nullopt;
   return document_->is_toml ? document_->text
-                            : document_->root.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
+                            : document_->root.dump(2, ' ', false, OrderedJson::error_handler_t::replace) + "\n";
 }
 
 KeyValues about_directory(const KeyValues& values, const std::string& directory) {
@@ -190,9 +191,9 @@ KeyValues about_directory(const KeyValues& values, const std::string& directory)
   KeyValues kept;
   for (const auto& [key, text] : values) {
     if (std::any_of(key.begin(), key.end(), is_elsewhere)) continue;
-    Json value = parse_value(text);
+    OrderedJson value = parse_value(text);
     if (value.is_array()) {
-      const auto is_foreign = [&](const Json& item) {
+      const auto is_foreign = [&](const OrderedJson& item) {
         return item.is_string() && is_elsewhere(item.get<std::string>());
       };
       value.erase(std::remove_if(value.begin(), value.end(), is_foreign), value.end());

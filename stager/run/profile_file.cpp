@@ -19,7 +19,7 @@
 namespace stage::run {
 namespace {
 
-using Kind = JsonValue::Kind;
+using JsonKind = JsonValue::Kind;
 
 constexpr const char* kSeeManual = "see: man stage-profile";
 constexpr std::string_view kSuffix = ".json";
@@ -37,27 +37,27 @@ constexpr std::array kUnconditional{"extends",   "when",    "hook",        "work
                                     "isolation", "program", "checkpoints", "base"};
 
 template <typename List>
-bool holds(const List& list, std::string_view item) {
+bool is_of_kind(const List& list, std::string_view item) {
   return std::find(list.begin(), list.end(), item) != list.end();
 }
 
 bool is_scalar(const JsonValue& value) {
-  return value.kind != Kind::null && value.kind != Kind::array && value.kind != Kind::object;
+  return value.kind != JsonKind::null && value.kind != JsonKind::array && value.kind != JsonKind::object;
 }
 
 void write_value(JsonWriter& json, const JsonValue& value) {
-  if (value.kind == Kind::string) {
+  if (value.kind == JsonKind::string) {
     json.value(value.text);
-  } else if (value.kind == Kind::array) {
+  } else if (value.kind == JsonKind::array) {
     json.begin_array();
     for (const JsonValue& item : value.items) write_value(json, item);
     json.end_array();
-  } else if (value.kind == Kind::object) {
+  } else if (value.kind == JsonKind::object) {
     json.begin_object();
     for (const JsonValue& item : value.items) write_value(json.key(item.key), item);
     json.end_object();
   } else {
-    json.raw(value.kind == Kind::null ? "null" : value.text);
+    json.raw(value.kind == JsonKind::null ? "null" : value.text);
   }
 }
 
@@ -103,7 +103,7 @@ class SectionReader {
   }
 
   void require_object(const JsonValue& value, std::string_view what) const {
-    if (value.kind != Kind::object) reject(value, fmt::format("{} is an object", what));
+    if (value.kind != JsonKind::object) reject(value, fmt::format("{} is an object", what));
   }
 
   std::string key_of(const JsonValue& member) const {
@@ -116,13 +116,13 @@ class SectionReader {
 
   // A value by itself stands for a list of one.
   static std::vector<JsonValue> items_of(const JsonValue& member) {
-    return member.kind == Kind::array ? member.items : std::vector{member};
+    return member.kind == JsonKind::array ? member.items : std::vector{member};
   }
 
   std::string text_of(const JsonValue& item, const JsonValue& member) const {
     if (!is_scalar(item)) reject(item, fmt::format("\"{}\" takes text, or a list of texts", printable(member.key)), "");
     if (item.text.find('\0') != std::string::npos)
-      reject(item, fmt::format("\"{}\" holds a NUL", printable(member.key)));
+      reject(item, fmt::format("\"{}\" is_of_kind a NUL", printable(member.key)));
     return item.text;
   }
 
@@ -143,7 +143,7 @@ class SectionReader {
 
   void take_member(const JsonValue& member, const Condition& condition) {
     const std::string key = key_of(member);
-    if (!condition.is_empty() && holds(kUnconditional, key)) {
+    if (!condition.is_empty() && is_of_kind(kUnconditional, key)) {
       reject(member, fmt::format(R"("{}" cannot be inside "when" or "hook")", key));
     }
     if (!origin_.is_default && (key == "base" || key == "workspaces")) {
@@ -155,13 +155,13 @@ class SectionReader {
       for (const JsonValue& block : items_of(member)) take_block(block, key == "hook");
     } else if (key == "workspaces") {
       reject(member, "\"workspaces\" cannot be inside a workspace's section");
-    } else if (member.kind == Kind::null) {
+    } else if (member.kind == JsonKind::null) {
       add(key, member, "", condition).clears = true;
     } else if (maps_files(key)) {
       take_files(key, member, condition);
     } else if (key == "args") {
       take_arguments(member, condition);
-    } else if (member.kind == Kind::object && (key == "env" || key == "limit")) {
+    } else if (member.kind == JsonKind::object && (key == "env" || key == "limit")) {
       for (const JsonValue& item : member.items) {
         add(key, item, (key == "limit" ? lower_case(item.key) : item.key) + "=" + text_of(item, member), condition);
       }
@@ -171,11 +171,11 @@ class SectionReader {
   }
 
   void take_arguments(const JsonValue& member, const Condition& condition) {
-    if (member.kind == Kind::string && member.text.find(' ') != std::string::npos) {
+    if (member.kind == JsonKind::string && member.text.find(' ') != std::string::npos) {
       reject(member, "\"args\" is not split at spaces", R"(write a list, as ["--model", "large"])");
     }
     for (const JsonValue& item : items_of(member)) {
-      add("args", item, item.kind == Kind::object ? json_text(item) : text_of(item, member), condition);
+      add("args", item, item.kind == JsonKind::object ? json_text(item) : text_of(item, member), condition);
     }
   }
 
@@ -187,7 +187,7 @@ class SectionReader {
         continue;
       }
       std::string content;
-      for (const auto& line : file.kind == Kind::object ? std::vector{json_text(file)} : texts_of(file)) {
+      for (const auto& line : file.kind == JsonKind::object ? std::vector{json_text(file)} : texts_of(file)) {
         content += line + "\n";
       }
       add(key, file, content, condition).file = file.key;
@@ -229,7 +229,7 @@ class SectionReader {
     } else {
       const bool is_relative = !name.starts_with('/') && !name.starts_with("~/");
       const auto path = is_relative ? join(parent_of(origin_.source), name) : Variables().path(name).value_or(name);
-      if (exists(path) && !holds(chain_, resolve_what_exists(path))) extended = read_path(path, chain_);
+      if (exists(path) && !is_of_kind(chain_, resolve_what_exists(path))) extended = read_path(path, chain_);
     }
     if (extended.empty()) {
       reject(at, fmt::format("cannot extend '{}': there is no such profile, or it extends this one", printable(name)),
@@ -254,7 +254,7 @@ Sections read_path(const std::string& path, Chain chain) {
 Sections read_name(const std::string& name, const Chain& chain) {
   if (const auto config = store::config_home()) {
     const std::string path = join(*config, fmt::format("profiles/{}{}", name, kSuffix));
-    if (exists(path) && !holds(chain, resolve_what_exists(path))) return read_path(path, chain);
+    if (exists(path) && !is_of_kind(chain, resolve_what_exists(path))) return read_path(path, chain);
   }
   return read_built_in_profile(name);
 }
@@ -309,7 +309,7 @@ Sections read_config(const std::string& workspace) {
   Sections sections = read(common);
   for (const JsonValue& member : document.items) {
     if (!is_workspaces(member)) continue;
-    if (member.kind != Kind::object) {
+    if (member.kind != JsonKind::object) {
       throw json_error(path, member.line, "\"workspaces\" is an object, with a key for each path", kSeeManual);
     }
     for (const JsonValue& section : member.items) {
@@ -339,7 +339,7 @@ std::vector<std::string> profile_names() {
 }
 
 bool maps_files(const std::string& key) {
-  return holds(std::array{"files", "answers", "login_keys", "keep_checks", "secret_if"}, key);
+  return is_of_kind(std::array{"files", "answers", "login_keys", "keep_checks", "secret_if"}, key);
 }
 
 bool is_profile_path(const std::string& name) {

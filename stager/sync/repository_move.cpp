@@ -8,6 +8,7 @@
 #include "base/temporary_directory.h"
 #include "base/text.h"
 #include "layer/compare.h"
+#include "stager/git/conventions.h"
 #include "stager/git/directories.h"
 #include "stager/git/replay.h"
 
@@ -16,12 +17,7 @@ namespace {
 
 using layer::PinnedRepository;
 
-constexpr std::string_view kSymbolic = "ref: ";
 constexpr std::string_view kStash = "refs/stash";
-
-std::string first_line(std::string_view text) {
-  return std::string(text.substr(0, text.find('\n')));
-}
 
 void list_files(const std::string& top, const std::string& name, std::set<std::string>& names) {
   for (const DirectoryEntry& entry : list_directory(name.empty() ? top : join(top, name))) {

@@ -1,7 +1,6 @@
 #include "stager/pack/format/archive_writer.h"
 
 #include <fmt/core.h>
-#define ZLIB_CONST
 #include <zlib.h>
 
 #include <exception>
@@ -15,7 +14,7 @@
 namespace stage::pack {
 namespace {
 
-constexpr size_t kChunk = 1 << 16;
+constexpr size_t kWriteChunk = 1 << 16;
 constexpr int kLevel = 3;
 
 class Deflater {
@@ -66,7 +65,7 @@ class Deflater {
 
   Sink sink_;
   z_stream stream_{};
-  std::string output_ = std::string(kChunk, '\0');
+  std::string output_ = std::string(kWriteChunk, '\0');
   bool is_held_back_ = false;
 };
 

@@ -1,7 +1,6 @@
 #include "stager/pack/format/git_objects.h"
 
 #include <fmt/core.h>
-#define ZLIB_CONST
 #include <zlib.h>
 
 #include <algorithm>

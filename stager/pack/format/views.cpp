@@ -125,7 +125,7 @@ std::string ref_in(const Row& row, std::string_view key, bool may_be_tag) {
 }
 
 Entry entry_in(const Row& row) {
-  constexpr size_t kLongestName = 255;
+  constexpr size_t kLongestComponent = 255;
   constexpr size_t kLongestValue = 1 << 16;
   const Type type = type_in(row);
   Entry entry{type, row.number_or_null("mode", kPermissions), sha256_in(row, type), target_in(row, type)};
@@ -137,7 +137,7 @@ Entry entry_in(const Row& row) {
   for (const Row& xattr : row.rows("xattrs")) {
     const auto& [name, value] = entry.xattrs.emplace_back(xattr.text("name"), xattr.text("value"));
     const bool is_in_order = entry.xattrs.size() == 1 || entry.xattrs.rbegin()[1].first < name;
-    if (!name.starts_with("user.") || name.find('\0') != std::string::npos || name.size() > kLongestName ||
+    if (!name.starts_with("user.") || name.find('\0') != std::string::npos || name.size() > kLongestComponent ||
         value.size() > kLongestValue || !is_in_order) {
       row.refuse_value("xattrs");
     }
@@ -145,9 +145,9 @@ Entry entry_in(const Row& row) {
   return entry;
 }
 
-class Decoder {
+class ViewDecoder {
  public:
-  explicit Decoder(size_t id_digits) : id_digits_(id_digits) {}
+  explicit ViewDecoder(size_t id_digits) : id_digits_(id_digits) {}
 
   void add(const Row& row) {
     const std::string kind = row.text("row");
@@ -262,7 +262,7 @@ std::string encode_views(const Bases& bases) {
 }
 
 Bases decode_views(const Source& source, size_t id_digits, const Limits& limits) {
-  Decoder decoder(id_digits);
+  ViewDecoder decoder(id_digits);
   uint64_t rows = 0;
   for_each_row(source, kViewsMember, [&](const Row& row) {
     require_count(++rows, "paths and checkpoints", limits);

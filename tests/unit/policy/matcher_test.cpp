@@ -22,7 +22,7 @@ bool matches(const std::string& pattern, std::string_view path, bool is_director
   return Matcher(rules_of({{Class::deny, pattern}})).walk(path, is_directory).verdict.winner == Class::deny;
 }
 
-std::string random_text(std::mt19937& random, const std::vector<std::string>& pieces, size_t longest) {
+std::string random_name(std::mt19937& random, const std::vector<std::string>& pieces, size_t longest) {
   std::string text;
   for (size_t count = 1 + random() % longest; count > 0; --count) text += pieces[random() % pieces.size()];
   return text;
@@ -101,13 +101,13 @@ TEST_CASE("many globs at once agree with fnmatch on each, from several threads")
   std::mt19937 random(1);
   Rules rules;
   while (rules.size() < 200) {
-    add_rule(rules, Class::deny, random_text(random, {"a", "b", "C", "x", "*", "?", "[ab]", "[!b]"}, 6), "test");
+    add_rule(rules, Class::deny, random_name(random, {"a", "b", "C", "x", "*", "?", "[ab]", "[!b]"}, 6), "test");
   }
   const Matcher matcher(rules);
   const auto compare = [&](unsigned seed) {
     std::mt19937 own(seed);
     for (int round = 0; round < 1000; ++round) {
-      const std::string name = random_text(own, {"a", "B", "c", "x", "y"}, 8);
+      const std::string name = random_name(own, {"a", "B", "c", "x", "y"}, 8);
       std::vector<uint32_t> wanted;
       for (uint32_t rule = 0; rule < rules.size(); ++rule) {
         if (fnmatch(rules[rule].pattern.c_str(), name.c_str(), FNM_CASEFOLD) == 0) wanted.push_back(rule);
