@@ -1,8 +1,10 @@
 """What the stage still needs of a workspace file: a large one that it wrote to, or one that it only moved."""
 
+import contextlib
 import errno
 import os
 import random
+import sqlite3
 
 import pytest
 
@@ -189,3 +191,22 @@ def test_applying_a_large_rename_copies_nothing_and_checkpoints_keep_its_files(s
     for _ in range(3):
         stage("undo")
     assert [(stage.workspace / "a/1").read_bytes() == OLD[1 : 1 + 12 * MIB]] == [True]
+
+
+@pytest.mark.parametrize("mode", ["delete", "wal"])
+def test_a_row_of_a_large_database_costs_a_row_and_outlasts_the_users_own_write(stage, mode):
+    def execute(directory, script):
+        with contextlib.closing(sqlite3.connect(directory / "db")) as database:
+            database.executescript(script)
+            return database.execute("SELECT word FROM words").fetchall()
+
+    tables = "CREATE TABLE bulk AS SELECT zeroblob(34000000) AS bytes; CREATE TABLE words AS SELECT 'old' AS word"
+    execute(stage.workspace, f"PRAGMA journal_mode = {mode}; {tables}")
+    with stage.mounted() as view:
+        for word in "first", "second":
+            execute(view, f"UPDATE words SET word = '{word}'")
+            stage("checkpoint")
+        assert own_bytes(stage) < 2 * MIB
+        assert execute(stage.workspace, "UPDATE words SET word = 'the user'") == [("the user",)]
+        assert execute(view, "") == [("second",)]
+    assert "is sound" in stage("verify").out
