@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <set>
 
 #include "base/files.h"
 #include "base/text.h"
@@ -21,6 +22,7 @@ namespace stage::layer {
 namespace {
 
 using Files = UnreliableDisk::Files;
+using Identities = std::map<std::string, unsigned>;  // which file has each name
 
 struct NoKernel : CacheListener {
   void name_changed(const Node& /*directory*/, Name /*name*/) override {}
@@ -108,6 +110,7 @@ class Story {
   Story(unsigned seed, unsigned failing_sync)
       : random_(seed), cut_random_(seed), stage_(top_ + "/workspace", "default", top_ + "/home") {
     trees_.push_back({{"a", noise(300)}, {"b", noise(40'000)}, {"c", noise(140'000)}});
+    for (const auto& [name, bytes] : trees_.back()) identities_.back()[name] = ++last_identity_;
     write_files(stage_.workspace(), trees_.back());
     stage_.create();
     disk_.emplace(stage_.home());
@@ -171,6 +174,7 @@ class Story {
   // The tree that an operation leads to counts from before it begins.
   Files& next_tree() {
     const std::lock_guard lock(disk_->mutex);
+    identities_.emplace_back(Identities(identities_.back()));
     return trees_.emplace_back(Files(trees_.back()));
   }
 
@@ -182,12 +186,15 @@ class Story {
     Files& tree = next_tree();
     if (!tree.contains(name)) {
       tree[name];
+      identities_.back()[name] = ++last_identity_;
       layer.make(layer.root(), Name(name), {.mode = S_IFREG | 0644, .uid = geteuid(), .gid = getegid()});
     } else if (kind == 0) {
       tree.erase(name);
+      identities_.back().erase(name);
       layer.unlink(layer.root(), Name(name));
     } else if (kind == 1 && name != other) {
       tree[other] = tree.extract(name).mapped();
+      identities_.back()[other] = identities_.back().extract(name).mapped();
       layer.rename({layer.root(), Name(name)}, {layer.root(), Name(other)}, RenameMode::replace);
     } else {
       change_bytes(kind, name, tree[name]);
@@ -298,6 +305,19 @@ class Story {
     }
   }
 
+  // As on any file system, a cut may lose a rename and keep a later write. The old name then shows the same file, in a
+  // version that it had under the new one.
+  bool had_it_after_a_rename(const std::string& name, const std::string& bytes, size_t first, size_t last) const {
+    std::set<unsigned> files;
+    for (size_t at = first; at <= last; ++at) {
+      if (identities_[at].contains(name)) files.insert(identities_[at].at(name));
+      for (const auto& [later_name, file] : identities_[at]) {
+        if (files.contains(file) && trees_[at].at(later_name) == bytes) return true;
+      }
+    }
+    return false;
+  }
+
   void check_files(const Files& found, size_t first, size_t last) const {
     const auto version = [](const Files& tree, const std::string& name) {
       return tree.contains(name) ? std::optional<std::string_view>(tree.at(name)) : std::nullopt;
@@ -305,6 +325,7 @@ class Story {
     for (const std::string name : {"a", "b", "c", "d", "e"}) {
       const auto had_it = [&](const Files& tree) { return version(tree, name) == version(found, name); };
       CAPTURE(name);
+      if (found.contains(name) && had_it_after_a_rename(name, found.at(name), first, last)) continue;
       REQUIRE(std::any_of(&trees_[first], &trees_[last] + 1, had_it));
     }
   }
@@ -345,6 +366,8 @@ class Story {
   std::optional<UnreliableDisk> disk_;
   std::optional<Client> client_;
   bool has_refused_ = false;
+  std::vector<Identities> identities_{Identities()};  // for each tree
+  unsigned last_identity_ = 0;
   std::map<uint32_t, size_t> marks_;  // the tree at each
 
   // A layer's own thread syncs too, so these are guarded by the disk's mutex.
