@@ -42,6 +42,12 @@ Listing Layer::list(Node& directory, uint64_t after, size_t count) {
     if (const State::Entries* entries = directory.has_entries() ? state_.entries(directory.id) : nullptr) {
       for (const auto& [name, id] : *entries) names.emplace(cookie_of(Name(name)), name);
     }
+    // The watch may not have reported a deletion yet. A name that this listing lacks must be free to create.
+    std::vector<std::string> gone;
+    for (const auto& [name, child] : inside.children) {
+      if (child != nullptr && child->borrows() && !names.contains(cookie_of(Name(name)))) gone.push_back(name);
+    }
+    for (const std::string& name : gone) invalidate_name(lock, directory, Name(name));
   }
 
   Listing part{directory.inode, (directory.parent != nullptr ? *directory.parent : directory).inode};
