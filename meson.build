@@ -9,6 +9,8 @@ project('stage', 'cpp',
 
 cpp = meson.get_compiler('cpp')
 add_project_arguments('-D_FILE_OFFSET_BITS=64', '-Wshadow', '-Wno-missing-field-initializers', language: 'cpp')
+# GCC takes each file of a unit for a header, in which a class must not hold a private type.
+add_project_arguments(cpp.get_supported_arguments('-Wno-subobject-linkage'), language: 'cpp')
 
 threads_dep = dependency('threads')
 fuse_dep = dependency('fuse3', version: '>=3.14', include_type: 'system')
