@@ -127,6 +127,7 @@ last checkpoint. Data that forks share counts in the size of each.
 
 A run waits for an answer while *stage watch* shows a question of its. It waits for
 you from a *hook* at the end of the agent's turn, such as "Stop", until the next hook.
+The profile of Claude Code sets those hooks; for another agent, add them to its settings.
 
 *--all*
 	The stages of every workspace.
@@ -134,7 +135,7 @@ you from a *hook* at the end of the agent's turn, such as "Stop", until the next
 *--json*
 	Print an array. Each entry has *name*, *state* ("staged", "clean" or
 	"unreadable"), *target*, *upper*, *changed_files* and *base* (as in *stage
-	status --json*), *changes* (*files*, *ignored* and *in_git*), *size_bytes*,
+	status --json*), *changes* (*files*, *ignored*, *in_git* and *in_home*), *size_bytes*,
 	*mounted*, *mount_point*, *running*, *waiting*, *command*, *exit_code*,
 	*last_step* and *updated_unix_ms*, and *problem* if there is one.
 

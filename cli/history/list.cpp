@@ -60,7 +60,8 @@ void write_activity(JsonWriter& json, const Listed& listed) {
   if (!activity.summary) return;
   stager::write_base(json.key("base"), listed.stage, activity.base.get());
   json.key("changes").begin_object(JsonWriter::Layout::one_line).field("files", activity.summary->files());
-  json.field("ignored", activity.summary->ignored).field("in_git", activity.summary->in_git).end_object();
+  json.field("ignored", activity.summary->ignored).field("in_git", activity.summary->in_git);
+  json.field("in_home", activity.in_other_projects).end_object();
 }
 
 void print_stages_as_json(const std::vector<Listed>& stages) {

@@ -104,7 +104,8 @@ class Remove : public Verb {
     for (const store::Stage& stage : store::stages_of(context.workspace(), context.stage().home())) {
       const bool is_candidate = [&] {
         const stager::Activity activity = stager::activity_of(stage);
-        return activity.summary && activity.count.changes == 0 && !exists(stage.file(stager::kThrowawayFile)) &&
+        return activity.summary && activity.count.changes == 0 && !activity.holds_something() &&
+               !exists(stage.file(stager::kThrowawayFile)) &&
                (!older_than_ || activity.updated_ms <= Time::now().unix_ms() - *age_ms);
       }();
       try {

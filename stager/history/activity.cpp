@@ -7,6 +7,7 @@
 #include <array>
 
 #include "base/text.h"
+#include "stager/changes/home_work.h"
 #include "stager/changes/overview.h"
 #include "store/presence.h"
 
@@ -71,6 +72,7 @@ std::string Activity::changes_text() const {
   append(summary->files() > 0, count_of(summary->files(), "file"));
   append(summary->in_git > 0, "git");
   append(summary->ignored > 0, with_commas(summary->ignored) + " ignored");
+  append(in_other_projects > 0, with_commas(in_other_projects) + " in $HOME");
   return text.empty() ? "none" : text;
 }
 
@@ -79,6 +81,7 @@ Activity activity_of(const store::Stage& stage) {
   try {
     read_changes(stage, activity);
     store::try_catalogue(stage, [&](store::Catalogue& catalogue) { read_runs(catalogue, activity); });
+    for (const HomeWork& work : find_home_work(stage)) activity.in_other_projects += work.changes;
   } catch (const Error& error) {
     activity.problem = error.what();
   }

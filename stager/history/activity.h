@@ -13,13 +13,14 @@ struct Activity {
   enum class Wait { none, for_answer, for_user };
 
   // Ignored files count too, since they may exist nowhere else.
-  bool holds_something() const { return summary && summary->total() > 0; }
+  bool holds_something() const { return (summary && summary->total() > 0) || in_other_projects > 0; }
   // "3 files, git, 40 ignored", or "none".
   std::string changes_text() const;
 
   std::optional<Summary> summary;  // nothing if the stage cannot be read
   StageCount count;
-  std::string problem;  // why not
+  std::string problem;           // why not
+  size_t in_other_projects = 0;  // changes in the layer over $HOME that are more than a tool's cache
 
   std::shared_ptr<const layer::PinnedBase> base;  // null in a live stage
   std::optional<store::Run> run;                  // the latest that is running, else the latest

@@ -171,16 +171,18 @@ def test_rm_takes_several_names_and_clean_takes_only_what_holds_nothing(stage):
     stage("-s", "undoable", "discard")
     stage.change("echo c > a", name="work")
     stage.mount(name="mounted")
+    stage("-s", "sibling", "run", "--", "sh", "-c", "mkdir ~/library; touch ~/library/Makefile")
+    assert listed(stage)["sibling"]["changes"]["in_home"] == 1
     assert "no stage named 'typo'" in stage("rm", "one", "typo", code=1).err
     assert "one" in listed(stage)
     assert "'work' has 1 change" in stage("rm", "one", "work", "two", code=1).err
-    assert list(listed(stage)) == ["mounted", "three", "undoable", "work"]
+    assert list(listed(stage)) == ["mounted", "sibling", "three", "undoable", "work"]
     stage("rm", "--clean", "--older-than", "1h")
     assert "three" in listed(stage)
     stage("rm", "--clean", "--force", code=2)
     stage("rm", code=2)
     stage("rm", "--clean")
-    assert list(listed(stage)) == ["mounted", "undoable", "work"]
+    assert list(listed(stage)) == ["mounted", "sibling", "undoable", "work"]
 
 
 def test_watch_all_follows_each_stage_and_answers_the_one_that_asks(stage):
