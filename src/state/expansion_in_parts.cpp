@@ -11,7 +11,7 @@ namespace stage::layer {
 namespace {
 
 // Directories and names, each of which costs a look at the workspace.
-constexpr size_t kLooksInAPart = 1000;
+constexpr size_t kLooksInAPart = 400;
 
 // Null if the view has since removed it, or it has stopped borrowing.
 const Record* record_of(const State& state, const std::pair<NodeId, std::string>& moved) {
