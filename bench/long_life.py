@@ -1,7 +1,11 @@
-"""What a stage costs once it is old or holds much that is ignored, against a new and empty one."""
+"""What a stage costs once it is old or holds much that is ignored, against a new and empty one.
+
+If STAGE_BENCH_RELEASED names the binary of release 0.1.0, `stall` is measured beside that.
+"""
 
 import contextlib
 import functools
+import os
 import sqlite3
 import threading
 import time
@@ -94,9 +98,11 @@ def old_stage(lab: Lab) -> Iterator[Figure]:
             first_report = Stopwatch()
             with first_report:
                 lab.stage("-s", name, "report")
-            timed.append([first_report, *(time_in_turns(lab, [name], verb, lambda _: None)[0] for verb in verbs)])
+            watches = [time_in_turns(lab, [name], verb, lambda _: None)[0] for verb in verbs]
+            watches += time_in_turns(lab, [name], "apply", lambda name: lab.stage("-s", name, "run", "--", *edit))
+            timed.append([first_report, *watches])
             lab.stage("rm", "--force", name)
-        for verb, new, old in zip(["the first report", *verbs], *timed, strict=True):
+        for verb, new, old in zip(["the first report", *verbs, "apply"], *timed, strict=True):
             yield ratio(f"{verb} after {what}, against a new stage", old, new, 1.5)
 
 
@@ -124,18 +130,27 @@ def longest_stall(probe: Path, work: Callable[[], object]) -> float:
 def stall(lab: Lab) -> Iterator[Figure]:
     count = lab.scaled(100_000)
     tree = lab.tree(f"movable-{count}", f"mkdir here; cd here; $LOADS holes {count}")
-    for verb in "checkpoint", "apply":
+
+    def measure(binary: str, verb: str) -> float:
         lab.reset(tree)
         lab.tidy_later(tree, "test -d here || mv there here")
-        with lab.mounted() as view:
+        with lab.mounted(stage_contender("stage", binary=binary)) as view:
             (view / "here").rename(view / "there")
-            seconds = longest_stall(view, functools.partial(lab.stage, verb))
-        yield Figure(f"ms that the view stalls in {verb}, after moving 100,000 files", seconds * 1000, 170)
+            return longest_stall(view, functools.partial(lab.run, [binary, "-C", str(tree), verb])) * 1000
+
+    for verb in "checkpoint", "apply":
+        what = f"the view's longest stall in {verb}, after moving 100,000 files"
+        now = measure(str(lab.binary), verb)
+        if released := os.environ.get("STAGE_BENCH_RELEASED"):
+            before = measure(released, verb)
+            yield Figure(f"{what}, against release 0.1.0", now / before, 0.1, f"{now:,.0f} ms against {before:,.0f} ms")
+        else:
+            yield Figure(f"{what}, in ms", now, 170)
 
 
 def depth(lab: Lab) -> Iterator[Figure]:
     def measure(levels: int) -> dict[str, Stopwatch]:
-        watches = {name: Stopwatch() for name in ["mkdir -p", "status", "diff", "hook", "apply"]}
+        watches = {name: Stopwatch() for name in ["mkdir -p", "status", "diff", "hook", "log", "apply", "undo"]}
         path = "d/" * levels
         for _ in range(lab.rounds):
             project(lab)
