@@ -81,9 +81,16 @@ bool IgnoreFile::matches(const Pattern& pattern, const std::vector<std::string>&
 
 std::optional<bool> IgnoreFile::ignores(std::string_view path, bool is_directory) const {
   if (patterns_.empty() || path.empty()) return std::nullopt;
+  // Most paths fail on their last name, which spares splitting them.
+  const std::string last_name(name_of(path));
+  const auto fits_last = [&](const Pattern& pattern) {
+    return fnmatch(pattern.parts.back().c_str(), last_name.c_str(), flags_) == 0;
+  };
+  const auto first = std::find_if(patterns_.rbegin(), patterns_.rend(), fits_last);
+  if (first == patterns_.rend()) return std::nullopt;
   const std::vector<Name> components = components_of(path);
   const std::vector<std::string> names(components.begin(), components.end());
-  const auto last = std::find_if(patterns_.rbegin(), patterns_.rend(), [&](const Pattern& pattern) {
+  const auto last = std::find_if(first, patterns_.rend(), [&](const Pattern& pattern) {
     return (is_directory || !pattern.directories_only) && matches(pattern, names);
   });
   return last == patterns_.rend() ? std::nullopt : std::optional(!last->negated);

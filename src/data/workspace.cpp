@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 #include <linux/limits.h>
 #include <linux/magic.h>
+#include <linux/openat2.h>
+#include <sys/syscall.h>
 #include <sys/sysmacros.h>
 #include <sys/vfs.h>
 #include <sys/xattr.h>
@@ -21,6 +23,8 @@ namespace stage::layer {
 namespace {
 
 constexpr size_t kCachedDirectories = 48;
+// The last so many directories of a path are opened one by one, and so cached.
+constexpr size_t kNearLevels = 24;
 
 bool means_absent(int reason) {
   return reason == ENOENT || reason == ENOTDIR || reason == ELOOP || reason == ESTALE;
@@ -101,6 +105,12 @@ Fd open_real_directory(std::string_view absolute) {
   return fd;
 }
 
+// Several levels down in one call, which follows no symlink either. Empty, with errno set, if it fails.
+Fd open_far_below(int directory, std::string_view path) {
+  open_how how{.flags = O_PATH | O_DIRECTORY | O_CLOEXEC, .resolve = RESOLVE_NO_SYMLINKS};
+  return Fd(static_cast<int>(syscall(SYS_openat2, directory, std::string(path).c_str(), &how, sizeof how)));
+}
+
 // The device and inode number. It sends no request if the directory is in a view.
 std::pair<uint32_t, uint64_t> place_of(int directory) {
   struct statx status {};
@@ -152,11 +162,31 @@ void Workspace::remember(std::string_view path, const SharedFd& fd, uint64_t gen
 SharedFd Workspace::real_directory(std::string_view path) const {
   std::unique_lock lock(mutex_);
   const uint64_t generation = generation_;
-  std::string_view reached = path;
-  SharedFd fd;
-  while (!(fd = cached(reached))) reached = reached == "/" ? std::string_view() : parent_of(reached);
+  if (SharedFd fd = cached(path)) return fd;
+  std::string_view reached = path == "/" ? std::string_view() : parent_of(path);
+  SharedFd fd = cached(reached);
+  if (!fd) {
+    reached = {};
+    for (const Cached& above : recent_) {
+      if (above.path.size() > reached.size() && is_within(path, above.path))
+        reached = path.substr(0, above.path.size());
+    }
+    fd = cached(reached);
+  }
   lock.unlock();
 
+  std::string_view far = path;
+  for (size_t level = 0; level < kNearLevels && far.size() > reached.size(); ++level) far = parent_of(far);
+  while (far.size() > reached.size() && !path.starts_with('/')) {
+    const size_t most = reached.size() + PATH_MAX - 1;
+    const std::string_view next = far.size() <= most ? far : parent_of(far.substr(0, most));
+    if (next.size() <= reached.size()) break;
+    Fd inner = open_far_below(fd->get(), relative_to(next, reached));
+    if (!inner && means_absent(errno)) return nullptr;
+    if (!inner) break;  // Single steps find out why.
+    fd = std::make_shared<const Fd>(std::move(inner));
+    reached = next;
+  }
   while (reached.size() < path.size()) {
     reached = path.substr(0, path.find('/', reached.size() + 1));
     Fd inner = try_open_at(fd->get(), std::string(name_of(reached)), O_PATH | O_DIRECTORY | O_NOFOLLOW);

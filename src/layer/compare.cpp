@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "state/path_cursor.h"
 
 namespace stage::layer {
 namespace {
@@ -39,13 +40,7 @@ bool has_base_content(const Snapshot& snapshot, const Record& record, const Base
 }  // namespace
 
 bool shows_workspace(const State& state, std::string_view path) {
-  for (std::string_view above = path; !above.empty(); above = parent_of(above)) {
-    if (const Record* record = state.find(above)) {
-      return above != path && record->is_directory() && record->borrows() && record->origin->path == above;
-    }
-    if (state.claim(above) != nullptr) return false;
-  }
-  return !path.empty() || state.record(kRootId) == nullptr;
+  return PathCursor(state).shows_workspace(path);
 }
 
 std::optional<Content> content_at(const Workspace& workspace, std::string_view path) {

@@ -1,6 +1,8 @@
 #include <algorithm>
 #include <initializer_list>
+#include <mutex>
 #include <span>
+#include <utility>
 
 #include "base/text.h"
 #include "policy/path_automaton.h"
@@ -63,6 +65,7 @@ bool is_held_in_git_directory(Names names, bool is_directory) {
 }
 
 bool is_held_by_git_rule(std::string_view path, bool is_directory) {
+  if (path.find('.') == std::string_view::npos) return false;
   const std::string lower = lower_case(path);
   if (lower.find(".git") == std::string::npos) return false;
   const std::vector<Name> names = components_of(lower);
@@ -85,7 +88,29 @@ struct Guards::Patterns {
     if (found != rules.end()) git_rule = found - rules.begin();
   }
 
+  // It goes on from where the last path's way parts from this one's, so sorted paths cost the same at any depth.
+  const Position& walk(std::string_view path, bool is_directory) {
+    const std::lock_guard lock(mutex);
+    if (path.empty() || path.starts_with('/') || path.ends_with('/')) return automaton.walk(path, is_directory);
+    const std::string_view parent = parent_of(path);
+    const auto is_on_the_way = [&](const auto& level) {
+      return is_within(parent, std::string_view(directory).substr(0, level.first));
+    };
+    way.erase(std::partition_point(way.begin(), way.end(), is_on_the_way), way.end());
+    directory = parent;
+    const Position* position = way.empty() ? &automaton.root() : way.back().second;
+    for (size_t start = way.empty() ? 0 : way.back().first + 1; start < parent.size(); start = way.back().first + 1) {
+      const size_t end = std::min(parent.find('/', start), parent.size());
+      position = &automaton.step(*position, Name(parent.substr(start, end - start)), true);
+      way.emplace_back(end, position);
+    }
+    return automaton.step(*position, stage::name_of(path), is_directory);
+  }
+
   PathAutomaton automaton;
+  std::mutex mutex;  // guards these two
+  std::string directory;
+  std::vector<std::pair<size_t, const Position*>> way;  // to that directory: where each name ends, and leads
   std::optional<uint32_t> git_rule;
 };
 
@@ -94,7 +119,7 @@ Guards::Guards(const Rules& rules) : patterns_(std::make_unique<Patterns>(rules)
 Guards::~Guards() = default;
 
 std::vector<uint32_t> Guards::rules_for(std::string_view path, bool is_directory) const {
-  std::vector<uint32_t> rules = patterns_->automaton.walk(path, is_directory).verdict.rules;
+  std::vector<uint32_t> rules = patterns_->walk(path, is_directory).verdict.rules;
   if (patterns_->git_rule && is_held_by_git_rule(path, is_directory)) rules.insert(rules.begin(), *patterns_->git_rule);
   return rules;
 }

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "base/error.h"
+#include "state/path_cursor.h"
 
 namespace stage::layer {
 namespace {
@@ -151,9 +152,7 @@ Transaction expand_way_to(const State& state, const Record& moved, std::string_v
 
 Transaction expand_moved_directories(const State& state, const Lower& lower) {
   DirectoryExpansion expansion(state, lower);
-  for (const auto& [origin, id] : state.borrowers()) {
-    if (const Record& record = *state.record(id); has_moved(state, record)) expansion.expand(record);
-  }
+  for (const Record* moved : moved_directories(state)) expansion.expand(*moved);
   return expansion.take_steps();
 }
 
@@ -218,8 +217,7 @@ Transaction expand_links(const State& state, const Lower& lower) {
 
 bool is_expandable(const State& state) {
   return std::ranges::any_of(state.workspace_links(), [&](NodeId id) { return is_changed_link(*state.record(id)); }) ||
-         std::ranges::any_of(state.borrowers(),
-                             [&](const auto& borrower) { return has_moved(state, *state.record(borrower.second)); });
+         !moved_directories(state).empty();
 }
 
 bool EntryMaker::add(std::string_view path, NodeId file, const Base& base) {

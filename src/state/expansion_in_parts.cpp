@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "state/expansion.h"
 #include "state/normal_form.h"
+#include "state/path_cursor.h"
 
 namespace stage::layer {
 namespace {
@@ -37,10 +38,10 @@ std::optional<Transaction> ExpansionInParts::next(const State& state) {
 }
 
 void ExpansionInParts::find_moved(const State& state) {
-  for (const auto& [origin, id] : state.borrowers()) {
-    Moved moved{id, origin};
-    if (seen_.contains(moved) || !has_moved(state, *state.record(id))) continue;
-    if (state.entries(id) != nullptr) to_prune_.push_back(moved);
+  for (const Record* directory : moved_directories(state)) {
+    Moved moved{directory->id, directory->origin->path};
+    if (seen_.contains(moved)) continue;
+    if (state.entries(directory->id) != nullptr) to_prune_.push_back(moved);
     to_expand_.push_back(moved);
     seen_.insert(std::move(moved));
   }

@@ -11,6 +11,7 @@
 #include "state/invariants.h"
 #include "state/link_counts.h"
 #include "state/normal_form.h"
+#include "state/path_cursor.h"
 
 namespace stage::layer {
 namespace {
@@ -146,26 +147,34 @@ void open_directories_with_claims(State& state, const Lower& lower) {
 
 // Takes out the entries that say nothing: the view would show the same without them.
 void prune(State& state, const Lower& lower) {
-  std::vector<std::string> paths{""};
+  struct Found {
+    std::string path;
+    NodeId id;
+    NodeId directory;
+  };
+  std::vector<Found> found{{"", kRootId, kRootId}};
+  PathCursor cursor(state);
   for_each_entry(state, [&](const std::string& path, const Record& record) {
-    if (record.borrows() && record.origin->path == path) paths.push_back(path);
+    if (!record.borrows() || record.origin->path != path) return;
+    const Record* parent = cursor.find(parent_of(path));
+    found.push_back({path, record.id, parent != nullptr ? parent->id : kRootId});
   });
-  for (auto path = paths.rbegin(); path != paths.rend(); ++path) {
-    const Record* record = state.find(*path);
-    const Record* parent = state.find(parent_of(*path));
+  for (auto each = found.rbegin(); each != found.rend(); ++each) {
+    const std::string& path = each->path;
+    const Record* record = state.record(each->id);
+    const Record* parent = state.record(each->directory);
     if (record == nullptr || (record->own & ~(kOwnAtime | kNamesKnown)) != 0) continue;
-    if (parent != nullptr && (!parent->borrows() || parent->origin->path != parent_of(*path))) continue;
+    if (parent != nullptr && (!parent->borrows() || parent->origin->path != parent_of(path))) continue;
     if (record->is_directory()) {
       if (state.entries(record->id) != nullptr) continue;
-      if (state.claims_in(*path) != nullptr && is_directory(stat_if_allowed(lower, *path))) continue;
+      if (state.claims_in(path) != nullptr && is_directory(stat_if_allowed(lower, path))) continue;
     } else if (record->attributes.links > 1 || record->origin->version.attributes.links > 1 ||
                state.claim_of_origin(*record) == nullptr) {
       continue;
     }
     Transaction steps{Drop{record->id}};
-    if (!path->empty())
-      steps.emplace_back(Unlink{parent != nullptr ? parent->id : kRootId, std::string(name_of(*path))});
-    steps.emplace_back(Release{*path});
+    if (!path.empty()) steps.emplace_back(Unlink{parent != nullptr ? parent->id : kRootId, std::string(name_of(path))});
+    steps.emplace_back(Release{path});
     state.consume(steps);
   }
 }

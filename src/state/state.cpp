@@ -206,8 +206,10 @@ const Record* State::child(NodeId directory, Name name) const {
 const Record* State::find(std::string_view view_path) const {
   const Record* found = record(kRootId);
   NodeId directory = kRootId;
-  for (const Name name : components_of(view_path)) {
-    found = child(directory, name);
+  for (size_t start = 0, end = 0; start < view_path.size(); start = end + 1) {
+    end = std::min(view_path.find('/', start), view_path.size());
+    if (end == start) continue;
+    found = child(directory, Name(view_path.substr(start, end - start)));
     if (found == nullptr) break;
     directory = found->id;
   }

@@ -1,6 +1,7 @@
 #include "state/transaction.h"
 
 #include <algorithm>
+#include <cstring>
 
 #include "base/path.h"
 #include "state/record_fields.h"
@@ -23,12 +24,16 @@ void fields(auto& io, Is<SetBase> auto& v) { io(v.id); }
 
 namespace {
 
+// Each of its names is valid. It is searched as a whole, which is many times as quick as a name at a time.
 bool is_valid_path(std::string_view path) {
-  for (size_t slash = path.find('/'); slash != std::string_view::npos; slash = path.find('/')) {
-    if (!is_valid_name(path.substr(0, slash))) return false;
-    path.remove_prefix(slash + 1);
+  constexpr size_t kNone = std::string_view::npos;
+  if (path.empty() || path.front() == '/' || path.back() == '/' || path.find('\0') != kNone) return false;
+  if (memmem(path.data(), path.size(), "//", 2) != nullptr) return false;
+  for (size_t dot = path.find('.'); dot != kNone; dot = path.find('.', dot + 1)) {
+    const bool starts_name = dot == 0 || path[dot - 1] == '/';
+    if (starts_name && !is_valid_name(path.substr(dot, path.find('/', dot) - dot))) return false;
   }
-  return is_valid_name(path);
+  return true;
 }
 
 bool is_valid(const Step& step) {

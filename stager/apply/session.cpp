@@ -6,6 +6,7 @@
 #include "stager/changes/selection.h"
 #include "stager/history/repair.h"
 #include "stager/history/undo_history.h"
+#include "state/path_cursor.h"
 
 namespace stage::stager {
 namespace {
@@ -78,8 +79,11 @@ Change shown_change(const Change& change, store::Volume volume) {
 void add_settlements(Targets& targets, const layer::State* before, const std::vector<std::string>& paths,
                      layer::Area& area, std::vector<Settlement>& settlements) {
   const layer::State& state = targets.snapshot().state();
+  layer::PathCursor cursor(state);
   const auto add = [&](const Place& place) -> Settlement& {
-    Settlement& settlement = settlements.emplace_back(Settlement{place, shown_at(state, place.path)});
+    Settlement& settlement = settlements.emplace_back(Settlement{place});
+    if (const layer::Record* record = cursor.find(place.path)) settlement.before.record = *record;
+    if (const layer::Base* base = state.claim(place.path)) settlement.before.base = *base;
     if (before != nullptr) settlement.applied = std::exchange(settlement.before, shown_at(*before, place.path));
     return settlement;
   };

@@ -196,8 +196,11 @@ class Finder {
 
   Changes deletions() {
     Changes changes;
-    for (const auto& [directory, claims] : state_.all_claims()) {
-      for (const auto& [name, base] : claims) {
+    // In order, for the sake of the workspace's cache of directories.
+    std::map<std::string_view, const layer::State::Claims*> sorted;
+    for (const auto& [directory, claims] : state_.all_claims()) sorted.emplace(directory, &claims);
+    for (const auto& [directory, claims] : sorted) {
+      for (const auto& [name, base] : *claims) {
         std::string path = join(directory, name);
         if (moved_to_.contains(path) || entry_at(path) != nullptr) continue;
         if (const auto present = present_at(path, &base)) {

@@ -137,7 +137,7 @@ const std::string* Classifier::visit(std::string_view directory, const std::stri
 bool Classifier::looks_like_git(std::string_view directory) const {
   const auto has = [&](std::string_view name) {
     const std::string path = join(directory, name);
-    return snapshot_.state().find(path) != nullptr || exists(join(snapshot_.workspace().root(), path));
+    return paths_.find(path) != nullptr || exists_in(snapshot_.workspace(), path);
   };
   return has("HEAD") && (has("commondir") || (has("objects") && has("refs")));
 }

@@ -10,6 +10,7 @@
 #include "stager/changes/changes.h"
 #include "stager/git/work_trees.h"
 #include "stager/guards/findings.h"
+#include "state/path_cursor.h"
 
 namespace stage::stager {
 
@@ -51,6 +52,7 @@ class Classifier {
   bool looks_like_git(std::string_view directory) const;
 
   const layer::Snapshot& snapshot_;
+  mutable layer::PathCursor paths_{snapshot_.state()};
   const policy::Rules& rules_;
   const NamedGuards names_;
   const std::optional<uint32_t> git_rule_;  // none without the default policy

@@ -9,6 +9,7 @@
 #include "stager/git/conventions.h"
 #include "stager/git/head_history.h"
 #include "stager/git/index.h"
+#include "state/path_cursor.h"
 
 namespace stage::stager {
 namespace {
@@ -16,8 +17,9 @@ namespace {
 // What was only touched or refreshed has an older time than the work, and does not count.
 std::optional<Time> time_of_oldest(const Changes& changes, const layer::Snapshot& snapshot) {
   std::optional<Time> oldest;
+  layer::PathCursor paths(snapshot.state());
   for (const Change& change : changes) {
-    const layer::Record* parent = snapshot.state().find(parent_of(change.path));
+    const layer::Record* parent = paths.find(parent_of(change.path));
     // A deletion has left its time on the directory, and so has the move of a whole directory.
     const bool moved_along = change.kind == Kind::renamed && change.record->borrows() && parent != nullptr &&
                              parent->origin && parent->origin->path != parent_of(change.path);

@@ -8,6 +8,7 @@
 #include "stager/changes/merge.h"
 #include "stager/changes/selection.h"
 #include "stager/git/work_trees.h"
+#include "state/path_cursor.h"
 
 namespace stage::stager {
 namespace {
@@ -73,37 +74,53 @@ bool same_entry(const Side& before, const Side& after) {
          layer::same_xattrs(xattrs_of(before), xattrs_of(after));
 }
 
-// One path in two states.
+struct Searched {
+  const State& state;
+  layer::PathCursor paths{state};
+};
+
+std::optional<Side> side_at(const Snapshot& snapshot, Searched& searched, const std::string& path) {
+  const Record* record = searched.paths.find(path);
+  if (record == nullptr) {
+    if (!searched.paths.shows_workspace(path)) return std::nullopt;
+    const auto version = snapshot.workspace().stat(path);
+    record = version ? searched.state.match(*version).record : nullptr;
+    if (record == nullptr) return workspace_side(snapshot, path, version);
+  }
+  return staged_side(snapshot, path, *record, snapshot.attributes(*record));
+}
+
+// One path in two states. It is quickest if they come sorted.
 class PathComparison {
  public:
   PathComparison(const Snapshot& snapshot, const State& from, const State& to)
-      : snapshot_(snapshot), from_(from), to_(to) {}
+      : snapshot_(snapshot), from_{from}, to_{to} {}
 
-  std::optional<Delta> at(const std::string& path) const {
+  std::optional<Delta> at(const std::string& path) {
     Delta delta{earlier(path), side(to_, path)};
     if (delta.before && delta.after ? same_entry(*delta.before, *delta.after) : !delta.before && !delta.after)
       return {};
     const Record* record = delta.after ? delta.after->record : nullptr;
-    const bool is_newly_staged = record != nullptr && record->origin && from_.record(record->id) == nullptr;
+    const bool is_newly_staged = record != nullptr && record->origin && from_.state.record(record->id) == nullptr;
     if (is_newly_staged && record->origin->path != path) delta.moved_from = record->origin->path;
     return delta;
   }
 
  private:
-  std::optional<Side> side(const State& state, const std::string& path) const {
-    return side_in(snapshot_, state, path);
+  std::optional<Side> side(Searched& searched, const std::string& path) const {
+    return side_at(snapshot_, searched, path);
   }
 
   // The later state knows what the workspace had when the stage took a path over, even if it has since been applied.
-  std::optional<Side> earlier(const std::string& path) const {
-    if (!shows_workspace(from_, path)) return side(from_, path);
-    if (const layer::Base* base = to_.claim(path)) {
-      if (from_.match(base->version).record != nullptr) return side(from_, path);
+  std::optional<Side> earlier(const std::string& path) {
+    if (!from_.paths.shows_workspace(path)) return side(from_, path);
+    if (const layer::Base* base = to_.state.claim(path)) {
+      if (from_.state.match(base->version).record != nullptr) return side(from_, path);
       Side before = *workspace_side(snapshot_, path, base->version);
       before.base = base;
       return before;
     }
-    const Record* later = to_.find(path);
+    const Record* later = to_.paths.find(path);
     if (later == nullptr) return side(from_, path);
     if (!later->origin || later->origin->path != path) return std::nullopt;
     const bool only_on_the_way = !later->owns(layer::kOwnMode);
@@ -113,8 +130,8 @@ class PathComparison {
   }
 
   const Snapshot& snapshot_;
-  const State& from_;
-  const State& to_;
+  Searched from_;
+  Searched to_;
 };
 
 // A node that both states have has moved from wherever it has gone missing.
@@ -166,14 +183,8 @@ bool same_content(const Side& before, const Side& after) {
 }
 
 std::optional<Side> side_in(const Snapshot& snapshot, const State& state, const std::string& path) {
-  const Record* record = state.find(path);
-  if (record == nullptr) {
-    if (!shows_workspace(state, path)) return std::nullopt;
-    const auto version = snapshot.workspace().stat(path);
-    record = version ? state.match(*version).record : nullptr;
-    if (record == nullptr) return workspace_side(snapshot, path, version);
-  }
-  return staged_side(snapshot, path, *record, snapshot.attributes(*record));
+  Searched searched{state};
+  return side_at(snapshot, searched, path);
 }
 
 std::vector<std::string> staged_paths(const Snapshot& snapshot) {
@@ -226,7 +237,7 @@ Deltas deltas_between(const Snapshot& from, const Snapshot& to) {
 Deltas deltas_at(const Snapshot& snapshot, const State& from, const State& to, std::vector<std::string> paths) {
   std::sort(paths.begin(), paths.end());
   paths.erase(std::unique(paths.begin(), paths.end()), paths.end());
-  const PathComparison comparison(snapshot, from, to);
+  PathComparison comparison(snapshot, from, to);
   Deltas deltas;
   for (const std::string& path : paths) {
     if (auto delta = comparison.at(path)) deltas.push_back(std::move(*delta));

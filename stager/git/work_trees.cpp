@@ -55,6 +55,16 @@ std::optional<std::string> common_git_directory(const std::string& top) {
   return common && exists(join(*common, "objects")) ? common : std::nullopt;
 }
 
+bool exists_in(const layer::Workspace& workspace, std::string_view path) {
+  constexpr size_t kLongPath = 200;
+  try {
+    if (path.size() > kLongPath && !workspace.pinned() && !workspace.stat(path)) return false;
+  } catch (const Error& error) {
+    if (error.cause() != EACCES) throw;
+  }
+  return exists(join(workspace.root(), path));
+}
+
 class WorkTrees::Repository {
  public:
   Repository(std::string top, std::string git_directory) : top_(std::move(top)), git_(std::move(git_directory)) {
@@ -114,9 +124,10 @@ class WorkTrees::Repository {
 struct WorkTrees::Directory {
   std::string absolute;
   Repository* repository = nullptr;
-  const Directory* parent = nullptr;  // null at the top of a work tree
-  bool excluded = false;              // it, or one above it
-  bool in_git = false;                // rules do not reach into a `.git`
+  const Directory* parent = nullptr;  // the nearest above it in its work tree that has rules
+  bool has_rules = false;
+  bool excluded = false;  // it, or one above it
+  bool in_git = false;    // rules do not reach into a `.git`
   IgnoreFile rules;
 
   bool excludes(std::string_view entry, bool is_directory) const {
@@ -143,12 +154,14 @@ WorkTrees::~WorkTrees() = default;
 const WorkTrees::Directory& WorkTrees::enter(const Directory* parent, std::string absolute) {
   Directory& entered = *directories_.emplace_back(std::make_unique<Directory>(Directory{std::move(absolute)}));
   const std::string& root = workspace_.root();
-  if (auto git_directory = git_directory_of(entered.absolute)) {
+  const bool may_be_top =
+      !is_within(entered.absolute, root) || exists_in(workspace_, join(relative_to(entered.absolute, root), ".git"));
+  if (auto git_directory = may_be_top ? git_directory_of(entered.absolute) : std::nullopt) {
     entered.repository =
         repositories_.emplace_back(std::make_unique<Repository>(entered.absolute, *git_directory)).get();
   } else if (parent != nullptr) {
     entered.repository = parent->repository;
-    entered.parent = parent;
+    entered.parent = parent->has_rules ? parent : parent->parent;
     entered.excluded = parent->excludes(entered.absolute, true);
     entered.in_git = parent->in_git || name_of(entered.absolute) == ".git";
   }
@@ -157,8 +170,10 @@ const WorkTrees::Directory& WorkTrees::enter(const Directory* parent, std::strin
   const std::string file = join(entered.absolute, ".gitignore");
   if (!is_within(file, root)) {
     entered.rules = entered.repository->parse(read_git_file(file));
+    entered.has_rules = true;
   } else if (const auto content = workspace_content(workspace_, relative_to(file, root))) {
     entered.rules = entered.repository->parse(content->read_all());
+    entered.has_rules = true;
   }
   return entered;
 }

@@ -23,6 +23,9 @@ std::optional<WorkTree> find_work_tree(std::string directory);
 // others.
 std::optional<std::string> common_git_directory(const std::string& top);
 
+// As exists() for a path of the real workspace, but in a time that does not grow with the depth of one that is missing.
+bool exists_in(const layer::Workspace& workspace, std::string_view path);
+
 // What the real git work trees in and around a workspace say of its paths. It reads nothing that is staged, and only
 // the directories above the paths that it is asked about.
 class WorkTrees {

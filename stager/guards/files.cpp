@@ -28,8 +28,8 @@ HostFiles::Source HostFiles::source_of(const std::string& path) const {
   const std::string& root = snapshot_.workspace().root();
   if (!with_stage_ || !is_within(path, root) || path == root) return {.is_host = true};
   const std::string_view inside = relative_to(path, root);
-  if (const layer::Record* record = snapshot_.state().find(inside)) return {.record = record};
-  return {.is_host = layer::shows_workspace(snapshot_.state(), inside)};
+  if (const layer::Record* record = paths_.find(inside)) return {.record = record};
+  return {.is_host = paths_.shows_workspace(inside)};
 }
 
 uint32_t HostFiles::type_at(const std::string& path) const {

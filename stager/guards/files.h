@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "layer/snapshot.h"
+#include "state/path_cursor.h"
 
 namespace stage::stager {
 
@@ -46,6 +47,7 @@ class HostFiles {
   std::string target_of(const std::string& link) const;
 
   const layer::Snapshot& snapshot_;
+  mutable layer::PathCursor paths_{snapshot_.state()};
   bool with_stage_;
 };
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <set>
+#include <unordered_map>
 #include <unordered_set>
 
 #include "base/codec.h"
@@ -29,6 +30,7 @@ class Tree {
   const layer::State& state() const { return state_; }
 
   void apply(layer::Step step) {
+    if (!directory_paths_.empty()) directory_paths_ = {};
     if (const auto* link = std::get_if<layer::Link>(&step)) {
       forget(link->directory, link->name);
       names_.emplace(link->node, link->directory, link->name);
@@ -61,20 +63,24 @@ class Tree {
   }
 
   std::optional<std::string> path_of(const Naming& naming) const {
-    std::string path = std::get<2>(naming);
+    std::vector<const Naming*> way;
     NodeId directory = std::get<1>(naming);
-    // A damaged journal could hold a loop.
-    for (size_t depth = 0; directory != layer::kRootId; ++depth) {
+    while (directory != layer::kRootId && !directory_paths_.contains(directory)) {
       const auto above = names_.lower_bound({directory, 0, ""});
-      if (above == names_.end() || std::get<0>(*above) != directory || depth > names_.size()) return std::nullopt;
-      path = join(std::get<2>(*above), path);
+      // A damaged journal could hold a loop.
+      if (above == names_.end() || std::get<0>(*above) != directory || way.size() > names_.size()) return std::nullopt;
+      way.push_back(&*above);
       directory = std::get<1>(*above);
     }
-    return path;
+    std::string_view path = directory != layer::kRootId ? std::string_view(directory_paths_.at(directory)) : "";
+    for (auto below = way.rbegin(); below != way.rend(); ++below)
+      path = directory_paths_[std::get<0>(**below)] = join(path, std::get<2>(**below));
+    return join(path, std::get<2>(naming));
   }
 
   layer::State state_;
   std::set<Naming> names_;
+  mutable std::unordered_map<NodeId, std::string> directory_paths_;  // those found since the last step
 };
 
 bool is_refreshed_index(const Delta& delta, store::Volume volume) {

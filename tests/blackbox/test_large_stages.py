@@ -215,3 +215,31 @@ def test_a_large_pinned_stage_is_counted_and_bundled_as_it_is(stage):
     filesystem = bundle.json()["filesystem"]
     assert filesystem["base"] == listed["base"]
     assert [change["path"] for change in filesystem["changes"]] == [change["path"] for change in listed["changes"]]
+
+
+def test_every_verb_finds_its_way_down_a_deep_tree(stage):
+    old, new = "old/" * 90, "new/" * 90
+    stage.repository({f"{old}a": "a\n", f"{old}b": "b\n", f"{old}.gitignore": "*.o\n", "other/": ""})
+    before = snapshot(stage.workspace, skip=[".git"])
+    view = stage.mount()
+    write_tree(view, {f"{old}a": "edited\n", f"{old}a.o": "built\n", f"{new}c": "c\n", f"{new}.envrc": "guarded\n"})
+    (view / old / "b").unlink()
+    stage("hook", input=b"{}")
+    assert stage("log", "--json").json()[-1]["changed_files"] == 5
+    files = [c for c in stage("status", "--json").json()["changes"] if c.get("new_type") != "directory"]
+    assert {c["path"]: (c["kind"], c["ignored"], c["guarded"]) for c in files} == {
+        f"{old}a": ("modified", False, False),
+        f"{old}a.o": ("added", True, False),
+        f"{old}b": ("deleted", False, False),
+        f"{new}c": ("added", False, False),
+        f"{new}.envrc": ("added", False, True),
+    }
+    stage("apply", "--all")
+    assert_same_tree(snapshot(view, skip=[".git"]), snapshot(stage.workspace, skip=[".git"]))
+    stage("undo")
+    assert_same_tree(before, snapshot(stage.workspace, skip=[".git"]))
+
+    # No step on the way down follows a symlink.
+    stage.unmount()
+    stage.sh("mv old/old other/old; ln -s ../other/old old/old")
+    assert f"{old}b" not in stage.changes()

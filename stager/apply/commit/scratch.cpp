@@ -4,6 +4,8 @@
 #include <sys/sysmacros.h>
 #include <unistd.h>
 
+#include <utility>
+
 #include "base/files.h"
 #include "base/text.h"
 
@@ -33,13 +35,17 @@ Scratch::Mount Scratch::mount_of(int directory) {
 
 uint32_t Scratch::choose(const Place& place, const std::function<void()>& record) {
   const std::string_view parent = parent_of(place.path);
-  if (last_ && last_->first.volume == place.volume && last_->first.path == parent) return last_->second;
+  const bool is_like_last = last_ && last_->first.volume == place.volume &&
+                            (last_->first.path == parent || (!missing_.empty() && is_within(parent, missing_)));
+  if (is_like_last) return last_->second;
   std::string_view near = parent;
   layer::SharedFd directory;
-  while (!(directory = roots_[place.volume].directory(near))) near = parent_of(near);
+  std::string_view missing;
+  while (!(directory = roots_[place.volume].directory(near))) missing = std::exchange(near, parent_of(near));
   const Mount mount = mount_of(directory->get());
   if (!by_mount_.contains(mount)) by_mount_[mount] = create({place.volume, std::string(near)}, mount, record);
   last_ = {{place.volume, std::string(parent)}, by_mount_[mount]};
+  missing_ = missing;
   return last_->second;
 }
 

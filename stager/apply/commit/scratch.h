@@ -40,6 +40,7 @@ class Scratch {
   mutable std::map<uint32_t, Fd> open_;
   std::map<Mount, uint32_t> by_mount_;
   std::optional<std::pair<Place, uint32_t>> last_;  // a directory, and its scratch
+  std::string missing_;  // the highest directory above that one, or itself, that the workspace lacks
 };
 
 }  // namespace stage::stager
