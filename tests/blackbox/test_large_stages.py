@@ -227,7 +227,7 @@ def test_every_verb_finds_its_way_down_a_deep_tree(stage):
     stage("hook", input=b"{}")
     assert stage("log", "--json").json()[-1]["changed_files"] == 5
     files = [c for c in stage("status", "--json").json()["changes"] if c.get("new_type") != "directory"]
-    assert {c["path"]: (c["kind"], c["ignored"], c["guarded"]) for c in files} == {
+    assert {c["path"]: (c["kind"], bool(c.get("ignored")), bool(c.get("guarded"))) for c in files} == {
         f"{old}a": ("modified", False, False),
         f"{old}a.o": ("added", True, False),
         f"{old}b": ("deleted", False, False),
