@@ -48,11 +48,14 @@ is mounted in one place at a time. During a run, *mount* shares the run's view a
 	Lets other users in, subject to the files' permissions. Unless you are root,
 	it needs the line *user_allow_other* in _/etc/fuse.conf_.
 
-*--observe* fast|exact
+*--observe* fast|exact|light
 	With *fast*, the default, the kernel may answer repeated lookups, stats and
 	reads from its cache, and those are not counted. With *exact* it caches no
-	names or attributes, and no data from one open to the next. See
-	*stage-report*(1).
+	names or attributes, and no data from one open to the next. With *light*
+	it opens files without asking the server, which makes builds and repeated
+	searches faster; opens and reads are not counted, and every rule still holds.
+	Under an *ask* or *readonly* rule each open is a request all the same. See
+	*stage-report*(1), and DIFFERENCES FROM EXT4.
 
 *--max-size* _SIZE_
 	Gives writers ENOSPC once the stage holds this much, such as 500M or 2G
@@ -113,6 +116,9 @@ goes on with it in this one.
   entered, and write through that, the view shows the old size and times until the
   file is next opened there. A program that opens hundreds of files a second may
   get the old bytes too.
+- Files have no birth time.
+- With _core.fsmonitor_, a git that has the monitor on Linux takes the view for a
+  remote file system, and warns. *git config fsmonitor.allowRemote true* cures that.
 - There is no *ioctl*(2), so no *chattr*(1), reflink or *FIEMAP*; and no
   *fallocate*(2) that collapses or inserts a range.
 - The server reads the workspace as you. A file that you may not read there stays
@@ -129,6 +135,20 @@ it and of its _-wal_, _-shm_ and _-journal_, and sees no later commit from
 outside. If it has only read, the copy goes when it closes the database. One of
 256 MiB or more that has lain still for ten minutes is copied only when a log or
 journal is made, and a commit outside during that transaction spoils the copy.
+
+With *--observe light* the server does not know which files are open:
+
+- A program that has a file open keeps it when you replace or delete it in the
+  workspace, if it is among the 16,384 that were last looked up (or a quarter of
+  the limit on open files, if that is less). A file that was only seen in the
+  listing of a large tree, or that *stage sync* replaces, may give ESTALE instead.
+- If a program writes a file back as it was and keeps it open, your next edit
+  shows in the view. Its further writes go on top of that edit, or give ESTALE if
+  you replaced or deleted the file.
+- A write through a new hard link in a directory that the view has not entered
+  shows only in files that are used a few at a time.
+- A checkpoint, and a verb that changes the stage, empty the kernel's cache of the
+  view's file data, since any of it may be mapped.
 
 # EXIT STATUS
 

@@ -144,6 +144,13 @@ every lookup of a path under a *deny*, *ask* or *warn* rule; the kernel may answ
 other lookups, stats and re-reads from its cache. With *--observe exact* it caches
 no names or attributes, and no data from one open to the next.
 
+*--observe light* counts every change, every denial and every lookup of a path under
+a rule, but no _open_, _opendir_ or _read_ that was neither denied nor asked about.
+An open with O_TRUNC counts as a _setattr_. Each report says so. In JSON, _open_,
+_read_ and _bytes_read_ are null; in CSV, _bytes_read_ is empty. A report that also
+covers runs in another mode has the opens and reads of those. *policy suggest*
+refuses such a run.
+
 If a server is killed, at most its last second is missing, and the report says
 that the run ended abruptly.
 
@@ -170,7 +177,8 @@ _rules_
 	Id, then counters, for the rules that were hit.
 
 _observe_
-	"exact" if every run was, else "fast"; null without a run.
+	"light" if any run was, "exact" if every run was, else "fast"; null without
+	a run.
 
 _overflow_hits_, _dropped_events_, _not_observed_
 	What is missing; the last as sentences.

@@ -87,6 +87,10 @@ class PolicySuggest : public Verb {
       throw Error("nothing has been observed, so there is nothing to draw a policy from",
                   "do the work once: " + context.command("run -- CMD"));
     }
+    if (observations.mode() == name_of(observe::Mode::light)) {
+      throw Error("--observe light does not count opens or reads, so a policy drawn from it could deny what is needed",
+                  "do the work once without it, then: " + context.command("policy suggest --run last"));
+    }
     policy::Suggestion suggestion(policy::decode_rules(observations.mounts().back().encoded_rules));
     bool has_links = false;
     observations.for_each_path([&](const std::string& path, auto ops) {

@@ -9,8 +9,8 @@ namespace stage::cli {
 void ViewFlags::declare(Arguments& arguments) {
   arguments.choice("--mode", {"stage", "read-only"}, mode_, "Stage changes, or refuse them");
   arguments.flag("--allow-other", allow_other_, "Let other users into the view");
-  arguments.choice("--observe", {"fast", "exact"}, observe_,
-                   "With exact, the kernel caches nothing, so all is counted");
+  arguments.choice("--observe", {"fast", "exact", "light"}, observe_,
+                   "exact counts what the kernel would cache; light, no opens or reads");
   arguments.option("--max-size", "SIZE", max_size_, "Give writers ENOSPC once the stage holds this much, such as 2G");
   policy_.declare(arguments);
 }
@@ -24,7 +24,9 @@ control::ViewOptions ViewFlags::load(Context& context) const {
   return {
       .read_only = mode_ == "read-only",
       .allow_other = allow_other_,
-      .observe = observe_ == "exact" ? observe::Mode::exact : observe::Mode::fast,
+      .observe = observe_ == "exact"   ? observe::Mode::exact
+                 : observe_ == "light" ? observe::Mode::light
+                                       : observe::Mode::fast,
       .max_size = max_size,
       .rules = policy_.load(context),
   };

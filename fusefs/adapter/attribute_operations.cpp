@@ -9,6 +9,7 @@ namespace stage::fusefs {
 namespace {
 
 using observe::Op;
+using Use = layer::AssumedOpens::Use;
 
 layer::AttributeChange change_of(const struct stat& wanted, int which) {
   const auto has = [&](int bit) { return (which & bit) != 0; };
@@ -34,8 +35,11 @@ bool is_in_group(fuse_req_t request, gid_t group) {
 }  // namespace
 
 void Operations::getattr(fuse_req_t request, Node& node) {
-  serve(request, {{Op::getattr, Access::looks, gate_.of(node), node.directory != nullptr}},
-        [&] { return layer_.stat(node); });
+  serve(request, {{Op::getattr, Access::looks, gate_.of(node), node.directory != nullptr}}, [&] {
+    layer::Stat stat = layer_.stat(node);
+    prepare_for_opens(node, layer::AssumedOpens::Interest::examined, stat);
+    return stat;
+  });
 }
 
 void Operations::setattr(fuse_req_t request, Node& node, struct stat* wanted, int which, fuse_file_info* info) {
@@ -43,6 +47,7 @@ void Operations::setattr(fuse_req_t request, Node& node, struct stat* wanted, in
   serve(request, {{Op::setattr, info != nullptr ? Access::writes : Access::changes, subject}}, [&] {
     const layer::AttributeChange change = change_of(*wanted, which);
     if (change.size) require_no_tokens(node, subject);
+    if (change.size) assume_open(info != nullptr ? Use::writes : Use::truncates, node);
     if (home_ != nullptr && home_->through().change_attributes(node, change, info != nullptr ? info->fh : 0))
       return layer_.stat(node);
     return layer_.change_attributes(node, change);

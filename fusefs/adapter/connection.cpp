@@ -20,9 +20,10 @@ namespace {
 constexpr uint64_t kHasExpireOnly = 1ULL << 35;
 constexpr uint64_t kDirectIoAllowsMmap = 1ULL << 36;
 
-constexpr uint64_t kAlwaysWanted = FUSE_ASYNC_READ | FUSE_ATOMIC_O_TRUNC | FUSE_BIG_WRITES | FUSE_DONT_MASK |
-                                   FUSE_DO_READDIRPLUS | FUSE_PARALLEL_DIROPS | FUSE_POSIX_ACL | FUSE_MAX_PAGES |
-                                   FUSE_HANDLE_KILLPRIV_V2 | FUSE_INIT_EXT | kDirectIoAllowsMmap;
+constexpr uint64_t kAlwaysWanted = FUSE_ASYNC_READ | FUSE_BIG_WRITES | FUSE_DONT_MASK | FUSE_DO_READDIRPLUS |
+                                   FUSE_PARALLEL_DIROPS | FUSE_POSIX_ACL | FUSE_MAX_PAGES | FUSE_HANDLE_KILLPRIV_V2 |
+                                   FUSE_INIT_EXT | kDirectIoAllowsMmap;
+constexpr uint64_t kOpensAreOptional = FUSE_NO_OPEN_SUPPORT | FUSE_NO_OPENDIR_SUPPORT;
 constexpr uint16_t kBackgroundRequests = 64;
 
 thread_local RawRequest t_request;
@@ -123,9 +124,14 @@ void Connection::greet(const MountSettings& settings) {
   const auto greeting = body_of<fuse_init_in>(request.data(), size);
   const uint64_t offered =
       greeting.flags | ((greeting.flags & FUSE_INIT_EXT) != 0 ? uint64_t{greeting.flags2} << 32 : 0);
-  const uint64_t agreed = offered & (kAlwaysWanted | (settings.caches ? FUSE_CACHE_SYMLINKS : 0));
+  const bool skips_opens = !settings.needs_opens && (offered & kOpensAreOptional) == kOpensAreOptional;
+  // Without an open, a truncation that is part of one would never reach us.
+  const uint64_t agreed =
+      offered & (kAlwaysWanted | (settings.caches ? FUSE_CACHE_SYMLINKS : 0) | (skips_opens ? 0 : FUSE_ATOMIC_O_TRUNC));
   features_ = {.expires_names = (offered & kHasExpireOnly) != 0,
-               .coherent_direct = (agreed & kDirectIoAllowsMmap) != 0};
+               .coherent_direct = (agreed & kDirectIoAllowsMmap) != 0,
+               .skips_opens = skips_opens,
+               .agreed = agreed};
 
   t_agreed_flags = &agreed;
   process(request.data(), size);

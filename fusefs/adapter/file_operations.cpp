@@ -8,6 +8,7 @@ namespace stage::fusefs {
 namespace {
 
 using observe::Op;
+using Use = layer::AssumedOpens::Use;
 
 // A handle is these bits and nothing else, or OwnRequests::kHandle, or one of WriteThrough's.
 constexpr uint64_t kWrites = 1;
@@ -62,7 +63,32 @@ void Operations::write_bytes(Node& node, uint64_t handle, std::string_view bytes
   layer_.write(node, bytes, how);
 }
 
+bool Operations::is_minded(const Node& directory, Name name) const {
+  return assumed_ != nullptr && assumed_->is_minded(directory, name);
+}
+
+// False if the node's name has just come to mean another file.
+bool Operations::prepare_for_opens(Node& node, layer::AssumedOpens::Interest interest, layer::Stat& stat) const {
+  if (assumed_ == nullptr || node.directory) return true;
+  const auto prepared = assumed_->prepare(node, interest, stat);
+  // The caller may be in the middle of an open. If this fails, the kernel has no pages to drop.
+  if (prepared.has_stale_pages) fuse_lowlevel_notify_inval_inode(connection_->session(), handle_of(node), 0, 0);
+  return prepared.is_current;
+}
+
+void Operations::assume_open(Use use, Node& node) const {
+  if (assumed_ != nullptr) assumed_->before(use, node);
+}
+
+size_t Operations::read_bytes(Node& node, std::span<char> buffer, uint64_t offset) const {
+  if (assumed_ == nullptr) return layer_.read(node).content.read(buffer, offset);
+  const auto done = assumed_->read(node, buffer, offset);
+  if (done.attributes_changed) fuse_lowlevel_notify_inval_inode(connection_->session(), handle_of(node), -1, 0);
+  return done.size;
+}
+
 void Operations::open(fuse_req_t request, Node& node, fuse_file_info* info) {
+  if (assumed_ != nullptr) return Replies::send(request, Status{ENOSYS});
   const Access::Kind kind = kind_of_open(info->flags);
   const Subject subject = gate_.of(node, kind == Access::changes);
   serve(request, {{Op::open, kind, subject}}, [&] {
@@ -98,14 +124,21 @@ void Operations::create(fuse_req_t request, Node& directory, Name name, mode_t m
       throw Errno(refusal.value == EEXIST && (info->flags & O_EXCL) == 0 ? ESTALE : refusal.value);
     }
     Entry entry = gate_.adopt(found, subject);
+    entry.is_minded = is_minded(directory, shown);
     const int flags = info->flags & ~O_TRUNC;
-    if (!open_real_file(*found.node, flags, info)) describe_handle(layer_.open(*found.node, open_request(flags)), info);
+    if (assumed_ != nullptr) {
+      assume_open(Use::writes, *found.node);
+      describe_handle({.keeps_cache = true}, info);
+    } else if (!open_real_file(*found.node, flags, info)) {
+      describe_handle(layer_.open(*found.node, open_request(flags)), info);
+    }
     return Created{std::move(entry), info};
   });
 }
 
 void Operations::release(fuse_req_t request, Node& node, fuse_file_info* info) {
-  if (info->fh == OwnRequests::kHandle) return Replies::send(request, Status{});
+  // Some kernels that skip opens still release what was created.
+  if (info->fh == OwnRequests::kHandle || assumed_ != nullptr) return Replies::send(request, Status{});
   serve(request, {}, [&] {
     if (WriteThrough::is_own(info->fh)) {
       home_->through().close(node, info->fh);
@@ -122,7 +155,7 @@ void Operations::read(fuse_req_t request, Node& node, size_t size, off_t offset)
   serve(request, {{Op::read, Access::looks, subject}}, [&] {
     require_no_tokens(node, subject);
     const std::span<char> buffer = transfer_buffer(size);
-    return Bytes{{buffer.data(), layer_.read(node).content.read(buffer, offset)}};
+    return Bytes{{buffer.data(), read_bytes(node, buffer, offset)}};
   });
 }
 
@@ -130,6 +163,7 @@ void Operations::write(fuse_req_t request, Node& node, std::string_view bytes, o
   serve(request, {{Op::write, Access::writes, gate_.of(node, true)}}, [&] {
     const RawRequest& raw = current_request();
     const bool appends = (info->flags & O_APPEND) != 0 && !raw.from_page_cache;
+    assume_open(appends ? Use::appends : Use::writes, node);
     write_bytes(node, info->fh, bytes, {static_cast<uint64_t>(offset), appends, raw.drops_set_id});
     // The kernel follows such a write with an fsync only if it went through its cache.
     if ((info->flags & O_DSYNC) == 0) return Written{bytes.size()};
@@ -151,8 +185,9 @@ void Operations::copy_range(fuse_req_t request, Node& from, off_t from_offset, N
     try {
       while (done < wanted) {
         const std::span<char> buffer = transfer_buffer(wanted - done);
-        const size_t count = layer_.read(from).content.read(buffer, from_offset + done);
+        const size_t count = read_bytes(from, buffer, from_offset + done);
         if (count == 0) break;
+        assume_open(Use::writes, to);
         write_bytes(to, handle, {buffer.data(), count},
                     {.offset = to_offset + done, .drops_set_id = fuse_req_ctx(request)->uid != 0});
         done += count;
@@ -168,13 +203,17 @@ void Operations::fallocate(fuse_req_t request, Node& node, int mode, off_t offse
   serve(request, {{Op::fallocate, Access::writes, gate_.of(node, true)}}, [&] {
     if (WriteThrough::is_own(handle)) throw Errno(EOPNOTSUPP);
     require_no_tokens(node, gate_.of(node));
+    assume_open(Use::writes, node);
     layer_.allocate(node, mode, offset, length, fuse_req_ctx(request)->uid != 0);
     return Status{};
   });
 }
 
 void Operations::lseek(fuse_req_t request, Node& node, off_t offset, int whence) {
-  serve(request, {}, [&] { return Offset{layer_.seek(node, offset, whence)}; });
+  serve(request, {}, [&] {
+    assume_open(Use::reads, node);
+    return Offset{layer_.seek(node, offset, whence)};
+  });
 }
 
 void Operations::fsync(fuse_req_t request, uint64_t handle) {

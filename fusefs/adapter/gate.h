@@ -41,6 +41,7 @@ class Entry {
       : subject(other.subject),
         found(other.found),
         failure(other.failure),
+        is_minded(other.is_minded),
         layer_(std::exchange(other.layer_, nullptr)) {}
   ~Entry() {
     if (layer_ != nullptr && found.node != nullptr) layer_->forget(*found.node, 1);
@@ -51,7 +52,8 @@ class Entry {
 
   Subject subject;
   layer::Found found;
-  int failure = 0;  // why the lookup failed, if not just because the name is absent
+  int failure = 0;         // why the lookup failed, if not just because the name is absent
+  bool is_minded = false;  // see layer::AssumedOpens::is_minded
 
  private:
   layer::Layer* layer_;

@@ -1,6 +1,7 @@
 #include "fusefs/adapter/invalidator.h"
 
 #include <linux/fuse.h>
+#include <poll.h>
 #include <sched.h>
 #include <sys/uio.h>
 #include <unistd.h>
@@ -146,6 +147,8 @@ void Invalidator::run() {
 }
 
 Invalidator::Batch Invalidator::send(const Batch& batch) const {
+  // After an unmount the kernel has nothing to forget, and would refuse each notice.
+  if (pollfd device{connection_->fd(), 0}; batch.empty() || poll(&device, 1, 0) > 0) return {};
   fuse_session* session = connection_->session();
   for (const auto& [directory, name] : batch.names) {
     report(connection_->features().expires_names

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <climits>
 #include <cstdio>
 #include <vector>
 
@@ -9,6 +10,7 @@ namespace stage::fusefs {
 namespace {
 
 using observe::Op;
+using Interest = layer::AssumedOpens::Interest;
 
 // The least that one entry of a listing takes.
 constexpr size_t kSmallestEntry = 160;
@@ -43,8 +45,21 @@ Subject strictest(Subject subject, std::initializer_list<const policy::Verdict*>
 
 }  // namespace
 
+Entry Operations::look_up_for_kernel(Node& directory, Name name) {
+  constexpr int kTries = 4;
+  if (assumed_ == nullptr) return gate_.look_up(directory, name);
+  const bool minded = name.size() <= NAME_MAX && is_minded(directory, name);
+  if (minded && !gate_.is_denied(directory, name, false)) assumed_->before_lookup(directory, name);
+  for (int tries = 1;; ++tries) {
+    Entry entry = gate_.look_up(directory, name);
+    entry.is_minded = minded && !entry.is_directory();
+    if (entry.found.node == nullptr || entry.subject.is_denied()) return entry;
+    if (prepare_for_opens(*entry.found.node, Interest::looked_up, entry.found.stat) || tries == kTries) return entry;
+  }
+}
+
 void Operations::lookup(fuse_req_t request, Node& directory, Name name) {
-  Entry entry = gate_.look_up(directory, name);
+  Entry entry = look_up_for_kernel(directory, name);
   serve(request, {{Op::lookup, Access::looks, entry.subject, entry.is_directory()}}, [&] { return std::move(entry); });
 }
 
@@ -97,7 +112,9 @@ void Operations::link(fuse_req_t request, Node& node, Node& directory, Name name
     const auto former_paths = gate_.paths_to_remember(node, source, target);
     const auto real =
         home_ != nullptr && former_paths.empty() ? home_->through().link(node, directory, name) : std::nullopt;
-    return gate_.adopt(real ? *real : layer_.link(node, directory, name, former_paths), target);
+    Entry entry = gate_.adopt(real ? *real : layer_.link(node, directory, name, former_paths), target);
+    entry.is_minded = is_minded(directory, name);
+    return entry;
   });
 }
 
@@ -143,7 +160,7 @@ void Operations::rename(fuse_req_t request, Node& from, Name name, Node& to, Nam
       if (entry->found.node != nullptr && (entry == &mover || exchanges)) Gate::unlabel(*entry->found.node);
     }
     // The kernel moves a name with its timeout.
-    if (there.verdict->watched) layer_.expire_name(to, new_name);
+    if (there.verdict->watched || (is_minded(to, new_name) && !is_minded(from, name))) layer_.expire_name(to, new_name);
     if (exchanges && here.verdict->watched) layer_.expire_name(from, name);
     for (const RenameCheck* check : {&out, &back}) {
       for (const auto& [directory, inner] : check->landing.watched)
@@ -154,6 +171,7 @@ void Operations::rename(fuse_req_t request, Node& from, Name name, Node& to, Nam
 }
 
 void Operations::opendir(fuse_req_t request, Node& directory, fuse_file_info* info) {
+  if (assumed_ != nullptr) return Replies::send(request, Status{ENOSYS});
   serve(request, {{Op::opendir, Access::looks, gate_.of(directory)}}, [&] {
     info->keep_cache = layer_.open_directory(directory) && caches_;
     info->cache_readdir = caches_;
@@ -185,6 +203,10 @@ void Operations::readdir(fuse_req_t request, Node& directory, size_t size, off_t
     fuse_entry_param description = replies_.describe(entry);
     // Without a node the kernel lists the name and caches nothing, which for one that it has is also less work.
     if (!caches_ || entry.subject.verdict->watched || entry.found.was_known) description.ino = 0;
+    if (description.ino != 0 && assumed_ != nullptr &&
+        (is_minded(directory, Name(listed.name)) ||
+         !prepare_for_opens(*entry.found.node, Interest::listed, entry.found.stat)))
+      description.ino = 0;
     if (entry.found.node == nullptr) description.attr.st_ino = listed.cookie;  // It can be listed but not searched.
     if (!add(listed.name, description, listed.cookie)) return false;
     if (description.ino != 0) entry.give_to_kernel();
@@ -204,6 +226,7 @@ void Operations::readdir(fuse_req_t request, Node& directory, size_t size, off_t
       // The kernel must get the references that it has been given. It will ask for the rest, and hear of this then.
       if (used == 0) throw;
     }
+    if (used == 0 && assumed_ != nullptr) assumed_->end_listing(directory);
     return Bytes{{buffer.data(), used}};
   });
 }

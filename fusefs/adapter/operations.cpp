@@ -25,6 +25,15 @@ bool needs_answer(const Access& access) {
          access.kind != Access::writes;
 }
 
+// What --observe light counts an access as. A rule may make it see opens, but its report is the same either way, save
+// for those that were denied or asked about.
+std::optional<Op> light_op_of(const Access& access, Outcome outcome) {
+  const bool is_reading = access.op == Op::open || access.op == Op::opendir || access.op == Op::read;
+  if (!is_reading || outcome == Outcome::denied) return access.op;
+  if (is_changing(access)) return Op::setattr;  // O_TRUNC
+  return needs_answer(access) ? std::optional(access.op) : std::nullopt;
+}
+
 // The one place where an exception becomes an errno for requests that fail before `serve`.
 template <typename Handle>
 void dispatch(fuse_req_t request, Handle handle) {
@@ -140,8 +149,10 @@ Operations::Operations(layer::Layer& layer, const policy::Rules& rules, observe:
       caches_(caches),
       home_(home) {}
 
-void Operations::connect(const Connection& connection) {
+void Operations::connect(const Connection& connection, const MountSettings& settings) {
   connection_ = &connection;
+  counts_reads_ = settings.counts_reads;
+  if (connection.features().skips_opens) assumed_ = &layer_.assume_opens();
   replies_.set_names_expire(connection.features().expires_names);
 }
 
@@ -193,12 +204,14 @@ bool Operations::admit(fuse_req_t request, Accesses accesses) {
 void Operations::count(fuse_req_t request, Accesses accesses, Outcome outcome, uint64_t bytes) {
   if (!kObserves || recorder_ == nullptr) return;
   for (const Access& access : accesses) {
+    const auto op = counts_reads_ ? access.op : light_op_of(access, outcome);
+    if (!op) continue;
     // Neither an agent's use of its own login nor a read of settings without their tokens is worth an alert.
     const bool was_exempt = home_ != nullptr && outcome != Outcome::denied &&
                             (access.subject.is_denied() || home_->settings().covers(*access.subject.verdict));
     recorder_->count({
         .path = access.subject.path,
-        .op = access.op,
+        .op = *op,
         .outcome = outcome,
         .changing = is_changing(access),
         .reading = access.kind == Access::reads || access.kind == Access::updates || access.op == Op::readlink,

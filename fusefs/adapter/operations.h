@@ -8,6 +8,7 @@
 #include "fusefs/adapter/own_requests.h"
 #include "fusefs/adapter/questions.h"
 #include "fusefs/adapter/replies.h"
+#include "layer/assumed_opens.h"
 
 namespace stage::fusefs {
 
@@ -36,7 +37,7 @@ class Operations {
   Operations(layer::Layer& layer, const policy::Rules& rules, observe::Recorder* recorder, Questions& questions,
              bool caches, HomeView* home);
   // Before the first request.
-  void connect(const Connection& connection);
+  void connect(const Connection& connection, const MountSettings& settings);
   Gate& gate() { return gate_; }
   OwnRequests& own() { return own_; }
 
@@ -94,6 +95,13 @@ class Operations {
   bool is_exempt(const Access& access) const;
   void require_no_tokens(Node& node, const Subject& subject);
 
+  // These do nothing unless the kernel skips opens.
+  bool is_minded(const Node& directory, Name name) const;
+  bool prepare_for_opens(Node& node, layer::AssumedOpens::Interest interest, layer::Stat& stat) const;
+  void assume_open(layer::AssumedOpens::Use use, Node& node) const;
+  size_t read_bytes(Node& node, std::span<char> buffer, uint64_t offset) const;
+
+  Entry look_up_for_kernel(Node& directory, Name name);
   static layer::NewNode by_caller(fuse_req_t request, layer::NewNode what);
   void make(fuse_req_t request, observe::Op op, Node& directory, Name name, const layer::NewNode& what);
   layer::Found make_node(Node& directory, Name name, const layer::NewNode& what);
@@ -109,6 +117,8 @@ class Operations {
   Replies replies_;
   OwnRequests own_{layer_, replies_};
   const Connection* connection_ = nullptr;
+  layer::AssumedOpens* assumed_ = nullptr;  // set if the kernel skips opens
+  bool counts_reads_ = true;
   const bool caches_;
   HomeView* const home_;  // null for any other view
 };

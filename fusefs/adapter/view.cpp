@@ -13,7 +13,7 @@ View::View(layer::Layer& layer, Invalidator& invalidator, const MountSettings& s
       operations_(layer, oversight.rules, oversight.recorder, questions_, settings.caches, oversight.home),
       connection_(settings, Operations::table(), &operations_),
       announcer_(layer, invalidator, operations_.gate(), operations_.own(), settings.mount_point) {
-  operations_.connect(connection_);
+  operations_.connect(connection_, settings);
   questions_.open(connection_);
   invalidator_.start(connection_);
   workers_.emplace(

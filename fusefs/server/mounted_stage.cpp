@@ -31,6 +31,10 @@ observe::RecorderOptions recorder_options(observe::Mode mode, const policy::Rule
   return options;
 }
 
+bool judges_opens(const policy::Rule& rule) {
+  return rule.rule_class == policy::Class::ask || rule.rule_class == policy::Class::readonly;
+}
+
 }  // namespace
 
 MountedStage::MountedStage(const store::Stage& stage, const ServerOptions& options, std::function<void()> disconnected)
@@ -69,14 +73,17 @@ void MountedStage::mount(Volume volume, const std::string& mount_point, const po
   if (mount_point == stage_.view(volume)) make_directories(mount_point);
   layers_.get(volume).accompany(stage_, volume, make_companion_);
   const bool counted = volume == Volume::workspace;
+  const bool is_light = counted && info_.view.observe == observe::Mode::light;
   const MountSettings settings{
       .mount_point = mount_point,
       .source = stage_.directory(),
       .read_only = info_.view.read_only && volume != Volume::home,
       .allow_other = info_.view.allow_other && counted,
-      .caches = !counted || info_.view.observe == observe::Mode::fast,
+      .caches = !counted || info_.view.observe != observe::Mode::exact,
       // An announcement may tear down what is mounted on a name, as --ro and the workspace are in the home view.
       .announces = volume != Volume::home,
+      .counts_reads = !is_light,
+      .needs_opens = !is_light || std::any_of(rules.begin(), rules.end(), judges_opens),
   };
   Oversight oversight{rules, counted ? &accounts_->first() : nullptr, counted ? watchers_.get() : nullptr};
   if (volume == Volume::home) {

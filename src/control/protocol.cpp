@@ -157,7 +157,7 @@ ServerInfo decode_info(const Message& fields) {
   return {number_at(fields, 0, INT32_MAX),
           text_at(fields, 1),
           text_at(fields, 2),
-          {number_at(fields, 3, true), number_at(fields, 4, true), number_at(fields, 5, observe::Mode::exact), max_size,
+          {number_at(fields, 3, true), number_at(fields, 4, true), number_at(fields, 5, observe::Mode::light), max_size,
            policy::decode_rules(text_at(fields, 7))},
           number_at(fields, 8, true),
           number_at(fields, 9, UINT32_MAX),

@@ -90,7 +90,7 @@ void Layer::finish_base_switch(const Lock& lock, BaseSwitch& planned) {
     if (!stays) invalidate_name(lock, directory, Name(name));
     if (node == nullptr || !node->borrows()) continue;
     // A file that has been replaced keeps its pages for those who have it open.
-    node->directory && !stays ? invalidate_tree(lock, *node) : invalidate(lock, *node, stays || !node->file);
+    node->directory && !stays ? invalidate_tree(lock, *node) : invalidate(lock, *node, stays || !may_be_open(*node));
   }
 }
 

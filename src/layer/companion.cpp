@@ -47,7 +47,7 @@ void Layer::tell_companion_of_open(Lock& lock, Node& node, bool writes) {
     const std::string path = view_path(node);
     unlocked(lock, [&] {
       if (writes) return companion_->before_change({ComingChange::Kind::write, path, "", requesting_thread()});
-      companion_->before_open(path, requesting_thread());
+      companion_->before_open(path, requesting_thread(), Sign::open);
     });
   }
 }

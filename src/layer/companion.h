@@ -27,6 +27,10 @@ struct ComingChange {
   pid_t thread = 0;
 };
 
+// What is known of an open. Where the kernel sends none, a lookup stands for one that may follow, and a read of the
+// file's first bytes confirms it. Such a read goes unseen if another program has made it a moment before.
+enum class Sign { open, lookup, read };
+
 // Some files only make sense together, and the layer does not know which. A companion does: it hears what happens under
 // directories of one name, and uses a Holder to keep those files in step. Only a mounted layer has one. Thread-safe.
 class Companion {
@@ -36,8 +40,11 @@ class Companion {
   // The name of the directories that it follows, at any depth. "" is the root's name, and so follows everything.
   virtual std::string_view followed_name() const = 0;
 
+  // Whether before_open matters for this path, or for one that it is meant to be renamed to. It takes no lock.
+  virtual bool minds_opens_of(std::string_view path) const = 0;
+
   // These two are called without Layer's lock while the request waits. An exception fails the request.
-  virtual void before_open(const std::string& path, pid_t thread) = 0;
+  virtual void before_open(const std::string& path, pid_t thread, Sign sign) = 0;
   virtual void before_change(const ComingChange& change) = 0;
 
   // These three may be called with Layer's lock held. The first hears only of directories that the view has looked

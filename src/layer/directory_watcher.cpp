@@ -3,6 +3,7 @@
 #include <linux/magic.h>
 #include <poll.h>
 #include <sys/inotify.h>
+#include <sys/ioctl.h>
 #include <sys/vfs.h>
 #include <unistd.h>
 
@@ -74,6 +75,11 @@ void DirectoryWatcher::remove(int watch) const {
   if (inotify_rm_watch(inotify_.get(), watch) != 0 && errno != EINVAL) log::warn("cannot remove a watch");
 }
 
+bool DirectoryWatcher::is_idle() const {
+  int waiting = 0;
+  return ioctl(inotify_.get(), FIONREAD, &waiting) == 0 && waiting == 0 && !reporting_;
+}
+
 void DirectoryWatcher::watch_root_path() {
   wakeup_.signal();
 }
@@ -130,6 +136,7 @@ void DirectoryWatcher::run() {
         wakeup_.clear();
         next_root_check_ = 0;
       }
+      reporting_ = true;
       if (sources[1].revents != 0) read_events();
       if (sources[2].revents != 0 && submounts != digest_of_submounts()) {
         submounts = digest_of_submounts();
@@ -140,6 +147,7 @@ void DirectoryWatcher::run() {
     } catch (const std::exception& error) {
       log::error(error.what());
     }
+    reporting_ = false;
   }
 }
 

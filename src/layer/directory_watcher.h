@@ -44,6 +44,8 @@ class DirectoryWatcher {
   void remove(int watch) const;
   // How many watches we may take. The limit is the user's, whose editor needs some too.
   size_t fair_share() const { return fair_share_; }
+  // True if each change that has been made so far has been reported. Thread-safe.
+  bool is_idle() const;
   // From now on, reports Event::root too.
   void watch_root_path();
   // No event is reported afterwards.
@@ -62,6 +64,7 @@ class DirectoryWatcher {
   const Fd mounts_;
   const Wakeup wakeup_;
   std::atomic<bool> stopping_ = false;
+  std::atomic<bool> reporting_ = false;
 
   // Only the thread uses these.
   std::vector<int> ancestor_watches_;       // on the directories above the root, its parent first

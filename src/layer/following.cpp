@@ -4,6 +4,7 @@
 
 #include "base/log.h"
 #include "data/workspace_lower.h"
+#include "layer/assumed_opens.h"
 #include "layer/layer_internals.h"
 #include "state/expansion.h"
 #include "state/normal_form.h"
@@ -241,7 +242,9 @@ bool Layer::adjust_node(const Lock& lock, Node* node, const std::optional<Record
   const bool has_lost_blob = before && !before->borrows() && (record == nullptr || record->blob != before->blob);
   const bool has_lost_origin = before && before->borrows() && (record == nullptr || record->origin != before->origin);
   if (has_lost_origin && before->is_directory()) recheck_origin_soon(lock, before->origin->path);
-  if (node != nullptr && has_lost_blob && node->file && !node->is_orphan()) {
+  // Where opens are not seen, an idle handle may as well be a writer's, so only a file that was replaced is parted.
+  const bool is_replaced = record != nullptr && before && version_of(*record).identity != version_of(*before).identity;
+  if (node != nullptr && has_lost_blob && (node->file || (assumed_ && is_replaced)) && !node->is_orphan()) {
     // Whoever is reading the file keeps it, as if the user had put another in its place.
     orphan(lock, *node, *before);
     while (node->named) withdraw_name(lock, *node->parent, Name(std::string(node->name)));
@@ -255,6 +258,7 @@ bool Layer::adjust_node(const Lock& lock, Node* node, const std::optional<Record
 
   if (node->record != nullptr) node->version.identity = version_of(*node->record).identity;
   keep_descriptor(lock, *node, nullptr);
+  if (assumed_) assumed_->drop_anchor(lock, *node);
   invalidate(lock, *node, true);
   if (!node->directory || !update_source(lock, *node)) return false;
   invalidate_tree(lock, *node);

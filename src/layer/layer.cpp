@@ -5,6 +5,7 @@
 #include "base/log.h"
 #include "journal/journal_reader.h"
 #include "journal/outlining.h"
+#include "layer/assumed_opens.h"
 #include "layer/layer_internals.h"
 #include "layer/snapshot.h"
 
@@ -155,6 +156,7 @@ void Layer::reenter(Lock& lock) {
 
 void Layer::retire(Node& node) {
   const Lock held;  // NodeTable is used only under the lock.
+  if (assumed_) assumed_->retire(held, node);
   if (node.directory) unwatch(held, node);
   if (node.is_orphan()) discard_blob(held, *node.record);
   if (node.file) {  // The kernel dropped the connection without closing it.

@@ -28,6 +28,9 @@
 
 namespace stage::layer {
 
+class AssumedOpens;
+class WorkAhead;
+
 // The upper layer over one volume, as a file system: what a FUSE adapter calls. Thread-safe. A refusal is an Errno; a
 // fault of the host is an Error with a cause. Either way the operation has changed nothing.
 //
@@ -81,6 +84,12 @@ class Layer {
   uint64_t seek(Node& node, uint64_t offset, int whence);
   void sync();
 
+  // For a view whose kernel sends no open and no release. Before the first request.
+  AssumedOpens& assume_opens();
+
+  // work_ahead.cpp. For a view whose kernel caches. Before the first request.
+  WorkAhead& work_ahead();
+
   // writes.cpp
   void write(Node& node, std::string_view bytes, const WriteRequest& request);
   void allocate(Node& node, int mode, uint64_t offset, uint64_t length, bool drops_set_id);
@@ -123,8 +132,10 @@ class Layer {
   Companion* companion() const { return companion_.get(); }
 
  private:
+  friend class AssumedOpens;
   friend class Holder;
   friend class Passage;
+  friend class WorkAhead;
   using Lock = std::unique_lock<std::mutex>;
   class Pin;
   class Changing;
@@ -241,6 +252,8 @@ class Layer {
   void count_opener(const Lock& lock, Node& node, const OpenRequest& request, Opened& opened);
   void uncount_opener(const Lock& lock, Node& node, const Opened& opened);
   void prepare_reading(Lock& lock, Node& node, const OpenRequest& request, Opened& opened);
+  void note_opened(const Lock& lock, Node& node, const Version& version, const std::optional<Digest>& digest);
+  bool may_be_open(const Node& node) const { return node.file || (assumed_ && node.is_file()); }
   Source source_of(Lock& lock, Node& node, bool look);
   void keep_descriptor(const Lock& lock, Node& node, SharedFd fd);
   std::shared_ptr<LargeFile> open_large_file(Lock& lock, Node& node);
@@ -299,6 +312,8 @@ class Layer {
   const size_t descriptor_budget_;
   std::unique_ptr<Companion> companion_;  // set before the first request, as is the name that it follows
   std::string followed_name_;
+  std::unique_ptr<AssumedOpens> assumed_;  // these two may be null, and are set before the first request too
+  std::shared_ptr<WorkAhead> ahead_;
 
   std::mutex mutex_;
   std::condition_variable changed_;  // a pause, a write or a node's `changing` or `filling` has ended

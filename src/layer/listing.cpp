@@ -1,3 +1,4 @@
+#include "layer/assumed_opens.h"
 #include "layer/layer_internals.h"
 
 namespace stage::layer {
@@ -27,6 +28,7 @@ void Layer::close_directory(Node& directory) {
 Listing Layer::list(Node& directory, uint64_t after, size_t count) {
   Lock lock = enter();
   Directory& inside = *directory.directory;
+  if (assumed_) assumed_->open_directory(lock, directory);
   if (after == 0 && !inside.is_tracked()) inside.listing.reset();
   bool overtaken = false;
   if (!inside.listing) {

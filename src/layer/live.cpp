@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "layer/assumed_opens.h"
 #include "layer/layer_internals.h"
 
 namespace stage::layer {
@@ -45,6 +46,7 @@ bool Layer::update_source(const Lock& lock, Node& directory) {
   directory.directory->extra_subdirectories.reset();
   directory.directory->listing.reset();
   directory.fresh = !directory.borrows();
+  if (assumed_ && directory.cached) listener_.node_changed(directory, true);
   directory.cached = false;
   ++directory.generation;
   return true;
@@ -97,6 +99,11 @@ void Layer::learn(const Lock& lock, Node& node, const Version& live) {
                       node.record != nullptr ? merge_attributes(*node.record, live.attributes) : live.attributes};
   if (!node.version.untouched_in(shown)) {
     const bool was_cached = node.cached || node.file;
+    if (assumed_ && node.is_file()) {
+      node.has_stale_pages |= was_cached;
+      node.was_resized |= shown.attributes.size != node.attributes().size;
+      if (node.version.identity != live.identity) assumed_->drop_anchor(lock, node);
+    }
     node.cached = node.filled = node.noted = node.lacks_xattrs = false;
     if (node.file) {
       node.file->size_surprised |= shown.attributes.size != node.attributes().size;
@@ -223,7 +230,7 @@ void Layer::invalidate_tree(const Lock& lock, Node& directory) {
         pending.push_back(node);
       } else if (node->borrows()) {
         // An open file keeps its pages until a look shows that it was changed rather than replaced.
-        invalidate(lock, *node, !node->file);
+        invalidate(lock, *node, !may_be_open(*node));
       }
     }
     for (const auto& name : names) invalidate_name(lock, next, Name(name));
@@ -236,13 +243,14 @@ bool Layer::poll_unwatched() {
   workspace_.forget_directories();
   Lock lock = enter();
   second_looks_lately_ = 0;
+  const bool is_any_assumed_open = assumed_ && assumed_->close_idle(lock);
   recheck_queued(lock);
   std::vector<Pin> files;
   for (Node* node : open_files_) {
     if (!node->fresh && node->borrows() && node->attributes().links > 0) files.emplace_back(*this, node);
   }
   for (const Pin& file : files) refresh(lock, *file);
-  return !files.empty() || !put_off_.empty();
+  return !files.empty() || !put_off_.empty() || is_any_assumed_open;
 }
 
 }  // namespace stage::layer

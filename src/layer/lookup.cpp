@@ -2,6 +2,7 @@
 
 #include "base/log.h"
 #include "data/workspace_lower.h"
+#include "layer/assumed_opens.h"
 #include "layer/layer_internals.h"
 
 namespace stage::layer {
@@ -46,6 +47,7 @@ void Layer::hold(Node& node) {
 
 void Layer::forget(Node& node, uint64_t references) {
   const Lock lock = enter();
+  if (assumed_ && node.file && node.references <= references) assumed_->close(lock, node);
   nodes_.release(node, references);
 }
 

@@ -1,5 +1,6 @@
 layer_lib = static_library('layer',
   'acl.cpp',
+  'assumed_opens.cpp',
   'attributes.cpp',
   'base_switch.cpp',
   'bases.cpp',

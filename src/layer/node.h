@@ -94,6 +94,10 @@ struct Node {
   bool filling : 1 = false;   // a thread is giving its bytes to the kernel
   // Its name has been given another meaning from outside the view, which the kernel may not have heard yet.
   bool superseded : 1 = false;
+  // These two, and the anchor, are for AssumedOpens.
+  bool was_resized : 1 = false;      // from outside the view: see OpenFile::size_surprised
+  bool has_stale_pages : 1 = false;  // a look found it changed, which the kernel may not have heard yet
+  Fd anchor;
 
   std::unique_ptr<Directory> directory;
   std::unique_ptr<OpenFile> file;

@@ -2,6 +2,7 @@
 
 #include "base/log.h"
 #include "data/large_file.h"
+#include "layer/assumed_opens.h"
 #include "layer/layer_internals.h"
 
 namespace stage::layer {
@@ -14,6 +15,7 @@ constexpr uint64_t kHugeFile = 256 << 20;
 constexpr uint32_t kMostSecondLooks = 64;
 // Its data, its map and the data of one earlier level.
 constexpr size_t kDescriptorsOfALargeFile = 3;
+constexpr size_t kMostAnchors = 16'384;
 
 // The workspace paths whose file an open of a borrowing node shows. The kernel does not say by which of its names a
 // hard link is opened.
@@ -58,6 +60,12 @@ Opened Layer::open(Node& node, const OpenRequest& request) {
   opened.keeps_cache = node.cached;
   node.cached = node.file->direct_writers == 0;
   return opened;
+}
+
+AssumedOpens& Layer::assume_opens() {
+  auto assumed = std::make_unique<AssumedOpens>(*this, std::min(descriptor_budget_ / 2, kMostAnchors));
+  const Lock lock = enter();
+  return *(assumed_ = std::move(assumed));
 }
 
 void Layer::count_opener(const Lock& /*lock*/, Node& node, const OpenRequest& request, Opened& opened) {
@@ -146,12 +154,14 @@ void Layer::prepare_reading(Lock& lock, Node& node, const OpenRequest& request, 
     node.cached = node.filled = filled && !overtaken;
     opened.attributes_changed = overtaken;
   }
-  if (source.version && node.borrows()) {
-    for_each_path_read(state_, node, [&](const std::string& path) { opened_.note(path, *source.version, digest); });
-    node.noted = true;
-    housekeeper_.poke();
-    if (!node.fresh) poller_.poke();
-  }
+  if (source.version && node.borrows()) note_opened(lock, node, *source.version, digest);
+}
+
+void Layer::note_opened(const Lock& /*lock*/, Node& node, const Version& version, const std::optional<Digest>& digest) {
+  for_each_path_read(state_, node, [&](const std::string& path) { opened_.note(path, version, digest); });
+  node.noted = true;
+  housekeeper_.poke();
+  if (!node.fresh) poller_.poke();
 }
 
 // Opens the node's bytes. With `look`, also learns their present attributes.
@@ -192,6 +202,7 @@ Layer::Source Layer::source_of(Lock& lock, Node& node, bool look) {
     if (record != nullptr && !borrowed) throw Errno(EIO);
     if (record == nullptr &&
         (!borrowed || borrowed->version.identity != identity || !S_ISREG(borrowed->version.attributes.mode))) {
+      if (assumed_ && assumed_->reopen(lock, node)) continue;
       // The kernel takes this as its cue to look the name up again.
       node.fresh = false;
       throw Errno(ESTALE);

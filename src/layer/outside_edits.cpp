@@ -6,6 +6,7 @@
 
 #include "base/log.h"
 #include "data/workspace_lower.h"
+#include "layer/assumed_opens.h"
 #include "layer/layer_internals.h"
 #include "layer/snapshot.h"
 #include "layer/view_before_edit.h"
@@ -207,11 +208,13 @@ class Layer::Reconciliation {
   }
 
   bool can_become(const Node& node, NodeId id, const Version& next) {
-    const bool is_free = node.record == nullptr || node.is_orphan() || (node.file && !has_entry(node.id));
+    const bool is_free =
+        node.record == nullptr || node.is_orphan() || (layer_.may_be_open(node) && !has_entry(node.id));
     if (!is_free || !same_type(node.attributes(), next.attributes)) return false;
     const Node* rival = layer_.nodes_.find(id);
     if (rival != nullptr && rival != &node) {
-      const bool is_that_file = rival->version.identity == next.identity && (rival->named || rival->file);
+      const bool is_that_file =
+          rival->version.identity == next.identity && (rival->named || layer_.may_be_open(*rival));
       if (rival->record != nullptr || is_that_file) return false;
     }
     // A directory goes with its name even so, for the sake of the open files under it.
@@ -240,11 +243,13 @@ class Layer::Reconciliation {
     node.record = nullptr;
     if (node.extras) node.extras->orphan.reset();
     node.removed = false;
+    if (layer_.assumed_) layer_.assumed_->drop_anchor(lock_, node);
     layer_.nodes_.index(node, id);
     layer_.take_back_number(lock_, id);
   }
 
   void forget_about(Node& node) {
+    node.was_resized = true;
     // A file that has left the view keeps what it had.
     if (node.file && !node.is_orphan() && (node.named || node.record != nullptr)) {
       layer_.keep_descriptor(lock_, node, nullptr);
@@ -359,6 +364,7 @@ void Layer::Pause::commit(Transaction steps, std::span<const std::string> moved_
 
 bool Layer::request_dirty_pages() {
   const Lock lock = enter();
+  if (assumed_) return assumed_->request_dirty_pages(lock);
   bool any = false;
   for (const Node* node : open_files_) {
     if (node->file->writers == 0) continue;
@@ -370,9 +376,11 @@ bool Layer::request_dirty_pages() {
 
 void Layer::add_nameless_files(Transaction& records) {
   const Lock lock(mutex_);
-  for (const Node* node : open_files_) {
-    if (node->is_orphan()) records.emplace_back(Put{*node->extras->orphan});
-  }
+  const auto add = [&](const Node& node) {
+    if (node.is_orphan() && may_be_open(node)) records.emplace_back(Put{*node.extras->orphan});
+  };
+  if (assumed_) return nodes_.for_each(add);
+  for (const Node* node : open_files_) add(*node);
 }
 
 void Layer::expire_name(const Node& directory, Name name) {

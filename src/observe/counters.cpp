@@ -21,7 +21,7 @@ std::string_view name_of(Op op) {
 }
 
 std::string_view name_of(Mode mode) {
-  return mode == Mode::fast ? "fast" : "exact";
+  return std::array{"fast", "exact", "light"}.at(static_cast<size_t>(mode));
 }
 
 std::string_view name_of(Outcome outcome) {
@@ -66,11 +66,12 @@ std::string_view Event::verdict() const {
   return rule.starts_with("fs.warn.") ? "warned" : "allowed";
 }
 
-void write_fields(JsonWriter& json, const Counters& counters) {
+void write_fields(JsonWriter& json, const Counters& counters, bool has_reads) {
   json.field("hits", counters.hits()).field("allowed", counters.allowed()).field("denied", counters.denied);
   json.field("succeeded", counters.succeeded).field("failed", counters.failed);
   json.field("effects", counters.effects).field("uncertain_effects", counters.uncertain_effects);
-  json.field("bytes_read", counters.bytes_read).field("bytes_written", counters.bytes_written);
+  json.field("bytes_read", has_reads ? std::optional(counters.bytes_read) : std::nullopt);
+  json.field("bytes_written", counters.bytes_written);
 }
 
 void write_fields(JsonWriter& json, const Event& event) {

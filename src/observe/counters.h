@@ -20,7 +20,7 @@ enum class Op : uint8_t {
 // clang-format on
 constexpr size_t kOpCount = static_cast<size_t>(Op::fallocate) + 1;
 
-enum class Mode : uint8_t { fast, exact };
+enum class Mode : uint8_t { fast, exact, light };
 enum class Outcome : uint8_t { succeeded, failed, denied };
 // Whether a request was the first of its kind on its path, in its mount.
 enum class First : uint8_t { no, read, change };
@@ -97,7 +97,7 @@ struct Event {
 };
 
 // Each writes the fields of an object that the caller has begun.
-void write_fields(JsonWriter& json, const Counters& counters);
+void write_fields(JsonWriter& json, const Counters& counters, bool has_reads = true);
 void write_fields(JsonWriter& json, const Event& event);
 
 }  // namespace stage::observe

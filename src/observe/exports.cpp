@@ -66,12 +66,13 @@ void write_json(const Report& report, bool with_events, const Sink& sink) {
 
 void write_csv(const Report& report, const Sink& sink) {
   sink("path,op,hits,allowed,denied,succeeded,failed,effects,uncertain_effects,bytes_read,bytes_written\n");
+  const bool has_reads = report.observations.has_reads();
   report.observations.for_each_path([&](const std::string& path, std::span<const OpCounters> ops) {
     const std::string name = csv_text(path);
     for (const auto& [op, sum] : ops) {
       sink(fmt::format("{},{},{},{},{},{},{},{},{},{},{}\n", name, name_of(op), sum.hits(), sum.allowed(), sum.denied,
-                       sum.succeeded, sum.failed, sum.effects, sum.uncertain_effects, sum.bytes_read,
-                       sum.bytes_written));
+                       sum.succeeded, sum.failed, sum.effects, sum.uncertain_effects,
+                       has_reads ? std::to_string(sum.bytes_read) : "", sum.bytes_written));
     }
   });
 }

@@ -33,14 +33,20 @@ void write_text(std::string_view text, const Sink& sink) {
 }
 
 void write_paths(JsonWriter& json, Observations& observations) {
+  const bool has_reads = observations.has_reads();
+  const auto if_seen = [&](uint64_t count) { return has_reads ? std::optional(count) : std::nullopt; };
   json.key("ops").begin_array();
   for (size_t op = 0; op < kOpCount; ++op) json.value(name_of(static_cast<Op>(op)));
   json.end_array().key("paths").begin_array();
   observations.for_each_path([&](const std::string& path, std::span<const OpCounters> ops) {
     const Activity activity(ops);
     const Counters& total = activity.total;
-    json.begin_array().value(printable(path)).value(activity.all.to_ulong()).value(total.hits()).value(activity.opens);
-    json.value(activity.was_read ? 1 : 0).value(total.bytes_read).value(total.effects).value(total.bytes_written);
+    json.begin_array().value(printable(path)).value(activity.all.to_ulong()).value(total.hits());
+    json.value(if_seen(activity.opens));
+    json.value(activity.was_read ? 1 : 0)
+        .value(if_seen(total.bytes_read))
+        .value(total.effects)
+        .value(total.bytes_written);
     json.value(total.denied).end_array();
   });
   json.end_array();
@@ -68,7 +74,7 @@ void write_rules(JsonWriter& json, const Report& report) {
   json.key("rules").begin_array();
   for (const RuleTotal& total : rules_within_filter(report.observations)) {
     json.begin_object().field("id", total.id).field("pattern", printable(report.pattern_of(total.id)));
-    write_fields(json, total.counters);
+    write_fields(json, total.counters, report.observations.has_reads());
     json.end_object();
   }
   json.end_array();
@@ -196,6 +202,7 @@ void write_data(const Report& report, const Review& review, const Sink& sink) {
   json.begin_object().field("stage", report.stage).field("workspace", printable(report.workspace));
   json.field("made", Time::now().unix_ms()).field("observe", report.observations.mode());
   json.field("limits", report.limits()).field("filter", report.filter_text);
+  json.field("has_reads", report.observations.has_reads());
   write_rules(json, report);
   write_alerts(json, report);
   write_timeline(json, report);

@@ -33,6 +33,10 @@ bool is_change(Op op, const Counters& counters) {
   return counters.effects + counters.uncertain_effects > 0 || !contains(kOthers, op);
 }
 
+bool is_light(const store::Mount& mount) {
+  return mount.observe == name_of(Mode::light);
+}
+
 // Keys for names that are not UTF-8, which would otherwise collide.
 class PathKeys {
  public:
@@ -109,8 +113,13 @@ void Observations::read_rows() {
 
 std::optional<std::string_view> Observations::mode() const {
   if (mounts_.empty()) return std::nullopt;
+  if (std::any_of(mounts_.begin(), mounts_.end(), is_light)) return name_of(Mode::light);
   const auto is_exact = [](const store::Mount& mount) { return mount.observe == name_of(Mode::exact); };
   return name_of(std::all_of(mounts_.begin(), mounts_.end(), is_exact) ? Mode::exact : Mode::fast);
+}
+
+bool Observations::has_reads() const {
+  return mounts_.empty() || !std::all_of(mounts_.begin(), mounts_.end(), is_light);
 }
 
 uint64_t Observations::overflow_hits() const {
@@ -208,8 +217,9 @@ void Observations::for_each_event(const std::function<void(const Event&, int64_t
 }
 
 void write_observation(JsonWriter& json, Observations& observations) {
+  const bool has_reads = observations.has_reads();
   const auto write_counters = [&](std::string_view key, const Counters& counters) {
-    write_fields(json.key(key).begin_object(JsonWriter::Layout::one_line), counters);
+    write_fields(json.key(key).begin_object(JsonWriter::Layout::one_line), counters, has_reads);
     json.end_object();
   };
   PathKeys keys;
@@ -217,6 +227,10 @@ void write_observation(JsonWriter& json, Observations& observations) {
   observations.for_each_path([&](const std::string& path, std::span<const OpCounters> ops) {
     json.key(keys.key_of(path)).begin_object();
     for (const OpCounters& op : ops) write_counters(name_of(op.op), op.counters);
+    for (const Op unseen : {Op::open, Op::read}) {
+      const auto is_it = [&](const OpCounters& op) { return op.op == unseen; };
+      if (!has_reads && std::none_of(ops.begin(), ops.end(), is_it)) json.field(name_of(unseen), std::nullopt);
+    }
     json.end_object();
   });
   json.end_object();

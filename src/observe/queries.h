@@ -39,8 +39,10 @@ class Observations {
 
   const Filter& filter() const { return filter_; }
   const std::vector<store::Mount>& mounts() const { return mounts_; }
-  // "exact" if every mount was, else "fast"; nothing without a mount.
+  // That of the mount which observed least; nothing without a mount.
   std::optional<std::string_view> mode() const;
+  // False if every mount was "light".
+  bool has_reads() const;
   uint64_t overflow_hits() const;
   uint64_t dropped_events() const;
   // Why the latest counters and events are missing, if they are: on a full disk, the older ones can still be read.

@@ -15,6 +15,12 @@ std::vector<std::string> Report::limits() const {
   if (observations.mode() == name_of(Mode::fast)) {
     sentences.emplace_back("The kernel may have answered lookups, stats and re-reads from its cache (--observe fast).");
   }
+  if (observations.mode() == name_of(Mode::light)) {
+    sentences.push_back(
+        fmt::format("Opens and reads were not counted{}, unless denied or asked about (--observe light).",
+                    observations.has_reads() ? " in some runs" : ""));
+    sentences.emplace_back("The kernel may have answered lookups, stats and listings from its cache.");
+  }
   if (has_users_apart) sentences.emplace_back("What your own programs did in the view is apart: stage report --own.");
   const auto& mounts = observations.mounts();
   const auto is_abrupt = [](const store::Mount& mount) { return mount.state == store::Mount::State::abrupt; };

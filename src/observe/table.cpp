@@ -56,9 +56,11 @@ class Table {
     write_alerts();
     if (!narrowed && (options_.all || !filter.rules.empty())) write_rule_hits();
     write_rollup("Changed", "change", changed_);
-    write_rollup("Read", "open", read_);
+    const bool has_reads = report_.observations.has_reads();
+    has_reads ? write_rollup("Read", "open", read_) : heading("Read: not observed");
     // They are the bulk of any run and seldom of interest, until they are asked for.
-    if (narrowed || !filter.rules.empty() || options_.all) write_rollup("Neither read nor changed", "request", others_);
+    if (narrowed || !filter.rules.empty() || options_.all)
+      write_rollup(has_reads ? "Neither read nor changed" : "Not changed", "request", others_);
     if (!narrowed && filter.rules.empty()) write_ledger();
     write_limits();
   }
@@ -83,8 +85,9 @@ class Table {
     ++paths_;
     requests_ += total.hits();
     if (activity.was_changed()) changed_.add(path, {1, total.bytes_written, total.effects, activity.changes});
-    if (activity.was_read) read_.add(path, {1, total.bytes_read, activity.opens});
-    if (!activity.was_changed() && !activity.was_read) others_.add(path, {1, 0, total.hits(), activity.all});
+    const bool was_read = activity.was_read && report_.observations.has_reads();
+    if (was_read) read_.add(path, {1, total.bytes_read, activity.opens});
+    if (!activity.was_changed() && !was_read) others_.add(path, {1, 0, total.hits(), activity.all});
   }
 
   void write_title() const {

@@ -23,6 +23,7 @@ struct RunRecord {
   // Each is nothing if it could not be observed.
   std::optional<stager::Summary> changes;
   std::optional<std::vector<observe::RuleTotal>> rules;
+  bool has_reads = true;  // false after --observe light
   size_t guarded = 0;
   std::optional<stager::Holdings> holdings;  // only for a summary
 

@@ -49,8 +49,9 @@ void add_file_rules(std::vector<Entry>& entries, const Evidence& evidence) {
   }
   const auto add = [&](std::string_view id, std::string_view action, bool only_changes, const std::string& target) {
     const observe::Counters c = hit[std::string(id)];
-    const Tallies tallies{c.allowed(),         c.denied,     c.succeeded,    c.failed, c.effects,
-                          c.uncertain_effects, c.bytes_read, c.bytes_written};
+    Tallies tallies{c.allowed(),         c.denied,     c.succeeded,    c.failed, c.effects,
+                    c.uncertain_effects, c.bytes_read, c.bytes_written};
+    if (!evidence.record->has_reads) tallies.bytes_read.reset();
     entries.push_back({std::string(id), action, only_changes ? "filesystem_write" : "filesystem_read", target,
                        totals ? tallies : Tallies()});
   };

@@ -16,6 +16,7 @@ std::string reconstruct(const store::Stage& stage, store::Catalogue& catalogue, 
     if (mount.id != run.mount_id) continue;
     rules = policy::decode_rules(mount.encoded_rules);
     record.rules = observe::rule_totals(catalogue, mount.id);
+    record.has_reads = mount.observe != name_of(observe::Mode::light);
   }
   const auto marks = stager::checkpoints_of(stage);
   if (std::none_of(marks.begin(), marks.end(), [&](const layer::Mark& mark) { return mark.id == run.mark; })) {

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/path.h"
+#include "observe/report.h"
 #include "policy/sources.h"
 #include "stager/bundle/rule_lists.h"
 #include "stager/bundle/sandbox_sections.h"
@@ -195,6 +196,7 @@ void add_counters(std::string& bundle, store::Catalogue* catalogue, const std::s
     observe::Observations observations(*catalogue, {.mount_id = mount_id});
     json.begin_object().field("observe", observations.mode());
     observe::write_observation(json, observations);
+    if (!observations.has_reads()) json.field("not_observed", observe::Report{observations}.limits());
     json.end_object();
     counters.erase(counters.rfind('\n'));
     bundle.replace(gap, kGap.size(), counters);

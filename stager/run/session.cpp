@@ -134,6 +134,7 @@ class Session {
       record_.run.overlapping = has_company_ || catalogue.find_run(record_.run.id).overlapping;
       record_.rules = observe::rule_totals(catalogue, record_.run.mount_id);
       record_.signals = observe::signals_of(catalogue, record_.run.mount_id);
+      record_.has_reads = request_.view.observe != observe::Mode::light;
     }
     draft();
     // Others go on counting, and the bundle must not change afterwards.

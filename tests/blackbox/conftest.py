@@ -31,6 +31,7 @@ def pytest_addoption(parser):
     parser.addoption("--operations", type=int, help="the length of each model test")
     parser.addoption("--shrink", action="store_true", help="shorten a failing story of the two actors")
     parser.addoption("--kills", type=int, help="how often the kill test kills the server")
+    parser.addoption("--observe", help="mount each view in this mode, unless the test names one")
     parser.addoption("--keep", action="store_true", help="keep the scratch directories of failed tests")
 
 
@@ -86,6 +87,7 @@ def stage(request, watchdog):
     place = request.node.get_closest_marker("scratch_in")
     scratch = Path(tempfile.mkdtemp(prefix="stage-test-", dir=place.args[0] if place else SCRATCH_PARENT)).resolve()
     stage = Stage(scratch)
+    stage.observe = request.config.getoption("observe")
     descriptors = leftovers.open_descriptors()
     os.umask(0o022)
     # Just after pytest-timeout's alarm, so that the failure shows where the test stood.

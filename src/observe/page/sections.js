@@ -13,10 +13,14 @@ function showSummary() {
   byId("subtitle").textContent = facts.join(" · ");
   byId("summary").append(
     figure("denied", sum("denied"), "denied", `on ${countOf(having("denied"), "path")}`),
-    figure("warned", data.opened_under_warning, "opened under a warning", `of ${countOf(warnedPaths.size, "path")} looked up`),
+    data.has_reads
+      ? figure("warned", data.opened_under_warning, "opened under a warning", `of ${countOf(warnedPaths.size, "path")} looked up`)
+      : figure("warned", warnedPaths.size, "looked up under a warning", "opens were not observed"),
     figure("changed", having("effects"), "paths written to",
       `${sizeText(sum("bytesWritten"))}, with temporary files and .git. The diff has ${countOf(data.files.length, "file")}`),
-    figure("read", having("read"), "read", `${sizeText(sum("bytesRead"))} in ${countOf(sum("opens"), "open")}`),
+    data.has_reads
+      ? figure("read", having("read"), "read", `${sizeText(sum("bytesRead"))} in ${countOf(sum("opens"), "open")}`)
+      : make("div", "figure", make("b", "", "?"), "read", make("p", "quiet", "not observed")),
     figure("", sum("hits"), "requests", `on ${countOf(paths.length, "path")}`),
   );
   byId("narrowed").hidden = !data.filter;
@@ -78,8 +82,7 @@ function showPaths() {
     [title("Path", "path"), "name mono", (row) => make("span", place.path && row.path === place.path ? "picked" : "", row.path || ".")],
     ["Operations", "wraps quiet", (row) => data.ops.filter((_, bit) => (row.ops >> bit) & 1).join(" ")],
     number("Requests", "hits", commas),
-    number("Opens", "opens", commas),
-    number("Read", "bytesRead", readText),
+    ...(data.has_reads ? [number("Opens", "opens", commas), number("Read", "bytesRead", readText)] : []),
     number("Changes", "effects", commas),
     number("Written", "bytesWritten", sizeText),
     number("Denied", "denied", commas),

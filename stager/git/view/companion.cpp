@@ -30,14 +30,21 @@ class GitCompanion : public layer::Companion {
 
   std::string_view followed_name() const override { return volume_ == store::Volume::git ? "" : ".git"; }
 
-  void before_open(const std::string& path, pid_t thread) override {
+  bool minds_opens_of(std::string_view path) const override {
+    for (const std::string_view suffix : {".lock", ".new"}) {
+      if (path.ends_with(suffix)) path.remove_suffix(suffix.size());
+    }
+    return MountedRepository::minds_open_of(path);
+  }
+
+  void before_open(const std::string& path, pid_t thread, layer::Sign sign) override {
     if (!MountedRepository::minds_open_of(path)) return;
     const std::lock_guard lock(mutex_);
     // Reading must work even when the disk is full.
     guarded(path, [&] {
       const auto place = files_.place_of(path);
       if (MountedRepository* repository = place ? find(place->checkout.repository) : nullptr)
-        repository->before_open(*place, thread);
+        repository->before_open(*place, thread, sign);
     });
     ticker_.poke();
   }

@@ -34,6 +34,10 @@ class Moment {
   // Has the path taken anew when it is next asked for.
   void forget(const std::string& root) { roots_.erase(root); }
 
+  bool has_taken(const std::string& root) const { return roots_.contains(root); }
+  // Takes the path as another moment has it.
+  void take_from(Moment& other, const std::string& root) { roots_[root] = other.files_at(root); }
+
   // These two correct the moment to what is known of an earlier one.
   void put(const std::string& path, std::optional<std::string> bytes);
   void drop_if_written_after(const std::string& root, Time time);

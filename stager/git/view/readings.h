@@ -1,6 +1,8 @@
 #pragma once
 
+#include <map>
 #include <optional>
+#include <string>
 
 #include "stager/git/view/moment.h"
 
@@ -21,6 +23,8 @@ struct Readings {
   // packed-refs as it last read it, and the first few branches that it read, one of which it may switch to.
   Moment refs;
   int branches_read = 0;
+  // By path, what it found when it last looked up a file that it has not read since: see layer::Sign.
+  std::map<std::string, Moment> lookups;
 };
 
 }  // namespace stage::stager

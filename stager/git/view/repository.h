@@ -24,7 +24,7 @@ class MountedRepository {
   // requests.cpp
   // A quick test by the path alone.
   static bool minds_open_of(std::string_view path);
-  void before_open(const GitPlace& place, pid_t thread);
+  void before_open(const GitPlace& place, pid_t thread, layer::Sign sign);
   void before_change(const GitPlace& place, const layer::ComingChange& change);
 
   // It may be asked from any thread.
@@ -46,7 +46,10 @@ class MountedRepository {
   Moment moment_of(const CheckoutPaths& checkout);
   bool is_user_midway(const CheckoutPaths& checkout) const;
   void wait_for_user(const CheckoutPaths& checkout) const;
-  void before_reading_index(const CheckoutPaths& checkout, Readings& readings);
+  bool note_reading(const GitPlace& place, Readings& readings);
+  bool note_lookup(const GitPlace& place, Readings& readings);
+  static void confirm_lookup(const GitPlace& place, Readings& readings);
+  std::optional<Moment> prepare_index(const CheckoutPaths& checkout);
   void before_locking(const GitPlace& locked, Readings& readings);
   void before_replacing_packed_refs(const layer::ComingChange& change, Readings& readings);
   bool is_refresh(const CheckoutPaths& checkout, const std::string& source, Readings& readings);

@@ -39,8 +39,9 @@ Moment MountedRepository::moment_of(const CheckoutPaths& checkout) {
   return moment;
 }
 
-void MountedRepository::before_open(const GitPlace& place, pid_t thread) {
+void MountedRepository::before_open(const GitPlace& place, pid_t thread, layer::Sign sign) {
   const std::string path = place.checkout.own(place.name);
+  if (sign == layer::Sign::read && (place.name == "shallow" || place.name == "HEAD")) return;
   if (place.name == "shallow") {
     if (!processes_.is_busy(Activity::writes)) show_lost_boundaries();
     return;
@@ -53,23 +54,66 @@ void MountedRepository::before_open(const GitPlace& place, pid_t thread) {
   }
   processes_.note(thread, Activity::reads);
   Readings& readings = readings_of(thread);
+  if (sign == layer::Sign::read) return confirm_lookup(place, readings);
+  if (!(sign == layer::Sign::open ? note_reading(place, readings) : note_lookup(place, readings))) return;
+  if (shows_more_ && has_deletions_) undelete_if_needed();
+  // What the thread reads must be no older than what was just noted.
+  files_.holder().catch_up(path);
+}
+
+// False if the file does not matter now.
+bool MountedRepository::note_reading(const GitPlace& place, Readings& readings) {
+  const std::string path = place.checkout.own(place.name);
   if (place.name == "index") {
-    before_reading_index(place.checkout, readings);
+    if (auto moment = prepare_index(place.checkout))
+      readings.earlier_checkout = std::exchange(readings.checkout, std::move(moment));
   } else if (place.name == kPackedRefs) {
     if (is_due_ || packed_refs_.is_needed()) merge_packed_refs();
     readings.refs.forget(path);
     readings.refs.files_at(path);
   } else if (place.name == kTableList) {
-    if (checkouts_.is_held(place.checkout) || !files_.record(path + std::string(kLock))) return;
+    if (checkouts_.is_held(place.checkout) || !files_.record(path + std::string(kLock))) return false;
     readings.stack = moment_of(place.checkout);
   } else if (place.name.starts_with("refs/heads/") && readings.branches_read++ < kMostBranchesRead) {
     readings.refs.files_at(path);
   } else {
-    return;
+    return false;
   }
-  if (shows_more_ && has_deletions_) undelete_if_needed();
-  // What the thread reads must be no older than what was just noted.
-  files_.holder().catch_up(path);
+  return true;
+}
+
+// A lookup may be for a stat, or for the rename that replaces the file. Were that taken for a reading, work that rests
+// on an older version would seem to undo the user's. So what it finds replaces an earlier reading only once confirmed.
+bool MountedRepository::note_lookup(const GitPlace& place, Readings& readings) {
+  const std::string path = place.checkout.own(place.name);
+  if (place.name.ends_with(kLock)) return false;
+  if (place.name.starts_with("refs/heads/")) return readings.refs.has_taken(path) || note_reading(place, readings);
+  readings.lookups.erase(path);
+  Readings found(files_.workspace());
+  if (!note_reading(place, found)) return false;
+  std::optional<Moment> moment = place.name == "index"      ? std::move(found.checkout)
+                                 : place.name == kTableList ? std::move(found.stack)
+                                                            : std::optional(std::move(found.refs));
+  if (!moment) return true;
+  readings.lookups.emplace(path, std::move(*moment));
+  const bool is_first = place.name == "index"      ? !readings.checkout
+                        : place.name == kTableList ? !readings.stack
+                                                   : !readings.refs.has_taken(path);
+  if (is_first) confirm_lookup(place, readings);
+  return true;
+}
+
+void MountedRepository::confirm_lookup(const GitPlace& place, Readings& readings) {
+  const std::string path = place.checkout.own(place.name);
+  auto lookup = readings.lookups.extract(path);
+  if (!lookup) return;
+  if (place.name == "index") {
+    readings.earlier_checkout = std::exchange(readings.checkout, std::move(lookup.mapped()));
+  } else if (place.name == kTableList) {
+    readings.stack = std::move(lookup.mapped());
+  } else {
+    readings.refs.take_from(lookup.mapped(), path);
+  }
 }
 
 // The user's `git commit -a` moves the branch and then the index, and their `git switch` the index and then HEAD. In
@@ -98,7 +142,8 @@ void MountedRepository::wait_for_user(const CheckoutPaths& checkout) const {
     std::this_thread::sleep_for(kWaitForUser);
 }
 
-void MountedRepository::before_reading_index(const CheckoutPaths& checkout, Readings& readings) {
+// The checkout that goes with the index which is about to be read; nothing if it is held.
+std::optional<Moment> MountedRepository::prepare_index(const CheckoutPaths& checkout) {
   wait_for_user(checkout);
   const std::string path = checkout.own("index");
   const bool may_be_behind = is_due_ || keeper_.shows(path_) || (files_.is_staged(path) && files_.is_outdated(path));
@@ -106,8 +151,7 @@ void MountedRepository::before_reading_index(const CheckoutPaths& checkout, Read
     shows_more_ |= checkouts_.catch_up(checkout);
     if (checkouts_.is_held(checkout)) apply_masks_();
   }
-  if (checkouts_.is_held(checkout)) return;
-  readings.earlier_checkout = std::exchange(readings.checkout, moment_of(checkout));
+  return checkouts_.is_held(checkout) ? std::nullopt : std::optional(moment_of(checkout));
 }
 
 void MountedRepository::before_change(const GitPlace& place, const layer::ComingChange& change) {

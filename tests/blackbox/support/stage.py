@@ -51,6 +51,7 @@ class Stage:
         self.state = scratch / "state"
         self.home = scratch / "home"
         self.own_mounts = []
+        self.observe = None  # the mode of each .mount that names none
         self._views = {}
         self._processes = []
         self._terminals = []
@@ -131,6 +132,8 @@ class Stage:
         view = at or self.scratch / ("view" if name == "default" else f"view-{name}")
         with contextlib.suppress(FileExistsError):
             os.mkdir(view)
+        if self.observe and "--observe" not in flags:
+            flags += "--observe", self.observe
         self("-s", name, "mount", *flags, view, **options)
         self._views[view] = name, options
         return view

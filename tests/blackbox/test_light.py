@@ -1,0 +1,148 @@
+"""--observe light: the kernel opens files unasked, and all that does not count opens holds as before."""
+
+import csv
+import json
+import mmap
+import os
+import signal
+
+import pytest
+
+import test_apply_conflicts
+import test_both_git_view
+import test_both_view
+import test_bundle
+import test_cases
+import test_live_workspace
+import test_policy_holds
+from model.files import Dice
+from model.history import History
+from support import wait_for
+from support.both_sides import BothSides
+from test_model import MIXES, play, script
+
+CASES = ["listing-seek", "mapping-writes", "open-flags", "open-unlinked", "setid-bits-and-writes", "sqlite-wal"]
+
+
+@pytest.fixture(autouse=True)
+def _light(stage):
+    stage.observe = "light"
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_the_view_behaves_like_a_native_directory(stage, name):
+    test_cases.check(stage, test_cases.CASES / f"{name}.sh")
+
+
+def test_the_view_agrees_with_a_native_directory_across_verbs(stage):
+    history = History(stage)
+    play(history, script(Dice("light", history.model), MIXES["everything"], 1200))
+
+
+@pytest.mark.parametrize(
+    ("test", "arguments"),
+    [
+        (test_live_workspace.test_an_edit_in_the_workspace_shows_in_the_view, ["same-size-and-time"]),
+        (test_live_workspace.test_an_edit_in_the_workspace_shows_in_the_view, ["swap-directories"]),
+        (test_live_workspace.test_an_open_reader_keeps_the_file_that_the_user_replaced, [3_000_000]),
+        (test_both_view.test_a_reader_keeps_the_bytes_that_it_opened, []),
+        (test_both_view.test_an_open_sees_a_write_through_a_link_outside_the_workspace, []),
+        (test_apply_conflicts.test_a_save_between_the_stages_read_and_its_write_is_never_merged, []),
+        (test_both_git_view.test_a_commit_by_the_user_between_reading_and_writing_the_index_is_not_reverted, ["plain"]),
+        (test_both_git_view.test_a_refresh_that_the_user_overtakes_is_no_change, ["many-files"]),
+        (test_policy_holds.test_a_file_that_is_moved_under_a_rule_is_held_by_it_at_once, []),
+    ],
+    ids=lambda value: getattr(value, "__name__", None) or "-".join(map(str, value)),
+)
+def test_what_rests_on_opens_elsewhere_holds(stage, test, arguments):
+    test(stage, *arguments)
+
+
+def test_a_cached_file_is_opened_and_read_without_the_server(stage):
+    view, server = stage.mount(), stage.server_pid()
+    stage.sh("echo staged > file; cat file file; stat . file", cwd=view)
+    handle = os.open(view / "file", os.O_PATH)
+    os.kill(server, signal.SIGSTOP)
+    try:
+        reader = os.open(f"/proc/self/fd/{handle}", os.O_RDONLY)
+        assert os.read(reader, 6) == b"staged"
+    finally:
+        os.kill(server, signal.SIGCONT)
+    os.close(reader)
+    os.close(handle)
+
+
+def test_a_checkpoint_holds_a_mapped_file_that_the_server_has_only_seen_read(stage):
+    stage.write({"mapped": "was!"})
+    view = stage.mount()
+    with open(view / "mapped", "r+b") as backing, mmap.mmap(backing.fileno(), 4) as mapping:
+        for word in "then", "next":
+            mapping[:] = word.encode()
+            stage("checkpoint", word)
+        mapping[:] = b"now!"
+    assert [stage("show", "mapped", "--at", word).out for word in ("then", "next")] == ["then", "next"]
+    assert (view / "mapped").read_text() == "now!"
+
+
+def test_an_unread_handle_keeps_a_file_whose_deletion_is_applied(stage):
+    stage.write({"plain": "plain", "moved": "moved"})
+    view = stage.mount()
+    (view / "moved").rename(view / "there")
+    with open(view / "plain") as plain, open(view / "there") as there:
+        stage.sh("rm plain there", cwd=view)
+        stage("apply")
+        assert (plain.read(), there.read()) == ("plain", "moved")
+
+
+def test_a_save_into_a_file_that_the_stage_read_empty_is_a_conflict(stage):
+    stage.write({"notes": ""})
+    with stage.mounted() as view:
+        assert (view / "notes").read_text() == ""
+        stage.write({"notes": "user\n"})
+        stage.sh("echo agent > notes", cwd=view)
+    assert "between" in stage("apply", code=3).err
+
+
+def test_a_look_at_the_index_is_no_reading_of_it(stage):
+    """As an editor's git library works: it reads, waits, and has the name looked up again before it writes."""
+    both = BothSides(stage, stays_mounted=True)
+    both.user("echo new > new; cp .git/index ../next; GIT_INDEX_FILE=$PWD/../next git add new")
+    index = both.view / ".git/index"
+    old = index.read_bytes()
+    both.user_commits()
+    wait_for(lambda: index.stat().st_size > len(old), "the user's index")
+    index.with_name("index.lock").write_bytes((stage.scratch / "next").read_bytes())
+    index.with_name("index.lock").rename(index)
+    assert both.agent_commits() == ["new"]
+
+
+@pytest.mark.parametrize("rule", [[], ["--readonly", "still"], ["--ask", "still"]], ids=["none", "readonly", "ask"])
+def test_reports_count_changes_denials_and_rules_and_say_what_they_lack(stage, rule):
+    stage.write({"read": "read", "edited": "old", ".env": "x", "id_rsa": "key", "still": "still"})
+    with stage.mounted(*rule) as view:
+        stage.sh("cat read .env .env; echo new > edited; ! cat id_rsa", cwd=view)
+        assert (stage.sh(": >> still", cwd=view, code=None).code != 0) == bool(rule)
+    report = stage("report", "--json", "--events").json()
+    paths = report["paths"]
+    assert report["observe"] == "light"
+    assert [paths[name][op] for name in ("read", "edited", ".env") for op in ("open", "read")] == [None] * 6
+    assert {counters["bytes_read"] for counters in report["rules"].values()} == {None}
+    assert (paths["edited"]["setattr"]["effects"], paths["edited"]["write"]["bytes_written"]) == (1, 4)
+    assert paths[".env"]["lookup"]["hits"] == 2
+    events = {(event["path"], event["verdict"], event["program"]) for event in report["events"]}
+    assert {(".env", "warned", "cat"), ("id_rsa", "denied", "cat"), ("edited", "allowed", "bash")} <= events
+    assert (("still", "denied", "bash") in events) == bool(rule)
+
+    table = stage("report", "--format", "csv")
+    assert {row["bytes_read"] for row in csv.DictReader(table.out.splitlines())} == {""}
+    for text in table.err, json.dumps(report), stage("report").out, stage("report", "--format", "html").out:
+        assert "Opens and reads were not counted" in text
+    assert "--observe light" in stage("policy", "suggest", code=1).err
+
+
+def test_a_bundle_has_no_reads_and_says_so(stage):
+    stage.write({".env": "x"})
+    seen = test_bundle.bundle_of(stage, "cat .env > copy", "--observe", "light", code=0)["run_observation"]
+    assert (seen["rules"]["fs.warn.0"]["bytes_read"], seen["rules"]["fs.stage"]["bytes_written"]) == (None, 1)
+    assert (seen["filesystem"]["observe"], seen["filesystem"]["paths"][".env"]["open"]) == ("light", None)
+    assert "--observe light" in " ".join(seen["filesystem"]["not_observed"])
