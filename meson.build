@@ -66,3 +66,4 @@ stage_exe = executable('stage', link_whole: cli_lib, link_language: 'cpp', link_
 subdir('man')
 subdir('packaging')
 subdir('tests')
+subdir('bench')

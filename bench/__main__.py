@@ -1,4 +1,4 @@
-"""Times workloads natively, on kernel overlayfs (as root), on fuse-overlayfs and on stage, then measures each target.
+"""Times workloads natively, on kernel overlayfs (as root), on fuse-overlayfs, on the floor and on stage.
 
 Every result is a ratio within one run, or does not depend on the machine's speed. The output is Markdown.
 """
@@ -14,10 +14,23 @@ import branches
 import chart
 import fleets
 import large_files
+import locks
 import long_life
 import workloads
 from figures import FIGURES, Figure, of_rows
-from lab import FUSE_OVERLAYFS, NATIVE, OVERLAYFS, REPOSITORY, STAGE, Lab, progress, stage_contender
+from lab import (
+    FLOOR,
+    FUSE_OVERLAYFS,
+    LIGHT,
+    LIGHT_FLOOR,
+    NATIVE,
+    OVERLAYFS,
+    REPOSITORY,
+    STAGE,
+    Lab,
+    progress,
+    stage_contender,
+)
 from rows import Row, compare, geometric_mean
 
 FIGURES.update(branches.FIGURES)
@@ -28,9 +41,10 @@ NEWER_BINARY = REPOSITORY / "build-newer-libfuse/stage"
 # Further contenders for the yardstick's rows, by the name that asks for each.
 VARIANTS = {
     "exact": stage_contender("--observe exact", "--observe exact"),
+    "light-floor": LIGHT_FLOOR,
     "newer-libfuse": stage_contender("newer libfuse", binary=str(NEWER_BINARY)),
 }
-COLUMNS = [OVERLAYFS.name, FUSE_OVERLAYFS.name, STAGE.name, *(variant.name for variant in VARIANTS.values())]
+COLUMNS = [contender.name for contender in (OVERLAYFS, FUSE_OVERLAYFS, FLOOR, STAGE, LIGHT, *VARIANTS.values())]
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -41,7 +55,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument(
         "--dir", type=Path, default=Path.home() / ".cache/stage-bench", help="keeps about 5 GB of trees"
     )
-    parser.add_argument("--rounds", type=int, default=3, help="the median of this many counts")
+    parser.add_argument("--rounds", type=int, default=5, help="the median of this many counts")
     parser.add_argument("--scale", type=float, default=1, help="shrinks the workloads, to try the benchmark itself")
     parser.add_argument("--json", type=Path, default=REPOSITORY / "build/bench.json", help="gets every result")
     parser.add_argument("--chart", type=Path, default=REPOSITORY / "build/bench.svg", help="gets the rows as SVG")
@@ -49,15 +63,17 @@ def parse_arguments() -> argparse.Namespace:
 
 
 def measure_rows(lab: Lab, wanted: set[str]) -> dict[str, Row]:
-    everyone = [NATIVE, *([OVERLAYFS] if os.geteuid() == 0 else []), FUSE_OVERLAYFS, STAGE]
+    everyone = [NATIVE, *([OVERLAYFS] if os.geteuid() == 0 else []), FUSE_OVERLAYFS, FLOOR, STAGE, LIGHT]
     variants = [variant for name, variant in VARIANTS.items() if name in wanted]
     plan = [(group, everyone + variants) for group in workloads.yardstick(lab)]
     plan += [(group, everyone) for group in workloads.further(lab)]
-    plan.append((workloads.build(lab), [NATIVE, STAGE]))
+    plan.append((workloads.build(lab), [NATIVE, STAGE, LIGHT]))
     rows: dict[str, Row] = {}
     for group, contenders in plan:
         if wanted & group.rows.keys():
-            rows |= compare(lab, group, contenders, lab.rounds)
+            lab.program("floor", "$(pkg-config --cflags --libs fuse3)")
+            able = [one for one in contenders if group.only_reads or one not in (FLOOR, LIGHT_FLOOR)]
+            rows |= compare(lab, group, able, lab.rounds)
     return rows
 
 
@@ -68,17 +84,27 @@ def print_table(lines: list[list[str]]) -> None:
     print(flush=True)
 
 
+def cell(row: Row, column: str) -> str:
+    if column not in row.seconds:
+        return ""
+    return f"{row.ratio(column):.2f}" + (f" ±{row.spread(column):.0%}" if len(row.laps[column]) > 1 else "")
+
+
+def mean_cell(rows: list[Row], column: str) -> str:
+    return f"{geometric_mean(rows, column):.2f}" if all(column in row.seconds for row in rows) else ""
+
+
 def print_rows(rows: dict[str, Row], yardstick: list[str]) -> None:
     columns = [name for name in COLUMNS if any(name in row.seconds for row in rows.values())]
     lines = [["times native", "native ms", *columns, "requests counted", "mostly"]]
     for name, row in rows.items():
-        ratios = [f"{row.ratio(column):.2f}" if column in row.seconds else "" for column in columns]
+        ratios = [cell(row, column) for column in columns]
         mostly = ", ".join(f"{count:,} {operation}" for operation, count in list(row.requests.items())[:3])
         lines.append(
             [name, f"{row.seconds[NATIVE.name] * 1000:,.0f}", *ratios, f"{sum(row.requests.values()):,}", mostly]
         )
         if name == yardstick[-1] and set(yardstick) <= rows.keys():
-            means = [f"{geometric_mean([rows[name] for name in yardstick], column):.2f}" for column in columns]
+            means = [mean_cell([rows[name] for name in yardstick], column) for column in columns]
             lines.append(["geometric mean", "", *means, "", ""])
     print_table(lines)
 
@@ -104,10 +130,11 @@ def main() -> None:
     yardstick = [name for group in workloads.yardstick(lab) for name in group.rows]
     further = [name for group in [*workloads.further(lab), workloads.build(lab)] for name in group.rows]
     sets = {"yardstick": yardstick, "rows": yardstick + further, "figures": list(FIGURES)}
-    known = {*sets, *sets["rows"], *FIGURES, *VARIANTS}
+    known = {*sets, *sets["rows"], *FIGURES, *VARIANTS, "locks"}
     if options.list or not known.issuperset(options.names):
         print(*(f"{name}: {' '.join(members)}" for name, members in sets.items()), sep="\n")
         print(f"{' '.join(VARIANTS)}: each adds a column to the yardstick's rows")
+        print("locks: how long the layer's lock is held for each kind of request")
         raise SystemExit(0 if options.list else 2)
     wanted = {member for name in options.names or known for member in sets.get(name, [name])}
     if "newer-libfuse" in wanted and not NEWER_BINARY.exists():
@@ -121,6 +148,8 @@ def main() -> None:
     if rows := measure_rows(lab, wanted):
         print_rows(rows, yardstick)
         options.chart.write_text(chart.draw(rows))
+    if "locks" in wanted:
+        print_table(locks.measure(lab))
     figures = list(of_rows(rows, yardstick))
     for name, measure in FIGURES.items():
         if name in wanted:

@@ -9,6 +9,8 @@ from rows import Row
 MARKS = {
     "overlayfs": ("#7a7a7a", "M-4-4h8v8h-8z"),
     "fuse-overlayfs": ("#d9730d", "M0-6l6 10h-12z"),
+    "floor": ("#222222", "M-1.5-8h3v16h-3z"),
+    "light": ("#2a9d4b", "M0-6l6 6l-6 6l-6-6z"),
     "stage": ("#1f6fd0", "M-5.5 0a5.5 5.5 0 1 0 11 0a5.5 5.5 0 1 0-11 0"),
 }
 LEFT, RIGHT, TOP, LINE = 120, 730, 84, 22
@@ -38,7 +40,7 @@ def draw(rows: dict[str, Row]) -> str:
 
     parts = [text("Time, as a multiple of native time; further left is faster", LEFT, 18)]
     for place, who in enumerate(who for who in reversed(MARKS) if any(who in values for values in ratios.values())):
-        parts += [mark(who, LEFT + 6 + 140 * place, 42), text(who, LEFT + 18 + 140 * place, 42)]
+        parts += [mark(who, LEFT + 6 + 125 * place, 42), text(who, LEFT + 18 + 125 * place, 42)]
     for tick in (2.0**power for power in range(lowest, highest + 1)):
         parts.append(line(x_of(tick), TOP - 8, x_of(tick), bottom, "#555" if tick == 1 else "#ddd"))
         parts.append(text("native" if tick == 1 else f"{tick:g}", x_of(tick), TOP - 18, "middle"))

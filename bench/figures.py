@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import workloads
-from lab import FUSE_OVERLAYFS, OVERLAYFS, REPOSITORY, STAGE, Contender, Lab, Stopwatch, stage_contender
+from lab import FLOOR, FUSE_OVERLAYFS, LIGHT, OVERLAYFS, REPOSITORY, STAGE, Contender, Lab, Stopwatch, stage_contender
 from rows import Row, compare, geometric_mean
 
 READ_ALL = "grep -rc x . | wc -l"
@@ -40,13 +40,26 @@ def ratio(what: str, watch: Stopwatch, base: Stopwatch, target: float) -> Figure
 def of_rows(rows: dict[str, Row], yardstick: list[str]) -> Iterator[Figure]:
     if set(yardstick) <= rows.keys():
         mean = geometric_mean([rows[name] for name in yardstick], FUSE_OVERLAYFS.name, STAGE.name)
-        yield Figure("speed against fuse-overlayfs, geometric mean", mean, 2.0, higher_is_better=True)
+        yield Figure("speed against fuse-overlayfs, geometric mean", mean, 2.6, higher_is_better=True)
         least, name = min((rows[name].ratio(FUSE_OVERLAYFS.name, STAGE.name), name) for name in yardstick)
         yield Figure("speed against fuse-overlayfs, worst row", least, 1.0, name, higher_is_better=True)
     if "remove" in rows and OVERLAYFS.name in rows["remove"].seconds:
         yield Figure("remove, against kernel overlayfs", rows["remove"].ratio(STAGE.name, OVERLAYFS.name), 1.0)
     if "build" in rows:
-        yield Figure("the Linux build, against native", rows["build"].ratio(STAGE.name), 1.10)
+        yield Figure("the Linux build, against native", rows["build"].ratio(STAGE.name), 1.15)
+        yield Figure("the Linux build, light, against native", rows["build"].ratio(LIGHT.name), 1.05)
+    for name in "walk", "status", "grep":
+        if name in rows:
+            yield Figure(f"{name}, against the floor", rows[name].ratio(STAGE.name, FLOOR.name), 1.25)
+    slow = {name: row for name, row in rows.items() if name != "build" and row.ratio(FUSE_OVERLAYFS.name) > 2}
+    if slow:
+        least, name = min((row.ratio(FUSE_OVERLAYFS.name, STAGE.name), name) for name, row in slow.items())
+        what = "speed against fuse-overlayfs, worst row on which that takes twice native"
+        yield Figure(what, least, 1.3, name, higher_is_better=True)
+    reading = yardstick[: yardstick.index("headers") + 1]
+    if all(name in rows and OVERLAYFS.name in rows[name].seconds for name in reading):
+        mean = geometric_mean([rows[name] for name in reading], LIGHT.name, OVERLAYFS.name)
+        yield Figure("light, from walk to headers, against kernel overlayfs", mean, 1.4)
 
 
 def chatty_rows(lab: Lab, contenders: list[Contender], rounds: int) -> list[Row]:

@@ -35,6 +35,9 @@ NATIVE = Contender("native")
 OVERLAYFS = Contender("overlayfs", f"mount -t overlay overlay {LAYERS}", 'umount "$VIEW"')
 FUSE_OVERLAYFS = Contender("fuse-overlayfs", f"fuse-overlayfs {LAYERS}", 'fusermount3 -u "$VIEW"')
 STAGE = stage_contender("stage")
+LIGHT = stage_contender("light", "--observe light")
+FLOOR = Contender("floor", '"$DIR/floor" "$TREE" "$VIEW"', 'fusermount3 -u "$VIEW"')
+LIGHT_FLOOR = Contender("light floor", f"{FLOOR.mount} --no-opens", FLOOR.unmount)
 
 
 def progress(text: str) -> None:
@@ -83,6 +86,14 @@ class Lab:
             self.shell(f"rm -rf {name} {stamp.name} {name}.tidy; mkdir {name}")
             self.shell(recipe, path)
             stamp.write_text(recipe)
+        return path
+
+    def program(self, name: str, flags: str) -> Path:
+        """Compiles bench/NAME.cpp, unless an earlier run has."""
+        source, path = REPOSITORY / f"bench/{name}.cpp", self.root / name
+        if not path.exists() or path.stat().st_mtime < source.stat().st_mtime:
+            progress(f"compiling {name}")
+            self.shell(f'c++ -std=c++20 -O2 -o {name} "{source}" {flags}')
         return path
 
     def files(self, count: int) -> Path:

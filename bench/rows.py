@@ -12,10 +12,16 @@ from workloads import Group
 @dataclass
 class Row:
     seconds: dict[str, float] = field(default_factory=dict)  # the median, by contender
+    laps: dict[str, list[float]] = field(default_factory=dict)
     requests: dict[str, int] = field(default_factory=dict)  # those that stage counted, by operation
 
     def ratio(self, name: str, base: str = NATIVE.name) -> float:
         return self.seconds[name] / self.seconds[base]
+
+    def spread(self, name: str) -> float:
+        """Half the distance between the quartiles of its rounds, as a share of their median."""
+        lower, _, upper = statistics.quantiles(self.laps[name], method="inclusive")
+        return (upper - lower) / 2 / self.seconds[name]
 
 
 def geometric_mean(rows: list[Row], name: str, base: str = NATIVE.name) -> float:
@@ -53,4 +59,5 @@ def compare(lab: Lab, group: Group, contenders: list[Contender], rounds: int) ->
             take_turn(contender, with_requests=turn == 0 and contender == STAGE)
     for (name, contender_name), watch in watches.items():
         rows[name].seconds[contender_name] = watch.median
+        rows[name].laps[contender_name] = watch.laps
     return rows

@@ -13,10 +13,15 @@ COMMIT = (
 )
 WALK = "find . -path ./.git -prune -o -type f -printf '%s\\n' | awk '{s += $1} END {print NR, s}'"
 GREP = "grep -rl --exclude-dir=.git --exclude-dir=vendor spin_lock_irqsave . | wc -l"
+RG = "rg -l --no-config spin_lock_irqsave . | wc -l"
 STATUS = "git --no-optional-locks status --porcelain"
 HEADERS = "gcc -M -MG -w -nostdinc -Ifs -Inet -Ilib -Imm -Iinclude -Iinclude/uapi kernel/[ac]*.c 2>/dev/null | cksum"
 NPM = "npm --ignore-scripts --no-audit --no-fund --no-update-notifier --loglevel=error --cache $DIR/npm-cache"
 PACKAGES = "jest@29.7.0 eslint@8.57.0 webpack@5.90.0 typescript@5.3.3 rxjs@7.8.1 date-fns@2.30.0 lodash@4.17.21"
+
+# As a test suite starts: the runner, the linter, the bundler, and the libraries under test.
+MODULES = "jest eslint eslint/use-at-your-own-risk webpack rxjs date-fns date-fns/fp date-fns/locale lodash/fp/array"
+IMPORTS = f"node -p 'process.argv.slice(1).forEach(require), Object.keys(require.cache).length' {MODULES}"
 
 
 @dataclass(frozen=True)
@@ -27,6 +32,7 @@ class Group:
     rows: dict[str, str]
     tidy: str = ""  # takes back what the rows did natively
     is_long: bool = False  # then it runs once
+    only_reads: bool = False  # then the floor takes part
 
 
 def source_tree(lab: Lab) -> Path:
@@ -44,7 +50,7 @@ def yardstick(lab: Lab) -> list[Group]:
     """The twelve rows of the headline figure."""
 
     def group(rows: dict[str, str], tidy: str = "") -> Group:
-        return Group(lambda: source_tree(lab), rows, tidy)
+        return Group(lambda: source_tree(lab), rows, tidy, only_reads=not tidy)
 
     fresh_vendor = "rm -rf vendor/include; tar xf $DIR/include.tar -C vendor"
     streams = {
@@ -69,7 +75,7 @@ def parallel(lab: Lab, jobs: int) -> list[Group]:
     grep = f"xargs -P {jobs} -n 500 grep -l spin_lock_irqsave"
     write = f"xargs -P {jobs} -I N bash -c 'mkdir -p out/N; cd out/N; $LOADS sources {lab.scaled(1000)}'"
     return [
-        Group(lambda: source_tree(lab), {f"readers-{jobs}": f"git ls-files | {grep} | wc -l"}),
+        Group(lambda: source_tree(lab), {f"readers-{jobs}": f"git ls-files | {grep} | wc -l"}, only_reads=True),
         Group(lambda: source_tree(lab), {f"writers-{jobs}": f"seq 8 | {write}"}, "rm -rf out"),
     ]
 
@@ -82,8 +88,13 @@ def further(lab: Lab) -> list[Group]:
         """The only step that uses the network: it fills a cache from npm's registry."""
         return lab.tree("npm", f"echo '{{}}' > package.json; {NPM} install {PACKAGES}; {NPM} ci; rm -r node_modules")
 
+    def installed() -> Path:
+        return lab.tree("modules", f'cp "{project()}"/package*.json .; {NPM} ci --offline')
+
     entries = lab.scaled(100_000)
     return [
+        Group(lambda: source_tree(lab), {"rg": RG, "rg-again": RG}, only_reads=True),
+        Group(installed, {"imports": IMPORTS, "imports-again": IMPORTS}, only_reads=True),
         Group(
             data,
             {
