@@ -45,6 +45,13 @@ std::string probe_fuse() {
   return fmt::format("/dev/fuse, {}libfuse {}", geteuid() == 0 ? "" : "fusermount3, ", fusefs::libfuse_version());
 }
 
+std::string probe_mount(fusefs::KernelFeatures& features) {
+  if (control::fuse_obstacle() || (geteuid() != 0 && control::mtab_obstacle()))
+    throw Error("no mount was tried", "mend what is missing above");
+  features = fusefs::try_mount();
+  return "a trial view was mounted and unmounted";
+}
+
 std::string probe_mtab() {
   if (auto obstacle = control::mtab_obstacle()) throw Error(*obstacle);
   return "/etc/mtab";
@@ -100,9 +107,9 @@ std::string probe_inotify() {
               "allow more: sudo sysctl fs.inotify.max_user_instances=1024");
 }
 
-std::vector<Finding> examine() {
+std::vector<Finding> examine(fusefs::KernelFeatures& features) {
   std::vector<Finding> findings;
-  const auto add = [&](Finding finding, std::string (*probe)()) {
+  const auto add = [&](Finding finding, const std::function<std::string()>& probe) {
     try {
       finding.detail = probe();
       finding.found = true;
@@ -114,6 +121,7 @@ std::vector<Finding> examine() {
   };
   add({"fuse", "mount and run", true}, probe_fuse);
   add({"mtab", "unmounting, unless you are root", geteuid() != 0}, probe_mtab);
+  add({"mount", "mount and run, and to tell the speed levers", true}, [&] { return probe_mount(features); });
   add({"state", "every stage", true}, probe_state);
   add({"libgit2", "status, diff and apply", true}, probe_libgit2);
   add({"bubblewrap", "run", true}, probe_bubblewrap);
@@ -125,7 +133,7 @@ std::vector<Finding> examine() {
   return findings;
 }
 
-void print_findings_as_json(const std::vector<Finding>& findings, bool is_ready) {
+void print_findings_as_json(const std::vector<Finding>& findings, const std::vector<fusefs::Lever>& levers, bool is_ready) {
   JsonWriter json = json_output();
   json.begin_object().field("ok", is_ready).key("checks").begin_array();
   for (const Finding& finding : findings) {
@@ -134,14 +142,14 @@ void print_findings_as_json(const std::vector<Finding>& findings, bool is_ready)
     json.field("remedy", finding.found ? std::nullopt : std::optional(finding.remedy)).end_object();
   }
   json.end_array().key("levers").begin_array();
-  for (const fusefs::Lever& lever : fusefs::speed_levers()) {
+  for (const fusefs::Lever& lever : levers) {
     json.begin_object(JsonWriter::Layout::one_line).field("name", lever.name).field("on", lever.on);
     json.field("detail", lever.detail).end_object();
   }
   json.end_array().end_object();
 }
 
-void print_text(const std::vector<Finding>& findings) {
+void print_text(const std::vector<Finding>& findings, const std::vector<fusefs::Lever>& levers) {
   print("Prerequisites:\n");
   for (const Finding& finding : findings) {
     print(fmt::format("  {:<9}{:<12}{}\n", finding.found ? "found" : "MISSING", finding.name, finding.detail));
@@ -150,7 +158,7 @@ void print_text(const std::vector<Finding>& findings) {
     for (std::string line; std::getline(lines, line);) print(fmt::format("{:<23}{}\n", "", line));
   }
   std::vector<std::vector<std::string>> rows;
-  for (const fusefs::Lever& lever : fusefs::speed_levers())
+  for (const fusefs::Lever& lever : levers)
     rows.push_back({lever.on ? "on" : "off", lever.name, lever.detail});
   print("\nSpeed levers:\n" + columns(rows, "  "));
 }
@@ -160,10 +168,12 @@ class Doctor : public Verb {
   void declare(Arguments& arguments) override { arguments.flag("--json", json_, "Print the findings as JSON"); }
 
   int run(Context& /*context*/) override {
-    const std::vector<Finding> findings = examine();
+    fusefs::KernelFeatures features;
+    const std::vector<Finding> findings = examine(features);
+    const std::vector<fusefs::Lever> levers = fusefs::speed_levers(features);
     const bool is_ready =
         std::all_of(findings.begin(), findings.end(), [](const Finding& f) { return f.found || !f.required; });
-    json_ ? print_findings_as_json(findings, is_ready) : print_text(findings);
+    json_ ? print_findings_as_json(findings, levers, is_ready) : print_text(findings, levers);
     return static_cast<int>(is_ready ? ExitCode::done : ExitCode::error);
   }
 

@@ -5,6 +5,7 @@
 #include <string>
 #include <string_view>
 
+#include "fusefs/adapter/kernel_features.h"
 #include "fusefs/adapter/libfuse.h"
 
 namespace stage::fusefs {
@@ -18,14 +19,6 @@ struct MountSettings {
   bool announces = true;     // see Announcer
   bool counts_reads = true;  // false for --observe light
   bool needs_opens = true;   // false if the kernel may open files without a request
-};
-
-// What the kernel offers beyond the floor.
-struct KernelFeatures {
-  bool expires_names = false;    // a name can be made stale without being torn down
-  bool coherent_direct = false;  // a direct handle can be mapped, and its writes drop cached pages
-  bool skips_opens = false;      // it sends no open, opendir or release once one has been answered with ENOSYS
-  uint64_t agreed = 0;           // the flags of the handshake
 };
 
 // The request that this thread is serving. libfuse 3.14 passes on less than the kernel says.

@@ -3,6 +3,8 @@
 #include <string>
 #include <vector>
 
+#include "fusefs/adapter/kernel_features.h"
+
 namespace stage::fusefs {
 
 // A way to be fast that depends on the kernel.
@@ -12,8 +14,9 @@ struct Lever {
   std::string detail;  // what it gains, and what it needs
 };
 
-// Judged by the kernel's version; a mount goes by what the kernel then offers.
-std::vector<Lever> speed_levers();
+// Mounts an empty view on a temporary directory, for the kernel's side of the handshake, and unmounts it. Throws Error.
+KernelFeatures try_mount();
+std::vector<Lever> speed_levers(const KernelFeatures& features);
 // Of the library that is loaded.
 std::string libfuse_version();
 

@@ -19,6 +19,14 @@ def test_a_machine_that_runs_the_tests_has_all_that_is_required(stage):
     assert not stage.state.exists()
 
 
+def test_levers_are_judged_by_a_trial_mount_and_not_by_the_kernels_version(stage):
+    (stage.scratch / "tmp").mkdir()
+    levers = stage("doctor", "--json", env={"TMPDIR": stage.scratch / "tmp"}).json()["levers"]
+    assert levers[0]["on"]
+    assert not os.listdir(stage.scratch / "tmp")
+    assert stage.execute("setarch", "--uname-2.6", BINARY, "doctor", "--json").json()["levers"] == levers
+
+
 def test_what_is_missing_comes_with_its_remedy(stage):
     (stage.scratch / "file").touch()
     broken = {"PATH": stage.scratch / "bin", "STAGE_HOME": stage.scratch / "file/state"}
