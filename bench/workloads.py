@@ -20,8 +20,12 @@ NPM = "npm --ignore-scripts --no-audit --no-fund --no-update-notifier --loglevel
 PACKAGES = "jest@29.7.0 eslint@8.57.0 webpack@5.90.0 typescript@5.3.3 rxjs@7.8.1 date-fns@2.30.0 lodash@4.17.21"
 
 # As a test suite starts: the runner, the linter, the bundler, and the libraries under test.
-MODULES = "jest eslint eslint/use-at-your-own-risk webpack rxjs date-fns date-fns/fp date-fns/locale lodash/fp/array"
-IMPORTS = f"node -p 'process.argv.slice(1).forEach(require), Object.keys(require.cache).length' {MODULES}"
+IMPORTS = r"""node -p '
+    "jest eslint webpack rxjs date-fns date-fns/fp date-fns/locale".split(" ").forEach(require);
+    [...require("eslint/use-at-your-own-risk").builtinRules];
+    for (const name of Object.keys(require("lodash"))) fs.existsSync(`node_modules/lodash/${name}.js`) &&
+        require(`lodash/${name}`);
+    Object.keys(require.cache).length'"""
 
 
 @dataclass(frozen=True)
