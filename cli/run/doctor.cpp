@@ -158,8 +158,7 @@ void print_text(const std::vector<Finding>& findings, const std::vector<fusefs::
     for (std::string line; std::getline(lines, line);) print(fmt::format("{:<23}{}\n", "", line));
   }
   std::vector<std::vector<std::string>> rows;
-  for (const fusefs::Lever& lever : levers)
-    rows.push_back({lever.on ? "on" : "off", lever.name, lever.detail});
+  for (const fusefs::Lever& lever : levers) rows.push_back({lever.on ? "on" : "off", lever.name, lever.detail});
   print("\nSpeed levers:\n" + columns(rows, "  "));
 }
 

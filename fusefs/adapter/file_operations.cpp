@@ -63,6 +63,11 @@ void Operations::write_bytes(Node& node, uint64_t handle, std::string_view bytes
   layer_.write(node, bytes, how);
 }
 
+bool Operations::fill(Node& node, std::string_view bytes) const {
+  fuse_bufvec data{.count = 1, .buf = {{.size = bytes.size(), .mem = const_cast<char*>(bytes.data())}}};
+  return fuse_lowlevel_notify_store(connection_->session(), handle_of(node), 0, &data, {}) == 0;
+}
+
 bool Operations::is_minded(const Node& directory, Name name) const {
   return assumed_ != nullptr && assumed_->is_minded(directory, name);
 }
@@ -96,12 +101,7 @@ void Operations::open(fuse_req_t request, Node& node, fuse_file_info* info) {
     if (open_real_file(node, info->flags, info)) return Handle{info};
     fuse_session* session = connection_->session();
     layer::OpenRequest wanted = open_request(info->flags);
-    if (caches_) {
-      wanted.fill = [session, &node](std::string_view bytes) {
-        fuse_bufvec data{.count = 1, .buf = {{.size = bytes.size(), .mem = const_cast<char*>(bytes.data())}}};
-        return fuse_lowlevel_notify_store(session, handle_of(node), 0, &data, {}) == 0;
-      };
-    }
+    if (caches_) wanted.fill = [this, &node](std::string_view bytes) { return fill(node, bytes); };
     const layer::Opened opened = layer_.open(node, wanted);
     // Dropping attributes alone takes no lock in the kernel. If it fails, the kernel has none to drop.
     if (opened.attributes_changed) fuse_lowlevel_notify_inval_inode(session, handle_of(node), -1, 0);

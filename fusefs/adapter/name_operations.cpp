@@ -182,6 +182,7 @@ void Operations::opendir(fuse_req_t request, Node& directory, fuse_file_info* in
 void Operations::readdir(fuse_req_t request, Node& directory, size_t size, off_t cookie) {
   std::string buffer(size, '\0');
   size_t used = 0;
+  std::vector<uint64_t> subdirectories;
   const auto add = [&](const std::string& name, const fuse_entry_param& description, uint64_t next) {
     const size_t room = size - used;
     const size_t needed =
@@ -210,10 +211,12 @@ void Operations::readdir(fuse_req_t request, Node& directory, size_t size, off_t
     if (entry.found.node == nullptr) description.attr.st_ino = listed.cookie;  // It can be listed but not searched.
     if (!add(listed.name, description, listed.cookie)) return false;
     if (description.ino != 0) entry.give_to_kernel();
+    if (entry.is_directory()) subdirectories.push_back(entry.found.stat.inode);
     return true;
   };
 
   serve(request, {{Op::readdir, Access::looks, gate_.of(directory)}}, [&] {
+    if (ahead_ != nullptr) ahead_->before_listing(directory);
     try {
       for (auto after = static_cast<uint64_t>(cookie); size - used >= kSmallestEntry;) {
         const layer::Listing part = layer_.list(directory, after, (size - used) / kSmallestEntry);
@@ -226,6 +229,7 @@ void Operations::readdir(fuse_req_t request, Node& directory, size_t size, off_t
       // The kernel must get the references that it has been given. It will ask for the rest, and hear of this then.
       if (used == 0) throw;
     }
+    if (ahead_ != nullptr) ahead_->after_listing(directory, subdirectories, used == 0);
     if (used == 0 && assumed_ != nullptr) assumed_->end_listing(directory);
     return Bytes{{buffer.data(), used}};
   });

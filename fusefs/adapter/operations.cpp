@@ -153,6 +153,10 @@ void Operations::connect(const Connection& connection, const MountSettings& sett
   connection_ = &connection;
   counts_reads_ = settings.counts_reads;
   if (connection.features().skips_opens) assumed_ = &layer_.assume_opens();
+  // In the home directory, whether a file may be read also depends on what it holds.
+  if (caches_ && home_ == nullptr) ahead_ = &layer_.work_ahead();
+  means_ = {[this](Node& node) { return !gate_.of(node).verdict->watched; },
+            [this](Node& node, std::string_view bytes) { return fill(node, bytes); }};
   replies_.set_names_expire(connection.features().expires_names);
 }
 

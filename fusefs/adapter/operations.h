@@ -9,6 +9,7 @@
 #include "fusefs/adapter/questions.h"
 #include "fusefs/adapter/replies.h"
 #include "layer/assumed_opens.h"
+#include "layer/work_ahead.h"
 
 namespace stage::fusefs {
 
@@ -40,6 +41,8 @@ class Operations {
   void connect(const Connection& connection, const MountSettings& settings);
   Gate& gate() { return gate_; }
   OwnRequests& own() { return own_; }
+  // For a worker that has no request. False if there is nothing to do.
+  bool work_ahead() { return ahead_ != nullptr && ahead_->step(means_); }
 
   static const fuse_lowlevel_ops& table();
   Node& node(fuse_ino_t handle) const;
@@ -108,6 +111,7 @@ class Operations {
   bool open_real_file(Node& node, int flags, fuse_file_info* info);
   void write_bytes(Node& node, uint64_t handle, std::string_view bytes, const layer::WriteRequest& how);
   layer::OpenRequest open_request(int flags) const;
+  bool fill(Node& node, std::string_view bytes) const;
   void describe_handle(const layer::Opened& opened, fuse_file_info* info) const;
 
   layer::Layer& layer_;
@@ -118,6 +122,8 @@ class Operations {
   OwnRequests own_{layer_, replies_};
   const Connection* connection_ = nullptr;
   layer::AssumedOpens* assumed_ = nullptr;  // set if the kernel skips opens
+  layer::WorkAhead* ahead_ = nullptr;       // set if the kernel caches
+  layer::WorkAhead::Means means_;
   bool counts_reads_ = true;
   const bool caches_;
   HomeView* const home_;  // null for any other view

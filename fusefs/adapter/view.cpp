@@ -18,7 +18,7 @@ View::View(layer::Layer& layer, Invalidator& invalidator, const MountSettings& s
   invalidator_.start(connection_);
   workers_.emplace(
       connection_.fd(), Connection::kLargestTransfer, [this](char* request, size_t size) { serve(request, size); },
-      std::move(disconnected));
+      [this] { return operations_.work_ahead(); }, std::move(disconnected));
   if (settings.announces && !settings.read_only) announcer_.start();
   layer_.watch_root_path();
 }

@@ -27,10 +27,12 @@ bool is_always_slow(uint32_t opcode) {
 
 }  // namespace
 
-Workers::Workers(int device, size_t largest_transfer, Serve serve, std::function<void()> disconnected)
+Workers::Workers(int device, size_t largest_transfer, Serve serve, UseSpareTime use_spare_time,
+                 std::function<void()> disconnected)
     : device_(device),
       largest_transfer_(largest_transfer),
       serve_(std::move(serve)),
+      use_spare_time_(std::move(use_spare_time)),
       disconnected_(std::move(disconnected)) {
   const std::lock_guard lock(mutex_);
   threads_.emplace_back([this] { work(); });
@@ -84,6 +86,7 @@ size_t Workers::receive(char* buffer, size_t size) {
       break;
     }
     if (!listens) {
+      if (use_spare_time()) continue;
       int nobody = 0;
       if (!listening_.compare_exchange_strong(nobody, 1)) break;
       listens = true;
@@ -98,6 +101,14 @@ size_t Workers::receive(char* buffer, size_t size) {
   if (polls) next_rests_ /= 2;
   if (listens) listening_ = 0;
   return std::max<ssize_t>(length, 0);
+}
+
+// It counts as serving, so that the supervisor adds a worker if it takes long.
+bool Workers::use_spare_time() {
+  ++serving_;
+  const bool has_more = use_spare_time_();
+  --serving_;
+  return has_more;
 }
 
 bool Workers::park() {

@@ -18,8 +18,12 @@ class Workers {
  public:
   using Serve = std::function<void(char* request, size_t size)>;
 
+  // Does a little, and is called again if it returns true and no request waits.
+  using UseSpareTime = std::function<bool()>;
+
   // `disconnected` is called, from a worker, if the kernel ends the connection.
-  Workers(int device, size_t largest_transfer, Serve serve, std::function<void()> disconnected);
+  Workers(int device, size_t largest_transfer, Serve serve, UseSpareTime use_spare_time,
+          std::function<void()> disconnected);
   // Waits for the requests that are being served.
   ~Workers();
 
@@ -27,6 +31,7 @@ class Workers {
   void work();
   // The size of the next request; 0 if this worker is not needed.
   size_t receive(char* buffer, size_t size);
+  bool use_spare_time();
   bool park();
   void add_worker();
   void supervise();
@@ -34,6 +39,7 @@ class Workers {
   const int device_;
   const size_t largest_transfer_;
   const Serve serve_;
+  const UseSpareTime use_spare_time_;
   const std::function<void()> disconnected_;
   const Stop stop_;
 

@@ -8,6 +8,7 @@
 #include "layer/assumed_opens.h"
 #include "layer/layer_internals.h"
 #include "layer/snapshot.h"
+#include "layer/work_ahead.h"
 
 namespace stage::layer {
 namespace {
@@ -157,6 +158,7 @@ void Layer::reenter(Lock& lock) {
 void Layer::retire(Node& node) {
   const Lock held;  // NodeTable is used only under the lock.
   if (assumed_) assumed_->retire(held, node);
+  if (ahead_) ahead_->retire(held, node);
   if (node.directory) unwatch(held, node);
   if (node.is_orphan()) discard_blob(held, *node.record);
   if (node.file) {  // The kernel dropped the connection without closing it.

@@ -161,6 +161,9 @@ class Layer {
   Found found(const Lock& lock, Node& node);
   Stat stat_of(const Lock& lock, Node& node);
 
+  // listing.cpp
+  void keep_listing(const Lock& lock, Node& directory, std::vector<DirectoryEntry> lower);
+
   // live.cpp
   void watch(Lock& lock, Node& directory);
   void unwatch(const Lock& lock, Node& directory);

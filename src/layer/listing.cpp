@@ -39,17 +39,7 @@ Listing Layer::list(Node& directory, uint64_t after, size_t count) {
       lower = unlocked(lock, [&] { return workspace_.list(*source); });
       overtaken = generation != directory.generation;
     }
-    auto& names = inside.listing.emplace();
-    for (auto& entry : lower) names.emplace(cookie_of(Name(entry.name)), std::move(entry.name));
-    if (const State::Entries* entries = directory.has_entries() ? state_.entries(directory.id) : nullptr) {
-      for (const auto& [name, id] : *entries) names.emplace(cookie_of(Name(name)), name);
-    }
-    // The watch may not have reported a deletion yet. A name that this listing lacks must be free to create.
-    std::vector<std::string> gone;
-    for (const auto& [name, child] : inside.children) {
-      if (child != nullptr && child->borrows() && !names.contains(cookie_of(Name(name)))) gone.push_back(name);
-    }
-    for (const std::string& name : gone) invalidate_name(lock, directory, Name(name));
+    keep_listing(lock, directory, std::move(lower));
   }
 
   Listing part{directory.inode, (directory.parent != nullptr ? *directory.parent : directory).inode};
@@ -58,6 +48,20 @@ Listing Layer::list(Node& directory, uint64_t after, size_t count) {
   }
   if (overtaken) inside.listing.reset();
   return part;
+}
+
+void Layer::keep_listing(const Lock& lock, Node& directory, std::vector<DirectoryEntry> lower) {
+  auto& names = directory.directory->listing.emplace();
+  for (auto& entry : lower) names.emplace(cookie_of(Name(entry.name)), std::move(entry.name));
+  if (const State::Entries* entries = directory.has_entries() ? state_.entries(directory.id) : nullptr) {
+    for (const auto& [name, id] : *entries) names.emplace(cookie_of(Name(name)), name);
+  }
+  // The watch may not have reported a deletion yet. A name that this listing lacks must be free to create.
+  std::vector<std::string> gone;
+  for (const auto& [name, child] : directory.directory->children) {
+    if (child != nullptr && child->borrows() && !names.contains(cookie_of(Name(name)))) gone.push_back(name);
+  }
+  for (const std::string& name : gone) invalidate_name(lock, directory, Name(name));
 }
 
 std::vector<std::string> Layer::names_in(Node& directory) {

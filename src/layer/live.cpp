@@ -4,6 +4,7 @@
 
 #include "layer/assumed_opens.h"
 #include "layer/layer_internals.h"
+#include "layer/work_ahead.h"
 
 namespace stage::layer {
 
@@ -244,13 +245,14 @@ bool Layer::poll_unwatched() {
   Lock lock = enter();
   second_looks_lately_ = 0;
   const bool is_any_assumed_open = assumed_ && assumed_->close_idle(lock);
+  const bool is_any_done_ahead = ahead_ && ahead_->drop_if_idle(lock);
   recheck_queued(lock);
   std::vector<Pin> files;
   for (Node* node : open_files_) {
     if (!node->fresh && node->borrows() && node->attributes().links > 0) files.emplace_back(*this, node);
   }
   for (const Pin& file : files) refresh(lock, *file);
-  return !files.empty() || !put_off_.empty() || is_any_assumed_open;
+  return !files.empty() || !put_off_.empty() || is_any_assumed_open || is_any_done_ahead;
 }
 
 }  // namespace stage::layer

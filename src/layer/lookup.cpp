@@ -4,6 +4,7 @@
 #include "data/workspace_lower.h"
 #include "layer/assumed_opens.h"
 #include "layer/layer_internals.h"
+#include "layer/work_ahead.h"
 
 namespace stage::layer {
 namespace {
@@ -144,7 +145,8 @@ std::optional<Node*> Layer::resolve_in_workspace(Lock& lock, Node& directory, Na
   const std::string source = *inside.source;
   const uint32_t generation = directory.generation;
   poller_.poke();
-  auto version = unlocked(lock, [&] { return workspace_.stat_in(source, name); });
+  auto version = ahead_ ? ahead_->examined(lock, directory, name) : std::nullopt;
+  if (!version) version = unlocked(lock, [&] { return workspace_.stat_in(source, name); });
   if (version && S_ISREG(version->attributes.mode) && is_foreign_sidecar(lock, directory, name)) version.reset();
   const Record* linked = version && version->attributes.links > 1 ? state_.match(*version).record : nullptr;
   if (linked != nullptr && may_follow && read_through(lock, *linked, join(source, name))) return std::nullopt;

@@ -4,6 +4,7 @@
 #include "data/large_file.h"
 #include "layer/assumed_opens.h"
 #include "layer/layer_internals.h"
+#include "layer/work_ahead.h"
 
 namespace stage::layer {
 namespace {
@@ -48,7 +49,7 @@ Opened Layer::open(Node& node, const OpenRequest& request) {
       drop_privileges(lock, node, request.drops_set_id);
       resize(lock, node, 0);
       node.cached = true;  // The kernel empties its own.
-    } else {
+    } else if (!ahead_ || !ahead_->take_filled(lock, node, request, opened)) {
       prepare_reading(lock, node, request, opened);
     }
   } catch (...) {
@@ -57,6 +58,7 @@ Opened Layer::open(Node& node, const OpenRequest& request) {
   }
   // The copy of a database may be of a later version than the kernel has heard of.
   opened.attributes_changed |= !databases_.empty() && node.record != nullptr && node.record->owns(kHeld);
+  if (ahead_ && opened.filled > 0) ahead_->note_first_read(lock, node);
   opened.keeps_cache = node.cached;
   node.cached = node.file->direct_writers == 0;
   return opened;

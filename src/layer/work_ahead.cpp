@@ -1,0 +1,166 @@
+// Taking steps, and giving files to the kernel before they are opened.
+
+#include "layer/work_ahead.h"
+
+#include <algorithm>
+#include <memory>
+
+#include "layer/layer_internals.h"
+
+namespace stage::layer {
+namespace {
+
+// A program that opens files in an order of its own seldom has so many in a row in the order of their listing.
+constexpr uint32_t kReadsInOrderToBegin = 6;
+constexpr int kFilesAhead = 4;
+constexpr size_t kMostFilled = 256;
+// 16 bytes for each file of each of these.
+constexpr size_t kMostOrders = 16;
+constexpr size_t kMostFilesInOrder = 4096;
+
+// A fresh file is watched and has one name, so no other name can have a rule.
+bool can_fill(const Node& node) {
+  const uint64_t size = node.attributes().size;
+  return node.record == nullptr && node.fresh && node.named && !node.file && !node.cached && !node.changing &&
+         !node.filling && size > 0 && size <= kSmallFile;
+}
+
+std::vector<std::pair<uint64_t, NodeId>> files_by_cookie(const Directory& directory) {
+  std::vector<std::pair<uint64_t, NodeId>> files;
+  if (directory.children.size() > kMostFilesInOrder) return files;
+  for (const auto& [name, node] : directory.children) {
+    if (node != nullptr && node->is_file()) files.emplace_back(cookie_of(Name(name)), node->id);
+  }
+  std::sort(files.begin(), files.end());
+  return files;
+}
+
+}  // namespace
+
+WorkAhead& Layer::work_ahead() {
+  const Lock lock = enter();
+  return *(ahead_ = std::make_shared<WorkAhead>(*this));
+}
+
+bool WorkAhead::step(const Means& means) noexcept {
+  if (!has_work_.load(std::memory_order_relaxed)) return false;
+  Lock lock(layer_.mutex_, std::try_to_lock);
+  if (!lock || layer_.paused_ || is_stepping_) return false;
+  is_stepping_ = true;
+  bool has_worked = true;
+  try {
+    has_worked = fill_next(lock, means) || list_next(lock, means);
+  } catch (const std::exception&) {
+    // The request that it was for will meet the same failure, if it ever comes.
+    examining_ = nullptr;
+  }
+  is_stepping_ = false;
+  has_work_.store(has_worked, std::memory_order_relaxed);
+  return has_worked;
+}
+
+void WorkAhead::wake(const Lock& /*lock*/) {
+  has_work_.store(true, std::memory_order_relaxed);
+}
+
+void WorkAhead::note_first_read(const Lock& lock, const Node& node) {
+  if (!node.named || !node.parent->cached) return;
+  const NodeId directory = node.parent->id;
+  const uint64_t cookie = cookie_of(Name(node.name));
+  const auto known =
+      std::find_if(orders_.begin(), orders_.end(), [&](const Order& order) { return order.directory == directory; });
+  if (known != orders_.end()) {
+    reads_in_order_ = cookie > known->last_read ? std::min(reads_in_order_ + 1, kReadsInOrderToBegin) : 0;
+    std::rotate(orders_.begin(), known, known + 1);
+  } else {
+    if (orders_.size() == kMostOrders) orders_.pop_back();
+    orders_.push_front({directory});
+  }
+  orders_.front().last_read = cookie;
+  was_used_ = true;
+  layer_.poller_.poke();
+  if (reads_in_order_ == kReadsInOrderToBegin) wake(lock);
+}
+
+bool WorkAhead::fill_next(Lock& lock, const Means& means) {
+  if (reads_in_order_ < kReadsInOrderToBegin || orders_.empty()) return false;
+  Order& order = orders_.front();
+  if (!order.files) {
+    const Node* directory = layer_.nodes_.find(order.directory);
+    if (directory == nullptr || !directory->directory || layer_.is_followed(lock, *directory)) return false;
+    order.files = files_by_cookie(*directory->directory);
+  }
+  auto next = std::upper_bound(order.files->begin(), order.files->end(), std::pair(order.last_read, ~NodeId{0}));
+  for (int ahead = 0; ahead < kFilesAhead && next != order.files->end(); ++ahead, ++next) {
+    if (next->first <= order.last_tried) continue;
+    order.last_tried = next->first;
+    const Layer::Pin node(layer_, layer_.nodes_.find(next->second));
+    if (!node || !node->is_file() || !can_fill(*node)) continue;
+    if (layer_.unlocked(lock, [&] { return means.may_read(*node); }) && can_fill(*node)) fill(lock, *node, means);
+    return true;
+  }
+  return false;
+}
+
+void WorkAhead::fill(Lock& lock, Node& node, const Means& means) {
+  // Opens and truncations wait meanwhile.
+  node.filling = true;
+  const auto end_filling = [this](Node* filled) {
+    filled->filling = false;
+    layer_.changed_.notify_all();
+  };
+  const std::unique_ptr<Node, decltype(end_filling)> filling(&node, end_filling);
+  const Version version = node.version;
+  const uint32_t generation = node.generation;
+  const auto path = workspace_path(node);
+  if (!path) return;
+  const auto digest = layer_.unlocked(lock, [&]() -> std::optional<Digest> {
+    const SharedFd fd = layer_.workspace_.open_shared(*path);
+    const Version found = fd ? layer_.workspace_.stat(fd) : Version{};
+    if (found.identity != version.identity || !version.untouched_in(found)) return std::nullopt;
+    thread_local std::vector<char> buffer(kSmallFile);
+    const std::string_view bytes(buffer.data(), Content{fd, 0, version.attributes.size}.read(buffer, 0));
+    if (bytes.size() != version.attributes.size || !means.fill(node, bytes)) return std::nullopt;
+    return digest_of(bytes);
+  });
+  if (!digest) return;
+  if (generation != node.generation || node.record != nullptr || !version.untouched_in(node.version))
+    return layer_.listener_.node_changed(node, true);
+  if (filled_.size() >= kMostFilled) filled_.clear();
+  filled_.insert_or_assign(&node, Filled{generation, version, *digest});
+}
+
+// The node is not marked as cached before this, so any other open has the kernel drop those pages.
+bool WorkAhead::take_filled(Lock& lock, Node& node, const OpenRequest& request, Opened& opened) {
+  const auto taken = filled_.extract(&node);
+  if (!taken || request.writes || opened.bypasses_cache) return false;
+  const Filled& filled = taken.mapped();
+  // A first open shows the workspace as it is now, without waiting for the watch.
+  const auto path = node.record == nullptr ? workspace_path(node) : std::nullopt;
+  const auto live = path ? layer_.unlocked(lock, [&] { return layer_.workspace_.stat(*path); }) : std::nullopt;
+  layer_.changed_.wait(lock, [&] { return !node.filling && !layer_.paused_; });
+  if (!live || live->identity != filled.version.identity || !filled.version.untouched_in(*live)) return false;
+  if (node.generation != filled.generation || node.record != nullptr || node.file->openers > 1) return false;
+  node.cached = node.filled = true;
+  opened.filled = filled.version.attributes.size;
+  layer_.note_opened(lock, node, filled.version, filled.digest);
+  return true;
+}
+
+void WorkAhead::retire(const Lock& lock, Node& node) {
+  filled_.erase(&node);
+  if (node.directory) drop_listed(lock, node);
+}
+
+bool WorkAhead::drop_if_idle(const Lock& lock) {
+  if (std::exchange(was_used_, false) || is_stepping_) return true;
+  while (!listed_.empty()) drop_listed(lock, *listed_.begin()->first);
+  filled_.clear();
+  expected_.clear();
+  orders_.clear();
+  is_walking_ = false;
+  reads_in_order_ = 0;
+  return false;
+}
+
+}  // namespace stage::layer
