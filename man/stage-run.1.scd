@@ -239,7 +239,8 @@ afterwards and says nothing of confinement.
 # DOCTOR
 
 *stage doctor* says of each prerequisite whether it is there, with the remedy if
-not, and which of the speed levers that depend on the kernel are on.
+not. It mounts an empty view for a moment, and tells from the kernel's handshake
+which of the speed levers are on.
 
 *--json*
 	Print *ok*, *checks* (each with *name*, *found*, *required*, *needed_for*,

@@ -58,8 +58,17 @@ AssumedOpens::Prepared AssumedOpens::prepare(Node& node, Interest interest, Stat
     }
     stat.lasting = false;
   }
+  if (node.record != nullptr && node.borrows() && node.cached && !node.removed && !node.file) {
+    // A moved file whose origin the user has taken away gives EIO, and not what the kernel happens to have kept.
+    const Origin origin = *node.record->origin;
+    if (!layer_.unlocked(lock, [&] { return layer_.data_.stat(origin, layer_.workspace_); })) {
+      node.has_stale_pages = true;
+      node.cached = false;
+    }
+  }
   // The kernel reads an empty file without a request.
-  if (node.attributes().size == 0 && node.borrows() && !node.noted) layer_.note_opened(lock, node, node.version, {});
+  if (node.attributes().size == 0 && node.borrows() && !node.noted)
+    layer_.note_opened(lock, node, node.version, digest_of(""));
   Prepared prepared{.is_current = anchor(lock, node, interest)};
   if (interest != Interest::listed) {
     prepared.has_stale_pages = node.has_stale_pages;

@@ -231,7 +231,8 @@ void Layer::invalidate_tree(const Lock& lock, Node& directory) {
         pending.push_back(node);
       } else if (node->borrows()) {
         // An open file keeps its pages until a look shows that it was changed rather than replaced.
-        invalidate(lock, *node, !may_be_open(*node));
+        // One with an anchor can read them again, which also notes it as opened under the path that it has now.
+        invalidate(lock, *node, !node->file || node->anchor);
       }
     }
     for (const auto& name : names) invalidate_name(lock, next, Name(name));

@@ -103,6 +103,17 @@ def test_a_save_into_a_file_that_the_stage_read_empty_is_a_conflict(stage):
     assert "between" in stage("apply", code=3).err
 
 
+def test_a_file_is_seen_anew_under_the_path_that_the_user_gave_its_directory(stage):
+    stage.write({"one/file": "first\n", "two/file": "second\n"})
+    with stage.mounted() as view:
+        stage.sh("cat one/file two/file", cwd=view)
+        stage.sh("mv one gone; mv two one")
+        test_live_workspace.wait_for_text(view / "one/file", "second\n")
+        (view / "one/file").unlink()
+    stage("apply")
+    assert not os.listdir(stage.workspace / "one")
+
+
 def test_a_look_at_the_index_is_no_reading_of_it(stage):
     """As an editor's git library works: it reads, waits, and has the name looked up again before it writes."""
     both = BothSides(stage, stays_mounted=True)

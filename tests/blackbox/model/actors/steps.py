@@ -74,9 +74,10 @@ class Step:
         return self.actor == "agent" and self.kind == "git" and ("worktree" in self.command or " -C " in self.command)
 
 
-def sandboxed(command):
+def sandboxed(command, observe=None):
     dates = " ".join(f"--env {name}" for name in ENVIRONMENT)
-    return f'stage -s "$name" run -q --join {dates} -- sh -c {shlex.quote(command)}'
+    mode = f" --observe {observe}" if observe else ""
+    return f'stage -s "$name" run -q --join {dates}{mode} -- sh -c {shlex.quote(command)}'
 
 
 def script(setting, steps):

@@ -53,7 +53,7 @@ class World:
             return self.remount(step.name)
         if step.unmounted:
             self.unmount()
-        command = steps.sandboxed(step.command) if step.is_sandboxed else step.shell()
+        command = steps.sandboxed(step.command, self.stage.observe) if step.is_sandboxed else step.shell()
         place = self.view if step.actor == "agent" and not step.is_sandboxed else self.workspace
         done = self.stage.execute(
             "sh", "-c", command, cwd=place, env=steps.ENVIRONMENT | {"name": self.name}, code=None
