@@ -147,6 +147,8 @@ With *--observe light* the server does not know which files are open:
   you replaced or deleted the file.
 - A write through a new hard link in a directory that the view has not entered
   shows only in files that are used a few at a time.
+- A SQLite database in WAL mode that was only read stays the stage's copy until the
+  view is unmounted, and does not show your later rows meanwhile.
 - A checkpoint, and a verb that changes the stage, empty the kernel's cache of the
   view's file data, since any of it may be mapped.
 

@@ -198,6 +198,7 @@ void AssumedOpens::before(Use use, Node& node) {
   if (std::optional<pid_t>& writer = open_file(lock, node, writes).writer; writes && writer != requesting_thread()) {
     writer = requesting_thread();
     layer_.tell_companion_of_open(lock, node, true);
+    if (node.named) layer_.take_database(lock, *node.parent, Name(std::string(node.name)), Layer::NameUse::written);
     open_file(lock, node, writes);
   }
   // Better an error than bytes that no name leads to.
@@ -225,7 +226,7 @@ void AssumedOpens::end_listing(Node& directory) {
   listing.swap(directory.directory->listing);
 }
 
-bool AssumedOpens::close_idle(const Lock& lock) {
+bool AssumedOpens::close_idle(Lock& lock) {
   std::vector<Layer::Pin> idle;
   for (auto& [node, open] : open_) {
     if (++open.idle_rounds >= kIdleRounds && !node->changing) idle.emplace_back(layer_, node);
@@ -253,7 +254,7 @@ void AssumedOpens::stop_writing(const Lock& lock, Node& node) {
   layer_.recheck_soon(lock, node);
 }
 
-void AssumedOpens::close(const Lock& lock, Node& node) {
+void AssumedOpens::close(Lock& lock, Node& node) {
   if (open_.erase(&node) == 0) return;
   if (node.directory) {
     if (--node.directory->openers == 0) node.directory->listing.reset();
@@ -262,6 +263,18 @@ void AssumedOpens::close(const Lock& lock, Node& node) {
   stop_writing(lock, node);
   if (!node.borrows()) drop_anchor(lock, node);
   layer_.uncount_opener(lock, node, {});
+}
+
+void AssumedOpens::close_all(Lock& lock) {
+  while (!open_.empty()) {
+    const Layer::Pin node(layer_, open_.begin()->first);
+    close(lock, *node);
+  }
+  std::vector<Layer::Pin> databases;
+  for (const auto& [id, database] : layer_.databases_) databases.emplace_back(layer_, layer_.nodes_.find(id));
+  for (const Layer::Pin& node : databases) {
+    if (node) layer_.release_database(lock, *node);
+  }
 }
 
 void AssumedOpens::retire(const Lock& lock, Node& node) {

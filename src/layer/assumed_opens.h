@@ -58,8 +58,10 @@ class AssumedOpens {
 
   void open_directory(Lock& lock, Node& directory);
   // Closes what has been idle since the round before. False once nothing is open.
-  bool close_idle(const Lock& lock);
-  void close(const Lock& lock, Node& node);
+  bool close_idle(Lock& lock);
+  void close(Lock& lock, Node& node);
+  // After the last request.
+  void close_all(Lock& lock);
   // Gives an open node a descriptor from its anchor. False if it has none that leads to its file.
   bool reopen(const Lock& lock, Node& node);
   void drop_anchor(const Lock& lock, Node& node);

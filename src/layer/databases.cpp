@@ -82,7 +82,7 @@ void Layer::take_database(Lock& lock, Node& directory, Name name, NameUse use) {
     if (use != NameUse::removed) throw;
     return;  // Deleting must work on a full disk.
   }
-  if (stem ? main->file != nullptr : !is_removed)
+  if (stem ? may_be_open(*main) : !is_removed)
     databases_.try_emplace(main->id, OpenDatabase{was_unchanged && !is_removed});
 }
 
@@ -128,7 +128,9 @@ void Layer::note_sidecar_removal(const Lock& /*lock*/, Node& directory, Name nam
   OpenDatabase& database = databases_.at(main.id);
   const Node* sidecar = NodeTable::child(directory, name);
   if (sidecar == nullptr || name.ends_with(kSharedMemorySuffix)) return;
-  if (!main.file || (sidecar->attributes().size > 0 && !is_as_copied(state_, *sidecar))) database.is_only_read = false;
+  // Where opens are not seen, SQLite shows itself by writing the log's rows back, if there are any.
+  const bool is_open = main.file || (assumed_ && sidecar->attributes().size == 0);
+  if (!is_open || (sidecar->attributes().size > 0 && !is_as_copied(state_, *sidecar))) database.is_only_read = false;
   if (name.ends_with("-wal") && sidecar->attributes().size > 0) database.checkpointed = main.attributes().mtime;
 }
 

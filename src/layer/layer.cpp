@@ -104,7 +104,8 @@ void Layer::close() {
   housekeeper_.stop();
   complete_queued_bases(monotonic_ns() + kTimeForBasesAtClose);
   {
-    const Lock lock(mutex_);
+    Lock lock(mutex_);
+    if (assumed_) assumed_->close_all(lock);
     nodes_.for_each([&](Node& node) {
       seal(lock, node);
       if (node.is_orphan()) discard_blob(lock, std::exchange(*node.extras->orphan, {}));

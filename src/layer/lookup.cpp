@@ -47,8 +47,12 @@ void Layer::hold(Node& node) {
 }
 
 void Layer::forget(Node& node, uint64_t references) {
-  const Lock lock = enter();
-  if (assumed_ && node.file && node.references <= references) assumed_->close(lock, node);
+  Lock lock = enter();
+  if (assumed_ && node.is_file() && node.references <= references) {
+    assumed_->close(lock, node);
+    // Only now is it certain that no idle connection has it open.
+    if (databases_.contains(node.id)) release_database(lock, node);
+  }
   nodes_.release(node, references);
 }
 

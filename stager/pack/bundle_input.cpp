@@ -76,7 +76,9 @@ void tell_run(const Json& bundle, Observer& observer) {
   }
   for (const auto& path : at(observed, {"paths"}).items()) {
     const std::string name = name_of(path.key(), at(observed, {"path_bytes", path.key().c_str()}));
-    for (const auto& op : path.value().items()) observer.add_counters(name, op.key(), counters_of(op.value()));
+    for (const auto& op : path.value().items()) {
+      if (!op.value().is_null()) observer.add_counters(name, op.key(), counters_of(op.value()));
+    }
   }
 }
 

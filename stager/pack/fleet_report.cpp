@@ -92,6 +92,7 @@ class Json : public FleetWriter {
   }
 
   void finish(const FleetTotals& totals) override {
+    const bool has_reads = totals.tasks_without_opens < totals.tasks;
     json_.end_array().key("summary").begin_object(kOneLine).field("tasks", totals.tasks);
     for (size_t at = 0; at < kFindingCount; ++at)
       json_.field(name_of(static_cast<Finding>(at)), totals.tasks_with.at(at));
@@ -102,7 +103,7 @@ class Json : public FleetWriter {
     json_.end_object().key("tasks_by_path").begin_object();
     for (const auto& [name, path] : totals.paths) json_.field(name, path.tasks);
     json_.end_object().key("rules").begin_object();
-    for (const auto& [id, counters] : totals.rules) write(id, counters);
+    for (const auto& [id, counters] : totals.rules) write(id, counters, has_reads);
     json_.end_object().key("damaged").begin_array();
     for (const Damaged& input : totals.damaged)
       json_.begin_object(kOneLine).path("source", input.source).field("reason", input.reason).end_object();
@@ -115,14 +116,14 @@ class Json : public FleetWriter {
     for (const auto& [name, path] : totals.paths) {
       if (path.ops.empty() || is_within(name, "~") != of_home) continue;
       json_.key(of_home ? relative_to(name, "~") : name).begin_object();
-      for (const auto& [op, counters] : path.ops) write(op, counters);
+      for (const auto& [op, counters] : path.ops) write(op, counters, of_home || totals.tasks_without_opens < totals.tasks);
       json_.end_object();
     }
     json_.end_object();
   }
 
-  void write(std::string_view key, const observe::Counters& counters) {
-    write_fields(json_.key(key).begin_object(kOneLine), counters);
+  void write(std::string_view key, const observe::Counters& counters, bool has_reads) {
+    write_fields(json_.key(key).begin_object(kOneLine), counters, has_reads);
     json_.end_object();
   }
 
@@ -143,8 +144,8 @@ class Csv : public FleetWriter {
       const observe::Counters& sum = row.counters;
       sink_(fmt::format("{},{},{},{},{},{},{},{},{},{},{},{},{},{}\n", name, observe::csv_text(key.first), key.second,
                         sum.hits(), sum.allowed(), sum.denied, sum.succeeded, sum.failed, sum.effects,
-                        sum.uncertain_effects, sum.bytes_read, sum.bytes_written, joined(row.rules),
-                        name_of(row.finding)));
+                        sum.uncertain_effects, task.lacks_opens ? "" : std::to_string(sum.bytes_read),
+                        sum.bytes_written, joined(row.rules), name_of(row.finding)));
     }
   }
   void finish(const FleetTotals& /*totals*/) override {}

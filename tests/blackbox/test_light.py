@@ -13,6 +13,7 @@ import test_both_git_view
 import test_both_view
 import test_bundle
 import test_cases
+import test_databases
 import test_live_workspace
 import test_policy_holds
 from model.files import Dice
@@ -50,6 +51,8 @@ def test_the_view_agrees_with_a_native_directory_across_verbs(stage):
         (test_apply_conflicts.test_a_save_between_the_stages_read_and_its_write_is_never_merged, []),
         (test_both_git_view.test_a_commit_by_the_user_between_reading_and_writing_the_index_is_not_reverted, ["plain"]),
         (test_both_git_view.test_a_refresh_that_the_user_overtakes_is_no_change, ["many-files"]),
+        (test_databases.test_a_staged_database_never_meets_the_workspaces_log_or_journal, ["wal", False]),
+        (test_databases.test_the_stages_copy_has_the_rows_that_were_only_in_the_log, []),
         (test_policy_holds.test_a_file_that_is_moved_under_a_rule_is_held_by_it_at_once, []),
     ],
     ids=lambda value: getattr(value, "__name__", None) or "-".join(map(str, value)),
@@ -114,6 +117,17 @@ def test_a_file_is_seen_anew_under_the_path_that_the_user_gave_its_directory(sta
     assert not os.listdir(stage.workspace / "one")
 
 
+@pytest.mark.parametrize("is_in_use", [False, True])
+def test_a_database_that_was_only_read_is_given_up_at_the_unmount(stage, is_in_use):
+    real = test_databases.make_database(stage)
+    with test_databases.client(real) as outside:
+        if is_in_use:
+            outside("insert into t values('logged')")
+        with stage.mounted() as view:
+            assert test_databases.rows(view / "app.db") == ("first logged" if is_in_use else "first")
+        assert stage.changes() == {}
+
+
 def test_a_look_at_the_index_is_no_reading_of_it(stage):
     """As an editor's git library works: it reads, waits, and has the name looked up again before it writes."""
     both = BothSides(stage, stays_mounted=True)
@@ -157,3 +171,5 @@ def test_a_bundle_has_no_reads_and_says_so(stage):
     assert (seen["rules"]["fs.warn.0"]["bytes_read"], seen["rules"]["fs.stage"]["bytes_written"]) == (None, 1)
     assert (seen["filesystem"]["observe"], seen["filesystem"]["paths"][".env"]["open"]) == ("light", None)
     assert "--observe light" in " ".join(seen["filesystem"]["not_observed"])
+    many = stage("report", "--from", "../b.json", "--json", "--fail-on", "fs.warn", code=6).json()
+    assert many["rules"]["fs.warn.0"]["bytes_read"] is None
