@@ -17,7 +17,7 @@ constexpr uint32_t kIdleRoundsWithoutAnchor = 300;
 constexpr size_t kMostAnchorsForListings = 2048;
 // No watch hears of a write through a hard link that was made in an unwatched directory. So the kernel is told to ask
 // again soon, but only about this many files in a round of the poller.
-constexpr uint32_t kMostSecondLooks = 16;
+constexpr uint32_t kMostAskedAgain = 16;
 
 }  // namespace
 
@@ -48,8 +48,7 @@ void AssumedOpens::before_lookup(Node& directory, Name name) {
 AssumedOpens::Prepared AssumedOpens::prepare(Node& node, Interest interest, Stat& stat) {
   Lock lock = layer_.enter();
   if (!node.is_file()) return {};
-  if (interest != Interest::listed && node.borrows() && node.fresh &&
-      layer_.second_looks_lately_++ < kMostSecondLooks) {
+  if (interest != Interest::listed && node.borrows() && node.fresh && layer_.second_looks_lately_++ < kMostAskedAgain) {
     layer_.poller_.poke();
     if (node.cached) {
       node.fresh = false;

@@ -116,7 +116,8 @@ class Json : public FleetWriter {
     for (const auto& [name, path] : totals.paths) {
       if (path.ops.empty() || is_within(name, "~") != of_home) continue;
       json_.key(of_home ? relative_to(name, "~") : name).begin_object();
-      for (const auto& [op, counters] : path.ops) write(op, counters, of_home || totals.tasks_without_opens < totals.tasks);
+      for (const auto& [op, counters] : path.ops)
+        write(op, counters, of_home || totals.tasks_without_opens < totals.tasks);
       json_.end_object();
     }
     json_.end_object();
