@@ -240,7 +240,7 @@ even if an agent was writing meanwhile. So *stage apply --at reviewed* takes jus
 what you have read. A *diff* is whole if it prints the patch of all paths up to the
 present, from the workspace or with *--since-review*, and its reader takes all
 of that. It does not show commits, which *apply* takes too: read those with *--commits*.
-A checkpoint that you have labelled "reviewed" goes first.
+A checkpoint that you have labelled "reviewed" goes first; a run cannot give that label.
 
 # DIFFTOOL
 

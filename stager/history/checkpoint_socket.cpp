@@ -13,6 +13,7 @@
 #include "base/socket.h"
 #include "base/waiting.h"
 #include "stager/history/checkpoints.h"
+#include "stager/history/reviewed.h"
 
 // A request is {"checkpoint" or "step", label}, after which the asker shuts its side down. The answer is
 // {"marked", id}, {"unchanged"} or {"failed", message, remedy, exit code}.
@@ -30,7 +31,9 @@ Message answer(const store::Stage& stage, int client) {
     if (request.size() != 2 || (request[0] != "checkpoint" && request[0] != "step")) {
       throw Error("this socket can only checkpoint");
     }
-    const auto mark = request[0] == "step" ? checkpoint_if_changed(stage, request[1]) : checkpoint(stage, request[1]);
+    // A label goes before the REF of that name, and only the user can say what they have read.
+    const std::string label = request[1] == kReviewedRef ? request[1] + " (says the run)" : request[1];
+    const auto mark = request[0] == "step" ? checkpoint_if_changed(stage, label) : checkpoint(stage, label);
     return mark ? Message{"marked", std::to_string(mark->id)} : Message{"unchanged"};
   } catch (const Error& error) {
     return {"failed", error.what(), error.remedy(), std::to_string(static_cast<int>(error.code()))};

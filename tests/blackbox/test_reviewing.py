@@ -97,6 +97,13 @@ def test_a_checkpoint_that_is_labelled_reviewed_keeps_its_name(stage):
     assert stage("show", "--at", "reviewed", "a").out == "1\n"
 
 
+def test_a_run_cannot_say_what_was_reviewed(stage):
+    stage.change("echo read > a")
+    stage("diff")
+    stage("run", "--", "sh", "-c", "echo unread > a; stage checkpoint reviewed")
+    assert stage("show", "--at", "reviewed", "a").out == "read\n"
+
+
 def test_diff_needs_no_answer_from_the_server(stage):
     (stage.mount() / "a").write_text("a\n")
     server = stage.server_pid()
