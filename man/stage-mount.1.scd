@@ -147,10 +147,8 @@ With *--observe light* the server does not know which files are open:
   you replaced or deleted the file.
 - A write through a new hard link in a directory that the view has not entered
   shows only in files that are used a few at a time.
-- A SQLite database in WAL mode that was only read stays the stage's copy until the
-  view is unmounted, and does not show your later rows meanwhile.
-- Without WAL, a database is copied only when its journal is made, and a commit
-  outside during that transaction spoils the stage's copy.
+- A SQLite database is copied at its first transaction. If it was only read, the
+  copy stays until the view is unmounted, and does not show your later rows.
 - A checkpoint, and a verb that changes the stage, empty the kernel's cache of the
   view's file data, since any of it may be mapped.
 

@@ -5,6 +5,7 @@
 
 #include "fusefs/adapter/home_view.h"
 #include "fusefs/adapter/operations.h"
+#include "layer/database_files.h"
 
 namespace stage::fusefs {
 namespace {
@@ -45,14 +46,27 @@ Subject strictest(Subject subject, std::initializer_list<const policy::Verdict*>
 
 }  // namespace
 
+// True for a name that may be a database's journal or log, and so must be looked up each time.
+bool Operations::prepare_database(Node& directory, Name sidecar) {
+  const auto name = is_read_only_ ? std::nullopt : layer::database_of(sidecar);
+  if (!name) return false;
+  Entry database = gate_.look_up(directory, Name(*name));
+  if (database.found.node == nullptr || database.subject.is_denied()) return true;
+  assumed_->before_transaction(*database.found.node);
+  // The copy may be of a later version than the kernel has pages of.
+  prepare_for_opens(*database.found.node, Interest::examined, database.found.stat);
+  return true;
+}
+
 Entry Operations::look_up_for_kernel(Node& directory, Name name) {
   constexpr int kTries = 4;
   if (assumed_ == nullptr) return gate_.look_up(directory, name);
   const bool minded = name.size() <= NAME_MAX && is_minded(directory, name);
   if (minded && !gate_.is_denied(directory, name, false)) assumed_->before_lookup(directory, name);
+  const bool is_sidecar = name.size() <= NAME_MAX && prepare_database(directory, name);
   for (int tries = 1;; ++tries) {
     Entry entry = gate_.look_up(directory, name);
-    entry.is_minded = minded && !entry.is_directory();
+    entry.is_minded = (minded || is_sidecar) && !entry.is_directory();
     if (entry.found.node == nullptr || entry.subject.is_denied()) return entry;
     if (prepare_for_opens(*entry.found.node, Interest::looked_up, entry.found.stat) || tries == kTries) return entry;
   }

@@ -152,6 +152,7 @@ Operations::Operations(layer::Layer& layer, const policy::Rules& rules, observe:
 void Operations::connect(const Connection& connection, const MountSettings& settings) {
   connection_ = &connection;
   counts_reads_ = settings.counts_reads;
+  is_read_only_ = settings.read_only;
   if (connection.features().skips_opens) assumed_ = &layer_.assume_opens();
   // In the home directory, whether a file may be read also depends on what it holds.
   if (caches_ && home_ == nullptr) ahead_ = &layer_.work_ahead();

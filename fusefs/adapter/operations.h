@@ -104,6 +104,7 @@ class Operations {
   void assume_open(layer::AssumedOpens::Use use, Node& node) const;
   size_t read_bytes(Node& node, std::span<char> buffer, uint64_t offset) const;
 
+  bool prepare_database(Node& directory, Name sidecar);
   Entry look_up_for_kernel(Node& directory, Name name);
   static layer::NewNode by_caller(fuse_req_t request, layer::NewNode what);
   void make(fuse_req_t request, observe::Op op, Node& directory, Name name, const layer::NewNode& what);
@@ -125,6 +126,7 @@ class Operations {
   layer::WorkAhead* ahead_ = nullptr;       // set if the kernel caches
   layer::WorkAhead::Means means_;
   bool counts_reads_ = true;
+  bool is_read_only_ = false;
   const bool caches_;
   HomeView* const home_;  // null for any other view
 };

@@ -45,6 +45,12 @@ void AssumedOpens::before_lookup(Node& directory, Name name) {
   layer_.unlocked(lock, [&] { layer_.companion_->before_open(path, requesting_thread(), Sign::lookup); });
 }
 
+void AssumedOpens::before_transaction(Node& database) {
+  Lock lock = layer_.enter();
+  if (database.named && database.is_file() && database.borrows())
+    layer_.take_database(lock, *database.parent, Name(std::string(database.name)), Layer::NameUse::written);
+}
+
 AssumedOpens::Prepared AssumedOpens::prepare(Node& node, Interest interest, Stat& stat) {
   Lock lock = layer_.enter();
   if (!node.is_file()) return {};

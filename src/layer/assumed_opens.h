@@ -35,6 +35,9 @@ class AssumedOpens {
   // Tells the companion that such a name may be about to be opened.
   void before_lookup(Node& directory, Name name);
 
+  // SQLite looks for a journal before each transaction. That stands for its open of the database for writing.
+  void before_transaction(Node& database);
+
   enum class Interest { looked_up, examined, listed };
   struct Prepared {
     bool is_current = true;        // else the workspace has just replaced the file, and its name means another

@@ -87,6 +87,19 @@ std::vector<Alert> signals_of(store::Catalogue& catalogue, const std::string& mo
   std::vector<Alert> alerts =
       alerts_among([&](const AlertVisitor& visit) { visit_signals(catalogue, mount_id, visit); });
   std::erase_if(alerts, [](const Alert& alert) { return !alert.is_notable(); });
+  // After --observe light, a lookup that found the file is all that is known of a read.
+  std::vector<std::string> light;
+  store::Statement row = catalogue.database().query(
+      "SELECT DISTINCT id FROM rule_counters JOIN mounts USING (mount) WHERE ?1 IN ('', id) AND observe = 'light' "
+      "AND rule LIKE 'fs.warn.%' AND succeeded > 0",
+      mount_id);
+  while (row.next()) light.push_back(row.text(0));
+  for (const std::string& id : light) {
+    Observations observations(catalogue, {.mount_id = id});
+    for (Alert& alert : alerts_of(observations)) {
+      if (!alert.is_notable() && !alert.all_failed) alerts.push_back(std::move(alert));
+    }
+  }
   return alerts;
 }
 

@@ -128,6 +128,24 @@ def test_a_database_that_was_only_read_is_given_up_at_the_unmount(stage, is_in_u
         assert stage.changes() == {}
 
 
+def test_a_commit_outside_during_a_transaction_in_the_view_stays_out_of_it(stage):
+    real = test_databases.make_database(stage, "delete")
+    with stage.mounted() as view, test_databases.client(view / "app.db") as inside:
+        inside("begin")
+        inside("select * from t")
+        with test_databases.client(real) as outside:
+            outside("create table wide as select randomblob(20000)")
+        inside("insert into t values('inside')")
+        inside("commit")
+        assert test_databases.rows(view / "app.db") == "first inside"
+        assert (view / "app.db").stat().st_size < real.stat().st_size
+
+
+def test_a_run_names_a_file_under_a_warning_that_it_may_have_read(stage):
+    stage.write({".env": "x"})
+    assert "looked up .env (cat)" in stage("run", "--observe", "light", "--", "cat", ".env").err
+
+
 def test_a_look_at_the_index_is_no_reading_of_it(stage):
     """As an editor's git library works: it reads, waits, and has the name looked up again before it writes."""
     both = BothSides(stage, stays_mounted=True)
