@@ -14,7 +14,7 @@ using namespace layer;
 
 constexpr uint32_t kArea = 7;
 
-Put file(NodeId id, uint32_t number) {
+Put put_file(NodeId id, uint32_t number) {
   return {{.id = id, .attributes = {.mode = S_IFREG}, .blob = {kArea, number}}};
 }
 
@@ -41,14 +41,14 @@ class JournalFixture {
 };
 
 TEST_CASE_FIXTURE(JournalFixture, "data is needed if the present or a standing mark has it") {
-  const auto needed = needed_after(
-      {file(2, 1), file(2, 2), AddMark{{1}}, file(2, 3), AddMark{{2}}, file(2, 4), file(3, 5), Drop{3}, RemoveMark{2}});
+  const auto needed = needed_after({put_file(2, 1), put_file(2, 2), AddMark{{1}}, put_file(2, 3), AddMark{{2}},
+                                    put_file(2, 4), put_file(3, 5), Drop{3}, RemoveMark{2}});
   CHECK(needed.files == std::set<uint32_t>{2, 4});
   CHECK(needed.retired == std::set<uint32_t>{3});
 }
 
 TEST_CASE_FIXTURE(JournalFixture, "data that outlasts a removed mark is needed by the next one") {
-  const auto needed = needed_after({file(2, 1), AddMark{{1}}, AddMark{{2}}, Drop{2}, RemoveMark{1}});
+  const auto needed = needed_after({put_file(2, 1), AddMark{{1}}, AddMark{{2}}, Drop{2}, RemoveMark{1}});
   CHECK(needed.files == std::set<uint32_t>{1});
 }
 
