@@ -20,7 +20,7 @@ def candidates(stage, line, **options):
 
 
 def test_verbs_flags_and_choices_are_completed(stage):
-    assert candidates(stage, "un") == ["undo", "unmount"]
+    assert candidates(stage, "un") == ["undo", "unmount", "unpack"]
     assert candidates(stage, "-s diff pol") == ["policy"]
     assert candidates(stage, "policy ") == ["check", "show", "suggest"]
     assert candidates(stage, "apply --include") == ["--include-guarded", "--include-ignored"]
