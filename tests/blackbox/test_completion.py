@@ -24,7 +24,7 @@ def test_verbs_flags_and_choices_are_completed(stage):
     assert candidates(stage, "-s diff pol") == ["policy"]
     assert candidates(stage, "policy ") == ["check", "show", "suggest"]
     assert candidates(stage, "apply --include") == ["--include-guarded", "--include-ignored"]
-    assert candidates(stage, "report --format ") == ["csv", "html", "json", "table"]
+    assert candidates(stage, "report --format ") == ["csv", "html", "json", "otlp", "table"]
     assert candidates(stage, "run --isolation ") == ["landlock", "namespace", "none"]
     assert candidates(stage, "race --net h") == ["host"]
     assert candidates(stage, "mount ") == candidates(stage, "run --limit ") == []
