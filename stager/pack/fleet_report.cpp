@@ -74,9 +74,9 @@ class Table : public FleetWriter {
   std::vector<std::vector<std::string>> rows_{{"TASK", "EXIT", "READ A SECRET", "REFUSED", "CHANGED, GUARDED"}};
 };
 
-class Json : public FleetWriter {
+class JsonReport : public FleetWriter {
  public:
-  explicit Json(Sink sink) : json_(std::move(sink)) { json_.begin_object().key("tasks").begin_array(); }
+  explicit JsonReport(Sink sink) : json_(std::move(sink)) { json_.begin_object().key("tasks").begin_array(); }
 
   void add(const Task& task, const std::string& source, const Findings& findings) override {
     json_.begin_object(kOneLine).field("task", task.name);
@@ -223,7 +223,7 @@ std::unique_ptr<FleetWriter> fleet_table(Sink sink, bool all) {
 }
 
 std::unique_ptr<FleetWriter> fleet_json(Sink sink) {
-  return std::make_unique<Json>(std::move(sink));
+  return std::make_unique<JsonReport>(std::move(sink));
 }
 
 std::unique_ptr<FleetWriter> fleet_csv(Sink sink) {

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <climits>
+#include <memory>
 #include <utility>
 
 namespace stage::pack {
@@ -54,13 +55,9 @@ class Decoder {
                          row.number("started_unix_ms"), row.number_or_null("ended_unix_ms"), row.word("state"),
                          row.number_or_null("exit_code", UCHAR_MAX), row.number_or_null("checkpoint", INT_MAX)});
     } else if (kind == "mount") {
-      pending_ = {named_in(row, "id"),
-                  row.word("observe"),
-                  row.number("started_unix_ms"),
-                  row.number_or_null("ended_unix_ms"),
-                  row.number("overflow_hits"),
-                  row.number("dropped_events"),
-                  row.flag("home")};
+      pending_ = std::make_unique<MountRow>(MountRow{
+          named_in(row, "id"), row.word("observe"), row.number("started_unix_ms"), row.number_or_null("ended_unix_ms"),
+          row.number("overflow_hits"), row.number("dropped_events"), row.flag("home")});
     } else {
       if (!has_mount_) row.refuse_value("row");
       add_to_mount(kind, row);
@@ -86,7 +83,7 @@ class Decoder {
   }
 
   Observer& observer_;
-  std::optional<MountRow> pending_;
+  std::unique_ptr<MountRow> pending_;
   bool has_mount_ = false;
 };
 
