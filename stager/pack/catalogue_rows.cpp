@@ -169,11 +169,13 @@ int64_t CatalogueDraft::id_of(const std::string& path) {
 }
 
 void CatalogueDraft::add_event(const EventRow& event) {
-  const auto pid = event.pid != 0 ? std::optional(event.pid) : std::nullopt;
-  add_event_
-      .with(mount_, event.time_ms, id_of(event.path), name_of(op_of(event.op)), event.outcome, unless_empty(event.rule),
-            unless_empty(event.first), pid, unless_empty(event.program))
-      .next();
+  const auto add = [&](const auto& pid) {
+    add_event_
+        .with(mount_, event.time_ms, id_of(event.path), name_of(op_of(event.op)), event.outcome,
+              unless_empty(event.rule), unless_empty(event.first), pid, unless_empty(event.program))
+        .next();
+  };
+  event.pid != 0 ? add(event.pid) : add(std::nullopt);
 }
 
 void CatalogueDraft::add_counters(const std::string& path, const std::string& op, const observe::Counters& sum) {
