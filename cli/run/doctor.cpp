@@ -133,7 +133,8 @@ std::vector<Finding> examine(fusefs::KernelFeatures& features) {
   return findings;
 }
 
-void print_findings_as_json(const std::vector<Finding>& findings, const std::vector<fusefs::Lever>& levers, bool is_ready) {
+void print_findings_as_json(const std::vector<Finding>& findings, const std::vector<fusefs::Lever>& levers,
+                            bool is_ready) {
   JsonWriter json = json_output();
   json.begin_object().field("ok", is_ready).key("checks").begin_array();
   for (const Finding& finding : findings) {
