@@ -23,9 +23,9 @@ std::optional<std::string> read_root(const std::string& file) {
   return path ? std::string(*path) : read_file_if_present(file);
 }
 
-void write_root(const std::string& file, const std::string& path, bool durable) {
-  if (read_file_if_present(twin_of(file)) != seal(path)) replace_file(twin_of(file), seal(path), durable);
-  if (read_file_if_present(file) != path) replace_file(file, path, durable);
+void write_root(const std::string& file, const std::string& path) {
+  if (read_file_if_present(twin_of(file)) != seal(path)) replace_file(twin_of(file), seal(path));
+  if (read_file_if_present(file) != path) replace_file(file, path);
 }
 
 std::vector<std::string> damaged_labels(const Stage& stage) {
@@ -45,7 +45,7 @@ void mend_labels(const Stage& stage) {
   if (damaged_labels(stage).empty()) return;
   replace_file(join(stage.shared_directory(), "workspace"), stage.workspace());
   for (const char* name : kRoots) {
-    if (const auto path = read_root(stage.file(name))) write_root(stage.file(name), *path, true);
+    if (const auto path = read_root(stage.file(name))) write_root(stage.file(name), *path);
   }
 }
 

@@ -11,8 +11,8 @@
 namespace stage::store {
 
 std::optional<std::string> read_root(const std::string& file);
-// Both files, unless they are right already.
-void write_root(const std::string& file, const std::string& path, bool durable);
+// Both files, durably, unless they are right already.
+void write_root(const std::string& file, const std::string& path);
 
 // The files that are not what they should be.
 std::vector<std::string> damaged_labels(const Stage& stage);

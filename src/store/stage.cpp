@@ -113,9 +113,9 @@ bool Stage::create(const std::function<void(const std::string&)>& fill) const {
       check(chmod(home_.c_str(), S_IRWXU), "restrict", home_);
     }
     const std::string label = join(shared_directory(), "workspace");
-    if (read_file_if_present(label) != workspace_) replace_file(label, workspace_, false);
+    if (read_file_if_present(label) != workspace_) replace_file(label, workspace_);
     if (fill) fill(draft);
-    if (const auto git = read_root(join(draft, "git.root"))) write_root(join(draft, "git.root"), *git, true);
+    if (const auto git = read_root(join(draft, "git.root"))) write_root(join(draft, "git.root"), *git);
     // Never empty, so that a rival's rename cannot replace it.
     open_at(AT_FDCWD, join(draft, "lock"), O_RDONLY | O_CREAT);
     if (rename(draft.c_str(), directory().c_str()) == 0) return true;
@@ -134,7 +134,7 @@ std::optional<std::string> Stage::root(Volume volume) const {
 }
 
 void Stage::set_root(Volume volume, const std::string& path) const {
-  write_root(file(fmt::format("{}.root", name_of(volume))), path, volume != Volume::home);
+  write_root(file(fmt::format("{}.root", name_of(volume))), path);
 }
 
 std::vector<Volume> Stage::applied_volumes() const {
