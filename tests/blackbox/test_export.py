@@ -11,6 +11,10 @@ def names_in(archive):
         return tar.getnames()
 
 
+# A smaller file that is moved owns its bytes from the next checkpoint on.
+TOO_LARGE_TO_KEEP = "truncate -s 33M origin"
+
+
 def test_show_prints_the_staged_bytes_now_or_at_a_checkpoint(stage):
     stage.write({"a": "workspace\n", "old": "moved\n"})
     stage("checkpoint", "start")
@@ -28,7 +32,8 @@ def test_show_prints_the_staged_bytes_now_or_at_a_checkpoint(stage):
 
 
 def test_show_names_the_reason_when_there_are_no_bytes(stage):
-    stage.write({"same": "", "gone": "", "origin": "o"})
+    stage.write({"same": "", "gone": ""})
+    stage.sh(TOO_LARGE_TO_KEEP)
     stage.change("rm gone; mkdir directory; mv origin lost")
     stage.sh("rm origin")
     for path, reason in ("same", "no change"), ("gone", "deleted"), ("directory", "a directory"), ("lost", "are gone"):
@@ -60,7 +65,7 @@ def test_export_takes_paths_a_checkpoint_and_ignored_files(stage):
 
 
 def test_a_failed_export_leaves_the_old_archive(stage):
-    stage.write({"origin": "o"})
+    stage.sh(TOO_LARGE_TO_KEEP)
     stage.change("echo > a; mv origin lost")
     stage.sh("rm origin; mkdir ../out; echo old > ../out/x.tar")
     assert "no change" in stage("export", "absent", "-o", "../out/x.tar", code=1).err

@@ -48,7 +48,6 @@ def test_the_view_agrees_with_a_native_directory_across_verbs(stage):
         (test_live_workspace.test_an_open_reader_keeps_the_file_that_the_user_replaced, [3_000_000]),
         (test_both_view.test_a_reader_keeps_the_bytes_that_it_opened, []),
         (test_both_view.test_an_open_sees_a_write_through_a_link_outside_the_workspace, []),
-        (test_apply_conflicts.test_a_save_between_the_stages_read_and_its_write_is_never_merged, []),
         (test_both_git_view.test_a_commit_by_the_user_between_reading_and_writing_the_index_is_not_reverted, ["plain"]),
         (test_both_git_view.test_a_refresh_that_the_user_overtakes_is_no_change, ["many-files"]),
         (test_databases.test_a_staged_database_never_meets_the_workspaces_log_or_journal, ["wal", False]),
@@ -59,6 +58,17 @@ def test_the_view_agrees_with_a_native_directory_across_verbs(stage):
 )
 def test_what_rests_on_opens_elsewhere_holds(stage, test, arguments):
     test(stage, *arguments)
+
+
+def test_a_save_between_the_stages_read_and_its_write_is_never_merged(stage):
+    """Until the view has heard of the save, a write is one to the version that was read, and merges from that."""
+    stage.write(test_apply_conflicts.FILES)
+    with stage.mounted() as view:
+        text = (view / "text").read_text()
+        stage.sh("sed -i 19s/line/the-user/ text")
+        wait_for(lambda: (view / "text").stat().st_size > len(text), "the view to show the save")
+        (view / "text").write_text(text.replace("line 2\n", "stage 2\n"))
+    assert "between" in stage("apply", code=3).err
 
 
 def test_a_cached_file_is_opened_and_read_without_the_server(stage):

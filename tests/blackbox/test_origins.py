@@ -194,7 +194,7 @@ def test_applying_a_large_rename_copies_nothing_and_checkpoints_keep_its_files(s
 
 
 @pytest.mark.parametrize("mode", ["delete", "wal"])
-def test_a_row_of_a_large_database_costs_a_row_and_outlasts_the_users_own_write(stage, mode):
+def test_a_large_database_is_copied_once_then_costs_its_rows_and_outlasts_the_users_own_write(stage, mode):
     def execute(directory, script):
         with contextlib.closing(sqlite3.connect(directory / "db")) as database:
             database.executescript(script)
@@ -206,7 +206,8 @@ def test_a_row_of_a_large_database_costs_a_row_and_outlasts_the_users_own_write(
         for word in "first", "second":
             execute(view, f"UPDATE words SET word = '{word}'")
             stage("checkpoint")
-        assert own_bytes(stage) < 2 * MIB
-        assert execute(stage.workspace, "UPDATE words SET word = 'the user'") == [("the user",)]
+    assert own_bytes(stage) < (stage.workspace / "db").stat().st_size + 2 * MIB
+    assert execute(stage.workspace, "UPDATE words SET word = 'the user'") == [("the user",)]
+    with stage.mounted() as view:
         assert execute(view, "") == [("second",)]
     assert "is sound" in stage("verify").out
