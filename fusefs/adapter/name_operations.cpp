@@ -59,7 +59,7 @@ bool Operations::prepare_database(Node& directory, Name sidecar) {
 }
 
 Entry Operations::look_up_for_kernel(Node& directory, Name name) {
-  constexpr int kTries = 4;
+  constexpr int kMostTries = 4;
   if (assumed_ == nullptr) return gate_.look_up(directory, name);
   const bool minded = name.size() <= NAME_MAX && is_minded(directory, name);
   if (minded && !gate_.is_denied(directory, name, false)) assumed_->before_lookup(directory, name);
@@ -68,7 +68,8 @@ Entry Operations::look_up_for_kernel(Node& directory, Name name) {
     Entry entry = gate_.look_up(directory, name);
     entry.is_minded = (minded || is_sidecar) && !entry.is_directory();
     if (entry.found.node == nullptr || entry.subject.is_denied()) return entry;
-    if (prepare_for_opens(*entry.found.node, Interest::looked_up, entry.found.stat) || tries == kTries) return entry;
+    if (prepare_for_opens(*entry.found.node, Interest::looked_up, entry.found.stat) || tries == kMostTries)
+      return entry;
   }
 }
 

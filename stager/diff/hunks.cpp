@@ -70,16 +70,16 @@ size_t Hunk::count(char sign) const {
   return std::count_if(lines.begin(), lines.end(), [&](const Line& line) { return line.sign == sign; });
 }
 
-std::vector<Hunk> find_hunks(std::string_view before, std::string_view after, const HunkOptions& wanted) {
+std::vector<Hunk> find_hunks(std::string_view before, std::string_view after, const HunkOptions& options) {
   if (before == after) return {};
-  git_diff_options options = GIT_DIFF_OPTIONS_INIT;
-  options.flags = GIT_DIFF_FORCE_TEXT;
-  if (wanted.slides_to_indents) options.flags |= GIT_DIFF_INDENT_HEURISTIC;
-  if (wanted.ignores_white_space) options.flags |= GIT_DIFF_IGNORE_WHITESPACE;
-  options.context_lines = wanted.context;
+  git_diff_options for_libgit2 = GIT_DIFF_OPTIONS_INIT;
+  for_libgit2.flags = GIT_DIFF_FORCE_TEXT;
+  if (options.slides_to_indents) for_libgit2.flags |= GIT_DIFF_INDENT_HEURISTIC;
+  if (options.ignores_white_space) for_libgit2.flags |= GIT_DIFF_IGNORE_WHITESPACE;
+  for_libgit2.context_lines = options.context;
   GitPatch patch;
   check_git(git().patch_from_buffers(out(patch), before.data(), before.size(), nullptr, after.data(), after.size(),
-                                     nullptr, &options),
+                                     nullptr, &for_libgit2),
             "compare two texts");
   LineCursor old_lines(before);
   LineCursor new_lines(after);

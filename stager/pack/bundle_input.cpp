@@ -119,15 +119,15 @@ void add_refused_hosts(std::string_view bundle, std::map<std::string, uint64_t>&
     add_hosts_refused_in(Json::parse(bundle, nullptr, false), hosts);
 }
 
-BundleContents read_bundle(std::string_view text, Observer& observer) {
-  require_seal(text);
+BundleContents read_bundle(std::string_view bundle, Observer& observer) {
+  require_seal(bundle);
   BundleContents contents;
   try {
-    const Json bundle = Json::parse(text);
-    tell_run(bundle, observer);
-    tell_home(bundle, observer);
-    add_hosts_refused_in(bundle, contents.notes.refused_hosts);
-    for (const Json& change : at(bundle, {"filesystem", "changes"})) {
+    const Json parsed = Json::parse(bundle);
+    tell_run(parsed, observer);
+    tell_home(parsed, observer);
+    add_hosts_refused_in(parsed, contents.notes.refused_hosts);
+    for (const Json& change : at(parsed, {"filesystem", "changes"})) {
       const std::string path = name_of(text_of(at(change, {"path"})), at(change, {"path_bytes"}));
       if (at(change, {"guarded"}) == true) contents.notes.guarded.push_back(path);
       if (at(change, {"ignored"}) != true && at(change, {"new_type"}) != "directory") contents.changed.push_back(path);

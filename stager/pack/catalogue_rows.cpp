@@ -154,9 +154,10 @@ void CatalogueDraft::add_mount(const MountRow& mount) {
   mount_ = database_.last_row();
 }
 
-void CatalogueDraft::add_rule_total(const std::string& rule, const observe::Counters& sum) {
-  database_.run("REPLACE INTO rule_counters VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", mount_, rule, sum.succeeded,
-                sum.failed, sum.denied, sum.effects, sum.uncertain_effects, sum.bytes_read, sum.bytes_written);
+void CatalogueDraft::add_rule_total(const std::string& rule, const observe::Counters& counters) {
+  database_.run("REPLACE INTO rule_counters VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", mount_, rule, counters.succeeded,
+                counters.failed, counters.denied, counters.effects, counters.uncertain_effects, counters.bytes_read,
+                counters.bytes_written);
 }
 
 int64_t CatalogueDraft::id_of(const std::string& path) {
@@ -178,10 +179,11 @@ void CatalogueDraft::add_event(const EventRow& event) {
   event.pid != 0 ? add(event.pid) : add(std::nullopt);
 }
 
-void CatalogueDraft::add_counters(const std::string& path, const std::string& op, const observe::Counters& sum) {
+void CatalogueDraft::add_counters(const std::string& path, const std::string& op, const observe::Counters& counters) {
   add_counters_
-      .with(id_of(path), name_of(op_of(op)), mount_, sum.succeeded, sum.failed, sum.denied, sum.effects,
-            sum.uncertain_effects, sum.bytes_read, sum.bytes_written, sum.for_writing)
+      .with(id_of(path), name_of(op_of(op)), mount_, counters.succeeded, counters.failed, counters.denied,
+            counters.effects, counters.uncertain_effects, counters.bytes_read, counters.bytes_written,
+            counters.for_writing)
       .next();
 }
 

@@ -34,7 +34,7 @@ class GitImport {
   void index(const layer::SharedFd& spool, const Span& span) const;
   void repack(const Bases& bases, const std::vector<std::string>& base);
   void require_types(const Bases& bases) const;
-  void require_inner_links(const Bases& bases, const std::vector<std::string>& commits) const;
+  void require_inner_links(const Bases& bases, const std::vector<std::string>& ids) const;
 
   TemporaryDirectory scratch_;
   std::string directory_;

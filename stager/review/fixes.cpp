@@ -70,7 +70,7 @@ class FixWriter {
 // What a file is to hold that has `now`, given the user's edit of what was shown. Nothing if the two do not merge.
 std::optional<std::string> fixed_bytes(const Fix& fix, const std::optional<Side>& now) {
   if (!now) return fix.shown == nullptr ? std::optional(fix.bytes) : std::nullopt;
-  const auto staged = S_ISREG(now->mode) ? now->bytes() : std::nullopt;
+  auto staged = S_ISREG(now->mode) ? now->bytes() : std::nullopt;
   if (staged == fix.bytes) return staged;
   const auto shown = fix.shown != nullptr && S_ISREG(fix.shown->mode) ? fix.shown->bytes() : std::nullopt;
   if (!staged || !shown) return std::nullopt;

@@ -107,7 +107,7 @@ class SectionReader {
   }
 
   std::string key_of(const JsonValue& member) const {
-    for (const std::string key : kKeys) {
+    for (std::string key : kKeys) {
       const std::string singular = key.ends_with('s') ? key.substr(0, key.size() - 1) : key;
       if (member.has_key(singular) || member.has_key(singular + "s")) return key;
     }
