@@ -1,6 +1,7 @@
 #include "observe/accounts.h"
 
 #include <utility>
+#include "observe/digest.h"
 
 namespace stage::observe {
 
@@ -66,6 +67,8 @@ bool Accounts::take(const Hit& hit) {
   const bool is_home = options_.book == store::Book::home;
   const bool is_runs = is_home || processes_.has(hit.thread);
   if (is_runs && first_is_runs_.load(std::memory_order_relaxed)) return false;
+  // fusermount3, df and their kin look at the top of any mount. That is no use of the view.
+  if (!is_runs && !has_seen_user() && hit.path == &first_->root() && only_looks(hit.op)) return true;
   if (!is_runs) has_seen_user_.store(true, std::memory_order_relaxed);
   std::shared_ptr<Recorder> recorder;
   {

@@ -126,6 +126,7 @@ def test_edit_opens_the_stages_files_and_never_a_real_one(project):
 def test_a_secret_that_was_read_is_named_and_one_that_was_looked_for_is_not(project):
     quiet = project("run", "--", "sh", "-c", "ls -l .env; cat .env.local; true").err.partition("stage: ")[2]
     first_screen = project("report").out
+    assert "--own" not in first_screen
     for text in quiet, project("status").out:
         assert not re.search(r"\.env|fs\.\w+\.\d", text), text
     assert ".env" not in first_screen.partition("Read:")[0]
