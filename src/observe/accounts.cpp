@@ -1,6 +1,7 @@
 #include "observe/accounts.h"
 
 #include <utility>
+
 #include "observe/digest.h"
 
 namespace stage::observe {
