@@ -13,9 +13,12 @@ namespace stage {
 class Wakeup {
  public:
   int fd() const { return fd_.get(); }
-  // EAGAIN means that it is signalled already.
+  // EAGAIN means that it is signalled already. A signal that is lost would leave its sender waiting for ever.
   void signal() const {
-    if (eventfd_write(fd(), 1) != 0 && errno != EAGAIN) log::error("cannot wake a thread: " + errno_text(errno));
+    for (int tries = 0; tries < 3; ++tries) {
+      if (eventfd_write(fd(), 1) == 0 || errno == EAGAIN) return;
+    }
+    log::error("cannot wake a thread: " + errno_text(errno));
   }
   // It fails only if there is nothing to clear.
   void clear() const {
