@@ -11,7 +11,7 @@ namespace stage::stager {
 namespace {
 
 // As one word for sh, byte for byte.
-std::string quoted(std::string_view word) {
+std::string always_quoted(std::string_view word) {
   std::string text = "'";
   for (const char byte : word) text += byte == '\'' ? "'\\''" : std::string(1, byte);
   return text + "'";
@@ -59,12 +59,12 @@ DriverResult run_merge_driver(const MergeRule& rule, std::string_view base, std:
   const auto file = [&](const char* name, std::string_view bytes) {
     const std::string path = join(root, name);
     write_new_file(path, bytes);
-    return shell_quoted(path) == path ? path : quoted(path);
+    return shell_quoted(path) == path ? path : always_quoted(path);
   };
   const std::map<char, std::string> words{{'O', file("base", base)},
                                           {'A', file("workspace", workspace)},
                                           {'B', file("stage", stage)},
-                                          {'P', quoted(rule.path)},
+                                          {'P', always_quoted(rule.path)},
                                           {'L', std::to_string(rule.marker_size)},
                                           {'S', "base"},
                                           {'X', "workspace"},
