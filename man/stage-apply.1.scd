@@ -152,8 +152,8 @@ exits 1.
 	Give the files that come back to the workspace their old times. Without it
 	they get the present time, so that the next build sees them.
 
-A stage keeps its last 20 entries, each for at least 30 days. Older ones go at
-the next *apply*, *discard* or *gc*. All go with *stage rm*, which needs *--force*
+An entry expires once it is 30 days old, or once there are 20 newer ones. It goes
+at the next *apply*, *discard* or *gc*. All go with *stage rm*, which needs *--force*
 if they hold the only copy of something.
 
 # GIT

@@ -32,7 +32,7 @@ that of every source, so a build in the view makes it again.
 Git in the view works on a copy of the repository. It has your branches, tags
 and configuration as they were at the pin, or at the last *sync*.
 
-*stage-apply*(1) has *land* and *apply --rebase*, which bring commits to your
+*stage-land*(1) has *land* and *apply --rebase*, which bring commits to your
 repository. A plain *apply* merges only the files, from the base, and leaves your
 branch and index alone. The view stays as it is, and what was applied, or
 given up by *--on-conflict workspace*, is no longer listed.
@@ -107,4 +107,5 @@ if a conflict changed nothing; 5 if it left markers.
 
 # SEE ALSO
 
-*stage*(1), *stage-run*(1), *stage-mount*(1), *stage-apply*(1), *stage-history*(1)
+*stage*(1), *stage-run*(1), *stage-mount*(1), *stage-apply*(1), *stage-land*(1),
+*stage-history*(1)

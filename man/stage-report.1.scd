@@ -188,7 +188,7 @@ _runs_
 	_state_, _exit_code_ and _overlapping_.
 
 _ledger_
-	Each apply, undo, discard and restore, with _time_unix_ms_, _user_,
+	Each apply, land, sync, discard, restore and undo, with _time_unix_ms_, _user_,
 	_action_, _summary_ and _paths_.
 
 _events_
