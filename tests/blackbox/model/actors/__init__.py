@@ -10,6 +10,7 @@ file_laws  what must hold of files
 git_laws   what must hold of repositories
 story      takes each step, keeps the ledgers and calls the checks
 replay     plays a story again: without its spare checkpoints, or shorter
+standbys   which checkpoints are not spare
 pinned     the same over a pinned stage
 
 A failure starts with the number of the law that it breaks:

@@ -8,6 +8,7 @@ from model.actors import Broken, demand
 from model.actors.file_laws import demand_same
 from model.actors.pinned.story import Story as PinnedStory
 from model.actors.sight import Sight, read_git, read_tree, read_view
+from model.actors.standbys import saves_a_file
 from model.actors.story import Story
 from model.actors.world import World, within_a_second
 
@@ -22,15 +23,23 @@ def new_world(stage, setting):
 
 
 def check_twin(stage, setting, story):
-    """A checkpoint never changes an outcome. An unmount makes one too, so the twin stays mounted."""
+    """A checkpoint changes no outcome, unless it saves a file. An unmount makes one too, so the twin stays mounted."""
     outcomes = story.outcomes
     used = {outcome.step.label for outcome in outcomes if outcome.step.kind != "checkpoint"}
+    sights = [outcome.sight for outcome in outcomes]
+
+    def is_needed_after(count):
+        return count > 0 and not setting.pin and saves_a_file(sights[count - 1], sights[count:])
+
     with new_world(stage, setting) as world:
         earlier = Sight(None, {}, {}, read_tree(world.view))
-        for number, (step, code, sight) in enumerate(outcomes, 1):
-            if step.kind == "remount" or (step.kind == "checkpoint" and step.label not in used):
+        for number, (step, code, sight, ends_with_remount) in enumerate(outcomes, 1):
+            is_needed = is_needed_after(number - 1)
+            if not is_needed and (step.kind == "remount" or (step.kind == "checkpoint" and step.label not in used)):
                 continue
-            done = world.perform(replace(step, unmounted=False))
+            done = world.perform(replace(step, unmounted=step.unmounted and is_needed))
+            if ends_with_remount and is_needed_after(number):
+                world.remount()
             rule = "manual: without the spare checkpoints and unmounts"
             try:
                 if done and step.actor == "stage":

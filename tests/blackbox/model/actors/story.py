@@ -18,6 +18,7 @@ class Outcome(NamedTuple):
     step: object
     code: int | None
     sight: object
+    ends_with_remount: bool = False
 
 
 class Story:
@@ -52,9 +53,10 @@ class Story:
         else:
             done, after = self._take_other(step, before)
         self._record_commits(before, after)
+        remounts = self.world.remounts
         self._check_both_sides(step, before, after)
         self.sight = after
-        self.outcomes.append(Outcome(step, done and done.code, after))
+        self.outcomes.append(Outcome(step, done and done.code, after, self.world.remounts > remounts))
 
     def _record_commits(self, before, after):
         old, new = (sight.workspace_git[CHECKOUT].commit for sight in (before, after))

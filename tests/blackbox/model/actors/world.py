@@ -28,6 +28,7 @@ class World:
         self.view = stage.scratch / "view"
         self.name = "default"
         self.pin = setting.pin
+        self.remounts = 0
         self._ticks = 0
         for directory in self.workspace, stage.state, stage.scratch / "side":
             remove_tree(directory)
@@ -44,6 +45,7 @@ class World:
 
     def remount(self, name=None):
         self.unmount()
+        self.remounts += 1
         self.name = name or self.name
         self.mount()
 
