@@ -2,6 +2,8 @@
 
 #include <list>
 
+#include "store/killed_server.h"
+
 namespace stage::control {
 
 Layers::Layers(store::Stage stage, layer::Quota* quota, ListenerFor listener_for)
@@ -38,6 +40,7 @@ layer::Mark Layers::mark(layer::MarkKind kind, const std::string& label) {
   mark.time = Time::now();
   // The workspace's mark is the one that is listed, so it comes last.
   for (auto pause = pauses.rbegin(); pause != pauses.rend(); ++pause) pause->commit({layer::AddMark{mark}});
+  if (kind != layer::MarkKind::internal) has_made_checkpoint_ = true;
   return mark;
 }
 
@@ -65,6 +68,7 @@ void Layers::close() {
     }
   }
   if (failure) std::rethrow_exception(failure);
+  if (has_made_checkpoint_) store::forget_killed_server(stage_);
 }
 
 }  // namespace stage::control

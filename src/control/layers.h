@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <atomic>
 #include <functional>
 #include <memory>
 #include <mutex>
@@ -34,6 +35,7 @@ class Layers {
   const store::Stage stage_;
   layer::Quota* const quota_;
   const ListenerFor listener_for_;
+  std::atomic<bool> has_made_checkpoint_ = false;
   std::mutex mutex_;
   std::array<std::unique_ptr<layer::Layer>, 3> layers_;  // guarded by mutex_; by Volume
 };

@@ -9,6 +9,7 @@
 #include "control/mounts.h"
 #include "control/patience.h"
 #include "control/protocol.h"
+#include "store/killed_server.h"
 
 namespace stage::control {
 namespace {
@@ -59,6 +60,7 @@ Fd take_over_journals(const store::Stage& stage) {
   }
   // A server makes its socket before it mounts, and removes it after it has unmounted.
   if (exists(stage.control_socket())) {
+    store::note_killed_server(stage);
     clear_dead_views(stage);
     check(unlink(stage.control_socket().c_str()), "remove", stage.control_socket());
   }

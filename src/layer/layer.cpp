@@ -9,6 +9,7 @@
 #include "layer/layer_internals.h"
 #include "layer/snapshot.h"
 #include "layer/work_ahead.h"
+#include "store/killed_server.h"
 
 namespace stage::layer {
 namespace {
@@ -65,6 +66,9 @@ Layer::Layer(const store::Stage& stage, store::Volume volume, Quota* quota, Cach
   workspace_.use_base(state_.base());
   if (journal_.inherits_unsynced_changes()) note_unsynced_blobs(stage.journal(volume), area_);
   take_over_from_last_writer(lock);
+  if (volume_ == store::Volume::workspace && (modified_ || store::was_server_killed(stage))) {
+    for (const auto& [id, record] : state_.records()) standbys_.note(record);
+  }
   if (const auto version = workspace_.stat("")) {
     root().version = *version;
     root().inode = version->identity.inode;
@@ -78,9 +82,6 @@ void Layer::take_over_from_last_writer(const Lock& /*lock*/) {
   Transaction steps = measure_growing_files(state_, data_);
   modified_ = !steps.empty() || journal_.inherits_unsynced_changes();
   if (modified_) area_.note_all_unsynced();
-  if (modified_ && volume_ == store::Volume::workspace) {
-    for (const auto& [id, record] : state_.records()) standbys_.note(record);
-  }
   for (const Step& step : steps) area_.note_unsynced(std::get<Put>(step).record.blob);
   try {
     journal_.append(steps);

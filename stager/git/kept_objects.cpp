@@ -9,6 +9,7 @@
 #include "base/files.h"
 #include "base/hash.h"
 #include "journal/journal_reader.h"
+#include "store/unshared_usage.h"
 
 namespace stage::stager {
 namespace {
@@ -72,20 +73,6 @@ bool stage_leans_on_objects(const store::Stage& stage, store::Volume volume, con
          std::ranges::any_of(state.marks(), [&](const layer::Mark& mark) { return leaning_marks.contains(mark.id); });
 }
 
-// A file that the workspace still has frees nothing.
-uint64_t bytes_only_in(const std::string& objects) {
-  uint64_t bytes = 0;
-  for (const DirectoryEntry& directory : list_directory(objects)) {
-    const std::string path = join(objects, directory.name);
-    for (const DirectoryEntry& file : list_directory(path)) {
-      struct stat status {};
-      if (lstat(join(path, file.name).c_str(), &status) == 0 && status.st_nlink == 1)
-        bytes += status.st_blocks * S_BLKSIZE;
-    }
-  }
-  return bytes;
-}
-
 }  // namespace
 
 std::string kept_objects_directory(const store::Stage& stage, store::Volume volume, std::string_view git_directory) {
@@ -139,7 +126,7 @@ uint64_t free_kept_objects(const store::Stage& any) {
     const bool is_needed = std::ranges::any_of(stages, [&](const store::Stage& stage) {
       return !is_known || stage_leans_on_objects(stage, volume, git_directory);
     });
-    if (!is_needed) freed += bytes_only_in(objects);
+    if (!is_needed) freed += store::unshared_disk_usage(objects);
     if (!is_needed) remove_tree(directory);
     // A killed server leaves its copies that were not complete.
     for (const DirectoryEntry& inner : list_directory(directory)) {

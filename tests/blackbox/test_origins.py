@@ -141,6 +141,23 @@ def test_a_pinned_stage_lies_over_an_ignored_file_and_copies_one_of_its_base(sta
     assert shows(stage, NEW) and [stage("show", "base").stdout == OLD + b"more\n"] == [True]
 
 
+@pytest.mark.parametrize("then", ["checkpoint", "mount", "run"])
+def test_a_move_that_a_killed_server_left_gets_its_copy_at_the_next_checkpoint(stage, then):
+    stage.write({"notes": "only here\n"})
+    view = stage.mount()
+    stage.sh("mv notes moved; sync moved .", cwd=view)
+    stage.kill_server()
+    stage("status")  # It clears away what the server left, and makes no copy.
+    if then == "checkpoint":
+        stage("checkpoint")
+    elif then == "mount":
+        stage.change("true")
+    else:
+        stage("run", "--", "true")
+    stage.sh("rm notes")
+    assert stage("show", "moved").out == "only here\n"
+
+
 @pytest.mark.parametrize("how", ["checkpoint", "hook", "unmount"])
 def test_git_clean_takes_nothing_that_a_checkpoint_has_seen_moved(stage, how):
     stage.repository({"tracked": "in git\n", "edited": "in git\n"})
