@@ -106,9 +106,9 @@ void Intent::prepare(std::vector<Draft>& drafts, const Options& options) {
 }
 
 void Intent::move_and_settle() {
+  Mover mover(plan_, roots_, *scratch_);
   editor_->edit(Volume::workspace, [&](const layer::State& present) {
     ViewEdit edit(present, roots_[Volume::workspace], data_);
-    Mover mover(plan_, roots_, *scratch_);
     try {
       if (present.base() == 0) origins_->preserve(Volume::workspace, edit.seen());
       take_git_locks(plan_.locks, roots_);
@@ -232,9 +232,11 @@ void Intent::drop_extra_links() const {
     const Move& move = plan_.moves[index];
     const int scratch = move.twin.empty() ? -1 : scratch_->directory(move.scratch);
     if (scratch < 0) continue;
-    for (const std::string& slot : {Slots(index).incoming, Slots(index).taken()}) {
+    const auto remove = [&](const std::string& slot) {
       if (unlinkat(scratch, slot.c_str(), 0) != 0 && errno != ENOENT) throw_system_error("remove", slot);
-    }
+    };
+    if (move.brings_file()) remove(Slots(index).incoming);
+    remove(Slots(index).taken());
   }
 }
 

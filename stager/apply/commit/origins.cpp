@@ -184,10 +184,14 @@ void Origins::find_renames() {
 
 void Origins::keep_once(store::Volume volume, const layer::Origin& origin, bool may_follow) {
   const layer::Identity& identity = origin.version.identity;
-  const std::string kept = data_.kept_path(identity);
   const auto rename = may_follow && volume == store::Volume::workspace ? renames_.find(origin.path) : renames_.end();
+  const bool is_renamed = rename != renames_.end() && rename->second->before->version.identity == identity;
+  // The view is paused when preserve() asks about the same files again, so the second answer takes no system call.
+  if (is_renamed && noted_renames_.contains(rename->second)) return;
+  const std::string kept = data_.kept_path(identity);
   // An older copy would show in its place.
-  if (rename != renames_.end() && rename->second->before->version.identity == identity && !exists(kept)) {
+  if (is_renamed && !exists(kept)) {
+    noted_renames_.insert(rename->second);
     const std::set<std::string>* known = renamed_.paths_of(identity);
     has_new_renames_ |= known == nullptr || !known->contains(rename->second->twin);
     renamed_.add(identity, rename->second->twin);

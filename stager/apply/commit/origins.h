@@ -44,6 +44,7 @@ class Origins {
   bool has_new_renames_ = false;
   std::unordered_map<std::string_view, const Move*> renames_;  // by the old path, which the move takes away
   std::map<store::Volume, std::unordered_set<std::string_view>> displaced_;
+  std::unordered_set<const Move*> noted_renames_;
   std::unordered_set<std::string> kept_;
 };
 
