@@ -249,7 +249,8 @@ large and the ignored ones. Bytes that were stored in format 1 have no checksums
 	itself. Some changes may then be missing, or be older versions. The old
 	journal is kept in the stage's directory under _damaged/_, and *gc* frees
 	no data from before the repair until you delete that. The stage must not be
-	mounted.
+	mounted. The guard rules and the manifest of a pinned base are stored twice,
+	and verbs read whichever copy is sound; this also restores the other.
 
 *--salvage* _DIR_
 	Write what is left of each damaged large file into the new directory _DIR_,

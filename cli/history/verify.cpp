@@ -10,7 +10,6 @@
 #include "cli/output.h"
 #include "cli/verb.h"
 #include "stager/history/repair.h"
-#include "store/labels.h"
 
 namespace stage::cli {
 namespace {
@@ -33,7 +32,7 @@ class Verify : public Verb {
     flush_results();
     throw Error(fmt::format("stage '{}' is damaged; what is not named is sound", stage.name()),
                 fmt::format("give up a damaged path:             {}\ncopy out what is left of a file:    {}\n"
-                            "go on with a damaged journal:       {}",
+                            "repair a journal or a second copy:  {}",
                             context.command("discard PATH"), context.command("verify --salvage DIR"),
                             context.command("verify --repair")));
   }
@@ -41,8 +40,7 @@ class Verify : public Verb {
  private:
   void mend(const store::Stage& stage) const {
     if (repair_) {
-      store::mend_labels(stage);
-      for (const std::string& repair : stager::repair_journals(stage)) say(repair);
+      for (const std::string& repair : stager::repair_stage(stage)) say(repair);
     }
     if (!salvage_) return;
     const std::vector<stager::SalvagedFile> files = stager::salvage_files(stage, *salvage_);

@@ -10,6 +10,7 @@
 
 #include "base/error.h"
 #include "base/fd.h"
+#include "base/files.h"
 #include "base/text.h"
 #include "state/fields.h"
 
@@ -104,7 +105,20 @@ Version Manifest::Row::version() const {
   return decoded;
 }
 
+std::string manifest_copy_path(const std::string& path) {
+  return path + ".copy";
+}
+
 Manifest::Manifest(const std::string& path) {
+  try {
+    load(path);
+  } catch (const Error& error) {
+    if (error.cause() != EIO || !exists(manifest_copy_path(path))) throw;
+    load(manifest_copy_path(path));
+  }
+}
+
+void Manifest::load(const std::string& path) {
   const Fd file = try_open_at(AT_FDCWD, path, O_RDONLY);
   if (!file && errno == ENOENT) throw_damaged(path, "missing");
   if (!file) throw_system_error("open", path);

@@ -82,11 +82,13 @@ uint64_t stamp_of(const Version& version);
 using PinnedTree = std::map<std::string, std::map<std::string, PinnedEntry, std::less<>>, std::less<>>;
 
 std::string encode_manifest(const BaseInfo& info, const PinnedTree& tree);
+// Every path of a pinned stage depends on its manifest, so that is stored twice: at `path`, and here.
+std::string manifest_copy_path(const std::string& path);
 
 // A manifest, mapped into memory. A directory is indexed when it is first asked about. Thread-safe.
 class Manifest {
  public:
-  // Throws Error, with cause EIO if the file is missing or damaged.
+  // Reads the second copy if the file is missing or damaged. Throws Error, with cause EIO if the copy is too.
   explicit Manifest(const std::string& path);
   Manifest(const Manifest&) = delete;
   Manifest& operator=(const Manifest&) = delete;
@@ -99,6 +101,7 @@ class Manifest {
     Version version() const;
   };
 
+  std::string_view bytes() const { return mapped_; }
   const BaseInfo& info() const { return info_; }
   // Sorted by name. Null if it has no such directory.
   const std::vector<Row>* rows_in(std::string_view directory) const;
@@ -115,6 +118,7 @@ class Manifest {
     mutable std::vector<Row> rows;
   };
 
+  void load(const std::string& path);
   void parse(const std::string& path);
 
   std::string_view mapped_;

@@ -16,28 +16,46 @@ namespace stage::policy {
 namespace {
 
 constexpr std::string_view kFileName = "guards";
+constexpr std::string_view kCopyName = "guards.copy";
+
+// The bytes of `guards`, or of its second copy if only that one is sound. Nothing if the stage was never mounted.
+std::optional<std::string> read_either_copy(const store::Stage& stage) {
+  auto bytes = read_file_if_present(stage.file(kFileName));
+  if (bytes && unseal(*bytes)) return bytes;
+  auto copy = read_file_if_present(stage.file(kCopyName));
+  if (!copy) return bytes;
+  // A stage with a copy has a checksum in both files, so an empty or missing `guards` cannot stand for the defaults.
+  if (!unseal(*copy)) Decoder::malformed();
+  return copy;
+}
 
 // Nothing if the stage has never been mounted.
 std::optional<Rules> read_kept(const store::Stage& stage) {
-  const std::string path = stage.file(kFileName);
-  const auto bytes = read_file_if_present(path);
-  if (!bytes) return std::nullopt;
-  // An empty file, which is all that a power cut may leave of one that was not synced, stands for the defaults.
-  if (bytes->empty()) {
-    Rules rules;
-    add_defaults(rules);
-    return rules;
-  }
   try {
-    // Format 1 left them unsealed.
+    const auto bytes = read_either_copy(stage);
+    if (!bytes) return std::nullopt;
+    // An empty file, which is all that a power cut may leave of one that was not synced, stands for the defaults.
+    if (bytes->empty()) {
+      Rules rules;
+      add_defaults(rules);
+      return rules;
+    }
+    // Format 1 stored the rules without a checksum.
     const auto payload = bytes->starts_with('#') ? unseal(*bytes) : *bytes;
     if (!payload) Decoder::malformed();
     return decode_rules(*payload);
   } catch (const Error& error) {
     if (error.cause() != EBADMSG) throw;
+    const std::string path = stage.file(kFileName);
     throw Error(fmt::format("the guard rules that this stage was mounted with are damaged: {}", printable(path)),
-                fmt::format("go on with today's rules alone: rm {}", shell_quoted(path)));
+                fmt::format("go on with today's rules alone: rm {}*", shell_quoted(path)));
   }
+}
+
+// Rules are only ever added, and the copy is written first. So after a crash the copy lacks no rule that `guards` has.
+void write_both_copies(const std::string& directory, const Rules& rules) {
+  const std::string bytes = seal(encode_rules(rules));
+  for (const std::string_view name : {kCopyName, kFileName}) replace_file(join(directory, name), bytes);
 }
 
 // Returns whether any was new. The tool guards are left out, since they go wherever the other defaults do.
@@ -66,14 +84,30 @@ void keep_guards(const store::Stage& stage, const Rules& rules) {
   if (!before && !kept.empty() && std::all_of(kept.begin(), kept.end(), is_default_guard)) {
     open_at(AT_FDCWD, stage.file(kFileName), O_WRONLY | O_CREAT);  // The usual first mount waits for no disk.
   } else {
-    replace_file(stage.file(kFileName), seal(encode_rules(kept)));
+    write_both_copies(stage.directory(), kept);
   }
 }
 
 void copy_kept_guards(const store::Stage& from, const std::string& directory) {
-  if (const auto bytes = read_file_if_present(from.file(kFileName))) {
-    replace_file(join(directory, kFileName), *bytes, !bytes->empty());
+  // Damage is copied too, so that the fork refuses to apply wherever its source would.
+  for (const std::string_view name : {kCopyName, kFileName}) {
+    const auto bytes = read_file_if_present(from.file(name));
+    if (bytes) replace_file(join(directory, name), *bytes, !bytes->empty());
   }
+}
+
+std::vector<std::string> damaged_guard_files(const store::Stage& stage) {
+  read_kept(stage);
+  std::vector<std::string> files;
+  if (!exists(stage.file(kCopyName))) return files;
+  for (const std::string_view name : {kFileName, kCopyName}) {
+    if (!unseal(read_file_if_present(stage.file(name)).value_or(""))) files.push_back(stage.file(name));
+  }
+  return files;
+}
+
+void repair_guard_files(const store::Stage& stage) {
+  if (!damaged_guard_files(stage).empty()) write_both_copies(stage.directory(), read_kept(stage).value());
 }
 
 void add_kept_guards(Rules& rules, const store::Stage& stage) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 #include "policy/policy.h"
 #include "store/stage.h"
@@ -15,5 +16,11 @@ void keep_guards(const store::Stage& stage, const Rules& rules);
 void copy_kept_guards(const store::Stage& from, const std::string& directory);
 // Adds the kept guards to today's rules. The default guards go if no mount of the stage had them.
 void add_kept_guards(Rules& rules, const store::Stage& stage);
+
+// Any rules but the defaults are stored twice, and readers use whichever copy is sound. Returns the copy that is not,
+// if any. Throws Error if the rules cannot be read from either.
+std::vector<std::string> damaged_guard_files(const store::Stage& stage);
+// Writes that copy again from the sound one.
+void repair_guard_files(const store::Stage& stage);
 
 }  // namespace stage::policy

@@ -16,6 +16,7 @@
 #include "stager/history/undo_history.h"
 #include "stager/history/workspace_lock.h"
 #include "store/cache.h"
+#include "store/unshared_usage.h"
 
 namespace stage::stager {
 namespace {
@@ -64,16 +65,6 @@ std::set<uint32_t> holders_of(const store::Stage& any, std::set<uint32_t> named)
   return holders;
 }
 
-// Objects that the workspace still has take no room of their own.
-uint64_t bytes_only_in(const std::string& path) {
-  struct stat status {};
-  if (lstat(path.c_str(), &status) != 0) return 0;
-  uint64_t bytes = S_ISDIR(status.st_mode) || status.st_nlink == 1 ? status.st_blocks * S_BLKSIZE : 0;
-  if (!S_ISDIR(status.st_mode)) return bytes;
-  for (const DirectoryEntry& entry : list_directory(path)) bytes += bytes_only_in(join(path, entry.name));
-  return bytes;
-}
-
 }  // namespace
 
 uint64_t free_bases(const store::Stage& any) {
@@ -105,10 +96,17 @@ uint64_t free_bases(const store::Stage& any) {
     const std::string path = layer::base_directory(any, id);
     const Fd directory = try_open_at(AT_FDCWD, path, O_RDONLY | O_DIRECTORY);
     if (!directory || !try_lock_file(directory.get(), LockMode::exclusive)) continue;
-    freed += bytes_only_in(path);
+    freed += store::unshared_disk_usage(path);
     remove_tree(path);
   }
   return freed;
+}
+
+std::set<uint32_t> bases_needed_by(const store::Stage& stage) {
+  std::set<uint32_t> named;
+  add_from_checkpoints(stage, named);
+  add_from_undo(stage, named);
+  return holders_of(stage, std::move(named));
 }
 
 BaseSizes sizes_of_bases(const store::Stage& stage) {
@@ -124,7 +122,7 @@ BaseSizes sizes_of_bases(const store::Stage& stage) {
   const auto added = [&] {
     uint64_t bytes = 0;
     for (const uint32_t id : holders_of(stage, named)) {
-      if (counted.insert(id).second) bytes += bytes_only_in(layer::base_directory(stage, id));
+      if (counted.insert(id).second) bytes += store::unshared_disk_usage(layer::base_directory(stage, id));
     }
     return bytes;
   };

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <set>
 
 #include "store/stage.h"
 
@@ -9,6 +10,9 @@ namespace stage::stager {
 // Removes the pinned bases of a workspace that no stage, checkpoint or undo entry needs, and that no process has open.
 // Gives the bytes freed. The caller holds the exclusive lease.
 uint64_t free_bases(const store::Stage& any);
+
+// The bases that the stage, its checkpoints and its undo history need. Throws Error if a journal is damaged.
+std::set<uint32_t> bases_needed_by(const store::Stage& stage);
 
 // What a stage's bases take on disk beside the workspace's own files. A base that several need counts for the first.
 struct BaseSizes {

@@ -16,8 +16,12 @@
 #include "journal/journal_reader.h"
 #include "journal/recovery.h"
 #include "layer/snapshot.h"
+#include "policy/kept_guards.h"
+#include "stager/history/free_bases.h"
 #include "stager/history/salvage.h"
 #include "stager/history/undo_history.h"
+#include "stager/pin/manifest_files.h"
+#include "store/labels.h"
 
 namespace stage::stager {
 namespace {
@@ -62,6 +66,16 @@ std::optional<layer::LargeFile> open_large_file(const layer::DataStore& data, co
   }
 }
 
+// A file with no sound copy must not stop the other repairs. The verification that follows names it.
+template <typename Repair>
+void unless_beyond_repair(Repair repair) {
+  try {
+    repair();
+  } catch (const Error& error) {
+    if (error.cause() != EIO && error.cause() != 0) throw;
+  }
+}
+
 }  // namespace
 
 std::vector<std::string> repair_journals(const store::Stage& stage) {
@@ -96,6 +110,20 @@ std::vector<std::string> repair_journals(const store::Stage& stage) {
         "versions. The old one is {}",
         printable(journal), printable(copy)));
   }
+  return sentences;
+}
+
+std::vector<std::string> repair_stage(const store::Stage& stage) {
+  store::mend_labels(stage);
+  std::vector<std::string> sentences = repair_journals(stage);
+  unless_beyond_repair([&] { policy::repair_guard_files(stage); });
+  unless_beyond_repair([&] {
+    for (const uint32_t base : bases_needed_by(stage)) {
+      for (const Volume volume : stage.applied_volumes()) {
+        if (has_manifest(stage, base, volume)) repair_manifest_files(stage, base, volume);
+      }
+    }
+  });
   return sentences;
 }
 

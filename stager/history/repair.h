@@ -14,6 +14,9 @@ namespace stage::stager {
 // `damaged`. Returns a sentence for each. Throws Error if there is one and the stage is in use.
 std::vector<std::string> repair_journals(const store::Stage& stage);
 
+// Repairs the journals, and each small file that is stored twice and has one sound copy: labels, guard rules and the
+// manifests of pinned bases. Returns the sentences of repair_journals().
+std::vector<std::string> repair_stage(const store::Stage& stage);
 // The areas that a journal which was set aside may name. Gc leaves them whole.
 std::set<uint32_t> areas_of_damaged_journals(const store::Stage& stage);
 

@@ -20,6 +20,7 @@
 #include "stager/history/checkpoints.h"
 #include "stager/history/slots.h"
 #include "stager/history/undo_history.h"
+#include "stager/pin/manifest_files.h"
 #include "store/catalogue.h"
 #include "store/labels.h"
 
@@ -72,6 +73,12 @@ class Verifier {
     if (!problem) return;
     Damage& damage = found_.damage.emplace_back(Damage{.part = part, .problem = std::move(*problem)});
     if (path) damage.path = *path;
+  }
+
+  void note_damaged_copies(const std::string& part, const std::vector<std::string>& files) {
+    for (const std::string& file : files) {
+      found_.damage.push_back({part, std::nullopt, printable(file) + " is damaged; its other copy is in use"});
+    }
   }
 
   // The versions of a file that only grew share their bytes, which are read once.
@@ -169,6 +176,7 @@ class Verifier {
 
   void check_base(Volume volume, uint32_t id) {
     const layer::PinnedBase base(stage_, volume, id);
+    note_damaged_copies("base", damaged_manifest_files(stage_, id, volume));
     for (const auto& [directory, entries] : base.manifest().tree()) {
       for (const auto& [name, entry] : entries) {
         if (!entry.is_file() || entry.source == layer::ByteSource::none) continue;
@@ -215,8 +223,7 @@ class Verifier {
       found_.damage.push_back({"catalogue", std::nullopt, failure->what()});
     }
     try {
-      policy::Rules rules;
-      policy::add_kept_guards(rules, stage_);
+      note_damaged_copies("guards", policy::damaged_guard_files(stage_));
     } catch (const Error& error) {
       found_.damage.push_back({"guards", std::nullopt, error.what()});
     }

@@ -9,6 +9,7 @@
 #include "base/error.h"
 #include "layer/compare.h"
 #include "stager/git/file_kinds.h"
+#include "stager/pin/manifest_files.h"
 
 namespace stage::stager {
 namespace {
@@ -62,7 +63,7 @@ BaseDraft::BaseDraft(store::Stage stage) : stage_(std::move(stage)) {
 
 BaseDraft::BaseDraft(const store::Stage& stage, uint32_t model) : BaseDraft(stage) {
   for (const Volume volume : {Volume::workspace, Volume::git}) {
-    if (volume == Volume::git && !exists(layer::manifest_path(stage, model, volume))) continue;
+    if (volume == Volume::git && !has_manifest(stage, model, volume)) continue;
     const layer::PinnedBase base(stage, volume, model);
     if (volume == Volume::workspace) info_ = base.info();
     trees_[volume] = base.manifest().tree();
@@ -257,7 +258,7 @@ void BaseDraft::publish() {
   save_files();
   finish_entries();
   for (const auto& [volume, entries] : trees_) {
-    if (!entries.empty()) replace_file(layer::manifest_path(stage_, id_, volume), encode_manifest(info_, entries));
+    if (!entries.empty()) write_manifest(stage_, id_, volume, encode_manifest(info_, entries));
   }
 }
 

@@ -1,7 +1,6 @@
 """Whichever stored file is damaged, no wrong byte reaches the view or the workspace, and the rest stays usable."""
 
 import errno
-import json
 import random
 import shutil
 import tarfile
@@ -33,6 +32,10 @@ def zero(path, at=None):
 
 def remove(path, _at=None):
     path.unlink()
+
+
+def empty(path):
+    path.write_bytes(b"")
 
 
 HARMS = pytest.mark.parametrize("harm", [flip, cut, zero, remove])
@@ -218,12 +221,66 @@ def test_a_damaged_journal_is_repaired_in_place_and_its_data_is_kept(stage, how)
     assert "is sound" in stage("verify").out
 
 
-def test_a_damaged_guard_rule_is_not_taken_for_another(stage):
+@pytest.mark.parametrize("harm", [flip, zero, remove, empty])
+def test_damaged_guard_rules_are_read_from_their_copy_and_repaired(stage, harm):
+    with stage.mounted("--guard", "secret.txt") as view:
+        stage.sh("echo guarded > secret.txt; echo plain > plain", cwd=view)
+    guards = stage.directory() / "guards"
+    sound = guards.read_bytes()
+    harm(guards)
+    assert damaged_paths(stage) == {("guards", None)}
+    stage("fork", "other")
+    assert "secret.txt" in stage("-s", "other", "apply", "--dry-run", code=4).err
+    stage("apply", code=4)
+    assert [path.name for path in stage.workspace.iterdir()] == ["plain"]
+    assert "is sound" in stage("verify", "--repair").out
+    assert guards.read_bytes() == sound
+
+
+@pytest.mark.parametrize("harm_to_first, harm_to_copy", [(flip, flip), (empty, flip), (remove, cut), (flip, remove)])
+def test_nothing_is_applied_while_no_copy_of_the_guard_rules_is_sound(stage, harm_to_first, harm_to_copy):
     with stage.mounted("--guard", "secret.txt") as view:
         (view / "secret.txt").write_text("guarded\n")
-    flip(*holder_of(stage, b"secret.txt", "*/stages/*/guards"))
+    harm_to_first(stage.directory() / "guards")
+    harm_to_copy(stage.directory() / "guards.copy")
+    stage("verify", "--repair", code=1)
     assert damaged_paths(stage) == {("guards", None)}
-    assert "damaged" in stage("apply", code=1).err
+    refusal = stage("apply", code=1).err
+    assert "damaged" in refusal and not list(stage.workspace.iterdir())
+    stage.sh(refusal.split("today's rules alone:")[1])
+    stage("apply")
+
+
+@pytest.mark.parametrize("harm", [flip, remove, empty])
+@pytest.mark.parametrize("name", ["manifest", "git.manifest"])
+def test_a_damaged_manifest_is_read_from_its_copy_and_repaired(stage, name, harm):
+    linked_worktree(stage)
+    stage("run", "--base", "HEAD", "--", "sh", "-c", "echo new > file")
+    (manifest,) = stage.state.glob(f"*/bases/*/{name}")
+    sound = manifest.read_bytes()
+    harm(manifest)
+    assert damaged_paths(stage) == {("base", None)}
+    assert "-old\n+new" in stage("diff").out
+    stage("gc")
+    stage("apply")
+    assert (stage.workspace / "file").read_text() == "new\n"
+    assert stage("run", "--", "git", "status", "--short").out == " M file\n"
+    assert "is sound" in stage("verify", "--repair").out
+    assert manifest.read_bytes() == sound
+
+
+def test_a_damaged_second_copy_is_named_and_repaired_and_a_stage_without_any_is_sound(stage):
+    with stage.mounted("--base", "now", "--guard", "secret.txt") as view:
+        (view / "secret.txt").write_text("guarded\n")
+    copies = list(stage.state.rglob("*.copy"))
+    for copy in copies:
+        flip(copy)
+    assert damaged_paths(stage) == {("base", None), ("guards", None)}
+    assert "is sound" in stage("verify", "--repair").out
+    for copy in copies:
+        remove(copy)
+    assert "is sound" in stage("verify").out
+    stage("apply", code=4)
 
 
 def linked_worktree(stage):
@@ -277,16 +334,10 @@ def test_no_stored_file_can_put_a_wrong_byte_in_the_workspace(stage, base, harm)
 
     for path in stored:
         harm(path)
-        status = stage("status", "--json", code=None)
-        assert status.code in (0, 1), path
-        if status.code == 0:
-            assert {change["path"] for change in json.loads(status.out)["changes"]} <= versions.keys(), path
+        assert stage.changes().keys() <= versions.keys(), path
         stage("verify", code=None)
-        # Only a pinned base's manifest and the guard rules are needed by every path.
-        if path.name not in ("manifest", "guards"):
-            assert status.code == 0, path
-            if path.parent.parent.name != "data" and path.name != "journal":
-                stage("apply", "--dry-run", "large")
+        if path.parent.parent.name != "data" and path.name != "journal":
+            stage("apply", "--dry-run", "large")
         assert stage("undo" if "undo" in path.parts else "apply", code=None).code in (0, 1, 3), path
         for file in stage.workspace.iterdir():
             assert file.read_bytes() in versions[file.name], path

@@ -386,6 +386,7 @@ def test_a_damaged_or_newer_manifest_is_named_and_left_alone(stage):
     branch_stage(stage)
     stage.unmount(name="fix")
     (manifest,) = stage.state.glob("*/bases/*/manifest")
+    manifest.with_suffix(".copy").unlink()
     whole = manifest.read_bytes()
     for spoilt, words in (whole[:-1] + b"\xff", "is damaged"), (whole.replace(b"base 1", b"base 9", 1), "format 9"):
         manifest.write_bytes(spoilt)

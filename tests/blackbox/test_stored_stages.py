@@ -3,6 +3,7 @@
 For a new format of the journal or the catalogue, or else of the undo history, add one with:
 STAGE_NEW_FIXTURE=$PWD/tests/fixtures/format-N.tar.gz tests/blackbox/run test_stored_stages.py -k "now and opens"
 STAGE_NEW_FIXTURE=$PWD/tests/fixtures/undo-N.tar.gz tests/blackbox/run test_stored_stages.py -k "now and undone"
+STAGE_NEW_FIXTURE=$PWD/tests/fixtures/pinned-N.tar.gz tests/blackbox/run test_stored_stages.py -k "now and base"
 """
 
 import os
@@ -15,6 +16,7 @@ from support import REPOSITORY, assert_same_tree, snapshot
 
 FIXTURES = sorted((REPOSITORY / "tests/fixtures").glob("format-*.tar.gz"))
 UNDO_FIXTURES = sorted((REPOSITORY / "tests/fixtures").glob("undo-*.tar.gz"))
+PINNED_FIXTURES = sorted((REPOSITORY / "tests/fixtures").glob("pinned-*.tar.gz"))
 NEW_FIXTURE = os.environ.get("STAGE_NEW_FIXTURE")
 WORKSPACE = {"edited": "one\ntwo\nthree\n", "deleted": "gone\n", "old/inner": "moved\n", "script": "#!/bin/sh\n"}
 FIRST_STEP = "echo four >> edited; rm deleted; mv old new; chmod +x script"
@@ -95,8 +97,8 @@ def check_is_undone_whole(stage):
     stage.sh(UNDO_SETUP)
     before = snapshot(stage.workspace)
     stage.sh(f"{APPLIED_STEP}; sed -i '1s/^/first /' hunks")
-    for deed in "restore", "discard", "apply of 1 change", "apply":
-        assert f"undid the {deed}" in stage("undo").err
+    for action in "restore", "discard", "apply of 1 change", "apply":
+        assert f"undid the {action}" in stage("undo").err
     assert "nothing to undo" in stage("undo").err
     assert_same_tree(before, stage.workspace)
     staged = [stage("show", name).out for name in ("late", "dropped", "edited", "link")]
@@ -130,3 +132,31 @@ def test_a_history_stored_now_is_undone_whole_in_another_place(stage):
     start_afresh(stage)
     install_fixture(stage, path)
     check_is_undone_whole(stage)
+
+
+def check_shows_its_base(stage):
+    native = stage.scratch / "native"
+    shutil.copytree(stage.workspace, native)
+    stage.sh(f"cd {native}; {FIRST_STEP}")
+    stage.sh("echo later > script; echo later > old/inner; echo later > added")
+    assert stage("status", "--json").json()["base"]["kind"] == "snapshot"
+    assert "is sound" in stage("verify").out
+    with stage.mounted() as view:
+        assert_same_tree(native, view, "the stored stage")
+
+
+@pytest.mark.parametrize("fixture", PINNED_FIXTURES, ids=lambda path: path.name)
+def test_a_pinned_stage_stored_by_a_release_shows_its_base(stage, fixture):
+    install_fixture(stage, fixture)
+    check_shows_its_base(stage)
+
+
+def test_a_pinned_stage_stored_now_shows_its_base_in_another_place(stage):
+    path = NEW_FIXTURE or stage.scratch / "fixture.tar.gz"
+    stage.write(WORKSPACE)
+    with stage.mounted("--base", "now") as view:
+        stage.sh(FIRST_STEP, cwd=view)
+    archive_state(stage, path)
+    start_afresh(stage)
+    install_fixture(stage, path)
+    check_shows_its_base(stage)
