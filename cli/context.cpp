@@ -70,7 +70,7 @@ void recover_workspace(const store::Stage& stage) {
     if (const auto outcome = stager::recover(stage)) say(*outcome);
   } catch (const Error& error) {
     say(fmt::format("warning: an interrupted apply or undo has left the workspace halfway: {}", error.what()),
-        error.remedy().empty() ? "remove the cause; each stage command tries again" : error.remedy());
+        error.remedy().empty() ? "remove the cause; each stage command tries again" : error.remedy().text());
   }
 }
 
@@ -216,16 +216,23 @@ std::vector<std::string> Context::workspace_paths(const std::vector<std::string>
   return paths;
 }
 
+StageChoice Context::choice() const {
+  const bool names_stage = options_.name || options_.fresh;
+  return {.workspace = options_.workspace ? shell_quoted(*options_.workspace) : "",
+          .stage = names_stage && stage_ ? stage_->name() : ""};
+}
+
 std::string Context::command_start() const {
-  return options_.workspace ? fmt::format("stage -C {} ", shell_quoted(*options_.workspace)) : "stage ";
+  return StageChoice{.workspace = choice().workspace}.command("");
 }
 
 std::string Context::command(const std::string& verb) {
-  return options_.name || options_.fresh ? command_on(stage().name(), verb) : command_start() + verb;
+  if (options_.name || options_.fresh) choose();
+  return choice().command(verb);
 }
 
 std::string Context::command_on(const std::string& name, const std::string& verb) const {
-  return fmt::format("{}-s {} {}", command_start(), name, verb);
+  return choice().command(verb, name);
 }
 
 bool Context::wants_color(int fd) const {

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "base/remedy.h"
 #include "store/stage.h"
 
 namespace stage::store {
@@ -52,6 +53,8 @@ class Context {
   // Where in the workspace or view the user stands; "" with -C, or if outside.
   std::string prefix();
 
+  // The -C and -s that a suggested command needs in order to mean this stage.
+  StageChoice choice() const;
   // "stage ", with the -C that the user gave.
   std::string command_start() const;
   // How to type a verb so that it means this stage again, as "stage -s fix diff".

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <array>
 
+#include "base/containers.h"
 #include "base/text.h"
 #include "cli/output.h"
 
@@ -168,10 +169,6 @@ std::optional<std::string> take_word(std::vector<std::string>& words) {
   return std::nullopt;
 }
 
-bool has_word(const std::vector<std::string>& words, std::string_view word) {
-  return std::find(words.begin(), words.end(), word) != words.end();
-}
-
 const VerbEntry* find_verb(const std::string& name) {
   const auto& verbs = all_verbs();
   const auto found = std::find_if(verbs.begin(), verbs.end(), [&](const auto& verb) { return verb.name == name; });
@@ -205,9 +202,9 @@ Invocation parse_command_line(std::span<char*> command_line) {
   const VerbEntry* entry = find_verb(name);
   if (entry == nullptr) {
     const bool incomplete = name.empty() || name.ends_with(' ');
-    if (incomplete && (has_word(words, "--help") || has_word(words, "-h"))) {
+    if (incomplete && (contains(words, "--help") || contains(words, "-h"))) {
       print(overview(name));
-    } else if (incomplete && has_word(words, "--version")) {
+    } else if (incomplete && contains(words, "--version")) {
       print("stage " STAGE_VERSION "\n");
     } else {
       invocation.mistake = Error(incomplete ? "a verb is missing" : fmt::format("'{}' is not a verb", printable(name)),

@@ -4,8 +4,8 @@
 
 namespace stage::cli {
 
-int Verb::fail(const Error& error) {
-  say(error.what(), error.remedy());
+int Verb::fail(const Error& error, const StageChoice& choice) {
+  say(error.what(), error.remedy().text(choice));
   return static_cast<int>(error.code());
 }
 

@@ -40,8 +40,8 @@ class Verb {
   virtual int run(Context& context) = 0;
   // True for the verbs that work inside `stage run`.
   virtual bool works_in_sandbox() const { return false; }
-  // Reports a failure, wrong usage included, and returns the exit code.
-  virtual int fail(const Error& error);
+  // Reports a failure, wrong usage included, and returns the exit code. `choice` completes the remedy's commands.
+  virtual int fail(const Error& error, const StageChoice& choice);
 };
 
 // The sections of `stage --help`.

@@ -26,17 +26,12 @@ struct Value {
   std::vector<std::string> choices;
 };
 
-std::vector<std::string> split(const std::string& text, char separator) {
-  std::vector<std::string> parts;
-  std::istringstream stream(text);
-  for (std::string part; std::getline(stream, part, separator);) parts.push_back(part);
-  return parts;
-}
-
 // The parts of "a|b|c", which an option without a default has as its placeholder.
 std::vector<std::string> alternatives_in(const std::string& placeholder) {
   const bool is_list = placeholder.find('|') != std::string::npos && placeholder.find('=') == std::string::npos;
-  return is_list ? split(placeholder, '|') : std::vector<std::string>();
+  if (!is_list) return {};
+  const std::vector<std::string_view> alternatives = split(placeholder, '|');
+  return {alternatives.begin(), alternatives.end()};
 }
 
 // Learns what a verb takes by letting it declare itself.
@@ -73,7 +68,8 @@ class Syntax : public Arguments {
 
  private:
   void add(const std::string& names, const Value& value, const std::string& help) {
-    for (const std::string& name : split(names, ',')) {
+    for (const std::string_view piece : split(names, ',')) {
+      const std::string name(piece);
       options_[name] = help;
       if (!value.placeholder.empty()) values_[name] = value;
     }
@@ -161,7 +157,7 @@ Candidates branches(Context& context) {
                                  .try_run({"for-each-ref", "--format=%(refname:lstrip=2)", "refs/heads"})
                                  .output;
   Candidates names;
-  for (const std::string& name : split(listed, '\n')) names[name];
+  for (const std::string_view name : split(listed)) names[std::string(name)];
   return names;
 }
 

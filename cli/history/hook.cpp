@@ -31,8 +31,8 @@ class Hook : public Verb {
   }
 
   // Agents take 2 as "block this step".
-  int fail(const Error& error) override {
-    Verb::fail(error);
+  int fail(const Error& error, const StageChoice& choice) override {
+    Verb::fail(error, choice);
     return static_cast<int>(ExitCode::error);
   }
 };

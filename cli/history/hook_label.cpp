@@ -18,7 +18,7 @@ std::string text_at(const Json& object, const char* key) {
   if (found == object.end()) return {};
   std::string text;
   for (const Json& word : *found) {
-    if (word.is_string()) text += (text.empty() ? "" : " ") + word.get<std::string>();
+    if (word.is_string()) add_to_list(text, word.get<std::string>(), " ");
   }
   return text;
 }
@@ -34,8 +34,7 @@ std::string files_in_patch(std::string_view patch, const std::string& directory)
     const std::string_view line = patch.substr(start, patch.find('\n', start) - start);
     start += line.size() + 1;
     for (const std::string_view lead : {"*** Add File: ", "*** Update File: ", "*** Delete File: "}) {
-      if (line.starts_with(lead))
-        files += (files.empty() ? "" : ", ") + shown_file(line.substr(lead.size()), directory);
+      if (line.starts_with(lead)) add_to_list(files, shown_file(line.substr(lead.size()), directory));
     }
   }
   return files;

@@ -88,7 +88,7 @@ class Remove : public Verb {
         if (stage.exists()) remove(context, stage);
       } catch (const Error& error) {
         if (stages.size() == 1) throw;
-        code = fail(error);
+        code = fail(error, StageChoice());
       }
     }
     return code;

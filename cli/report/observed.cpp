@@ -8,7 +8,7 @@ namespace stage::cli {
 store::Catalogue current_catalogue(Context& context, store::Book book) {
   const store::Stage& stage = context.stage_to_read();
   if (const auto problem = control::glance_at(stage, control::Counters::flushed).problem) {
-    say(std::string("warning: the latest counters may be missing: ") + problem->what(), problem->remedy());
+    say(std::string("warning: the latest counters may be missing: ") + problem->what(), problem->remedy().text());
   }
   return store::Catalogue(stage, book);
 }

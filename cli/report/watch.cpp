@@ -55,7 +55,7 @@ void wait_for_server(const store::Stage& stage) {
         if (client && !client->first_info().ending) session.add(stage, std::move(*client));
       } catch (const Error& error) {
         if (std::exchange(problems[stage.name()], error.what()) != error.what())
-          say(fmt::format("warning: cannot watch stage '{}': {}", stage.name(), error.what()), error.remedy());
+          say(fmt::format("warning: cannot watch stage '{}': {}", stage.name(), error.what()), error.remedy().text());
       }
     }
   }

@@ -99,7 +99,7 @@ void RefusedHosts::answer(bool allow) {
     // The run then tells every watcher that it is allowed.
     question.run.allow({question.target});
   } catch (const Error& error) {
-    say(error.what(), error.remedy());
+    say(error.what(), error.remedy().text());
   }
 }
 

@@ -41,7 +41,7 @@ class Edit : public Verb {
     const bool dangles = lstat(real.c_str(), &status) == 0 && S_ISLNK(status.st_mode);
     if (is_within(real, view) && !dangles) return file;
     throw Error(fmt::format("in the stage, {} is behind a symlink that leads out of it, or nowhere", printable(path)),
-                "see where to: stage status");
+                Remedy::command("see where to: ", "status"));
   }
 
   std::vector<std::string> paths_;

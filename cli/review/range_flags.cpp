@@ -14,7 +14,7 @@ namespace stage::cli {
 namespace {
 
 void warn_of_unmoved_review(const Error& error) {
-  say(fmt::format("warning: `reviewed` stays where it was: {}", error.what()), error.remedy());
+  say(fmt::format("warning: `reviewed` stays where it was: {}", error.what()), error.remedy().text());
 }
 
 }  // namespace

@@ -127,7 +127,7 @@ std::vector<std::string> GitStatus::warnings() const {
   std::vector<std::string> found;
   for (const auto& [shown, is_outside, report, paths, is_held] : directories_) {
     if (!report.failure) continue;
-    const std::string& remedy = report.failure->remedy();
+    const std::string remedy = report.failure->remedy().text();
     found.push_back(fmt::format("the commits in {} and their paths may be missing from this list: {}{}{}",
                                 printable(shown), report.failure->what(), remedy.empty() ? "" : "; ", remedy));
   }

@@ -182,7 +182,7 @@ std::vector<std::string> require_nothing_lost_in_home(const Context& context, co
       others.push_back(describe(each));
       continue;
     }
-    names += (names.empty() ? "" : ", ") + describe(each);
+    add_to_list(names, describe(each));
     remedies += fmt::format("get it out:        {}\n", way_out(context, stage.name(), each));
   }
   if (!names.empty()) {

@@ -28,7 +28,7 @@ class Allow : public Verb {
       if (allowed.empty()) say("no host is allowed", "allow one: " + context.command("allow HOST"));
     } else {
       std::string names;
-      for (const std::string& host : added.texts()) names += (names.empty() ? "" : ", ") + host;
+      for (const std::string& host : added.texts()) add_to_list(names, host);
       say(fmt::format("allowed until the run ends: {}", names));
     }
     return 0;

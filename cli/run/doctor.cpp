@@ -115,7 +115,7 @@ std::vector<Finding> examine(fusefs::KernelFeatures& features) {
       finding.found = true;
     } catch (const Error& error) {
       finding.detail = error.what();
-      finding.remedy = error.remedy();
+      finding.remedy = error.remedy().text();
     }
     findings.push_back(std::move(finding));
   };

@@ -33,8 +33,8 @@ class Exec : public Verb {
   }
 
   // As for `run`, so that it cannot be taken for a code of the command's.
-  int fail(const Error& error) override {
-    say(fmt::format("fatal: {}", error.what()), error.remedy());
+  int fail(const Error& error, const StageChoice& choice) override {
+    say(fmt::format("fatal: {}", error.what()), error.remedy().text(choice));
     return static_cast<int>(ExitCode::fatal);
   }
 

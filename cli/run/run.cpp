@@ -138,8 +138,8 @@ class Run : public Verb {
     return record.outcome->exit_code();
   }
 
-  int fail(const Error& error) override {
-    say(fmt::format("fatal: {}", error.what()), error.remedy());
+  int fail(const Error& error, const StageChoice& choice) override {
+    say(fmt::format("fatal: {}", error.what()), error.remedy().text(choice));
     try {
       if (bundle_file_) bundle_file_->write(bundle_of_refusal(error));
     } catch (const Error& another) {

@@ -50,9 +50,7 @@ bool names_proxy(const sandbox::Environment& environment) {
 }  // namespace
 
 std::string listed_profiles() {
-  std::string names;
-  for (const std::string& name : run::profile_names()) names += (names.empty() ? "" : ", ") + name;
-  return names;
+  return joined(run::profile_names());
 }
 
 run::Profile profile_named(const std::string& name, Context& context, const run::Occasion& occasion) {

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "base/files.h"
+#include "base/mount_table.h"
 #include "base/text.h"
 #include "control/mounts.h"
 #include "control/turn.h"
@@ -17,9 +18,9 @@ namespace {
   throw Error(fmt::format("cannot mount at {}: {}; nothing was mounted", printable(path), why), remedy);
 }
 
-std::optional<control::MountEntry> mounted_at(const std::string& path) {
-  std::optional<control::MountEntry> top;
-  for (auto& entry : control::mount_table()) {
+std::optional<MountEntry> mounted_at(const std::string& path) {
+  std::optional<MountEntry> top;
+  for (auto& entry : mount_table()) {
     if (entry.mount_point == path) top = std::move(entry);
   }
   return top;

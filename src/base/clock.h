@@ -6,7 +6,7 @@
 
 namespace stage {
 
-// A file time. Packed, since every node holds several.
+// A file time. It is packed into 12 bytes, since every node holds several.
 #pragma pack(push, 4)
 struct Time {
   int64_t seconds = 0;
@@ -20,7 +20,7 @@ struct Time {
 };
 #pragma pack(pop)
 
-// For intervals only.
+// A clock that never jumps and has no fixed zero. Use it to measure intervals.
 int64_t monotonic_ns();
 
 }  // namespace stage

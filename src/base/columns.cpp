@@ -7,7 +7,7 @@ namespace {
 
 constexpr size_t kWidestColumn = 48;
 
-// In characters, without colour codes.
+// Counts UTF-8 characters, and leaves out colour codes.
 size_t width_of(std::string_view text) {
   size_t width = 0;
   bool in_code = false;

@@ -11,7 +11,7 @@ namespace stage {
 std::string columns(const std::vector<std::vector<std::string>>& rows, std::string_view indent = {},
                     std::string_view alignments = {});
 
-// Takes out the middle of a long text, since both ends of a path tell.
+// Replaces the middle of a text that is too long with "...", since both the start and the end of a path identify it.
 std::string shortened(std::string text, size_t longest);
 
 }  // namespace stage

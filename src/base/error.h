@@ -5,6 +5,8 @@
 #include <string>
 #include <string_view>
 
+#include "base/remedy.h"
+
 namespace stage {
 
 enum class ExitCode {
@@ -21,24 +23,26 @@ enum class ExitCode {
   not_found = 127,
 };
 
-// A failure for people: what happened and what state things are in, then what to do next, one remedy a line.
+// A failure that is reported to the user. The message says what happened and what state things are in, and the remedy
+// says what to do next.
 class Error : public std::runtime_error {
  public:
-  explicit Error(const std::string& message, std::string remedy = {}, ExitCode code = ExitCode::error, int cause = 0)
+  explicit Error(const std::string& message, Remedy remedy = {}, ExitCode code = ExitCode::error, int cause = 0)
       : std::runtime_error(message), remedy_(std::move(remedy)), code_(code), cause_(cause) {}
 
-  const std::string& remedy() const { return remedy_; }
+  const Remedy& remedy() const { return remedy_; }
   ExitCode code() const { return code_; }
-  // The errno behind it, or 0.
+  // The errno that caused the failure, or 0.
   int cause() const { return cause_; }
 
  private:
-  std::string remedy_;
+  Remedy remedy_;
   ExitCode code_;
   int cause_;
 };
 
-// A refusal for the kernel: the answer that a file system gives, and no fault of ours.
+// An ordinary negative answer to a file system request, such as ENOENT for a missing name. It is passed to the kernel,
+// and is not a failure of the server.
 struct Errno : std::exception {
   explicit Errno(int errno_value) : value(errno_value) {}
   const char* what() const noexcept override;

@@ -3,6 +3,7 @@
 #include <linux/fs.h>
 #include <sys/file.h>
 #include <sys/ioctl.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -35,7 +36,7 @@ void copy_extent(int from, uint64_t source, uint64_t size, int to, uint64_t targ
   auto out = static_cast<off_t>(target);
   while (size > 0) {
     const ssize_t count = retry_interrupted([&] { return copy_file_range(from, &in, to, &out, size, 0); });
-    if (count <= 0) break;  // Not between these file systems, or a real fault that the plain copy will name.
+    if (count <= 0) break;  // Unsupported here, or an I/O error that the plain copy below will report.
     size -= count;
   }
   copy_through_memory(from, in, size, to, out);
@@ -50,7 +51,7 @@ int flock_operation(LockMode mode) {
 void Fd::reset(int fd) {
   if (fd_ >= 0) {
     const int saved = errno;
-    close(fd_);  // Whoever needs the data to be safe has called fsync.
+    close(fd_);  // The result is ignored: a caller that needs its data on disk has called fsync.
     errno = saved;
   }
   fd_ = fd;
@@ -70,6 +71,15 @@ Pipe make_pipe() {
   std::array<int, 2> ends{};
   check(pipe2(ends.data(), O_CLOEXEC), "create a pipe");
   return {Fd(ends[0]), Fd(ends[1])};
+}
+
+Fd memory_file(std::string_view bytes) {
+  Fd file(check(memfd_create("stage", MFD_CLOEXEC), "create a file in memory"));
+  if (file.get() <= STDERR_FILENO) {
+    file = Fd(check(fcntl(file.get(), F_DUPFD_CLOEXEC, STDERR_FILENO + 1), "create a file in memory"));
+  }
+  write_at(file.get(), bytes, 0);
+  return file;
 }
 
 std::string proc_path(int fd, std::string_view name) {

@@ -26,7 +26,7 @@ class Fd {
   int get() const { return fd_; }
   explicit operator bool() const { return fd_ >= 0; }
   int release() { return std::exchange(fd_, -1); }
-  // Leaves errno as it was.
+  // Closes the descriptor, and takes `fd` instead. It leaves errno as it was.
   void reset(int fd = -1);
 
  private:
@@ -40,10 +40,13 @@ Fd try_open_at(int directory, const std::string& path, int flags, mode_t mode = 
 struct Pipe {
   Fd reader, writer;
 };
-// With O_CLOEXEC.
+// Both ends have O_CLOEXEC.
 Pipe make_pipe();
+// A nameless file in memory that holds `bytes`, with its offset at 0. It has O_CLOEXEC, and is never descriptor 0, 1 or
+// 2, so it can be made a child's standard stream with dup2.
+Fd memory_file(std::string_view bytes = {});
 
-// The name under /proc by which calls that take no descriptor reach `fd`, or `name` inside it.
+// "/proc/self/fd/FD", or "/proc/self/fd/FD/NAME". It is for system calls that take a path and no descriptor.
 std::string proc_path(int fd, std::string_view name = {});
 
 struct stat stat_of(int fd);

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <array>
+#include <climits>
 #include <cstdlib>
 #include <memory>
 
@@ -14,7 +15,7 @@
 namespace stage {
 namespace {
 
-// Nothing if the entry is gone. Asks no file system server, so a dead mount does no harm.
+// Nothing if the entry is gone. It uses only cached attributes, so a mount whose server has died cannot block it.
 std::optional<struct statx> examine(int directory, const std::string& name) {
   struct statx status {};
   const int flags = AT_SYMLINK_NOFOLLOW | AT_STATX_DONT_SYNC;
@@ -87,6 +88,23 @@ std::optional<std::string> read_file_if_present(const std::string& path) {
   return std::nullopt;
 }
 
+std::string read_file_or_empty(const std::string& path) {
+  const Fd file = try_open_at(AT_FDCWD, path, O_RDONLY | O_NONBLOCK);
+  return file && S_ISREG(stat_of(file.get()).st_mode) ? read_to_end(file.get()) : "";
+}
+
+std::string symlink_target(const std::string& path) {
+  std::string target = symlink_target_or_empty(path);
+  if (target.empty()) throw_system_error("read", path);
+  return target;
+}
+
+std::string symlink_target_or_empty(const std::string& path) {
+  std::array<char, PATH_MAX> target;  // NOLINT(cppcoreguidelines-pro-type-member-init)
+  const ssize_t size = readlink(path.c_str(), target.data(), target.size());
+  return size > 0 ? std::string(target.data(), size) : std::string();
+}
+
 void replace_file(const std::string& path, std::string_view bytes, bool durable) {
   const std::string draft = path + ".new" + std::to_string(gettid());
   try {
@@ -95,7 +113,7 @@ void replace_file(const std::string& path, std::string_view bytes, bool durable)
     if (durable) check(fdatasync(file.get()), "save", path);
     check(rename(draft.c_str(), path.c_str()), "replace", path);
   } catch (...) {
-    unlink(draft.c_str());  // The first failure is the one to report.
+    unlink(draft.c_str());  // If this fails too, the first failure is still the one to report.
     throw;
   }
   if (durable) sync_directory(std::string(parent_of(path)));

@@ -24,7 +24,8 @@ int line_at_end(std::string_view text) {
   return 1 + static_cast<int>(std::count(text.begin(), text.end(), '\n'));
 }
 
-// JSON starts with an ASCII character, so without a BOM the zero bytes tell. Null for UTF-8.
+// The name of the encoding if it is UTF-16 or UTF-32, and null for UTF-8. JSON starts with an ASCII character, so
+// without a BOM the position of the zero bytes gives the encoding away.
 const char* wide_encoding_of(std::string_view bytes) {
   if (bytes.size() < 2) return nullptr;
   if (bytes.starts_with("\0\0"sv)) return "UTF-32BE";
@@ -46,7 +47,7 @@ std::string decode(std::string bytes, std::string_view source) {
   char* out = text.data();
   size_t in_left = bytes.size();
   size_t out_left = text.size();
-  iconv(converter, &in, &in_left, &out, &out_left);  // What is left of the input tells of a failure.
+  iconv(converter, &in, &in_left, &out, &out_left);  // After a failure, in_left is not 0.
   iconv_close(converter);
   text.resize(text.size() - out_left);
   if (in_left == 0) return text;
@@ -60,7 +61,8 @@ size_t string_length(std::string_view rest) {
   return std::min(at + 1, rest.size());
 }
 
-// Of the comment, or the space that JSON does not know, at the start of `rest`; npos for a comment without an end.
+// The length of the comment or non-standard space at the start of `rest`: 0 if there is none, and npos for a comment
+// that never ends.
 size_t filler_length(std::string_view rest) {
   if (rest.starts_with("//") || rest.starts_with('#')) return std::min(rest.find('\n'), rest.size());
   if (rest.starts_with("/*")) {
@@ -148,7 +150,7 @@ class Builder : public nlohmann::json::json_sax_t {
  private:
   using Kind = JsonValue::Kind;
 
-  // Of the last byte that was read; a newline belongs to the line that it ends.
+  // The line of the last byte that was read. A newline belongs to the line that it ends.
   int line() {
     const auto position = static_cast<size_t>(stream_.rdbuf()->pubseekoff(0, std::ios::cur, std::ios::in));
     for (; counted_ + 1 < position; ++counted_) line_ += text_[counted_] == '\n' ? 1 : 0;
@@ -225,7 +227,7 @@ JsonValue read_json_file(const std::string& path) {
   return read_json(file.get(), path);
 }
 
-Error json_error(std::string_view source, int line, std::string_view cause, std::string remedy) {
+Error json_error(std::string_view source, int line, std::string_view cause, Remedy remedy) {
   return Error(fmt::format("{}:{}: {}", printable(source), line, cause), std::move(remedy), ExitCode::usage);
 }
 

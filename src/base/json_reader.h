@@ -6,18 +6,19 @@
 
 #include "base/error.h"
 
-// JSON that people write: UTF-8, UTF-16 or UTF-32 with or without a BOM, any line endings, comments (//, /* */, #) and
-// trailing commas. At most 1 MiB, nested at most 16 deep. Every failure is a usage error that names file and line.
+// Reads JSON as people write it: UTF-8, UTF-16 or UTF-32 with or without a BOM, any line endings, comments (//, /* */,
+// #) and trailing commas. At most 1 MiB, nested at most 16 deep. Every failure is a usage error that names file and
+// line.
 namespace stage {
 
 struct JsonValue {
   enum class Kind { null, boolean, number, string, array, object };
 
-  // Whatever its case, and with or without "-" and "_": "allowHost" is "allow_host".
+  // Compares the key without regard to case, "-" and "_", so "allowHost" matches "allow_host".
   bool has_key(std::string_view name) const;
 
   Kind kind = Kind::null;
-  int line = 1;                  // of its key, if it has one
+  int line = 1;                  // where its key is, or else where it starts
   std::string key;               // if it is a member of an object
   std::string text;              // a string's bytes, a number as written, "true" or "false"
   std::vector<JsonValue> items;  // elements or members, in order; a repeated key is there twice
@@ -25,11 +26,11 @@ struct JsonValue {
 
 // `source` is the name to give in errors.
 JsonValue parse_json(std::string_view bytes, std::string_view source);
-// Reads no further than the limit, so a pipe or a device will do.
+// Stops reading at the size limit, so an endless pipe or device gives an error and not a hang.
 JsonValue read_json(int fd, std::string_view source);
 JsonValue read_json_file(const std::string& path);
 
 // "SOURCE:LINE: CAUSE", with exit code 2.
-Error json_error(std::string_view source, int line, std::string_view cause, std::string remedy = {});
+Error json_error(std::string_view source, int line, std::string_view cause, Remedy remedy = {});
 
 }  // namespace stage

@@ -24,7 +24,7 @@ bool is_within(std::string_view path, std::string_view directory);
 std::string_view relative_to(std::string_view path, std::string_view directory);
 // Resolves ".", ".." and repeated slashes in an absolute path without asking the file system.
 std::string normalize(std::string_view absolute);
-// Not empty, ".", or "..", and without a slash or NUL.
+// Whether a directory entry could have this name: it is not empty, "." or "..", and has no slash or NUL.
 bool is_valid_name(std::string_view name);
 
 }  // namespace stage

@@ -17,7 +17,7 @@ inline std::string seal(std::string_view payload) {
   return fmt::format("#{:016x}\n{}", hash64(payload), payload);
 }
 
-// Nothing if it is damaged.
+// The payload, or nothing if the checksum does not match.
 inline std::optional<std::string_view> unseal(std::string_view bytes) {
   if (bytes.size() < kSealLength || seal(bytes.substr(kSealLength)) != bytes) return std::nullopt;
   return bytes.substr(kSealLength);

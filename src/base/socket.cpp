@@ -89,7 +89,8 @@ Fd connect_to(const std::string& path) {
   Fd client = make_socket();
   const Address address(path);
   const auto attempt = [&] { return connect(client.get(), address.get(), sizeof address.address); };
-  limit_sending(client.get(), 3);  // The queue of a listener that is stopped fills up in the end.
+  // If the listener is stopped, its queue fills up, and without a time limit connect() would then block for ever.
+  limit_sending(client.get(), 3);
   if (address.directory && retry_interrupted(attempt) == 0) {
     limit_sending(client.get(), 0);
     return client;

@@ -3,10 +3,10 @@
 #include <string>
 #include <string_view>
 
-// Text on a terminal.
+// Colour and escaping for text on a terminal.
 namespace stage {
 
-// The values are the terminal's own.
+// The values are the ANSI SGR codes.
 enum class Style { bold = 1, dim = 2, red = 31, green = 32, yellow = 33, magenta = 35, cyan = 36 };
 
 // Escapes nothing: pass untrusted text through printable() first.

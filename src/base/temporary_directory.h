@@ -20,7 +20,7 @@ class TemporaryDirectory {
   ~TemporaryDirectory() {
     try {
       if (!is_kept_) remove_tree(path_);
-    } catch (const Error&) {  // It holds only copies, in a place that is cleared in time.
+    } catch (const Error&) {  // The directory holds only copies, and the system clears $TMPDIR sooner or later.
     }
   }
 

@@ -78,6 +78,39 @@ std::string lower_case(std::string_view text) {
   return lower;
 }
 
+std::string_view trimmed(std::string_view text, std::string_view blanks) {
+  text.remove_prefix(std::min(text.find_first_not_of(blanks), text.size()));
+  return text.substr(0, text.find_last_not_of(blanks) + 1);
+}
+
+std::vector<std::string_view> split(std::string_view text, char terminator) {
+  std::vector<std::string_view> pieces;
+  while (!text.empty()) {
+    pieces.push_back(text.substr(0, text.find(terminator)));
+    text.remove_prefix(std::min(text.size(), pieces.back().size() + 1));
+  }
+  return pieces;
+}
+
+std::string as_lines(const std::vector<std::string>& items, std::string_view prefix) {
+  std::string lines;
+  for (const std::string& item : items) lines.append(prefix).append(item).append("\n");
+  return lines;
+}
+
+void add_to_list(std::string& list, std::string_view item, std::string_view separator) {
+  if (!list.empty()) list += separator;
+  list += item;
+}
+
+std::string hex_of(std::string_view bytes) {
+  constexpr std::string_view kDigits = "0123456789abcdef";
+  std::string hex;
+  hex.reserve(2 * bytes.size());
+  for (const unsigned char byte : bytes) hex.append({kDigits[byte >> 4], kDigits[byte & 0xf]});
+  return hex;
+}
+
 bool is_utf8(std::string_view bytes) {
   bool valid = true;
   for_each_character(bytes, [&](Character character, std::string_view) { valid = valid && character.length > 0; });

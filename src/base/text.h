@@ -4,24 +4,53 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace stage {
 
 // A larger file is never shown as text or merged.
 constexpr uint64_t kLargestText = 32 << 20;
 
-// Git's test: a NUL among the first 8,000 bytes.
+constexpr std::string_view kWhiteSpace = " \t\r\n";
+
+// Git's test for a binary file: a NUL among the first 8,000 bytes.
 bool looks_binary(std::string_view bytes);
 
-// Of ASCII letters.
+// Changes only ASCII letters.
 std::string lower_case(std::string_view text);
 
+// `text` without the bytes of `blanks` at either end.
+std::string_view trimmed(std::string_view text, std::string_view blanks = kWhiteSpace);
+// The pieces of `text`, each ended by `terminator`; the last need not be. "a\n\nb\n" gives "a", "" and "b".
+std::vector<std::string_view> split(std::string_view text, char terminator = '\n');
+// Each item on a line of its own, after `prefix`.
+std::string as_lines(const std::vector<std::string>& items, std::string_view prefix = {});
+
+// Appends an item to a list such as "a, b". The separator is left out while the list is empty.
+void add_to_list(std::string& list, std::string_view item, std::string_view separator = ", ");
+
+template <typename Items>
+std::string joined(const Items& items, std::string_view separator = ", ") {
+  std::string list;
+  for (const auto& item : items) add_to_list(list, item, separator);
+  return list;
+}
+
+// For a JSON value or a database column that is null instead of "".
+template <typename Text>
+std::optional<Text> unless_empty(const Text& text) {
+  return text.empty() ? std::nullopt : std::optional(text);
+}
+
+// Two lower-case digits for each byte.
+std::string hex_of(std::string_view bytes);
+
 bool is_utf8(std::string_view bytes);
-// With U+FFFD for each byte that is not part of a character.
+// Replaces each byte that is not part of a UTF-8 character with U+FFFD.
 std::string to_utf8(std::string_view bytes);
 // Untrusted text made safe for a terminal: controls, direction overrides and stray bytes become visible escapes.
 std::string printable(std::string_view bytes);
-// The same, as one word of a command that the user is to type.
+// As printable(), and quoted so that a shell reads it as one word. For commands that the user is to type.
 std::string shell_quoted(std::string_view bytes);
 
 // "1 file", "1,200 files".
@@ -38,7 +67,7 @@ std::optional<uint64_t> parse_size(std::string_view text);
 // "90", "500ms", "10s", "5m", "2h", "7d", "1w"; a bare number is seconds.
 std::optional<int64_t> parse_duration_ms(std::string_view text);
 
-// Nothing if it is unset or empty.
+// Nothing if the variable is unset or empty.
 std::optional<std::string> environment_variable(const char* name);
 
 }  // namespace stage

@@ -28,7 +28,7 @@ void Ticker::run() {
     due_ = false;
     lock.unlock();
     try {
-      if (chore_()) due_ = true;
+      if (task_()) due_ = true;
     } catch (const std::exception& error) {
       log::error(error.what());
     }

@@ -27,8 +27,8 @@ constexpr size_t kLongestCommand = 60;
 
 std::atomic<bool> waits_for_ever = false;
 
-// Empty if the process has ended or is another user's.
-std::string read_of(pid_t pid, std::string_view name) {
+// Reads /proc/PID/NAME. Empty if the process has ended or is another user's.
+std::string read_proc_file(pid_t pid, std::string_view name) {
   try {
     return read_file_if_present(fmt::format("/proc/{}/{}", pid, name)).value_or("");
   } catch (const Error&) {
@@ -36,14 +36,14 @@ std::string read_of(pid_t pid, std::string_view name) {
   }
 }
 
-// What follows "PID (NAME)", where NAME may hold anything.
+// The fields of /proc/PID/stat after "PID (NAME)". NAME may itself hold spaces and brackets.
 std::istringstream status_fields(pid_t pid) {
-  const std::string text = read_of(pid, "stat");
+  const std::string text = read_proc_file(pid, "stat");
   return std::istringstream(text.substr(text.rfind(')') + 1));
 }
 
 bool is_frozen(pid_t pid) {
-  const std::string groups = "\n" + read_of(pid, "cgroup");
+  const std::string groups = "\n" + read_proc_file(pid, "cgroup");
   const size_t start = groups.find("\n0::");
   if (start == std::string::npos) return false;
   const std::string group = groups.substr(start + 4, groups.find('\n', start + 1) - start - 4);
@@ -51,30 +51,24 @@ bool is_frozen(pid_t pid) {
   return events && read_to_end(events.get()).find("frozen 1") != std::string::npos;
 }
 
-std::string target_of(const std::string& link) {
-  std::string target(PATH_MAX, '\0');
-  target.resize(std::max<ssize_t>(readlink(link.c_str(), target.data(), target.size()), 0));
-  return target;
-}
-
-// By name, since a stat of another process's file could wait for the server of a view.
+// Compares paths and not inodes: another process's file may be in a view, and a stat of it would wait for the server.
 bool holds_lock(pid_t pid, const std::string& path, LockMode wanted) {
   const Fd descriptors = try_open_at(AT_FDCWD, fmt::format("/proc/{}/fd", pid), O_PATH | O_DIRECTORY);
   try {
     return descriptors && std::ranges::any_of(list_directory(descriptors.get()), [&](const DirectoryEntry& fd) {
-             if (target_of(proc_path(descriptors.get(), fd.name)) != path) return false;
-             const std::string locks = read_of(pid, "fdinfo/" + fd.name);
+             if (symlink_target_or_empty(proc_path(descriptors.get(), fd.name)) != path) return false;
+             const std::string locks = read_proc_file(pid, "fdinfo/" + fd.name);
              return locks.find(" FLOCK ") != std::string::npos &&
                     (wanted == LockMode::exclusive || locks.find(" WRITE ") != std::string::npos);
            });
   } catch (const Error&) {
-    return false;  // It has ended, or is another user's.
+    return false;  // The process has ended, or is another user's.
   }
 }
 
-// 0 if none can be seen.
+// A process whose lock on the file keeps us from taking `wanted`, or 0 if we can see none.
 pid_t holder_of(int fd, LockMode wanted, bool only_stopped) {
-  const std::string path = target_of(proc_path(fd));
+  const std::string path = symlink_target_or_empty(proc_path(fd));
   for (const DirectoryEntry& entry : list_directory("/proc")) {
     const auto pid = static_cast<pid_t>(std::strtol(entry.name.c_str(), nullptr, 10));
     if (pid != 0 && (!only_stopped || is_stopped(pid)) && holds_lock(pid, path, wanted)) return pid;
@@ -85,7 +79,7 @@ pid_t holder_of(int fd, LockMode wanted, bool only_stopped) {
 void say_who_holds(int fd, LockMode wanted) {
   const pid_t holder = holder_of(fd, wanted, false);
   log::warn(fmt::format("waiting for {}, which holds {}", holder != 0 ? describe_process(holder) : "another process",
-                        printable(target_of(proc_path(fd)))));
+                        printable(symlink_target_or_empty(proc_path(fd)))));
 }
 
 }  // namespace
@@ -106,7 +100,7 @@ std::optional<uint64_t> ticks_used_by(pid_t pid) {
 }
 
 std::string describe_process(pid_t pid) {
-  std::string command = read_of(pid, "cmdline");
+  std::string command = read_proc_file(pid, "cmdline");
   if (command.empty()) return fmt::format("process {}", pid);
   command.erase(0, command.rfind('/', command.find('\0')) + 1);
   if (command.ends_with('\0')) command.pop_back();

@@ -12,15 +12,16 @@
 #include "base/fd.h"
 #include "base/socket.h"
 
-// A verb waits for another process for as long as that works, and gives up on one that is stopped.
+// A verb waits for another process for as long as that process is running. It gives up on one that is stopped, as by
+// Ctrl-Z, since that might never go on.
 namespace stage {
 
 // The cause of each Error that gives up in this way.
 constexpr int kStalled = ETIMEDOUT;
 
-// By a signal, a debugger or a frozen cgroup.
+// Whether the process is stopped by a signal, a debugger or a frozen cgroup.
 bool is_stopped(pid_t pid);
-// The processor time that it has used, in clock ticks; nothing if we cannot see it.
+// The processor time that the process has used, in clock ticks; nothing if we cannot see the process.
 std::optional<uint64_t> ticks_used_by(pid_t pid);
 // "process 12 (stage apply)", safe for a terminal.
 std::string describe_process(pid_t pid);
@@ -30,10 +31,11 @@ class StopWatcher {
  public:
   explicit StopWatcher(int64_t patience_ms = 2000) : patience_ms_(patience_ms) {}
 
-  // Call it again and again with the process that is in the way, or 0. True once that has stayed stopped.
+  // Call this repeatedly with the process that we wait for, or 0. It returns true once the same process has been
+  // stopped for `patience_ms` without using the processor.
   bool stays_stopped(pid_t pid);
-  // The same for whoever keeps us from locking the file, and then it throws an Error that names the way out.
-  // False if no stopped process holds the lock now.
+  // Does the same check on the holder of the lock on `fd`, and throws an Error if that stays stopped. Until then it
+  // returns whether a stopped process holds the lock.
   bool check_lock(int fd, LockMode wanted);
 
  private:
@@ -43,7 +45,7 @@ class StopWatcher {
   int64_t since_ns_ = 0;
 };
 
-// What lock_file() does if the lock is taken. After a few seconds it says whom it waits for.
+// lock_file() calls this if the lock is taken. After five seconds it tells the user which process it waits for.
 void wait_for_lock(int fd, LockMode mode);
 // For a server, which has nobody to report to: from now on this process waits for a lock however long that takes.
 void wait_for_locks_for_ever();

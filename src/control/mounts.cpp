@@ -5,8 +5,6 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <iterator>
-#include <sstream>
 
 #include "base/files.h"
 #include "base/path.h"
@@ -14,37 +12,6 @@
 #include "base/text.h"
 
 namespace stage::control {
-namespace {
-
-// The kernel writes a space, tab, newline or backslash as three octal digits.
-std::string unescape(std::string_view field) {
-  std::string text;
-  for (size_t at = 0; at < field.size(); ++at) {
-    if (field[at] == '\\' && at + 3 < field.size()) {
-      text += static_cast<char>((field[at + 1] - '0') * 64 + (field[at + 2] - '0') * 8 + (field[at + 3] - '0'));
-      at += 3;
-    } else {
-      text += field[at];
-    }
-  }
-  return text;
-}
-
-}  // namespace
-
-std::vector<MountEntry> mount_table() {
-  std::vector<MountEntry> table;
-  std::istringstream lines(read_file_if_present("/proc/self/mountinfo").value_or(""));
-  for (std::string line; std::getline(lines, line);) {
-    std::istringstream words(line);
-    std::vector<std::string> fields;
-    for (std::string field; std::getline(words, field, ' ');) fields.push_back(std::move(field));
-    const auto dash = std::find(fields.begin(), fields.end(), "-");
-    if (dash - fields.begin() < 6 || fields.end() - dash < 3) continue;
-    table.push_back({unescape(fields[4]), unescape(dash[1]), unescape(dash[2]), fields[2], unescape(fields[3])});
-  }
-  return table;
-}
 
 std::optional<MountEntry> view_holding(const std::string& path) {
   std::optional<MountEntry> nearest;

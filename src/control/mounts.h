@@ -2,26 +2,14 @@
 
 #include <optional>
 #include <string>
-#include <vector>
 
 #include "base/error.h"
+#include "base/mount_table.h"
 #include "store/stage.h"
 
 // What the mount table says about views.
 namespace stage::control {
 
-struct MountEntry {
-  std::string mount_point;
-  std::string type;    // "fuse.stage" for a view
-  std::string source;  // for a view, its stage's directory
-  std::string device;  // "0:52"
-  std::string root;    // the part of the file system that is mounted
-
-  bool is_view() const { return type == "fuse.stage"; }
-};
-
-// Of this process's mount namespace, in the order of mounting.
-std::vector<MountEntry> mount_table();
 // The view that an absolute path lies in.
 std::optional<MountEntry> view_holding(const std::string& path);
 bool is_mounted(const store::Stage& stage, const std::string& mount_point);

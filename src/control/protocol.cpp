@@ -123,13 +123,15 @@ Message success(Message fields) {
 }
 
 Message failure(const Error& error) {
-  return {"error", error.what(), error.remedy(), field(error.code()), field(error.cause())};
+  // A verb of an earlier release reads the remedy's text, and does not know the last field.
+  return {
+      "error", error.what(), error.remedy().text(), field(error.code()), field(error.cause()), error.remedy().encode()};
 }
 
 Message unwrap(Message answer) {
   if (text_at(answer, 0) != "ok") {
-    throw Error(text_at(answer, 1), text_at(answer, 2), number_at(answer, 3, ExitCode::not_found),
-                number_at(answer, 4, INT32_MAX));
+    const Remedy remedy = answer.size() > 5 ? Remedy::decode(answer[5]) : Remedy(text_at(answer, 2));
+    throw Error(text_at(answer, 1), remedy, number_at(answer, 3, ExitCode::not_found), number_at(answer, 4, INT32_MAX));
   }
   answer.erase(answer.begin());
   return answer;

@@ -1,7 +1,6 @@
 #include "data/pinned_base.h"
 
 #include <fmt/core.h>
-#include <sys/mman.h>
 
 #include <algorithm>
 
@@ -134,7 +133,7 @@ Fd PinnedBase::open_source(std::string_view path, const PinnedEntry& entry) cons
     if (file && is_sound(stored_path(path, entry), file.get(), entry)) return file;
   } else {
     Fd file = size > kLargestText ? try_open_at(AT_FDCWD, base_directory(stage_, id_), O_TMPFILE | O_RDWR) : Fd();
-    if (!file) file.reset(check(memfd_create("blob", MFD_CLOEXEC), "create a file in memory"));
+    if (!file) file = memory_file();
     if (blobs_.at(entry.holder).copy(entry.object, size, file.get())) return file;
   }
   throw Error(fmt::format("the stage's pinned base has lost the bytes of {}, or they are damaged", printable(path)),

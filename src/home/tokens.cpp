@@ -12,18 +12,12 @@ namespace stage::home {
 namespace {
 
 constexpr size_t kNowhere = std::string_view::npos;
-constexpr std::string_view kBlank = " \t\r\n";
 // No name of a user is this long, and no key that matters is shorter.
 constexpr size_t kShortestToken = 20;
 
 constexpr std::array<std::string_view, 15> kSecretEndings{
     "token",       "password", "passwd", "pass",          "passphrase", "secret",     "auth", "authident",
     "extraheader", "apikey",   "pwd",    "authorization", "secretkey",  "privatekey", "pat"};
-
-std::string_view trimmed(std::string_view text, std::string_view of = kBlank) {
-  text.remove_prefix(std::min(text.find_first_not_of(of), text.size()));
-  return text.substr(0, text.find_last_not_of(of) + 1);
-}
 
 bool is_key_byte(char byte) {
   return std::isalnum(static_cast<unsigned char>(byte)) != 0 || byte == '_' || byte == '-' || byte == '.';
@@ -40,7 +34,7 @@ bool is_bundler_login(std::string_view key) {
 bool is_secret(std::string_view key, std::string_view value) {
   value = trimmed(value, " \t\r\n\"',");
   const bool is_reference =
-      value.starts_with('$') && value.find_first_of(kBlank) == kNowhere &&
+      value.starts_with('$') && value.find_first_of(kWhiteSpace) == kNowhere &&
       (value.starts_with("${") ? value.find('}') == value.size() - 1
                                : std::ranges::none_of(value, [](char byte) { return byte >= 'a' && byte <= 'z'; }));
   if (value.empty() || value == "true" || value == "false" || is_reference) return false;
@@ -80,7 +74,7 @@ void strip_xml(std::string& text) {
     const size_t close = text.find('>', at);
     if (close == kNowhere) return;
     const std::string tag = text.substr(at + 1, close - at - 1);
-    const std::string name = lower_case(tag.substr(0, tag.find_first_of(kBlank)));
+    const std::string name = lower_case(tag.substr(0, tag.find_first_of(kWhiteSpace)));
     if (name.ends_with("httpheaders") || name.ends_with("apikeys")) is_in_secret_section = !name.starts_with('/');
     const size_t value = tag.find("value=\"");
     if (value != kNowhere && (is_in_secret_section || lower_case(tag).find("password\"") != kNowhere)) {
@@ -111,13 +105,13 @@ std::optional<std::string> strip_line(std::string line, bool is_json) {
     const size_t end = line.find_last_not_of(" \t\"'", sign - std::min<size_t>(sign, 1)) + 1;
     size_t start = end;
     while (start > 0 && is_key_byte(line[start - 1])) --start;
-    const size_t value = line.find_first_not_of(kBlank, sign + 1);
+    const size_t value = line.find_first_not_of(kWhiteSpace, sign + 1);
     const bool is_inner = is_json || line.find_first_of("{,") < start;
     // .yarnrc has no sign: "//host/:_authToken" "x".
-    const bool is_blank = kBlank.find(line[sign]) != kNowhere;
+    const bool is_blank = kWhiteSpace.find(line[sign]) != kNowhere;
     if (value == kNowhere || start == end ||
         (is_blank && (is_inner || line[value] == '=' || line[value] == ':' ||
-                      trimmed(line).find_first_of(kBlank) + line.find_first_not_of(kBlank) != sign))) {
+                      trimmed(line).find_first_of(kWhiteSpace) + line.find_first_not_of(kWhiteSpace) != sign))) {
       continue;
     }
     const std::string_view key = std::string_view(line).substr(start, end - start);

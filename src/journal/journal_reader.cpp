@@ -182,10 +182,9 @@ void JournalReader::require_sound() const {
   throw Error(
       fmt::format("the journal {} is damaged at byte {}{}; it was left as it is", printable(path_), *scan_.damage,
                   is_cut_short_ ? fmt::format(", and ends before the {} bytes that it had", scan_.durable) : ""),
-      fmt::format("see what is readable:        stage -s {0} status\n"
-                  "copy that to a sound stage:  stage -s {0} fork NAME\n"
-                  "or go on with it here:       stage -s {0} verify --repair",
-                  name),
+      Remedy::command("see what is readable:        ", "status", name) +
+          Remedy::command("copy that to a sound stage:  ", "fork NAME", name) +
+          Remedy::command("or go on with it here:       ", "verify --repair", name),
       ExitCode::error, EIO);
 }
 

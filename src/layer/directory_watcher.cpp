@@ -9,7 +9,6 @@
 
 #include <algorithm>
 #include <array>
-#include <sstream>
 #include <vector>
 
 #include "base/clock.h"
@@ -17,6 +16,7 @@
 #include "base/files.h"
 #include "base/hash.h"
 #include "base/log.h"
+#include "base/mount_table.h"
 #include "base/path.h"
 
 namespace stage::layer {
@@ -61,7 +61,7 @@ DirectoryWatcher::DirectoryWatcher(std::string root, Handler handler)
       handler_(std::move(handler)),
       fair_share_(half_the_watches()),
       inotify_(inotify_init1(IN_CLOEXEC | IN_NONBLOCK)),
-      mounts_(open_at(AT_FDCWD, "/proc/self/mountinfo", O_RDONLY)),
+      mounts_(watch_mount_table()),
       thread_([this] { run(); }) {}
 
 int DirectoryWatcher::add(int directory) const {
@@ -114,13 +114,9 @@ void DirectoryWatcher::check_root_path() {
 }
 
 uint64_t DirectoryWatcher::digest_of_submounts() const {
-  // The table escapes blanks, so only the root's start up to the first is looked for. That errs towards too many.
-  const std::string start = " " + root_.substr(0, root_.find_first_of(" \t\n\\"));
-  std::istringstream lines(read_file_if_present("/proc/self/mountinfo").value_or(""));
   uint64_t digest = 0;
-  for (std::string line; std::getline(lines, line);) {
-    const bool is_view = line.find(" - fuse.stage ") != std::string::npos;
-    if (!is_view && line.find(start) != std::string::npos) digest = hash64(line, digest);
+  for (const MountEntry& mount : mount_table()) {
+    if (!mount.is_view() && stage::is_within(mount.mount_point, root_)) digest = hash64(mount.line, digest);
   }
   return digest;
 }

@@ -60,7 +60,8 @@ Snapshot::Snapshot(const store::Stage& stage, store::Volume volume, std::optiona
   });
   if (mark && !is_at_mark()) {
     if (volume == store::Volume::workspace) {
-      throw Error(fmt::format("stage '{}' has no checkpoint {}", stage.name(), *mark), "see those it has: stage log");
+      throw Error(fmt::format("stage '{}' has no checkpoint {}", stage.name(), *mark),
+                  Remedy::command("see those it has: ", "log"));
     }
     // A power cut has taken the mark from this volume alone, unless it has later ones: see Layers::get.
     if (volume != store::Volume::git || state_.epoch() > *mark) state_ = {};

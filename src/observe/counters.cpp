@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "base/text.h"
+
 namespace stage::observe {
 namespace {
 
@@ -9,10 +11,6 @@ constexpr std::array<std::string_view, kOpCount> kOpNames{
     "lookup", "getattr",     "setattr",   "access",   "readlink",  "open",     "create",      "read",
     "write",  "opendir",     "readdir",   "mknod",    "mkdir",     "unlink",   "rmdir",       "symlink",
     "link",   "rename_from", "rename_to", "getxattr", "listxattr", "setxattr", "removexattr", "fallocate"};
-
-std::optional<std::string_view> unless_empty(std::string_view text) {
-  return text.empty() ? std::nullopt : std::optional(text);
-}
 
 }  // namespace
 

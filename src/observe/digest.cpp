@@ -4,6 +4,7 @@
 
 #include "base/hash.h"
 #include "base/path.h"
+#include "base/text.h"
 
 namespace stage::observe {
 namespace {
@@ -34,7 +35,7 @@ bool only_looks(Op op) {
 std::string names_of(const OpSet& ops) {
   std::string names;
   for (size_t op = 0; op < ops.size(); ++op) {
-    if (ops[op]) names.append(names.empty() ? "" : " ").append(name_of(static_cast<Op>(op)));
+    if (ops[op]) add_to_list(names, name_of(static_cast<Op>(op)), " ");
   }
   return names;
 }

@@ -7,6 +7,7 @@
 #include <set>
 #include <tuple>
 
+#include "base/containers.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "observe/fold.h"
@@ -19,11 +20,6 @@ auto rank_of(std::string_view id) {
   constexpr std::array<std::string_view, 5> kOrder{"fs.deny.", "fs.ask.", "fs.readonly.", "fs.warn.", "fs.allow."};
   const auto* kind = std::find_if(kOrder.begin(), kOrder.end(), [&](auto prefix) { return id.starts_with(prefix); });
   return std::tuple(kind - kOrder.begin(), id.size(), id);
-}
-
-template <typename Items, typename Item>
-bool contains(const Items& items, const Item& item) {
-  return std::find(items.begin(), items.end(), item) != items.end();
 }
 
 // Whether fs.stage was credited. Of a denied open it is not known whether it would have truncated.

@@ -4,6 +4,7 @@
 #include <span>
 #include <utility>
 
+#include "base/containers.h"
 #include "base/text.h"
 #include "policy/path_automaton.h"
 #include "policy/policy.h"
@@ -14,10 +15,6 @@ namespace {
 
 // The names of a path below a git directory, in lower case.
 using Names = std::span<const Name>;
-
-bool is_one_of(std::string_view name, std::initializer_list<std::string_view> names) {
-  return std::find(names.begin(), names.end(), name) != names.end();
-}
 
 // It makes git take objects from elsewhere.
 bool is_list_of_alternates(std::string_view name) {

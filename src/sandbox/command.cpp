@@ -70,7 +70,7 @@ void become_command(const Plan& plan, std::string_view host_namespaces, bool tak
     try {
       execute(plan, host_namespaces, takes_terminal);
     } catch (const Error& error) {
-      send_message(kControlDescriptor, {"refused", error.what(), error.remedy()});
+      send_message(kControlDescriptor, {"refused", error.what(), error.remedy().text()});
     }
   } catch (const std::exception&) {
     _exit(static_cast<int>(ExitCode::fatal));

@@ -17,6 +17,7 @@
 
 #include "base/error.h"
 #include "base/fd.h"
+#include "base/files.h"
 #include "sandbox/call_filter.h"
 #include "sandbox/landlock.h"
 #include "sandbox/layout.h"
@@ -47,10 +48,7 @@ bool lacks_capabilities() {
 
 // As "net:[4026531840]".
 std::string namespace_of(std::string_view kind) {
-  std::array<char, 64> text{};
-  const std::string link = fmt::format("/proc/self/ns/{}", kind);
-  const ssize_t size = readlink(link.c_str(), text.data(), text.size());
-  return {text.data(), static_cast<size_t>(std::max<ssize_t>(size, 0))};
+  return symlink_target_or_empty(fmt::format("/proc/self/ns/{}", kind));
 }
 
 bool shows_workspace_as_view(const Plan& plan) {

@@ -113,7 +113,7 @@ void keep_exec(const Plan& plan, std::string_view host_namespaces, int connectio
     try {
       execute_guest(plan, host_namespaces);
     } catch (const Error& error) {
-      send_message(kControlDescriptor, {"refused", error.what(), error.remedy()});
+      send_message(kControlDescriptor, {"refused", error.what(), error.remedy().text()});
     }
   } catch (const std::exception&) {
     _exit(static_cast<int>(ExitCode::fatal));

@@ -70,7 +70,7 @@ class Keeper {
       if (plan_.timeout_ms > 0) deadline_ms_ = monotonic_ms() + plan_.timeout_ms;
       command_ = check(fork(), "start the command");
     } catch (const Error& error) {
-      send_message(kControlDescriptor, {"refused", error.what(), error.remedy()});
+      send_message(kControlDescriptor, {"refused", error.what(), error.remedy().text()});
       return false;
     }
     if (command_ == 0) become_command(plan_, host_namespaces_, takes_terminal_);

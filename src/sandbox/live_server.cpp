@@ -95,7 +95,7 @@ bool LiveServer::take_request(Peer& peer) {
   try {
     reply = answer(*request);
   } catch (const Error& error) {
-    reply = {"failed", error.what(), error.remedy(), std::to_string(static_cast<int>(error.code()))};
+    reply = {"failed", error.what(), error.remedy().text(), std::to_string(static_cast<int>(error.code()))};
   }
   send_message(peer.socket.get(), reply, give_up_soon());
   if (request->front() == "exec") {

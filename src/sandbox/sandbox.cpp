@@ -11,6 +11,7 @@
 #include "base/clock.h"
 #include "base/codec.h"
 #include "base/files.h"
+#include "base/mount_table.h"
 #include "base/socket.h"
 #include "base/text.h"
 #include "sandbox/bubblewrap.h"
@@ -57,13 +58,13 @@ class Sandbox::Supervisor {
     Streams streams(attached_);
     for (int launches = 1;; ++launches) {
       // bubblewrap gives up if a mount that it is copying vanishes, as another stage's view may.
-      const Fd mount_table = open_at(AT_FDCWD, "/proc/self/mountinfo", O_RDONLY);
+      const Fd mounts = watch_mount_table();
       launcher_.emplace(plan_, streams, attached_);
       if (start()) break;
       if (refusal_) throw Error(*refusal_);
       const std::string complaint = launcher_->complaint();
       if (plan_.isolation != Isolation::namespaces) throw Error("cannot start the command: " + printable(complaint));
-      const bool may_go_better = drop_vanished(plan_.places) || has_changed(mount_table);
+      const bool may_go_better = drop_vanished(plan_.places) || has_changed(mounts);
       if (launches == kMostLaunches || !may_go_better) throw bubblewrap_failure(complaint);
     }
     const bool cut_short = outcome_.end == Outcome::End::signaled || outcome_.end == Outcome::End::timed_out;

@@ -167,7 +167,8 @@ Run Catalogue::find_run(std::string_view id) {
   const auto found = std::find_if(all.begin(), all.end(), [&](const Run& run) { return run.id == id; });
   if (found != all.end()) return *found;
   if (all.empty()) throw Error(fmt::format("stage '{}' has had no run", stage_.name()), "start one: stage run");
-  throw Error(fmt::format("stage '{}' has no run '{}'", stage_.name(), printable(id)), "see those it has: stage log");
+  throw Error(fmt::format("stage '{}' has no run '{}'", stage_.name(), printable(id)),
+              Remedy::command("see those it has: ", "log"));
 }
 
 void Catalogue::save_bundle(const std::string& run_id, std::string_view text, std::string_view change_list) {

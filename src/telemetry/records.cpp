@@ -20,12 +20,6 @@ void add_number(Attributes& attributes, std::string_view key, int64_t number) {
   attributes.push_back({std::string(key), number});
 }
 
-std::string hex_of(std::string_view bytes) {
-  std::string hex;
-  for (const unsigned char byte : bytes) hex += fmt::format("{:02x}", byte);
-  return hex;
-}
-
 // The command is left out, as the conventions ask: a prompt or an argument may hold a secret.
 Record run_record(const store::Run& run, std::string_view event_name, int64_t time_ms, std::string body) {
   Record record{time_ms, Severity::info, event_name, std::move(body)};

@@ -42,9 +42,8 @@ void ignore(const Variable& variable, std::string_view why, Warnings& warnings) 
   warnings.push_back(fmt::format("{} is ignored: {}", variable.name, why));
 }
 
-std::string_view trimmed(std::string_view text) {
-  const size_t start = text.find_first_not_of(" \t");
-  return start == std::string_view::npos ? "" : text.substr(start, text.find_last_not_of(" \t") + 1 - start);
+std::string_view without_blanks(std::string_view text) {
+  return trimmed(text, " \t");
 }
 
 std::optional<std::string> percent_decoded(std::string_view text) {
@@ -67,10 +66,10 @@ Pairs pairs_of(const std::optional<Variable>& variable, Warnings& warnings) {
   Pairs pairs;
   std::istringstream items(variable ? variable->value : "");
   for (std::string item; std::getline(items, item, ',');) {
-    if (trimmed(item).empty()) continue;
+    if (without_blanks(item).empty()) continue;
     const size_t equals = std::min(item.find('='), item.size());
-    const auto key = percent_decoded(trimmed(std::string_view(item).substr(0, equals)));
-    const auto value = equals < item.size() ? percent_decoded(trimmed(item.substr(equals + 1))) : std::nullopt;
+    const auto key = percent_decoded(without_blanks(std::string_view(item).substr(0, equals)));
+    const auto value = equals < item.size() ? percent_decoded(without_blanks(item.substr(equals + 1))) : std::nullopt;
     if (!key || key->empty() || !value) {
       ignore(*variable, "it is not of the form key=value,key=value, with % only before two hex digits", warnings);
       return {};
@@ -99,7 +98,7 @@ std::vector<std::string> headers_of(const std::optional<Variable>& variable, War
 
 int64_t number_of(const std::optional<Variable>& variable, int64_t least, int64_t otherwise, Warnings& warnings) {
   if (!variable) return otherwise;
-  const std::string_view text = trimmed(variable->value);
+  const std::string_view text = without_blanks(variable->value);
   int64_t number = 0;
   const auto [end, problem] = std::from_chars(text.data(), text.data() + text.size(), number);
   if (problem == std::errc() && end == text.data() + text.size() && number >= least) {
@@ -112,7 +111,7 @@ int64_t number_of(const std::optional<Variable>& variable, int64_t least, int64_
 // Whether it names the second of two choices; the first is the default.
 bool chooses(const std::optional<Variable>& variable, std::string_view usual, std::string_view other,
              Warnings& warnings) {
-  const std::string choice = variable ? lower_case(trimmed(variable->value)) : std::string(usual);
+  const std::string choice = variable ? lower_case(without_blanks(variable->value)) : std::string(usual);
   if (choice != usual && choice != other) {
     ignore(*variable, fmt::format("stage knows {} and {}, but not '{}'", usual, other, printable(choice)), warnings);
   }

@@ -151,11 +151,9 @@ class Application {
       selection.require_matches();
     } catch (const Error& error) {
       if (!report_.leaves_history || std::ranges::none_of(options_.scope.paths, is_in_git)) throw;
-      throw Error(
-          "a plain apply of a pinned stage takes only files, and no commit or ref",
-          fmt::format(
-              "make its commits a branch: stage -s {0} land\nput them on yours:         stage -s {0} apply --rebase",
-              stage_.name()));
+      throw Error("a plain apply of a pinned stage takes only files, and no commit or ref",
+                  Remedy::command("make its commits a branch: ", "land", stage_.name()) +
+                      Remedy::command("put them on yours:         ", "apply --rebase", stage_.name()));
     }
   }
 

@@ -28,7 +28,8 @@ bool Selection::covers(const Change& change) {
 void Selection::require_matches() const {
   for (const auto& [path, matched] : matched_) {
     if (matched) continue;
-    throw Error(fmt::format("{} matches no change", printable(path)), "see the changes: stage status --all");
+    throw Error(fmt::format("{} matches no change", printable(path)),
+                Remedy::command("see the changes: ", "status --all"));
   }
 }
 

@@ -139,7 +139,7 @@ void write_commits(const std::vector<GitReport>& reports, const std::vector<std:
       }
       const std::string output = report.repository->objects().run(arguments, ids);
       if (!std::exchange(is_first, false)) sink("\n");
-      for (const std::string_view line : split_output(output)) writer.write(line);
+      for (const std::string_view line : split(output)) writer.write(line);
     }
   }
 }

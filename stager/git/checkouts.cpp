@@ -97,7 +97,7 @@ std::vector<LoggedMove> users_head_log(const Refs& refs, const Checkout& checkou
     return moves;
   }
   const std::string log = refs.file(join(checkout.name, "logs/HEAD")).in_workspace().value_or("");
-  for (const std::string_view line : split_output(log)) {
+  for (const std::string_view line : split(log)) {
     const size_t tab = line.find('\t');
     const size_t time = line.rfind("> ", tab);
     if (tab == std::string_view::npos || time == std::string_view::npos) continue;

@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 #include <spawn.h>
-#include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -36,15 +35,6 @@ bool is_passed_on(std::string_view variable) {
          variable.starts_with("GIT_COMMITTER_");
 }
 
-// Files in memory take the place of pipes, so neither process ever waits for the other to read.
-Fd memory_file(std::string_view bytes = {}) {
-  const Fd made(check(memfd_create("git", MFD_CLOEXEC), "create a file in memory"));
-  // If one of our own standard streams is closed, the file has got its number.
-  Fd file(check(fcntl(made.get(), F_DUPFD_CLOEXEC, STDERR_FILENO + 1), "create a file in memory"));
-  write_at(file.get(), bytes, 0);
-  return file;
-}
-
 std::string bytes_in(const Fd& file) {
   std::string bytes(stat_of(file.get()).st_size, '\0');
   bytes.resize(read_at(file.get(), bytes, 0));
@@ -54,7 +44,7 @@ std::string bytes_in(const Fd& file) {
 }  // namespace
 
 std::string GitResult::reason() const {
-  const std::vector<std::string_view> lines = split_output(errors);
+  const std::vector<std::string_view> lines = split(errors);
   for (const std::string_view prefix : {"fatal: ", "error: ", ""}) {
     const auto line = std::ranges::find_if(lines, [&](std::string_view text) { return text.starts_with(prefix); });
     if (line == lines.end()) continue;
@@ -150,15 +140,6 @@ GitResult Git::spawn(const Arguments& command, std::string_view input) const {
   check(retry_interrupted([&] { return waitpid(child, &status, 0); }), "wait for", command[0]);
   return {WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status), bytes_in(streams[STDOUT_FILENO]),
           bytes_in(streams[STDERR_FILENO])};
-}
-
-std::vector<std::string_view> split_output(std::string_view output, char terminator) {
-  std::vector<std::string_view> pieces;
-  while (!output.empty()) {
-    pieces.push_back(output.substr(0, output.find(terminator)));
-    output.remove_prefix(std::min(output.size(), pieces.back().size() + 1));
-  }
-  return pieces;
 }
 
 }  // namespace stage::stager

@@ -48,7 +48,4 @@ class Git {
   std::vector<std::string> environment_;
 };
 
-// The pieces of git's output that each end with `terminator`. They borrow its bytes.
-std::vector<std::string_view> split_output(std::string_view output, char terminator = '\n');
-
 }  // namespace stage::stager

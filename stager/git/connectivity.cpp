@@ -35,19 +35,13 @@ void collect_from_table(const Reftable& table, std::set<std::string>& ids) {
   }
 }
 
-std::string lines_of(const std::vector<std::string>& ids, std::string_view prefix = {}) {
-  std::string lines;
-  for (const std::string& id : ids) lines.append(prefix).append(id).append("\n");
-  return lines;
-}
-
 // Those of `ids` that a directory of objects lacks.
 std::vector<std::string> lacking_in(const Git& git, const std::string& objects, const std::vector<std::string>& ids) {
   if (ids.empty()) return {};
   const std::string output =
-      git.with("GIT_OBJECT_DIRECTORY", objects).run({"cat-file", "--batch-check"}, lines_of(ids));
+      git.with("GIT_OBJECT_DIRECTORY", objects).run({"cat-file", "--batch-check"}, as_lines(ids));
   std::vector<std::string> lacking;
-  for (const std::string_view line : split_output(output)) {
+  for (const std::string_view line : split(output)) {
     if (line.ends_with(" missing")) lacking.emplace_back(line.substr(0, line.find(' ')));
   }
   return lacking;
@@ -80,12 +74,12 @@ bool ConnectivityCheck::collect(const std::string& name, const std::string& byte
   } else if (inner == "packed-refs") {
     for (const auto& [ref, value] : parse_packed_refs(bytes)) ids.insert(value);
   } else if (inner.starts_with("logs/")) {
-    for (const std::string_view line : split_output(bytes)) {
+    for (const std::string_view line : split(bytes)) {
       const size_t size = std::min(line.find(' '), line.size() / 2);
       if (size > 0) ids.insert({std::string(line.substr(0, size)), std::string(line.substr(size + 1, size))});
     }
   } else {
-    for (const std::string_view line : split_output(bytes)) ids.emplace(line);
+    for (const std::string_view line : split(bytes)) ids.emplace(line);
     const RefValue value = parse_ref(bytes);
     const bool is_ref = inner == "HEAD" || (inner.starts_with("refs/") && inner != "refs/heads");
     return !is_ref || names_object(*value) || value->starts_with("ref: ");
@@ -130,14 +124,14 @@ void ConnectivityCheck::bring_boundaries(const std::vector<std::string>& brought
   const std::string lost =
       lost_boundaries(snapshot.stage(), snapshot.volume(), snapshot.workspace(), repository.directory());
   std::set<std::string_view> lines;
-  for (const std::string_view id : split_output(lost)) {
+  for (const std::string_view id : split(lost)) {
     if (std::ranges::count(brought, id) != 0) lines.insert(id);
   }
   if (lines.empty()) return;
   const GitFile shallow = refs_.file("shallow");
   const std::string present = shallow.in_workspace().value_or("") + shallow.in_stage().value_or("");
-  for (const std::string_view id : split_output(present)) lines.insert(id);
-  files.push_back({"shallow", lines_of(std::vector<std::string>(lines.begin(), lines.end()))});
+  for (const std::string_view id : split(present)) lines.insert(id);
+  files.push_back({"shallow", as_lines(std::vector<std::string>(lines.begin(), lines.end()))});
 }
 
 // Of the `reached` objects, one a line: those that the workspace neither has nor is to get.
@@ -146,7 +140,7 @@ std::vector<std::string> ConnectivityCheck::lacking_in_workspace(const std::stri
   Repository& repository = refs_.repository();
   const Git git = repository.objects();
   std::vector<std::string> ids;
-  for (const std::string_view id : split_output(reached)) {
+  for (const std::string_view id : split(reached)) {
     if (!arriving_.contains(fmt::format("objects/{}/{}", id.substr(0, 2), id.substr(2)))) ids.emplace_back(id);
   }
   ids = lacking_in(git, join(repository.snapshot().workspace().root(), join(repository.directory(), "objects")), ids);
@@ -176,14 +170,14 @@ ConnectivityCheck::Result ConnectivityCheck::run() {
   const ObjectIds known = existing_objects(repository, tips_of(repository.refs(GitSide::workspace)));
   const std::string reached =
       repository.objects().run({"rev-list", "--objects", "--no-object-names", "--missing=allow-any", "--stdin"},
-                               lines_of(tips) + lines_of(known, "^"));
+                               as_lines(tips) + as_lines(known, "^"));
   Result result;
   bring_lfs_objects(reached, result.pack);
   const std::vector<std::string> lacking = lacking_in_workspace(reached, scratch.path());
   if (lacking.empty()) return result;
   bring_boundaries(lacking, result.pack);
   const std::string start = join(scratch.path(), "brought");
-  const std::string id = *parse_ref(refs_.repository().objects().run({"pack-objects", "-q", start}, lines_of(lacking)));
+  const std::string id = *parse_ref(refs_.repository().objects().run({"pack-objects", "-q", start}, as_lines(lacking)));
   for (const char* ending : {"pack", "idx"}) {
     const Fd file = open_at(AT_FDCWD, fmt::format("{}-{}.{}", start, id, ending), O_RDONLY);
     result.pack.push_back({fmt::format("objects/pack/pack-{}.{}", id, ending), read_to_end(file.get())});

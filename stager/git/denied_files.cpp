@@ -22,7 +22,7 @@ std::string describe_denied(const WorkTree& tree, std::string_view prefix, const
     if (!is_within(tracked, prefix)) continue;
     const std::string_view path = relative_to(tracked, prefix);
     if (matcher.walk(path, false).verdict.winner != policy::Class::deny) continue;
-    if (++count <= kNamed) names += (names.empty() ? "" : ", ") + printable(path);
+    if (++count <= kNamed) add_to_list(names, printable(path));
   }
   if (count == 0) return {};
   return fmt::format("a rule denies {}, which git in the view takes for deleted: {}{}", count_of(count, "tracked file"),

@@ -6,7 +6,9 @@
 #include <sstream>
 
 #include "base/error.h"
+#include "base/files.h"
 #include "base/sealed.h"
+#include "base/text.h"
 #include "stager/git/command.h"
 #include "stager/git/refs.h"
 #include "stager/git/work_trees.h"
@@ -57,7 +59,7 @@ class RealHead {
     const std::string branch = branch_in(head);
     if (branch.empty()) return {"", head.value_or("")};
     if (const RefValue loose = read_ref(join(common_, branch))) return {short_ref_name(branch), *loose};
-    const PackedRefs packed = parse_packed_refs(read_git_file(join(common_, "packed-refs")));
+    const PackedRefs packed = parse_packed_refs(read_file_or_empty(join(common_, "packed-refs")));
     return {short_ref_name(branch), packed.contains(branch) ? packed.at(branch) : ""};
   }
 
@@ -66,7 +68,7 @@ class RealHead {
 
  private:
   static RefValue read_ref(const std::string& path) {
-    const std::string bytes = read_git_file(path);
+    const std::string bytes = read_file_or_empty(path);
     return bytes.empty() ? std::nullopt : parse_ref(bytes);
   }
 
@@ -84,7 +86,7 @@ class RealHead {
     const std::string output = Git::in_work_tree(top_).run(
         {"log", "--walk-reflogs", "--no-show-signature", "--date=unix", "--format=%H %gd %gs", "HEAD", "--"});
     std::vector<LogEntry> entries;
-    for (const std::string_view line : split_output(output)) {
+    for (const std::string_view line : split(output)) {
       // "COMMIT HEAD@{SECONDS} MESSAGE"
       const std::string after_brace(line.substr(line.find('{') + 1));
       entries.push_back({std::strtoll(after_brace.c_str(), nullptr, 10), std::string(line.substr(0, line.find(' '))),
@@ -95,12 +97,12 @@ class RealHead {
   }
 
   std::vector<LogEntry> read_log() const {
-    const std::string text = read_git_file(join(own_, "logs/HEAD"));
+    const std::string text = read_file_or_empty(join(own_, "logs/HEAD"));
     std::vector<LogEntry> entries;
-    for (const std::string_view line : split_output(text)) {
+    for (const std::string_view line : split(text)) {
       // "OLD NEW NAME <MAIL> SECONDS ZONE<tab>MESSAGE"
       const size_t tab = line.find('\t');
-      const std::vector<std::string_view> words = split_output(line.substr(0, tab), ' ');
+      const std::vector<std::string_view> words = split(line.substr(0, tab), ' ');
       if (words.size() < 4) continue;
       entries.push_back({std::strtoll(std::string(words[words.size() - 2]).c_str(), nullptr, 10), std::string(words[1]),
                          std::string(tab == std::string_view::npos ? "" : line.substr(tab + 1))});
@@ -125,7 +127,7 @@ std::string notes_file(const store::Stage& stage) {
 
 // A line is "SECONDS NANOSECONDS :COMMIT :BRANCH". Oldest first. Format 1 left them unsealed.
 std::vector<Note> read_notes(const store::Stage& stage) {
-  const std::string bytes = read_git_file(notes_file(stage));
+  const std::string bytes = read_file_or_empty(notes_file(stage));
   std::istringstream text(bytes.starts_with('#') ? std::string(unseal(bytes).value_or("")) : bytes);
   std::vector<Note> notes;
   int64_t seconds = 0;

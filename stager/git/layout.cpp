@@ -122,7 +122,7 @@ class SideLayout {
   // Git opens, and after a compaction deletes, whatever the list names.
   void check_tables(const std::string& reftable) {
     const std::string list = files_.text(join(source(reftable), "tables.list"));
-    for (const std::string_view table : split_output(list)) {
+    for (const std::string_view table : split(list)) {
       if (!is_valid_name(table)) {
         throw Error(fmt::format("{}/tables.list names a table outside its directory", printable(source(reftable))));
       }

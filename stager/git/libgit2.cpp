@@ -1,30 +1,19 @@
 #include "stager/git/libgit2.h"
 
-#include <dlfcn.h>
 #include <fmt/core.h>
 
 #include "base/error.h"
+#include "base/shared_library.h"
 #include "base/text.h"
 
 namespace stage::stager {
 namespace {
 
-[[noreturn]] void throw_not_loaded() {
-  throw Error(fmt::format("cannot load libgit2: {}", dlerror()),  // NOLINT(concurrency-mt-unsafe): per thread in glibc
-              "install the package that provides " STAGE_LIBGIT2_SONAME);
-}
-
-template <typename Function>
-void find_function(void* library, const char* name, Function& function) {
-  function = reinterpret_cast<Function>(dlsym(library, name));
-  if (function == nullptr) throw_not_loaded();
-}
-
 Libgit2 load() {
-  void* library = dlopen(STAGE_LIBGIT2_SONAME, RTLD_LAZY | RTLD_LOCAL);
-  if (library == nullptr) throw_not_loaded();
+  const SharedLibrary library(STAGE_LIBGIT2_SONAME, "libgit2",
+                              "install the package that provides " STAGE_LIBGIT2_SONAME);
   Libgit2 table{};
-#define STAGE_FIND(name) find_function(library, "git_" #name, table.name);
+#define STAGE_FIND(name) library.find("git_" #name, table.name);
   STAGE_LIBGIT2_FUNCTIONS(STAGE_FIND)
 #undef STAGE_FIND
 

@@ -8,17 +8,14 @@
 #include <unordered_map>
 
 #include "base/error.h"
+#include "base/text.h"
+#include "stager/git/conventions.h"
 
 namespace stage::stager {
 namespace {
 
 // A staged .gitmodules could otherwise hide a submodule's change.
 const Git::Arguments kRawOptions{"-r", "-z", "--raw", "--no-abbrev", "--no-renames", "--ignore-submodules=none"};
-
-// A staged HEAD may hold anything, and must never reach git as an option or an expression.
-bool is_object_id(std::string_view text) {
-  return (text.size() == 40 || text.size() == 64) && text.find_first_not_of("0123456789abcdef") == std::string::npos;
-}
 
 const std::string& checked(const std::string& id) {
   if (!is_object_id(id)) throw Error("git cannot read the repository: a ref holds no object's id");
@@ -34,7 +31,7 @@ uint32_t parse_mode(std::string_view text) {
 // ":OLD_MODE NEW_MODE OLD_ID NEW_ID STATUS". A merge has a colon, a mode and an id for each parent; we take the first.
 PathChange parse_raw(std::string_view header, std::string_view path) {
   const size_t parents = header.find_first_not_of(':');
-  const std::vector<std::string_view> fields = split_output(header.substr(parents), ' ');
+  const std::vector<std::string_view> fields = split(header.substr(parents), ' ');
   PathChange change{std::string(path), parse_mode(fields.at(0)), parse_mode(fields.at(parents))};
   if (change.old_mode != 0) change.old_id = fields.at(parents + 1);
   if (change.new_mode != 0) change.new_id = fields.at(2 * parents + 1);
@@ -46,7 +43,7 @@ std::vector<PathChange> run_raw_diff(const Git& git, const std::string& command,
   arguments.insert(arguments.end(), kRawOptions.begin(), kRawOptions.end());
   arguments.insert(arguments.end(), rest.begin(), rest.end());
   const std::string output = git.run(arguments);
-  const std::vector<std::string_view> pieces = split_output(output, '\0');
+  const std::vector<std::string_view> pieces = split(output, '\0');
   std::vector<PathChange> changes;
   for (size_t at = 0; at + 1 < pieces.size(); at += 2) changes.push_back(parse_raw(pieces[at], pieces[at + 1]));
   return changes;
@@ -88,7 +85,7 @@ ObjectIds existing_objects(const Git& git, const ObjectIds& ids) {
   if (asked.empty()) return {};
   const std::string output = git.run({"cat-file", "--batch-check=%(objectname)"}, id_lines(asked));
   ObjectIds found;
-  for (const std::string_view line : split_output(output)) {
+  for (const std::string_view line : split(output)) {
     if (is_object_id(line)) found.emplace_back(line);
   }
   return found;
@@ -100,7 +97,7 @@ ObjectIds peel(Repository& repository, const ObjectIds& ids) {
   for (const std::string& id : ids) input += (is_object_id(id) ? id : "") + "^{}\n";
   const std::string output = repository.objects().run({"cat-file", "--batch-check=%(objectname)"}, input);
   ObjectIds peeled;
-  for (const std::string_view line : split_output(output)) peeled.emplace_back(is_object_id(line) ? line : "");
+  for (const std::string_view line : split(output)) peeled.emplace_back(is_object_id(line) ? line : "");
   peeled.resize(ids.size());
   return peeled;
 }
@@ -110,7 +107,7 @@ ObjectIds stashes_of(Repository& repository, GitSide side) {
   if (!newest) return {};
   const std::string output = repository.git(side).run({"rev-list", "--walk-reflogs", "refs/stash", "--"});
   ObjectIds stashes{*newest};
-  for (const std::string_view line : split_output(output)) {
+  for (const std::string_view line : split(output)) {
     if (line != *newest) stashes.emplace_back(line);
   }
   return stashes;
@@ -133,10 +130,10 @@ std::vector<Commit> commits_between(const Git& git, const ObjectIds& known, cons
       git.run({"rev-list", "--topo-order", "--encoding=UTF-8", "--format=%x00%H%x00%P%x00%an%x00%s%x00", "--stdin"},
               id_lines(tips) + id_lines(existing_objects(git, known), "^"));
   // Before each commit's four fields comes a line of git's own.
-  const std::vector<std::string_view> fields = split_output(output, '\0');
+  const std::vector<std::string_view> fields = split(output, '\0');
   std::vector<Commit> commits;
   for (size_t at = 1; at + 3 < fields.size(); at += 5) {
-    const std::vector<std::string_view> parents = split_output(fields[at + 1], ' ');
+    const std::vector<std::string_view> parents = split(fields[at + 1], ' ');
     commits.push_back({checked(std::string(fields[at])), ObjectIds(parents.begin(), parents.end()),
                        std::string(fields[at + 2]), std::string(fields[at + 3])});
   }
@@ -169,7 +166,7 @@ void read_paths(const Git& git, std::vector<Commit>& commits) {
   arguments.insert(arguments.end(), kRawOptions.begin(), kRawOptions.end());
   const std::string output = git.run(arguments, input);
 
-  const std::vector<std::string_view> pieces = split_output(output, '\0');
+  const std::vector<std::string_view> pieces = split(output, '\0');
   std::unordered_map<std::string_view, std::vector<PathChange>> paths;
   std::string_view id;
   for (size_t at = 0; at < pieces.size(); ++at) {
@@ -231,10 +228,10 @@ IndexEntries read_index(Repository& repository, GitSide side, const std::string&
 IndexEntries read_index(const Git& git) {
   const std::string output = git.run({"ls-files", "-t", "--stage", "-z"});
   IndexEntries entries;
-  for (const std::string_view line : split_output(output, '\0')) {
+  for (const std::string_view line : split(output, '\0')) {
     // "TAG MODE ID STAGE<tab>PATH"
     const size_t tab = line.find('\t');
-    const std::vector<std::string_view> fields = split_output(line.substr(0, tab), ' ');
+    const std::vector<std::string_view> fields = split(line.substr(0, tab), ' ');
     entries.insert_or_assign(
         entries.end(), std::string(line.substr(tab + 1)),
         IndexEntry{parse_mode(fields.at(1)), std::string(fields.at(2)), fields.at(3) != "0", fields.at(0) == "S"});

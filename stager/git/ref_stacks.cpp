@@ -42,7 +42,7 @@ Reftable::Log log_in(const Reftable& table, std::string_view name) {
 RefStacks::RefStacks(const std::function<GitFile(std::string_view name)>& file) {
   const GitFile list = file("tables.list");
   const std::string users = list.in_workspace().value_or("");
-  for (const std::string_view name : split_output(users)) {
+  for (const std::string_view name : split(users)) {
     const auto bytes = is_valid_name(name) ? file(name).in_workspace() : std::nullopt;
     if (!bytes || !read_reftable(*bytes, user_)) throw_unreadable("workspace", name);
   }
@@ -54,13 +54,13 @@ RefStacks::RefStacks(const std::function<GitFile(std::string_view name)>& file) 
 
   const std::string base = list.in_base().value_or("");
   is_untouched_ = base == users;
-  for (const std::string_view name : split_output(base)) base_index_ = last_index_in_name(name);
+  for (const std::string_view name : split(base)) base_index_ = last_index_in_name(name);
   const uint64_t last_old_index = base_index_;
   // The workspace's repository was made anew, and counts from the start again.
   if (base_index_ > user_.last_index) base_index_ = 0;
 
   const std::string staged = list.in_stage().value_or("");
-  for (const std::string_view name : split_output(staged)) {
+  for (const std::string_view name : split(staged)) {
     const auto bytes = is_valid_name(name) ? file(name).in_view() : std::nullopt;
     if (!bytes && is_valid_name(name) && last_index_in_name(name) <= last_old_index) {
       lacks_old_tables_ = true;

@@ -16,7 +16,7 @@ std::string_view take_line(std::string_view& text) {
   return std::exchange(text, text.substr(size)).substr(0, size);
 }
 
-std::string_view trimmed(std::string_view text) {
+std::string_view without_line_end(std::string_view text) {
   return text.substr(0, text.find_last_not_of("\n\r ") + 1);
 }
 
@@ -29,20 +29,20 @@ RefValue find_in(const PackedRefs& refs, std::string_view name) {
 
 // A line of a reflog starts with the old value and the new one.
 RefValue last_logged(std::string_view log) {
-  log = trimmed(log);
+  log = without_line_end(log);
   log.remove_prefix(log.rfind('\n') + 1);
   const size_t space = log.find(' ');
   return space == std::string_view::npos ? RefValue() : std::string(log.substr(space + 1, space));
 }
 
 RefValue parse_ref(const std::optional<std::string>& bytes) {
-  return bytes ? RefValue(trimmed(*bytes)) : std::nullopt;
+  return bytes ? RefValue(without_line_end(*bytes)) : std::nullopt;
 }
 
 PackedRefs parse_packed_refs(std::string_view bytes) {
   PackedRefs refs;
   while (!bytes.empty()) {
-    const std::string_view line = trimmed(take_line(bytes));
+    const std::string_view line = without_line_end(take_line(bytes));
     const size_t space = line.find(" refs/");
     if (space == std::string_view::npos) continue;
     // A staged file is untrusted, and its names become paths.
@@ -59,7 +59,7 @@ std::string without_packed_ref(std::string_view bytes, std::string_view name) {
   for (bool dropping = false; !bytes.empty();) {
     const std::string_view line = take_line(bytes);
     // A line with "^" belongs to the tag above it.
-    dropping = line.starts_with('^') ? dropping : trimmed(line).ends_with(ending);
+    dropping = line.starts_with('^') ? dropping : without_line_end(line).ends_with(ending);
     if (!dropping) kept += line;
   }
   return kept;

@@ -7,6 +7,7 @@
 #include <set>
 
 #include "base/error.h"
+#include "base/text.h"
 #include "stager/git/conventions.h"
 
 namespace stage::stager {
@@ -23,7 +24,7 @@ struct OldCommit : NewCommit {
 void parse_commit(std::string_view bytes, OldCommit& commit) {
   const size_t end = std::min(bytes.find("\n\n"), bytes.size());
   commit.message = bytes.substr(std::min(end + 2, bytes.size()));
-  for (const std::string_view line : split_output(bytes.substr(0, end))) {
+  for (const std::string_view line : split(bytes.substr(0, end))) {
     const std::string_view key = line.substr(0, line.find(' '));
     const std::string_view value = line.substr(std::min(key.size() + 1, line.size()));
     if (key == "tree" && commit.tree.empty()) commit.tree = value;
@@ -68,10 +69,10 @@ class Replay {
     const std::string listed = git_.run(arguments, range);
     std::vector<OldCommit> commits;
     std::string ids;
-    for (std::string_view line : split_output(listed)) {
+    for (std::string_view line : split(listed)) {
       OldCommit& commit = commits.emplace_back();
       commit.is_upstream = line.starts_with('=');
-      const std::vector<std::string_view> words = split_output(line.substr(line.find_first_not_of("=+>")), ' ');
+      const std::vector<std::string_view> words = split(line.substr(line.find_first_not_of("=+>")), ' ');
       commit.id = words.at(0);
       commit.parents.assign(words.begin() + 1, words.end());
       ids += commit.id + "\n";

@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "base/temporary_directory.h"
+#include "base/text.h"
 #include "stager/git/config.h"
 #include "stager/git/conventions.h"
 #include "stager/git/layout.h"
@@ -153,7 +154,7 @@ const RefMap& Repository::refs(GitSide side) {
                                                            "--format=%(refname) %(if)%(symref)%(then)ref: %(symref)"
                                                            "%(else)%(objectname)%(end)"})
                                           : "";
-  for (const std::string_view line : split_output(listed)) {
+  for (const std::string_view line : split(listed)) {
     found.emplace(line.substr(0, line.find(' ')), line.substr(line.find(' ') + 1));
   }
   for (const std::string& checkout : checkouts(side)) {

@@ -6,6 +6,7 @@
 #include <array>
 
 #include "base/error.h"
+#include "base/files.h"
 #include "stager/git/config.h"
 #include "stager/git/work_trees.h"
 
@@ -23,7 +24,7 @@ void add_submodules(const std::string& directory, int depth, std::vector<ConfigE
     if (found.type != DT_DIR) continue;
     const bool is_repository = exists(join(path, "HEAD"));
     if (is_repository)
-      std::ranges::move(parse_config(read_git_file(join(path, "config"))), std::back_inserter(entries));
+      std::ranges::move(parse_config(read_file_or_empty(join(path, "config"))), std::back_inserter(entries));
     add_submodules(is_repository ? join(path, "modules") : path, depth + 1, entries);
   }
 }
@@ -34,7 +35,7 @@ std::vector<std::string> signing_settings(const std::string& workspace) {
   const auto tree = find_work_tree(workspace);
   const std::string own = tree ? tree->git_directory : "";
   std::vector<ConfigEntry> entries =
-      read_config(own, tree ? common_git_directory(tree->top).value_or(own) : "", read_git_file).entries;
+      read_config(own, tree ? common_git_directory(tree->top).value_or(own) : "", read_file_or_empty).entries;
   try {
     if (tree) add_submodules(join(own, "modules"), 0, entries);
   } catch (const Error&) {  // NOLINT(bugprone-empty-catch): git cannot commit there either

@@ -23,7 +23,7 @@ std::vector<Stash> listed_stashes(Repository& repository, GitSide side) {
   const std::string output =
       repository.git(side).run({"log", "--walk-reflogs", "--no-show-signature", "--format=%H %gs", "refs/stash", "--"});
   std::vector<Stash> stashes;
-  for (const std::string_view line : split_output(output)) {
+  for (const std::string_view line : split(output)) {
     const size_t space = line.find(' ');
     stashes.push_back({std::string(line.substr(0, space)), std::string(line.substr(space + 1))});
   }

@@ -6,6 +6,7 @@
 #include "base/fd.h"
 #include "base/files.h"
 #include "base/path.h"
+#include "base/text.h"
 #include "stager/git/command.h"
 #include "stager/git/index.h"
 
@@ -17,7 +18,7 @@ using TrackedNames = std::vector<std::string>;
 std::optional<TrackedNames> ask_git(const std::string& top) {
   try {
     const std::string output = Git::in_work_tree(top).run({"ls-files", "-z"});
-    const std::vector<std::string_view> paths = split_output(output, '\0');
+    const std::vector<std::string_view> paths = split(output, '\0');
     return TrackedNames(paths.begin(), paths.end());
   } catch (const Error&) {
     return std::nullopt;  // There is no git, it is too old for the repository, or it does not trust the owner.

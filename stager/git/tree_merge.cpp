@@ -7,6 +7,7 @@
 #include <set>
 
 #include "base/temporary_directory.h"
+#include "base/text.h"
 #include "stager/git/conventions.h"
 #include "stager/git/layout.h"
 #include "stager/git/merge_rule.h"
@@ -82,7 +83,7 @@ std::string TreeMerger::commit_of(const std::string& tree, const std::string& pa
 std::vector<std::string> TreeMerger::set_aside_special_paths(const std::string& base, const std::string& theirs) {
   if (!settings_) return {};
   const std::string changed = git_.run({"diff-tree", "-r", "-z", "--name-only", "--no-renames", base, theirs, "--"});
-  const std::vector<std::string_view> names = split_output(changed, '\0');
+  const std::vector<std::string_view> names = split(changed, '\0');
   const std::vector<std::string> paths(names.begin(), names.end());
   const std::vector<GitAttributes> attributes = settings_->attributes(paths);
   const bool has_default = settings_->config("merge.default").has_value();
@@ -103,7 +104,7 @@ std::vector<TreeMerger::Conflict> TreeMerger::parse_conflicts(const std::vector<
   std::vector<Conflict> conflicts;
   for (size_t at = 1; at < lines.size() && !lines[at].empty(); ++at) {
     const size_t tab = lines[at].find('\t');
-    const std::vector<std::string_view> fields = split_output(lines[at].substr(0, tab), ' ');
+    const std::vector<std::string_view> fields = split(lines[at].substr(0, tab), ' ');
     const std::string_view path = lines[at].substr(tab + 1);
     if (conflicts.empty() || conflicts.back().path != path) conflicts.push_back({std::string(path)});
     Conflict& conflict = conflicts.back();
@@ -171,7 +172,7 @@ TreeMerge TreeMerger::merge(const std::string& base, const std::string& ours, co
   replace_file(join(directory_, join("refs/heads", kOurs)), commit_of(ours, parent) + "\n", false);
   replace_file(join(directory_, join("refs/heads", kTheirs)), commit_of(theirs, parent) + "\n", false);
   const GitResult result = git_.try_run({"merge-tree", "--write-tree", "-z", "--no-messages", kOurs, kTheirs});
-  const std::vector<std::string_view> lines = split_output(result.output, '\0');
+  const std::vector<std::string_view> lines = split(result.output, '\0');
   if (result.status > 1 || lines.empty()) {
     throw Error(fmt::format("git cannot merge the commits: {}", result.reason()), "it takes git 2.38 or newer");
   }

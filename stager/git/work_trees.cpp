@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "base/files.h"
 #include "base/process.h"
 #include "data/ignore_file.h"
 #include "data/pinned_base.h"
@@ -20,7 +21,7 @@ using layer::IgnoreFile;
 
 // A `.git` file names the directory; one that leads nowhere gives nothing.
 std::optional<std::string> follow(const std::string& file, std::string_view prefix) {
-  std::string text = read_git_file(file);
+  std::string text = read_file_or_empty(file);
   text.erase(text.find_last_not_of(" \r\n") + 1);
   if (text.empty() || !text.starts_with(prefix)) return std::nullopt;
   text.erase(0, prefix.size());
@@ -35,11 +36,6 @@ std::optional<std::string> git_directory_of(const std::string& top) {
 }
 
 }  // namespace
-
-std::string read_git_file(const std::string& path) {
-  const Fd file = try_open_at(AT_FDCWD, path, O_RDONLY | O_NONBLOCK);
-  return file && S_ISREG(stat_of(file.get()).st_mode) ? read_to_end(file.get()) : "";
-}
 
 std::optional<WorkTree> find_work_tree(std::string directory) {
   for (;; directory.resize(parent_of(directory).size())) {
@@ -69,13 +65,13 @@ class WorkTrees::Repository {
  public:
   Repository(std::string top, std::string git_directory) : top_(std::move(top)), git_(std::move(git_directory)) {
     const std::string common = follow(join(git_, "commondir"), "").value_or(git_);
-    const Config config = read_config(git_, common, read_git_file);
+    const Config config = read_config(git_, common, read_file_or_empty);
     const auto ignore_case = setting(config, "core.ignorecase");
     ignore_case_ = ignore_case && is_true(*ignore_case);
     const auto user_rules = setting(config, "core.excludesfile");
     const auto user_file = user_rules ? config_path(*user_rules, top_) : user_git_file("ignore");
-    user_rules_ = parse(user_file ? read_git_file(*user_file) : "");
-    own_rules_ = parse(read_git_file(join(common, "info/exclude")));
+    user_rules_ = parse(user_file ? read_file_or_empty(*user_file) : "");
+    own_rules_ = parse(read_file_or_empty(join(common, "info/exclude")));
   }
 
   IgnoreFile parse(std::string_view rules) const { return {rules, ignore_case_}; }
@@ -169,7 +165,7 @@ const WorkTrees::Directory& WorkTrees::enter(const Directory* parent, std::strin
 
   const std::string file = join(entered.absolute, ".gitignore");
   if (!is_within(file, root)) {
-    entered.rules = entered.repository->parse(read_git_file(file));
+    entered.rules = entered.repository->parse(read_file_or_empty(file));
     entered.has_rules = true;
   } else if (const auto content = workspace_content(workspace_, relative_to(file, root))) {
     entered.rules = entered.repository->parse(content->read_all());

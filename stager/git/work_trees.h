@@ -14,9 +14,6 @@ struct WorkTree {
   std::string git_directory;
 };
 
-// As git does, takes a file that cannot be read for an empty one. It never waits, as for a fifo.
-std::string read_git_file(const std::string& path);
-
 // The nearest real git work tree that holds an absolute path, or starts there.
 std::optional<WorkTree> find_work_tree(std::string directory);
 // The git directory of a work tree that starts at `top`; for a linked one, the directory that it shares with the

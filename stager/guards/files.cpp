@@ -7,6 +7,7 @@
 #include <climits>
 
 #include "base/error.h"
+#include "base/files.h"
 #include "layer/compare.h"
 
 namespace stage::stager {
@@ -41,9 +42,7 @@ uint32_t HostFiles::type_at(const std::string& path) const {
 
 std::string HostFiles::target_of(const std::string& link) const {
   if (const layer::Record* record = source_of(link).record) return record->target;
-  std::string target(PATH_MAX, '\0');
-  target.resize(std::max<ssize_t>(readlink(link.c_str(), target.data(), target.size()), 0));
-  return target;
+  return symlink_target_or_empty(link);
 }
 
 Route HostFiles::route(const std::string& path) const {

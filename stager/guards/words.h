@@ -4,15 +4,10 @@
 #include <string_view>
 #include <vector>
 
+#include "base/text.h"
+
 // Small helpers for text. What they return borrows from their arguments.
 namespace stage::stager {
-
-constexpr std::string_view kWhiteSpace = " \t\r\n";
-
-inline std::string_view trimmed(std::string_view text) {
-  text.remove_prefix(std::min(text.find_first_not_of(kWhiteSpace), text.size()));
-  return text.substr(0, text.find_last_not_of(kWhiteSpace) + 1);
-}
 
 // The pieces between the separators, without the empty ones.
 inline std::vector<std::string_view> words_of(std::string_view text, std::string_view separators = kWhiteSpace) {

@@ -67,7 +67,7 @@ std::string Activity::changes_text() const {
   if (!summary) return "unreadable";
   std::string text;
   const auto append = [&](bool is_wanted, const std::string& part) {
-    if (is_wanted) text += (text.empty() ? "" : ", ") + part;
+    if (is_wanted) add_to_list(text, part);
   };
   append(summary->files() > 0, count_of(summary->files(), "file"));
   append(summary->in_git > 0, "git");

@@ -36,7 +36,7 @@ Message answer(const store::Stage& stage, int client) {
     const auto mark = request[0] == "step" ? checkpoint_if_changed(stage, label) : checkpoint(stage, label);
     return mark ? Message{"marked", std::to_string(mark->id)} : Message{"unchanged"};
   } catch (const Error& error) {
-    return {"failed", error.what(), error.remedy(), std::to_string(static_cast<int>(error.code()))};
+    return {"failed", error.what(), error.remedy().text(), std::to_string(static_cast<int>(error.code()))};
   }
 }
 

@@ -66,10 +66,10 @@ uint32_t resolve_ref(const store::Stage& stage, const std::string& ref) {
   if (mark) return *mark;
   if (ref == kReviewedRef) {
     throw Error(fmt::format("stage '{}' has not been reviewed, or gc has dropped the review", stage.name()),
-                fmt::format("read all of it: stage -s {} diff", stage.name()));
+                Remedy::command("read all of it: ", "diff", stage.name()));
   }
   throw Error(fmt::format("stage '{}' has no checkpoint '{}'", stage.name(), printable(ref)),
-              fmt::format("see those it has: stage -s {} log", stage.name()));
+              Remedy::command("see those it has: ", "log", stage.name()));
 }
 
 std::optional<uint32_t> resolve_optional_ref(const store::Stage& stage, const std::optional<std::string>& ref) {

@@ -41,13 +41,14 @@ void remove_if_abandoned(const store::Stage& stage, Collected& collected) {
 void forget_undo_history(const store::Stage& stage, bool force, Collected& collected) {
   const Fd lock = lock_workspace(stage, {});
   if (exists(intent_directory(stage))) {
-    throw Error("an apply or undo was interrupted, so the undo history stays", "see what is in its way: stage status");
+    throw Error("an apply or undo was interrupted, so the undo history stays",
+                Remedy::command("see what is in its way: ", "status"));
   }
   const control::Editor nobody_adds_an_entry(stage);
   if (const auto copies = force ? std::vector<OnlyCopy>() : find_only_copies(stage, 0); !copies.empty()) {
     throw Error(fmt::format("the undo history of stage '{}' holds the only copy of a version of {}, and stays",
                             stage.name(), printable(copies.front().path)),
-                fmt::format("forget it even so: stage -s {} gc --undo --force", stage.name()));
+                Remedy::command("forget it even so: ", "gc --undo --force", stage.name()));
   }
   for (const uint64_t entry : undo_entries(stage)) {
     collected.bytes += disk_usage(undo_entry_directory(stage, entry));
@@ -65,11 +66,11 @@ void empty_home_layer(const store::Stage& stage, bool force, Collected& collecte
   }
   for (const HomeWork& work : force ? std::vector<HomeWork>() : find_home_work(stage)) {
     if (!work.is_project) continue;
-    throw Error(fmt::format("stage '{}' holds the only copy of work in {}, so its layer over $HOME stays", stage.name(),
-                            printable(work.path)),
-                fmt::format("get it out:       stage -s {0} run --also {1} -- true\n"
-                            "empty it even so: stage -s {0} gc --home --force",
-                            stage.name(), shell_quoted(work.path)));
+    throw Error(
+        fmt::format("stage '{}' holds the only copy of work in {}, so its layer over $HOME stays", stage.name(),
+                    printable(work.path)),
+        Remedy::command("get it out:       ", "run --also " + shell_quoted(work.path) + " -- true", stage.name()) +
+            Remedy::command("empty it even so: ", "gc --home --force", stage.name()));
   }
   home::rescue(stage);
   // The journal goes last: without it, what is beside it would tell of a lost one.

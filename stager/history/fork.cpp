@@ -99,7 +99,7 @@ Journals journals_up_to(const store::Stage& source, const Indexes& indexes, uint
   }
   if (journals.contains(store::Volume::workspace)) return journals;
   throw Error(fmt::format("stage '{}' no longer has the checkpoint {}", source.name(), ref_of(mark)),
-              fmt::format("see those it has: stage -s {} log", source.name()));
+              Remedy::command("see those it has: ", "log", source.name()));
 }
 
 std::optional<layer::Mark> final_mark_in(const Indexes& indexes) {
@@ -126,7 +126,7 @@ Journals salvaged_journals(const store::Stage& source) {
   const Fd lock = source.try_lock_journals();
   if (!lock) {
     throw Error(fmt::format("the journal of stage '{}' is damaged, and the stage is in use", source.name()),
-                fmt::format("unmount it, then fork again: stage -s {} unmount", source.name()));
+                Remedy::command("unmount it, then fork again: ", "unmount", source.name()));
   }
   Journals journals;
   layer::DataStore(source).sync_everything();

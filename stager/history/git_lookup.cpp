@@ -1,11 +1,11 @@
 #include "stager/history/git_lookup.h"
 
 #include <fmt/core.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
 #include "base/error.h"
 #include "base/process.h"
+#include "base/text.h"
 
 namespace stage::stager {
 namespace {
@@ -16,16 +16,10 @@ std::string name_for_git(const layer::Content& file, std::vector<Fd>& copies) {
   int fd = plain && plain == file.fd ? plain->get() : -1;
   if (plain && fd < 0) fd = copies.emplace_back(check(fcntl(plain->get(), F_DUPFD_CLOEXEC, 0), "open a file")).get();
   if (fd < 0) {
-    fd = copies.emplace_back(check(memfd_create("blob", MFD_CLOEXEC), "create a file in memory")).get();
+    fd = copies.emplace_back(memory_file()).get();
     file.copy_to(fd);
   }
   return fmt::format("/proc/{}/fd/{}", getpid(), fd);
-}
-
-std::string lines_of(const std::vector<std::string>& words) {
-  std::string text;
-  for (const std::string& word : words) text += word + "\n";
-  return text;
 }
 
 }  // namespace
@@ -39,8 +33,8 @@ std::optional<std::string> GitLookup::ask(const Git::Arguments& arguments, std::
 std::vector<bool> GitLookup::has_objects(const std::vector<std::string>& ids) const {
   std::vector<bool> found(ids.size());
   if (ids.empty()) return found;
-  const std::string output = ask({"cat-file", "--batch-check=%(objectname)"}, lines_of(ids)).value_or("");
-  const std::vector<std::string_view> lines = split_output(output);
+  const std::string output = ask({"cat-file", "--batch-check=%(objectname)"}, as_lines(ids)).value_or("");
+  const std::vector<std::string_view> lines = split(output);
   for (size_t at = 0; at < ids.size() && at < lines.size(); ++at) found[at] = lines[at] == ids[at];
   return found;
 }
@@ -50,7 +44,7 @@ std::vector<bool> GitLookup::has_blobs(const std::vector<layer::Content>& files)
   std::string names;
   for (const layer::Content& file : files) names += name_for_git(file, copies) + "\n";
   const std::string output = ask({"hash-object", "--no-filters", "--stdin-paths"}, names).value_or("");
-  const std::vector<std::string_view> ids = split_output(output);
+  const std::vector<std::string_view> ids = split(output);
   return ids.size() == files.size() ? has_objects({ids.begin(), ids.end()}) : std::vector<bool>(files.size());
 }
 
@@ -69,7 +63,7 @@ std::optional<std::vector<std::string>> GitLookup::objects_in_pack(const layer::
   if (!output) return std::nullopt;
   std::vector<std::string> ids;
   // Each line is "OFFSET ID (CHECKSUM)".
-  for (std::string_view line : split_output(*output)) {
+  for (std::string_view line : split(*output)) {
     line.remove_prefix(line.find(' ') + 1);
     ids.emplace_back(line.substr(0, line.find(' ')));
   }
@@ -77,7 +71,7 @@ std::optional<std::vector<std::string>> GitLookup::objects_in_pack(const layer::
 }
 
 bool GitLookup::reaches(const std::vector<std::string>& ids) const {
-  return ids.empty() || ask({"rev-list", "-1", "--stdin", "--not", "--all", "--reflog"}, lines_of(ids)) == "";
+  return ids.empty() || ask({"rev-list", "-1", "--stdin", "--not", "--all", "--reflog"}, as_lines(ids)) == "";
 }
 
 }  // namespace stage::stager

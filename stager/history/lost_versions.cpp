@@ -1,6 +1,5 @@
 #include "stager/history/lost_versions.h"
 
-#include <sys/mman.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -9,6 +8,7 @@
 #include <utility>
 
 #include "base/error.h"
+#include "base/files.h"
 #include "layer/compare.h"
 #include "stager/changes/merge.h"
 #include "stager/git/work_trees.h"
@@ -70,13 +70,9 @@ void LostVersions::add_file(OnlyCopy finding, const std::string& path, const lay
 }
 
 void LostVersions::add_symlink(OnlyCopy finding, const std::string& path, const std::string& target) {
-  std::string now(PATH_MAX, '\0');
-  now.resize(std::max<ssize_t>(readlink(path.c_str(), now.data(), now.size()), 0));
-  if (now == target) return;
+  if (symlink_target_or_empty(path) == target) return;
   // Git keeps a symlink as a blob of its target.
-  Fd bytes(check(memfd_create("symlink", MFD_CLOEXEC), "create a file in memory"));
-  write_all(bytes.get(), target);
-  add_file(std::move(finding), path, {std::make_shared<const Fd>(std::move(bytes)), 0, target.size()});
+  add_file(std::move(finding), path, {std::make_shared<const Fd>(memory_file(target)), 0, target.size()});
 }
 
 void LostVersions::judge_files() {

@@ -54,8 +54,9 @@ class Stillness {
     const store::Stage& any = stages.front();
     locks_.push_back(try_lock_workspace(any));
     if (!locks_.back() || exists(intent_directory(any))) {
-      throw Error(fmt::format("an apply or undo in {} has not ended; nothing was {}", printable(any.workspace()), verb),
-                  "wait for it; if it was cut short, put the directory back there and run: stage status");
+      throw Error(
+          fmt::format("an apply or undo in {} has not ended; nothing was {}", printable(any.workspace()), verb),
+          Remedy::command("wait for it; if it was cut short, put the directory back there and run: ", "status"));
     }
     for (const store::Stage& stage : stages) {
       control::recover_from_dead_server(stage);

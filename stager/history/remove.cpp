@@ -30,7 +30,7 @@ Fd lock_unmounted(const store::Stage& stage, std::string_view verb) {
     if (const auto server = control::Client::connect(stage); server && !server->first_info().ending) {
       throw Error(fmt::format("stage '{}' is mounted at {}; nothing was {}", stage.name(),
                               printable(server->first_info().mount_point), verb),
-                  fmt::format("unmount it first: stage -s {} unmount", stage.name()), ExitCode::error, EBUSY);
+                  Remedy::command("unmount it first: ", "unmount", stage.name()), ExitCode::error, EBUSY);
     }
     if (Fd lock = stage.try_lock_journals()) return lock;
     std::this_thread::sleep_for(std::chrono::milliseconds(kLockPollMs));

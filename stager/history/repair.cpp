@@ -89,7 +89,7 @@ std::vector<std::string> repair_journals(const store::Stage& stage) {
   const Fd lock = control::take_over_journals(stage);
   if (!lock) {
     throw Error(fmt::format("the journal of stage '{}' is damaged, and the stage is in use", stage.name()),
-                fmt::format("unmount it, then try again: stage -s {} unmount", stage.name()));
+                Remedy::command("unmount it, then try again: ", "unmount", stage.name()));
   }
   leave_out_sound();
   const layer::DataStore data(stage);

@@ -4,6 +4,8 @@
 
 #include <climits>
 
+#include "base/files.h"
+#include "base/text.h"
 #include "stager/git/layout.h"
 #include "stager/git/work_trees.h"
 
@@ -38,7 +40,7 @@ CheckedOutFiles::CheckedOutFiles(const UsersRepository& users, const Shipment& s
   const Git whole = git.with("GIT_INDEX_FILE", directory_ + ".whole");
   whole.run({"-c", "core.splitIndex=false", "-c", "index.sparse=false", "read-tree", commit});
   const std::string output = whole.run({"check-attr", "--cached", "-z", "--stdin", "filter"}, paths);
-  const std::vector<std::string_view> fields = split_output(output, '\0');
+  const std::vector<std::string_view> fields = split(output, '\0');
   for (size_t at = 0; at + 2 < fields.size(); at += 3) {
     if (fields[at + 2] == "lfs") in_lfs_.emplace(fields[at]);
   }
@@ -49,9 +51,7 @@ layer::Content CheckedOutFiles::content(const std::string& path) const {
 }
 
 std::string CheckedOutFiles::link_target(const std::string& path) const {
-  std::string target(PATH_MAX, '\0');
-  target.resize(check(readlink(file(path).c_str(), target.data(), target.size()), "read", file(path)));
-  return target;
+  return symlink_target(file(path));
 }
 
 std::optional<std::string> CheckedOutFiles::lfs_object(const std::string& path) const {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "base/text.h"
 #include "stager/git/tree_merge.h"
 
 namespace stage::stager {
@@ -23,10 +24,10 @@ bool lives_on(const Git& git, const std::string& old_tip, const std::string& tip
   };
   const std::string changed = list({"--cherry-pick", "--left-only", "--no-merges", old_tip + "..." + tip});
   const std::string gained = list({tip, "^" + old_tip});
-  const std::vector<std::string_view> lines = split_output(gained);
+  const std::vector<std::string_view> lines = split(gained);
   std::multiset<std::string_view> later(lines.begin(), lines.end());
   const auto has_later = [&](std::string_view line) { return !later.extract(line).empty(); };
-  return std::ranges::all_of(split_output(changed), has_later) || adds_nothing(git, old_tip, tip);
+  return std::ranges::all_of(split(changed), has_later) || adds_nothing(git, old_tip, tip);
 }
 
 }  // namespace stage::stager

@@ -5,6 +5,7 @@
 #include <sstream>
 
 #include "base/error.h"
+#include "base/text.h"
 #include "stager/git/binary.h"
 #include "stager/git/refs.h"
 
@@ -61,7 +62,7 @@ std::vector<std::string> RefFiles::files_of(const std::string& name) const {
   if (!uses_reftable_) return read(name) ? std::vector{name} : std::vector<std::string>{name, "packed-refs"};
   std::vector<std::string> files{list_of(split_checkout(name).first)};
   const std::string list = read(files[0]).value_or("");
-  for (const std::string_view table : split_output(list)) files.push_back(join(parent_of(files[0]), table));
+  for (const std::string_view table : split(list)) files.push_back(join(parent_of(files[0]), table));
   return files;
 }
 

@@ -4,6 +4,7 @@
 
 #include <sstream>
 
+#include "base/files.h"
 #include "base/text.h"
 #include "stager/git/kept_objects.h"
 #include "stager/git/layout.h"
@@ -62,7 +63,7 @@ void Shipment::make_repository() const {
                  "[core]\nrepositoryformatversion = 1\nbare = true\n[extensions]\nobjectformat = " +
                      users_.git().run({"rev-parse", "--show-object-format"}));
   write_new_file(join(directory_, "objects/info/alternates"), alternate_line(users_.path_of("objects")));
-  const std::string shallow = read_git_file(users_.path_of("shallow"));
+  const std::string shallow = read_file_or_empty(users_.path_of("shallow"));
   if (!shallow.empty()) write_new_file(join(directory_, "shallow"), shallow);
 }
 

@@ -218,7 +218,7 @@ class Finder {
       }
     }
     const std::string output = checkout_.git().run({"hash-object", "-w", "--no-filters", "--stdin-paths"}, plain);
-    const std::vector<std::string_view> ids = split_output(output);
+    const std::vector<std::string_view> ids = split(output);
     for (size_t at = 0; at < entries.size(); ++at) entries[at]->id = ids.at(at);
   }
 

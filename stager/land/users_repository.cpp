@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 
+#include "base/files.h"
 #include "base/text.h"
 #include "stager/git/work_trees.h"
 
@@ -18,10 +19,10 @@ RefValue as_value(const std::string& id) {
 // A rebase or a bisection detaches HEAD, and comes back to its branch at the end.
 bool will_return_to(const std::string& checkout, const std::string& branch) {
   for (const char* name : {"rebase-merge/head-name", "rebase-apply/head-name", "rebase-merge/update-refs"}) {
-    const std::string text = read_git_file(join(checkout, name));
-    if (std::ranges::count(split_output(text), branch) > 0) return true;
+    const std::string text = read_file_or_empty(join(checkout, name));
+    if (std::ranges::count(split(text), branch) > 0) return true;
   }
-  return parse_ref(read_git_file(join(checkout, "BISECT_START"))) == short_ref_name(branch);
+  return parse_ref(read_file_or_empty(join(checkout, "BISECT_START"))) == short_ref_name(branch);
 }
 
 }  // namespace
@@ -71,7 +72,7 @@ const RefMap& UsersRepository::refs() const {
   const std::string listed =
       git_.run({"for-each-ref", "--format=%(refname) %(if)%(symref)%(then)ref: %(symref)%(else)%(objectname)%(end)"});
   refs_.emplace();
-  for (const std::string_view line : split_output(listed)) {
+  for (const std::string_view line : split(listed)) {
     refs_->emplace(line.substr(0, line.find(' ')), line.substr(line.find(' ') + 1));
   }
   return *refs_;
@@ -98,14 +99,14 @@ std::optional<std::string> UsersRepository::work_tree_on(const std::string& bran
   const std::string listed = git_.run({"worktree", "list", "--porcelain", "-z"});
   constexpr std::string_view kStart = "worktree ";
   std::vector<std::string> tops;
-  for (const std::string_view line : split_output(listed, '\0')) {
+  for (const std::string_view line : split(listed, '\0')) {
     if (line.starts_with(kStart)) tops.emplace_back(line.substr(kStart.size()));
     if (line == "branch " + branch && !tops.empty()) return tops.back();
   }
   if (!tops.empty() && will_return_to(path_, branch)) return tops.front();
   for (const DirectoryEntry& entry : list_directory(path_of("worktrees"))) {
     const std::string checkout = join(path_of("worktrees"), entry.name);
-    if (will_return_to(checkout, branch)) return std::string(parent_of(read_git_file(join(checkout, "gitdir"))));
+    if (will_return_to(checkout, branch)) return std::string(parent_of(read_file_or_empty(join(checkout, "gitdir"))));
   }
   return std::nullopt;
 }

@@ -1,5 +1,6 @@
 #include "stager/land/view_rules.h"
 
+#include "base/text.h"
 #include "stager/git/layout.h"
 
 namespace stage::stager {
@@ -46,7 +47,7 @@ std::set<std::string> ViewRules::ignored() const {
   const GitResult result = git_.try_run(arguments, paths_);
   if (result.status > 1) throw Error("git cannot tell which files are ignored: " + result.reason());
   std::set<std::string> found;
-  for (const std::string_view path : split_output(result.output, '\0')) found.emplace(path.substr(kHere.size()));
+  for (const std::string_view path : split(result.output, '\0')) found.emplace(path.substr(kHere.size()));
   return found;
 }
 
@@ -54,7 +55,7 @@ std::set<std::string> ViewRules::in_lfs() const {
   Git::Arguments arguments = settings_;
   arguments.insert(arguments.end(), {"check-attr", "-z", "--stdin", "filter"});
   const std::string output = git_.run(arguments, paths_);
-  const std::vector<std::string_view> fields = split_output(output, '\0');
+  const std::vector<std::string_view> fields = split(output, '\0');
   std::set<std::string> found;
   for (size_t at = 0; at + 2 < fields.size(); at += 3) {
     if (fields[at + 2] == "lfs") found.emplace(fields[at].substr(kHere.size()));

@@ -65,10 +65,6 @@ void tell_mounts(store::Catalogue& catalogue, store::Volume volume, const std::s
   }
 }
 
-std::optional<std::string> unless_empty(const std::string& text) {
-  return text.empty() ? std::nullopt : std::optional(text);
-}
-
 bool is_safe_for_terminal(std::string_view text) {
   while (!text.empty()) {
     const std::string_view line = text.substr(0, text.find('\n'));

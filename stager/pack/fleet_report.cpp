@@ -13,12 +13,6 @@ namespace {
 
 constexpr auto kOneLine = JsonWriter::Layout::one_line;
 
-std::string joined(const std::set<std::string>& words) {
-  std::string text;
-  for (const std::string& word : words) text += (text.empty() ? "" : " ") + word;
-  return text;
-}
-
 class Table : public FleetWriter {
  public:
   Table(Sink sink, bool all) : sink_(std::move(sink)), all_(all) {}
@@ -146,7 +140,7 @@ class Csv : public FleetWriter {
       sink_(fmt::format("{},{},{},{},{},{},{},{},{},{},{},{},{},{}\n", name, observe::csv_text(key.first), key.second,
                         sum.hits(), sum.allowed(), sum.denied, sum.succeeded, sum.failed, sum.effects,
                         sum.uncertain_effects, task.lacks_opens ? "" : std::to_string(sum.bytes_read),
-                        sum.bytes_written, joined(row.rules), name_of(row.finding)));
+                        sum.bytes_written, joined(row.rules, " "), name_of(row.finding)));
     }
   }
   void finish(const FleetTotals& /*totals*/) override {}

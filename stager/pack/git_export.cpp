@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/temporary_directory.h"
+#include "base/text.h"
 #include "data/pinned_base.h"
 #include "stager/git/binary.h"
 #include "stager/git/conventions.h"
@@ -18,10 +19,6 @@ namespace {
 using stager::ObjectIds;
 
 constexpr const char* kCommits = "the stage's commits";
-
-std::optional<std::string> id_unless_empty(const std::string& id) {
-  return id.empty() ? std::nullopt : std::optional(id);
-}
 
 ObjectIds new_tips(const GitMoment& moment) {
   ObjectIds tips = moment.state ? moment.state->tips() : ObjectIds();
@@ -108,8 +105,7 @@ GitMoment GitExport::read(stager::StagedCheckout& checkout) {
   for (std::string& tip : new_tips(moment)) tips_.insert(std::move(tip));
   moment.tree = tree_of(checkout.git(), moment.commit);
   if (moment.state->head != moment.commit) {
-    moment.committed =
-        paths_between(checkout.git(), id_unless_empty(moment.commit), id_unless_empty(moment.state->head));
+    moment.committed = paths_between(checkout.git(), unless_empty(moment.commit), unless_empty(moment.state->head));
   }
   if (moment.state->branch.empty() && moment.state->head.empty()) moment.state->branch = "refs/heads/unborn";
   return moment;
@@ -170,7 +166,7 @@ void GitExport::gather(stager::StagedCheckout& checkout, const GitMoment& moment
   const std::string directory = join(checkout_->objects_directory(), "pack");
   make_directories(directory);
   checkout.git().run({"pack-objects", "-q", "--revs", join(directory, "pack")},
-                     stager::id_lines(tips) + stager::id_lines(stager::ids_of(id_unless_empty(moment.commit)), "^"));
+                     stager::id_lines(tips) + stager::id_lines(stager::ids_of(unless_empty(moment.commit)), "^"));
 }
 
 // A commit that holds a secret stays out, and so does each that builds on it. A branch goes back to before the first.
@@ -241,10 +237,10 @@ size_t GitExport::write_objects(ArchiveWriter& archive, Bases& bases, Notes& not
     }
     return 0;
   }
-  const std::string path = fmt::format("{}-{}.pack", start, stager::split_output(packed.output).at(0));
+  const std::string path = fmt::format("{}-{}.pack", start, split(packed.output).at(0));
   const layer::Content content = stager::content_of(open_at(AT_FDCWD, path, O_RDONLY));
   archive.add(std::string(kObjectsMember), content.size, [&](const Sink& sink) { stream(content, sink); });
-  return commits_between(checkout_->git(), base_, stager::ids_of(id_unless_empty(present_moment_.state->head))).size();
+  return commits_between(checkout_->git(), base_, stager::ids_of(unless_empty(present_moment_.state->head))).size();
 }
 
 }  // namespace stage::pack

@@ -6,6 +6,8 @@
 #include <map>
 #include <set>
 
+#include "base/files.h"
+#include "base/text.h"
 #include "stager/git/binary.h"
 #include "stager/git/layout.h"
 #include "stager/git/queries.h"
@@ -108,7 +110,7 @@ void require_tree_sizes(const Git& git, const ObjectIds& base, const ObjectIds& 
   if (commits.empty()) return;
   const std::string listed = git.run({"rev-list", "--no-walk=unsorted", "--no-commit-header", "--format=%T", "--stdin"},
                                      id_lines(base) + id_lines(commits));
-  const std::vector<std::string_view> lines = stager::split_output(listed);
+  const std::vector<std::string_view> lines = split(listed);
   const std::set<std::string> roots(lines.begin(), lines.end());
   TreeSizes sizes(git, {roots.begin(), roots.end()});
   const uint64_t known = base.empty() ? 0 : sizes.paths_in(std::string(lines.front()));
@@ -138,7 +140,7 @@ GitImport::GitImport(const store::Stage& stage, Contents& contents, const layer:
   make_repository(*common, contents.header.uses_sha256);
   require_bases(real, contents);
   const std::string names = real.run({"for-each-ref", "--format=%(refname)", "refs/heads", "refs/tags"});
-  for (const std::string_view name : stager::split_output(names)) users_refs_.emplace_back(name);
+  for (const std::string_view name : split(names)) users_refs_.emplace_back(name);
   std::sort(users_refs_.begin(), users_refs_.end());
 
   if (contents.git_objects) index(spool, *contents.git_objects);
@@ -147,7 +149,7 @@ GitImport::GitImport(const store::Stage& stage, Contents& contents, const layer:
   const std::string range = id_lines(history_tips(contents.bases)) + id_lines(base, "^");
   const stager::GitResult walked = git_.try_run({"rev-list", "--stdin"}, range);
   if (walked.status != 0) refuse_objects(walked.reason());
-  const std::vector<std::string_view> lines = stager::split_output(walked.output);
+  const std::vector<std::string_view> lines = split(walked.output);
   const ObjectIds commits(lines.begin(), lines.end());
   repack(contents.bases, base);
   require_tree_sizes(git_, base, commits, limits);
@@ -167,7 +169,7 @@ void GitImport::make_repository(const std::string& common, bool uses_sha256) {
   write("config", fmt::format("[core]\nrepositoryformatversion = 1\nbare = true\n[extensions]\nobjectformat = {}\n",
                               uses_sha256 ? "sha256" : "sha1"));
   write("objects/info/alternates", stager::alternate_line(join(common, "objects")));
-  if (const std::string shallow = stager::read_git_file(join(common, "shallow")); !shallow.empty())
+  if (const std::string shallow = read_file_or_empty(join(common, "shallow")); !shallow.empty())
     write("shallow", shallow);
 }
 
@@ -179,7 +181,7 @@ void GitImport::require_bases(const Git& real, Contents& contents) const {
   if (is_missing(contents.bases.back())) {
     const std::string& commit = contents.bases.back().commit;
     const std::string listed = real.run({"remote"});
-    const std::vector<std::string_view> remotes = stager::split_output(listed);
+    const std::vector<std::string_view> remotes = split(listed);
     const bool has_origin = std::count(remotes.begin(), remotes.end(), "origin") > 0;
     const std::string remote = has_origin ? "origin" : remotes.empty() ? "REPOSITORY" : shell_quoted(remotes.front());
     refuse(fmt::format("is based on commit {}, which this repository lacks", commit),
@@ -219,7 +221,7 @@ void GitImport::repack(const Bases& bases, const ObjectIds& base) {
       range);
   if (packed.status != 0) refuse_objects(packed.reason());
   for (const char* ending : {".pack", ".idx"})
-    files_.push_back(fmt::format("objects/pack/pack-{}{}", stager::split_output(packed.output).at(0), ending));
+    files_.push_back(fmt::format("objects/pack/pack-{}{}", split(packed.output).at(0), ending));
 }
 
 void GitImport::require_types(const Bases& bases) const {
@@ -238,7 +240,7 @@ void GitImport::require_types(const Bases& bases) const {
   for (const std::string& question : questions) input += question + "\n";
   const std::string answers = git_.run({"cat-file", "--batch-check=%(objecttype) %(rest)"}, input);
   auto question = questions.begin();
-  for (const std::string_view answer : stager::split_output(answers)) {
+  for (const std::string_view answer : split(answers)) {
     if (answer != "commit commit" && answer != "blob blob")
       refuse(fmt::format("names a git object that is missing, or of another kind: {}", *question));
     ++question;

@@ -9,6 +9,7 @@
 #include <array>
 
 #include "base/error.h"
+#include "base/files.h"
 #include "base/text.h"
 #include "stager/git/command.h"
 
@@ -55,16 +56,10 @@ void refuse_linked_refs(const std::string& real) {
   }
 }
 
-std::string link_target(const std::string& path) {
-  std::array<char, PATH_MAX> target{};
-  return {target.data(),
-          static_cast<size_t>(check(readlink(path.c_str(), target.data(), target.size()), "read", path))};
-}
-
 // A relative line would lead elsewhere from the copy.
 std::string with_absolute_lines(std::string_view alternates, std::string_view objects) {
   std::string text;
-  for (const std::string_view line : split_output(alternates)) {
+  for (const std::string_view line : split(alternates)) {
     text += (line.starts_with('.') ? normalize(join(objects, line)) : std::string(line)) + "\n";
   }
   return text;
@@ -140,7 +135,7 @@ bool GitCopies::copy_tree(Volume volume, const std::string& path, const std::str
       const bool may_hold_own_files = !is_among_objects(path) || entry.name == "info";
       if (part == Part::objects || may_hold_own_files) has_lost_some |= copy_tree(volume, inner, source, part);
     } else if (S_ISLNK(status.st_mode) && part == Part::files) {
-      check(symlink(link_target(source).c_str(), join(place, entry.name).c_str()), "copy", source);
+      check(symlink(symlink_target(source).c_str(), join(place, entry.name).c_str()), "copy", source);
     } else if (S_ISREG(status.st_mode) && is_among_objects(inner) == (part == Part::objects)) {
       has_lost_some |= copy_file(volume, inner, source, part);
     }
@@ -193,7 +188,7 @@ void GitCopies::record_tree(Volume volume, const std::string& path, const layer:
   check(lstat(place.c_str(), &status), "examine", place);
   const bool is_directory = S_ISDIR(status.st_mode);
   PinnedEntry entry = BaseDraft::new_entry(is_directory ? S_IFDIR | 0755 : status.st_mode, status.st_size);
-  if (S_ISLNK(status.st_mode)) entry.target = link_target(place);
+  if (S_ISLNK(status.st_mode)) entry.target = symlink_target(place);
   if (S_ISREG(status.st_mode)) {
     entry.version.attributes.mtime = Time::from(status.st_mtim);
     entry.source = layer::ByteSource::stored;

@@ -10,6 +10,6 @@ pin_lib = static_library('pin',
   'present_walk.cpp',
   'real_files.cpp',
   'tree_index.cpp',
-  dependencies: [diff_dep, crypto_dep, threads_dep],
+  dependencies: [diff_dep, threads_dep],
 )
 pin_dep = declare_dependency(link_with: pin_lib, dependencies: [diff_dep])

@@ -92,7 +92,7 @@ void require_free_branch(const store::Stage& stage, const std::string& branch) {
                 ExitCode::usage);
   }
   const std::string listed = git.run({"for-each-ref", "--format=%(refname:lstrip=2)", "refs/heads"});
-  for (const std::string_view other : split_output(listed)) {
+  for (const std::string_view other : split(listed)) {
     if (!is_within(other, branch) && !is_within(branch, other)) continue;
     throw Error(fmt::format("the repository already has a branch '{}'", printable(other)),
                 fmt::format("choose another name; to start from that branch: -b NAME --base {}", shell_quoted(other)));

@@ -1,12 +1,12 @@
 #include "stager/pin/pinned_checkout.h"
 
 #include <fmt/core.h>
-#include <sys/mman.h>
 
 #include <algorithm>
 #include <future>
 
 #include "base/error.h"
+#include "base/files.h"
 #include "base/text.h"
 #include "layer/compare.h"
 #include "stager/git/binary.h"
@@ -84,7 +84,7 @@ std::string PinnedCheckout::in_workspace(std::string_view path) const {
 
 void PinnedCheckout::read_settings() {
   const std::string listed = real_.run({"config", "-z", "--list"});
-  for (const std::string_view line : split_output(listed, '\0')) {
+  for (const std::string_view line : split(listed, '\0')) {
     const size_t end = line.find('\n');
     settings_[std::string(line.substr(0, end))] = end == std::string_view::npos ? "true" : line.substr(end + 1);
   }
@@ -119,7 +119,7 @@ void PinnedCheckout::read_index() {
   struct stat status {};
   if (::stat(path.c_str(), &status) != 0) return;
   index_time_ = Time::from(status.st_mtim);
-  auto index = parse_index(read_git_file(path),
+  auto index = parse_index(read_file_or_empty(path),
                            [&](const std::string& name) { return read_file_if_present(join(copy_, name)); });
   if (index) rows_ = std::move(index->rows);
   present_.reserve(rows_.size());
@@ -131,8 +131,8 @@ void PinnedCheckout::read_index() {
 void PinnedCheckout::find_filtered() {
   const auto own_file = setting("core.attributesfile");
   std::string attributes =
-      read_git_file(own_file ? config_path(*own_file, top_).value_or("") : user_git_file("attributes"));
-  attributes += read_git_file(join(common_copy_, "info/attributes")) + read_git_file("/etc/gitattributes");
+      read_file_or_empty(own_file ? config_path(*own_file, top_).value_or("") : user_git_file("attributes"));
+  attributes += read_file_or_empty(join(common_copy_, "info/attributes")) + read_file_or_empty("/etc/gitattributes");
   attributes += files_.read(in_workspace(".gitattributes")).value_or("");
   for (const IndexRow& row : rows_) {
     if (row.path.ends_with("/.gitattributes")) attributes += files_.read(in_workspace(row.path)).value_or("");
@@ -141,7 +141,7 @@ void PinnedCheckout::find_filtered() {
   std::string paths;
   for (const TreeItem* item : files_by_path_) paths.append(item->path).push_back('\0');
   const std::string answer = real_.run({"check-attr", "-z", "--stdin", "filter", "working-tree-encoding"}, paths);
-  const std::vector<std::string_view> words = split_output(answer, '\0');
+  const std::vector<std::string_view> words = split(answer, '\0');
   for (size_t at = 0; at + 2 < words.size(); at += 3) {
     if (words[at + 2] != "unspecified" && words[at + 2] != "unset") filtered_.emplace(words[at]);
   }
@@ -159,7 +159,7 @@ bool PinnedCheckout::tracks(std::string_view path) const {
 }
 
 std::string PinnedCheckout::read_blob(const TreeItem& item) {
-  Fd file(check(memfd_create("blob", MFD_CLOEXEC), "create a file in memory"));
+  Fd file = memory_file();
   if (!item.size || !blobs_->copy(item.id, *item.size, file.get())) {
     throw Error(fmt::format("the repository lacks the contents of {}", printable(in_workspace(item.path))),
                 "fetch them, as by checking that commit out, or name another commit");
@@ -229,8 +229,8 @@ layer::IgnoreRules PinnedCheckout::ignore_rules(std::string_view directory, std:
   layer::IgnoreRules rules{in_workspace(directory), "", directory.empty(), ignores_case && is_true(*ignores_case)};
   if (rules.is_top) {
     const auto own_file = setting("core.excludesfile");
-    rules.text = read_git_file(own_file ? config_path(*own_file, top_).value_or("") : user_git_file("ignore")) + "\n" +
-                 read_git_file(join(common_copy_, "info/exclude")) + "\n";
+    rules.text = read_file_or_empty(own_file ? config_path(*own_file, top_).value_or("") : user_git_file("ignore")) +
+                 "\n" + read_file_or_empty(join(common_copy_, "info/exclude")) + "\n";
   }
   rules.text += text.substr(text.starts_with("\xef\xbb\xbf") ? 3 : 0);
   return rules;

@@ -73,7 +73,7 @@ std::string tree_extension(std::span<const TreeItem> items, std::string_view roo
 std::vector<TreeItem> parse_tree_listing(std::string_view listing) {
   std::vector<TreeItem> items;
   std::vector<std::string_view> open{""};
-  for (const std::string_view line : split_output(listing, '\0')) {
+  for (const std::string_view line : split(listing, '\0')) {
     std::string_view fields = line.substr(0, line.find('\t'));
     TreeItem& item = items.emplace_back(TreeItem{line.substr(std::min(fields.size() + 1, line.size()))});
     const std::string_view mode = take_word(fields);

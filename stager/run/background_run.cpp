@@ -1,6 +1,5 @@
 #include "stager/run/background_run.h"
 
-#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -27,7 +26,7 @@ RunResult result_of(const store::Stage& stage, RunRequest& request) {
   bundle::RunRecord record = run_in_sandbox(stage, request);
   complete_bundle(record, stage);
   for (const std::string& warning : record.warnings) request.say("warning: " + warning, {});
-  if (record.failure) return {.error = record.failure->what(), .remedy = record.failure->remedy()};
+  if (record.failure) return {.error = record.failure->what(), .remedy = record.failure->remedy().text()};
   const sandbox::Output& output = record.outcome->output;
   RunResult result{.exit_code = record.run.exit_code,
                    .run_id = record.run.id,
@@ -80,8 +79,7 @@ RunResult decode(std::string_view bytes) {
 
 }  // namespace
 
-BackgroundRun::BackgroundRun(const store::Stage& stage, RunRequest& request)
-    : report_(check(memfd_create("report", MFD_CLOEXEC), "start a run")) {
+BackgroundRun::BackgroundRun(const store::Stage& stage, RunRequest& request) : report_(memory_file()) {
   // The child would write again what is still buffered.
   if (std::fflush(stdout) != 0) throw_system_error("write the output");
   pid_ = check(fork(), "start a run");

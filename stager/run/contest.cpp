@@ -77,7 +77,7 @@ bool Contest::advance(Job& job) {
     job.check_fork = std::make_unique<Throwaway>(unused_sibling(stage, "check"), stage, std::nullopt, check_.say);
     job.run = std::make_unique<BackgroundRun>(job.check_fork->stage(), check_);
   } catch (const Error& error) {
-    candidate.check = {.error = error.what(), .remedy = error.remedy()};
+    candidate.check = {.error = error.what(), .remedy = error.remedy().text()};
     return false;
   }
   return true;

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 
+#include "base/containers.h"
 #include "base/fd.h"
 #include "base/files.h"
 #include "base/json_reader.h"
@@ -22,25 +23,14 @@ namespace {
 constexpr std::array kSingle{"description", "isolation", "net",         "inherit_env",
                              "timeout",     "ssh_agent", "checkpoints", "base"};
 
-template <typename List>
-bool holds(const List& list, std::string_view item) {
-  return std::find(list.begin(), list.end(), item) != list.end();
-}
-
 std::string before_equals(const std::string& text) {
   return text.substr(0, text.find('='));
-}
-
-// Empty if it is none, or one that we may not read, and so the command may not either.
-std::string text_of_plain_file(const std::string& path) {
-  const Fd file = try_open_at(AT_FDCWD, path, O_RDONLY | O_NONBLOCK);
-  return file && S_ISREG(stat_of(file.get()).st_mode) ? read_to_end(file.get()) : "";
 }
 
 bool replaces(const Entry& later, const Option& earlier, const std::string& value) {
   if (later.key != earlier.entry.key) return false;
   if (later.key == "env" || later.key == "limit") return before_equals(value) == before_equals(earlier.value);
-  return holds(kSingle, later.key) || (later.key != "args" && value == earlier.value);
+  return contains(kSingle, later.key) || (later.key != "args" && value == earlier.value);
 }
 
 // The entries that are left once each null, and each "net": "none", has dropped what came before it.
@@ -110,7 +100,7 @@ class Resolver {
   bool is_given(const std::vector<std::string>& words) const {
     const auto& command = occasion_.command.value_or(std::vector<std::string>{""});
     return std::any_of(command.begin() + 1, std::find(command.begin() + 1, command.end(), "--"),
-                       [&](const std::string& word) { return holds(words, before_equals(word)); });
+                       [&](const std::string& word) { return contains(words, before_equals(word)); });
   }
 
   // A profile may be lent to a shell, which must not get the agent's arguments.
@@ -118,7 +108,7 @@ class Resolver {
     if (entry.is_default && profile_.name.empty()) return false;
     if (!occasion_.command) return true;
     const std::string program(name_of(occasion_.command->front()));
-    if (program == profile_.name || holds(programs_, program)) return true;
+    if (program == profile_.name || contains(programs_, program)) return true;
     const auto names_program = [&](const Entry& other) {
       return other.key == "program" && (entry.is_default || other.source == entry.source);
     };
@@ -232,7 +222,7 @@ class Resolver {
     for (const std::string& found : variables_.possible_paths(entry.value)) {
       if (is_kept && found != variables_.path(entry.value)) continue;
       const std::string path = normalize(found) + (is_kept && entry.value.ends_with('/') ? "/" : "");
-      if (!holds(paths, path)) paths.push_back(path);
+      if (!contains(paths, path)) paths.push_back(path);
       record(entry, path);
     }
   }
@@ -240,8 +230,8 @@ class Resolver {
   void take_possible_secret(const Entry& entry) {
     for (const std::string& found : variables_.possible_paths(entry.file)) {
       const std::string path = normalize(found);
-      if (holds(profile_.secrets, path)) continue;
-      if (!texts_.contains(path)) texts_[path] = text_of_plain_file(path);
+      if (contains(profile_.secrets, path)) continue;
+      if (!texts_.contains(path)) texts_[path] = read_file_or_empty(path);
       if (texts_[path].find(entry.value) == std::string::npos) continue;
       profile_.secrets.push_back(path);
       record(entry, path);

@@ -7,6 +7,7 @@
 #include <array>
 #include <set>
 
+#include "base/containers.h"
 #include "base/files.h"
 #include "base/json_reader.h"
 #include "base/json_writer.h"
@@ -35,11 +36,6 @@ constexpr std::array kKeys{// For people, and of the file's own structure.
 // A condition depends on these, or they are read without one.
 constexpr std::array kUnconditional{"extends",   "when",    "hook",        "workspaces",
                                     "isolation", "program", "checkpoints", "base"};
-
-template <typename List>
-bool is_of_kind(const List& list, std::string_view item) {
-  return std::find(list.begin(), list.end(), item) != list.end();
-}
 
 bool is_scalar(const JsonValue& value) {
   return value.kind != JsonKind::null && value.kind != JsonKind::array && value.kind != JsonKind::object;
@@ -143,7 +139,7 @@ class SectionReader {
 
   void take_member(const JsonValue& member, const Condition& condition) {
     const std::string key = key_of(member);
-    if (!condition.is_empty() && is_of_kind(kUnconditional, key)) {
+    if (!condition.is_empty() && contains(kUnconditional, key)) {
       reject(member, fmt::format(R"("{}" cannot be inside "when" or "hook")", key));
     }
     if (!origin_.is_default && (key == "base" || key == "workspaces")) {
@@ -229,7 +225,7 @@ class SectionReader {
     } else {
       const bool is_relative = !name.starts_with('/') && !name.starts_with("~/");
       const auto path = is_relative ? join(parent_of(origin_.source), name) : Variables().path(name).value_or(name);
-      if (exists(path) && !is_of_kind(chain_, resolve_what_exists(path))) extended = read_path(path, chain_);
+      if (exists(path) && !contains(chain_, resolve_what_exists(path))) extended = read_path(path, chain_);
     }
     if (extended.empty()) {
       reject(at, fmt::format("cannot extend '{}': there is no such profile, or it extends this one", printable(name)),
@@ -254,7 +250,7 @@ Sections read_path(const std::string& path, Chain chain) {
 Sections read_name(const std::string& name, const Chain& chain) {
   if (const auto config = store::config_home()) {
     const std::string path = join(*config, fmt::format("profiles/{}{}", name, kSuffix));
-    if (exists(path) && !is_of_kind(chain, resolve_what_exists(path))) return read_path(path, chain);
+    if (exists(path) && !contains(chain, resolve_what_exists(path))) return read_path(path, chain);
   }
   return read_built_in_profile(name);
 }
@@ -339,7 +335,7 @@ std::vector<std::string> profile_names() {
 }
 
 bool maps_files(const std::string& key) {
-  return is_of_kind(std::array{"files", "answers", "login_keys", "keep_checks", "secret_if"}, key);
+  return contains(std::array{"files", "answers", "login_keys", "keep_checks", "secret_if"}, key);
 }
 
 bool is_profile_path(const std::string& name) {

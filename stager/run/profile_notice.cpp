@@ -15,12 +15,6 @@ namespace {
 
 using Texts = std::vector<std::string>;
 
-std::string joined(const Texts& items, std::string_view between) {
-  std::string text;
-  for (const std::string& item : items) text += fmt::format("{}{}", text.empty() ? "" : between, item);
-  return text;
-}
-
 // "a, b and 3 more".
 std::string first_of(const Texts& items, size_t most) {
   if (items.size() <= most) return printable(joined(items, ", "));
@@ -102,7 +96,7 @@ void warn_of_dropped_variables(const RunRequest& request, const Profile& profile
   }
   if (dropped.empty()) return;
   warnings.push_back({fmt::format("{} does not get {}", profile.name.empty() ? "the command" : printable(profile.name),
-                                  printable(joined({dropped.begin(), dropped.end()}, ", "))),
+                                  printable(joined(dropped))),
                       "pass one on: --env " + shell_quoted(*dropped.begin())});
 }
 

@@ -9,6 +9,7 @@
 #include <sstream>
 
 #include "base/files.h"
+#include "base/mount_table.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "control/mounts.h"
@@ -109,7 +110,7 @@ void lay_out(RunRequest& request, const Settings& settings, const store::Stage& 
       .agent_secrets = agent_secrets(request.profile),
   };
   if (is_within(wanted.git, wanted.workspace)) wanted.git.clear();
-  for (const control::MountEntry& mount : control::mount_table()) {
+  for (const MountEntry& mount : mount_table()) {
     if (mount.is_view()) wanted.state.push_back(mount.mount_point);
   }
   if (!request.home.empty()) add_home(wanted, request.home);

@@ -101,12 +101,12 @@ class Session {
       counters_are_final_ = attachment_->client.detach();
     } catch (const Error& error) {
       if (error.cause() == kStalled) {
-        request_.say(fmt::format("warning: the view stays mounted: {}", error.what()), error.remedy());
+        request_.say(fmt::format("warning: the view stays mounted: {}", error.what()), error.remedy().text());
         return;
       }
       if (record_.failure) return;
       record_.failure.emplace(fmt::format("the view's server was lost during the run: {}", error.what()),
-                              "what had been written is in the stage: stage status");
+                              Remedy::command("what had been written is in the stage: ", "status"));
     }
   }
 

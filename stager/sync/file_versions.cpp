@@ -1,15 +1,11 @@
 #include "stager/sync/file_versions.h"
 
-#include <sys/mman.h>
-
 #include "layer/compare.h"
 
 namespace stage::stager {
 
 layer::Content content_in_memory(std::string_view bytes) {
-  Fd file(check(memfd_create("merge", MFD_CLOEXEC), "create a file in memory"));
-  write_all(file.get(), bytes);
-  return {std::make_shared<const Fd>(std::move(file)), 0, bytes.size()};
+  return {std::make_shared<const Fd>(memory_file(bytes)), 0, bytes.size()};
 }
 
 FileVersion version_in(const layer::Workspace& base, const std::string& path) {

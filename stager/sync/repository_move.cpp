@@ -33,10 +33,10 @@ CommittedFiles files_that_differ(const Git& git, const std::string& from, const 
   CommittedFiles files;
   const std::string empty = first_line(git.run({"mktree"}));
   const std::string listed = git.run({"diff-tree", "-r", "-z", "--no-renames", from.empty() ? empty : from, to});
-  const std::vector<std::string_view> words = split_output(listed, '\0');
+  const std::vector<std::string_view> words = split(listed, '\0');
   for (size_t at = 0; at + 1 < words.size(); at += 2) {
     // ":OLD_MODE NEW_MODE OLD_ID NEW_ID STATUS"
-    const std::vector<std::string_view> fields = split_output(words[at], ' ');
+    const std::vector<std::string_view> fields = split(words[at], ' ');
     if (fields.at(0) == ":160000" || fields.at(1) == "160000") continue;
     files[std::string(words[at + 1])] = {static_cast<uint32_t>(std::stoul(std::string(fields[1]), nullptr, 8)),
                                          std::string(fields.at(3))};
@@ -186,7 +186,7 @@ class RepositoryMove {
     const std::string staged = list(GitSide::stage, now_);
     if (staged.empty() || staged == list(GitSide::base, was_)) return;
     git.run({"update-ref", "-d", std::string(kStash)});
-    const std::vector<std::string_view> lines = split_output(staged);
+    const std::vector<std::string_view> lines = split(staged);
     for (auto line = lines.rbegin(); line != lines.rend(); ++line) {
       const size_t space = line->find(' ');
       const std::string_view message = line->substr(space + 1);
@@ -245,7 +245,7 @@ class RepositoryMove {
     const auto left_out = [&](const Git& in) {
       const std::string listed = in.run({"ls-files", "-t", "-z"});
       std::map<std::string, bool> paths;
-      for (const std::string_view line : split_output(listed, '\0')) paths.emplace(line.substr(2), line[0] == 'S');
+      for (const std::string_view line : split(listed, '\0')) paths.emplace(line.substr(2), line[0] == 'S');
       return paths;
     };
     const auto staged = left_out(old_->writable_copy(GitSide::stage, next_.checkout).git);
@@ -270,7 +270,7 @@ class RepositoryMove {
         all.run({"rev-list", "--objects", "--no-object-names", "--missing=allow-any", "--stdin"}, needed_);
     const std::string answers = base_objects.run({"cat-file", "--batch-check=%(objectname)"}, reached);
     std::string missing;
-    for (const std::string_view line : split_output(answers)) {
+    for (const std::string_view line : split(answers)) {
       const std::string id(line.substr(0, line.find(' ')));
       const std::string loose = fmt::format("objects/{}/{}", id.substr(0, 2), id.substr(2));
       if (line.ends_with(" missing") && snapshot_.state().find(join(next_.directory, loose)) == nullptr)

@@ -7,6 +7,7 @@
 #include <thread>
 
 #include "base/fault.h"
+#include "base/mount_table.h"
 #include "control/mounts.h"
 #include "control/users.h"
 #include "data/area.h"
@@ -33,7 +34,7 @@ constexpr auto kPollDelay = std::chrono::milliseconds(2);
 
 // Between two of its steps, a git command may hold no lock. It would fail if its branch moved then.
 void require_no_git_running(const store::Stage& stage) {
-  for (const control::MountEntry& mount : control::mount_table()) {
+  for (const MountEntry& mount : mount_table()) {
     if (!mount.is_view() || mount.source != stage.directory()) continue;
     if (std::ranges::count(control::users_of(mount.mount_point), "git", &control::User::program) > 0)
       throw GitIsBusy("git is running in the stage");
@@ -124,7 +125,7 @@ SyncReport sync(const store::Stage& stage, const SyncOptions& options, Session& 
   const auto old = base_of(stage);
   if (!old) {
     throw Error(fmt::format("stage '{}' is live, so it shows the workspace as it is already", stage.name()),
-                fmt::format("pin a copy of it: stage -s {} fork NAME --base HEAD", stage.name()));
+                Remedy::command("pin a copy of it: ", "fork NAME --base HEAD", stage.name()));
   }
   const auto draft = pin_workspace(stage, {commit_to_move_to(stage, options), old->info().branch, {}, old->id()});
   if (draft->tree(Volume::git).empty() == stage.root(Volume::git).has_value()) {

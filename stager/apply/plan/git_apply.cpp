@@ -103,7 +103,7 @@ std::vector<std::string> files_left_behind(StagedRepository& repository, const C
   if (doubtful.empty()) return behind;
   const std::string output =
       repository.refs.repository().objects().try_run({"hash-object", "--no-filters", "--stdin-paths"}, files).output;
-  const std::vector<std::string_view> ids = split_output(output);
+  const std::vector<std::string_view> ids = split(output);
   for (size_t at = 0; at < std::min(ids.size(), doubtful.size()); ++at) {
     if (ids[at] == doubtful[at].second) behind.push_back(doubtful[at].first);
   }

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "base/temporary_directory.h"
+#include "base/text.h"
 #include "layer/compare.h"
 #include "stager/apply/plan/git_drafts.h"
 #include "stager/git/binary.h"
@@ -98,7 +99,7 @@ bool leave_switched_files(StagedRepository& repository, const RefMerge::Fate& fa
   if (!written.empty()) {
     const std::string output =
         repository.refs.repository().objects().run({"hash-object", "--no-filters", "--stdin-paths"}, paths);
-    const std::vector<std::string_view> ids = split_output(output);
+    const std::vector<std::string_view> ids = split(output);
     for (size_t at = 0; at < written.size(); ++at) {
       if (ids.at(at) == written[at].second) unedited.push_back(written[at].first);
     }

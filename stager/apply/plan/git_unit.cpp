@@ -21,10 +21,10 @@ namespace {
 std::string joined_lines(const GitFile& file) {
   std::string joined = file.in_workspace().value_or("");
   const std::string known = joined + file.in_base().value_or("");
-  const std::vector<std::string_view> lines = split_output(known);
+  const std::vector<std::string_view> lines = split(known);
   const std::set<std::string_view> old(lines.begin(), lines.end());
   const std::string staged = file.in_stage().value_or("");
-  for (const std::string_view line : split_output(staged)) {
+  for (const std::string_view line : split(staged)) {
     if (!old.contains(line)) joined.append(line).append("\n");
   }
   return joined;

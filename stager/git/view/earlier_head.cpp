@@ -4,6 +4,7 @@
 #include <span>
 #include <sstream>
 
+#include "stager/git/conventions.h"
 #include "stager/git/view/checkout_state.h"
 
 namespace stage::stager {
@@ -18,10 +19,6 @@ struct LogEntry {
   std::string message;
 };
 
-bool is_object_name(std::string_view text) {
-  return (text.size() == 40 || text.size() == 64) && text.find_first_not_of("0123456789abcdef") == std::string::npos;
-}
-
 // Each line is "BEFORE AFTER NAME <ADDRESS> SECONDS ZONE\tMESSAGE".
 std::vector<LogEntry> last_entries(const std::string& log) {
   std::vector<LogEntry> entries;
@@ -31,7 +28,7 @@ std::vector<LogEntry> last_entries(const std::string& log) {
     LogEntry entry{.message = line.substr(std::min(tab + 1, line.size()))};
     std::istringstream(line) >> entry.before >> entry.after;
     std::istringstream(line.substr(line.rfind('>', tab) + 1)) >> entry.seconds;
-    if (is_object_name(entry.before) && is_object_name(entry.after)) entries.push_back(std::move(entry));
+    if (is_object_id(entry.before) && is_object_id(entry.after)) entries.push_back(std::move(entry));
   }
   if (entries.size() > kMostEntries) entries.erase(entries.begin(), entries.end() - kMostEntries);
   return entries;
@@ -68,7 +65,7 @@ std::optional<std::string> head_before(std::span<const LogEntry> later, const Ch
     if (!entry.message.starts_with(kSwitch)) continue;
     const std::string from =
         entry.message.substr(kSwitch.size(), entry.message.find(' ', kSwitch.size()) - kSwitch.size());
-    return is_object_name(from) ? later.front().before + "\n" : "ref: refs/heads/" + from + "\n";
+    return is_object_id(from) ? later.front().before + "\n" : "ref: refs/heads/" + from + "\n";
   }
   const bool began_rebase = std::ranges::any_of(
       later, [](const LogEntry& entry) { return entry.message.find("(start)") != std::string::npos; });

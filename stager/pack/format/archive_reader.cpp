@@ -10,8 +10,8 @@
 #include <utility>
 
 #include "base/path.h"
+#include "base/sha.h"
 #include "base/text.h"
-#include "stager/pack/format/checksum.h"
 #include "stager/pack/format/libarchive.h"
 #include "stager/pack/format/lines.h"
 
@@ -169,7 +169,7 @@ struct ArchiveReader::Parts {
       if (!is_new) refuse(fmt::format("has {} twice", printable(member.name)));
       sum = &place->second;
       left = member.size;
-      running = {};
+      running = Sha();
       return member;
     }
     return std::nullopt;
@@ -196,7 +196,7 @@ struct ArchiveReader::Parts {
   std::map<std::string, std::string> listed;  // what the archive says of them
   std::string* sum = nullptr;                 // of the present member; empty until that has ended
   uint64_t left = 0;
-  Checksum running;
+  Sha running;
   std::string buffer = std::string(kChunk, '\0');
 };
 
@@ -235,7 +235,7 @@ std::string_view ArchiveReader::read() {
 
 const std::string& ArchiveReader::checksum() {
   while (!read().empty()) continue;
-  if (parts_->sum->empty()) *parts_->sum = parts_->running.finish();
+  if (parts_->sum->empty()) *parts_->sum = parts_->running.finish_hex();
   return *parts_->sum;
 }
 

@@ -7,8 +7,8 @@
 #include <utility>
 
 #include "base/clock.h"
+#include "base/sha.h"
 #include "stager/pack/format/archive_reader.h"
-#include "stager/pack/format/checksum.h"
 #include "stager/pack/format/libarchive.h"
 
 namespace stage::pack {
@@ -130,7 +130,7 @@ ArchiveWriter::~ArchiveWriter() = default;
 
 std::string ArchiveWriter::add(const std::string& name, uint64_t size, const std::function<void(const Sink&)>& fill) {
   parts_->begin(name, size);
-  Checksum checksum;
+  Sha checksum;
   uint64_t given = 0;
   fill([&](std::string_view bytes) {
     given += bytes.size();
@@ -138,7 +138,7 @@ std::string ArchiveWriter::add(const std::string& name, uint64_t size, const std
     if (!bytes.empty()) parts_->require(libarchive().write_data(parts_->tar.get(), bytes.data(), bytes.size()));
   });
   if (given != size) throw Error("a file changed while it was being packed", "try again");
-  std::string sum = checksum.finish();
+  std::string sum = checksum.finish_hex();
   parts_->sums += fmt::format("{}  {}\n", sum, name);
   return sum;
 }

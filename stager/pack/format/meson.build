@@ -13,6 +13,6 @@ pack_format_lib = static_library('pack_format',
   'view_checks.cpp',
   'views.cpp',
   cpp_args: '-DZLIB_CONST',
-  dependencies: [base_dep, crypto_dep, dependency('dl'), dependency('zlib'), libarchive_headers_dep],
+  dependencies: [base_dep, dependency('dl'), dependency('zlib'), libarchive_headers_dep],
 )
 pack_format_dep = declare_dependency(link_with: pack_format_lib, dependencies: [base_dep])

@@ -1,4 +1,4 @@
 unit_sources += files(
-  'path_test.cpp',
+  'mount_table_test.cpp', 'path_test.cpp', 'remedy_test.cpp',
   'text_test.cpp',
 )
