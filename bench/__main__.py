@@ -12,6 +12,7 @@ from pathlib import Path
 
 import branches
 import chart
+import first_build
 import fleets
 import large_files
 import locks
@@ -34,6 +35,7 @@ from lab import (
 from rows import Row, compare, geometric_mean
 
 FIGURES.update(branches.FIGURES)
+FIGURES.update(first_build.FIGURES)
 FIGURES.update(fleets.FIGURES)
 FIGURES.update(large_files.FIGURES)
 FIGURES.update(long_life.FIGURES)
