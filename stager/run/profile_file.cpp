@@ -118,7 +118,7 @@ class SectionReader {
   std::string text_of(const JsonValue& item, const JsonValue& member) const {
     if (!is_scalar(item)) reject(item, fmt::format("\"{}\" takes text, or a list of texts", printable(member.key)), "");
     if (item.text.find('\0') != std::string::npos)
-      reject(item, fmt::format("\"{}\" is_of_kind a NUL", printable(member.key)));
+      reject(item, fmt::format("\"{}\" holds a NUL", printable(member.key)));
     return item.text;
   }
 

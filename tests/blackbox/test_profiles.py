@@ -124,7 +124,13 @@ def test_a_users_profile_replaces_a_built_in_one_however_it_was_saved(stage, enc
 
 @pytest.mark.parametrize(
     ("member", "cause"),
-    [({"hots": []}, "unknown key"), ({"ro": ["a"]}, "relative"), ({"timeout": "x"}, "time"), ({"env": [[]]}, "text")],
+    [
+        ({"hots": []}, "unknown key"),
+        ({"ro": ["a"]}, "relative"),
+        ({"timeout": "x"}, "time"),
+        ({"env": [[]]}, "text"),
+        ({"env": ["A=\0"]}, "holds a NUL"),
+    ],
 )
 def test_a_bad_profile_is_refused_with_its_file_and_line(stage, member, cause):
     (stage.scratch / "bad.json").write_text("\n\n" + json.dumps(member))
