@@ -12,14 +12,17 @@ namespace {
 
 using Event = layer::Announcement::Event;
 
-// Lets the steps of one save, or a run of writes, become one notice.
+// We wait this long before announcing, so that the several steps of an editor's save, or a burst of writes, become one
+// notice.
 constexpr auto kCollectingTime = std::chrono::milliseconds(50);
 constexpr auto kLongestCatchingUp = std::chrono::milliseconds(300);
-// A call that takes longer waits behind another program's request, so the view is busy in any case.
+// An unmount waits this long for our own call to leave the view. A call that takes longer is stuck behind another
+// program's request, so the unmount would find the view busy anyway.
 constexpr auto kLongestCall = std::chrono::seconds(2);
 constexpr int kTries = 3;
 
-// True if the call failed because the kernel had cached what a name means now, where the event needs what it meant.
+// True if the error may come from the kernel's name cache. To raise a deletion, say, the kernel must still believe that
+// the name exists, and it may have cached that it does not.
 bool may_be_cached(int error) {
   return error == ENOENT || error == ESTALE || error == ENOTDIR || error == EISDIR || error == ELOOP;
 }
@@ -115,7 +118,7 @@ void Announcer::announce_next(bool is_awaited) {
     announcement = layer_.take_announcement();
     for (const Event& event : announcement.events) {
       const auto& [directory, name] = announcement.way.back();
-      // No listing shows a denied name, so no event may.
+      // Listings hide a name that a `deny` rule matches, so an event must not reveal it either.
       if (!gate_.is_denied(*directory, Name(name), S_ISDIR(event.mode))) raise(announcement, event, is_awaited);
     }
   } catch (const Error& error) {
@@ -128,7 +131,8 @@ void Announcer::announce_next(bool is_awaited) {
 
 void Announcer::raise(const layer::Announcement& announcement, const Event& event, bool is_awaited) {
   if (!caller_) caller_.emplace(requests_, mount_point_);
-  // A program cannot be started while it is open for writing. Whoever waits for a verb starts none meanwhile.
+  // Raising IN_CLOSE_WRITE means opening the file for writing, and for that moment exec() of it fails with ETXTBSY. So
+  // an executable is opened only while a verb waits for us, when the user is not yet running it.
   const bool opens = is_awaited || (event.mode & (S_IXUSR | S_IXGRP | S_IXOTH)) == 0;
   for (int tries = 1;; ++tries) {
     int error = 0;

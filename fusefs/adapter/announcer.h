@@ -27,10 +27,11 @@ class Announcer {
   ~Announcer() { stop(); }
 
   void start();
-  // Requests must still be served until this returns.
+  // Ends the thread. It may be in the middle of a call into the view, so the workers must keep serving until this
+  // returns.
   void stop();
 
-  // Returns once all that is noticed has been announced, or after a moment if there is much: the rest follows.
+  // Waits until every pending notice has been announced, but for 0.3 seconds at most. The rest is announced later.
   void catch_up();
   // Keeps the server's own calls from making the view busy while `unmount` runs.
   void stay_out_for(const std::function<void()>& unmount);
@@ -48,12 +49,12 @@ class Announcer {
   Gate& gate_;
   OwnRequests& requests_;
   const std::string mount_point_;
-  std::optional<ViewCaller> caller_;  // only the thread uses it
+  std::optional<ViewCaller> caller_;  // used only by thread_
 
-  std::mutex mutex_;  // a leaf; guards the rest
+  std::mutex mutex_;  // guards the fields below; no other lock is taken under it
   std::condition_variable changed_;
   bool stopped_ = false;
-  bool has_news_ = false;  // notices may be waiting that no round has counted
+  bool has_news_ = false;  // notices have arrived since the thread last counted them
   bool in_round_ = false;
   bool in_view_ = false;
   uint32_t waiting_verbs_ = 0;

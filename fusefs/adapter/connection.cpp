@@ -16,7 +16,7 @@
 namespace stage::fusefs {
 namespace {
 
-// Newer than the oldest kernel headers that we build with.
+// FUSE_INIT flags that the oldest kernel headers which we build with do not define.
 constexpr uint64_t kHasExpireOnly = 1ULL << 35;
 constexpr uint64_t kDirectIoAllowsMmap = 1ULL << 36;
 
@@ -27,7 +27,7 @@ constexpr uint64_t kOpensAreOptional = FUSE_NO_OPEN_SUPPORT | FUSE_NO_OPENDIR_SU
 constexpr uint16_t kBackgroundRequests = 64;
 
 thread_local RawRequest t_request;
-// Set while the greeting is answered: the flags that the answer must carry.
+// While FUSE_INIT is being answered, the flags that write_to_kernel() must put into libfuse's reply. Otherwise null.
 thread_local const uint64_t* t_agreed_flags = nullptr;
 
 template <typename T>
@@ -73,7 +73,8 @@ fuse_session* new_session(const MountSettings& settings, const fuse_lowlevel_ops
 }
 
 void end_session(fuse_session* session) {
-  // With the descriptor in error, libfuse frees its note of the mount point and unmounts nothing.
+  // libfuse frees its copy of the mount point only in fuse_session_unmount(), but we must not unmount here. That
+  // function skips the unmount if its descriptor polls as broken, so we give it a pipe with no reader.
   if (fuse_session_fd(session) >= 0) {
     std::array<int, 2> ends{};
     if (pipe2(ends.data(), O_CLOEXEC) == 0) {
@@ -100,7 +101,7 @@ Connection::Connection(const MountSettings& settings, const fuse_lowlevel_ops& o
                     : "see what this machine lacks: stage doctor");
   }
   try {
-    greet(settings);
+    shake_hands(settings);
   } catch (...) {
     fuse_session_unmount(session());
     throw;
@@ -113,7 +114,7 @@ int Connection::fd() const {
   return fuse_session_fd(session());
 }
 
-void Connection::greet(const MountSettings& settings) {
+void Connection::shake_hands(const MountSettings& settings) {
   const fuse_custom_io io{.writev = write_to_kernel, .read = read_from_kernel};
   if (const int failure = fuse_session_custom_io(session(), &io, fd()); failure != 0) {
     throw_system_error("set up libfuse", {}, -failure);
@@ -121,11 +122,11 @@ void Connection::greet(const MountSettings& settings) {
   std::vector<char> request(FUSE_MIN_READ_BUFFER);
   const auto receive = [&] { return read(fd(), request.data(), request.size()); };
   const auto size = static_cast<size_t>(check(retry_interrupted(receive), "hear from the kernel"));
-  const auto greeting = body_of<fuse_init_in>(request.data(), size);
-  const uint64_t offered =
-      greeting.flags | ((greeting.flags & FUSE_INIT_EXT) != 0 ? uint64_t{greeting.flags2} << 32 : 0);
+  const auto init = body_of<fuse_init_in>(request.data(), size);
+  const uint64_t offered = init.flags | ((init.flags & FUSE_INIT_EXT) != 0 ? uint64_t{init.flags2} << 32 : 0);
   const bool skips_opens = !settings.needs_opens && (offered & kOpensAreOptional) == kOpensAreOptional;
-  // Without an open, a truncation that is part of one would never reach us.
+  // FUSE_ATOMIC_O_TRUNC makes O_TRUNC part of the open request. If the kernel sends no opens, we would never hear of
+  // the truncation, so then it must come as a setattr.
   const uint64_t agreed =
       offered & (kAlwaysWanted | (settings.caches ? FUSE_CACHE_SYMLINKS : 0) | (skips_opens ? 0 : FUSE_ATOMIC_O_TRUNC));
   features_ = {.expires_names = (offered & kHasExpireOnly) != 0,
@@ -159,7 +160,7 @@ void Connection::process(char* request, size_t size) {
 
 void Connection::reply_error(uint64_t unique, int error) const {
   const fuse_out_header answer{.len = sizeof answer, .error = -error, .unique = unique};
-  // ENOENT: it has been answered, or the connection is over.
+  // ENOENT means that the request has already been answered, or that the connection has ended.
   if (write(fd(), &answer, sizeof answer) < 0 && errno != ENOENT)
     log::warn("cannot answer the kernel: " + errno_text(errno));
 }

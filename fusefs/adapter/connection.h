@@ -33,25 +33,25 @@ const RawRequest& current_request();
 // named "/", and the newer flags of the opening handshake.
 class Connection {
  public:
-  // Mounts, and answers the kernel's greeting.
+  // Mounts the file system, and answers the kernel's FUSE_INIT request.
   Connection(const MountSettings& settings, const fuse_lowlevel_ops& operations, void* user_data);
   // Drops the connection, which fails whatever is still waiting. It does not unmount.
   ~Connection();
 
   static constexpr size_t kLargestTransfer = 1 << 20;
 
-  // Never blocks.
+  // The descriptor of /dev/fuse, which is in non-blocking mode.
   int fd() const;
   fuse_session* session() const { return session_.get(); }
   const KernelFeatures& features() const { return features_; }
 
   // Serves one request, which it may alter in place. Thread-safe.
   void process(char* request, size_t size);
-  // For a request that libfuse has not been asked to answer.
+  // Replies with an error to a request that libfuse no longer knows, such as one that Questions has set aside.
   void reply_error(uint64_t unique, int error) const;
 
  private:
-  void greet(const MountSettings& settings);
+  void shake_hands(const MountSettings& settings);
 
   std::unique_ptr<fuse_session, void (*)(fuse_session*)> session_;
   KernelFeatures features_;

@@ -10,13 +10,15 @@ namespace {
 using observe::Op;
 using Use = layer::AssumedOpens::Use;
 
-// A handle is these bits and nothing else, or OwnRequests::kHandle, or one of WriteThrough's.
+// A FUSE file handle holds no pointer, only these flags. The exceptions are OwnRequests::kHandle and the handles of
+// WriteThrough.
 constexpr uint64_t kWrites = 1;
 constexpr uint64_t kBypassesCache = 2;
 
 constexpr size_t kLargestCopy = 1 << 30;
 
-// This thread's; on a page boundary, which the kernel copies from fastest.
+// A buffer for reads that belongs to the calling thread. It starts on a page boundary, from which the kernel copies
+// fastest.
 std::span<char> transfer_buffer(size_t size) {
   thread_local const std::unique_ptr<char, decltype(&free)> buffer(
       static_cast<char*>(std::aligned_alloc(4096, Connection::kLargestTransfer)), &free);
@@ -76,7 +78,8 @@ bool Operations::is_minded(const Node& directory, Name name) const {
 bool Operations::prepare_for_opens(Node& node, layer::AssumedOpens::Interest interest, layer::Stat& stat) const {
   if (assumed_ == nullptr || node.directory) return true;
   const auto prepared = assumed_->prepare(node, interest, stat);
-  // The caller may be in the middle of an open. If this fails, the kernel has no pages to drop.
+  // The pages are dropped before we reply, since the caller may be opening the file right now. If the call fails, the
+  // kernel has no pages to drop.
   if (prepared.has_stale_pages) fuse_lowlevel_notify_inval_inode(connection_->session(), handle_of(node), 0, 0);
   return prepared.is_current;
 }
@@ -112,7 +115,7 @@ void Operations::open(fuse_req_t request, Node& node, fuse_file_info* info) {
 
 void Operations::create(fuse_req_t request, Node& directory, Name name, mode_t mode, fuse_file_info* info) {
   const bool nameless = name == "/";
-  // As /proc shows such a file.
+  // An O_TMPFILE has no name. Reports show it under one like that in /proc/PID/fd.
   const Name shown = nameless ? Name("#tmpfile") : name;
   const Subject subject = gate_.of(directory, shown, false);
   serve(request, {{Op::create, Access::changes, subject}}, [&] {
@@ -137,7 +140,8 @@ void Operations::create(fuse_req_t request, Node& directory, Name name, mode_t m
 }
 
 void Operations::release(fuse_req_t request, Node& node, fuse_file_info* info) {
-  // Some kernels that skip opens still release what was created.
+  // Under --observe light some kernels still send a release for a file that came from a create. There is nothing to
+  // close then.
   if (info->fh == OwnRequests::kHandle || assumed_ != nullptr) return Replies::send(request, Status{});
   serve(request, {}, [&] {
     if (WriteThrough::is_own(info->fh)) {
@@ -165,7 +169,8 @@ void Operations::write(fuse_req_t request, Node& node, std::string_view bytes, o
     const bool appends = (info->flags & O_APPEND) != 0 && !raw.from_page_cache;
     assume_open(appends ? Use::appends : Use::writes, node);
     write_bytes(node, info->fh, bytes, {static_cast<uint64_t>(offset), appends, raw.drops_set_id});
-    // The kernel follows such a write with an fsync only if it went through its cache.
+    // For an O_DSYNC file the kernel sends an fsync after the write, but only if the write went through its page cache.
+    // After a direct write we must sync by ourselves.
     if ((info->flags & O_DSYNC) == 0) return Written{bytes.size()};
     if (WriteThrough::is_own(info->fh)) {
       home_->through().sync(info->fh);

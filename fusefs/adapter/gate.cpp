@@ -19,8 +19,9 @@ const Subject kUnobserved{nullptr, &kNoRules, &kNoRules.verdict};
 Gate::Gate(layer::Layer& layer, const policy::Rules& rules, observe::Recorder* recorder, HomeView* home)
     : layer_(layer), matcher_(rules), recorder_(recorder), home_(home) {}
 
-// In the home view a rule may bind one run and not another, or hide only tokens. So of two verdicts of one class
-// neither is the stricter, and an agent could shake a rule off by moving a file to the name of its own login.
+// Combines two verdicts of the same class into one that lists the rules of both. This matters in the home view, where a
+// `deny` rule may bind one run and not another. If only one verdict counted, an agent could rename another agent's
+// secret to the name of its own login, and then read it.
 const policy::Verdict* Gate::both(const policy::Verdict& one, const policy::Verdict& other) {
   std::set<uint32_t> rules(one.rules.begin(), one.rules.end());
   rules.insert(other.rules.begin(), other.rules.end());
@@ -157,7 +158,8 @@ Gate::Landing Gate::land(const Entry& directory, const Subject& target) {
     copy.found = entry.found;
     return copy;
   };
-  // Only as deep as the two places can be told apart.
+  // The walk goes down only while the old and the new path are in different states of the matcher. Below that, the move
+  // changes no verdict.
   std::vector<std::pair<Entry, const policy::Position*>> pending;
   pending.emplace_back(hold(directory), target.position);
   while (!pending.empty()) {

@@ -21,15 +21,17 @@ inline int strictness(const policy::Verdict& verdict) {
   return 2 * static_cast<int>(verdict.winner) + (verdict.readonly ? 1 : 0);
 }
 
-// What a request is about: where it is counted, and what the rules say.
+// The file or name that a request is about: the counters that it goes to, and what the rules say of it. A node's "known
+// paths" are its names in the view, its origin in the workspace, and the paths under a rule that it was moved from.
 struct Subject {
   observe::Path* path = nullptr;
-  const policy::Position* position = nullptr;  // of its path in the view
-  const policy::Verdict* verdict = nullptr;    // the strictest over all its known paths
-  bool mixed = false;                          // some known path has another position
+  const policy::Position* position = nullptr;  // the pattern matcher's state after its path in the view
+  const policy::Verdict* verdict = nullptr;    // the strictest verdict among its known paths
+  bool mixed = false;                          // the known paths differ in the matcher's state
 
   bool is_denied() const { return verdict->winner == policy::Class::deny; }
-  // Denied, and not even to be passed through.
+  // True if the subject is denied outright. A denied directory is not sealed if an `allow` rule makes an exception
+  // below it, since callers must then be able to pass through it.
   bool is_sealed(bool is_directory) const { return is_denied() && !(is_directory && verdict->exception_below); }
 };
 
@@ -59,30 +61,32 @@ class Entry {
   layer::Layer* layer_;
 };
 
-// Finds the Subject of a request. A node keeps its own in its Label, so that most requests match no pattern and take no
-// lock here. Labels are of an era, which ends when a rename or a verb may have changed the paths of many nodes.
-// Thread-safe.
+// Finds the Subject of a request. Each node caches its Subject in its Label, so most requests match no pattern and take
+// no lock here. A label is valid only while its `era` equals the gate's. A directory rename or a verb may change the
+// paths of many nodes at once, and calls end_era() to make all labels invalid. Thread-safe.
 class Gate {
  public:
   // Without a recorder nothing is counted. `home` is null for any other view.
   Gate(layer::Layer& layer, const policy::Rules& rules, observe::Recorder* recorder, HomeView* home);
 
-  // A path that is `changed` gets counters even past their limit.
+  // The recorder limits how many paths get counters of their own. With `changed`, this path gets them regardless.
   Subject of(layer::Node& node, bool changed = false);
-  // For a name that is to be made.
+  // The Subject of a name that is about to be created.
   Subject of(layer::Node& directory, Name name, bool is_directory, bool changed = true);
   Entry look_up(layer::Node& directory, Name name, bool changed = false);
-  // For a node that has just been made under `subject`.
+  // Labels a node that has just been created under `subject`, and wraps it in an Entry.
   Entry adopt(const layer::Found& found, const Subject& subject);
 
-  // Counts nothing, and looks nothing up.
+  // Whether a `deny` rule matches the name. This counts nothing, and does not look the name up.
   bool is_denied(const layer::Node& directory, Name name, bool is_directory);
 
-  // What a node must remember of its known paths when it goes to `target`, lest it shake off a rule.
+  // The known paths that a node must remember when it is renamed or linked to `target`. Without them, `mv .env x; cat
+  // x` would escape the rule for .env.
   std::vector<std::string> paths_to_remember(layer::Node& node, const Subject& source, const Subject& target);
   // What moving a directory does to the names under it.
   struct Landing {
-    const policy::Verdict* strictest = nullptr;  // of those that become stricter, if any do
+    // the strictest verdict that a name gains by the move; null if none gains one
+    const policy::Verdict* strictest = nullptr;
     // The names that the kernel must now ask about each time, and their directories.
     std::vector<std::pair<Entry, std::string>> watched;
   };
@@ -101,9 +105,9 @@ class Gate {
   const policy::Matcher matcher_;
   observe::Recorder* const recorder_;
   HomeView* const home_;
-  std::mutex mutex_;  // a leaf; guards joint_verdicts_
+  std::mutex mutex_;  // guards joint_verdicts_; no other lock is taken under it
   std::map<std::vector<uint32_t>, policy::Verdict> joint_verdicts_;
-  std::atomic<uint64_t> era_ = 2;  // even; a Label adds 1 for `mixed`
+  std::atomic<uint64_t> era_ = 2;  // always even, since a Label stores Subject::mixed in the lowest bit
 };
 
 }  // namespace stage::fusefs

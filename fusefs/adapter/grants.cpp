@@ -19,7 +19,8 @@ struct Lineage {
   pid_t parent = 0;
 };
 
-// From `status`, since reading `stat` takes a lock that the caller may hold while it waits for us.
+// Reads /proc/TID/status. Reading /proc/TID/stat would take a lock that the thread holds during an exec, while it waits
+// for our reply.
 Lineage lineage_of(pid_t thread) {
   const Fd file = try_open_at(AT_FDCWD, "/proc/" + std::to_string(thread) + "/status", O_RDONLY);
   std::array<char, 512> buffer{};

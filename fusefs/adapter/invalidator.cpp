@@ -17,7 +17,8 @@
 namespace stage::fusefs {
 namespace {
 
-// A node that the kernel does not have may be in a reply that it has yet to take in.
+// The kernel may say that it has no such node because it has not yet processed our reply that introduces it. So that
+// invalidation is sent once more, after this time.
 constexpr auto kSecondTry = std::chrono::milliseconds(100);
 constexpr auto kLongestStandingBack = std::chrono::milliseconds(100);
 
@@ -29,7 +30,8 @@ void keep_only(int fd) {
     close_range(STDERR_FILENO + 1, fd - 1, 0);
 }
 
-// libfuse 3.14 offers expiry by protocol version rather than by the kernel's word, and later ones by a flag of theirs.
+// Sends FUSE_NOTIFY_INVAL_ENTRY with the expire-only flag. It is written by hand, since each version of libfuse has its
+// own wrong or different test of whether the kernel supports it.
 int expire_name(int device, uint64_t directory, const std::string& name) {
   constexpr uint32_t kExpireOnly = 1;
   struct Body {
@@ -44,7 +46,7 @@ int expire_name(int device, uint64_t directory, const std::string& name) {
   return writev(device, parts.data(), parts.size()) < 0 ? -errno : 0;
 }
 
-// The layer calls its listener under its lock.
+// The kernel's id for a node. Reading the node's fields is safe, since the layer holds its lock while it calls us.
 fuse_ino_t handle_or_root(const layer::Node& node) {
   return node.parent == nullptr && node.id == layer::kRootId ? FUSE_ROOT_ID : handle_of(node);
 }

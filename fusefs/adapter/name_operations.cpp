@@ -36,7 +36,8 @@ struct RenameCheck {
   Gate::Landing landing;
 };
 
-// Moving a name to under a rule, by itself or with its directory, is making that name.
+// Gives `subject` the strictest of its own verdict and the others. Moving a file to a name under a rule, by itself or
+// with its directory, is judged like creating that name.
 Subject strictest(Subject subject, std::initializer_list<const policy::Verdict*> others) {
   for (const policy::Verdict* other : others) {
     if (other != nullptr && strictness(*other) > strictness(*subject.verdict)) subject.verdict = other;
@@ -138,7 +139,8 @@ void Operations::unlink(fuse_req_t request, Node& directory, Name name) {
   serve(request, {{Op::unlink, Access::changes, entry.subject}}, [&] {
     if (home_ == nullptr || !home_->through().remove(directory, name, false)) layer_.unlink(directory, name);
     if (home_ != nullptr) home_->removed(directory, name);
-    // The kernel keeps the other names, and their opens must not count under the one that is gone.
+    // The node may live on under its other hard links. Drop its label, or later opens would be counted under the name
+    // that is gone.
     if (entry.found.has_other_paths) Gate::unlabel(*entry.found.node);
     return Status{};
   });
@@ -174,7 +176,8 @@ void Operations::rename(fuse_req_t request, Node& from, Name name, Node& to, Nam
     for (const Entry* entry : {&mover, &other}) {
       if (entry->found.node != nullptr && (entry == &mover || exchanges)) Gate::unlabel(*entry->found.node);
     }
-    // The kernel moves a name with its timeout.
+    // The kernel keeps a renamed entry cached, with the timeout that the old name had. If each lookup of the new name
+    // must reach us, expire it.
     if (there.verdict->watched || (is_minded(to, new_name) && !is_minded(from, name))) layer_.expire_name(to, new_name);
     if (exchanges && here.verdict->watched) layer_.expire_name(from, name);
     for (const RenameCheck* check : {&out, &back}) {
@@ -217,13 +220,15 @@ void Operations::readdir(fuse_req_t request, Node& directory, size_t size, off_t
     if (entry.failure != 0 && entry.failure != EACCES) throw Errno(entry.failure);
     if (entry.found.node == nullptr && entry.failure == 0) return true;
     fuse_entry_param description = replies_.describe(entry);
-    // Without a node the kernel lists the name and caches nothing, which for one that it has is also less work.
+    // With inode number 0 the kernel lists the name but caches nothing about it. That is needed for a name under a
+    // rule, and is cheaper for a node that the kernel already has.
     if (!caches_ || entry.subject.verdict->watched || entry.found.was_known) description.ino = 0;
     if (description.ino != 0 && assumed_ != nullptr &&
         (is_minded(directory, Name(listed.name)) ||
          !prepare_for_opens(*entry.found.node, Interest::listed, entry.found.stat)))
       description.ino = 0;
-    if (entry.found.node == nullptr) description.attr.st_ino = listed.cookie;  // It can be listed but not searched.
+    // The directory is readable but not searchable (mode r--).
+    if (entry.found.node == nullptr) description.attr.st_ino = listed.cookie;
     if (!add(listed.name, description, listed.cookie)) return false;
     if (description.ino != 0) entry.give_to_kernel();
     if (entry.is_directory()) subdirectories.push_back(entry.found.stat.inode);
@@ -241,7 +246,8 @@ void Operations::readdir(fuse_req_t request, Node& directory, size_t size, off_t
         after = part.entries.back().cookie;
       }
     } catch (...) {
-      // The kernel must get the references that it has been given. It will ask for the rest, and hear of this then.
+      // The entries so far hold references that are meant for the kernel, so they must be sent. The kernel will then
+      // ask for the rest, and gets the error at that request.
       if (used == 0) throw;
     }
     if (ahead_ != nullptr) ahead_->after_listing(directory, subdirectories, used == 0);

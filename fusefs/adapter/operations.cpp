@@ -13,7 +13,7 @@ bool is_changing(const Access& access) {
   return access.kind >= Access::changes;
 }
 
-// 0 if no rule stands in the way.
+// The errno with which a `deny` or `readonly` rule refuses the access, or 0.
 int refusal_of(const Access& access) {
   const Subject& subject = access.subject;
   if (subject.is_sealed(access.is_directory)) return EACCES;
@@ -25,8 +25,8 @@ bool needs_answer(const Access& access) {
          access.kind != Access::writes;
 }
 
-// What --observe light counts an access as. A rule may make it see opens, but its report is the same either way, save
-// for those that were denied or asked about.
+// The operation that --observe light counts an access as, or nothing. That mode reports no opens or reads, even if an
+// `ask` or `readonly` rule makes the kernel send them. The exceptions are those that were denied or asked about.
 std::optional<Op> light_op_of(const Access& access, Outcome outcome) {
   const bool is_reading = access.op == Op::open || access.op == Op::opendir || access.op == Op::read;
   if (!is_reading || outcome == Outcome::denied) return access.op;
@@ -50,10 +50,10 @@ fuse_lowlevel_ops make_table() {
   using Req = fuse_req_t;
   using Info = fuse_file_info*;
   using Str = const char*;
-  // Left out, so that the kernel does it alone: locks, flush, poll, and (with default_permissions) access.
+  // There are no handlers for locks, flush, poll and access: the kernel does those by itself.
   fuse_lowlevel_ops table{};
 #define STAGE_CALL(call) dispatch(r, [&](Operations& o) { o.call; })
-// For the requests that the announcer's system calls lead to.
+// As STAGE_CALL, but a request that the server's own ViewCaller has caused goes to OwnRequests instead.
 #define STAGE_CALL_OR(call, own_call) \
   dispatch(r, [&](Operations& o) { o.own().includes(r) ? o.own().own_call : o.call; })
   // clang-format off
@@ -173,7 +173,8 @@ layer::Node& Operations::node(fuse_ino_t handle) const {
 
 bool Operations::is_exempt(const Access& access) const {
   if (home_ == nullptr) return false;
-  // The kernel may send these in nobody's name, and the open has been judged.
+  // Read-ahead and writeback come from the kernel with no process id, so we cannot tell whose run they belong to. The
+  // file's open has already been checked, which is enough.
   const bool has_handle = access.op == Op::read || access.op == Op::write;
   return has_handle ? home_->is_agent_secret(*access.subject.verdict) : home_->is_own_secret(*access.subject.verdict);
 }
@@ -225,7 +226,7 @@ void Operations::count(fuse_req_t request, Accesses accesses, Outcome outcome, u
         .thread = fuse_req_ctx(request)->pid,
         .writing = access.kind == Access::opens || access.kind == Access::updates,
     });
-    // It stands for the read that the kernel now need not send.
+    // The open has put the file's bytes into the kernel's cache, so no read request will follow. Count that read here.
     if (access.op == Op::open && bytes > 0) count(request, {{Op::read, Access::looks, access.subject}}, outcome, bytes);
   }
 }

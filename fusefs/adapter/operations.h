@@ -16,18 +16,18 @@ namespace stage::fusefs {
 // One operation on one subject, to be judged and counted.
 struct Access {
   enum Kind : uint8_t {
-    looks,    // changes nothing, and is not asked about
+    looks,    // changes nothing, and `ask` rules do not apply to it
     reads,    // an open for reading
     opens,    // an open for writing alone, which changes nothing yet
     updates,  // an open for both
     changes,
-    writes,  // a change through a handle, whose open has been asked about
+    writes,  // a change through an open file; `ask` rules were applied at the open
   };
 
   observe::Op op;
   Kind kind;
   Subject subject;
-  bool is_directory = false;  // for the operations that pass through a denied directory
+  bool is_directory = false;  // set for operations that may pass through a denied directory
 };
 
 // The handlers of one view. Each goes through `serve`, which asks the policy, calls the layer, counts and replies.
@@ -37,11 +37,11 @@ class Operations {
 
   Operations(layer::Layer& layer, const policy::Rules& rules, observe::Recorder* recorder, Questions& questions,
              bool caches, HomeView* home);
-  // Before the first request.
+  // Must be called once, before the first request.
   void connect(const Connection& connection, const MountSettings& settings);
   Gate& gate() { return gate_; }
   OwnRequests& own() { return own_; }
-  // For a worker that has no request. False if there is nothing to do.
+  // Called by an idle worker to do one step of layer::WorkAhead. False if there is nothing to do.
   bool work_ahead() { return ahead_ != nullptr && ahead_->step(means_); }
 
   static const fuse_lowlevel_ops& table();
@@ -90,15 +90,15 @@ class Operations {
   // `work` returns what is to be sent, or throws.
   template <typename Work>
   void serve(fuse_req_t request, Accesses accesses, Work work);
-  // False if the request has been refused or put aside.
+  // Applies the rules. False if the request has been refused, or set aside until the user answers an `ask` rule.
   bool admit(fuse_req_t request, Accesses accesses);
   void count(fuse_req_t request, Accesses accesses, observe::Outcome outcome, uint64_t bytes = 0);
   void refuse(fuse_req_t request, Accesses accesses, int error);
-  // True if `deny` matches, but does not bind the one who asks.
+  // True if a `deny` rule matches but does not bind this caller, as when an agent reads its own login in the home view.
   bool is_exempt(const Access& access) const;
   void require_no_tokens(Node& node, const Subject& subject);
 
-  // These do nothing unless the kernel skips opens.
+  // These stand in for open requests under --observe light, where the kernel sends none. Otherwise they do nothing.
   bool is_minded(const Node& directory, Name name) const;
   bool prepare_for_opens(Node& node, layer::AssumedOpens::Interest interest, layer::Stat& stat) const;
   void assume_open(layer::AssumedOpens::Use use, Node& node) const;
@@ -145,7 +145,7 @@ void Operations::serve(fuse_req_t request, Accesses accesses, Work work) {
       return replies_.send(request, reply);
     } catch (...) {
       const int error = errno_of_exception();
-      // Deleted files give their space back a little later, or now.
+      // The data of deleted files is freed in the background. If the disk is full, free it now and try once more.
       if (error != ENOSPC || !may_retry || !layer_.reclaim_space()) return refuse(request, accesses, error);
     }
   }

@@ -20,10 +20,11 @@ void OwnRequests::lookup(fuse_req_t request, Node& directory, Name name) {
   const auto& way = announcement_->way;
   size_t index = 0;
   while (index < way.size() && (way[index].directory != &directory || way[index].name != name)) ++index;
-  // The kernel's cache has led the caller astray.
+  // This lookup is not on the event's path, so the kernel has followed an outdated cached name. The Announcer expires
+  // the path and tries again.
   if (index == way.size()) throw Errno(ESTALE);
   const bool is_last = index + 1 == way.size();
-  // The kernel makes only a name that it takes for absent.
+  // For a creation we say that the name is absent, or the kernel would fail the call with EEXIST and raise no event.
   Node* node = !is_last                                      ? way[index + 1].directory
                : event_.kind == Announcement::Event::created ? nullptr
                                                              : event_.node;
@@ -40,7 +41,8 @@ void OwnRequests::make(fuse_req_t request, Node& directory, Name name) {
 
 void OwnRequests::remove(fuse_req_t request) {
   const std::lock_guard lock(mutex_);
-  // Otherwise the kernel had the name cached, and would take a file that is still there for removed.
+  // If no lookup of the name came first, the kernel used its cached entry, which may be a new file of that name.
+  // Success would then make it treat that file as deleted.
   Replies::send(request, Status{has_recalled_name_ ? 0 : ESTALE});
 }
 
@@ -50,7 +52,7 @@ void OwnRequests::getattr(fuse_req_t request, Node& node) {
 
 void OwnRequests::setattr(fuse_req_t request, Node& node) {
   layer::Stat stat = layer_.stat(node);
-  // At 0 the kernel would end the file's watches before they have heard of its removal.
+  // With a link count of 0 the kernel would remove the file's inotify watches, before they have had IN_DELETE_SELF.
   stat.attributes.links = std::max(stat.attributes.links, 1U);
   const struct stat status = to_kernel(stat);
   fuse_reply_attr(request, &status, 0);
@@ -73,7 +75,7 @@ void OwnRequests::open(fuse_req_t request, fuse_file_info* info) {
   Replies::send(request, Handle{info});
 }
 
-// A node comes with a reference for the kernel.
+// If `node` is not null, the caller has taken a reference to it, which passes to the kernel.
 void OwnRequests::send_entry(fuse_req_t request, Node* node, const layer::Stat& stat) {
   const fuse_entry_param description{.ino = node != nullptr ? handle_of(*node) : 0, .attr = to_kernel(stat)};
   if (fuse_reply_entry(request, &description) != 0 && node != nullptr) layer_.forget(*node, 1);

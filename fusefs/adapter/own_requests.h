@@ -15,7 +15,8 @@ class OwnRequests {
   using Node = layer::Node;
   using Announcement = layer::Announcement;
 
-  // Of a file that the caller has opened. Its release does not say whose it is.
+  // The file handle for the ViewCaller's opens. A release request carries no process id, so only this tells us whose it
+  // is.
   static constexpr uint64_t kHandle = ~uint64_t{0};
   static constexpr pid_t kNobody = -1;
 
@@ -26,9 +27,11 @@ class OwnRequests {
     return fuse_req_ctx(request)->pid == caller_.load(std::memory_order_relaxed);
   }
 
-  // Lookups are answered as this event needs. Both must outlive the calls that raise it.
+  // Sets the event that is being raised, which decides how lookups are answered. Both arguments must outlive the
+  // ViewCaller's calls.
   void expect(const Announcement& announcement, const Announcement::Event& event);
-  // True if a statfs has arrived since then, which proves that the caller is in this view.
+  // True if the ViewCaller's statfs has reached us since expect(). That proves that the mount point still shows this
+  // view.
   bool has_heard_caller() const { return has_heard_caller_; }
 
   void lookup(fuse_req_t request, Node& directory, Name name);
@@ -48,10 +51,10 @@ class OwnRequests {
   std::atomic<pid_t> caller_ = kNobody;
   std::atomic<bool> has_heard_caller_ = false;
 
-  std::mutex mutex_;  // a leaf; guards the rest
+  std::mutex mutex_;  // guards the fields below; no other lock is taken under it
   const Announcement* announcement_ = nullptr;
   Announcement::Event event_{};
-  bool has_recalled_name_ = false;  // the kernel takes the name for the event's node
+  bool has_recalled_name_ = false;  // the last lookup was of the event's own name
 };
 
 }  // namespace stage::fusefs

@@ -7,7 +7,7 @@
 namespace stage::fusefs {
 namespace {
 
-// Set while a request is served again.
+// While a request that had been set aside is served again, the answers that it has been given. Otherwise null.
 thread_local const std::map<const observe::Path*, bool>* t_answers = nullptr;
 
 }  // namespace
@@ -19,7 +19,7 @@ void Questions::open(Connection& connection) {
 
 void Questions::close() {
   std::unique_lock lock(shared_->mutex);
-  // Each holds locks in the kernel that others may be waiting for.
+  // Each waiting request holds locks in the kernel that other programs may be waiting for, so each must get a reply.
   for (const auto& [unique, waiting] : shared_->waiting) shared_->connection->reply_error(unique, EACCES);
   shared_->waiting.clear();
   shared_->connection = nullptr;

@@ -16,17 +16,17 @@ namespace stage::fusefs {
 // worker, and is served again from the start once the answer is in. Thread-safe.
 class Questions {
  public:
-  // Without watchers every answer is no.
+  // If `watchers` is null, every question is answered with no.
   explicit Questions(control::Watchers* watchers) : watchers_(watchers) {}
   ~Questions() { close(); }
 
   void open(Connection& connection);
-  // Waiting requests are dropped.
+  // Refuses all waiting requests with EACCES.
   void close();
 
   // The answer for this thread's request; nothing if it has been put aside, and then it must get no reply.
   std::optional<bool> answer(const control::Watchers::Question& question);
-  // A signal has reached the caller of a request.
+  // Handles FUSE_INTERRUPT: a signal has reached the program that waits for this request, which now fails with EINTR.
   void interrupt(uint64_t unique);
 
  private:
@@ -34,7 +34,7 @@ class Questions {
     std::string request;
     std::map<const observe::Path*, bool> answers;  // a rename may need two
   };
-  // Outlives this object, since an answer may come later.
+  // The state that the answer callbacks hold. It can outlive this object, since an answer may come after an unmount.
   struct Shared {
     std::mutex mutex;  // guards the rest
     std::condition_variable idle;

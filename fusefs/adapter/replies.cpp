@@ -3,7 +3,8 @@
 namespace stage::fusefs {
 namespace {
 
-// In seconds.
+// How long the kernel may cache a reply, in seconds: without limit where inotify reports changes, and briefly
+// elsewhere.
 constexpr double kForGood = 1e8;
 constexpr double kBriefly = 0.5;
 

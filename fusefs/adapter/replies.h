@@ -33,7 +33,8 @@ struct Created {
   Entry entry;
   fuse_file_info* info;
 };
-// An attribute's value or a list of names, for a caller with room for `room` bytes; 0 asks for the size.
+// The reply to getxattr or listxattr. `room` is the size of the caller's buffer; with 0 the caller asks only for the
+// size.
 struct Sized {
   std::optional<std::string> bytes;
   size_t room;

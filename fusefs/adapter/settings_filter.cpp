@@ -42,7 +42,8 @@ void SettingsFilter::before_lookup(layer::Node& directory, Name name) {
   const std::string settings = content->read_all();
   std::string shown = home::without_tokens(settings);
   if (shown == settings) return;
-  // With a base of its own the copy is a new node, and so shares no cached page with the real file.
+  // Passing the filtered text as the base makes the copy a new node. So it shares no cached page with the real file,
+  // which has the token.
   const std::string base = shown;
   holder_.hold({{path, *real, std::move(shown), base}}, {});
 }

@@ -18,9 +18,10 @@ class SettingsFilter {
   SettingsFilter(layer::Layer& layer, const policy::Rules& rules);
 
   bool covers(const policy::Verdict& verdict) const;
-  // For a name that it covers.
+  // Makes or refreshes the copy without tokens. Call it before each lookup of a name for which covers() is true.
   void before_lookup(layer::Node& directory, Name name);
-  // Refuses a node that it covers and that has a token all the same, as after its directory was moved.
+  // Throws EACCES if a covered file would still show a token. That happens when no copy could be made, as after `mv
+  // ~/.config ~/c`.
   void require_no_tokens(layer::Node& node);
 
  private:
@@ -28,7 +29,7 @@ class SettingsFilter {
   layer::Passage passage_;
   layer::Holder holder_;
   std::set<uint32_t> rules_;
-  std::mutex mutex_;  // before the layer's; one lookup at a time makes a copy
+  std::mutex mutex_;  // taken before the layer's lock; lets one lookup at a time make a copy
 };
 
 }  // namespace stage::fusefs

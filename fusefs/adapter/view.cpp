@@ -24,7 +24,7 @@ View::View(layer::Layer& layer, Invalidator& invalidator, const MountSettings& s
 }
 
 View::~View() {
-  // Each of these may be waiting for the one after it.
+  // The order matters: each of these may be waiting for one that is stopped after it.
   questions_.close();
   announcer_.stop();
   invalidator_.stop();

@@ -12,7 +12,7 @@
 
 namespace stage::fusefs {
 
-// Who judges and counts the requests of a view. Each pointer may be null.
+// The rules that judge a view's requests, and the objects that count and show them. Each pointer may be null.
 struct Oversight {
   const policy::Rules& rules;
   observe::Recorder* recorder = nullptr;
@@ -32,7 +32,7 @@ class View {
   const std::string& mount_point() const { return mount_point_; }
   // Returns once all that has been written through mappings is in the layer.
   void collect_dirty_pages();
-  // After a verb has changed the layer, and before requests go on.
+  // Drops the cached verdicts of all nodes. Call it after a verb has changed the layer, before requests go on.
   void forget_paths() { operations_.gate().end_era(); }
   Announcer& announcer() { return announcer_; }
 

@@ -51,12 +51,12 @@ int errno_unless(bool succeeded) {
   return succeeded ? 0 : errno;
 }
 
-// Setting both times is IN_ATTRIB, and needs only the right to write.
+// Raises IN_ATTRIB by setting both times, which anyone with write permission may do.
 int touch(const PrivateFd& file) {
   return errno_unless(file && utimensat(file.get(), "", nullptr, AT_EMPTY_PATH) == 0);
 }
 
-// Setting the mtime alone is IN_MODIFY, but only the owner may.
+// Raises IN_MODIFY by setting only the mtime. Only the file's owner may do that; for others it falls back to IN_ATTRIB.
 int modify(const PrivateFd& file) {
   const std::array<timespec, 2> times{{{.tv_nsec = UTIME_OMIT}, {.tv_nsec = UTIME_NOW}}};
   if (!file) return errno;
@@ -75,7 +75,8 @@ int raise_in(const PrivateFd& directory, const std::string& name, const Event& e
       return touch(PrivateFd(directory, name, O_PATH));
     case Event::written: {
       const int error = modify(PrivateFd(directory, name, O_PATH));
-      // A file that is read-only or running cannot be opened so, and has had the event that matters.
+      // Opening and closing it raises IN_CLOSE_WRITE. That fails for a read-only or running file, which is fine:
+      // IN_MODIFY has been raised.
       if (error == 0 && opens && S_ISREG(event.mode)) const PrivateFd file(directory, name, O_WRONLY | O_NONBLOCK);
       return error;
     }
@@ -127,7 +128,7 @@ void ViewCaller::run() {
     task_ = nullptr;
     changed_.notify_all();
   }
-  // Another thread may get this one's id.
+  // The kernel may give this thread's id to a new thread, whose requests must not pass for ours.
   requests_.set_caller(OwnRequests::kNobody);
 }
 

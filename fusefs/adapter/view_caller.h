@@ -31,7 +31,7 @@ class ViewCaller {
   OwnRequests& requests_;
   const std::string mount_point_;
 
-  std::mutex mutex_;  // a leaf; guards the rest
+  std::mutex mutex_;  // guards the fields below; no other lock is taken under it
   std::condition_variable changed_;
   std::function<int()> task_;  // empty once it is done
   int result_ = 0;

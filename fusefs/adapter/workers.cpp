@@ -15,7 +15,7 @@ namespace stage::fusefs {
 namespace {
 
 constexpr int64_t kPollingTime = 50'000;  // in nanoseconds
-constexpr unsigned kMostRests = 255;
+constexpr unsigned kMostSkippedPolls = 255;
 constexpr auto kSupervision = std::chrono::milliseconds(1);
 constexpr int kIdleRounds = 20;
 constexpr size_t kMostWorkers = 256;
@@ -52,7 +52,8 @@ Workers::~Workers() {
 }
 
 void Workers::work() {
-  // The data of a write starts on a page, which makes both of its copies faster.
+  // The buffer is placed so that the data of a write request starts on a page boundary. That speeds up the copy from
+  // the kernel and the copy to the data file.
   constexpr size_t kHeaders = sizeof(fuse_in_header) + sizeof(fuse_write_in);
   const size_t size = largest_transfer_ + 2 * kPage;
   const std::unique_ptr<char, decltype(&free)> memory(static_cast<char*>(std::aligned_alloc(kPage, size)), &free);
@@ -90,20 +91,21 @@ size_t Workers::receive(char* buffer, size_t size) {
       int nobody = 0;
       if (!listening_.compare_exchange_strong(nobody, 1)) break;
       listens = true;
-      polls = rests_ == 0;
-      rests_ -= polls ? 0 : 1;
+      polls = skipped_polls_ == 0;
+      skipped_polls_ -= polls ? 0 : 1;
       deadline = polls ? monotonic_ns() + kPollingTime : 0;
     }
     if (monotonic_ns() < deadline) continue;
-    if (std::exchange(polls, false)) rests_ = next_rests_ = std::min(2 * next_rests_ + 1, kMostRests);
+    if (std::exchange(polls, false))
+      skipped_polls_ = next_skipped_polls_ = std::min(2 * next_skipped_polls_ + 1, kMostSkippedPolls);
     if (!stop_.wait_for(device_, POLLIN) && !stopping_) log::error("cannot wait for /dev/fuse: " + errno_text(errno));
   }
-  if (polls) next_rests_ /= 2;
+  if (polls) next_skipped_polls_ /= 2;
   if (listens) listening_ = 0;
   return std::max<ssize_t>(length, 0);
 }
 
-// It counts as serving, so that the supervisor adds a worker if it takes long.
+// Background work counts as serving a request, so that the supervisor adds a worker if a step takes long.
 bool Workers::use_spare_time() {
   ++serving_;
   const bool has_more = use_spare_time_();
@@ -131,7 +133,7 @@ void Workers::add_worker() {
     try {
       threads_.emplace_back([this] { work(); });
     } catch (const std::system_error& error) {
-      log::warn(error.what());  // Those that there are go on.
+      log::warn(error.what());  // The existing workers carry on.
     }
   }
 }
@@ -150,7 +152,8 @@ void Workers::supervise() {
     if (idle_rounds < kIdleRounds) continue;
     idle_rounds = 0;
     supervised_ = false;
-    if (serving_ > 0) supervised_ = true;  // A worker began just then, and saw it still set.
+    // A worker took a request just now, saw the flag still set, and so will not wake us.
+    if (serving_ > 0) supervised_ = true;
   }
 }
 

@@ -18,7 +18,7 @@ class Workers {
  public:
   using Serve = std::function<void(char* request, size_t size)>;
 
-  // Does a little, and is called again if it returns true and no request waits.
+  // A short piece of background work. It is called again as long as it returns true and no request is waiting.
   using UseSpareTime = std::function<bool()>;
 
   // `disconnected` is called, from a worker, if the kernel ends the connection.
@@ -29,7 +29,8 @@ class Workers {
 
  private:
   void work();
-  // The size of the next request; 0 if this worker is not needed.
+  // Waits for the next request and returns its size. Returns 0 if another worker is already listening, or the server is
+  // stopping.
   size_t receive(char* buffer, size_t size);
   bool use_spare_time();
   bool park();
@@ -49,15 +50,16 @@ class Workers {
   std::atomic<bool> supervised_ = false;
   std::atomic<bool> stopping_ = false;
 
-  // Polling in vain takes the processor from the caller, so each miss doubles the number of waits without it.
-  unsigned rests_ = 0;       // the listening worker's
-  unsigned next_rests_ = 0;  // the listening worker's
+  // Polling that finds no request only takes the processor from the caller. So after each such miss the listening
+  // worker skips polling for twice as many waits as before. Only the listening worker uses these two.
+  unsigned skipped_polls_ = 0;
+  unsigned next_skipped_polls_ = 0;
 
-  std::mutex mutex_;  // a leaf; guards the rest
+  std::mutex mutex_;  // guards the fields below; no other lock is taken under it
   std::condition_variable worker_wanted_;
   std::condition_variable supervisor_wanted_;
   size_t parked_ = 0;
-  size_t calls_ = 0;  // for parked workers, not yet answered
+  size_t calls_ = 0;  // wake-ups sent to parked workers that none has taken yet
   std::vector<std::thread> threads_;
   std::thread supervisor_;
 };

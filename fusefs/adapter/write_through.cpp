@@ -13,12 +13,12 @@
 namespace stage::fusefs {
 namespace {
 
-// The real file system's answer is the caller's.
+// Passes the failure of a system call in the real home on to the program that made the request.
 void pass_on(long result) {
   if (result < 0) throw Errno(errno);
 }
 
-// Nothing that reaches the real home is a program, and none of it is closed to its owner.
+// The mode to use in the real home: a file is never executable there, and its owner can always read and write it.
 mode_t real_mode(mode_t mode, bool is_directory) {
   return is_directory ? (mode & ACCESSPERMS) | S_IRWXU : (mode & DEFFILEMODE) | S_IRUSR | S_IWUSR;
 }
@@ -29,7 +29,8 @@ timespec to_set(const std::optional<Time>& time) {
 
 }  // namespace
 
-// For the node itself if `name` is empty.
+// Where `name` in the directory `node` lies, if the requesting run may write it in the real home. With an empty name it
+// is about the node itself.
 std::optional<WriteThrough::Place> WriteThrough::place_of(const Node& node, std::string_view name,
                                                           bool is_directory) const {
   const auto passes = [](Kind kind) { return kind == Kind::kept || kind == Kind::lock; };
@@ -41,7 +42,8 @@ std::optional<WriteThrough::Place> WriteThrough::place_of(const Node& node, std:
   return passes(kind) ? std::optional(Place{std::move(path), kind, std::move(grant)}) : std::nullopt;
 }
 
-// Empty if the view's directory cannot stand for the real one of its path.
+// Opens the real directory behind a directory of the view, creating it if `makes`. Empty if the two do not correspond,
+// as after the stage has moved it.
 Fd WriteThrough::real_directory(Node& directory, bool makes) {
   if (!passage_.is_in_place(directory)) return {};
   const std::string path = passage_.path_of(directory);
@@ -71,7 +73,8 @@ std::optional<layer::Found> WriteThrough::make(Node& directory, Name name, const
   const auto version = passage_.workspace().stat(real.get(), name);
   if (version) carrier_.note_made(version->identity);
   if (version && place->kind == Kind::lock) {
-    // Whoever had the lock may have replaced a login a moment ago, and the kernel may not have told us yet.
+    // The lock's last holder may have just refreshed a login, and inotify may not have told us yet. The new holder must
+    // see it.
     for (const auto& login : place->grant->logins) passage_.catch_up(login.path);
     const std::lock_guard lock(mutex_);
     locks_.insert_or_assign(place->path, Lock{*version, place->grant.get()});
@@ -86,7 +89,7 @@ bool WriteThrough::remove(Node& directory, Name name, bool is_directory) {
   const Fd real = place && passage_.is_unstaged(directory, name) ? real_directory(directory, false) : Fd();
   const auto version = real ? passage_.workspace().stat(real.get(), name) : std::nullopt;
   if (!version || (place->kind != Kind::lock && !carrier_.has_made(version->identity))) return false;
-  // The next holder must find the login that was saved under this lock.
+  // Whoever takes the lock next must find the login that was saved under it, so carry that first.
   if (place->kind == Kind::lock) carrier_.carry_logins(*place->grant, home::Carrier::Moment::saved);
   if (unlinkat(real.get(), std::string(name).c_str(), is_directory ? AT_REMOVEDIR : 0) != 0) {
     if (errno == ENOTEMPTY) return false;  // The stage may have deleted all that is in it.
@@ -115,7 +118,8 @@ std::optional<layer::Found> WriteThrough::link(Node& node, Node& directory, Name
 }
 
 bool WriteThrough::rename(const layer::Move& from, const layer::Move& to, layer::RenameMode mode) {
-  // A real move would shake off the rule that the layer remembers for it.
+  // If the layer must remember the old path for a rule's sake, the rename has to stay in the stage: a real one would
+  // escape the rule.
   if (mode == layer::RenameMode::exchange || !from.former_paths.empty()) return false;
   const auto source = place_of(from.directory, from.name, false);
   const auto target = source ? place_of(to.directory, to.name, false) : std::nullopt;
@@ -173,7 +177,7 @@ std::optional<uint64_t> WriteThrough::open(Node& node, int flags) {
   if (!file) throw Errno(reason == ENOENT ? ESTALE : reason);
   const layer::Version opened = passage_.workspace().stat(file.get());
   if (opened.identity != version->identity) throw Errno(ESTALE);
-  // Its other name may be one that is not kept.
+  // A hard link may have another name outside the kept paths, which a real write would change too.
   if (opened.attributes.links > 1 && !carrier_.has_made(opened.identity)) return std::nullopt;
   if ((flags & O_TRUNC) != 0) pass_on(ftruncate(file.get(), 0));
   layer_.open(node, {.reads = true});  // Reads go through the layer, also once the name is gone.
@@ -223,7 +227,7 @@ void WriteThrough::release_locks(const home::Sharing& grant) {
     for (const auto& entry : left) locks_.erase(entry.first);
   }
   for (const auto& [path, held] : left) {
-    // Another may have taken it for stale, and have made its own.
+    // Another process may have judged the lock stale and replaced it with its own, which must stay.
     const auto now = passage_.workspace().stat(path);
     if (!now || now->identity != held.version.identity) continue;
     const Fd directory = home::open_directory(passage_.workspace().root(), parent_of(path), false);

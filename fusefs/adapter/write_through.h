@@ -13,9 +13,10 @@
 
 namespace stage::fusefs {
 
-// Makes a run's changes to its kept files and its locks in the real home, and not in the layer. Only plain files and
-// directories go that way, at names where the stage has changed nothing. Each function that returns false or nothing
-// has done nothing, and leaves the request to the layer. Thread-safe.
+// Sends a run's changes to its "kept" paths (the agent's conversations) and to its lock files straight to the real
+// home, instead of to the layer. Only regular files and directories go that way, and only at names where the stage has
+// changed nothing. A function that returns false or nothing has done nothing, and leaves the request to the layer.
+// Thread-safe.
 class WriteThrough {
  public:
   using Node = layer::Node;
@@ -24,21 +25,24 @@ class WriteThrough {
       : layer_(layer), passage_(layer), grants_(grants), carrier_(carrier) {}
 
   std::optional<layer::Found> make(Node& directory, Name name, const layer::NewNode& what);
-  // Only a lock, or what this mount has made: `rm -r ~/.claude` must not cost the user a conversation.
+  // Removes only a lock file, or something that this mount has created. `rm -r ~/.claude` must not cost the user a
+  // conversation.
   bool remove(Node& directory, Name name, bool is_directory);
-  // Only for a file that this mount has made, as a program does to give a draft its name without replacing another.
+  // Links only a file that this mount has created. Programs use link() to give a temporary file its final name without
+  // replacing another.
   std::optional<layer::Found> link(Node& node, Node& directory, Name name);
   bool rename(const layer::Move& from, const layer::Move& to, layer::RenameMode mode);
   bool change_attributes(Node& node, const layer::AttributeChange& change, uint64_t handle);
 
-  // A handle for the kernel, which must send each write to us as it comes.
+  // Opens the real file for writing and returns a FUSE file handle. It must be used with direct I/O, so that each write
+  // reaches us at once.
   std::optional<uint64_t> open(Node& node, int flags);
   static bool is_own(uint64_t handle) { return (handle >> kHandleBit) == 1; }
   void write(Node& node, uint64_t handle, std::string_view bytes, const layer::WriteRequest& request);
   void sync(uint64_t handle);
   void close(Node& node, uint64_t handle);
 
-  // For a run that has ended, perhaps by a kill.
+  // Removes the lock files that a run has left in the real home, as when it was killed.
   void release_locks(const home::Sharing& grant);
 
  private:
@@ -64,7 +68,7 @@ class WriteThrough {
   const Grants& grants_;
   home::Carrier& carrier_;
 
-  std::mutex mutex_;  // a leaf; guards the rest
+  std::mutex mutex_;  // guards the fields below; no other lock is taken under it
   std::map<uint64_t, std::shared_ptr<const Fd>> files_;
   uint64_t last_handle_ = uint64_t{1} << kHandleBit;
   std::map<std::string, Lock> locks_;

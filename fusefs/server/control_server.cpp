@@ -9,7 +9,8 @@
 
 namespace stage::fusefs {
 
-// One connection. Each request gives its answer, or nothing once the socket has been handed on.
+// Serves one connection. Each handle() returns the answer to send, or nothing if it has handed the socket to another
+// owner.
 class ControlServer::Conversation {
  public:
   Conversation(ControlServer& server, Peer& peer)
@@ -60,7 +61,8 @@ class ControlServer::Conversation {
         throw Error("the view is in use by " + count_of(runs, "run"), {}, ExitCode::error, EBUSY);
       }
     }
-    // The unmount itself ends the server, which must by then know who waits.
+    // The unmount makes the server end. The lock holds that back until this connection is on the list of those that
+    // wait for the end.
     const std::lock_guard no_end_yet(server_.unmounting_);
     if (!request.force) mounted_.unmount_if_idle();
     server_.wait_for_end(peer_);
@@ -138,7 +140,7 @@ class ControlServer::Conversation {
   }
 
   Answer handle(control::request::Pause& request) {
-    // In the order of the volumes, as a mark takes them.
+    // Volumes must be paused in the same order in which a checkpoint locks them, or the two could deadlock.
     if (!pauses_.empty() && request.volume <= pauses_.back().first) throw Error("that volume cannot be paused now");
     pauses_.emplace_back(request.volume, mounted_.pause(request.volume));
     return control::success();
@@ -297,7 +299,7 @@ void ControlServer::stop() {
   {
     const std::lock_guard lock(mutex_);
     if (std::exchange(stopped_, true)) return;
-    // Reading only, so that an answer on its way still arrives.
+    // Only the reading side is shut down, so that an answer which is being sent still arrives.
     for (const Peer& peer : peers_) {
       if (peer.socket) shutdown(peer.socket.get(), SHUT_RD);
     }

@@ -11,7 +11,8 @@
 
 namespace stage::fusefs {
 
-// Answers the control socket, with a thread for each connection, and keeps count of the attached runs.
+// Answers the control socket, with a thread for each connection. It counts the attached runs, and the "visits" of verbs
+// such as `path` and `edit`, and ends a server that `stage run` started once neither is left.
 class ControlServer {
  public:
   // `end` asks the server to end. It is called from other threads.
@@ -21,11 +22,11 @@ class ControlServer {
 
   // From now on no run can attach.
   void begin_ending();
-  // For when the process that started the server has gone.
+  // Ends the server unless a run, a visit or a program is using it. Called when the process that started it has gone.
   void end_if_unused();
   // Closes every connection but those that wait for the end.
   void stop();
-  // Tells those how it went.
+  // Tells the connections that wait for the end whether everything was saved.
   void announce_end(const Message& answer);
 
  private:
@@ -53,17 +54,17 @@ class ControlServer {
   const bool outlives_runs_;
   const std::function<void()> end_;
 
-  std::mutex unmounting_;  // before mutex_
+  std::mutex unmounting_;  // taken before mutex_
   std::mutex mutex_;       // guards the rest
   std::list<Peer> peers_;
   std::vector<Fd> waiting_for_end_;
   uint32_t runs_ = 0;
   uint32_t visits_ = 0;
-  bool stays_ = false;  // until it is unmounted
+  bool stays_ = false;  // a visit has asked that the server stay until an explicit unmount
   pid_t last_user_ = 0;
   bool ending_ = false;
   bool stopped_ = false;
-  Ticker lingering_;  // while only a program in the view keeps it
+  Ticker lingering_;  // checks again later while only a program in the view keeps the server alive
   std::thread acceptor_;
 };
 

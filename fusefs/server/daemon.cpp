@@ -17,7 +17,8 @@ namespace {
 constexpr int kReportFd = STDERR_FILENO + 1;
 constexpr size_t kLongestReport = 1 << 20;
 
-// Leaves the starter's terminal, pipes and locks behind, so that nobody waits for the server to close them.
+// Detaches from the terminal, and closes the pipes and lock files inherited from the starting process. Otherwise `stage
+// mount | cat` would wait for the server to end.
 void detach(const store::Stage& stage, int report) {
   check(setsid(), "start a session");
   {
@@ -84,14 +85,15 @@ void start_server(const store::Stage& stage, const ServerOptions& options) {
   const Fd ours(ends[0]);
   Fd theirs(ends[1]);
 
-  // Twice, so that the server is no child of ours to be waited for.
+  // Fork twice, so that the server is not our child and nobody has to reap it.
   const pid_t middle = check(fork(), "start the server");
   if (middle == 0) {
     if (fork() == 0) be_the_server(stage, own, theirs.release());
     _exit(0);
   }
   theirs.reset();
-  // The server has the turn while it starts, so this notices if it is stopped.
+  // The server holds the stage's `turn` lock while it starts. Patience watches that lock's holder, so this wait ends if
+  // the server is stopped by a signal.
   auto answer = receive_message(ours.get(), kLongestReport, control::Patience(stage, 0, control::Wait::while_alive));
   if (retry_interrupted([&] { return waitpid(middle, nullptr, 0); }) < 0 && errno != ECHILD)
     throw_system_error("start the server");

@@ -50,7 +50,8 @@ MountedStage::MountedStage(const store::Stage& stage, const ServerOptions& optio
       quota_(options.view.max_size ? std::make_unique<layer::Quota>(*options.view.max_size, measure_(stage)) : nullptr),
       layers_(stage, quota_.get(),
               [this](Volume volume) -> layer::CacheListener& { return invalidators_.at(index_of(volume)); }) {
-  // What may refuse the stage comes before anything is written to it.
+  // Opening the journal and the catalogue refuses a stage of a newer format. That must happen before anything is
+  // written to the stage.
   layers_.get(Volume::workspace);
   if (!run_id_.empty()) store::try_catalogue(stage_, [](store::Catalogue&) {});
   policy::keep_guards(stage, options.view.rules);
@@ -80,7 +81,8 @@ void MountedStage::mount(Volume volume, const std::string& mount_point, const po
       .read_only = info_.view.read_only && volume != Volume::home,
       .allow_other = info_.view.allow_other && counted,
       .caches = !counted || info_.view.observe != observe::Mode::exact,
-      // An announcement may tear down what is mounted on a name, as --ro and the workspace are in the home view.
+      // Announcing a name may detach what is mounted on it. In the home view the sandbox mounts the workspace and the
+      // --ro paths on such names, so it announces nothing.
       .announces = volume != Volume::home,
       .counts_reads = !is_light,
       .needs_opens = !is_light || std::any_of(rules.begin(), rules.end(), judges_opens),
@@ -150,7 +152,8 @@ void MountedStage::end_run(pid_t run) {
 }
 
 pid_t MountedStage::find_user(pid_t likely) {
-  // One that has a file open has made a request, and looking through every process's files takes time.
+  // Searching the open files of every process is slow. It is needed only if one of the user's programs has ever made a
+  // request, since otherwise none has a file open here.
   const auto search = accounts_->has_seen_user() ? control::Search::whole : control::Search::quick;
   return control::any_user_of(info_.mount_point, search, likely);
 }
@@ -204,7 +207,7 @@ void MountedStage::end_views() {
   views_ended_ = true;
   auto views = std::exchange(views_, {});
   lock.unlock();
-  // Side by side, since an ordinary user's unmount runs a program.
+  // The views are unmounted in parallel, since for an ordinary user each unmount runs fusermount3.
   std::vector<std::future<void>> endings;
   for (auto& view : views) {
     if (!view) continue;
@@ -247,7 +250,7 @@ void MountedStage::close() {
   }
   auto counters = std::async(std::launch::async, [&] {
     save_run(end);
-    if (watchers_->count() > 0) accounts_->flush();  // So that they hear of the last events.
+    if (watchers_->count() > 0) accounts_->flush();  // `stage watch` gets the last events.
     watchers_.reset();
     accounts_.reset();
   });

@@ -25,13 +25,14 @@ class MountedStage {
   MountedStage(const store::Stage& stage, const ServerOptions& options, std::function<void()> disconnected);
   ~MountedStage();
 
-  // What never changes; the counts are left at 0.
+  // The facts about this server that never change. Its counts of runs and watchers are left at 0.
   const control::ServerInfo& info() const { return info_; }
   control::Layers& layers() { return layers_; }
   void flush_counters();
-  // Gives the id of the mount under which the run is counted.
+  // Returns the mount id under which the run's counters are stored.
   std::string begin_run(pid_t run);
-  // For a server that goes on without it. With the last run, its counters are saved and its /tmp is cleared.
+  // Called when a run ends and the server does not. After the last run, it saves the counters and empties the sandbox's
+  // /tmp.
   void end_run(pid_t run);
   // A process that is in the view, or 0.
   pid_t find_user(pid_t likely);
@@ -42,10 +43,11 @@ class MountedStage {
   void begin_sharing(pid_t run, std::string_view encoded);
   void end_sharing(pid_t run);
   layer::Mark mark(layer::MarkKind kind, const std::string& label);
-  // The last step of gc.
+  // Compacts the journals, as the last step of `stage gc`.
   void compact();
 
-  // The two steps of an outside edit.
+  // A verb changes a mounted stage in two steps: it pauses the view, and then commits one transaction, which ends the
+  // pause.
   std::unique_ptr<layer::Layer::Pause> pause(store::Volume volume);
   void commit(store::Volume volume, std::unique_ptr<layer::Layer::Pause> pause, layer::Transaction steps,
               std::span<const std::string> moved_paths);
@@ -54,7 +56,7 @@ class MountedStage {
   void unmount_if_idle();
   // Detaches every view, and stops serving. The layers can still be edited.
   void end_views();
-  // After that: ends the mount's run, and saves everything.
+  // Call it after end_views(). It records the end of the mount, and makes the layers and the counters durable.
   void close();
 
  private:
@@ -80,7 +82,7 @@ class MountedStage {
   // Both are set with the home view, and stay until close().
   std::unique_ptr<observe::Accounts> home_accounts_;
   std::vector<pid_t> runs_;
-  std::string runs_mount_id_;  // under which those are counted
+  std::string runs_mount_id_;  // the mount id under which runs_ are counted
   std::unique_ptr<HomeView> home_;
   std::array<std::shared_ptr<View>, 3> views_;
   bool views_ended_ = false;

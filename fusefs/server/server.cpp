@@ -22,7 +22,8 @@
 namespace stage::fusefs {
 namespace {
 
-// Returns what tells of the signals that end the server. Threads inherit the mask, so it comes before the first.
+// Sets up the server's signals, umask and limit on open files. Returns a signalfd for the signals that end the server.
+// Threads inherit the signal mask, so this must run before the first is started.
 Fd prepare_process() {
   sigset_t ending;
   sigemptyset(&ending);
@@ -53,7 +54,7 @@ Locks take_locks(const store::Stage& stage) {
     auto server = control::Client::connect(stage);
     if (!server) continue;
     const control::ServerInfo& info = server->first_info();
-    if (info.ending) continue;  // It needs the turn to end.
+    if (info.ending) continue;  // That server needs the lock that we hold in order to end.
     throw Error(
         fmt::format("stage '{}' is already mounted at {}", stage.name(), printable(info.mount_point)),
         "use that view, or end it first with `stage unmount`; for a second one, pick another stage with -s NAME",

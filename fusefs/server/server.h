@@ -19,11 +19,11 @@ struct ServerOptions {
   // For `stage run`: the server ends when the last attached run has left, or its starter dies before attaching.
   // Otherwise the mount is a run of its own, and ends with a mark.
   bool for_runs = false;
-  layer::MakeCompanion make_companion;  // for each volume
+  layer::MakeCompanion make_companion;  // makes the git companion of each volume
   // The bytes that count towards `view.max_size`.
   std::function<uint64_t(const store::Stage&)> measure;
-  bool is_users_first = false;  // with `for_runs`: a visit starts it, and runs may come later
-  bool outlives_runs = true;    // for a visit, or for a program that is still in the view
+  bool is_users_first = false;  // with `for_runs`: `path` or `edit` starts it, and runs may join later
+  bool outlives_runs = true;    // it stays after the last run while a verb or a program is using the view
   pid_t starter = 0;            // start_server sets it
 };
 

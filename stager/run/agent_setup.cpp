@@ -63,7 +63,8 @@ AgentSetup::AgentSetup(const store::Stage& stage, const RunRequest& request, san
   });
 }
 
-// Without mounts the view of $HOME has another path, and a directory in it has too.
+// Under Landlock nothing is mounted over $HOME, so its view has another path. Variables that name a directory in the
+// home, such as CODEX_HOME, are pointed into that view.
 void AgentSetup::follow_home(sandbox::Plan& plan) const {
   for (std::string& assignment : plan.environment) {
     const std::string name = assignment.substr(0, assignment.find('='));
@@ -83,7 +84,7 @@ void AgentSetup::put_files() const {
     if (!exists(path) && holds(path, text)) home_->remove(path);
   }
   for (const auto& [path, text] : profile_.files) {
-    // A file of the user's own goes first.
+    // If the real home has a file of this name, the user's is used and the profile's is not written.
     if (home_->covers(path) && !exists(path) && !holds(path, text)) home_->write(path, text);
   }
 }
@@ -108,7 +109,8 @@ void AgentSetup::take_logins(const std::string& path, const std::vector<std::str
   if (!staged || !real || !logins_before_.contains(path)) return;
   const KeyValues present = real->find(keys);
   for (const auto& [key, value] : values_in(KeyedFile::parse(path, staged->text), keys)) {
-    // Only a login that the user has is refreshed, and one made outside meanwhile wins if it is the later.
+    // Only a login that the real file already has is refreshed. If the user also logged in outside during the run, the
+    // later of the two wins.
     const std::string before = value_at(logins_before_.at(path), key);
     if (value == before || !present.contains(key)) continue;
     if (present.at(key) == before || !real_one_is_newer(path, *staged)) real->replace(key, value);
@@ -120,7 +122,7 @@ void AgentSetup::put_answers(const std::string& path, const std::vector<std::str
                              const KeyValues& remembered) {
   auto file = home_->covers(path) ? staged_file(path) : std::nullopt;
   if (!file) return;
-  // Another profile may have named more of the file's keys than this one does.
+  // The remembered answers may include keys that only another profile lists. Keep just those that this profile lists.
   auto known = KeyedFile::parse("", "").value();
   for (const auto& [key, value] : remembered) known.fill(key, value);
   for (const auto& [key, value] : about_directory(known.find(keys), stage_.workspace())) file->fill(key, value);

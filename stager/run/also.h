@@ -7,10 +7,11 @@
 
 namespace stage::run {
 
-// A run's part in the stage of the same name in another workspace, which exists.
+// For `run --also DIR`: the run's attachment to the stage of the same name in that other workspace. That stage must
+// exist.
 class AlsoRun {
  public:
-  // As attach(), it forks.
+  // This forks as attach() does, so call it before starting a thread.
   AlsoRun(const store::Stage& main, const RunRequest& request, const Also& also);
 
   const store::Stage& stage() const { return stage_; }

@@ -17,7 +17,8 @@
 namespace stage::run {
 namespace {
 
-// Each round is lost only to another run that starts or ends the server at that moment.
+// attach() tries again only when another run starts or ends the server at the same moment, so this many rounds are
+// plenty.
 constexpr int kMostRounds = 50;
 
 bool have_same_rules(const policy::Rules& a, const policy::Rules& b) {
@@ -30,7 +31,7 @@ bool have_same_rules(const policy::Rules& a, const policy::Rules& b) {
   return sorted(a) == sorted(b);
 }
 
-// Empty if there is none.
+// Names the first option in which a mounted view differs from the wanted one. Empty if they agree.
 std::string_view difference(const control::ViewOptions& mounted, const control::ViewOptions& wanted) {
   if (!have_same_rules(mounted.rules, wanted.rules)) return "policy";
   if (mounted.read_only != wanted.read_only) return "--mode";
@@ -52,7 +53,8 @@ void check_joining(const store::Stage& stage, const RunRequest& request, const c
   }
 }
 
-// A view that is there only for the user gives way to a run that wants other options.
+// Unmounts a view that `stage path` or `stage edit` has mounted, so that a run which wants other options can mount its
+// own. `other` names the option that differs.
 void end_users_view(const store::Stage& stage, control::Client& client, std::string_view other) {
   try {
     if (!client.detach()) client.unmount(false);

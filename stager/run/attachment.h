@@ -5,7 +5,7 @@
 
 namespace stage::run {
 
-// A run's hold on the server of its stage.
+// A run's connection to the server of its stage. The server stays at least as long as the connection does.
 struct Attachment {
   control::Client client;
   control::ServerInfo server;

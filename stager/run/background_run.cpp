@@ -64,7 +64,8 @@ RunResult decode(std::string_view bytes) {
   return result;
 }
 
-// Nothing may unwind into the parent's frames, whose destructors remove stages.
+// Runs in the forked child. No exception may leave it: the child has copies of the parent's objects, whose destructors
+// would remove the race's stages.
 [[noreturn]] void run_and_report(const store::Stage& stage, RunRequest& request, int report) {
   try {
     check(prctl(PR_SET_PDEATHSIG, SIGTERM, 0, 0, 0), "tie a run to its race");
@@ -80,7 +81,7 @@ RunResult decode(std::string_view bytes) {
 }  // namespace
 
 BackgroundRun::BackgroundRun(const store::Stage& stage, RunRequest& request) : report_(memory_file()) {
-  // The child would write again what is still buffered.
+  // Flush first, or the child would print our buffered output a second time.
   if (std::fflush(stdout) != 0) throw_system_error("write the output");
   pid_ = check(fork(), "start a run");
   if (pid_ == 0) run_and_report(stage, request, report_.get());

@@ -9,13 +9,13 @@
 
 namespace stage::run {
 
-// What a race keeps of a run.
+// The outcome of one run, as `stage race` reports it.
 struct RunResult {
   std::optional<int> exit_code;  // nothing if `stage` itself failed
-  std::string error, remedy;     // then why
+  std::string error, remedy;     // set if `stage` itself failed
   std::string run_id;
   std::string bundle_sha256;
-  std::string output;  // the end of it
+  std::string output;  // the last part of what the command printed
   int64_t duration_ms = 0;
   uint64_t changed_files = 0;
   uint64_t rule_hits = 0;
@@ -26,12 +26,12 @@ struct RunResult {
 class BackgroundRun {
  public:
   BackgroundRun(const store::Stage& stage, RunRequest& request);
-  // Ends it, and waits until its view is unmounted.
+  // Ends the run, and waits until its view is unmounted.
   ~BackgroundRun();
 
-  // Asks it to end.
+  // Asks the run to end, without waiting.
   void cancel() const;
-  // Nothing while it goes on.
+  // The result, or nothing while the run is still going.
   std::optional<RunResult> poll();
 
  private:

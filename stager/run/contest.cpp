@@ -11,7 +11,7 @@
 namespace stage::run {
 namespace {
 
-// The candidate's own name, unless a stage has it.
+// The stage for a candidate: NAME, or NAME-2, NAME-3 and so on if that is taken.
 store::Stage stage_for(const store::Stage& source, const std::string& name, const std::string& reserved) {
   store::Stage stage = source.sibling(name);
   for (int number = 2; stage.exists() || stage.name() == reserved; ++number) {
@@ -25,12 +25,13 @@ store::Stage stage_for(const store::Stage& source, const std::string& name, cons
 struct Contest::Job {
   Candidate& candidate;
   std::unique_ptr<Throwaway> check_fork;
-  std::unique_ptr<BackgroundRun> run;  // after the fork, so that it ends first
+  std::unique_ptr<BackgroundRun> run;  // declared after the fork, so that it is destroyed first
 };
 
 Contest::Contest(Candidates& candidates, RunRequest& check, size_t jobs)
     : candidates_(candidates), check_(check), jobs_(jobs), signals_{SIGCHLD, SIGINT, SIGTERM, SIGHUP} {
-  // If it were ignored, as a parent may leave it, the runs would end without a trace.
+  // Our parent may have left SIGCHLD ignored. The kernel would then reap the runs itself, and we would never get their
+  // exit status.
   std::signal(SIGCHLD, SIG_DFL);
 }
 
@@ -46,7 +47,8 @@ std::optional<uint32_t> Contest::fork_all(const store::Stage& source, const std:
 int Contest::run() {
   std::list<Job> active;
   for (auto next = candidates_.begin();; wait_for_signal()) {
-    // Signals are taken before the runs are asked, so a run that ends later leaves one for the wait.
+    // Take the pending signals before polling the runs. A run that ends after its poll then leaves a SIGCHLD, which
+    // ends the next wait.
     while (const int signal = signals_.take()) {
       if (signal != SIGCHLD) interruption_ = signal;
     }

@@ -10,7 +10,7 @@
 
 namespace stage::run {
 
-// One --try.
+// One candidate of `stage race`, given with --try.
 struct Candidate {
   std::string name;
   std::string command;
@@ -30,15 +30,15 @@ class Contest {
   // From here on SIGINT, SIGTERM and SIGHUP end the runs, not this process.
   Contest(Candidates& candidates, RunRequest& check, size_t jobs);
 
-  // Returns the mark of `source` at which all the forks part from it, if it has a history.
-  // None gets the name `reserved`.
+  // Forks `source` once for each candidate, and never under the name `reserved`. Returns the checkpoint of `source`
+  // that they all start from, or nothing if it has no history.
   std::optional<uint32_t> fork_all(const store::Stage& source, const std::string& reserved);
   // Returns the signal that cut it short, or 0. Nothing is mounted or running then.
   int run();
 
  private:
   struct Job;
-  // False once the job is done.
+  // Starts the job's next run if its last one has ended. False once the job is done.
   bool advance(Job& job);
   void wait_for_signal() const;
 

@@ -24,7 +24,8 @@ uint64_t sum_of_changes(const store::Stage& stage) {
   return sum;
 }
 
-// An editor's `git status` rewrites the index all the time, and directories' times change with their scratch files.
+// Hashes the files of a tree. It leaves out .git, since an editor's `git status` rewrites the index all the time, and
+// the times of directories, which change with every temporary file.
 uint64_t sum_of_tree(const std::string& path, dev_t device, const std::string& state) {
   uint64_t sum = 0;
   const Fd directory = try_open_at(AT_FDCWD, path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW);

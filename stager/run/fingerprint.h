@@ -6,7 +6,7 @@
 
 namespace stage::run {
 
-// Two that are equal were taken of the same state.
+// A summary of a stage and its workspace. If two fingerprints are equal, neither changed in between.
 struct Fingerprint {
   uint64_t stage = 0;      // of its changes, by their bytes
   uint64_t workspace = 0;  // of the names, modes, sizes and times of its files; without `.git` and submounts

@@ -40,7 +40,8 @@ HomeFiles::Spot HomeFiles::walk(const std::string& resolved, bool makes_director
   return {std::move(directory), std::string(name_of(resolved))};
 }
 
-// An agent saves through the user's symlink, or puts a file in its place.
+// Finds where a file is in the view. If the user's file is a symlink, an agent may have written through it, or may have
+// replaced it with a regular file.
 HomeFiles::Spot HomeFiles::find(const std::string& path, bool makes_directories) const {
   Spot spot = walk(with_real_parent(path), makes_directories);
   struct stat status {};
@@ -64,7 +65,7 @@ std::optional<HomeFiles::File> HomeFiles::read(const std::string& path) const {
 void HomeFiles::write(const std::string& path, const std::string& text) const {
   const Spot spot = find(path, true);
   if (!spot.directory) throw_system_error("write", path);
-  // Another run of the stage may be reading it.
+  // Write a temporary file and rename it, since another run of the stage may be reading this one.
   const std::string draft = fmt::format(".{}.{}", spot.name, getpid());
   const int directory = spot.directory.get();
   const Fd file = try_open_at(directory, draft, O_WRONLY | O_CREAT | O_EXCL, text.starts_with("#!") ? 0700 : 0600);

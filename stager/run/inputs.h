@@ -15,7 +15,7 @@ struct Input {
 
 // A usage error for a NAME that could leave the workspace, or a FILE that cannot be read. `absolute` resolves FILE.
 Input open_input(const std::string& argument, const std::function<std::string(const std::string&)>& absolute);
-// Writes it through the view, and so under the policy. Follows no symlink.
+// Writes the file into the stage through the view, so the policy applies to it. It follows no symlink.
 void put_input(const Input& input, const std::string& view);
 
 }  // namespace stage::run

@@ -11,7 +11,7 @@ namespace {
 
 using OrderedJson = nlohmann::ordered_json;
 
-// Copying and printing a value recurse.
+// Deeper nesting is refused, since the JSON library copies and prints values recursively and could overflow the stack.
 constexpr int kDeepest = 64;
 
 OrderedJson parse_value(const std::string& text) {
@@ -67,7 +67,8 @@ KeyPath read_toml_key(const std::string& line, size_t& at) {
   return key;
 }
 
-// A value that is not understood becomes an empty text: it takes up its key, and is no answer.
+// A TOML value that we cannot parse becomes an empty string. Its key then counts as present, so we never add it twice,
+// but it is not taken for an answer.
 OrderedJson parse_toml(const std::string& text) {
   OrderedJson root = OrderedJson::object();
   KeyPath table;
@@ -113,7 +114,7 @@ struct KeyedFile::Document {
   bool is_toml = false;
   OrderedJson root = OrderedJson::object();
   bool has_changed = false;
-  // Of TOML: the text, and the table that was last added to it.
+  // Only for TOML: the file's text, and the table that we last appended to it.
   std::string text;
   std::optional<KeyPath> added_table;
 

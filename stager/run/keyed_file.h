@@ -8,7 +8,7 @@
 
 namespace stage::run {
 
-// The names that lead to a value.
+// The keys that lead from the top of a file to a value: {"a", "b"} for a.b.
 using KeyPath = std::vector<std::string>;
 // Each value as JSON.
 using KeyValues = std::map<KeyPath, std::string>;
@@ -27,7 +27,7 @@ class KeyedFile {
   // Sets a key whose parent is there.
   void replace(const KeyPath& key, const std::string& value);
 
-  // Nothing if neither has changed anything.
+  // The file's new text, or nothing if fill() and replace() have changed nothing.
   std::optional<std::string> new_text() const;
 
  private:
@@ -35,7 +35,8 @@ class KeyedFile {
   std::shared_ptr<Document> document_;
 };
 
-// The values with only those paths, as names and as items of lists, that lie within a directory.
+// Filters out the paths that lie outside `directory`, both where a path is a key and where it is an item of a list. So
+// the answers about other projects stay out of this stage.
 KeyValues about_directory(const KeyValues& values, const std::string& directory);
 
 }  // namespace stage::run

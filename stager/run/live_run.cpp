@@ -23,7 +23,7 @@ using sandbox::Place;
 constexpr std::string_view kSocketEnding = ".live";
 constexpr size_t kLargestAnswer = 16 << 20;
 
-// The server makes it, and removes it when it ends.
+// The directory that holds the runs' sockets and their /tmp. The server creates it, and removes it when it ends.
 std::string temporary_directory(const store::Stage& stage) {
   return stage.file("tmp");
 }

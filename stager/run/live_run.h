@@ -14,7 +14,8 @@
 // A run whose command is running, and which `exec`, `port`, `allow` and `watch` can reach (sandbox/live_server.h).
 namespace stage::run {
 
-// Says where the run is to listen, and hands in what it needs for its network and for ssh. `home` is the real one.
+// Adds to the plan the socket on which the run will listen, and what it needs for its network and for ssh. `home` is
+// the real home.
 void prepare_live_run(sandbox::Plan& plan, sandbox::Environment& environment, const store::Stage& stage,
                       const std::string& home, const std::string& run_id);
 
@@ -31,15 +32,16 @@ class LiveRun {
   std::vector<std::string> command() const;
   // Returns all the hosts that are allowed.
   std::vector<std::string> allow(const std::vector<std::string>& patterns) const;
-  // Returns that one, or without one all that are published.
+  // Publishes the wanted port and returns it. Without one, returns all the ports that are published.
   std::vector<sandbox::Publication> publish(const std::optional<sandbox::Publication>& wanted) const;
   Fd begin_exec() const;
-  // It does not wait for the answer, which is the connection's first message. Empty if the run has ended.
+  // Starts watching the run's refused hosts, and returns the connection, whose first message will be the run's answer.
+  // Empty if the run has ended.
   Fd begin_watch() const;
 
  private:
   LiveRun(std::string id, std::string socket) : id_(std::move(id)), socket_(std::move(socket)) {}
-  // The fields of the answer, and the connection.
+  // Sends one request. Returns the answer's fields, and the connection for further use.
   std::pair<Message, Fd> ask(const Message& request) const;
 
   std::string id_;

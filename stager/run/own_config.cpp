@@ -27,7 +27,8 @@ void require_apart(std::string_view key, const std::string& path, const std::str
   if (covers || is_within(real, config) || is_within(config, real)) refuse(key, path, config);
 }
 
-// No mount can hold a symlink still.
+// The configuration is protected by a read-only mount, which cannot protect a symlink. If one on the way to it lies
+// under a --rw path, the command could point it elsewhere, so that is refused.
 void require_no_symlink_on_the_way(const std::string& writable, const std::string& directory) {
   for (std::string way = directory; way != "/" && !way.empty(); way = std::string(parent_of(way))) {
     struct stat status {};
@@ -69,7 +70,8 @@ void protect_own_config(Settings& settings, const Profile& profile) {
       if (!is_within(config, path)) continue;
       if (!exists(config)) make_directories(config);
       settings.readable.push_back(config);
-      // A mount point cannot be renamed, so nothing can be put in the place of a directory above.
+      // Each directory between the --rw path and the configuration becomes a mount point, which cannot be renamed.
+      // Otherwise `mv ~/.config ~/old; mkdir -p ~/.config/stage` would replace the configuration.
       for (std::string way(parent_of(config)); way != path; way = std::string(parent_of(way))) {
         settings.writable.push_back(way);
       }

@@ -83,7 +83,8 @@ void show_file(sandbox::Places& places, const std::string& path) {
   if (is_out_of_sight(places, path)) put_place(places, {path, Kind::readable, path, false});
 }
 
-// So that an agent's hooks can call `stage`, by name or by the path that the user knows.
+// Makes `stage` itself available in the sandbox, so that an agent's hooks can call it, by name or by the path that the
+// user knows.
 void offer_own_program(sandbox::Plan& plan, sandbox::Environment& environment) {
   const std::string program = sandbox::own_program();
   const auto by_name = find_on_path("stage");
@@ -105,7 +106,7 @@ void place_in_namespace(Placement& placement, const sandbox::Layout& layout, Run
   put_place(plan.places, {socket, Kind::writable, placement.checkpoint_socket, false});
   environment.inject(kSandboxVariable, socket);
   if (environment.inherits() && environment.value("TMPDIR")) environment.inject("TMPDIR", "/tmp");
-  // The symlink that led there may be out of sight.
+  // If $HOME leads through a symlink that the sandbox hides, use the real path instead.
   const std::string home = environment.value("HOME").value_or("");
   if (home.starts_with('/') && real_path(home) == request.home && is_out_of_sight(plan.places, home)) {
     environment.inject("HOME", request.home);
@@ -146,7 +147,8 @@ Placement place(const store::Stage& stage, Attachment& attachment, const std::li
   // The user's keys are out of reach, so signing could only fail. `land --sign` does it later.
   for (const std::string& key : stager::signing_settings(stage.workspace()))
     request.environment.set_in_git(key, "false");
-  // It is often a link into /run.
+  // /etc/resolv.conf is often a symlink into /run, which the sandbox hides. With the host's network, its target must be
+  // visible.
   if (const auto resolver = plan.network == sandbox::Network::host ? real_path("/etc/resolv.conf") : std::nullopt) {
     show_file(plan.places, *resolver);
   }

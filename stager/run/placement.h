@@ -8,7 +8,7 @@
 
 namespace stage::run {
 
-// A request, fitted to where one stage's views are mounted.
+// A run's sandbox plan, completed with the paths at which one stage's views are mounted.
 struct Placement {
   sandbox::Plan plan;
   std::string checkpoint_socket;  // on the host; the caller listens there
@@ -19,7 +19,8 @@ struct Placement {
 Placement place(const store::Stage& stage, Attachment& attachment, const std::list<AlsoRun>& also, RunRequest& request,
                 const std::string& run_id);
 
-// Ends that sharing, and has the server carry what is still staged.
+// Ends the sharing that place() began, and has the server copy to the real home the logins and conversations that are
+// still staged.
 void stop_sharing(Attachment& attachment, const RunRequest& request);
 
 }  // namespace stage::run

@@ -19,7 +19,7 @@
 namespace stage::run {
 namespace {
 
-// Of these the last value counts. The other keys are lists.
+// For these keys only the last value counts. All other keys are lists.
 constexpr std::array kSingle{"description", "isolation", "net",         "inherit_env",
                              "timeout",     "ssh_agent", "checkpoints", "base"};
 
@@ -51,7 +51,8 @@ std::vector<Entry> flatten(const Sections& sections, const Occasion& occasion) {
     std::copy_if(section.begin(), section.end(), std::back_inserter(entries),
                  [](auto& entry) { return !entry.clears; });
   }
-  // A profile's network gives way to --net; the hosts that the user typed do not.
+  // If --net is given, the profile's network and hosts are dropped. Hosts from --allow-host are not entries, and so
+  // stay.
   if (occasion.sets_network) {
     drop("net");
     drop("allow_host");
@@ -96,14 +97,16 @@ class Resolver {
     return value != "0" && value != "false";
   }
 
-  // The agent's own words end at "--".
+  // True if the command line has one of these words. Arguments after "--" are not the agent's options, and do not
+  // count.
   bool is_given(const std::vector<std::string>& words) const {
     const auto& command = occasion_.command.value_or(std::vector<std::string>{""});
     return std::any_of(command.begin() + 1, std::find(command.begin() + 1, command.end(), "--"),
                        [&](const std::string& word) { return contains(words, before_equals(word)); });
   }
 
-  // A profile may be lent to a shell, which must not get the agent's arguments.
+  // True if the command is the agent that the entry is meant for. In `stage run --profile claude -- bash`, bash must
+  // not get claude's arguments.
   bool is_for_this_program(const Entry& entry) const {
     if (entry.is_default && profile_.name.empty()) return false;
     if (!occasion_.command) return true;
@@ -158,7 +161,7 @@ class Resolver {
     }
   }
 
-  // False for a key that stands for a flag.
+  // Takes an entry that only profiles have. Returns false if the key is one that mirrors a flag of `stage run`.
   bool take_plain(const Entry& entry) {
     const std::string& key = entry.key;
     if (key == "args") {
@@ -209,7 +212,7 @@ class Resolver {
     return true;
   }
 
-  // A profile serves many machines, so what this one lacks is passed over.
+  // A profile is shared between machines, so a path that this one lacks is skipped without an error.
   void take_path(const Entry& entry) {
     const auto path = variables_.path(entry.value);
     if (path && (entry.key == "hide" || real_path(*path))) set(entry, *path);
@@ -296,7 +299,8 @@ std::vector<Profile> built_in_profiles() {
   std::vector<Profile> profiles;
   for (const std::string& name : built_in_profile_names()) {
     Sections sections = read_built_in_profile(name);
-    // Only where its files are: a variable that would spoil one of its hosts must not stop other commands.
+    // Keep only the entries that say where the agent's files are. An invalid base-URL variable of one agent must not
+    // stop the runs of other commands.
     std::erase_if(sections.back(), [](const Entry& entry) {
       return entry.key != "login" && entry.key != "secret" && entry.key != "secret_if" && entry.key != "keep";
     });

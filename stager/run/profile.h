@@ -30,20 +30,23 @@ struct Profile {
 
   // Files in $HOME that hold a login and nothing else. A change to one reaches the real home.
   std::vector<std::string> logins;
-  // A login that holds one of these texts is more than a login, and stays in the stage.
+  // If a changed login file contains one of these texts, it holds more than a login (a command to run, say), and stays
+  // in the stage.
   std::vector<std::string> login_refuses;
   // Logins inside files of settings. A change to just these keys reaches the real home.
   KeysOfFiles login_keys;
   // Paths in $HOME that hold conversations and are written to the real home. They need not exist. One that ends in a
   // slash is a directory.
   std::vector<std::string> keep;
-  // For a kept database, the queries that find its settings. It stays in the stage if it has any new one.
+  // For each kept SQLite database, the queries that list the settings in it. If the run has added a setting, the
+  // database stays in the stage.
   std::map<std::string, std::vector<std::string>> keep_checks;
   // Files that no other agent may read, besides the logins. Changes to them stay in the stage.
   std::vector<std::string> secrets;
   // Where the agent notes the answers to its first-run questions, which all stages share.
   KeysOfFiles answers;
-  // Files for the stage's home, with their contents; and those that only an earlier run may have wanted.
+  // The files to write into the stage's home, with their contents. `unwanted_files` are those whose condition does not
+  // hold this time; a copy that an earlier run wrote is removed.
   std::map<std::string, std::string> files, unwanted_files;
 
   std::vector<std::string> read_variables;    // the agent would read these, which are set outside
@@ -53,10 +56,10 @@ struct Profile {
   std::vector<Option> options;  // in the order in which they count
 };
 
-// What decides which of a profile's entries count.
+// The facts about one run that decide which of a profile's conditional entries apply.
 struct Occasion {
   std::optional<std::vector<std::string>> command;
-  // As the flags have them.
+  // What the command line's flags have set.
   std::optional<std::string> isolation;
   bool sets_network = false;
   std::vector<std::string> environment;
@@ -67,7 +70,7 @@ struct Occasion {
 // if there is no profile of that name. A bad file is a usage error.
 std::optional<Profile> load_profile(const std::optional<std::string>& name, const std::string& workspace,
                                     const Occasion& occasion);
-// With just their logins, secrets and conversations.
+// The built-in profiles, with only the paths of their logins, secrets and conversations filled in.
 std::vector<Profile> built_in_profiles();
 
 }  // namespace stage::run

@@ -36,11 +36,11 @@ struct Entry {
 
 // The entries of one profile, or of one section of config.json.
 using Section = std::vector<Entry>;
-// Each goes over those before it.
+// A later section overrides the earlier ones.
 using Sections = std::vector<Section>;
 
-// Those of the user's profile of that name, else of the built-in one, after those of what it extends. Empty if there is
-// none. In all of these, a bad file is a usage error.
+// The sections of the user's profile of that name, or else of the built-in one. The sections that it extends come
+// first. Empty if there is no such profile. Here and below, a bad file is a usage error.
 Sections read_named_profile(const std::string& name);
 Sections read_profile_file(const std::string& path);
 Sections read_built_in_profile(const std::string& name);
@@ -48,7 +48,7 @@ Sections read_built_in_profile(const std::string& name);
 Sections read_config(const std::string& workspace);
 
 std::vector<std::string> built_in_profile_names();
-// The user's own too, sorted.
+// The names of the built-in profiles and of the user's own, sorted.
 std::vector<std::string> profile_names();
 // True for a key whose value is an object with a member for each file.
 bool maps_files(const std::string& key);

@@ -30,7 +30,8 @@ Texts values_of(const Profile& profile, std::string_view key) {
   return values;
 }
 
-// Those that are particular to this user or run, else the profile's first.
+// The allowed hosts to name in the notice: those that come from the user's own settings or variables, or else the first
+// of the profile's.
 std::string hosts_text(const Profile& profile) {
   Texts particular;
   Texts usual;

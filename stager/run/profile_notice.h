@@ -15,7 +15,7 @@ struct Notice {
 
 // What the profile and the user's defaults open, in one short line; then what they add to the command line.
 Notice describe(const Profile& profile);
-// Where the agent will find less than it does outside.
+// Warnings about what the agent has outside but will not find in the sandbox.
 std::vector<Notice> profile_warnings(const RunRequest& request);
 
 }  // namespace stage::run

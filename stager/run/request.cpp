@@ -27,7 +27,8 @@ using Effect = ViewRule::Effect;
 
 constexpr const char* kRuleSource = "the sandbox";
 
-// Empty unless it is a directory of its own.
+// The real path of a home directory. Empty if it is missing, or is a stand-in such as / or /dev, as system accounts
+// have.
 std::string usable_home(const std::string& path) {
   const std::string real = path.starts_with('/') ? real_path(path + "/.").value_or("/") : "/";
   return real == "/" || real == "/dev" ? "" : real;
@@ -43,7 +44,7 @@ std::string account_home() {
 
 std::string pattern_of(const ViewRule& rule) {
   const std::string pattern = policy::pattern_for(rule.path);
-  // With the drafts and backups that are named after it.
+  // The * also covers the temporary files and backups named after a secret, such as auth.json.tmp.
   if (rule.effect == Effect::own_secret || rule.effect == Effect::others_secret) return pattern + "*";
   return rule.path.empty() || rule.effect == Effect::hide_contents ? join(pattern, "*") : pattern;
 }
@@ -71,7 +72,7 @@ void add_rules(RunRequest& request) {
   for (std::string& name : sandbox::private_key_names()) {
     policy::add_rule(request.home_rules, policy::Class::deny, std::move(name), kRuleSource);
   }
-  // "fs.deny.home.3", so that a report can show them beside the workspace's.
+  // Home rules get ids such as "fs.deny.home.3", so that a report can tell them from the workspace's.
   for (policy::Rule& rule : request.home_rules) rule.id.insert(rule.id.rfind('.'), ".home");
   // A warning about a name at any depth, such as .env, holds in other projects too.
   for (const policy::Rule& rule : request.view.rules) {
@@ -114,7 +115,7 @@ void lay_out(RunRequest& request, const Settings& settings, const store::Stage& 
     if (mount.is_view()) wanted.state.push_back(mount.mount_point);
   }
   if (!request.home.empty()) add_home(wanted, request.home);
-  // ssh and others look there whatever $HOME says.
+  // ssh and some other tools take the home from /etc/passwd, whatever $HOME says. So the secrets there are hidden too.
   if (!account.empty() && account != request.home) add_home(wanted, account);
   for (const Also& also : request.also) wanted.also.push_back(also.directory);
   if (settings.isolation == sandbox::Isolation::namespaces) {

@@ -39,7 +39,8 @@ struct RunRequest {
   std::optional<Profile> profile;
   std::vector<Input> inputs;
   Say say = nullptr;  // must be set
-  // If set, it hears of the run once that has its view: after the last fork, and with signals blocked.
+  // If set, it is called once the run has its view. By then the last fork has happened and signals are blocked, so it
+  // may start threads.
   std::function<void(const store::Run&)> on_start;
   bool may_join = false;
   bool attached = true;  // as for sandbox::Sandbox

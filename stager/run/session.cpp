@@ -43,8 +43,8 @@ class Session {
     for (const Also& also : request_.also) also_.emplace_back(stage_, request_, also);
     sandbox_.emplace(request_.attached);
     record_.run.mount_id = attachment_->server.mount_id;
-    // On the side, since the server is writing to the catalogue just now. Until this returns, that thread alone touches
-    // the catalogue and the warnings.
+    // The start of the run is recorded in another thread, since the server is writing to the catalogue just now and we
+    // would wait for its lock. Until this function returns, only that thread touches the catalogue and the warnings.
     const auto announcement = std::async(std::launch::async, [this, run = record_.run] {
       use_catalogue([&](store::Catalogue& catalogue) { catalogue.save_run(run); });
     });
@@ -66,7 +66,7 @@ class Session {
                  fmt::format("answer in another terminal: stage -s {} watch", stage_.name()));
   }
 
-  // Each step is worth taking whatever became of those before it.
+  // Finishes the run. Each step is tried even if an earlier one has failed.
   void wind_up() {
     if (record_.outcome && agent_) agent_->finish();
     if (record_.outcome) {
@@ -122,7 +122,8 @@ class Session {
   }
 
   void save() {
-    // A run that was turned away leaves the stage's history to the one that has it.
+    // If the stage was busy and this run was refused, nothing is recorded: the history belongs to the run that has the
+    // stage.
     const bool was_turned_away = !attachment_ && record_.failure->cause() == EBUSY;
     if (!was_turned_away) use_catalogue([this](store::Catalogue& catalogue) { save_to(catalogue); });
     if (record_.bundle.empty()) draft();
@@ -137,7 +138,8 @@ class Session {
       record_.has_reads = request_.view.observe != observe::Mode::light;
     }
     draft();
-    // Others go on counting, and the bundle must not change afterwards.
+    // The server is still counting for other runs. Copy the counters into the bundle now, since it must not change
+    // later.
     if (!counters_are_final_) bundle::add_counters(record_.bundle, &catalogue, record_.run.mount_id);
     catalogue.save_bundle(record_.run.id, record_.bundle, record_.change_list);
   }

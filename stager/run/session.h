@@ -16,7 +16,8 @@ bundle::RunRecord begin_record(const std::vector<std::string>& command);
 bundle::RunRecord run_in_sandbox(const store::Stage& stage, RunRequest& request,
                                  const std::function<void()>& on_admission = {});
 
-// Makes the record's bundle complete.
+// Fills in the parts of the record's bundle that a run leaves out until they are asked for: the file hashes and the
+// counters.
 void complete_bundle(bundle::RunRecord& record, const store::Stage& stage);
 
 }  // namespace stage::run

@@ -15,7 +15,8 @@
 namespace stage::run {
 namespace {
 
-// A file that the user has made a symlink has two names: an agent saves by a rename over the one, or through it.
+// The paths of a file: one, or two if the user has made it a symlink. An agent may save it by renaming over the link,
+// or by writing to its target.
 std::vector<std::string> names_of(const std::string& given) {
   const std::string path = normalize(given);
   const std::string direct = join(resolve_what_exists(std::string(parent_of(path))), name_of(path));

@@ -13,15 +13,15 @@ namespace stage::run {
 // A stage that lasts as long as this object. If the process dies first, gc removes it.
 class Throwaway {
  public:
-  // An empty one, which is live unless it is given a base.
+  // Creates an empty stage, which is pinned if `base` is given and live otherwise.
   Throwaway(store::Stage stage, const std::optional<stager::PinRequest>& base, Say say);
   // A fork of `source`, as it is now or was at a mark.
   Throwaway(store::Stage stage, const store::Stage& source, std::optional<uint32_t> mark, Say say);
-  // A failure to remove it is a warning.
+  // Removes the stage, unless keep() was called. A failure is only a warning.
   ~Throwaway();
 
   const store::Stage& stage() const { return stage_; }
-  // Where it parted from its source, if that has a history.
+  // The checkpoint of the source at which it was forked, if the source has a history.
   std::optional<uint32_t> mark() const { return mark_; }
   // Makes it a stage like any other.
   void keep();

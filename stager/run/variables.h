@@ -7,7 +7,8 @@
 
 namespace stage::run {
 
-// The variables that a profile's paths, hosts and conditions see: the host's, under those that are set for the command.
+// The environment variables that a profile's paths, hosts and conditions see: those that are set for the command, and
+// otherwise the host's.
 class Variables {
  public:
   // KEY=VALUE. A bare KEY takes the host's value again.

@@ -1,6 +1,6 @@
 """The one way in which a checkpoint may change an outcome: it copies a moved file that git could not give back.
 
-`mv notes kept` in the view; a checkpoint; `rm notes` in the workspace. Only with that checkpoint does `kept` have bytes.
+`mv notes kept` in the view; a checkpoint; `rm notes` in the workspace. Without that checkpoint `kept` has no bytes.
 """
 
 import hashlib
