@@ -16,12 +16,12 @@ namespace {
 using layer::Record;
 
 constexpr size_t kSamplePaths = 20;
-// A sparse file costs its maker nothing, and would take for ever.
+// Larger files get no hash. An agent can make a huge sparse file at no cost, and hashing it would take for ever.
 constexpr uint64_t kLargestHashed = uint64_t{4} << 30;
-// Less than this is hashed in a few milliseconds, and is worth neither putting off nor remembering.
+// Up to this many bytes are hashed in a few milliseconds, so they are worth neither putting off nor caching.
 constexpr uint64_t kLittle = 256 << 10;
 
-// What tells that a file's bytes are still those that were hashed. Nothing if they could change unnoticed.
+// Returns a cache key that changes whenever the file's bytes do, or nullopt if they could change without a trace.
 std::optional<std::string> version_key(const layer::Snapshot& snapshot, const Record& record) {
   constexpr int64_t kCoarsestTickSeconds = 2;
   if (!record.borrows()) {
@@ -34,7 +34,7 @@ std::optional<std::string> version_key(const layer::Snapshot& snapshot, const Re
                      now.ctime.seconds, now.ctime.nanoseconds);
 }
 
-// A catalogue that fails only costs time.
+// Returns the hash from the catalogue, or computes and stores it. If the catalogue fails, the hash is just not cached.
 std::string remembered_hash(store::Catalogue& catalogue, const std::string& key, const layer::Content& content) {
   std::optional<std::string> hash;
   try {
@@ -53,7 +53,7 @@ std::optional<std::string> hash_of(const layer::Snapshot& snapshot, const Record
     const auto key = catalogue != nullptr && content->size > kLittle ? version_key(snapshot, record) : std::nullopt;
     return key ? remembered_hash(*catalogue, *key, *content) : stager::sha256_of(*content);
   } catch (const Error&) {
-    return std::nullopt;  // Null says that it could not be read, as a workspace file that was only moved may not be.
+    return std::nullopt;  // The hash is null for an unreadable file, such as one that was only moved.
   }
 }
 
@@ -70,7 +70,8 @@ void add_hash(std::string& object, const std::optional<std::string>& hash) {
   object.insert(object.size() - 1, hash ? fmt::format(R"(, "sha256": "{}")", *hash) : R"(, "sha256": null)");
 }
 
-// All that is under a folded directory is new and ignored.
+// Visits each path under a folded directory as a change. Everything there is new and ignored, or it would not be
+// folded.
 template <typename Visit>
 void for_each_change_under(const layer::State& state, const std::string& top, Visit visit) {
   for (std::vector<std::pair<const Record*, std::string>> pending{{state.find(top), top}}; !pending.empty();) {
@@ -135,7 +136,7 @@ bool ChangeList::is_complete() const {
 
 bool ChangeList::complete(const store::Stage& stage, store::Catalogue* catalogue) {
   if (is_complete()) return true;
-  // The state as it is stored: what the workspace has become since is no part of the run.
+  // Use the state exactly as it was stored, since later changes of the workspace are no part of the run.
   const auto read_stored = [&](layer::State& stored, const layer::Snapshot& snapshot) {
     if (is_at_mark(snapshot)) complete(snapshot, catalogue);
     stored = {};

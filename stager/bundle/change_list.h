@@ -7,24 +7,25 @@
 #include "stager/bundle/staged_files.h"
 #include "store/catalogue.h"
 
-// The `changes` of a bundle. What depends on the workspace is noted when the run ends. The rest is frozen by the run's
-// mark, and if there is much of it, it is read from there when the bundle is asked for: the hashes of staged files, and
-// what is under folded directories.
+// The `changes` member of a bundle, which is made in two steps so that a run ends quickly. What depends on the
+// workspace is noted when the run ends. The hashes of staged files, and the contents of folded directories (see
+// docs/architecture.md), are frozen by the run's mark. If there are many, they are read from that mark only when the
+// bundle is asked for.
 namespace stage::bundle {
 
 class ChangeList {
  public:
-  // The catalogue remembers the hashes of large files. It may be null.
+  // Lists the changes of `files`. `catalogue` caches the hashes of large files, and may be null.
   ChangeList(const StagedFiles& files, store::Catalogue* catalogue);
-  // From encode().
+  // Decodes the result of encode().
   explicit ChangeList(std::string_view bytes);
   std::string encode() const;
 
   bool is_complete() const;
-  // False if the stage has lost the mark, to damage or a power cut. Then those hashes are null, and folded directories
-  // stand alone.
+  // Fills in the hashes and folded directories from the run's mark. Returns false if the stage has lost that mark, to
+  // damage or a power cut. The missing hashes are then null, and folded directories are listed without their contents.
   bool complete(const store::Stage& stage, store::Catalogue* catalogue);
-  // The members `changes` and `sample_paths`, as they stand in the bundle's `filesystem`.
+  // Returns the JSON of the members `changes` and `sample_paths`, laid out for the bundle's `filesystem` object.
   std::string text() const;
 
  private:
@@ -39,7 +40,7 @@ class ChangeList {
   void complete(const layer::Snapshot& snapshot, store::Catalogue* catalogue);
 
   std::optional<uint32_t> mark_;
-  int64_t mark_time_ms_ = 0;  // since a mark that a power cut takes leaves its id to the next
+  int64_t mark_time_ms_ = 0;  // identifies the mark, whose id is reused if a power cut loses it
   std::vector<Item> items_;   // sorted by path
 };
 

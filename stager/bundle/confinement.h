@@ -10,13 +10,13 @@
 
 namespace stage::bundle {
 
-// How a run's command was to be confined. It borrows from the run's request.
+// How a run's command was to be confined. The references point into the run's request.
 struct Confinement {
   const sandbox::Plan& plan;
   const sandbox::Layout& layout;
   const sandbox::Environment& environment;
-  const std::string& prefix;           // where in the workspace the command starts
-  std::optional<std::string> profile;  // its name
+  const std::string& prefix;           // the command's working directory, relative to the workspace
+  std::optional<std::string> profile;  // the name of the agent's profile
   std::vector<std::string> profile_args;
 };
 

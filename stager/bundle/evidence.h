@@ -10,7 +10,7 @@
 
 namespace stage::bundle {
 
-// What is known of a run. A part that is null is left out of its bundle.
+// Everything that a bundle is written from. A part that is null is left out of the bundle.
 struct Evidence {
   const store::Stage* stage = nullptr;
   const RunRecord* record = nullptr;  // never null

@@ -9,7 +9,7 @@
 namespace stage::bundle {
 namespace {
 
-// Nothing stands for what could not be observed.
+// The counters of one rule. Nullopt means that a figure could not be observed.
 struct Tallies {
   std::optional<uint64_t> allowed, denied, succeeded, failed, effects, uncertain_effects, bytes_read, bytes_written;
 };
@@ -40,7 +40,7 @@ Tallies of_network(const Evidence& evidence) {
           .bytes_written = total.bytes_sent};
 }
 
-// A `guard` rule does nothing in a run, so it is not among them.
+// Adds an entry for each path rule. `guard` rules are left out, since they act at apply and not in a run.
 void add_file_rules(std::vector<Entry>& entries, const Evidence& evidence) {
   const auto& totals = evidence.record->rules;
   StringMap<observe::Counters> hit;
@@ -71,7 +71,7 @@ std::vector<Entry> entries_of(const Evidence& evidence) {
   if (evidence.confinement == nullptr) return entries;
   const sandbox::Network network = evidence.confinement->plan.network;
   const Tallies requests = of_network(evidence);
-  // A run that starts with no host may be given one later.
+  // A run that started with no allowed host may have been given one later, by `stage allow`.
   const bool filters = network == sandbox::Network::proxy || requests.allowed > 0;
   const char* action = network == sandbox::Network::host ? "allow" : filters ? "filter" : "deny";
   entries.push_back({"net.aggregate", action, "network", "egress", requests});

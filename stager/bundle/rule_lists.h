@@ -3,12 +3,13 @@
 #include "base/json_writer.h"
 #include "stager/bundle/evidence.h"
 
-// The two lists of a bundle that have an entry for each rule. Each writes one member of the object that is open.
+// Writes the two lists of a bundle that have an entry for each rule. Each function adds one member to the JSON object
+// that is open.
 namespace stage::bundle {
 
-// `operation`: what was asked for, and under which rules.
+// Writes `operation`: the command, and the rules that it ran under.
 void write_operation(JsonWriter& json, const Evidence& evidence);
-// `rules` of `run_observation`.
+// Writes `rules`, the counters of each rule, into `run_observation`.
 void write_rule_counters(JsonWriter& json, const Evidence& evidence);
 
 }  // namespace stage::bundle

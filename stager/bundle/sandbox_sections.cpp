@@ -199,7 +199,7 @@ void write_sandbox_sections(JsonWriter& json, const Confinement& confinement, co
 
   json.key("executor_plan").begin_object();
   write_executor_keys(json, plan);
-  // Of the process, that is: files are checkpointed.
+  // These keys are about checkpoints of the running process. A stage's checkpoints hold only files.
   json.field("supports_checkpoint", false).field("supports_migration", false);
   write_dimensions(json.key("capability_plan"), planned_mechanisms(plan), "planned");
   json.end_object();

@@ -16,16 +16,17 @@ namespace stage::bundle {
 using Mechanisms = std::map<std::string_view, std::vector<std::string_view>>;
 
 Mechanisms planned_mechanisms(const sandbox::Plan& plan);
-// An object with the dimension's mechanisms and `level`, which is "unsupported" if there are none.
+// Writes an object with the dimension's mechanisms and `level`, which is "unsupported" if there are none.
 void write_enforcement(JsonWriter& json, const Mechanisms& mechanisms, std::string_view dimension,
                        std::string_view level);
 
-// Nothing if the network was open, and so not observed.
+// Returns the run's traffic, or nullopt with `--net host`, where it is not observed.
 std::optional<sandbox::Traffic> observed_traffic(const Confinement& confinement, const RunRecord& record);
 
-// Into the object that is open: `isolation`, `kind` and `name`.
+// Writes `isolation`, `kind` and `name` into the JSON object that is open.
 void write_executor_keys(JsonWriter& json, const sandbox::Plan& plan);
-// Likewise `environment`, `network`, `resources`, `executor_plan`, `executor_observations` and `safety`.
+// Writes `environment`, `network`, `resources`, `executor_plan`, `executor_observations` and `safety` into the JSON
+// object that is open.
 void write_sandbox_sections(JsonWriter& json, const Confinement& confinement, const RunRecord& record);
 
 }  // namespace stage::bundle

@@ -25,7 +25,8 @@ std::string string_text(const std::string& text) {
   return std::any_of(text.begin(), text.end(), needs_escape) ? Json(text).dump() : '"' + text + '"';
 }
 
-// Holds text rather than a tree, which for a run over a million files would take gigabytes.
+// Rewrites JSON into canonical form as it is parsed. It builds text and not a tree, which would take gigabytes for a
+// run over a million files.
 class Canonicalizer : public Json::json_sax_t {
  public:
   explicit Canonicalizer(Seal& seal) : seal_(seal) {}

@@ -10,17 +10,17 @@ namespace stage::bundle {
 constexpr std::string_view kBundleSchema = "stage.run/1";
 
 struct Seal {
-  std::string schema;  // empty if the document names none
-  std::string stated;  // likewise
+  std::string schema;  // the document's `schema`; empty if it has none
+  std::string stated;  // the document's own `record_sha256`; empty if it has none
   std::string computed;
 };
 
-// Throws Error if the text is not a JSON object.
+// Reads the hash that a bundle states, and computes the true one. Throws Error if the text is not a JSON object.
 Seal examine_seal(std::string_view bundle);
 
 // Appends `record_sha256` to an object that JsonWriter has written.
 void seal(std::string& bundle);
-// The hash that seal() gave it; empty if it has none yet.
+// Returns the hash that seal() has appended, or "" for a draft.
 std::string_view seal_of(std::string_view bundle);
 
 }  // namespace stage::bundle

@@ -8,7 +8,8 @@
 namespace stage::bundle {
 namespace {
 
-// For a mount, and a run that has not ended or was killed: what the catalogue and the journal still tell.
+// Makes a draft bundle from the catalogue and the journal alone. This serves a mount, and a run that has not ended or
+// was killed.
 std::string reconstruct(const store::Stage& stage, store::Catalogue& catalogue, const store::Run& run) {
   RunRecord record{.run = run, .warnings = {"this bundle was drawn up afterwards, and says nothing of confinement"}};
   policy::Rules rules;

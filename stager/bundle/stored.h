@@ -6,7 +6,8 @@
 
 namespace stage::bundle {
 
-// The complete bundle of a run in the catalogue. If none was saved, it is drawn up from what the stage still tells.
+// Returns the complete bundle of a run in the catalogue. If none was saved, one is reconstructed from what the stage
+// has.
 std::string stored_bundle(const store::Stage& stage, store::Catalogue& catalogue, const store::Run& run);
 
 }  // namespace stage::bundle

@@ -19,9 +19,10 @@ namespace {
 
 using End = sandbox::Outcome::End;
 
-// Where the counters of the paths go. No string can hold these bytes, for its quotes would be escaped.
+// The placeholder for the per-path counters in a draft. It cannot occur inside a JSON string, where its quotes would be
+// escaped.
 constexpr std::string_view kGap = "\"filesystem\": null";
-// The same for the changes. It is the first member of that name.
+// The placeholder for the changes. It is the first member of that name in a draft.
 constexpr std::string_view kGapForChanges = "\"changes\": null";
 
 std::string_view failure_kind(const RunRecord& record) {

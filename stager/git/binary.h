@@ -4,21 +4,21 @@
 #include <string>
 #include <string_view>
 
-// What git's binary files have in common: big-endian numbers, one kind of variable-length number, and raw object ids.
+// Encodings that git's binary files share: big-endian numbers, git's variable-length number, and raw object ids.
 namespace stage::stager {
 
-// Each call throws Error if the bytes run out.
+// Reads those encodings from the front of a buffer. Each call throws Error if the bytes run out.
 class BinaryReader {
  public:
   explicit BinaryReader(std::string_view bytes) : rest_(bytes) {}
 
   std::string_view rest() const { return rest_; }
   std::string_view take(size_t size);
-  // What comes before `end`, which is taken too.
+  // Returns the bytes before `end`, and skips `end` itself.
   std::string_view take_until(char end);
   uint64_t number(size_t size);
   uint64_t varint();
-  // In hexadecimal.
+  // Reads a raw object id, and returns it in hexadecimal.
   std::string id(size_t hash_size);
 
  private:
@@ -27,10 +27,10 @@ class BinaryReader {
 
 void append_number(std::string& bytes, uint64_t value, size_t size);
 void append_varint(std::string& bytes, uint64_t value);
-// `id` is in hexadecimal, or empty for zeros.
+// Appends `id`, given in hexadecimal, as raw bytes. An empty `id` is written as all zeros.
 void append_id(std::string& bytes, std::string_view id, size_t hash_size);
 
-// True for the 40 or 64 hexadecimal digits of an object, and false for the zeros that stand for none.
+// True if `text` is an object id of 40 or 64 hexadecimal digits. False for the all-zero id, which means "no object".
 bool names_object(std::string_view text);
 
 }  // namespace stage::stager

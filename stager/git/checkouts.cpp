@@ -20,7 +20,7 @@ std::string absolute_from(const std::string& directory, const std::string& path)
   return normalize(path.starts_with('/') ? path : join(directory, path));
 }
 
-// core.worktree, which is how a submodule's git directory names its work tree.
+// Returns core.worktree, which is how a submodule's git directory names its work tree.
 std::optional<std::string> work_tree_setting(std::string_view config) {
   std::optional<std::string> setting;
   for (const ConfigEntry& entry : parse_config(config)) {
@@ -65,7 +65,8 @@ class Locator {
  private:
   GitFile file(std::string_view name) const { return {snapshot_, join(directory_, name)}; }
 
-  // A worktree that was added in a mounted view is on record under the view's path, and its .git file says the same.
+  // After `git worktree add wt` in a view that is mounted at /mnt, git has recorded the worktree as /mnt/wt, and
+  // wt/.git points to /mnt/.git/worktrees/wt. This finds the mount point on which those two agree, and returns "wt".
   std::optional<std::string> top_under_mount_point(const Checkout& checkout) const {
     for (std::string_view mount = parent_of(checkout.location); mount != "/"; mount = parent_of(mount)) {
       const std::string top(relative_to(checkout.location, mount));
@@ -85,7 +86,8 @@ struct LoggedMove {
   std::string message;
 };
 
-// Oldest first. In a file, each line is "OLD NEW NAME <ADDRESS> TIME ZONE<tab>MESSAGE".
+// Returns the reflog of the user's HEAD, oldest first. Each line of a reflog file is "OLD NEW NAME <ADDRESS> TIME
+// ZONE<tab>MESSAGE".
 std::vector<LoggedMove> users_head_log(const Refs& refs, const Checkout& checkout) {
   std::vector<LoggedMove> moves;
   if (refs.uses_reftable()) {
@@ -154,7 +156,8 @@ std::string branch_left_since(const Refs& refs, const Checkout& checkout, Time t
   constexpr std::string_view kSwitch = "checkout: moving from ";
   const auto written = refs.file(join(checkout.name, refs.uses_reftable() ? "reftable/tables.list" : "HEAD")).mtime();
   if (!written || !(*written > time)) return "";
-  // The log has whole seconds. Of the switches in the same second as `time`, only the last is taken to come after it.
+  // The reflog has only whole seconds. If several switches fall in the same second as `time`, assume that only the last
+  // came after it.
   std::string left;
   for (const auto& [second, message] : users_head_log(refs, checkout)) {
     if (second < time.seconds || !message.starts_with(kSwitch)) continue;

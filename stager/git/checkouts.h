@@ -10,12 +10,13 @@ namespace stage::stager {
 
 // One work tree of a repository, with its own HEAD and index.
 struct Checkout {
-  std::string name;                // where those lie in the git directory: "" or "worktrees/NAME"
-  std::string location;            // the work tree, as git has it on record. Absolute; empty if it is not known
-  std::optional<std::string> top;  // the same as a path in the workspace, if it lies there
-  bool in_workspace = false;       // each side's git directory may lack it
+  // The directory of its HEAD and index within the git directory: "" or "worktrees/NAME".
+  std::string name;
+  std::string location;            // the absolute path that git has recorded for the work tree; empty if unknown
+  std::optional<std::string> top;  // the work tree's path relative to the workspace, if it lies there
+  bool in_workspace = false;       // whether the workspace's git directory has this checkout
   bool in_view = false;
-  bool is_bare = false;  // it is no work tree, but only the HEAD of a bare repository
+  bool is_bare = false;  // true for the HEAD of a bare repository, which has no work tree
 
   bool is_linked() const { return !name.empty(); }
   // True if the real file system has a work tree at `location`, or may have.
@@ -24,21 +25,22 @@ struct Checkout {
   std::string shown() const;
 };
 
-// Those of either side, the main one first. Runs no git.
+// Lists the checkouts that the workspace or the stage has in the git directory, the main one first. Runs no git.
 std::vector<Checkout> checkouts_of(const layer::Snapshot& snapshot, const std::string& directory);
 
-// Where a checkout stands.
+// The branch and commit that a checkout's HEAD points to.
 struct CheckoutHead {
-  std::string branch;  // "refs/heads/main"; empty if it is detached
-  RefValue commit;     // nothing on a branch without commits
+  std::string branch;  // such as "refs/heads/main"; empty if HEAD is detached
+  RefValue commit;     // nullopt on a branch that has no commit yet
   bool operator==(const CheckoutHead&) const = default;
 
-  // "on branch main at 1a2b3c4", "on a detached HEAD at 1a2b3c4". Safe for a terminal.
+  // Describes the HEAD as "on branch main at 1a2b3c4" or "on a detached HEAD at 1a2b3c4", escaped for a terminal.
   std::string shown() const;
 };
 
 CheckoutHead users_head(const Refs& refs, const Checkout& checkout);
-// The branch that the user's checkout was on at `time`, by its reflog, if it has been switched since. Else "".
+// If the user has switched branches since `time`, returns the branch that they were on then, according to the reflog.
+// Otherwise returns "".
 std::string branch_left_since(const Refs& refs, const Checkout& checkout, Time time);
 
 }  // namespace stage::stager

@@ -27,7 +27,8 @@ constexpr std::array kFixedSettings{
     "core.hooksPath=/dev/null", "core.fsmonitor=", "gc.auto=0", "maintenance.auto=false", "protocol.allow=never",
 };
 
-// Of git's own variables, only those that say who the user is, and where their git and its configuration are.
+// True if git may inherit the environment variable. Of the GIT_* variables, that is only those that say who the user
+// is, and where their git and its configuration are.
 bool is_passed_on(std::string_view variable) {
   if (!variable.starts_with("GIT_")) return !variable.starts_with("LANGUAGE=");
   return variable.starts_with("GIT_CONFIG_") || variable.starts_with("GIT_EXEC_PATH=") ||
@@ -49,7 +50,7 @@ std::string GitResult::reason() const {
     const auto line = std::ranges::find_if(lines, [&](std::string_view text) { return text.starts_with(prefix); });
     if (line == lines.end()) continue;
     std::string text(line->substr(prefix.size()));
-    // As in "unknown repository extension found:", which goes on in the next line.
+    // A message that ends in a colon, such as "unknown repository extension found:", continues on the next line.
     if (const auto next = line + 1; text.ends_with(':') && next != lines.end()) {
       text.append(" ").append(next->substr(next->starts_with('\t') ? 1 : 0));
     }

@@ -13,7 +13,7 @@ namespace stage::stager {
 namespace {
 
 constexpr int kDeepestInclude = 10;  // git's own limit
-constexpr size_t kMostFiles = 1000;  // a file that includes itself several times would never end
+constexpr size_t kMostFiles = 1000;  // bounds the work for a file that includes itself several times
 constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
 
 bool is_blank(char byte) {
@@ -85,7 +85,7 @@ class ConfigParser {
 
   std::string read_value() {
     std::string value;
-    size_t kept = 0;  // what follows is white space outside quotes
+    size_t kept = 0;  // the length of `value` without its trailing unquoted white space
     bool is_quoted = false;
     while (!at_line_end()) {
       const char byte = take();
@@ -132,7 +132,7 @@ class ConfigReader {
     }
   }
 
-  // GIT_CONFIG_COUNT, GIT_CONFIG_KEY_0, GIT_CONFIG_VALUE_0 and so on.
+  // Adds the settings that are given by GIT_CONFIG_COUNT, GIT_CONFIG_KEY_0, GIT_CONFIG_VALUE_0 and so on.
   void add_environment() {
     const uint64_t count = parse_size(environment_variable("GIT_CONFIG_COUNT").value_or("0")).value_or(0);
     for (uint64_t at = 0; at < count; ++at) {
@@ -208,7 +208,7 @@ Config read_config(const std::string& git_directory, const std::string& common_d
 }
 
 std::optional<std::string> config_path(std::string_view value, std::string_view base) {
-  // Git takes a missing file for no setting if its path has this in front.
+  // Git ignores a setting whose path has this prefix if the file is missing. The prefix is no part of the path.
   constexpr std::string_view kOptional = ":(optional)";
   if (value.starts_with(kOptional)) value.remove_prefix(kOptional.size());
   if (value.starts_with('/')) return std::string(value);

@@ -16,7 +16,8 @@
 namespace stage::stager {
 namespace {
 
-// ORIG_HEAD, FETCH_HEAD and their kin are left out: git itself lets what they name be pruned.
+// True for a file that holds an object id which must stay valid. ORIG_HEAD, FETCH_HEAD and the like are left out, since
+// git itself lets their objects be pruned.
 bool is_ref_that_keeps_objects(std::string_view name) {
   return name == "HEAD" || name.starts_with("refs/") || (name.ends_with("_HEAD") && is_operation_state(name)) ||
          (is_operation_state(name) &&
@@ -35,7 +36,7 @@ void collect_from_table(const Reftable& table, std::set<std::string>& ids) {
   }
 }
 
-// Those of `ids` that a directory of objects lacks.
+// Returns those of `ids` that the object directory `objects` lacks.
 std::vector<std::string> lacking_in(const Git& git, const std::string& objects, const std::vector<std::string>& ids) {
   if (ids.empty()) return {};
   const std::string output =
@@ -55,13 +56,13 @@ bool ConnectivityCheck::may_name_objects(const std::string& name) {
          (is_reftable_file(name) && name.ends_with(".ref"));
 }
 
-// False if the bytes are not what such a file holds.
+// Adds the object ids in a ref, reflog or index to `ids`. Returns false if the bytes cannot be parsed.
 bool ConnectivityCheck::collect(const std::string& name, const std::string& bytes, std::set<std::string>& ids) {
   const std::string inner = split_checkout(name).second;
   if (inner == "index") {
     const auto index = parse_index(refs_.file(name), bytes);
     if (!index) return false;
-    // A partial clone fetches what lies outside its work tree only when it is asked for.
+    // A partial clone fetches the objects outside its sparse checkout only on demand, so those may be missing.
     const bool is_partial = refs_.repository().is_partial_clone();
     for (const IndexRow& row : index->rows) {
       if (!row.is_submodule() && !(is_partial && row.is_left_out())) ids.insert(row.id);
@@ -117,7 +118,8 @@ void ConnectivityCheck::bring_lfs_objects(const std::string& reached, std::vecto
   }
 }
 
-// A commit that comes back to a shallow clone has to be listed as having no parents there.
+// Adds a new `shallow` file if one of the `brought` commits is a boundary of a shallow clone. Git must know that the
+// repository lacks that commit's parents.
 void ConnectivityCheck::bring_boundaries(const std::vector<std::string>& brought, std::vector<File>& files) {
   const Repository& repository = refs_.repository();
   const layer::Snapshot& snapshot = repository.snapshot();
@@ -134,7 +136,7 @@ void ConnectivityCheck::bring_boundaries(const std::vector<std::string>& brought
   files.push_back({"shallow", as_lines(std::vector<std::string>(lines.begin(), lines.end()))});
 }
 
-// Of the `reached` objects, one a line: those that the workspace neither has nor is to get.
+// Returns the objects of `reached`, which has one id a line, that the workspace neither has nor gets from the stage.
 std::vector<std::string> ConnectivityCheck::lacking_in_workspace(const std::string& reached,
                                                                  const std::string& scratch) {
   Repository& repository = refs_.repository();
@@ -162,7 +164,8 @@ ConnectivityCheck::Result ConnectivityCheck::run() {
   std::ranges::copy_if(wanted_, std::back_inserter(tips),
                        [&](const std::string& id) { return names_object(id) && !trusted_.contains(id); });
   if (tips.empty()) return {};
-  // This sees the kept objects too, and the staged ones that are not to be applied.
+  // This check also sees the kept objects, and staged ones that are not being applied. Whatever the workspace lacks of
+  // those is packed below.
   if (auto reason = find_missing_object(refs_.repository(), tips)) return {std::move(reason)};
 
   const TemporaryDirectory scratch;

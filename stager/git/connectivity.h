@@ -10,17 +10,18 @@
 
 namespace stage::stager {
 
-// Makes sure that the workspace will have every object that a set of new refs, reflogs and indexes reaches. Names are
-// relative to the git directory. It runs git only if some file names an object that its present version does not.
+// Checks, before an apply, that the workspace will have every object that the new refs, reflogs and indexes reach. File
+// names are relative to the git directory. Git runs only if a new file names an object that the workspace's version of
+// that file does not.
 class ConnectivityCheck {
  public:
   explicit ConnectivityCheck(Refs& refs) : refs_(refs) {}
 
-  // False for a file that keeps no object alive.
+  // False if a file of this name cannot keep an object from being pruned, and so need not be checked.
   static bool may_name_objects(const std::string& name);
-  // A file that the workspace is to get.
+  // Adds a ref, reflog or index that the apply will write.
   void add_file(const std::string& name, const std::string& bytes);
-  // A staged file under `objects` that it is to get.
+  // Adds a staged file under `objects` that the apply will write.
   void add_object_file(const std::string& name) { arriving_.insert(name); }
 
   struct File {
@@ -28,8 +29,8 @@ class ConnectivityCheck {
     std::string bytes;
   };
   struct Result {
-    std::optional<std::string> problem;  // why the repository would be unsound, safe for a terminal
-    std::vector<File> pack;              // the files that bring lost objects back: a pack, LFS objects, `shallow`
+    std::optional<std::string> problem;  // why the repository would be corrupt, escaped for a terminal
+    std::vector<File> pack;              // files to add that restore pruned objects: a pack, LFS objects, `shallow`
   };
   Result run();
 
@@ -41,7 +42,7 @@ class ConnectivityCheck {
 
   Refs& refs_;
   std::set<std::string> wanted_;
-  std::set<std::string> trusted_;  // the workspace names them already
+  std::set<std::string> trusted_;  // objects that the workspace's files name already, which need no check
   std::set<std::string> arriving_;
   std::set<std::string> trusted_stacks_;
   std::optional<std::string> problem_;

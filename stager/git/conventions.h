@@ -5,12 +5,12 @@
 #include <string>
 #include <string_view>
 
-// Small facts of git's formats that many files need.
+// Constants and helpers for git's formats that many files need.
 namespace stage::stager {
 
 constexpr size_t kShortId = 7;                   // digits of an abbreviated object id
-constexpr uint32_t kSubmoduleMode = 0160000;     // in a tree or an index
-constexpr std::string_view kSymbolic = "ref: ";  // leads the value of a ref that names another
+constexpr uint32_t kSubmoduleMode = 0160000;     // the mode of a submodule in a tree or an index
+constexpr std::string_view kSymbolic = "ref: ";  // the start of the value of a symbolic ref
 
 inline std::string first_line(std::string_view text) {
   return std::string(text.substr(0, text.find('\n')));

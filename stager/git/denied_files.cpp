@@ -13,7 +13,7 @@ namespace {
 
 constexpr size_t kNamed = 3;
 
-// Empty if there are none, or if the index cannot be read.
+// Returns the text of the warning, or "" if no tracked file is denied or the index cannot be read.
 std::string describe_denied(const WorkTree& tree, std::string_view prefix, const policy::Rules& rules) {
   const policy::Matcher matcher(rules);
   size_t count = 0;
@@ -47,7 +47,8 @@ std::optional<std::string> denied_files_warning(const store::Stage& stage, const
     try {
       replace_file(cache, answer, false);
     } catch (const Error&) {
-      // On a full disk, or without a stage, it is found again the next time.
+      // The cache cannot be written on a full disk, or before the stage exists. The answer is then computed again next
+      // time.
     }
   }
   return answer == key ? std::nullopt : std::optional(answer.substr(key.size()));

@@ -8,8 +8,8 @@
 
 namespace stage::stager {
 
-// A warning, safe for a terminal, if `deny` rules hide files that git tracks: git in the view takes them for deleted.
-// The answer is kept until the index or the rules change, since finding it costs as much as the workspace is large.
+// Returns a warning, escaped for a terminal, if `deny` rules hide files that git tracks, since git in the view takes
+// those for deleted. The check matches every tracked path, so its answer is cached until the index or the rules change.
 std::optional<std::string> denied_files_warning(const store::Stage& stage, const policy::Rules& rules);
 
 }  // namespace stage::stager

@@ -36,7 +36,9 @@ std::optional<std::string> git_directory_of(const layer::Snapshot& snapshot, std
       in_modules = true;
     } else if (const std::string worktrees = join(directory, "worktrees");
                reached != worktrees && parent_of(reached) != worktrees) {
-      break;  // A linked worktree has submodules of its own, in worktrees/NAME/modules.
+      // The walk stops here unless it is in worktrees/NAME, where a linked worktree has a `modules` directory of its
+      // own.
+      break;
     }
   }
   return directory;
@@ -86,7 +88,7 @@ std::optional<std::string> GitFile::in_base() const {
 
 std::optional<Index> parse_index(const GitFile& file, const std::optional<std::string>& bytes) {
   if (!bytes) return Index();
-  // A shared file is named after its bytes, so either side's will do.
+  // A shared index is named after the hash of its bytes, so either side's copy will do.
   return parse_index(*bytes, [&](const std::string& name) {
     const auto users = file.beside(name).in_workspace();
     return users ? users : file.beside(name).in_stage();

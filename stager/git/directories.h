@@ -7,34 +7,38 @@
 #include "stager/git/file_kinds.h"
 #include "stager/git/index.h"
 
-// Where git directories are, and what their files hold on each side.
+// Finds git directories in a snapshot, and reads the stage's and the workspace's version of their files.
 namespace stage::stager {
 
-// The outermost git directory that `path` is, or is in: a `.git`, or "" for all of the git volume.
+// Returns the outermost git directory that `path` is or lies in. That is a `.git`, or "" in the git volume, whose root
+// is a git directory.
 std::optional<std::string_view> outer_git_directory(store::Volume volume, std::string_view path);
-// The innermost, which may be a submodule's.
+// Returns the innermost git directory that `path` is or lies in, which may be a submodule's.
 std::optional<std::string> git_directory_of(const layer::Snapshot& snapshot, std::string_view path);
 
-// When the stage last changed what it changed first under a directory.
+// Returns the oldest ctime among the staged records under a directory, not counting those that still have their
+// origin's. Rewriting a record moves its time forward.
 std::optional<Time> oldest_change(const layer::Snapshot& snapshot, std::string_view directory);
 
-// One regular file of git's, as the stage and the workspace each have it.
+// One regular file in a git directory, as the stage and the workspace each have it.
 class GitFile {
  public:
   GitFile(const layer::Snapshot& snapshot, std::string path);
 
-  // Another file in the same directory.
+  // Returns another file in the same directory.
   GitFile beside(std::string_view name) const { return {snapshot_, join(parent_of(path_), name)}; }
 
   bool is_staged() const { return record_ != nullptr || base_ != nullptr; }
   const layer::Base* base() const { return base_; }
-  // Each is nothing for no such file. The stage's is nothing if it has not staged one.
+  // These return the file's bytes, or nullopt if it does not exist. in_stage() also returns nullopt if the stage has no
+  // version of its own.
   std::optional<std::string> in_stage() const;
   std::optional<std::string> in_workspace() const;
   std::optional<std::string> in_view() const { return is_staged() ? in_stage() : in_workspace(); }
-  // Of the workspace's.
+  // Returns the mtime of the workspace's file.
   std::optional<Time> mtime() const;
-  // What it held when the stage took it over; nothing if there was none, or that is not known.
+  // Returns the bytes that the file had when the stage first changed it; nullopt if it did not exist, or they are not
+  // known.
   std::optional<std::string> in_base() const;
 
  private:
@@ -44,10 +48,11 @@ class GitFile {
   const layer::Base* base_;
 };
 
-// The bytes of any version of `file`, which is an index. No bytes give an index without rows.
+// Parses `bytes`, which may be any version of the index `file`. A shared index is looked for beside `file`. Nullopt
+// bytes give an empty index.
 std::optional<Index> parse_index(const GitFile& file, const std::optional<std::string>& bytes);
 
-// For an index: whether each side has done more than refresh it, and they now differ.
+// Which sides have changed an index by more than a refresh. Both are false if the two sides have the same entries.
 struct IndexChange {
   bool in_stage = false;
   bool in_workspace = false;

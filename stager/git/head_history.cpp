@@ -29,7 +29,7 @@ struct LogEntry {
   std::string message;
 };
 
-// The HEAD of a real work tree. Only a reftable takes git to read.
+// Reads the HEAD of a real work tree. It runs git only if the refs are in a reftable.
 class RealHead {
  public:
   explicit RealHead(const WorkTree& tree)
@@ -38,7 +38,7 @@ class RealHead {
         common_(common_git_directory(top_).value_or(own_)),
         uses_reftable_(exists(join(common_, "reftable/tables.list"))) {}
 
-  // HEAD has not moved since then.
+  // Returns the newest ctime of the files that make up HEAD. HEAD cannot have moved after that.
   Time last_written() const {
     std::vector<std::string> files{join(own_, "HEAD")};
     if (uses_reftable_) {
@@ -63,7 +63,7 @@ class RealHead {
     return {short_ref_name(branch), packed.contains(branch) ? packed.at(branch) : ""};
   }
 
-  // Oldest first.
+  // Returns HEAD's reflog, oldest first.
   std::vector<LogEntry> log() const { return uses_reftable_ ? ask_for_log() : read_log(); }
 
  private:
@@ -72,7 +72,7 @@ class RealHead {
     return bytes.empty() ? std::nullopt : parse_ref(bytes);
   }
 
-  // Git exits 1 for "there is none".
+  // Returns the first line of git's output. Exit code 1 means "no such ref" and gives "".
   std::string ask(const Git::Arguments& arguments) const {
     const GitResult result = Git::in_work_tree(top_).try_run(arguments);
     if (result.status > 1) throw Error("git cannot read the repository: " + result.reason());
@@ -87,7 +87,7 @@ class RealHead {
         {"log", "--walk-reflogs", "--no-show-signature", "--date=unix", "--format=%H %gd %gs", "HEAD", "--"});
     std::vector<LogEntry> entries;
     for (const std::string_view line : split(output)) {
-      // "COMMIT HEAD@{SECONDS} MESSAGE"
+      // Each line is "COMMIT HEAD@{SECONDS} MESSAGE".
       const std::string after_brace(line.substr(line.find('{') + 1));
       entries.push_back({std::strtoll(after_brace.c_str(), nullptr, 10), std::string(line.substr(0, line.find(' '))),
                          after_brace.substr(after_brace.find(' ') + 1)});
@@ -100,7 +100,7 @@ class RealHead {
     const std::string text = read_file_or_empty(join(own_, "logs/HEAD"));
     std::vector<LogEntry> entries;
     for (const std::string_view line : split(text)) {
-      // "OLD NEW NAME <MAIL> SECONDS ZONE<tab>MESSAGE"
+      // Each line is "OLD NEW NAME <MAIL> SECONDS ZONE<tab>MESSAGE".
       const size_t tab = line.find('\t');
       const std::vector<std::string_view> words = split(line.substr(0, tab), ' ');
       if (words.size() < 4) continue;
@@ -125,7 +125,8 @@ std::string notes_file(const store::Stage& stage) {
   return join(stage.shared_directory(), "heads");
 }
 
-// A line is "SECONDS NANOSECONDS :COMMIT :BRANCH". Oldest first. Format 1 left them unsealed.
+// Reads `heads`, oldest first. Each line is "SECONDS NANOSECONDS :COMMIT :BRANCH". Earlier versions wrote the file
+// without a checksum.
 std::vector<Note> read_notes(const store::Stage& stage) {
   const std::string bytes = read_file_or_empty(notes_file(stage));
   std::istringstream text(bytes.starts_with('#') ? std::string(unseal(bytes).value_or("")) : bytes);
@@ -138,7 +139,7 @@ std::vector<Note> read_notes(const store::Stage& stage) {
   return notes;
 }
 
-// Moves `head` along an entry of the reflog, in which only the message tells of another branch.
+// Updates `head` by one reflog entry. The entry gives the new commit, but a change of branch shows only in its message.
 void replay(const LogEntry& entry, Head& head) {
   head.commit = entry.commit;
   const std::string& message = entry.message;
@@ -176,7 +177,8 @@ std::optional<Head> head_if_moved_since(const store::Stage& stage, Time time) {
   for (const Note& note : read_notes(stage)) {
     if (note.since <= time) then = note;
   }
-  // A view may stay mounted for days, so the reflog must lead from the note to `time`.
+  // The last note may be days older than `time` if the view has stayed mounted, so replay the reflog from the note up
+  // to `time`.
   const bool is_noted = then.has_value();
   bool is_logged_later = false;
   for (const LogEntry& entry : real->log()) {

@@ -8,17 +8,19 @@
 #include "stager/git/binary.h"
 #include "stager/git/file_kinds.h"
 
-// The format is in gitformat-index(5). libgit2 reads an index only from a file, and neither a split nor a sparse one.
+// The format is described in gitformat-index(5). We parse it here because libgit2 reads an index only from a file, and
+// reads neither a split nor a sparse one.
 namespace stage::stager {
 namespace {
 
-// One file, with its rows in the order that it has them.
+// One index file, with its rows in file order. A split index consists of two such files.
 struct IndexFile {
   size_t hash_size = 0;
   std::vector<IndexRow> rows;
   std::vector<std::string> trees;
-  std::string_view link;  // of a split index: the id of the shared file, and which of its rows are deleted and replaced
-  std::string required;   // the extensions that are no mere cache
+  // The "link" extension of a split index: the shared file's id, and which of its rows are deleted or replaced.
+  std::string_view link;
+  std::string required;  // the extensions that a reader must understand; the others are only caches
 };
 
 class IndexReader {
@@ -92,8 +94,8 @@ std::optional<IndexFile> read_index_file(std::string_view bytes) {
   return std::nullopt;
 }
 
-// The first `size` bits of a compressed bitmap. Each marker word gives a run of equal words, and how many plain words
-// follow it.
+// Decodes the first `size` bits of an EWAH bitmap. Each marker word gives a run of all-zero or all-one words, and the
+// number of literal words that follow.
 std::vector<bool> read_bitmap(BinaryReader& in, size_t size) {
   std::vector<bool> bits;
   if (!in.rest().empty()) {
@@ -113,7 +115,8 @@ std::vector<bool> read_bitmap(BinaryReader& in, size_t size) {
   return bits;
 }
 
-// A split index starts with nameless rows, which replace those of the shared file that its bitmap marks.
+// Combines the two files of a split index. `own` starts with nameless rows, which in order replace the shared rows that
+// the second bitmap marks. The rest of `own` is added.
 std::vector<IndexRow> joined_rows(std::vector<IndexRow> own, std::vector<IndexRow> shared, BinaryReader bitmaps) {
   const std::vector<bool> deleted = read_bitmap(bitmaps, shared.size());
   const std::vector<bool> replaced = read_bitmap(bitmaps, shared.size());
@@ -143,7 +146,7 @@ bool looks_like_index(std::string_view bytes) {
   return bytes.starts_with("DIRC");
 }
 
-// Undo histories store these digests, so what goes into one must stay as it is.
+// Plans in the undo history store these digests, so the bytes that are hashed must never change.
 Digest digest_of_index(std::string_view bytes) {
   const auto file = read_index_file(bytes);
   if (!file) return digest_of(bytes);

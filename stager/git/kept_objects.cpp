@@ -37,7 +37,7 @@ bool has_own_file(const layer::State& state, const layer::Record& top) {
   return false;
 }
 
-// An index that has really changed comes with a held HEAD.
+// The index need not be checked: a stage that changes it by more than a refresh also gets its own copy of HEAD.
 bool checkout_leans_on_objects(const layer::State& state, const layer::Record* directory) {
   const layer::State::Entries* entries = directory != nullptr ? state.entries(directory->id) : nullptr;
   return entries != nullptr && std::ranges::any_of(*entries, [&](const auto& entry) {
@@ -50,7 +50,7 @@ bool checkout_leans_on_objects(const layer::State& state, const layer::Record* d
 }
 
 bool stage_leans_on_objects(const store::Stage& stage, store::Volume volume, const std::string& git_directory) {
-  // An undo can bring back whatever was applied or discarded.
+  // An undo can bring back commits that were applied or discarded, so any undo entry may need the objects.
   if (!list_directory(stage.file("undo")).empty()) return true;
   layer::State state;
   std::set<uint32_t> leaning_marks;
@@ -121,14 +121,14 @@ uint64_t free_kept_objects(const store::Stage& any) {
     const std::string objects = join(directory, "objects");
     const store::Volume volume = entry.name.starts_with("git-") ? store::Volume::git : store::Volume::workspace;
     const std::string git_directory = read_file_if_present(label_in(directory)).value_or("");
-    // A power cut can spoil the label, and the next mount writes it again.
+    // A power cut can damage the `repository` file. Keep the objects then; the next mount writes the file again.
     const bool is_known = kept_objects_directory(any, volume, git_directory) == objects;
     const bool is_needed = std::ranges::any_of(stages, [&](const store::Stage& stage) {
       return !is_known || stage_leans_on_objects(stage, volume, git_directory);
     });
     if (!is_needed) freed += store::unshared_disk_usage(objects);
     if (!is_needed) remove_tree(directory);
-    // A killed server leaves its copies that were not complete.
+    // A killed server may have left copies that it had not finished.
     for (const DirectoryEntry& inner : list_directory(directory)) {
       if (inner.name.starts_with("incoming-")) remove_tree(join(directory, inner.name));
     }

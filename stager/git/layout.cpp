@@ -19,7 +19,7 @@ Fd create_file(const std::string& path) {
   return open_at(AT_FDCWD, path, O_WRONLY | O_CREAT | O_EXCL);
 }
 
-// A symlink, if the bytes are a large file of their own.
+// Puts the content at `path`: as a symlink if it is large and is a plain file somewhere, and else as a copy.
 void share(const layer::Content& content, const std::string& path) {
   constexpr uint64_t kWorthALink = 64 << 10;
   const layer::SharedFd plain = content.size > kWorthALink ? content.plain_file() : nullptr;
@@ -30,7 +30,8 @@ void share(const layer::Content& content, const std::string& path) {
   }
 }
 
-// Such a file never changes, so it is the same on whichever side still has it.
+// True for a shared index or a reftable's table. Git never rewrites a file of such a name, so it is the same on
+// whichever side still has it.
 bool is_named_once(std::string_view path) {
   return name_of(path).starts_with("sharedindex.") ||
          (name_of(parent_of(path)) == "reftable" && path.ends_with(".ref"));
@@ -69,7 +70,7 @@ class SideLayout {
     for (const std::string& name : names_in(checkout)) {
       if (is_needed(name)) write_entry(join(checkout, name));
     }
-    // Without a HEAD git would not read the other refs either.
+    // Git does not recognise a repository without a HEAD, so write a placeholder.
     if (lost_.contains(join(checkout, "HEAD"))) write_new_file(join(target(checkout), "HEAD"), "ref: refs/lost\n");
   }
 
@@ -87,7 +88,8 @@ class SideLayout {
   void write_entry(const std::string& name) {
     if (name.ends_with(".lock")) return;
     const std::string path = source(name);
-    // Git follows no symlink for HEAD, and touches a shared index when it reads it.
+    // These two must be copies: git follows no symlink for HEAD, and updates the mtime of a shared index when it reads
+    // it.
     const bool may_share =
         sharing_ == Sharing::symlinks && !name.ends_with("HEAD") && !name_of(name).starts_with("sharedindex.");
     const auto link = files_.link_target(path);
@@ -119,7 +121,8 @@ class SideLayout {
     return content ? content : SideFiles(snapshot_, GitSide::workspace).content(path);
   }
 
-  // Git opens, and after a compaction deletes, whatever the list names.
+  // Refuses a `tables.list` that names a path outside its directory, since git would open that file, and delete it
+  // after a compaction.
   void check_tables(const std::string& reftable) {
     const std::string list = files_.text(join(source(reftable), "tables.list"));
     for (const std::string_view table : split(list)) {
@@ -155,7 +158,8 @@ std::set<std::string> lay_out_side(const layer::Snapshot& snapshot, const std::s
   return SideLayout(snapshot, directory, side, to, sharing).write();
 }
 
-// Loose objects and packs only. A staged commit graph, bitmap or list of alternates could say what is not so.
+// Only loose objects and packs are taken from the stage. A staged commit graph, bitmap or list of alternates is
+// untrusted, and could make git give wrong answers.
 void lay_out_objects(const layer::Snapshot& snapshot, const std::string& directory, const std::string& to) {
   const layer::State& state = snapshot.state();
   const std::string objects = join(directory, "objects");

@@ -5,20 +5,20 @@
 
 #include "stager/git/side_files.h"
 
-// Writes the parts of a git directory that git needs for reading into a scratch directory. For Repository.
+// Writes the parts of a git directory that git needs for reading into a scratch directory. Repository is built on this.
 namespace stage::stager {
 
 enum class Sharing { symlinks, copies };
 
-// Refs, reflogs, HEADs and indexes, into the new directory `to`. Returns the files that had to be left out because
-// their bytes are lost, relative to `directory`. Only a base may lack any.
+// Writes one side's refs, reflogs, HEADs and indexes into the new directory `to`. Returns the files, relative to
+// `directory`, that were left out because their bytes are lost. That happens only for GitSide::base.
 std::set<std::string> lay_out_side(const layer::Snapshot& snapshot, const std::string& directory, GitSide side,
                                    const std::string& to, Sharing sharing);
 
-// The staged objects, into the new directory `to`, with the workspace's objects and the kept ones as alternates.
+// Writes the staged objects into the new directory `to`, with the workspace's objects and the kept ones as alternates.
 void lay_out_objects(const layer::Snapshot& snapshot, const std::string& directory, const std::string& to);
 
-// As a line of objects/info/alternates, in which a path with a newline needs quotes.
+// Formats a path as a line of objects/info/alternates. It is quoted, since a path may hold a newline.
 std::string alternate_line(std::string_view path);
 
 // Makes a file that does not exist yet.

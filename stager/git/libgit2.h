@@ -5,8 +5,8 @@
 #include <memory>
 #include <string_view>
 
-// libgit2 takes milliseconds to load and to initialise, which `run` and `mount` cannot spare, so it is not linked.
-// Include this header in .cpp files only.
+// libgit2 is loaded with dlopen() on first use, since loading and initialising it takes milliseconds that `run` and
+// `mount` cannot spare. Include this header in .cpp files only.
 namespace stage::stager {
 
 // Every function that we call, without its "git_". To use another, add it here.
@@ -35,7 +35,7 @@ struct Libgit2 {
 // Loads the library on first use: git().patch_free(patch). Thread-safe. Throws Error if it is not installed.
 const Libgit2& git();
 
-// Passes on the result of a call, or throws "cannot <action> <subject>: <libgit2's reason>" if it is negative.
+// Returns the result of a libgit2 call, or throws "cannot <action> <subject>: <libgit2's reason>" if it is negative.
 int check_git(int result, std::string_view action, std::string_view subject = {});
 
 template <auto Free>
@@ -46,13 +46,13 @@ struct GitDeleter {
   }
 };
 
-// An owned object of libgit2's. Fill it with out(): git().patch_from_buffers(out(patch), ...).
+// Owns an object that libgit2 has allocated. Fill it with out(): git().patch_from_buffers(out(patch), ...).
 template <typename T, auto Free>
 using GitHandle = std::unique_ptr<T, GitDeleter<Free>>;
 
 using GitPatch = GitHandle<git_patch, &Libgit2::patch_free>;
 
-// C++23's std::out_ptr: the handle takes the object at the end of the full expression.
+// A stand-in for C++23's std::out_ptr. The handle takes the object at the end of the full expression.
 template <typename Handle>
 class OutPointer {
  public:
@@ -73,7 +73,7 @@ OutPointer<Handle> out(Handle& handle) {
   return OutPointer<Handle>(handle);
 }
 
-// Bytes that libgit2 hands out.
+// Owns a buffer that libgit2 fills.
 class GitBuffer {
  public:
   GitBuffer() = default;

@@ -10,7 +10,8 @@
 namespace stage::stager {
 namespace {
 
-// A pack's index has 8 bytes of header and 256 counts, the last being that of all its ids, which follow in order.
+// Searches a pack's .idx file for `id`. The file has an 8-byte header, then 256 counts of which the last is the total,
+// then the sorted ids.
 bool is_in_pack(int index, const std::string& id) {
   constexpr uint64_t kFirstId = 8 + 256 * 4;
   const auto hex_at = [&](uint64_t offset, size_t size) {
@@ -34,7 +35,8 @@ bool is_in_pack(int index, const std::string& id) {
   return false;
 }
 
-// Not through the workspace's own calls, which in a mounted layer would find the kept objects too.
+// True if the real repository has the object. It goes through directory descriptors, because in a server Workspace's
+// lookups by path would find the kept objects too.
 bool has_object(const layer::Workspace& workspace, const std::string& objects, const std::string& id) {
   const layer::SharedFd loose = workspace.directory(join(objects, id.substr(0, 2)));
   if (loose && workspace.stat(loose->get(), Name(std::string_view(id).substr(2)))) return true;

@@ -10,7 +10,7 @@
 namespace stage::stager {
 namespace {
 
-// As one word for sh, byte for byte.
+// Quotes any bytes as one word for sh.
 std::string always_quoted(std::string_view word) {
   std::string text = "'";
   for (const char byte : word) text += byte == '\'' ? "'\\''" : std::string(1, byte);
@@ -55,7 +55,8 @@ DriverResult run_merge_driver(const MergeRule& rule, std::string_view base, std:
                               std::string_view stage) {
   const TemporaryDirectory directory;
   const std::string root = real_path(directory.path()).value_or(directory.path());
-  // Git puts the files' names in without quotes, so a command may have its own around them.
+  // Git substitutes the file names unquoted, so a driver's command may put its own quotes around %A. Quote a name only
+  // if it needs it.
   const auto file = [&](const char* name, std::string_view bytes) {
     const std::string path = join(root, name);
     write_new_file(path, bytes);

@@ -11,15 +11,15 @@ struct MergeRule {
 
   Way way = Way::lines;  // `both_sides` is git's "union", and `never` its "binary"
   unsigned short marker_size = 7;
-  // For a driver:
+  // These are set only for Way::driver.
   std::string name;
   std::string command;
-  std::string top;   // of the work tree
-  std::string path;  // from there
+  std::string top;   // the top directory of the work tree
+  std::string path;  // the file's path relative to `top`
 };
 
-// For an absolute path, by the attributes and configuration on the disk. Throws Error if an attribute may apply and
-// git cannot say which.
+// Returns the rule for an absolute path, from the real attributes and configuration. Throws Error if a merge attribute
+// may apply and git cannot say which.
 MergeRule find_merge_rule(const std::string& file);
 
 struct DriverResult {

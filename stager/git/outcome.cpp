@@ -25,8 +25,9 @@ std::string as_words(const Paths& paths) {
   return words;
 }
 
-// The work tree has the files of the stage's commits already, mixed with edits that neither side has committed. A plain
-// `git merge` would refuse to overwrite them, so these commands move only HEAD and the index.
+// Builds the shell command with which the user merges commits that an apply has set aside. The work tree has the files
+// of those commits already, mixed with uncommitted edits. A plain `git merge` would refuse to overwrite them, so the
+// command changes only HEAD and the index.
 class MergeAdvice {
  public:
   MergeAdvice(Refs& refs, const RefMerge::Fate& fate, const std::string& ref)
@@ -44,7 +45,8 @@ class MergeAdvice {
     for (const auto& changes : {paths_between(repository_, base, ours), added}) {
       for (const PathChange& change : changes) users.insert(change.path);
     }
-    // Where both sides committed a file, the apply has merged it in the work tree.
+    // Where both sides committed a file, the apply has merged it in the work tree, so the index must take it from
+    // there.
     Paths from_commit;
     Paths from_work_tree;
     bool is_all_applied = true;
@@ -89,7 +91,7 @@ class MergeAdvice {
   const std::string ref_;
 };
 
-// The ref at which the workspace will have the commit that the stage's checkout is on; "" if none is new.
+// Returns the ref under which the workspace gets the commit that the stage's HEAD is on, or "" if no ref moves to it.
 std::string ref_with_staged_head(const RefMerge& merge, const RefMerge::Fate& fate) {
   const std::string name = fate.staged.branch.empty() ? join(fate.checkout->name, "HEAD") : fate.staged.branch;
   const auto aside = std::ranges::find(merge.asides(), name, &RefMerge::Aside::ref);
@@ -103,7 +105,8 @@ bool is_in_operation(const Refs& refs, const Checkout& checkout) {
   return std::ranges::any_of(std::array{"MERGE_HEAD", "CHERRY_PICK_HEAD", "rebase-merge", "rebase-apply"}, exists);
 }
 
-// The stage's commits may sit on some that the user has since reset, amended or rebased away.
+// Returns a warning if the stage's commits build on some that the user has since reset, amended or rebased away; else
+// "".
 std::string dropped_commits(Refs& refs, const RefMerge::Fate& fate) {
   const RefValue start = fate.before.branch.empty() ? RefValue() : refs.compare(fate.before.branch).base;
   if (!refs.contains(fate.staged.commit, start)) return "";

@@ -8,7 +8,7 @@
 
 #include "stager/git/ref_merge.h"
 
-// What an apply or an undo does in git, to tell the user.
+// Describes to the user what an apply or an undo does in git.
 namespace stage::stager {
 
 struct CheckoutMove {
@@ -24,43 +24,45 @@ struct RefMove {
 };
 
 struct GitNote {
-  std::string text;  // safe for a terminal
-  // If set, what the user can do about it: a command for the shell, to be run in `directory` of the workspace.
+  std::string text;  // escaped for a terminal
+  // Optional advice: a label, and a shell command to run in `directory` of the workspace.
   std::string label;
   std::string command;
   std::string directory;
-  // The command is to be run between an undo of this apply and another apply.
+  // If true, the user should undo this apply, run the command, and apply again.
   bool goes_before_apply = false;
 };
 
 struct GitOutcome {
   std::string directory;  // as users see it: ".git"
-  size_t commits = 0;     // the new ones on the branches, tags and HEADs that move
+  size_t commits = 0;     // the number of new commits on the branches, tags and HEADs that move
   std::vector<CheckoutMove> checkouts;
   std::vector<RefMove> refs;
   std::vector<RefMerge::Aside> asides;
   std::vector<GitNote> notes;
-  bool has_clash = false;  // a checkout stays though the stage changed it
+  bool has_clash = false;  // true if a checkout stays as the user has it although the stage changed it
 };
 
-// What moves, to follow a sentence about the verb: "; your checkout is now on branch fix at 1a2b3c4 (...); branch old
-// is now deleted". It names each checkout and, up to a few, each other branch. Empty if there is none.
+// Describes what moves, as clauses to append to a sentence: "; your checkout is now on branch fix at 1a2b3c4 (...);
+// branch old is now deleted". It names every checkout and up to five other branches. Returns "" if nothing moves.
 std::string moves_in_words(const std::vector<GitOutcome>& outcomes, bool dry_run);
 
-// What an apply does to the files at which the stage has changed a checkout's index. Paths are relative to its top.
+// The files whose index entries the stage has changed in one checkout, and what the apply does with them. Paths are
+// relative to the checkout's top.
 struct IndexedFiles {
   std::set<std::string> paths;
   std::map<std::string, std::string> renamed_from;
-  // The stage edited these before the user committed another version, and then committed its own on top of that.
+  // Files for which the stage's commit would revert the user's: the stage edited the file, the user committed another
+  // version, and the stage then committed its own on top of that.
   std::set<std::string> stale;
   bool are_all_applied = true;
   bool have_markers = false;
 };
 
-// `files` has each checkout that the stage worked in.
+// Describes the result of a RefMerge. `files` has an item for each checkout that the stage worked in, by its name.
 GitOutcome describe_merge(const RefMerge& merge, Refs& refs, const std::map<std::string, IndexedFiles>& files);
 
-// Says that files are applied to a checkout which is no longer on the branch that they were made on.
+// Makes the warning that files are applied to a checkout which has left the branch that they were made on.
 GitNote other_branch_note(const Checkout& checkout, const std::string& made_on, const CheckoutHead& now);
 
 }  // namespace stage::stager

@@ -14,7 +14,7 @@
 namespace stage::stager {
 namespace {
 
-// A staged .gitmodules could otherwise hide a submodule's change.
+// Without --ignore-submodules=none, a staged .gitmodules could hide a submodule's change.
 const Git::Arguments kRawOptions{"-r", "-z", "--raw", "--no-abbrev", "--no-renames", "--ignore-submodules=none"};
 
 const std::string& checked(const std::string& id) {
@@ -28,7 +28,8 @@ uint32_t parse_mode(std::string_view text) {
   return mode;
 }
 
-// ":OLD_MODE NEW_MODE OLD_ID NEW_ID STATUS". A merge has a colon, a mode and an id for each parent; we take the first.
+// Parses a header of git's raw diff: ":OLD_MODE NEW_MODE OLD_ID NEW_ID STATUS". A merge has a colon, a mode and an id
+// for each parent; we take the first parent's.
 PathChange parse_raw(std::string_view header, std::string_view path) {
   const size_t parents = header.find_first_not_of(':');
   const std::vector<std::string_view> fields = split(header.substr(parents), ' ');
@@ -129,7 +130,7 @@ std::vector<Commit> commits_between(const Git& git, const ObjectIds& known, cons
   const std::string output =
       git.run({"rev-list", "--topo-order", "--encoding=UTF-8", "--format=%x00%H%x00%P%x00%an%x00%s%x00", "--stdin"},
               id_lines(tips) + id_lines(existing_objects(git, known), "^"));
-  // Before each commit's four fields comes a line of git's own.
+  // Each commit gives five fields: the line "commit ID" that rev-list always prints, and the four that were asked for.
   const std::vector<std::string_view> fields = split(output, '\0');
   std::vector<Commit> commits;
   for (size_t at = 1; at + 3 < fields.size(); at += 5) {
@@ -209,7 +210,7 @@ std::optional<std::string> find_missing_object(Repository& repository, const Obj
   if (tips.empty()) return std::nullopt;
   Git::Arguments arguments{"rev-list", "--objects", "--quiet", "--stdin"};
   if (repository.is_partial_clone()) {
-    // That option passes over a missing tip, too.
+    // --exclude-promisor-objects also ignores a missing tip, so check the tips first.
     if (existing_objects(repository, tips).size() != tips.size()) return "a ref names an object that is missing";
     arguments.insert(arguments.begin(), {"-c", "remote.promised.promisor=true"});
     arguments.emplace_back("--exclude-promisor-objects");
@@ -229,7 +230,7 @@ IndexEntries read_index(const Git& git) {
   const std::string output = git.run({"ls-files", "-t", "--stage", "-z"});
   IndexEntries entries;
   for (const std::string_view line : split(output, '\0')) {
-    // "TAG MODE ID STAGE<tab>PATH"
+    // Each line is "TAG MODE ID STAGE<tab>PATH".
     const size_t tab = line.find('\t');
     const std::vector<std::string_view> fields = split(line.substr(0, tab), ' ');
     entries.insert_or_assign(

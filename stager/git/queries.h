@@ -8,7 +8,7 @@
 
 #include "stager/git/repository.h"
 
-// Questions about the commits and indexes of a Repository. Each throws Error if git cannot answer.
+// Queries about the commits and indexes of a Repository. Each throws Error if git cannot answer.
 namespace stage::stager {
 
 using ObjectIds = std::vector<std::string>;
@@ -16,8 +16,8 @@ using ObjectIds = std::vector<std::string>;
 // A path, relative to the top of the work tree, at which two trees or indexes differ.
 struct PathChange {
   std::string path;
-  uint32_t old_mode = 0;  // git's: 0100644, 0100755, 0120000 or 0160000; 0 if it was added
-  uint32_t new_mode = 0;  // 0 if it was deleted
+  uint32_t old_mode = 0;  // 0100644, 0100755, 0120000 or 0160000; 0 if the path was added
+  uint32_t new_mode = 0;  // 0 if the path was deleted
   std::string old_id;     // empty where the mode is 0
   std::string new_id;
 };
@@ -25,74 +25,80 @@ struct PathChange {
 struct Commit {
   std::string id;
   ObjectIds parents;
-  std::string author;  // untrusted, as the subject is
+  std::string author;  // untrusted, like the subject: escape both before printing
   std::string subject;
   std::vector<PathChange> paths;  // empty until read_paths()
 };
 
-// The objects that refs name directly, each once.
+// Returns the object ids that the refs hold, without duplicates. Symbolic refs are skipped.
 ObjectIds tips_of(const RefMap& refs);
-// Those of `ids` that the repository has, in order.
+// Returns those of `ids` that the repository has, in their order.
 ObjectIds existing_objects(Repository& repository, const ObjectIds& ids);
-// For each of `ids`, the object that it leads to through annotated tags; "" if that is missing.
+// Follows annotated tags, and returns the final object for each of `ids`, or "" where that is missing.
 ObjectIds peel(Repository& repository, const ObjectIds& ids);
-// The entries of refs/stash, newest first. All but the first live only in its reflog.
+// Returns the commits of a side's stash list, newest first. Git keeps all but the first only in the reflog of
+// refs/stash.
 ObjectIds stashes_of(Repository& repository, GitSide side);
-// The stage's entries, without those that it took over from the user.
+// Returns the stashes that were made in the stage, leaving out those that the user had before.
 ObjectIds stashes_made_in_stage(Repository& repository);
 
-// The commits that `tips` reach and `known` do not, each before its parents. A missing one of `known` is passed over.
+// Returns the commits that `tips` reach and `known` do not, children first. An id in `known` that the repository lacks
+// is ignored.
 std::vector<Commit> commits_between(Repository& repository, const ObjectIds& known, const ObjectIds& tips);
-// The same, where all that the workspace's refs, HEADs and stashes reach now is known. These are the commits that
-// `tips` would bring, among them any that the user has dropped since the stage built on it.
+// Returns the commits that `tips` reach, and that the workspace's refs, HEADs and stashes do not reach now. That
+// includes any that the user has dropped since the stage built on them.
 std::vector<Commit> commits_new_to_workspace(Repository& repository, const ObjectIds& tips);
-// The same, without those that the workspace had in the base.
+// Like commits_new_to_workspace(), but also leaves out the commits that the user had when the stage started from them
+// (GitSide::base).
 std::vector<Commit> commits_only_in_stage(Repository& repository, const ObjectIds& tips);
-// Sets the paths that each commit changes. For a merge, those at which it differs from every parent.
+// Fills Commit::paths with what each commit changes. For a merge, those are the paths at which it differs from every
+// parent.
 void read_paths(Repository& repository, std::vector<Commit>& commits);
-// Where two commits differ. Nothing stands for the empty tree.
+// Returns the paths at which two commits differ. Nullopt stands for the empty tree.
 std::vector<PathChange> paths_between(Repository& repository, const std::optional<std::string>& from,
                                       const std::optional<std::string>& to);
 
-// A commit is its own ancestor. False if either is missing, or is no commit.
+// True if `ancestor` is `descendant` or one of its ancestors. False if either is missing, or is no commit.
 bool is_ancestor(Repository& repository, const std::string& ancestor, const std::string& descendant);
-// Nothing if every object that `tips` reach is there, else git's reason. What the workspace's refs reach is trusted.
+// Returns git's message if an object that `tips` reach is missing, and else nullopt. Objects that the workspace's refs
+// reach are not checked.
 std::optional<std::string> find_missing_object(Repository& repository, const ObjectIds& tips);
 
-// Five of those, for any repository.
+// These are the queries above for a caller that has a Git and no Repository.
 ObjectIds existing_objects(const Git& git, const ObjectIds& ids);
 std::vector<Commit> commits_between(const Git& git, const ObjectIds& known, const ObjectIds& tips);
 void read_paths(const Git& git, std::vector<Commit>& commits);
 std::vector<PathChange> paths_between(const Git& git, const std::optional<std::string>& from,
                                       const std::optional<std::string>& to);
 bool is_ancestor(const Git& git, const std::string& ancestor, const std::string& descendant);
-// One a line, each after `prefix`, for `--stdin`.
+// Formats the ids for git's `--stdin`: one a line, each after `prefix`.
 std::string id_lines(const ObjectIds& ids, std::string_view prefix = {});
 
 struct IndexEntry {
   uint32_t mode = 0;
   std::string id;
-  bool unmerged = false;     // the mode and id are then those of the last of its stages
-  bool is_left_out = false;  // of the work tree, as by a sparse checkout. It does not count in comparisons
+  bool unmerged = false;     // if true, `mode` and `id` are those of the conflict's last entry
+  bool is_left_out = false;  // the skip-worktree flag, as of a sparse checkout; comparisons ignore it
   bool operator==(const IndexEntry& other) const {
     return mode == other.mode && id == other.id && unmerged == other.unmerged;
   }
 };
 using IndexEntries = std::map<std::string, IndexEntry, std::less<>>;
 
-// Every file, also of a split or sparse index. Empty if the side has no index.
+// Returns every entry of a side's index, even a split or sparse one. The result is empty if the side has no index.
 IndexEntries read_index(Repository& repository, GitSide side, const std::string& checkout = {});
 IndexEntries read_index(const Git& git);
-// The same for a commit; nothing stands for the empty tree.
+// Returns every file of a commit, as index entries. Nullopt stands for the empty tree.
 IndexEntries read_tree(const Git& git, const std::optional<std::string>& commit);
-// Of an index's entries, whichever way git stores them.
+// Returns a digest of the index's entries that does not depend on how git stores them.
 Digest digest_of_listing(const Git& git);
-// Changes the index that `git` uses, and leaves it in one file. An entry with the mode 0 is removed.
+// Sets these entries in the index that `git` uses, and writes it neither split nor sparse. An entry with the mode 0 is
+// removed.
 void update_index(const Git& git, const IndexEntries& entries);
-// Where the index of `to` differs from that of `from`.
+// Returns the paths at which the index of `to` differs from that of `from`.
 std::vector<PathChange> index_changes(Repository& repository, GitSide from, GitSide to,
                                       const std::string& checkout = {});
-// Where a side's index differs from its own HEAD: what `git diff --cached` lists.
+// Returns the paths at which a side's index differs from its own HEAD, as `git diff --cached` does.
 std::vector<PathChange> uncommitted_in_index(Repository& repository, GitSide side, const std::string& checkout = {});
 
 }  // namespace stage::stager

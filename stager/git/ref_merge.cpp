@@ -30,7 +30,8 @@ RefMerge::RefMerge(Refs& refs, const Input& input) : refs_(refs), stage_name_(in
 
   for (const Checkout* checkout : input.not_touched) keep(fates_.emplace_back(start_fate(*checkout)));
   for (const Checkout* checkout : input.worked_in) fates_.push_back(start_fate(*checkout));
-  // A checkout that stays keeps its branch, which may be the one that another was to go to.
+  // Repeat until nothing changes: a checkout that stays keeps its branch from moving, which can force another checkout
+  // to stay too.
   for (size_t known = SIZE_MAX; std::exchange(known, kept_.size() + in_use_.size()) != kept_.size() + in_use_.size();) {
     for (const auto& [name, moved] : compared_) {
       if (moved.stage_moved() && !moved.user && !has_room(name)) kept_.insert(name);
@@ -82,7 +83,8 @@ RefMerge::Fate RefMerge::start_fate(const Checkout& checkout) const {
           .staged = {branch, branch.empty() ? head.stage : ref(branch).stage}};
 }
 
-// A stage that holds no HEAD of its own has followed the user's, so only the logs tell that both sides were at work.
+// True if both sides have added to HEAD's reflog and ended in different places. If the stage has no HEAD of its own,
+// its view has followed the user's, and the reflogs are the only sign that both sides moved it.
 bool RefMerge::both_logged_moves(const Fate& fate) const {
   if (refs_.file(head_of(*fate.checkout)).is_staged()) return false;
   const GitFile log = refs_.file(join(fate.checkout->name, "logs/HEAD"));
@@ -92,7 +94,7 @@ bool RefMerge::both_logged_moves(const Fate& fate) const {
   if (!old || !staged || !users || last_line(*staged) == last_line(*old) || last_line(*users) == last_line(*old)) {
     return false;
   }
-  // The user may have come back to where the stage started.
+  // It is no clash if the user has come back to where the stage started, and the stage's log ends at its commit.
   return last_logged(*users) != last_logged(*old) || last_logged(*staged) != fate.staged.commit;
 }
 
@@ -106,17 +108,19 @@ bool RefMerge::must_stay(const Fate& fate) const {
   if (!head.stage || kept_.contains(fate.staged.branch) || both_logged_moves(fate)) return true;
   if (head.user_moved() || ref(fate.before.branch).user_moved() || ref(fate.staged.branch).user_moved()) return true;
   if (head.stage_moved() && in_use_.contains(fate.staged.branch)) return true;
-  // What the user has added to the index can stay there, unless HEAD or the commit under it changes.
+  // If only the user has changed the index, it can stay as it is, unless the stage moves HEAD or its commit.
   const IndexChange index = refs_.index_change(fate.checkout->name);
   if (!index.in_workspace || (!index.in_stage && !head.stage_moved() && fate.staged.commit == fate.before.commit))
     return false;
-  // The user's index may only have followed commits that the stage has too, as after the apply of a fork's parent.
+  // The user's index may differ only because it has followed commits that the stage has too, as after `fork next;
+  // apply; -s next apply`. The stage's index can then replace it.
   return !index.in_stage || fate.staged.commit == fate.before.commit ||
          !refs_.contains(fate.staged.commit, fate.before.commit) ||
          !uncommitted_in_index(refs_.repository(), GitSide::workspace, fate.checkout->name).empty();
 }
 
-// A branch cannot move under an index that stays. Nor can the branch that a rebase is going to move when it ends.
+// Makes a checkout stay as the user has it. Its branch must then stay too, to match the index, and so must a branch
+// that a rebase under way will move when it ends.
 void RefMerge::keep(Fate& fate) {
   fate.stays = true;
   std::vector<std::string> branches{fate.before.branch};
@@ -156,7 +160,7 @@ void RefMerge::set_aside(const std::string& name, const std::string& shown, cons
   }
   const RefValue earlier = refs_.users(at);
   if (earlier && !refs_.contains(ref.stage, earlier)) additions_.push_back({with_suffix(*earlier), *earlier});
-  // Older stashes live only in the log.
+  // A stash needs its reflog copied too, since all stashes but the newest exist only there.
   additions_.push_back({at, *ref.stage, is_stash ? name : ""});
   asides_.push_back({name, at, *ref.stage});
 }

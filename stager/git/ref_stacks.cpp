@@ -23,7 +23,7 @@ RefValue value_in(const Reftable& table, std::string_view name) {
   return record != nullptr ? record->value : std::nullopt;
 }
 
-// Without its deleted entries.
+// Returns a ref's reflog without its deleted entries.
 Reftable::Log log_in(const Reftable& table, std::string_view name) {
   const auto found = table.logs.find(name);
   Reftable::Log log = found == table.logs.end() ? Reftable::Log() : found->second;
@@ -56,7 +56,7 @@ RefStacks::RefStacks(const std::function<GitFile(std::string_view name)>& file) 
   is_untouched_ = base == users;
   for (const std::string_view name : split(base)) base_index_ = last_index_in_name(name);
   const uint64_t last_old_index = base_index_;
-  // The workspace's repository was made anew, and counts from the start again.
+  // If the user's last update index is below the shared one, the repository was made anew, and no update is shared.
   if (base_index_ > user_.last_index) base_index_ = 0;
 
   const std::string staged = list.in_stage().value_or("");
@@ -68,7 +68,8 @@ RefStacks::RefStacks(const std::function<GitFile(std::string_view name)>& file) 
       throw_unreadable("stage", name);
     }
   }
-  // Such a stack cannot be taken as it is, even if the user's is as it was again.
+  // If the view has copied refs of the user's into the stage's tables (see kUsersRefIndex), those tables cannot be
+  // applied as they are, even if the user's list is back as it was.
   if (std::ranges::any_of(stage_.refs, [](const auto& ref) { return ref.second.index == kUsersRefIndex; })) {
     is_untouched_ = false;
   }
@@ -102,11 +103,11 @@ Ref RefStacks::compare(const std::string& name) const {
   return ref;
 }
 
-// For a ref of which neither side has the old record any more.
+// Finds a ref's base value in the stage's reflog, for when both sides have replaced the record that had it.
 RefValue RefStacks::base_from_log(const std::string& name, const Ref& ref) const {
   const Reftable::Log log = log_in(stage_, name);
   const auto first = log.upper_bound(base_index_);
-  // HEAD's log names commits, and not the branch that it was on.
+  // The reflog is of no use for HEAD, since it holds commit ids and not the branch that HEAD named.
   if (first != log.end() && name != "HEAD" && names_object(ref.stage.value_or(""))) {
     return first->second->old_id.empty() ? RefValue() : first->second->old_id;
   }
@@ -115,15 +116,16 @@ RefValue RefStacks::base_from_log(const std::string& name, const Ref& ref) const
 
 Reftable RefStacks::merge(const std::function<bool(const std::string& name)>& taken,
                           const std::vector<Addition>& additions) const {
-  // The stage's updates keep their order, and come after all of the user's.
+  // Renumber the stage's updates so that they keep their order and come after all of the user's.
   const uint64_t shift = user_.last_index - base_index_;
   Reftable table{user_.hash_size, user_.last_index + 1, std::max(user_.last_index, stage_.last_index + shift) + 1};
   std::set<std::string> logged;
   for (const auto& [name, log] : stage_.logs) logged.insert(name);
   for (const std::string& name : differing()) {
     const bool is_taken = taken(name);
-    // A ref that stays the user's is written again, as a new update. If the stage lives on, as after `apply --at`, its
-    // own last update becomes the shared one, and this ref must not pass for one that the stage has deleted.
+    // A ref that keeps the user's value is written again, as a new update. If the stage keeps its tables, as after
+    // `apply --at`, its last update becomes the shared one, and an older record of this ref would look as if the stage
+    // had deleted it.
     const Reftable::Ref* record = record_in(is_taken ? stage_ : user_, name);
     Reftable::Ref& ref = table.refs[name] = record != nullptr ? *record : Reftable::Ref();
     ref.index = is_taken && ref.index > base_index_ ? ref.index + shift : table.last_index;
@@ -147,7 +149,8 @@ void RefStacks::merge_log(const std::string& name, uint64_t shift, Reftable& tab
   for (auto entry = staged.upper_bound(base_index_); entry != staged.end(); ++entry) {
     if (entry->first <= stage_.last_index) table.logs[name][entry->first + shift] = entry->second;
   }
-  // A log goes with its ref. The list of stashes is a log, from which `git stash pop` takes entries.
+  // Reflog entries are deleted in two cases: all of them if the stage deleted the ref, and those that `git stash pop`
+  // took from the reflog of refs/stash.
   const bool is_deleted = !value_in(stage_, name) && value_in(user_, name);
   if (!is_deleted && (name != "refs/stash" || lacks_old_tables_)) return;
   for (const auto& [index, entry] : users) {

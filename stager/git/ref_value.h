@@ -6,13 +6,13 @@
 
 namespace stage::stager {
 
-// An object's name, or "ref: NAME". Nothing for a ref that does not exist.
+// The value of a ref: an object id, or "ref: NAME". Nullopt if the ref does not exist.
 using RefValue = std::optional<std::string>;
 
-// Stands for a value that is not known. No ref has it.
+// A RefValue that means "not known". It equals no real value.
 constexpr std::string_view kUnknownRef = "?";
 
-// One ref: as it was when the stage took it over, as the stage has it, and as the workspace has it now.
+// The three values of a ref in a merge: before the stage changed it, in the stage, and in the workspace now.
 struct Ref {
   RefValue base;
   RefValue stage;

@@ -10,7 +10,7 @@
 namespace stage::stager {
 namespace {
 
-// With its newline.
+// Removes the first line from `text`, and returns it with its newline.
 std::string_view take_line(std::string_view& text) {
   const size_t size = std::min(text.find('\n'), text.size() - 1) + 1;
   return std::exchange(text, text.substr(size)).substr(0, size);
@@ -45,7 +45,7 @@ PackedRefs parse_packed_refs(std::string_view bytes) {
     const std::string_view line = without_line_end(take_line(bytes));
     const size_t space = line.find(" refs/");
     if (space == std::string_view::npos) continue;
-    // A staged file is untrusted, and its names become paths.
+    // Skip a name such as refs/../x: a staged packed-refs is untrusted, and its names are used as paths.
     const std::string_view name = line.substr(space + 1);
     if (normalize("/" + std::string(name)).substr(1) != name || name.find('\0') != std::string_view::npos) continue;
     refs.emplace(name, line.substr(0, space));
@@ -58,7 +58,7 @@ std::string without_packed_ref(std::string_view bytes, std::string_view name) {
   std::string kept;
   for (bool dropping = false; !bytes.empty();) {
     const std::string_view line = take_line(bytes);
-    // A line with "^" belongs to the tag above it.
+    // A line that starts with "^" gives the peeled value of the tag above it, and goes with that tag.
     dropping = line.starts_with('^') ? dropping : without_line_end(line).ends_with(ending);
     if (!dropping) kept += line;
   }
@@ -110,7 +110,8 @@ std::vector<std::string> Refs::candidates(const std::vector<std::string_view>& p
     const std::string_view name = relative_to(path, directory_);
     if (name.starts_with("refs/") && !name.ends_with(".lock") && file(name).is_staged()) names.emplace(name);
   }
-  // A loose ref that the stage deleted is no change once the user has packed it.
+  // Also take each loose ref that the stage has deleted. If the user has packed it since, both sides lack the file, so
+  // `paths` does not list it.
   for (const auto& [claimed, claims] : snapshot_.state().all_claims()) {
     if (!is_within(claimed, join(directory_, "refs"))) continue;
     for (const auto& [name, base] : claims) {
@@ -177,7 +178,8 @@ Ref Refs::compare(const std::string& name) {
   const auto [checkout, inner] = split_checkout(name);
   Ref ref = uses_reftable_ ? stacks(checkout).compare(inner) : compare_files(name);
   if (!ref.diverged()) return ref;
-  // Nothing is lost if the stage has built on what the user has, unless the user took the branch back on purpose.
+  // If the stage's commit builds on the user's, treat that as a fast-forward from the user's value. The exception is a
+  // branch that the user has moved back on purpose.
   const bool is_branch = name.starts_with("refs/heads/") || name.starts_with("refs/remotes/");
   const bool went_forward = ref.base == kUnknownRef || (is_branch && (!ref.base || contains(ref.user, ref.base)));
   if (went_forward && contains(ref.stage, ref.user)) ref.base = ref.user;
@@ -187,9 +189,10 @@ Ref Refs::compare(const std::string& name) {
 Ref Refs::compare_files(const std::string& name) const {
   const GitFile loose = file(name);
   Ref ref{.stage = parse_ref(loose.in_stage()), .user = users(name)};
-  // The view shows the workspace's file.
+  // The stage has touched neither the loose nor the packed ref, so it has the user's value.
   if (!loose.is_staged() && find_in(stage_, name) == find_in(base_, name)) return {ref.user, ref.user, ref.user};
-  // To delete a ref that is packed, the stage would have rewritten packed-refs.
+  // Without a loose file the stage has the packed value, unless it deleted the loose ref. Deleting a ref that is also
+  // packed rewrites packed-refs, so an unchanged packed-refs then means that the ref is gone.
   if (!ref.stage && (loose.base() == nullptr || file("packed-refs").is_staged())) ref.stage = find_in(stage_, name);
   if (loose.base() != nullptr) {
     ref.base = base_of_loose(loose, ref);

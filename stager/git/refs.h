@@ -14,14 +14,14 @@ namespace stage::stager {
 
 using PackedRefs = std::map<std::string, std::string, std::less<>>;
 
-// The value that a reflog ends with.
+// Returns the new value in the last entry of a reflog.
 RefValue last_logged(std::string_view log);
 RefValue parse_ref(const std::optional<std::string>& bytes);
 PackedRefs parse_packed_refs(std::string_view bytes);
 std::string without_packed_ref(std::string_view bytes, std::string_view name);
-// The ref that a symbolic one names; "" for any other.
+// Returns the ref that a symbolic ref points to, or "" for any other value.
 std::string branch_in(const RefValue& value);
-// "main" for "refs/heads/main", "tags/v1" for "refs/tags/v1".
+// Returns "main" for "refs/heads/main", and "tags/v1" for "refs/tags/v1".
 std::string short_ref_name(std::string_view name);
 
 // The refs of one git directory, whether each side keeps them loose, packed or in a reftable. Names are relative to the
@@ -31,22 +31,24 @@ class Refs {
   Refs(const layer::Snapshot& snapshot, std::string directory);
 
   bool uses_reftable() const { return uses_reftable_; }
-  // For a reftable only. `checkout` is "" or "worktrees/NAME".
+  // Returns the reftable of a checkout, which is "" or "worktrees/NAME". Call it only if uses_reftable().
   const RefStacks& stacks(const std::string& checkout) const;
 
-  // All that the stage may have moved, or packed, given its changed paths in the directory. Sorted; no HEAD.
+  // Returns the refs that the stage may have moved or packed, given its changed paths in the directory. They are
+  // sorted, and include no HEAD.
   std::vector<std::string> candidates(const std::vector<std::string_view>& paths) const;
   Ref compare(const std::string& name);
-  // What the workspace has now.
+  // Returns the ref's present value in the workspace.
   RefValue users(const std::string& name) const;
-  // The workspace's refs that leave no room for `name`, as refs/heads/a and refs/heads/a/b do for each other.
+  // Returns the workspace's refs that keep `name` from being created, as refs/heads/a does for refs/heads/a/b and the
+  // reverse.
   std::vector<std::string> users_in_the_way(const std::string& name) const;
-  // All of the workspace's branches.
+  // Returns all of the workspace's branches.
   RefMap users_branches() const;
   // True if `descendant` is the commit `ancestor`, or builds on it.
   bool contains(const RefValue& descendant, const RefValue& ancestor);
 
-  // As compare_index(), which it runs once for each checkout.
+  // Returns compare_index() for a checkout's index, and caches the result.
   IndexChange index_change(const std::string& checkout) const;
 
   GitFile file(std::string_view name) const { return {snapshot_, join(directory_, name)}; }

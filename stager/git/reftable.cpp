@@ -59,7 +59,7 @@ class TableReader {
     header_size_ = bytes_.size() - header.rest().size();
   }
 
-  // Returns where the reflogs start.
+  // Checks the footer, and returns the offset at which the reflog blocks start.
   size_t read_footer() {
     const size_t size = header_size_ + kFooterAfterHeader;
     if (bytes_.size() < header_size_ + size) Decoder::malformed();
@@ -69,11 +69,12 @@ class TableReader {
     return BinaryReader(footer.substr(header_size_ + 24)).number(8);
   }
 
-  // The first block shares its space, and its length, with the table's header.
+  // Returns the offset of a block's own header. The first block is at offset 0 and counts the table's header as part of
+  // itself.
   size_t start_of(size_t block) const { return block == 0 ? header_size_ : block; }
   char type_at(size_t block) const { return start_of(block) < bytes_.size() ? bytes_[start_of(block)] : '\0'; }
 
-  // Of what follows the block's own header.
+  // Returns the size of a block without its header.
   size_t body_size(size_t block) const {
     const size_t end = block + BinaryReader(bytes_.substr(start_of(block) + 1)).number(3);
     if (end < start_of(block) + kBlockHeader + 2) Decoder::malformed();
@@ -180,7 +181,7 @@ class TableWriter {
   }
 
  private:
-  // No key shares a prefix with the one before, so each record is a point at which a search may start.
+  // Starts a record with its whole key. We use no prefix compression, so every record is a restart point.
   static std::string start_record(std::string_view key, RecordType type) {
     std::string record(1, '\0');
     append_varint(record, key.size() << 3 | type);

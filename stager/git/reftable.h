@@ -7,29 +7,28 @@
 #include <string>
 #include <string_view>
 
-// The files in which git keeps refs and reflogs with `extensions.refStorage = reftable`.
-//
-// Git numbers each transaction, and every record carries that number, its update index, through all compactions. So
-// the indexes tell which side changed a ref even when the tables that both sides started from are gone. No git command
-// shows them, which is why the format is read here.
+// Reads and writes reftable, the format in which git keeps refs and reflogs with `extensions.refStorage = reftable`.
+// Git numbers each transaction, and every record keeps that number, its update index, through all compactions. So the
+// indexes tell which side changed a ref, even when the tables that both sides started from are gone. No git command
+// shows them, which is why the format is parsed here.
 namespace stage::stager {
 
 // The records of one table, or of several laid over each other.
 struct Reftable {
   struct Ref {
     uint64_t index = 0;
-    std::optional<std::string> value;  // an object's id or "ref: NAME"; nothing for a deletion
+    std::optional<std::string> value;  // an object id or "ref: NAME"; nullopt for a deletion
     std::string peeled;                // for an annotated tag, the id of what it leads to
   };
   struct LogEntry {
-    std::string old_id;  // either is empty if the ref did not exist
+    std::string old_id;  // this and `new_id` are empty where the ref did not exist
     std::string new_id;
     std::string author;  // the name, address, time and zone, still encoded
     int64_t time = 0;    // in seconds
     std::string message;
     bool operator==(const LogEntry&) const = default;
   };
-  using Log = std::map<uint64_t, std::optional<LogEntry>>;  // by update index; nothing for a deleted entry
+  using Log = std::map<uint64_t, std::optional<LogEntry>>;  // by update index; nullopt for a deleted entry
 
   size_t hash_size = 20;
   uint64_t first_index = 0;
@@ -38,19 +37,21 @@ struct Reftable {
   std::map<std::string, Log, std::less<>> logs;
 };
 
-// Lays a table over those that were read before it. False if the bytes are no table.
+// Parses a table, whose records replace those that `into` has already. Returns false if the bytes are no valid table.
 bool read_reftable(std::string_view bytes, Reftable& into);
 std::string write_reftable(const Reftable& table);
 
-// A new name for a table, as git would give it.
+// Returns a new file name for a table, in the form that git uses.
 std::string reftable_name(const Reftable& table);
-// The last update index in the table of that name; 0 if the name does not say.
+// Returns the last update index that a table's file name gives, or 0 if it gives none.
 uint64_t last_index_in_name(std::string_view name);
 
-// All the tables that a `tables.list` names. `read` gives a file of their directory. Nothing if one cannot be read.
+// Reads all the tables that `tables.list` names into one. `read` returns a file of their directory. The result is
+// nullopt if a table cannot be read.
 std::optional<Reftable> read_stack(const std::function<std::optional<std::string>(std::string_view name)>& read);
 
-// Git counts its updates from 1. With this index, the view shows a ref that the user has made since it was held.
+// When the user makes a ref while the view has its own copy of the reftable, the view adds that ref with this update
+// index. Git counts from 1, so no real record has it.
 constexpr uint64_t kUsersRefIndex = 0;
 
 }  // namespace stage::stager

@@ -57,7 +57,7 @@ class Replay {
   }
 
  private:
-  // Parents come first.
+  // Reads the commits to replay, parents first.
   std::vector<OldCommit> read_range() const {
     Git::Arguments arguments{"rev-list", "--topo-order", "--reverse", "--parents", "--stdin"};
     std::string range = request_.tip + "\n";
@@ -93,7 +93,8 @@ class Replay {
     return git_.try_run({"merge-base", "--is-ancestor", ancestor, descendant}).status == 0;
   }
 
-  // False if `upstream` takes out a commit that `onto` lacks, as when a branch moves back.
+  // True if `commits` are all that lie between `onto` and the tip. That is false if `upstream` excludes some of them,
+  // as when the base moves back to an older commit.
   bool is_whole(const std::vector<OldCommit>& commits) const {
     return first_line(git_.run({"rev-list", "--count", request_.tip, "^" + request_.onto})) ==
            std::to_string(commits.size());
@@ -104,7 +105,7 @@ class Replay {
     return found != result_.rewritten.end() ? found->second : request_.onto;
   }
 
-  // No commit has the empty tree.
+  // Returns a commit's tree, or the empty tree if `commit` is "".
   const std::string& tree_of(const std::string& commit) {
     std::string& tree = trees_[commit];
     if (tree.empty()) {
@@ -127,7 +128,8 @@ class Replay {
     return parent;
   }
 
-  // All empty commits have the same patch, so the author, time and subject have to tell.
+  // True if `onto` has a copy of this empty commit. All empty commits have the same patch, so they are compared by
+  // author, time and subject.
   bool is_empty_commit_upstream(const OldCommit& commit) const {
     const std::string format = "--format=%an %at %s";
     const std::string own = git_.run({"rev-list", "--no-commit-header", "-1", format, commit.id});
@@ -145,7 +147,8 @@ class Replay {
     return *tree == tree_of(parent) && !was_empty ? drop(parent) : write(commit, *tree, {parent});
   }
 
-  // The tree is all that the merge had gained over upstream, put on `onto`. So what its author settled stays settled.
+  // Replays a merge commit. Its new tree is `onto` plus all that the merge had gained over upstream, so conflicts that
+  // its author resolved stay resolved.
   std::optional<std::string> redo_merge(const OldCommit& commit) {
     Git::Arguments arguments{"merge-base", commit.id, request_.onto};
     arguments.insert(arguments.end(), request_.upstream.begin(), request_.upstream.end());
@@ -156,13 +159,15 @@ class Replay {
       const std::string& parent = standing_for(old);
       if (parent != request_.onto && std::ranges::count(parents, parent) == 0) parents.push_back(parent);
     }
-    // git merge --no-ff topic, on a commit of upstream.
+    // After `git merge --no-ff topic` on a commit of upstream, the first parent is outside the range. It stays a merge,
+    // of `onto` and the topic.
     const bool joins_topic = !parents.empty() && !result_.rewritten.contains(commit.parents[0]);
     if (parents.empty() || joins_topic) parents.insert(parents.begin(), request_.onto);
     return parents.size() == 1 && *tree == tree_of(parents[0]) ? drop(parents[0]) : write(commit, *tree, parents);
   }
 
-  // A later merge gets its tree afresh, so a conflict before it does not reach the tip.
+  // Merges a commit's tree. Conflicts are ignored for an ancestor of a merge commit: redo_merge() computes that merge's
+  // tree afresh, so they never reach the tip.
   std::optional<std::string> merge(const OldCommit& commit, const std::string& base, const std::string& ours) {
     if (merged_later_.contains(commit.id)) return merger_.merge(base, ours, commit.tree, Winner::theirs).tree;
     TreeMerge merged = merger_.merge(base, ours, commit.tree, request_.winner);
@@ -171,7 +176,7 @@ class Replay {
     return request_.stops_at_conflict ? std::nullopt : std::optional(merged.tree);
   }
 
-  // A user whom git cannot name leaves the committer as it was.
+  // Returns the user's identity, or the commit's old committer if git has no name configured.
   const std::string& committer(const OldCommit& commit) {
     if (!user_ && !request_.work_tree.empty()) {
       user_ = first_line(Git::in_work_tree(request_.work_tree).try_run({"var", "GIT_COMMITTER_IDENT"}).output);

@@ -17,7 +17,8 @@ namespace {
 
 constexpr int kDeepestSymbolicRef = 5;
 
-// The workspace's config has the say. A staged one is only looked at for a repository that the stage has made.
+// The workspace's config decides the hash function. The staged config is read only for a repository that the stage has
+// made.
 bool uses_sha256(const Repository& repository) {
   const std::string path = join(repository.directory(), "config");
   const layer::Record* staged = repository.snapshot().state().find(repository.directory());
@@ -27,7 +28,7 @@ bool uses_sha256(const Repository& repository) {
   return value_in_config(files.text(path), "extensions.objectformat") == "sha256";
 }
 
-// Adds what makes a directory of refs a repository.
+// Turns a directory of refs into a repository, by adding `config`, `objects` and `shallow`.
 void complete(const Repository& repository, const std::string& path, bool uses_reftable) {
   std::string config = "[core]\nrepositoryformatversion = 1\nbare = true\n[extensions]\n";
   if (uses_sha256(repository)) config += "objectformat = sha256\n";

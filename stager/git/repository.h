@@ -17,10 +17,10 @@ class TemporaryDirectory;
 
 namespace stage::stager {
 
-// By full name: "refs/heads/main", "HEAD", "worktrees/NAME/HEAD". A value is an object's id, or "ref: NAME".
+// Refs by full name: "refs/heads/main", "HEAD", "worktrees/NAME/HEAD". A value is an object id, or "ref: NAME".
 using RefMap = std::map<std::string, std::string, std::less<>>;
 
-// The object that a ref leads to, through symbolic refs. Nothing if there is no such ref, or its branch is unborn.
+// Follows symbolic refs, and returns the object id. Returns nullopt if there is no such ref, or its branch is unborn.
 std::optional<std::string> resolve_ref(const RefMap& refs, std::string_view name);
 
 // One git directory of a snapshot, in a form that git can read. Each side becomes a bare repository in a temporary
@@ -38,32 +38,34 @@ class Repository {
   const layer::Snapshot& snapshot() const { return snapshot_; }
   const std::string& directory() const { return directory_; }
 
-  // These four run no git.
+  // exists(), uses_reftable(), is_partial_clone() and checkouts() run no git.
   bool exists(GitSide side) const;
   bool uses_reftable(GitSide side) const;
   bool is_partial_clone() const;
   std::vector<std::string> checkouts(GitSide side) const;
 
-  // Only for commands that write nothing: what is not staged is a symlink into the workspace.
+  // Returns a Git for one side. Run only commands that write nothing, since unstaged files are symlinks into the
+  // workspace.
   Git git(GitSide side, const std::string& checkout = {});
-  // For questions about objects alone. It has no refs, and is shallow wherever either side is.
+  // Returns a Git for queries about objects alone. Its repository has no refs, and has the shallow boundaries of both
+  // sides.
   Git objects();
 
   // Lets all sides read the objects of another git directory too, given by its absolute path.
   void borrow_objects(const std::string& git_directory);
 
   struct Copy {
-    std::string path;  // of the git directory; it lasts as long as the Repository
+    std::string path;  // the copy's git directory, which lasts as long as the Repository
     Git git;
   };
-  // A new copy of a side, in which commands may change refs and indexes. They must write no object.
+  // Makes a new copy of a side, in which commands may change refs and indexes. They must write no object.
   Copy writable_copy(GitSide side, const std::string& checkout = {});
 
-  // Empty if the side has no repository.
+  // Returns all refs and HEADs of a side; none if the side has no repository.
   const RefMap& refs(GitSide side);
-  // The files, relative to the directory, whose old bytes are lost, so that GitSide::base lacks them.
+  // Returns the files, relative to the directory, whose old bytes are lost, so that GitSide::base lacks them.
   const std::set<std::string>& unknown_in_base();
-  // False if a part of a reftable is among those, so that none of the base's refs is known.
+  // False if unknown_in_base() has a file of a reftable, in which case none of the base's refs is known.
   bool can_read_base();
 
  private:
@@ -74,7 +76,7 @@ class Repository {
   const layer::Snapshot& snapshot_;
   std::string directory_;
   std::unique_ptr<TemporaryDirectory> scratch_;
-  std::string root_;  // its absolute path
+  std::string root_;  // the absolute path of `scratch_`
   std::map<GitSide, std::string> sides_;
   std::map<GitSide, RefMap> refs_;
   std::set<std::string> unknown_in_base_;

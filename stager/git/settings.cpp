@@ -9,7 +9,8 @@
 
 namespace stage::stager {
 
-// An index can be large, and adds only the attributes of files that are not checked out. So git gets none.
+// Git is pointed at an index that does not exist. The real one can be large, and would only add the attributes of files
+// that are not checked out.
 GitSettings::GitSettings(WorkTree tree)
     : tree_(std::move(tree)),
       common_(common_git_directory(tree_.top).value_or(tree_.git_directory)),

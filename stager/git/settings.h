@@ -11,11 +11,11 @@
 
 namespace stage::stager {
 
-// By name. A value is "set", "unset" or what was assigned; an attribute that is unspecified is left out.
+// A path's attributes by name. A value is "set", "unset" or what was assigned; an unspecified attribute is left out.
 using GitAttributes = std::map<std::string, std::string, std::less<>>;
 
-// The attributes and configuration of a real work tree. Nothing that is staged has a say. Paths are relative to its
-// top.
+// The attributes and configuration of a real work tree. Staged files have no effect on them. Paths are relative to the
+// work tree's top.
 class GitSettings {
  public:
   explicit GitSettings(WorkTree tree);
@@ -23,14 +23,14 @@ class GitSettings {
   const std::string& top() const { return tree_.top; }
   const Git& git() const { return git_; }
 
-  // These two run no git.
+  // uses_sha256() and mentions() run no git.
   bool uses_sha256() const;
   // True if one of the usual attributes files for these paths holds one of the words.
   bool mentions(const std::vector<std::string>& paths, std::initializer_list<std::string_view> words) const;
 
-  // These two throw Error if git cannot answer. One GitAttributes for each path, in order.
+  // Returns one GitAttributes for each path, in order. This and config() throw Error if git cannot answer.
   std::vector<GitAttributes> attributes(const std::vector<std::string>& paths) const;
-  // `name` is as `git config --list` writes it: in lower case, but for a subsection.
+  // Returns a setting. `name` is as `git config --list` writes it: in lower case, except for a subsection.
   std::optional<std::string> config(const std::string& name);
 
  private:

@@ -10,7 +10,8 @@ bool SideFiles::sees_workspace(const std::string& path) const {
   if (side_ == GitSide::workspace) return true;
   const layer::State& state = snapshot_.state();
   if (state.claim(path) != nullptr) return false;
-  // A directory that both sides made is one directory.
+  // A staged directory without a claim is merged with the workspace's of that name, so the base has it if the workspace
+  // does.
   if (const layer::Record* record = state.find(path)) {
     return side_ == GitSide::base && (record->is_directory() || (record->borrows() && record->origin->path == path));
   }

@@ -9,27 +9,27 @@
 namespace stage::stager {
 
 enum class GitSide {
-  base,       // the workspace, with each file that the stage took over as it was then
-  stage,      // the view
-  workspace,  // as it is now
+  base,       // the workspace, but with each file that the stage has changed as it was before that change
+  stage,      // what the view shows
+  workspace,  // the workspace as it is now
 };
 
-// The files of a snapshot as one side has them.
+// Reads the files of a snapshot as one of those sides has them.
 class SideFiles {
  public:
   SideFiles(const layer::Snapshot& snapshot, GitSide side) : snapshot_(snapshot), side_(side) {}
 
   bool has(const std::string& path) const;
-  // Nothing if no regular file is there, or its bytes are lost.
+  // Returns nullopt if no regular file is there, or its bytes are lost.
   std::optional<layer::Content> content(const std::string& path) const;
   std::string text(const std::string& path) const;
-  // The names in a directory.
+  // Returns the names in a directory.
   std::set<std::string> list(const std::string& path) const;
 
   bool is_directory(const std::string& path) const;
-  // Nothing if no symlink is there, or its target is lost.
+  // Returns nullopt if no symlink is there, or its target is lost.
   std::optional<std::string> link_target(const std::string& path) const;
-  // True if the side has the workspace's own entry at `path`, with all that is under it.
+  // True if the side shows the workspace's own entry at `path`, and nothing under it is staged.
   bool is_unstaged(const std::string& path) const;
 
  private:

@@ -14,7 +14,7 @@ namespace stage::stager {
 namespace {
 
 constexpr std::array kKeys{"commit.gpgsign", "tag.gpgsign", "tag.forcesignannotated", "push.gpgsign"};
-// A submodule's name may have slashes in it.
+// How many directory levels under `modules` are searched. A submodule's name may have slashes in it.
 constexpr int kDeepestSubmodule = 6;
 
 void add_submodules(const std::string& directory, int depth, std::vector<ConfigEntry>& entries) {

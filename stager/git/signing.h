@@ -5,8 +5,8 @@
 
 namespace stage::stager {
 
-// The settings, such as "commit.gpgsign", by which git would or might sign in a workspace or one of its submodules
-// without being asked to. It runs no git.
+// Returns the settings, such as "commit.gpgsign", that may make git sign by default in a workspace or one of its
+// submodules. It runs no git.
 std::vector<std::string> signing_settings(const std::string& workspace);
 
 }  // namespace stage::stager

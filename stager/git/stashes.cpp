@@ -17,7 +17,7 @@ struct Stash {
   std::string message;
 };
 
-// What `git stash list` shows. That is nothing once the reflog has expired, though the ref is still there.
+// Returns what `git stash list` shows. That is nothing once the reflog has expired, even if the ref is still there.
 std::vector<Stash> listed_stashes(Repository& repository, GitSide side) {
   if (!resolve_ref(repository.refs(side), "refs/stash")) return {};
   const std::string output =
@@ -30,7 +30,8 @@ std::vector<Stash> listed_stashes(Repository& repository, GitSide side) {
   return stashes;
 }
 
-// Where both sides have changed the list, an apply keeps all of the user's entries.
+// True if an apply may replace the user's stash list with the stage's. If both sides have changed it, all of the user's
+// entries stay.
 bool may_take_staged_list(Refs& refs) {
   const Ref ref = refs.compare("refs/stash");
   if (!ref.user || ref.user_moved()) return false;

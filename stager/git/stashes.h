@@ -7,8 +7,8 @@
 
 namespace stage::stager {
 
-// The stashes that are on the user's list now and would not be after an apply, newest first. Each is in words that are
-// safe for a terminal: `your stash "On main: parser" (1a2b3c4)`. Throws Error if git cannot read the lists.
+// Returns the user's stashes that an apply would drop, newest first. Each is described for a terminal, as in `your
+// stash "On main: parser" (1a2b3c4)`. Throws Error if git cannot read the lists.
 std::vector<std::string> dropped_stashes(Refs& refs);
 
 }  // namespace stage::stager

@@ -21,7 +21,7 @@ std::optional<TrackedNames> ask_git(const std::string& top) {
     const std::vector<std::string_view> paths = split(output, '\0');
     return TrackedNames(paths.begin(), paths.end());
   } catch (const Error&) {
-    return std::nullopt;  // There is no git, it is too old for the repository, or it does not trust the owner.
+    return std::nullopt;  // Git is missing, is too old for the repository, or does not trust its owner.
   }
 }
 
@@ -30,7 +30,8 @@ std::optional<std::string> read_file_if_regular(const std::string& path) {
   return file && S_ISREG(stat_of(file.get()).st_mode) ? std::optional(read_to_end(file.get())) : std::nullopt;
 }
 
-// Git would touch the shared part of a split index. Only a sparse one, whose directories stand for trees, needs git.
+// Parses the index without git, which would change the mtime of a split index's shared file. Returns nullopt for a
+// sparse index, whose directory entries only git can expand.
 std::optional<TrackedNames> read_paths(const std::string& git_directory) {
   const auto read = [&](const std::string& name) { return read_file_if_regular(join(git_directory, name)); };
   const auto bytes = read("index");
@@ -48,7 +49,7 @@ std::optional<TrackedNames> read_paths(const std::string& git_directory) {
 std::optional<TrackedNames> tracked_paths(const std::string& top, const std::string& git_directory) {
   std::optional<TrackedNames> paths = read_paths(git_directory);
   if (!paths) paths = ask_git(top);
-  // An index is sorted, and has a path once for each side of a conflict.
+  // An index is sorted, and lists a conflicted path once for each side.
   if (paths) paths->erase(std::unique(paths->begin(), paths->end()), paths->end());
   return paths;
 }

@@ -16,11 +16,11 @@
 namespace stage::stager {
 namespace {
 
-// Git names the markers after the branches that it merges.
+// The names of the two branches that are merged, which git puts on the conflict markers.
 constexpr const char* kOurs = "workspace";
 constexpr const char* kTheirs = "stage";
 
-// A pattern of an attributes file that matches this path alone.
+// Returns a pattern for an attributes file that matches this path alone.
 std::string pattern_for(std::string_view path) {
   std::string pattern = "\"/";
   for (const char byte : path) {
@@ -30,7 +30,7 @@ std::string pattern_for(std::string_view path) {
   return pattern + "\"";
 }
 
-// Where a file meets a directory or a symlink, git moves it to "PATH~BRANCH". This gives PATH.
+// Where a file conflicts with a directory or a symlink, git moves it to "PATH~BRANCH". This returns PATH.
 std::string_view without_label(std::string_view path) {
   for (const char* label : {kOurs, kTheirs}) {
     const std::string suffix = fmt::format("~{}", label);
@@ -39,7 +39,7 @@ std::string_view without_label(std::string_view path) {
   return path;
 }
 
-// For `update-index --index-info`. Mode 0 removes the path.
+// Formats a line for `update-index --index-info`. Mode 0 removes the path.
 std::string index_line(std::string_view mode, std::string_view id, std::string_view path) {
   return fmt::format("{} {}\t{}", mode, id, path) + '\0';
 }
@@ -78,8 +78,8 @@ std::string TreeMerger::commit_of(const std::string& tree, const std::string& pa
                                             parent.empty() ? "" : "parent " + parent + "\n"));
 }
 
-// Makes git report a conflict wherever both sides changed a file that has a merge rule of its own, so that
-// merge_file() gets it. Returns the paths with such a rule, sorted.
+// Marks each changed file that has its own merge attribute as `-merge` in the scratch repository. Git then reports a
+// conflict if both sides changed it, and merge_file() applies the real rule. Returns those paths, sorted.
 std::vector<std::string> TreeMerger::set_aside_special_paths(const std::string& base, const std::string& theirs) {
   if (!settings_) return {};
   const std::string changed = git_.run({"diff-tree", "-r", "-z", "--name-only", "--no-renames", base, theirs, "--"});
@@ -99,7 +99,8 @@ std::vector<std::string> TreeMerger::set_aside_special_paths(const std::string& 
   return special;
 }
 
-// After the tree, each line is "MODE ID STAGE<tab>PATH".
+// Parses the output of `git merge-tree`. The first line is the tree's id, and each further one is "MODE ID
+// STAGE<tab>PATH".
 std::vector<TreeMerger::Conflict> TreeMerger::parse_conflicts(const std::vector<std::string_view>& lines) {
   std::vector<Conflict> conflicts;
   for (size_t at = 1; at < lines.size() && !lines[at].empty(); ++at) {
@@ -114,7 +115,8 @@ std::vector<TreeMerger::Conflict> TreeMerger::parse_conflicts(const std::vector<
   return conflicts;
 }
 
-// Nothing if there are no lines to merge.
+// Merges one conflicting file by its lines. Returns nullopt if it cannot be, as for a binary file, a symlink or a
+// deletion.
 std::optional<TreeMerger::Resolution> TreeMerger::merge_file(const Conflict& conflict, Winner winner,
                                                              bool is_special) const {
   if (!conflict.ours.mode.starts_with("100") || !conflict.theirs.mode.starts_with("100")) return std::nullopt;
@@ -151,7 +153,7 @@ std::optional<TreeMerger::Resolution> TreeMerger::merge_file(const Conflict& con
   if (result.status != 0 && winner != Winner::neither) {
     result = merge_lines(winner == Winner::ours ? "--ours" : "--theirs");
   }
-  constexpr int kRefused = 128;  // and above, as for a binary file
+  constexpr int kRefused = 128;  // `git merge-file` exits with this or more on an error, as for a binary file
   return result.status >= kRefused ? std::nullopt : std::optional(resolved(result.output, is_clean));
 }
 
@@ -167,7 +169,8 @@ TreeMerge TreeMerger::merge(const std::string& base, const std::string& ours, co
   if (base == ours || ours == theirs) return {theirs};
   if (base == theirs) return {ours};
   const std::vector<std::string> special = set_aside_special_paths(base, theirs);
-  // Before git 2.40 merge-tree cannot be told the base, so each side becomes a child of it.
+  // Before git 2.40, merge-tree cannot be told the merge base. So make a commit of the base, and a child of it for each
+  // side.
   const std::string parent = commit_of(base, "");
   replace_file(join(directory_, join("refs/heads", kOurs)), commit_of(ours, parent) + "\n", false);
   replace_file(join(directory_, join("refs/heads", kTheirs)), commit_of(theirs, parent) + "\n", false);

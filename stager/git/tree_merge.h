@@ -21,12 +21,13 @@ enum class Winner { neither, ours, theirs };
 
 struct TreeMerge {
   std::string tree;
-  // Sorted, and listed even if a side has won them. If neither has, the tree is what `git merge` would leave in a work
-  // tree: text has markers named "workspace" and "stage", and a file that one side deleted stays.
+  // The conflicting paths, sorted, including those that a Winner has resolved. With Winner::neither, the tree is what
+  // `git merge` would leave in a work tree: text has markers named "workspace" and "stage", and a file that one side
+  // deleted stays.
   std::vector<std::string> conflicts;
 };
 
-// Three-way merges by git's own machinery, renames included, with no work tree. Needs git 2.38.
+// Makes three-way merges of trees with `git merge-tree`, which follows renames and needs no work tree. Needs git 2.38.
 class TreeMerger {
  public:
   // `objects` is a scratch repository, such as Repository::objects(); new objects are written there. The attributes and
@@ -34,7 +35,7 @@ class TreeMerger {
   explicit TreeMerger(const Git& objects, const std::string& work_tree = {});
   ~TreeMerger();
 
-  // Each is the id of a tree.
+  // `base`, `ours` and `theirs` are tree ids.
   TreeMerge merge(const std::string& base, const std::string& ours, const std::string& theirs,
                   Winner winner = Winner::neither);
 
@@ -44,7 +45,7 @@ class TreeMerger {
 
  private:
   struct Entry {
-    std::string mode;  // empty if the side has nothing there
+    std::string mode;  // empty if the side has no entry at the path
     std::string id;
   };
   struct Conflict {

@@ -19,7 +19,8 @@ namespace {
 
 using layer::IgnoreFile;
 
-// A `.git` file names the directory; one that leads nowhere gives nothing.
+// Returns the directory that a file such as `.git` or `commondir` names after `prefix`, or nullopt if that does not
+// exist.
 std::optional<std::string> follow(const std::string& file, std::string_view prefix) {
   std::string text = read_file_or_empty(file);
   text.erase(text.find_last_not_of(" \r\n") + 1);
@@ -85,7 +86,7 @@ class WorkTrees::Repository {
   bool tracks(std::string_view absolute) {
     // The index is as large as the work tree, so it is read only once a rule has matched.
     if (!std::exchange(index_tried_, true)) tracked_ = tracked_paths(top_, git_);
-    // If it cannot be read, any file that is there may be tracked.
+    // If the index cannot be read, assume that any file which exists is tracked.
     if (!tracked_) return exists(std::string(absolute));
     const std::string path(relative_to(absolute, top_));
     const auto inner = std::ranges::lower_bound(*tracked_, path + "/");
@@ -93,7 +94,8 @@ class WorkTrees::Repository {
   }
 
  private:
-  // The value in force. Only git can tell whether the condition of an includeIf holds; without git, none does.
+  // Returns the value in force. If it may come from an includeIf, only git can tell whether the condition holds;
+  // without git, assume that it does not.
   std::optional<std::string> setting(const Config& config, const std::string& key) const {
     std::optional<std::string> value;
     bool depends_on_condition = false;
@@ -120,10 +122,10 @@ class WorkTrees::Repository {
 struct WorkTrees::Directory {
   std::string absolute;
   Repository* repository = nullptr;
-  const Directory* parent = nullptr;  // the nearest above it in its work tree that has rules
+  const Directory* parent = nullptr;  // the nearest ancestor in the same work tree that has ignore rules
   bool has_rules = false;
-  bool excluded = false;  // it, or one above it
-  bool in_git = false;    // rules do not reach into a `.git`
+  bool excluded = false;  // true if it or an ancestor is ignored
+  bool in_git = false;    // true inside a `.git`, where no ignore rule applies
   IgnoreFile rules;
 
   bool excludes(std::string_view entry, bool is_directory) const {
@@ -141,7 +143,7 @@ WorkTrees::WorkTrees(const layer::Workspace& workspace) : workspace_(workspace) 
   for (const Name name : components_of(relative_to(workspace.root(), path))) {
     reached = &enter(reached, join(reached->absolute, name));
   }
-  // A workspace that the repository around it ignores as a whole is no part of that repository.
+  // If the repository around the workspace ignores all of it, treat the workspace as outside that repository.
   by_path_.emplace("", reached->excluded ? &enter(nullptr, workspace.root()) : reached);
 }
 

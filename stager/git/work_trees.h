@@ -14,25 +14,27 @@ struct WorkTree {
   std::string git_directory;
 };
 
-// The nearest real git work tree that holds an absolute path, or starts there.
+// Returns the nearest real work tree at or above an absolute path.
 std::optional<WorkTree> find_work_tree(std::string directory);
-// The git directory of a work tree that starts at `top`; for a linked one, the directory that it shares with the
-// others.
+// Returns the git directory of the work tree at `top`. For a linked worktree, that is the directory which it shares
+// with the others.
 std::optional<std::string> common_git_directory(const std::string& top);
 
-// As exists() for a path of the real workspace, but in a time that does not grow with the depth of one that is missing.
+// Like exists() for a path of the real workspace, but fast for a very deep path that is missing.
 bool exists_in(const layer::Workspace& workspace, std::string_view path);
 
-// What the real git work trees in and around a workspace say of its paths. It reads nothing that is staged, and only
-// the directories above the paths that it is asked about.
+// Tells which paths of a workspace git ignores, by the real work trees in and around it. It reads nothing that is
+// staged, and only the directories above the paths that it is asked about.
 class WorkTrees {
  public:
   explicit WorkTrees(const layer::Workspace& workspace);
   ~WorkTrees();
 
-  // A tracked file, and a directory that holds one, is never ignored. Outside a work tree nothing is.
+  // True if git ignores the path. It never ignores a tracked file, a directory that holds one, or a path outside every
+  // work tree.
   bool ignores(std::string_view path, bool is_directory);
-  // For a directory: whether the rules alone would ignore it. It reads no index, and nothing in that directory.
+  // True if the ignore rules match a directory, whatever is tracked in it. It reads no index, and nothing in that
+  // directory.
   bool matches_ignore_rule(std::string_view path);
 
  private:

@@ -41,7 +41,7 @@ AppliedCommits::AppliedCommits(StagedCheckout& checkout, const Uncommitted& unco
 
   staying_.erase(head_.branch);
   staying_.erase(checkout.home().head());
-  // A reftable, or packed-refs, holds many refs in one file.
+  // A reftable or packed-refs holds many refs in one file, so the branch cannot leave the stage without the others.
   const GitFile packed(checkout.repository().snapshot(), join(checkout.home().directory.path, "packed-refs"));
   if (!checkout.repository().uses_reftable(GitSide::stage) && !packed.is_staged()) return;
   std::erase_if(staying_, [](const auto& ref) { return ref.first.starts_with("refs/remotes/"); });
@@ -52,7 +52,8 @@ AppliedCommits::AppliedCommits(StagedCheckout& checkout, const Uncommitted& unco
               ExitCode::conflict);
 }
 
-// git commit -a; git checkout HEAD~ -- a. The stage holds nothing for a, so the view would follow the commit.
+// The case: `git commit -a; git checkout HEAD~ -- a`. The file `a` then equals the workspace's, so the stage holds
+// nothing for it, and after the apply the view would show the committed version again.
 void AppliedCommits::require_nothing_taken_back(const Changes& changes, const std::vector<std::string>& merged,
                                                 DraftSet& drafts) const {
   std::set<std::string_view> changed(merged.begin(), merged.end());
@@ -60,7 +61,7 @@ void AppliedCommits::require_nothing_taken_back(const Changes& changes, const st
   for (const auto& [path, entry] : committed_) {
     const Place place{Volume::workspace, path};
     if (changed.contains(path) || entry.mode == kSubmoduleMode || drafts.find(place) == nullptr) continue;
-    if (!drafts.present(place)) continue;  // The deletion of a file that was committed stays staged.
+    if (!drafts.present(place)) continue;  // The agent added the file and deleted it; that stays staged.
     throw Error(
         fmt::format("the stage has committed a change to {}, and taken it back without a commit; nothing was applied",
                     printable(path)),
@@ -79,7 +80,7 @@ ObjectIds AppliedCommits::objects_in_use() {
   return existing_objects(checkout_.git(), ids);
 }
 
-// By its name in the git directory.
+// True if a file leaves the stage, given its name in the git directory.
 bool AppliedCommits::leaves(std::string_view name) const {
   const auto [checkout, inner] = split_checkout(name);
   const bool is_ours = checkout == checkout_.home().checkout;
@@ -104,7 +105,7 @@ void AppliedCommits::settle_git_files(const DraftSet& drafts, std::vector<Settle
   }
 }
 
-// For a path with uncommitted edits.
+// Settles a committed path that has further, uncommitted edits in the view.
 void AppliedCommits::settle_file(const std::string& path, const CheckedOutFiles& committed, DraftSet& drafts,
                                  layer::Area& area, std::vector<Settlement>& settlements) const {
   const layer::Snapshot& snapshot = checkout_.work_tree();
@@ -118,14 +119,14 @@ void AppliedCommits::settle_file(const std::string& path, const CheckedOutFiles&
   const auto edited = has_own_file ? read_text(layer::staged_content(snapshot, *record)) : std::nullopt;
   const auto merged = old_text && new_text && edited ? merge_plainly({*old_text, *new_text, *edited}) : std::nullopt;
   if (merged) {
-    // The view gets the user's lines too, or its next commit would take them back.
+    // Merge the user's lines into the view's file too, or the agent's next commit would revert them.
     settlement.taken = area.pack(*new_text);
     if (merged != edited) settlement.rest = area.pack(*merged);
   } else if (committed_.at(path).mode == 0) {
     settlement.applied = {std::nullopt, settlement.before.base};
   } else if (S_ISREG(committed_.at(path).mode) && committed.content(path).size <= kLargestText &&
              !committed.lfs_object(path)) {
-    // As if a checkpoint with the committed version had been applied.
+    // Treat it as if a checkpoint with the committed version had been applied: that version becomes the base.
     const layer::Record then{.attributes = {.mode = committed_.at(path).mode}};
     settlement.applied = {with_content(then, area.pack(committed.content(path).read_all())), settlement.before.base};
     settlement.merged =
@@ -158,7 +159,7 @@ std::vector<Settlement> AppliedCommits::settlements(const Shipment& shipment, Dr
       settlements.push_back({.place = place, .before = shown, .merged = drafts.find(place) != nullptr});
     }
   }
-  // A directory leaves if both sides agree that it is there, or that it is not.
+  // A directory leaves the stage if the view and the new workspace both have it, or both lack it.
   for (const std::string& path : directories) {
     const layer::Shown shown = shown_at(state, path);
     const Place place{Volume::workspace, path};

@@ -9,23 +9,26 @@
 
 namespace stage::stager {
 
-// What a live stage lets go of when `apply --rebase` takes its commits: its HEAD, branch and index, so that the view
-// follows the workspace again, and each file that is as it was committed. A file with later edits stays, and has the
-// applied version for its base. Other branches, tags and stashes stay too.
+// Works out what leaves a live stage when `apply --rebase` takes its commits. Its HEAD, branch and index leave, so that
+// the view follows the workspace again, and so does each file that is as it was committed. A file with later edits
+// stays, with the applied version as its base. Other branches, tags and stashes stay too.
 class AppliedCommits {
  public:
-  // Throws an Error with the exit code of a conflict if those cannot stay without the branch.
+  // Throws Error, with the exit code of a conflict, if other refs would have to stay in a file that also holds the
+  // branch.
   AppliedCommits(StagedCheckout& checkout, const Uncommitted& uncommitted);
 
-  // The same if the view would lose the reversal of a committed change. `changes` are the stage's, and `merged` the
-  // files that keep an edit of the user's.
+  // Throws the same if the agent has reverted a committed change without a commit, since the view would lose that
+  // reversal. `changes` are the stage's, and `merged` are the files that keep an edit of the user's.
   void require_nothing_taken_back(const Changes& changes, const std::vector<std::string>& merged,
                                   DraftSet& drafts) const;
 
-  // The objects that leave the stage and may still be needed, if git is at work in the view.
+  // Returns the objects that the view's HEAD and index need. They leave the stage, so the workspace must get them in
+  // case git is still working in the view.
   ObjectIds objects_in_use();
 
-  // `drafts` holds all that the workspace is to get. The bytes that the settlements name are durable in `area`.
+  // Returns the plan's settlements: what happens to each staged path. `drafts` holds all that the workspace is to get.
+  // Any new file data is written to `area`, and synced.
   std::vector<Settlement> settlements(const Shipment& shipment, DraftSet& drafts, layer::Area& area);
 
  private:
@@ -37,7 +40,7 @@ class AppliedCommits {
   StagedCheckout& checkout_;
   const CheckoutHead head_;
   const Uncommitted& uncommitted_;
-  IndexEntries committed_;  // each path that a commit changes, as the last one has it
+  IndexEntries committed_;  // each path that a commit changes, with its entry in the last commit
   RefMap staying_;
 };
 

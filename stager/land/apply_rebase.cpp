@@ -18,7 +18,7 @@
 namespace stage::stager {
 namespace {
 
-// One attempt.
+// One attempt at `apply --rebase`. The Session makes another if the user changes something meanwhile.
 class Rebaser {
  public:
   Rebaser(const store::Stage& stage, const RebaseOptions& options, std::optional<uint32_t> mark)
@@ -31,7 +31,7 @@ class Rebaser {
         drafts_(roots_),
         before_(users_.head()) {}
 
-  // True if there is something to carry out.
+  // Decides what to do, and fills the report. Returns true if there is something to carry out.
   bool plan() {
     require_whole(snapshots_, stage_);
     checkout_.require_at_rest();
@@ -62,7 +62,7 @@ class Rebaser {
     return true;
   }
 
-  // False if it made no entry in the undo history.
+  // Changes the workspace. Returns false if that made no entry in the undo history.
   bool carry_out(Session& session, Plan plan, Intent::Options intent_options) {
     const GitHome& home = users_.home();
     const std::string message = "stage apply --rebase: from stage " + stage_.name();
@@ -106,12 +106,13 @@ class Rebaser {
                 "finish or abort it, then try again", ExitCode::conflict);
   }
 
-  // False at a conflict.
+  // Replays the stage's commits on the user's HEAD, and sets `tip_`. Returns false at a conflict.
   bool replay_commits() {
     tip_ = staged_tip();
     if (!before_.commit) return true;
     ReplayRequest request{ids_of(checkout_.start()), tip_, *before_.commit, stage_.workspace()};
-    // What the user has merged of an earlier landing may have been changed on its way.
+    // Skip the commits of an earlier landing that the user has merged. They may have been rewritten on the way, so git
+    // could not recognise them by itself.
     for (const Landing& landing : landings_of(stage_)) {
       if (is_ancestor(checkout_.git(), landing.landed, *before_.commit)) request.upstream.push_back(landing.source);
     }
@@ -136,7 +137,8 @@ class Rebaser {
     return true;
   }
 
-  // The stage took the file over with the user's uncommitted edit in it, and has committed both.
+  // True if the agent's commit already includes the user's uncommitted edit of this file, because the agent started
+  // from the edited version.
   bool has_users_edit(const PathChange& change, const IndexEntries& committed) {
     const layer::Base* base = checkout_.work_tree().state().claim(change.path);
     const Place place{store::Volume::workspace, change.path};
@@ -172,7 +174,7 @@ class Rebaser {
   const CheckoutHead before_;
   Uncommitted uncommitted_;
   std::vector<Commit> own_;
-  std::string tip_;  // what the user's HEAD is to become
+  std::string tip_;  // the commit that the user's HEAD is to move to
   std::optional<AppliedCommits> applied_;
   std::optional<Delivery> delivery_;
   std::optional<CheckoutUpdate> update_;
@@ -181,10 +183,10 @@ class Rebaser {
   RebaseReport report_;
 };
 
-// The workspace has the commits whatever happens here, so a failure is only told of.
+// Syncs a pinned stage onto the user's new HEAD. The workspace has the commits by now, so a failure is only reported.
 void follow_workspace(const store::Stage& stage, SyncOptions options, Session& session, RebaseReport& report) {
   try {
-    // A snapshot has shown the user's uncommitted work, and goes on doing so.
+    // A stage made with `--base now` has shown the user's uncommitted work, so its new base must include that too.
     if (base_of(stage)->info().kind == layer::BaseKind::snapshot) options.onto = kNow;
     const SyncReport synced = sync(stage, options, session);
     if (!synced.conflicts.empty()) {

@@ -14,34 +14,35 @@ namespace stage::stager {
 
 struct RebaseOptions {
   policy::Rules rules;
-  // Markers only ever go into uncommitted files: with them, a commit that conflicts still stops it.
+  // Conflict markers only ever go into uncommitted files. With OnConflict::markers, a conflicting commit still stops
+  // the apply.
   OnConflict on_conflict = OnConflict::stop;
   bool includes_guarded = false;
   bool dry_run = false;
 };
 
 struct RebaseReport {
-  // With any of these three, nothing was applied.
+  // If any of the next three is set, nothing was applied.
   std::optional<ReplayConflict> conflict;
-  std::vector<PathConflict> conflicts;  // with the user's uncommitted work
+  std::vector<PathConflict> conflicts;  // conflicts with the user's uncommitted work
   std::vector<std::string> guarded;
 
   bool has_commits = false;
-  size_t dropped = 0;  // the workspace has their change already
+  size_t dropped = 0;  // commits whose change the workspace has already
   std::vector<PathChange> changes;
   GitOutcome git;
   std::vector<std::string> merged;
   std::vector<std::string> with_markers;
-  std::vector<std::string> notes;  // safe for a terminal
-  size_t uncommitted_files = 0;    // that stay in the stage
+  std::vector<std::string> notes;  // escaped for a terminal
+  size_t uncommitted_files = 0;    // files that stay in the stage
   bool is_pinned = false;
-  std::string sync_failure;  // why such a stage could not follow; safe for a terminal
+  std::string sync_failure;  // why a pinned stage could not move to the new HEAD; escaped for a terminal
 
   ExitCode exit_code() const;
 };
 
-// Replays the commits of the view's HEAD on the user's, and moves that, with the index and the work tree: all or
-// nothing. The stage then goes on from there, with its uncommitted edits.
+// Replays the commits of the view's HEAD on the user's HEAD, and moves the user's branch, index and work tree to the
+// result: all or nothing. The stage then continues from there, and keeps its uncommitted edits.
 RebaseReport apply_rebase(const store::Stage& stage, const RebaseOptions& options, const Feedback& feedback);
 
 }  // namespace stage::stager

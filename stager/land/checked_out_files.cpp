@@ -28,7 +28,8 @@ CheckedOutFiles::CheckedOutFiles(const UsersRepository& users, const Shipment& s
                                  const IndexEntries& files)
     : directory_(join(resolve_what_exists(scratch_.path()), "files")) {
   if (files.empty()) return;
-  // Git 2.39 knows only the work tree's attributes, and those of the index where that has no such file.
+  // Newer gits take the attributes from GIT_ATTR_SOURCE. Git 2.39 ignores it, and uses the work tree's .gitattributes,
+  // or the index's where the work tree has none.
   const Git git = with_index(users, shipment, directory_ + ".index").with("GIT_ATTR_SOURCE", commit);
   update_index(git, files);
   git.run(without_lfs({"-c", "core.symlinks=true", "checkout-index", "--all", "--prefix=" + directory_ + "/"}));
@@ -60,7 +61,8 @@ std::optional<std::string> CheckedOutFiles::lfs_object(const std::string& path) 
   return bytes.size <= kLongestLfsPointer ? lfs_object_named_by(bytes.read_all()) : std::nullopt;
 }
 
-// Git 2.39 cannot be asked about a path, so it applies the patterns to an index of these alone, in an empty work tree.
+// Git 2.39 has no command that tests a path against the patterns. So apply them to an index of just these files, in an
+// empty work tree, and see which are left out.
 std::set<std::string> outside_sparse_checkout(const UsersRepository& users, const Shipment& shipment,
                                               const IndexEntries& files) {
   const auto patterns = read_file_if_present(users.path_of(join(users.home().checkout, "info/sparse-checkout")));

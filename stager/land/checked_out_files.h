@@ -9,8 +9,8 @@
 
 namespace stage::stager {
 
-// Some files of a commit as a checkout would write them, in a scratch directory: with the user's filters and line ends,
-// which run in the real work tree. An LFS pointer is left as it is, and nothing is downloaded.
+// Checks some files of a commit out into a scratch directory, with the user's filters and line ends, which run in the
+// real work tree. An LFS pointer is left as it is, and nothing is downloaded.
 class CheckedOutFiles {
  public:
   CheckedOutFiles(const UsersRepository& users, const Shipment& shipment, const std::string& commit,
@@ -19,7 +19,7 @@ class CheckedOutFiles {
   std::string file(const std::string& path) const { return join(directory_, path); }
   layer::Content content(const std::string& path) const;
   std::string link_target(const std::string& path) const;
-  // The name of the LFS object that a checkout would put in this pointer's place.
+  // If the file is an LFS pointer that a checkout would replace, returns the name of its object.
   std::optional<std::string> lfs_object(const std::string& path) const;
 
  private:
@@ -28,10 +28,10 @@ class CheckedOutFiles {
   std::set<std::string> in_lfs_;
 };
 
-// The user's git, which can read the shipment's objects too, on the index at `file`.
+// Returns the user's git, set to use the index at `file` and to read the shipment's objects too.
 Git with_index(const UsersRepository& users, const Shipment& shipment, const std::string& file);
 
-// Those of `files` that the user's sparse checkout leaves out.
+// Returns those of `files` that the user's sparse checkout leaves out.
 std::set<std::string> outside_sparse_checkout(const UsersRepository& users, const Shipment& shipment,
                                               const IndexEntries& files);
 

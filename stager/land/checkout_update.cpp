@@ -15,7 +15,8 @@ Place in_work_tree(std::string_view path) {
   return {store::Volume::workspace, std::string(path)};
 }
 
-// Unless the commits change the mode, a file keeps the one that the user has given it.
+// Returns whether the file is to be executable, or nullopt if the commits leave its mode alone, so that it keeps the
+// user's.
 std::optional<bool> wanted_mode(const PathChange& change) {
   return change.old_mode == change.new_mode ? std::nullopt : std::optional((change.new_mode & S_IXUSR) != 0);
 }
@@ -48,7 +49,7 @@ CheckoutUpdate::Outcome CheckoutUpdate::run(const RefValue& from, const std::str
   old_files_.emplace(users_, shipment_, from.value_or(to), old_files);
   new_files_.emplace(users_, shipment_, to, new_files);
 
-  // What goes may be in the way of what comes.
+  // Handle the deletions first, since a deleted file may be in the way of a new one.
   std::stable_partition(changes.begin(), changes.end(), [](const PathChange& change) { return change.new_mode == 0; });
   for (const PathChange& change : changes) update(change, has_users_edit);
   for (const PathChange& change : changes) {
@@ -60,7 +61,8 @@ CheckoutUpdate::Outcome CheckoutUpdate::run(const RefValue& from, const std::str
   return std::move(outcome_);
 }
 
-// The copy keeps the index's time, by which git knows which entries were written too soon after their files to trust.
+// Copies the user's index and reads it. The copy keeps the index's mtime, which git needs to spot "racily clean"
+// entries, written too soon after their files to be trusted.
 IndexEntries CheckoutUpdate::read_users_index() {
   if (const auto content = drafts_.content(index_place_)) {
     const Fd copy = open_at(AT_FDCWD, index_file_, O_WRONLY | O_CREAT | O_EXCL);
@@ -91,7 +93,7 @@ void CheckoutUpdate::plan_index(const std::vector<PathChange>& changes) {
     if (indexed == wanted) continue;
     index_edits_[path] = wanted;
     if (indexed == IndexEntry{old_mode, old_id} || on_conflict_ == OnConflict::stage) continue;
-    // What was added lives on in the work tree, and is merged there.
+    // If the work tree has the version that the user added to the index, nothing is lost: it is merged there.
     const bool is_in_work_tree = S_ISREG(indexed.mode) && drafts_.content(in_work_tree(path)) &&
                                  git_.line(without_lfs({"hash-object", "--", path})) == indexed.id;
     if (is_in_work_tree) continue;
@@ -106,7 +108,7 @@ void CheckoutUpdate::draft_index() {
   drafts_.write_in_git(index_place_, read_to_end(open_at(AT_FDCWD, index_file_, O_RDONLY).get()));
 }
 
-// True if the work tree has that version of a file, whatever its mode.
+// True if the work tree has that version of a file, whatever its permissions.
 bool CheckoutUpdate::holds(const std::string& path, uint32_t mode, const std::string& id,
                            const CheckedOutFiles& files) {
   const Place place = in_work_tree(path);
@@ -117,7 +119,7 @@ bool CheckoutUpdate::holds(const std::string& path, uint32_t mode, const std::st
   const auto content = drafts_.content(place);
   if (layer::same_bytes(content, files.content(path))) return true;
   if (const auto object = files.lfs_object(path)) return is_lfs_object(*content, *object);
-  // As with other line ends than a checkout would give.
+  // The bytes may differ and still be the same blob to git, as with other line ends.
   return git_.line(without_lfs({"hash-object", "--", path})) == id;
 }
 
@@ -163,7 +165,7 @@ void CheckoutUpdate::update(const PathChange& change, const HasUsersEdit& has_us
   if (stage_wins(path, fmt::format("{} in the workspace, and the commits {} it", yours, theirs))) take(change);
 }
 
-// As after `git pull`, its own checkout stays where it is.
+// Tells the user to update a submodule. As after `git pull`, its own checkout is not moved.
 void CheckoutUpdate::note_submodule(const PathChange& change) {
   outcome_.notes.push_back(
       change.new_mode == kSubmoduleMode
@@ -172,7 +174,8 @@ void CheckoutUpdate::note_submodule(const PathChange& change) {
           : fmt::format("the commits remove the submodule {}; its files stay", printable(change.path)));
 }
 
-// False if there are no lines to merge, or they clash with an edit that the commits have gone on from.
+// Merges the user's uncommitted edit with the commits' change. Returns false if there is no text to merge, or if the
+// merge conflicts and the commits include that edit already.
 bool CheckoutUpdate::merge(const PathChange& change, bool has_edit) {
   const std::string& path = change.path;
   if (!S_ISREG(change.new_mode) || (change.old_mode != 0 && !S_ISREG(change.old_mode))) return false;

@@ -13,27 +13,27 @@ namespace stage::stager {
 
 struct PathConflict {
   std::string path;
-  std::string reason;  // the rest of a sentence that starts with the path; safe for a terminal
+  std::string reason;  // the rest of a sentence that starts with the path; escaped for a terminal
 };
 
-// Drafts what takes the user's index and work tree from one commit to another, as a fast-forward does. Where they have
-// edited a file that changes, the two are merged, and their edit stays uncommitted.
+// Drafts the changes that take the user's index and work tree from one commit to another, as a fast-forward does. If
+// the user has edited a file that changes, the two are merged, and the user's edit stays uncommitted.
 class CheckoutUpdate {
  public:
   struct Outcome {
     size_t files = 0;
-    std::vector<PathConflict> conflicts;  // if there are any, the drafts are of no use
+    std::vector<PathConflict> conflicts;  // if there are any, the drafts must not be used
     std::vector<std::string> merged;
     std::vector<std::string> with_markers;
-    std::vector<std::string> notes;  // safe for a terminal
-    // For the plan.
+    std::vector<std::string> notes;  // escaped for a terminal
+    // These two become the Plan's fields of the same names.
     std::optional<Digest> index_listing;
     std::vector<Place> kept_edits;
   };
-  // True if the new commit's version of a file was made from the user's uncommitted one.
+  // A test of whether the new commit's version of a file was made from the user's uncommitted one.
   using HasUsersEdit = std::function<bool(const PathChange& change)>;
 
-  // It must outlive the drafts.
+  // This object must outlive the drafts, which read their files from its scratch directories.
   CheckoutUpdate(StagedCheckout& checkout, const Shipment& shipment, OnConflict on_conflict, DraftSet& drafts);
 
   Outcome run(const RefValue& from, const std::string& to, const HasUsersEdit& has_users_edit);
@@ -61,7 +61,7 @@ class CheckoutUpdate {
   const std::string index_file_;
   const Git git_;
   IndexEntries index_edits_;
-  std::set<std::string> only_in_index_;  // the paths at which the work tree is left alone
+  std::set<std::string> only_in_index_;  // paths at which the work tree is left alone
   std::optional<CheckedOutFiles> old_files_;
   std::optional<CheckedOutFiles> new_files_;
   Outcome outcome_;

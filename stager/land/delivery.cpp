@@ -18,7 +18,7 @@ ObjectIds fetched_tips(StagedCheckout& checkout) {
   return tips_of(refs);
 }
 
-// Those of the commits that none of the others has for a parent.
+// Returns those of the commits that are not the parent of another.
 ObjectIds newest_of(const std::vector<Commit>& commits) {
   std::set<std::string> newest;
   for (const Commit& commit : commits) newest.insert(commit.id);
@@ -54,14 +54,15 @@ void Delivery::ship(StagedCheckout& checkout, const ObjectIds& tips, const Objec
                                  count_of(absent, "LFS object")));
   }
 
-  // The start is the user's own commit, even if they have dropped it since.
+  // The commit that the stage started from counts as the user's, even if they have dropped it since.
   ObjectIds known = checkout.users()->tips();
   if (const RefValue start = checkout.start()) known.push_back(*start);
   std::vector<Commit> commits = commits_between(shipment.git(), known, tips);
   read_paths(shipment.git(), commits);
   for (const Commit& commit : commits) check_guards(checkout.top(), commit.paths);
 
-  // Also of commits that have landed before, in case a submodule could not take its own then.
+  // Also look for submodule changes in commits that have landed before, since the submodule may not have been cloned
+  // then.
   std::vector<Commit> own = checkout.own_commits();
   read_paths(checkout.git(), own);
   commits.insert(commits.end(), own.begin(), own.end());

@@ -12,25 +12,25 @@
 
 namespace stage::stager {
 
-// What has to reach the workspace before a ref may name a commit of the stage's: its objects, and the commits that it
-// records of each submodule, which get a ref there to keep them from `git gc`.
+// Everything that must reach the workspace before a ref may point to a commit of the stage's. That is its objects, and
+// the submodule commits that it records. Those get a ref in their submodule, to keep them from `git gc`.
 class Delivery {
  public:
-  // The objects that `others` reach come along, but are neither looked at nor kept.
+  // The objects that `others` reach are delivered too, but they are not checked for guards, and get no ref.
   Delivery(StagedCheckout& checkout, const policy::Rules& rules, const std::string& tip, const ObjectIds& others = {},
            const LfsFiles& new_lfs_files = {});
 
   const Shipment& shipment() const { return shipments_.front(); }
-  // The guarded paths that a commit changes which is new to the user, even if a later one changes them back.
+  // Returns the guarded paths that the new commits change, even if a later commit changes them back.
   const std::set<std::string>& guarded() const { return guarded_; }
-  // Adds to those.
+  // Adds to guarded() those of `changes` that a guard holds. Their paths are relative to `top`.
   void check_guards(const std::string& top, const std::vector<PathChange>& changes);
-  // Safe for a terminal.
+  // Returns messages for the user, escaped for a terminal.
   const std::vector<std::string>& notes() const { return notes_; }
 
-  // Returns the refs that it makes in submodules. This must outlive the drafts.
+  // Drafts the objects and the submodules' refs, and returns those refs. This object must outlive the drafts.
   std::vector<RefUpdate> add_to(DraftSet& drafts, const std::string& message) const;
-  // Throws Overtaken if the user's git has since pruned an object that it leans on.
+  // Throws Overtaken if the user's git has since pruned an object that the delivery depends on.
   void require_still_whole() const;
 
  private:

@@ -71,7 +71,8 @@ Draft& DraftSet::start(const Place& place) {
   return draft;
 }
 
-// In a git directory the permissions are those of the directory above, which is what core.sharedRepository asks for.
+// Returns the attributes for a new file. In a git directory its permissions follow those of the directory above and not
+// the umask, as core.sharedRepository asks.
 Image DraftSet::new_image(const Place& place, uint32_t type, uint32_t permissions) {
   const Place parent = parent_place(place);
   const Draft* made = find(parent);
@@ -128,7 +129,7 @@ bool DraftSet::write(const Place& place, Source source, std::optional<bool> is_e
   layer::Attributes& attributes = image.version.attributes;
   attributes.mtime = Time::now();
   attributes.mode &= ~(S_ISUID | S_ISGID);
-  // Whoever may read it may run it.
+  // An executable gets an execute bit wherever it has a read bit.
   const uint32_t for_readers = (attributes.mode >> 2) & kExecuteBits;
   if (is_executable) attributes.mode = (attributes.mode & ~kExecuteBits) | (*is_executable ? for_readers : 0);
   Draft& draft = start(place);
@@ -150,7 +151,7 @@ void DraftSet::write_in_git(const Place& place, std::string bytes) {
   if (!write(place, {.bytes = std::move(bytes)})) throw_in_the_way(place);
 }
 
-// It is named after its bytes, so one that is there already will do.
+// An object file is named after its bytes, so one that exists already need not be written.
 void DraftSet::add_object(const Place& place, Source source) {
   if (present(place)) return depend_on(place);
   if (!write(place, std::move(source))) throw_in_the_way(place);

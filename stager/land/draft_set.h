@@ -9,33 +9,35 @@
 
 namespace stage::stager {
 
-// The drafts of a plan whose files come from git, and not from the stage's records. A path is looked at once, and the
-// plan is overtaken if it has changed since.
+// Collects the drafts of a plan whose files come from git, and not from the stage's records. A draft says what one
+// workspace path is to become. Each path is examined once, and the plan fails with Overtaken if it has changed since.
 class DraftSet {
  public:
   explicit DraftSet(const Roots& roots);
 
   const Roots& roots() const { return roots_; }
   const std::optional<layer::Version>& present(const Place& place);
-  // What the workspace has, whatever is drafted. Nothing if no regular file is there.
+  // Returns the bytes that the workspace has, whatever is drafted; nullopt if no regular file is there.
   std::optional<layer::Content> content(const Place& place);
   std::optional<std::string> read(const Place& place);
-  // Null if the path stays as it is.
+  // Returns the path's draft, or null if the path stays as it is.
   const Draft* find(const Place& place) const;
 
-  // Each makes the directories above, and is false if a file or a directory with files in it is in the way. Draft the
-  // removals first. A file that is replaced keeps its mode, unless `is_executable` is given.
+  // These three also draft the missing directories above. They return false if a file or a non-empty directory is in
+  // the way, so draft the removals first. A file that is replaced keeps its mode, unless `is_executable` is given.
   bool write(const Place& place, Source source, std::optional<bool> is_executable = std::nullopt);
   bool write_symlink(const Place& place, const std::string& target);
   bool make_directory(const Place& place);
-  // For a file of git's. Both throw an Error with the exit code of a conflict instead.
+  // These two write a file in a git directory. If something is in the way, they throw Error with the exit code of a
+  // conflict.
   void write_in_git(const Place& place, std::string bytes);
   void add_object(const Place& place, Source source);
 
   void remove(const Place& place);
-  // The directory at `place` and those above it, short of `top`, as far as they are left empty.
+  // Removes the directory at `place` and those above it, up to but not including `top`, as long as the drafts leave
+  // them empty.
   void remove_empty_directories(Place place, std::string_view top);
-  // Leaves a file alone, but has the plan depend on it.
+  // Leaves a file alone, but makes the plan fail if the file changes before it is carried out.
   void depend_on(const Place& place);
 
   std::vector<Draft> take();
@@ -57,7 +59,7 @@ class DraftSet {
   std::map<Place, Draft> drafts_;
 };
 
-// A file of our own, which is opened only when it is needed.
+// Returns a Source that reads a temporary file of ours, which is opened only when it is needed.
 Source source_in_file(std::string path);
 
 inline Place inside(const Place& directory, std::string_view name) {

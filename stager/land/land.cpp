@@ -21,7 +21,7 @@ using State = LandReport::State;
 
 constexpr std::string_view kBranches = "refs/heads/";
 
-// One attempt.
+// One attempt at `land`. The Session makes another if the user changes something meanwhile.
 class Lander {
  public:
   Lander(const store::Stage& stage, const LandOptions& options, std::optional<uint32_t> mark)
@@ -34,7 +34,7 @@ class Lander {
         git_(checkout_.git()),
         landings_(landings_of(stage)) {}
 
-  // True if there is something to carry out.
+  // Decides what to do, and fills the report. Returns true if there is something to carry out.
   bool plan() {
     require_whole(snapshots_, stage_);
     checkout_.require_at_rest();
@@ -113,8 +113,8 @@ class Lander {
            git_.try_run({"check-ref-format", ref}).status == 0;
   }
 
-  // Where this work went before; else the view's branch. If that is the one that the user is on, the stage lends
-  // its name.
+  // Returns the branch that this work landed on before, or else the view's branch. If the view is detached, or a named
+  // stage is on a branch that the user has checked out, it returns a branch with the stage's name.
   std::string default_branch() {
     std::string on = checkout_.head().branch;
     for (const Landing& landing : landings_) {
@@ -172,7 +172,7 @@ class Lander {
     }
   }
 
-  // The landing that left the branch as it is now.
+  // Returns the landing that gave the branch its present value, or null.
   const Landing* last_landing() const {
     const auto found = std::ranges::find_if(landings_, [&](const Landing& landing) {
       return landing.branch == report_.branch.name && landing.landed == report_.branch.before;
@@ -180,7 +180,7 @@ class Lander {
     return found == landings_.end() ? nullptr : &*found;
   }
 
-  // True if the stage has only added commits of its own since, which can go on top of what landed.
+  // True if the stage has only added ordinary commits since that landing, which can be replayed on top of it.
   bool goes_on_from(const Landing& last) const {
     if ((options_.signs && !last.is_signed) || (onto_ && !is_ancestor(git_, *onto_, last.landed))) return false;
     if (!is_ancestor(git_, last.source, *tip_)) return false;
@@ -188,7 +188,8 @@ class Lander {
                                [](const Commit& commit) { return commit.parents.size() == 1; });
   }
 
-  // What others have is not signed anew. The branch itself is, on whichever remote.
+  // Returns the tips of history that others may have, and that `--sign` must therefore not rewrite. The branch that is
+  // being landed does not count, nor do its copies on remotes.
   ObjectIds published_tips() {
     RefMap refs = users_.refs();
     for (const auto& ref : checkout_.repository().refs(GitSide::stage)) {
@@ -196,14 +197,14 @@ class Lander {
     }
     const std::string ending = "/" + short_ref_name(report_.branch.name);
     std::erase_if(refs, [&](const auto& ref) { return ref.first.ends_with(ending); });
-    // Nor does it count that the same commits have landed elsewhere.
+    // Nor do the branches that this stage has landed on, which hold the same commits.
     for (const Landing& landing : landings_) refs.erase(landing.branch);
     ObjectIds tips = existing_objects(git_, tips_of(refs));
     if (report_.branch.before && last_landing() == nullptr) tips.push_back(*report_.branch.before);
     return tips;
   }
 
-  // False at a conflict.
+  // Replays or signs the commits as the options ask, and sets the branch's new value. Returns false at a conflict.
   bool rewrite() {
     if (options_.rebases) onto_ = users_.head().commit;
     ReplayRequest request{ids_of(checkout_.start()), *tip_, onto_.value_or(""), stage_.workspace()};
@@ -248,9 +249,9 @@ class Lander {
   const Git& git_;
   const std::vector<Landing> landings_;
   Uncommitted uncommitted_;
-  RefValue tip_;        // the stage's, with the commit of `message`
+  RefValue tip_;        // the stage's last commit, including the one that `message` makes
   RefValue onto_;       // the user's HEAD, for a rebase
-  std::string landed_;  // what stands for the tip in the workspace
+  std::string landed_;  // the workspace's version of `tip_`, after replaying or signing
   std::optional<Delivery> delivery_;
   LandReport report_;
 };
@@ -270,7 +271,7 @@ LandReport land(const store::Stage& stage, const LandOptions& options, const Fee
   LandReport report;
   session.retry([&](const Intent::Options& intent_options) {
     const uint32_t mark = session.mark();
-    if (options.signs) session.release_editor();  // The key may ask for its passphrase.
+    if (options.signs) session.release_editor();  // Signing may wait for a passphrase.
     Lander lander(stage, options, mark);
     if (lander.plan()) {
       lander.carry_out(session, {Action::land, stage.name(), Time::now(), 0, 0, mark, mark}, intent_options);

@@ -13,7 +13,8 @@
 namespace stage::stager {
 namespace {
 
-// What git writes in the course of its work. Refs and the index are judged by what they say.
+// True for a file that git writes as part of its normal work. Those hold no work by themselves, since refs and the
+// index are checked by their values.
 bool is_bookkeeping(std::string_view name) {
   const std::string inner = split_checkout(name).second;
   for (const char* directory : {"objects", "lfs", "refs", "logs", "reftable", "rr-cache"}) {
@@ -103,7 +104,7 @@ class LandedCheck {
 
 std::optional<std::vector<std::string>> leftovers_if_landed(const store::Stage& stage) {
   if (!landings_of(stage).empty()) return LandedCheck(stage).run();
-  // The commits of a pinned stage may have arrived by way of a remote, or of a fork.
+  // Even without a `land`, the commits of a pinned stage may have arrived by way of a remote or a fork.
   const auto base = base_of(stage);
   auto leftovers = base && !base->info().commit.empty() ? LandedCheck(stage).run() : std::nullopt;
   return leftovers && leftovers->empty() ? leftovers : std::nullopt;
@@ -140,7 +141,7 @@ bool is_first_drift(const store::Stage& stage) {
         is_ancestor(checkout.git(), checkout.start().value_or(""), *users))
       return false;
     return static_cast<bool>(try_open_at(AT_FDCWD, told, O_WRONLY | O_CREAT | O_EXCL));
-  } catch (const Error&) {  // It is only advice.
+  } catch (const Error&) {  // The answer serves only a hint, so a failure is no error.
     return false;
   }
 }

@@ -11,7 +11,7 @@
 namespace stage::stager {
 namespace {
 
-// A line is "SOURCE LANDED SIGNED :FROM :BRANCH". Oldest first.
+// The file has one line for each landing, oldest first: "SOURCE LANDED SIGNED :FROM :BRANCH".
 std::string file_of(const store::Stage& stage) {
   return stage.file("landings");
 }
@@ -34,7 +34,7 @@ std::vector<Landing> landings_of(const store::Stage& stage) {
 }
 
 void add_landing(const store::Stage& stage, const Landing& landing) {
-  // A staged HEAD may name anything.
+  // A staged HEAD may name anything, and white space in the name would break the line's format.
   const std::string from = landing.from.find_first_of(" \t\n\v\f\r") == std::string::npos ? landing.from : "";
   replace_file(file_of(stage), read_file_if_present(file_of(stage)).value_or("") +
                                    fmt::format("{} {} {:d} :{} :{}\n", landing.source, landing.landed,

@@ -92,7 +92,7 @@ void RefFiles::set_in_files(const std::string& name, const RefValue& wanted, con
   }
 }
 
-// One more table for each stack that changes. A linked worktree has a stack of its own for its HEAD.
+// Adds one table to each reftable that changes. A linked worktree has a reftable of its own for its HEAD.
 void RefFiles::set_in_tables(const std::string& name, const RefValue& wanted, const Reason& reason,
                              const std::string& head) {
   const RefValue old = value(name);

@@ -17,21 +17,22 @@ struct Reason {
   std::string message;
 };
 
-// What `git update-ref` would do to the files of one git directory, be its refs loose, packed or in a reftable. It
-// writes nothing. Names are relative to the directory: "refs/heads/main", "worktrees/NAME/HEAD".
+// Computes what `git update-ref` would do to the files of one git directory, whether its refs are loose, packed or in a
+// reftable. It writes nothing: the result is edits(). Names are relative to the directory: "refs/heads/main",
+// "worktrees/NAME/HEAD".
 class RefFiles {
  public:
   using Read = std::function<std::optional<std::string>(const std::string& name)>;
-  using Edits = std::map<std::string, std::optional<std::string>>;  // nothing for a file that goes
+  using Edits = std::map<std::string, std::optional<std::string>>;  // new bytes by file; nullopt deletes it
 
   explicit RefFiles(Read read);
 
   bool uses_reftable() const { return uses_reftable_; }
   RefValue value(const std::string& name) const;
-  // Nothing deletes the ref, with its log. `head` is the HEAD that is on this branch, if one is: its log gets an entry
-  // too.
+  // Sets a ref and adds to its reflog. If `wanted` is nullopt, it deletes both. `head` names the HEAD that is on this
+  // branch, if any, whose reflog gets the entry too.
   void set(const std::string& name, const RefValue& wanted, const Reason& reason, const std::string& head = {});
-  // The files that hold the value of a ref. Some may not exist.
+  // Returns the files that hold the value of a ref. Some may not exist.
   std::vector<std::string> files_of(const std::string& name) const;
 
   const Edits& edits() const { return edits_; }

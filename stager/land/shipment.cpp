@@ -30,7 +30,8 @@ Shipment::Shipment(StagedCheckout& checkout, const ObjectIds& tips, const LfsFil
   make_repository();
   pack();
   GitResult reached = walk();
-  // The stage has fetched commits without their blobs, which the remote has promised.
+  // In a partial clone, the stage may have fetched commits without their blobs. Mark the pack as a promisor pack, so
+  // that git knows that the remote has them.
   if (reached.status != 0 && !files_.empty() && checkout.repository().is_partial_clone()) {
     files_.push_back(files_[0].substr(0, files_[0].rfind('.')) + ".promisor");
     write_new_file(join(directory_, files_.back()), "");
@@ -41,7 +42,8 @@ Shipment::Shipment(StagedCheckout& checkout, const ObjectIds& tips, const LfsFil
   find_lfs_objects(reached.output, new_lfs_files);
 }
 
-// As the user's refs are at this moment.
+// Returns the input for `rev-list --stdin`: the tips, less what the user's refs reach. It reads those refs anew on each
+// call.
 std::string Shipment::range() const {
   const ObjectIds known = UsersRepository(checkout_.roots(), users_.home()).tips();
   return id_lines(tips_) + id_lines(existing_objects(git_, known), "^");
@@ -67,9 +69,10 @@ void Shipment::make_repository() const {
   if (!shallow.empty()) write_new_file(join(directory_, "shallow"), shallow);
 }
 
-// pack-objects takes a staged file's name for its id, so the index is made again from the bytes.
+// Packs the objects. pack-objects trusts a staged object's file name as its id, so we discard its index, and have
+// index-pack compute the ids from the bytes.
 void Shipment::pack() {
-  constexpr size_t kEmptyPack = 12 + 32;  // the header, and the longer of the checksums
+  constexpr size_t kEmptyPack = 12 + 32;  // a pack's header, and the longest checksum
   Git::Arguments arguments{"pack-objects", "-q", "--revs", "--delta-base-offset", join(directory_, "made")};
   if (checkout_.repository().is_partial_clone()) {
     if (const auto reason = find_missing_object(checkout_.repository(), tips_)) throw_damaged(users_, *reason);

@@ -40,7 +40,7 @@ std::unique_ptr<StagedCheckout> StagedCheckout::submodule(const std::string& pat
     const std::string from = join(roots_.stage().workspace(), top);
     place = place_of(roots_.stage(), normalize(target.starts_with('/') ? target : join(from, target)));
   }
-  // The link is staged, and may lead anywhere.
+  // The `.git` file may be staged, and so may point anywhere. Accept only a real git directory that the stage covers.
   if (!place || *place == home_.directory) return nullptr;
   const layer::Snapshot& snapshot = snapshots_[place->volume];
   const SideFiles files(snapshot, GitSide::stage);
@@ -61,7 +61,8 @@ CheckoutHead StagedCheckout::head() {
   return head;
 }
 
-// Once a live stage has left a branch, that follows the workspace. The reflog still says where it was.
+// For a live stage, HEAD's old reflog is asked first. The branch that the stage started on cannot tell: once the view
+// has switched away, that branch follows the workspace.
 RefValue StagedCheckout::start() {
   if (const auto base = top_.empty() ? work_tree().workspace().pinned() : nullptr) {
     return base->info().commit.empty() ? RefValue() : base->info().commit;
@@ -110,7 +111,7 @@ std::optional<layer::Content> StagedCheckout::git_file(const std::string& name) 
 void StagedCheckout::require_at_rest() const {
   const SideFiles view(repository_.snapshot(), GitSide::stage);
   const std::string operation = operation_under_way([&](const char* name) {
-    // A live stage shows the user's own, until it has changed the checkout.
+    // Until a live stage has changed its checkout, its view shows the user's merge or rebase, which does not count.
     const std::string path = join(home_.directory.path, join(home_.checkout, name));
     return view.has(path) && (is_pinned() || !view.is_unstaged(path));
   });

@@ -9,15 +9,17 @@
 
 namespace stage::stager {
 
-// A work tree of the view, with the user's repository at the same place: the workspace's own, or a submodule.
+// A work tree in the view, together with the user's repository at the same place. It is the workspace's own, or a
+// submodule.
 class StagedCheckout {
  public:
-  // The workspace's own. Both must outlive it.
+  // Opens the workspace's own checkout. Both arguments must outlive it.
   StagedCheckout(Snapshots& snapshots, const Roots& roots);
-  // Null unless the view has a repository checked out at `path`, which is from this one's top.
+  // Opens the submodule at `path`, relative to this checkout's top. Returns null unless the view has a repository
+  // there.
   std::unique_ptr<StagedCheckout> submodule(const std::string& path) const;
 
-  const std::string& top() const { return top_; }  // a path in the workspace
+  const std::string& top() const { return top_; }  // relative to the workspace
   const GitHome& home() const { return home_; }
   const Roots& roots() const { return roots_; }
   Snapshots& snapshots() const { return snapshots_; }
@@ -25,24 +27,25 @@ class StagedCheckout {
   bool is_pinned() const;
 
   Repository& repository() { return repository_; }
-  // A scratch repository with the objects of both sides. New ones may be written there.
+  // Returns a Git for a scratch repository with the objects of both sides. New objects may be written there.
   const Git& git() const { return git_; }
   const std::string& objects_directory() const { return objects_; }
-  // Null for a submodule that only the stage has.
+  // Returns the user's repository, or null for a submodule that only the stage has.
   const UsersRepository* users() const { return users_ ? &*users_ : nullptr; }
 
   CheckoutHead head();
-  // The commit that the stage's work builds on. Nothing if HEAD was unborn.
+  // Returns the commit that the stage's work builds on, or nullopt if HEAD was unborn.
   RefValue start();
-  // What HEAD has gained since, each before its parents.
+  // Returns the commits that HEAD has gained since start(), children first.
   std::vector<Commit> own_commits();
-  // True if -b or the agent has made a branch, whether or not the user has one of that name by now.
+  // True if `-b` or the agent made this branch, even if the user has one of that name by now.
   bool has_made_branch(const std::string& name);
-  // The refs and HEADs to which the stage has given a value that the user's do not have. "" for a deleted one.
+  // Returns the refs and HEADs that the stage has changed to a value which the user does not have. A deleted ref has
+  // the value "".
   RefMap moved_refs();
-  // A file in the git directory, as the view has it.
+  // Returns a file of the git directory, as the view has it.
   std::optional<layer::Content> git_file(const std::string& name) const;
-  // Throws an Error with the exit code of a conflict if git is in the middle of something in the view.
+  // Throws Error, with the exit code of a conflict, if a merge, rebase or the like is under way in the view.
   void require_at_rest() const;
 
  private:
@@ -58,7 +61,7 @@ class StagedCheckout {
   std::optional<UsersRepository> users_;
 };
 
-// None, or that one.
+// Returns a list of the one commit, or an empty list for nullopt.
 inline ObjectIds ids_of(const RefValue& commit) {
   return commit ? ObjectIds{*commit} : ObjectIds();
 }

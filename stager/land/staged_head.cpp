@@ -29,7 +29,8 @@ class StagedGitFiles {
   void move_head(const RefUpdate& update, const IndexEntries& index_edits, const std::string& message) {
     const GitHome& home = checkout_.home();
     RefFiles refs([&](const std::string& name) { return read(name); });
-    // A checkout is held whole, so that a live stage keeps it whatever the user's git does next.
+    // Stage HEAD and its branch even where they do not change: a live stage must hold the whole checkout, whatever the
+    // user's git does next.
     for (const std::string& ref : {home.head(), update.name}) {
       for (const std::string& name : refs.files_of(ref)) {
         if (name != "packed-refs") write(name, read(name));
@@ -112,10 +113,10 @@ class StagedGitFiles {
   StagedCheckout& checkout_;
   const layer::Snapshot& snapshot_;
   layer::Area area_;
-  // By path in the volume.
+  // These three are keyed by the path in the volume.
   std::map<std::string, layer::Blob> objects_;
   std::map<std::string, std::optional<layer::Blob>> files_;
-  std::map<std::string, std::optional<layer::Version>> unstaged_;  // the base's, when they were read
+  std::map<std::string, std::optional<layer::Version>> unstaged_;  // the workspace's versions, when they were read
 };
 
 RefUpdate move_of(StagedCheckout& checkout, const std::string& to) {
@@ -139,7 +140,8 @@ RefUpdate commit_in_stage(StagedCheckout& checkout, const std::string& commit, c
   }
   for (const auto& [name, file] : lfs_files) files.add_object(name, file);
   files.move_head(update, index_edits, "commit: " + checkout.git().line({"log", "-1", "--format=%s", commit}));
-  // A server would do this by itself. The Snapshot holds the lease that it needs.
+  // Keep the workspace's objects, as a server would if the stage were mounted. The Snapshot holds the lease that this
+  // needs.
   if (!checkout.is_pinned() && !editor.is_mounted()) {
     ObjectKeeper keeper(checkout.roots().stage(), update.repository.volume);
     keeper.keep_soon(update.repository.path);

@@ -24,7 +24,7 @@ IndexEntry entry_in(const IndexEntries& entries, std::string_view path) {
   return found == entries.end() ? IndexEntry() : found->second;
 }
 
-// A staged tree or index may hold any name.
+// False for a path that leaves the work tree or enters `.git`. A staged tree or index may hold any name.
 bool is_work_tree_path(const std::string& path) {
   return !path.empty() && normalize("/" + path).substr(1) == path && !is_within(path, ".git");
 }
@@ -74,7 +74,8 @@ class Finder {
     candidates_.emplace(relative_to(path, checkout_.top()));
   }
 
-  // What a plain apply has taken from a pinned stage is part of its base, and no less uncommitted.
+  // Adds the files that a plain apply has taken from a pinned stage. They are part of its base now, but are still
+  // uncommitted.
   void add_applied() {
     const auto base = snapshot_.workspace().pinned();
     if (!base || base->info().unapplied == 0) return;
@@ -85,7 +86,8 @@ class Finder {
     }
   }
 
-  // The view shows the base's file where the stage has committed a change and then taken it back by hand.
+  // Adds the paths that the stage's commits or index change. If the agent has committed a change and then reverted it
+  // by hand, the file equals the base and is in no Change, but it differs from HEAD.
   void add_what_git_changed() {
     for (const PathChange& change : paths_between(checkout_.git(), checkout_.start(), checkout_.head().commit)) {
       if (!is_work_tree_path(change.path)) continue;
@@ -107,13 +109,14 @@ class Finder {
     }
   }
 
-  // Its git directory lies elsewhere, so a commit in a submodule need not change anything under its path.
+  // True if the submodule's git directory has staged files. That directory lies elsewhere, so a commit in a submodule
+  // need not change anything under its path.
   bool has_staged_repository(const std::string& path) const {
     const auto submodule = checkout_.submodule(path);
     return submodule && submodule->repository().snapshot().state().find(submodule->home().directory.path) != nullptr;
   }
 
-  // The outermost directory above or at the path that is another repository's.
+  // Returns the outermost directory at or above the path that is a submodule or a nested repository.
   std::optional<std::string> repository_around(const std::string& path) {
     for (const Name name : components_of(path)) {
       const std::string above(path.data(), name.end() - path.data());
@@ -141,7 +144,7 @@ class Finder {
     if (const auto repository = repository_around(path)) {
       if (*repository != path) result_.submodules.insert(*repository);
       const auto submodule = indexed.mode == kSubmoduleMode ? checkout_.submodule(path) : nullptr;
-      // Where the stage has not moved it, a submodule at another commit is the user's own change.
+      // Record a submodule's HEAD only if the stage has moved it. Otherwise any difference is the user's own change.
       const bool is_moved = submodule && submodule->head().commit && submodule->head().commit != submodule->start();
       entry = {indexed.mode, is_moved ? *submodule->head().commit : indexed.id};
     } else if (is_in_git(path) || (indexed.is_left_out && !view_.has(place))) {
@@ -183,7 +186,8 @@ class Finder {
     content->copy_to(open_at(AT_FDCWD, file, O_WRONLY | O_CREAT | O_EXCL).get());
   }
 
-  // Git leaves the line ends of a file alone if it was committed with CRLF, unless an attribute says that it is text.
+  // True if git would convert the file when it adds it. Git leaves the line ends alone in a file that was committed
+  // with CRLF, unless an attribute says that it is text.
   bool needs_conversion(size_t index, GitAttributes attributes) {
     const std::string& path = to_hash_[index];
     if (found_.at(path).mode == kSymlink || in_lfs_.contains(path)) return false;
@@ -240,9 +244,10 @@ class Finder {
   std::optional<GitSettings> settings_;
   std::string scratch_;
   std::set<std::string> candidates_;
-  // Files of a live workspace that the stage's commits change. Any other version of one is the user's own edit.
+  // Unstaged files that the stage's commits change, with their versions before those commits. Such a file is
+  // uncommitted only if it has that version again; any other is the user's own edit.
   IndexEntries only_if_reverted_;
-  std::set<std::string> applied_;  // paths in the workspace
+  std::set<std::string> applied_;  // what add_applied() found, relative to the workspace
   std::set<std::string> in_lfs_;
   std::map<std::string, bool> is_repository_;
   IndexEntries found_;

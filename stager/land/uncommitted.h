@@ -12,25 +12,25 @@
 
 namespace stage::stager {
 
-// What `git add -A` would add in the view, but only of what the stage has changed: the user's own uncommitted edits are
-// none of it. Paths are from the checkout's top.
+// What `git add -A` would add in the view, limited to what the stage has changed: the user's own uncommitted edits are
+// left out. Paths are relative to the checkout's top.
 struct Uncommitted {
-  IndexEntries files;        // where the view differs from its HEAD; the mode is 0 for a deleted one
-  size_t only_in_stage = 0;  // how many of those a plain apply has not taken
-  // What the index needs to agree with a commit of those.
+  IndexEntries files;        // where the view differs from its HEAD; the mode is 0 for a deleted file
+  size_t only_in_stage = 0;  // how many of `files` no plain apply has brought to the workspace
+  // The edits that make the index match a commit of `files`.
   IndexEntries index_edits;
-  bool has_other_index = false;      // it holds a version that neither HEAD nor the view has
-  std::set<std::string> submodules;  // and other repositories, with changes that no commit here can take
+  bool has_other_index = false;      // true if the index has a version that neither HEAD nor the view has
+  std::set<std::string> submodules;  // submodules and nested repositories with changes that this commit cannot take
   std::set<std::string> ignored;
   LfsFiles lfs;
-  std::shared_ptr<TemporaryDirectory> scratch;  // holds those
+  std::shared_ptr<TemporaryDirectory> scratch;  // holds the files of `lfs`
 };
 
-// `changes` are those of the workspace volume. The blobs are written to the checkout's scratch repository. Only the
-// user's own configuration and attributes choose a filter to run.
+// Finds the uncommitted files among `changes`, which are those of the workspace volume. Their blobs are written to the
+// checkout's scratch repository. Only the user's own configuration and attributes choose a filter to run.
 Uncommitted find_uncommitted(StagedCheckout& checkout, const Changes& changes);
 
-// The tree of the checkout's HEAD, with those files.
+// Writes the tree of the checkout's HEAD with `files` put in, and returns its id.
 std::string tree_with(StagedCheckout& checkout, const IndexEntries& files);
 
 }  // namespace stage::stager

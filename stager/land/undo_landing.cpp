@@ -11,7 +11,7 @@
 namespace stage::stager {
 namespace {
 
-// Empty if it can go back.
+// Returns why the ref cannot be moved back, or "" if it can.
 std::string obstacle_to(const RefUpdate& back, const UsersRepository& users) {
   const RefValue now = users.value(back.name);
   if (now != back.before) return now ? "has been moved to " + printable(short_id(*now)) : "has been deleted";

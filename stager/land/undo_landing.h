@@ -8,8 +8,8 @@
 
 namespace stage::stager {
 
-// Gives each ref that a land moved its old value. The objects stay, for `git gc` to collect. If it adds an edit,
-// nothing was changed.
+// Gives each ref that a land moved its old value. The objects stay, for `git gc` to collect. If the user has since used
+// a ref, it adds that to `edits` and changes nothing.
 GitOutcome undo_landing(const store::Stage& stage, const Plan& landed, Session& session, std::vector<LaterEdit>& edits);
 
 }  // namespace stage::stager

@@ -16,7 +16,8 @@ RefValue as_value(const std::string& id) {
   return id.empty() ? std::nullopt : RefValue(id);
 }
 
-// A rebase or a bisection detaches HEAD, and comes back to its branch at the end.
+// True if a rebase or bisection is under way that will return to the branch. HEAD is detached meanwhile, so it does not
+// say.
 bool will_return_to(const std::string& checkout, const std::string& branch) {
   for (const char* name : {"rebase-merge/head-name", "rebase-apply/head-name", "rebase-merge/update-refs"}) {
     const std::string text = read_file_or_empty(join(checkout, name));
@@ -57,7 +58,7 @@ GitHome git_home_of(const store::Stage& stage) {
 UsersRepository::UsersRepository(const Roots& roots, GitHome home)
     : home_(std::move(home)),
       path_(normalize(join(roots[home_.directory.volume].root(), home_.directory.path))),
-      // A submodule's own work tree may be gone.
+      // Git runs in the workspace's top even for a submodule, whose own work tree may be gone.
       git_(Git::in_work_tree(roots.stage().workspace())
                .with("GIT_DIR", normalize(path_of(home_.checkout)))
                .with("GIT_WORK_TREE", roots.stage().workspace())) {}
@@ -127,7 +128,7 @@ void UsersRepository::draft(const std::vector<RefUpdate>& updates, const std::st
     if (has_left || files.value(update.name) != as_value(update.before)) {
       throw Overtaken(shown_path(inside(directory, update.name)));
     }
-    // A table never changes, so its list says all.
+    // Depend on the files that hold the ref. A reftable's tables never change, so its list is enough.
     for (const std::string& ref : {update.name, head.empty() ? home_.head() : head}) {
       for (const std::string& file : files.files_of(ref)) {
         if (!file.ends_with(".ref")) drafts.depend_on(inside(directory, file));

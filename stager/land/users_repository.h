@@ -13,40 +13,43 @@ namespace stage::stager {
 
 // Where a work tree has its git files.
 struct GitHome {
-  Place directory;       // the one with the objects
+  Place directory;       // the git directory that holds the objects
   std::string checkout;  // "" or "worktrees/NAME"
 
   std::string head() const { return join(checkout, "HEAD"); }
 };
 
-// The place of an absolute path in one of the stage's applied volumes.
+// Returns the volume and path of an absolute path, if it lies in one of the volumes that an apply writes to.
 std::optional<Place> place_of(const store::Stage& stage, const std::string& absolute);
-// Throws Error unless the workspace is the top of a work tree whose git directory the stage covers.
+// Returns where the workspace's git files are. Throws Error unless the workspace is the top of a work tree whose git
+// directory the stage covers.
 GitHome git_home_of(const store::Stage& stage);
 
-// A real repository as it is now, whatever the stage's base is. It is only read; changes go through a DraftSet.
+// The user's real repository as it is now, even for a pinned stage. This class only reads it; changes go through a
+// DraftSet.
 class UsersRepository {
  public:
   UsersRepository(const Roots& roots, GitHome home);
 
   const GitHome& home() const { return home_; }
   const Git& git() const { return git_; }
-  // The absolute path of a file in the git directory.
+  // Returns the absolute path of a file in the git directory.
   std::string path_of(std::string_view name) const { return join(path_, name); }
 
   CheckoutHead head() const;
-  // All but the HEADs.
+  // Returns all refs, without the HEADs.
   const RefMap& refs() const;
   RefValue value(const std::string& name) const;
-  // Of all refs and of this checkout's HEAD.
+  // Returns the objects that all refs and this checkout's HEAD point to.
   ObjectIds tips() const;
-  // A ref that leaves no room for `name`, as refs/heads/a and refs/heads/a/b do for each other.
+  // Returns a ref that keeps `name` from being created, as refs/heads/a does for refs/heads/a/b and the reverse.
   std::optional<std::string> ref_in_the_way(const std::string& name) const;
-  // The work tree that is on a branch, or is rebasing or bisecting it.
+  // Returns the path of a work tree that is on the branch, or is rebasing or bisecting it.
   std::optional<std::string> work_tree_on(const std::string& branch) const;
   Reason reason(std::string message) const;
 
-  // Throws Overtaken unless each ref still has the value `before`. `head` is as for RefFiles::set().
+  // Drafts the files that carry out those of `updates` that are for this repository. Throws Overtaken unless each ref
+  // still has its value `before`. `head` is as for RefFiles::set().
   void draft(const std::vector<RefUpdate>& updates, const std::string& message, DraftSet& drafts,
              const std::string& head = {}) const;
 
@@ -57,7 +60,8 @@ class UsersRepository {
   mutable std::optional<RefMap> refs_;
 };
 
-// "a rebase", if one is under way in the checkout; else empty. `has` is asked about names in the checkout's directory.
+// Names the operation under way in a checkout, such as "a rebase", or returns "". `has` tells whether the checkout's
+// git directory has a file.
 std::string operation_under_way(const std::function<bool(const char* name)>& has);
 
 }  // namespace stage::stager

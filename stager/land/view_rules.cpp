@@ -6,7 +6,7 @@
 namespace stage::stager {
 namespace {
 
-// Without it, a name that starts with a colon would be a pathspec's magic.
+// Each path gets this prefix, since git would read a leading colon as pathspec magic.
 constexpr std::string_view kHere = "./";
 
 void copy_file(const std::optional<layer::Content>& content, const std::string& path) {

@@ -9,13 +9,13 @@
 
 namespace stage::stager {
 
-// What the view's own .gitignore and .gitattributes files say of some paths, which are from the checkout's top. Git
-// reads copies of them in a scratch work tree, with commands that run no filter.
+// Tells what the view's own .gitignore and .gitattributes files say of some paths, which are relative to the checkout's
+// top. Git reads copies of those files in a scratch work tree, with commands that run no filter.
 class ViewRules {
  public:
   ViewRules(const StagedCheckout& checkout, const std::set<std::string>& paths);
 
-  // Each gives those of the paths that it is true of, whether or not they are tracked.
+  // These return the paths that are ignored, or have `filter=lfs`, whether or not they are tracked.
   std::set<std::string> ignored() const;
   std::set<std::string> in_lfs() const;
 

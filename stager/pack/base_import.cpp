@@ -8,7 +8,8 @@ namespace {
 using layer::PinnedEntry;
 using stager::BaseDraft;
 
-// The base stores its files under their paths, among them real symlinks of the commit's, which must not be followed.
+// Makes sure that the base has a directory at `path`. The base stores its files under their own paths, so a symlink of
+// the commit's may be in the way; it is removed, and never followed.
 void provide_directory(BaseDraft& draft, const std::string& path, uint32_t permissions = 0755) {
   if (path.empty()) return;
   provide_directory(draft, std::string(parent_of(path)));
@@ -18,11 +19,11 @@ void provide_directory(BaseDraft& draft, const std::string& path, uint32_t permi
   if (old == nullptr || !old->is_directory()) draft.put(path, BaseDraft::new_entry(S_IFDIR | permissions));
 }
 
-// False if the base has that already.
+// Gives the base the sender's entry at one path. Returns false if that changes no file.
 bool lay_over(BaseDraft& draft, const std::string& path, const BaseEntry& wanted, const Arrival& arrival) {
   const PinnedEntry* old = draft.find(path);
   if (wanted.type == Type::none) {
-    // A directory that the receiver has too is one with the stage's, and must keep its repositories.
+    // Never delete a directory of the receiver's. It merges with the stage's of that name, and may hold repositories.
     if (old == nullptr || old->is_directory()) return false;
     draft.erase(path);
     return true;
@@ -40,7 +41,7 @@ bool lay_over(BaseDraft& draft, const std::string& path, const BaseEntry& wanted
     draft.put(path, std::move(entry));
     return true;
   }
-  // The two sides may have different umasks, which is no change of anyone's.
+  // Keep the receiver's mode unless the execute bit differs: the two sides may just have different umasks.
   const bool keeps_mode = S_ISREG(old_mode) && (old_mode & S_IXUSR) == (wanted.mode & S_IXUSR);
   const layer::Content content = arrival.file(wanted.sha256);
   PinnedEntry entry = BaseDraft::new_entry(keeps_mode ? old_mode : S_IFREG | wanted.mode, content.size);
@@ -58,7 +59,8 @@ std::unique_ptr<BaseDraft> import_base(const store::Stage& stage, const Base& ba
   if (request.commit && !base.branch.empty() && !arrival.objects.is_in_the_way(base.branch))
     request.branch = relative_to(base.branch, "refs/heads");
   auto draft = stager::pin_workspace(stage, request);
-  // The sender was on that branch, as the receiver may be: to `land` it is not the stage's own.
+  // The sender did not make this branch but was on it, as the receiver may be. So `land` must not take it for the
+  // stage's own.
   if (!base.has_made_branch) draft->info().branch.clear();
   differing.clear();
   for (const auto& [path, entry] : base.entries) {

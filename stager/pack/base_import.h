@@ -7,7 +7,7 @@
 
 namespace stage::pack {
 
-// A pack that has passed every check that needs no base.
+// A pack that is being unpacked, and has passed every check that needs no base.
 struct Arrival {
   const Contents& contents;
   layer::SharedFd spool;
@@ -19,8 +19,9 @@ struct Arrival {
   }
 };
 
-// Pins the base's commit, or without one the workspace as it is, and lays over it what the sender's base had otherwise.
-// Nothing of that goes into a git directory. The draft is published. `differing` gets the files that were laid over.
+// Makes and publishes the pinned base for a pack. It pins the pack's base commit, or the workspace as it is if there is
+// none, and then adds the files in which the sender's base differed from that. Nothing is added in a git directory.
+// `differing` gets the paths of those files.
 std::unique_ptr<stager::BaseDraft> import_base(const store::Stage& stage, const Base& base, const Arrival& arrival,
                                                std::vector<std::string>& differing);
 

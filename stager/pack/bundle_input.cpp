@@ -13,7 +13,7 @@ namespace {
 
 using Json = nlohmann::json;
 
-// Null if it is not there.
+// Follows `keys` through nested objects. Returns JSON null if one is missing.
 const Json& at(const Json& object, std::initializer_list<const char*> keys) {
   static const Json null;
   const Json* value = &object;
@@ -34,7 +34,7 @@ uint64_t number_in(const Json& value) {
   return value.is_number_unsigned() ? std::min(value.get<uint64_t>(), kLargest) : 0;
 }
 
-// A name that is not UTF-8 has its bytes beside it.
+// Returns a path's exact bytes. A name that is not UTF-8 has them in a second member, beside the readable form.
 std::string name_of(const std::string& readable, const Json& bytes) {
   if (bytes.is_null()) return readable;
   std::string name;
@@ -82,7 +82,8 @@ void tell_run(const Json& bundle, Observer& observer) {
   }
 }
 
-// Of $HOME it has only the refusals, and the warnings about files whose contents were reached.
+// Passes the $HOME part on. A bundle has only the refusals there, and the warnings about files whose contents were
+// accessed.
 void tell_home(const Json& bundle, Observer& observer) {
   observer.add_mount({.is_home = true});
   for (const Json& alert : at(bundle, {"home", "alerts"})) {

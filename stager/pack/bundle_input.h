@@ -7,18 +7,20 @@
 
 #include "stager/pack/format/reader.h"
 
-// Reading run bundles, which are as untrusted as packs.
+// Reads run bundles, which are as untrusted as packs.
 namespace stage::pack {
 
-// Adds those that the proxy refused, with how often. The bundle is one of our own, and may have gaps.
+// Adds the hosts that the proxy refused to `hosts`, with their counts. The bundle is one of our own, and may be a
+// draft.
 void add_refused_hosts(std::string_view bundle, std::map<std::string, uint64_t>& hosts);
 
 struct BundleContents {
   Notes notes;
-  std::vector<std::string> changed;  // the paths that are not ignored
+  std::vector<std::string> changed;  // the changed paths that git does not ignore
 };
 
-// Tells the observer what a pack with that one run would. Refuses a bundle that does not match its seal.
+// Reads a bundle, and calls the observer as for a pack with that one run. Refuses a bundle that does not match its
+// hash.
 BundleContents read_bundle(std::string_view bundle, Observer& observer);
 
 }  // namespace stage::pack

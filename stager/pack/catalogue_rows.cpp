@@ -24,7 +24,8 @@ MountRow row_of(const store::Mount& mount, store::Volume volume) {
                static_cast<int64_t>(mount.overflow_hits),
                static_cast<int64_t>(mount.dropped_events),
                volume == store::Volume::home};
-  // Its counters are whole up to now, which a mount without an end would deny.
+  // Give a live mount an end time. Its counters are complete up to now, and a mount without an end is taken to have
+  // crashed.
   if (mount.state == store::Mount::State::live) row.ended_ms = Time::now().unix_ms();
   for (policy::Rule& rule : policy::decode_rules(mount.encoded_rules)) {
     row.rules.push_back(
@@ -33,7 +34,8 @@ MountRow row_of(const store::Mount& mount, store::Volume volume) {
   return row;
 }
 
-// Each table is read once, in the order of the mounts.
+// Passes the mounts of one catalogue to the observer. The events and the counters are each read by one query, sorted by
+// mount.
 void tell_mounts(store::Catalogue& catalogue, store::Volume volume, const std::string& mount_id, Observer& observer) {
   constexpr int kMountOfEvent = 8;
   constexpr int kMountOfCounters = 2;
@@ -100,7 +102,7 @@ policy::Rules rules_of(const MountRow& mount) {
       refuse(fmt::format("is damaged: {}", error.what()));
     }
   }
-  // Only now, since add_rule() counts on from the last id.
+  // Restore the sender's ids only now, since add_rule() numbers each rule from the last id of its class.
   for (size_t at = 0; at < rules.size(); ++at) {
     constexpr size_t kMostDigits = 6;
     const std::string& id = mount.rules[at].id;
@@ -187,9 +189,9 @@ void CatalogueDraft::add_bundle(const std::string& run_id, std::string_view text
   bundle::Seal seal;
   try {
     seal = bundle::examine_seal(text);
-  } catch (const Error&) {  // It then has no seal.
+  } catch (const Error&) {  // The check below refuses it for having no hash.
   }
-  // `stage bundle` prints it as it is.
+  // `stage bundle` prints the text as it is, so it must also be safe for a terminal.
   if (!runs_.contains(run_id) || seal.stated.empty() || seal.stated != seal.computed ||
       bundle::seal_of(text) != seal.stated || !is_safe_for_terminal(text)) {
     refuse(fmt::format("is damaged: the bundle of {} does not match its checksum", run_id));

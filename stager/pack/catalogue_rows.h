@@ -9,20 +9,21 @@
 #include "stager/pack/format/observations.h"
 #include "store/catalogue.h"
 
-// Between a stage's catalogue and the rows of a pack.
+// Converts between a stage's catalogue and the observation rows of a pack.
 namespace stage::pack {
 
-// Those of $HOME too. With a `mount_id`, only that mount and its runs.
+// Passes the stage's runs, mounts, events and counters to the observer, those of $HOME too. With a `mount_id`, it
+// passes only that mount and its runs.
 void tell_observations(const store::Stage& stage, Observer& observer, const std::string& mount_id = {});
 
-// Both refuse what is not known.
+// These two parse rows of a pack, and refuse the pack for an unknown rule class or operation.
 policy::Rules rules_of(const MountRow& mount);
 observe::Op op_of(const std::string& name);
 
-// Makes a new catalogue of the rows, in memory.
+// Builds a new catalogue in memory from the rows that it is given.
 class CatalogueDraft : public Observer {
  public:
-  // `absent` is a stage that does not exist.
+  // `absent` must be a stage that does not exist, for which Catalogue opens an in-memory database.
   CatalogueDraft(const store::Stage& absent, store::Volume volume);
 
   void add_run(const RunRow& run) override;
@@ -31,10 +32,10 @@ class CatalogueDraft : public Observer {
   void add_event(const EventRow& event) override;
   void add_counters(const std::string& path, const std::string& op, const observe::Counters& counters) override;
 
-  // Refuses one that is not sealed, or is of no run.
+  // Refuses a bundle that does not match its hash, or belongs to no run of the pack.
   void add_bundle(const std::string& run_id, std::string_view text);
   size_t runs() const { return runs_.size(); }
-  // As the catalogue of a stage that has none yet.
+  // Writes the catalogue into a stage that has none yet.
   void save(const store::Stage& stage);
 
  private:
@@ -52,7 +53,7 @@ class CatalogueDraft : public Observer {
   int64_t mount_ = 0;
 };
 
-// Gives each row to the catalogue of its volume.
+// Passes each row to the catalogue of its volume: the workspace's or $HOME's.
 class CatalogueDrafts : public Observer {
  public:
   explicit CatalogueDrafts(const store::Stage& absent)

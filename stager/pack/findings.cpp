@@ -26,7 +26,8 @@ bool is_of_directory(Op op) {
   return op == Op::opendir || op == Op::readdir || op == Op::mkdir || op == Op::rmdir;
 }
 
-// The kernel may answer reads from what it got at the open, so an open that was not for writing counts as one.
+// True if the counters show a read. An open that was not for writing counts as one, since the kernel may have answered
+// the reads from its cache.
 bool is_reading(Op op, const Counters& counters) {
   if (op == Op::open) return counters.succeeded > counters.effects + counters.for_writing;
   return op == Op::read && counters.succeeded > 0;
@@ -47,7 +48,7 @@ bool names_rule(std::string_view name, std::string_view id) {
   return id.starts_with(name) && (id.size() == name.size() || id[name.size()] == '.');
 }
 
-// The tasks of a fleet mostly share their rules, so the last ones stay compiled.
+// Compiles the rules of tasks. The tasks of a fleet mostly have the same rules, so the last result is cached.
 class TaskReader::Policies {
  public:
   struct Compiled {
@@ -60,7 +61,8 @@ class TaskReader::Policies {
 
     const policy::Rules rules;
     const policy::Matcher matcher;
-    // Those of `fail_on` alone, with the exceptions: a stricter rule on the same path does not hide them.
+    // Only the rules that `fail_on` names, and the `allow` rules. They are matched apart, so that a stricter rule on
+    // the same path does not hide them.
     const policy::Rules failing;
     const policy::Matcher failing_matcher;
     const policy::Guards failing_guards;
@@ -136,14 +138,16 @@ class TaskReader::Tally : public Observer {
     if (!is_home_ || rule != observe::kStageRule) task_.rules[rule] += counters;
   }
 
-  // A file keeps its rule when it is renamed or linked, which only the events tell.
+  // Note the rule that an event names. A renamed or linked file keeps the rule of its old path, and only the events
+  // record that.
   void add_event(const EventRow& event) override {
     if (!event.rule.empty()) credited_[{event.path, event.op}].insert(event.rule);
   }
 
   void add_counters(const std::string& path, const std::string& op_name, const Counters& counters) override {
     const Op op = op_of(op_name);
-    // In $HOME only the events tell: an agent may use its own login, and read settings without their tokens.
+    // In $HOME, go only by the rules that events name, and match no patterns: an agent may use its own login, and read
+    // settings without their tokens.
     static const policy::Verdict none;
     const policy::Verdict& verdict = is_home_ ? none : policy_->matcher.walk(path, is_of_directory(op)).verdict;
     const std::string shown = is_home_ ? join("~", path) : path;
@@ -151,7 +155,7 @@ class TaskReader::Tally : public Observer {
     if (const auto found = credited_.find({path, op_name}); found != credited_.end()) rules = found->second;
     for (const uint32_t index : verdict.rules) rules.insert(policy_->rules[index].id);
 
-    // Without opens, a lookup is all that is known of one.
+    // With `--observe light` opens are not seen, so a successful lookup has to count as a possible one.
     const bool may_be_open = lacks_opens_ && op == Op::lookup && counters.succeeded > 0;
     const bool is_secret = verdict.watched || std::any_of(rules.begin(), rules.end(), is_secret_rule);
     TaskRow& row = task_.rows[{shown, op_name}];
@@ -166,7 +170,7 @@ class TaskReader::Tally : public Observer {
     row.rules.merge(rules);
   }
 
-  // `changed` is for the reader's own guards.
+  // Completes the task. The paths in `changed` are checked against the reader's own guards.
   Task finish(const Notes& notes, const std::vector<std::string>& changed = {}) {
     std::set<std::string> guarded(notes.guarded.begin(), notes.guarded.end());
     for (const std::string& path : changed) {
@@ -197,7 +201,7 @@ class TaskReader::Tally : public Observer {
 
   Policies& policies_;
   Task task_;
-  // Of the present mount.
+  // The next four describe the mount that is being read.
   std::shared_ptr<const Policies::Compiled> policy_;
   std::map<std::pair<std::string, std::string>, std::set<std::string>> credited_;
   bool is_home_ = false;
@@ -211,7 +215,7 @@ TaskReader::~TaskReader() = default;
 
 Task TaskReader::read_file(const std::string& path) {
   constexpr size_t kTarBlock = 512;
-  // A fifo in a directory of results must not stop the report.
+  // O_NONBLOCK, so that a fifo in a directory of results cannot hang the report.
   const Fd file = try_open_at(AT_FDCWD, path, O_RDONLY | O_NOCTTY | O_NONBLOCK);
   if (!file) refuse("cannot be opened: " + errno_text(errno), "");
   const struct stat status = stat_of(file.get());

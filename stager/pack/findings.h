@@ -11,17 +11,18 @@
 #include "stager/pack/format/reader.h"
 #include "store/stage.h"
 
-// What one task did, in the terms that a report over many asks about. A task is a pack, a bundle or a stage.
+// Reduces one task to the findings that a report over many tasks shows. A task is a pack, a bundle or a stage.
 namespace stage::pack {
 
-// In the order of the reports' columns.
+// The values are in the order of the reports' columns.
 enum class Finding { read_secret, refused, changed_guarded, none };
 constexpr size_t kFindingCount = 3;
 
-// Empty for none.
+// Returns "" for Finding::none.
 std::string_view name_of(Finding finding);
 
-// Beside the operations of a view: a staged change of a guarded path, and a connection, whose path is the host.
+// Two operations that only these reports have: a staged change of a guarded path, and a connection, whose "path" is the
+// host.
 constexpr std::string_view kGuardedOp = "change";
 constexpr std::string_view kConnectOp = "connect";
 constexpr std::string_view kGuardClass = "fs.guard";
@@ -34,31 +35,33 @@ struct TaskRow {
 };
 
 struct Task {
-  std::string name;  // empty if it gives itself none
+  std::string name;  // empty if the task does not name itself
   size_t runs = 0;
-  std::optional<int64_t> exit_code;                             // of the last run that has one
+  std::optional<int64_t> exit_code;                             // that of the last run which has one
   std::map<std::pair<std::string, std::string>, TaskRow> rows;  // by path and operation
   std::map<std::string, observe::Counters> rules;
-  std::set<std::string> failing;  // the paths that `fail_on` is about
+  std::set<std::string> failing;  // the paths that match `--fail-on`
   bool lacks_opens = false;       // it was observed with --observe light
   bool is_incomplete = false;     // a run ended abruptly, or had more paths than it could count
 };
 
-// True for the rule itself, and for its class.
+// True if `name` is the rule `id` itself, or its class, as "fs.warn" is for "fs.warn.0".
 bool names_rule(std::string_view name, std::string_view id);
 
-// Reads tasks one after another. Each throws Error for one that cannot be read whole.
+// Reads tasks one after another. Each read throws Error for a task that cannot be read completely.
 class TaskReader {
  public:
-  // `own_rules` are the reader's, whose guards count beside each task's. `fail_on` has ids and classes.
+  // `own_rules` are the reader's rules, whose guards apply in addition to each task's. `fail_on` holds rule ids and
+  // classes.
   TaskReader(const policy::Rules& own_rules, std::vector<std::string> fail_on, const Limits& limits);
   ~TaskReader();
 
   Task read_file(const std::string& path);
-  // With a `mount_id`, only the observations of that mount.
+  // With a `mount_id`, it reads only the observations of that mount.
   Task read_stage(const store::Stage& stage, const policy::Rules& rules, const std::string& mount_id = {});
 
-  // Those of `fail_on` that name a single rule which no task has had. None before the first policy was read.
+  // Returns the rule ids in `fail_on` that no task so far has had. The result is empty until a task's rules have been
+  // read.
   std::vector<std::string> unknown_rules() const;
 
  private:

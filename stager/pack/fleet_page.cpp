@@ -8,7 +8,7 @@ namespace {
 
 constexpr std::array<std::string_view, kFindingCount> kColumnTitles{"Read a secret", "Refused", "Changed, guarded"};
 
-// The tasks are written first, and the sums last; `order` shows them the other way round. It needs no script: the
+// The page streams the tasks first and the totals last, and CSS `order` puts the totals on top. It needs no script: the
 // radio buttons hide rows by their classes.
 constexpr std::string_view kStart = R"html(<!doctype html>
 <html lang="en">

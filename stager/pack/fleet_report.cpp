@@ -158,7 +158,7 @@ Findings findings_of(const Task& task) {
   };
   for (const auto& [key, row] : task.rows) {
     if (row.finding != Finding::none) add(row.finding, key.first, row);
-    // Under an `ask` rule, one open may be refused and the next allowed.
+    // A path can be both read and refused: under an `ask` rule, one open may be denied and the next allowed.
     if (row.counters.denied > 0) add(Finding::refused, key.first, row);
   }
   return findings;

@@ -26,7 +26,7 @@ ObjectIds new_tips(const GitMoment& moment) {
   return tips;
 }
 
-// It differs if the stage's base does, or anything that it holds in git directories.
+// Returns a hash that changes if the stage's base does, or anything that it holds in git directories.
 uint64_t signature_of(const layer::Snapshot& snapshot) {
   const bool is_all_git = snapshot.volume() == store::Volume::git;
   uint64_t sum = snapshot.state().base();
@@ -48,7 +48,7 @@ GitExport::GitExport(const store::Stage& stage, stager::Snapshots& present, cons
   if (!common) return;
   const stager::Git real = stager::Git::in_work_tree(stage.workspace());
   uses_sha256_ = real.line({"rev-parse", "--show-object-format"}) == "sha256";
-  // A mount of a linked worktree stages no git directory.
+  // The stage may not cover the git directory: `stage mount` in a linked worktree does not.
   if (stager::place_of(stage, resolve_what_exists(*common))) {
     home_ = stager::git_home_of(stage);
     try {
@@ -57,7 +57,8 @@ GitExport::GitExport(const store::Stage& stage, stager::Snapshots& present, cons
       return;
     } catch (const Error& error) {
       if (error.cause() != 0) throw;
-      // A task that has wrecked its repository is one whose files and record someone will want to see.
+      // Go on without the commits. If a task has wrecked its repository, someone will want to see its files and its
+      // record.
       checkout_.reset();
       tips_.clear();
       present_moment_.left_out.emplace_back(kCommits, error.what());
@@ -137,7 +138,7 @@ void GitExport::read_index(stager::StagedCheckout& checkout, GitMoment& moment) 
     moment.left_out.emplace_back("the merge or rebase that is under way", "only its files and commits travel");
     return;
   }
-  // Until the stage has changed it, the index is the sender's own business.
+  // If the stage has not changed the index, it is the sender's own, and does not travel.
   const layer::Record* staged =
       checkout.repository().snapshot().state().find(join(home_->directory.path, join(home_->checkout, "index")));
   if (staged == nullptr) return;
@@ -159,7 +160,8 @@ std::string GitExport::range(const ObjectIds& tips) const {
   return stager::id_lines(tips) + stager::id_lines(base_, "^");
 }
 
-// A restore or a discard may have taken the objects of an earlier moment out of the present one.
+// Copies the objects of an earlier checkpoint into the present scratch repository, if a restore or a discard has taken
+// them out of the stage.
 void GitExport::gather(stager::StagedCheckout& checkout, const GitMoment& moment) {
   const ObjectIds tips = new_tips(moment);
   if (&checkout == &*checkout_ || stager::existing_objects(checkout_->git(), tips).size() == tips.size()) return;
@@ -169,7 +171,8 @@ void GitExport::gather(stager::StagedCheckout& checkout, const GitMoment& moment
                      stager::id_lines(tips) + stager::id_lines(stager::ids_of(unless_empty(moment.commit)), "^"));
 }
 
-// A commit that holds a secret stays out, and so does each that builds on it. A branch goes back to before the first.
+// Leaves out each commit that holds a secret, and each that builds on one. HEAD goes back to the commit before the
+// first; other refs and stashes that reach one are dropped.
 void GitExport::hold_secrets_back(GitMoment& moment) {
   GitState& state = *moment.state;
   GitState without_index = state;
@@ -179,7 +182,7 @@ void GitExport::hold_secrets_back(GitMoment& moment) {
   std::vector<stager::Commit> commits = commits_between(checkout_->git(), base_, tips);
   read_paths(checkout_->git(), commits);
 
-  std::map<std::string, std::string> held;  // each with the last commit before it that travels, or ""
+  std::map<std::string, std::string> held;  // maps each such commit to its last ancestor that travels, or ""
   std::set<std::string> paths;
   for (auto commit = commits.rbegin(); commit != commits.rend(); ++commit) {
     bool is_held = std::ranges::any_of(commit->parents, [&](const std::string& id) { return held.contains(id); });
@@ -224,7 +227,7 @@ size_t GitExport::write_objects(ArchiveWriter& archive, Bases& bases, Notes& not
   const stager::GitResult packed = checkout_->git().try_run(
       {"pack-objects", "-q", "--revs", "--delta-base-offset", start}, range({tips_.begin(), tips_.end()}));
   if (packed.status != 0) {
-    // Where git can read every object, the fault is ours, such as a full disk, and another try may succeed.
+    // If git can read every object, the failure is on our side, such as a full disk, and another try may succeed.
     if (checkout_->git()
             .try_run({"rev-list", "--objects", "--verify-objects", "--quiet", "--stdin"},
                      range({tips_.begin(), tips_.end()}))

@@ -14,14 +14,15 @@
 
 namespace stage::pack {
 
-// Where the workspace's repository stands in a stage at one moment. All is empty outside one.
+// The state of the top repository in a stage, at one checkpoint or now. All fields are empty outside a repository.
 struct GitMoment {
-  std::string commit;  // of the base
-  std::string branch;  // likewise
+  std::string commit;  // the base's commit
+  std::string branch;  // the base's branch
   bool has_made_branch = false;
   std::optional<GitState> state;
-  std::shared_ptr<const stager::IndexEntries> tree = std::make_shared<stager::IndexEntries>();  // of `commit`
-  std::vector<stager::PathChange> committed;                                                    // from there to HEAD
+  std::shared_ptr<const stager::IndexEntries> tree = std::make_shared<stager::IndexEntries>();  // the files of `commit`
+  // The changes from `commit` to HEAD.
+  std::vector<stager::PathChange> committed;
   std::vector<std::pair<std::string, std::string>> left_out;
   bool holds_secrets_back = false;
 };
@@ -29,18 +30,20 @@ struct GitMoment {
 // Reads the commits of a stage, and gathers their objects.
 class GitExport {
  public:
-  // All three must outlive it.
+  // All three arguments must outlive this object.
   GitExport(const store::Stage& stage, stager::Snapshots& present, const Secrets& secrets);
 
   bool uses_sha256() const { return uses_sha256_; }
   const GitMoment& present() const { return present_moment_; }
-  // Where the top's git directory is, if the stage covers it.
+  // Returns where the top's git directory is, or nullopt if the stage does not cover it.
   const std::optional<stager::GitHome>& home() const { return home_; }
-  // It lasts until the next call. It runs git only if the git directory differs from the last call's.
+  // Reads the git state at a checkpoint. The result is valid until the next call. It runs git only if the git directory
+  // differs from the last call's.
   const GitMoment& read(stager::Snapshots& snapshots);
 
-  // What all moments reach and the present base does not. Returns how many commits the present has. If some object
-  // is missing or damaged, it takes the git state out of the views instead, with a note.
+  // Writes the objects that any checkpoint reaches and the present base does not. Returns the number of commits that
+  // the stage has now. If an object is missing or damaged, it instead removes the git state from all views, and adds a
+  // note.
   size_t write_objects(ArchiveWriter& archive, Bases& bases, Notes& notes);
 
  private:
@@ -55,8 +58,8 @@ class GitExport {
   const Secrets& secrets_;
   const stager::Roots roots_;
   std::optional<stager::GitHome> home_;
-  std::optional<stager::StagedCheckout> checkout_;  // the present one, which takes in the objects of the others
-  stager::ObjectIds base_;                          // the present one, or none
+  std::optional<stager::StagedCheckout> checkout_;  // the present one; gather() copies the others' objects into it
+  stager::ObjectIds base_;                          // the present base's commit, if it has one
   bool uses_sha256_ = false;
   GitMoment present_moment_;
   std::optional<uint64_t> last_signature_;

@@ -36,7 +36,7 @@ void for_each_state(const Bases& bases, const std::function<void(const GitState&
   }
 }
 
-// Those that are commits, or tags of such.
+// Returns the commits and tags that the views name, leaving out the blobs of their indexes.
 ObjectIds history_tips(const Bases& bases) {
   std::set<std::string> tips;
   for_each_state(bases, [&](GitState state) {
@@ -46,7 +46,7 @@ ObjectIds history_tips(const Bases& bases) {
   return {tips.begin(), tips.end()};
 }
 
-// The bytes of each of `ids`, which exist.
+// Calls `visit` with the position and the bytes of each of `ids`, which must exist.
 void for_each_object(const Git& git, const ObjectIds& ids, const std::function<void(size_t, std::string_view)>& visit) {
   const std::string output = ids.empty() ? "" : git.run({"cat-file", "--batch=%(objectsize)"}, id_lines(ids));
   for (size_t at = 0, number = 0; at < output.size(); ++number) {
@@ -58,7 +58,8 @@ void for_each_object(const Git& git, const ObjectIds& ids, const std::function<v
   }
 }
 
-// Trees that each name another many times make billions of paths of a few hundred bytes.
+// Counts the paths in trees without expanding them. This finds a "git bomb": trees that each name the next many times
+// make billions of paths from a few hundred bytes.
 class TreeSizes {
  public:
   TreeSizes(const Git& git, ObjectIds level) {
@@ -86,7 +87,7 @@ class TreeSizes {
   struct Tree {
     uint64_t paths = 0;
     size_t height = 0;
-    ObjectIds subtrees;  // those that are not yet counted
+    ObjectIds subtrees;  // the subtrees that `paths` does not include yet
   };
 
   [[noreturn]] static void refuse_depth() {
@@ -173,7 +174,8 @@ void GitImport::make_repository(const std::string& common, bool uses_sha256) {
     write("shallow", shallow);
 }
 
-// Before the pack's own objects are there, so that none of those can stand in.
+// Checks that the receiver has the base commits. This runs before the pack's objects are added, so that the pack cannot
+// supply a base itself.
 void GitImport::require_bases(const Git& real, Contents& contents) const {
   const auto is_missing = [&](const Base& base) {
     return !base.commit.empty() && git_.try_line({"cat-file", "-t", base.commit}) != "commit";
@@ -199,7 +201,7 @@ void GitImport::require_bases(const Git& real, Contents& contents) const {
   }
 }
 
-// Git hashes and checks each object, and compares those that the receiver has already.
+// Runs index-pack, which hashes and checks each object, and compares any that the receiver has already.
 void GitImport::index(const layer::SharedFd& spool, const Span& span) const {
   const std::string path = join(directory_, std::string(kIncoming) + ".pack");
   copy_bytes(spool->get(), span.offset, span.size, open_at(AT_FDCWD, path, O_WRONLY | O_CREAT | O_EXCL).get());
@@ -207,7 +209,7 @@ void GitImport::index(const layer::SharedFd& spool, const Span& span) const {
   if (indexed.status != 0) refuse_objects(indexed.reason());
 }
 
-// The stage gets just what its views reach, which git finds on the way to be all there.
+// Makes a new packfile of just the objects that the views reach. That also proves that none is missing.
 void GitImport::repack(const Bases& bases, const ObjectIds& base) {
   std::set<std::string> tips;
   for_each_state(bases, [&](const GitState& state) {
@@ -251,7 +253,7 @@ void GitImport::require_inner_links(const Bases& bases, const ObjectIds& ids) co
   std::vector<stager::Commit> commits;
   for (const std::string& id : ids) commits.push_back({id});
   stager::read_paths(git_, commits);
-  std::set<std::pair<std::string, std::string>> links;  // blob and path
+  std::set<std::pair<std::string, std::string>> links;  // the blob id and the path of each symlink
   for (const stager::Commit& commit : commits) {
     for (const stager::PathChange& change : commit.paths) {
       if (S_ISLNK(change.new_mode)) links.emplace(change.new_id, change.path);

@@ -15,17 +15,18 @@ namespace stage::pack {
 // The git objects of a pack, in a scratch repository that can read the receiver's. Git has hashed and checked each.
 class GitImport {
  public:
-  // Refuses a pack whose base commit the workspace lacks, or whose objects are unsound or not all there. It takes out
-  // of `contents` each earlier base whose commit is missing, with a note.
+  // Refuses a pack whose base commit the workspace lacks, or whose objects are corrupt or incomplete. An earlier base
+  // whose commit is missing is removed from `contents`, with a note.
   GitImport(const store::Stage& stage, Contents& contents, const layer::SharedFd& spool, const Limits& limits,
             bool allows_outside_links);
 
-  // A git directory with the new objects.
+  // Returns the path of a git directory that has the new objects.
   const std::string& directory() const { return directory_; }
-  // Their files, by their names in any git directory.
+  // Returns the files that hold the new objects, by their names within a git directory.
   const std::vector<std::string>& files() const { return files_; }
   size_t commits() const { return commits_; }
-  // A branch or tag of the receiver's leaves no room for this name, as refs/heads/a does for refs/heads/a/b.
+  // True if a branch or tag of the receiver's keeps this ref from being created, as refs/heads/a does for
+  // refs/heads/a/b.
   bool is_in_the_way(const std::string& name) const;
 
  private:

@@ -103,7 +103,7 @@ void GitStaging::set_refs(const Git& git, const GitState& state) {
   }
 }
 
-// Only the entries that differ are written, so that git need not read the other files again.
+// Only the entries that differ are written. The others keep their stat data, so git need not read those files again.
 void GitStaging::set_index(const Git& git, const GitState& state) const {
   const auto id = [](const std::string& text) { return text.empty() ? std::nullopt : std::optional(text); };
   stager::IndexEntries edits;

@@ -15,15 +15,17 @@ namespace stage::pack {
 // Has the receiver's own git write the refs and the index of a view, so that they are in that repository's format.
 class GitStaging {
  public:
-  using Files = std::map<std::string, std::optional<layer::Blob>>;  // nothing for one that goes
+  using Files = std::map<std::string, std::optional<layer::Blob>>;  // nullopt for a file to delete
 
-  // `base` is an empty state over the volume that holds the repository. It borrows the last three.
+  // `base` is an empty state over the volume that holds the repository. The last three arguments must outlive this
+  // object.
   GitStaging(layer::PinnedRepository repository, const layer::Snapshot& base, const GitImport& objects,
              layer::Area& area);
 
-  // The files in which the git directory then differs from the base's, by their paths in the volume.
+  // Returns the files that must differ from the base's to give the git directory this state, by their paths in the
+  // volume.
   Files files_for(const GitState& state);
-  // Those for which the receiver's refs have left no room.
+  // Returns the refs that could not be created, because a ref of the receiver's was in the way.
   const std::set<std::string>& refused_refs() const { return refused_refs_; }
 
  private:

@@ -15,7 +15,7 @@ struct Guarded {
   std::optional<Error> failure;    // why git could not read some commits
 };
 
-// The paths that the stage or its commits have changed, and that a guard holds.
+// Returns the paths that the stage or its commits have changed, and that a guard holds.
 Guarded guarded_changes(const store::Stage& stage, const policy::Rules& rules,
                         std::optional<uint32_t> mark = std::nullopt);
 

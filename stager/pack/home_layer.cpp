@@ -17,7 +17,7 @@ home::Sharing sharing_of_all_profiles(const std::string& root) {
   return sharing;
 }
 
-// Empty if it may travel.
+// Returns why a path must stay out of the pack, or "" if it may travel.
 std::string reason_to_stay(const std::string& path, const stager::Change& change, const home::Sharing& sharing,
                            const Secrets& secrets) {
   if (!is_inner_path(path) || !may_travel(path) || is_within(path, ".git")) return "git's own files do not travel";
@@ -62,7 +62,8 @@ layer::State import_home(const store::Stage& stage, Entries entries, StoredFiles
   const home::Sharing sharing = sharing_of_all_profiles(root);
   std::erase_if(entries, [&](const auto& named) {
     const auto& [path, entry] = named;
-    // Else it could give one of the receiver's keys a name that no rule hides.
+    // An entry may not take its bytes from the receiver's home. It could otherwise move a key to a name that no rule
+    // hides.
     if (!entry.from.empty() || !entry.link.empty() || (entry.type == Type::file && entry.sha256.empty()))
       refuse("is damaged: its home layer takes bytes from the home directory: ~/" + printable(path));
     const bool is_shared = sharing.kind_of(path, entry.type == Type::directory) != home::Sharing::Kind::none;

@@ -7,11 +7,11 @@
 #include "stager/pack/secrets.h"
 #include "stager/pack/view_import.h"
 
-// A stage's layer over $HOME, which travels only if both sides ask for it. Logins and conversations never do: from the
-// layer they would go on to the receiver's real home.
+// Packs and unpacks a stage's layer over $HOME, which travels only if both sides ask for it. Logins and conversations
+// never do, since they would be carried on from the layer to the receiver's real home.
 namespace stage::pack {
 
-// `store` writes a file's bytes to the pack, and gives their SHA-256.
+// `store` writes a file's bytes to the pack, and returns their SHA-256.
 Entries export_home(const store::Stage& stage, const Secrets& secrets,
                     const std::function<std::string(const layer::Content&)>& store, Notes& notes);
 

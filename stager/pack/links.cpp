@@ -11,7 +11,7 @@ void require_inner(const std::string& path, const std::string& target) {
   if (!target.empty() && leads_out(path, target)) refuse_link(path, target);
 }
 
-// Follows the link as the kernel would. Nothing if it leaves the workspace; a loop leads nowhere, and so not out.
+// Follows the link as the kernel would. Returns nullopt if it leaves the workspace. A loop counts as staying inside.
 std::optional<std::string> resolve(const stager::SideFiles& view, const std::string& path, std::string_view target,
                                    int& hops_left) {
   if (target.starts_with('/')) return std::nullopt;

@@ -3,13 +3,13 @@
 #include "stager/pack/format/views.h"
 #include "store/stage.h"
 
-// Both refuse a symlink that may lead out of the workspace.
+// Both functions refuse the pack if it has a symlink that may lead out of the workspace.
 namespace stage::pack {
 
-// By their targets alone, in every view.
+// Checks the symlinks of every view, by their targets alone.
 void require_inner_links(const Bases& bases);
-// In the present view of a stage that was just made, where one may lead through a link of the base's, or have come
-// along with a moved directory.
+// Checks the present view of the stage that was just made. There a symlink may lead out through one of the base's, or
+// because its directory has moved.
 void require_inner_links(const store::Stage& stage);
 
 }  // namespace stage::pack

@@ -23,7 +23,7 @@ namespace {
 
 using store::Volume;
 
-// Only at a mark do the bytes of a mounted stage hold still.
+// Makes a checkpoint if the stage is mounted, since its files could otherwise change while they are packed.
 std::optional<uint32_t> freeze(const store::Stage& stage) {
   if (!exists(stage.control_socket())) return std::nullopt;
   const auto mark = stager::checkpoint_if_changed(stage, "pack");
@@ -96,7 +96,7 @@ class Packer {
     try {
       git = &git_.read(moment.snapshots);
     } catch (const Error& error) {
-      // As in the middle of a git command. The stage's present work matters more.
+      // Git may be unreadable at a checkpoint, as in the middle of a command. Leave that one out, and pack the rest.
       notes_.left_out.push_back({"the checkpoint " + stager::ref_of(mark.id), error.what()});
       return true;
     }
@@ -129,7 +129,7 @@ class Packer {
     summary_.base = bases.back().commit;
   }
 
-  // A member's size comes before its bytes, so these go by way of a file.
+  // A tar header needs the member's size first, so the rows are written to a temporary file.
   void add_observations() {
     constexpr size_t kBuffered = 1 << 16;
     const TemporaryDirectory scratch;
@@ -149,7 +149,7 @@ class Packer {
     for (const store::Run& run : catalogue_.runs()) {
       ++summary_.runs;
       const auto draft = catalogue_.bundle(run.id);
-      if (!draft) continue;  // The receiver draws one up, as we would.
+      if (!draft) continue;  // The receiver reconstructs a bundle, as we would.
       add_refused_hosts(*draft, notes_.refused_hosts);
       std::string text = bundle::stored_bundle(stage_, catalogue_, run);
       if (const size_t size = text.size();

@@ -11,7 +11,7 @@
 namespace stage::pack {
 
 struct PackOptions {
-  policy::Rules rules;  // those in force
+  policy::Rules rules;  // the rules in force now
   std::string task;
   bool includes_ignored = false;
   bool includes_secrets = false;
@@ -24,12 +24,12 @@ struct Summary {
   size_t commits = 0;
   size_t checkpoints = 0;
   size_t runs = 0;
-  std::string base;                                           // the commit, if it has one
-  std::vector<std::pair<std::string, std::string>> left_out;  // what and why; neither is printable yet
-  std::vector<std::string> warnings;                          // safe for a terminal
+  std::string base;                                           // the base's commit, if it has one
+  std::vector<std::pair<std::string, std::string>> left_out;  // what and why; not yet escaped for a terminal
+  std::vector<std::string> warnings;                          // escaped for a terminal
 };
 
-// Writes the stage as a pack. A mounted one gets a checkpoint first, and its counters must have been flushed.
+// Writes the stage as a pack. A mounted stage gets a checkpoint first, and the caller must have had its counters saved.
 Summary write_pack(const store::Stage& stage, const PackOptions& options, const Sink& sink);
 
 }  // namespace stage::pack

@@ -18,7 +18,7 @@ Secrets::Secrets(const store::Stage& stage, store::Volume volume, const policy::
     if (policies.insert(mount.encoded_rules).second) matchers_.emplace_back(policy::decode_rules(mount.encoded_rules));
     mounts.emplace(mount.number, std::move(mount));
   }
-  // A file keeps its rule when it is renamed or linked, which only the events tell.
+  // A renamed or linked file keeps the rule of its old path, and only the events record that.
   observe::Observations(catalogue, {}).for_each_event([&](const observe::Event& event, int64_t number) {
     if (!event.rule.starts_with("fs.warn.") && !event.rule.starts_with("fs.ask.")) return;
     seen_.insert(event.path);
@@ -40,7 +40,8 @@ bool Secrets::covers_source_of(const layer::Record* record) const {
                                std::any_of(record->former_paths.begin(), record->former_paths.end(), is_covered));
 }
 
-// No string of a bundle holds a raw newline, so each of these members has a line to itself.
+// This edits the text. No string in a bundle holds a raw newline, so `stdout` and `stderr` each have a line to
+// themselves.
 std::string without_output(std::string bundle) {
   bool has_changed = false;
   for (const std::string_view lead : {"\n      \"stdout\": \"", "\n      \"stderr\": \""}) {

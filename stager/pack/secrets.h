@@ -10,17 +10,17 @@
 
 namespace stage::pack {
 
-// The paths whose contents stay out of a pack: those under a `warn`, `ask` or `deny` rule, today or in any mount.
+// The paths whose contents stay out of a pack: those under a `warn`, `ask` or `deny` rule, now or in any earlier mount.
 class Secrets {
  public:
-  // None.
+  // Makes a set that covers no path, for `--include-secrets`.
   Secrets() = default;
   Secrets(const store::Stage& stage, store::Volume volume, const policy::Rules& today);
 
   bool covers(std::string_view path) const;
-  // Whether a staged file, which may be null, has been at such a path.
+  // True if a staged file was ever at such a path. `record` may be null.
   bool covers_source_of(const layer::Record* record) const;
-  // Whether a program opened one in that mount, or may have.
+  // True if a program opened such a path in that mount, or may have.
   bool were_opened_in(const std::string& mount_id) const { return opened_in_.contains(mount_id); }
 
  private:
@@ -29,7 +29,7 @@ class Secrets {
   std::set<std::string> opened_in_;
 };
 
-// A sealed bundle without what the command printed.
+// Removes the command's output from a complete bundle, and computes its hash again.
 std::string without_output(std::string bundle);
 
 }  // namespace stage::pack

@@ -8,7 +8,7 @@
 
 namespace stage::pack {
 
-// All of the bytes, holes too, a piece at a time.
+// Writes all of the content to the sink in pieces, with holes as zeros.
 inline void stream(const layer::Content& content, const Sink& sink) {
   constexpr uint64_t kChunk = 1 << 18;
   std::string buffer(std::min(content.size, kChunk), '\0');

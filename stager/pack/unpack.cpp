@@ -28,7 +28,7 @@ using store::Volume;
               "give the new one another name with -s NAME, or a fresh one with --new");
 }
 
-// The receiver's defaults always hold. The sender's own patterns can only add to them.
+// Returns the new stage's guards. The receiver's defaults always apply, and the sender's patterns can only add to them.
 policy::Rules guards_of(const Notes& notes) {
   constexpr size_t kMostGuards = 20'000;
   if (notes.guards.size() > kMostGuards) refuse(fmt::format("has more than {} guard rules", with_commas(kMostGuards)));
@@ -42,7 +42,7 @@ policy::Rules guards_of(const Notes& notes) {
   return rules_of(named);
 }
 
-// Writes the bases, the data and the journals of a stage that has none, and that nothing else uses.
+// Writes the bases, the data and the journals of a new, empty stage that nothing else is using.
 class StageWriter {
  public:
   StageWriter(const store::Stage& stage, const Arrival& arrival)
@@ -135,7 +135,8 @@ class StageWriter {
     if (const auto& checkpoint = view.checkpoint) {
       const Time time{checkpoint->time_ms / 1000, static_cast<uint32_t>(checkpoint->time_ms % 1000 * 1'000'000)};
       const auto kind = checkpoint->ends_run ? layer::MarkKind::run : layer::MarkKind::checkpoint;
-      // A label comes before that REF, and `apply --at reviewed` must take only what the receiver has read.
+      // Rename a checkpoint labelled "reviewed". That label would override the REF `reviewed`, and `apply --at
+      // reviewed` must take only what the receiver has read.
       const std::string label = checkpoint->label + (checkpoint->label == stager::kReviewedRef ? " by the sender" : "");
       journal.add({layer::AddMark{{checkpoint->id, kind, time, label}}});
     }
@@ -151,7 +152,7 @@ class StageWriter {
   std::map<Volume, Journal> journals_;
 };
 
-// The stage is made under another name, as one that gc removes if we are killed.
+// The stage is built under a temporary name, as a throwaway that gc removes if we are killed, and then renamed.
 void make_stage(const Arrival& arrival, CatalogueDrafts& catalogues, const UnpackOptions& options, Unpacked& unpacked,
                 run::Say say) {
   const policy::Rules guards = guards_of(arrival.contents.notes);
@@ -164,7 +165,8 @@ void make_stage(const Arrival& arrival, CatalogueDrafts& catalogues, const Unpac
   policy::keep_guards(stage, guards);
   fault_point("unpacked");
   draft.keep();
-  // While it changes its name, a sweep could find it under neither.
+  // Hold a lease during the rename. Otherwise gc could list the stages, miss this one under both names, and free its
+  // data.
   Fd lease = layer::DataStore(stage).lease();
   if (rename(stage.directory().c_str(), unpacked.stage.directory().c_str()) == 0)
     return sync_directory(std::string(parent_of(stage.directory())));

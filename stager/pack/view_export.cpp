@@ -67,7 +67,8 @@ std::string ViewExport::name_in_pack(const layer::Snapshot& snapshot, const std:
   return snapshot.volume() == store::Volume::git ? join(".git", path) : path;
 }
 
-// Refs, objects and the index travel in git's terms. Of what else stays out, the user is told.
+// True if the change travels as a file. Refs, objects and the index do not, since GitExport handles them. Anything else
+// that stays out gets a note.
 bool ViewExport::travels(const std::string& name, const Change& change) {
   if (!is_inner_path(name)) {
     left_out_.emplace(name.substr(0, kLongestPath), "its path is too long");
@@ -104,7 +105,7 @@ void ViewExport::add_change(const layer::Snapshot& snapshot, const Change& chang
   }
   bool has_new = travels(name, change);
   const bool has_old = !old_name.empty() && travels(old_name, change);
-  // That the commit's own file is deleted tells nothing of it.
+  // The deletion of a committed file may travel even if it is a secret, since that reveals nothing of its contents.
   const bool is_plain_deletion = change.record == nullptr && git_->tree->contains(name);
   if ((has_new || has_old) && is_secret(name, old_name, change)) {
     if (!is_plain_deletion) left_out_.emplace(name, "it is a secret; pack with --include-secrets to take it");
@@ -122,7 +123,8 @@ void ViewExport::add_change(const layer::Snapshot& snapshot, const Change& chang
   }
   if (!has_new) return;
 
-  // A hard link's other name, and a directory, may have changed without a claim.
+  // Two kinds of change have no claim: another name of a changed hard link, and a directory. Their base is what the
+  // workspace has now.
   const bool lacks_claim =
       change.base == nullptr && change.present &&
       (change.kind == stager::Kind::modified || (change.is_directory() && is_directory(change.present)));
@@ -140,7 +142,8 @@ void ViewExport::add_change(const layer::Snapshot& snapshot, const Change& chang
   if (is_linked) links_[change.record].insert(name);
 }
 
-// `source` is the path whose bytes it may have without carrying them, and `base` describes that.
+// Makes the entry for a change. If the file still has the bytes of the base's path `source`, which `base` describes,
+// they are not packed.
 Entry ViewExport::entry_of(const layer::Snapshot& snapshot, const Change& change, const std::string& source,
                            const Described& base) {
   Entry entry{type_of(change.new_type())};
@@ -166,7 +169,8 @@ Entry ViewExport::entry_of(const layer::Snapshot& snapshot, const Change& change
   return entry;
 }
 
-// A commit may hold what the stage has not changed, such as the sender's own uncommitted edit.
+// Adds the paths that a commit changes and the stage's files do not, such as an uncommitted edit of the sender's that
+// the agent committed.
 void ViewExport::add_committed(const layer::Snapshot& snapshot) {
   const stager::SideFiles view(snapshot, stager::GitSide::stage);
   for (const stager::PathChange& change : git_->committed) {
@@ -213,7 +217,7 @@ const ViewExport::Described& ViewExport::describe(const std::string& name, const
 ViewExport::Described ViewExport::describe_absence(const std::string& name) const {
   const auto inner = git_->tree->lower_bound(name + "/");
   const bool is_in_commit = git_->tree->contains(name) || (inner != git_->tree->end() && is_within(inner->first, name));
-  // Without a commit, the receiver's base is whatever its workspace has.
+  // Without a base commit, the receiver's base is whatever its workspace has, so the absence must be stated.
   const bool may_be_there = is_in_commit || git_->commit.empty() || (stager::is_in_git(name) && !is_lfs_path(name));
   return {may_be_there ? std::optional(BaseEntry()) : std::nullopt};
 }
@@ -228,7 +232,8 @@ ViewExport::Described ViewExport::describe_anew(const std::string& name, const S
   Described described{BaseEntry{type_of(mode), mode & kPackedPermissions}, mode};
   if (S_ISDIR(mode)) return described;
 
-  // A file that was only moved, or given another mode, follows the workspace's edits.
+  // A file that was only moved or chmodded shows the user's later edits, so its base is the workspace's present
+  // version.
   const bool follows = !base.digest && record != nullptr && record->is_file() && record->borrows();
   const bool is_present = source.present && layer::type_of(*source.present) == (mode & S_IFMT) &&
                           (follows || holds_base(workspace, source.path, *source.present, base));
@@ -279,7 +284,8 @@ std::string ViewExport::store(const layer::Snapshot& snapshot, const Change& cha
               "discard that change, which `stage status` lists as a conflict", ExitCode::error, ENOENT);
 }
 
-// Views share a base for as long as they agree on what it holds.
+// Adds the view to the last base, or starts a new base if the view needs another commit, branch or old version of a
+// file.
 void ViewExport::finish_view(const std::optional<Checkpoint>& checkpoint) {
   const auto agrees = [&](const auto& need) {
     const auto settled = settled_.find(need.first);

@@ -10,35 +10,36 @@
 
 namespace stage::pack {
 
-// Turns the moments of a stage into the views of a pack, and writes the bytes of each file once.
+// Turns the checkpoints and the present state of a stage into the views of a pack, and writes the bytes of each file
+// once.
 class ViewExport {
  public:
-  // It borrows all but the last.
+  // All arguments but the last must outlive this object.
   ViewExport(ArchiveWriter& archive, const GitExport& git, const Secrets& secrets, const policy::Rules& rules,
              bool includes_ignored);
 
-  // Oldest first. Without a checkpoint it is the present, and the last.
+  // Adds one view. Call it for the checkpoints, oldest first, and then without a checkpoint for the present.
   void add(stager::Snapshots& snapshots, const GitMoment& git, const std::optional<Checkpoint>& checkpoint);
 
-  // Writes the bytes unless the pack has them, and gives their SHA-256.
+  // Writes the bytes unless the pack has them already, and returns their SHA-256.
   std::string store(const layer::Content& content);
 
   Bases& bases() { return bases_; }
-  // These three are of the last moment.
+  // These three describe the view that was added last.
   const Entries& entries() const { return entries_; }
   const std::map<std::string, std::string>& left_out() const { return left_out_; }
   size_t ignored() const { return ignored_; }
 
  private:
-  // What the base has at a path. Without an entry, it is what the commit has.
+  // What the sender's base has at a path. If `entry` is nullopt, that is what the base's commit has.
   struct Described {
     std::optional<BaseEntry> entry;
-    uint32_t mode = 0;        // with the type; 0 for nothing
-    bool is_present = false;  // the receiver will have the bytes that the workspace has there now
+    uint32_t mode = 0;        // including the file type; 0 if nothing is there
+    bool is_present = false;  // true if the receiver's base will have the workspace's present bytes
   };
   struct Source {
     const layer::Snapshot& snapshot;
-    std::string path;  // in the volume
+    std::string path;  // relative to the volume
     const layer::Base* base;
     const std::optional<layer::Version>& present;
   };
@@ -66,10 +67,10 @@ class ViewExport {
   const policy::Rules& rules_;
   const bool includes_ignored_;
   std::set<std::string> stored_;
-  StringMap<std::string> checksums_;  // of files, by what tells their versions apart
-  StringMap<Described> described_;    // likewise
+  StringMap<std::string> checksums_;  // a cache, by a key that identifies a file's version
+  StringMap<Described> described_;    // a cache, by path and version
 
-  // The moment that is being read.
+  // These describe the view that is being read.
   const GitMoment* git_ = nullptr;
   std::set<std::string_view> committed_;
   Entries entries_;
@@ -78,7 +79,7 @@ class ViewExport {
   std::map<std::string, std::string> left_out_;
   size_t ignored_ = 0;
 
-  // The last base, and its last view.
+  // The result so far. The other three describe its last base and view.
   Bases bases_;
   std::map<std::string, std::optional<BaseEntry>> settled_;
   Entries earlier_;

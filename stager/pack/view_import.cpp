@@ -52,13 +52,14 @@ ViewImport::ViewImport(const layer::Snapshot& lower, const Base& base, StoredFil
       files_(files),
       git_directory_(std::move(git_directory)) {}
 
-// Nothing if it belongs to another volume.
+// Converts a path of the pack to one in this volume. Returns nullopt if it belongs to another volume.
 std::optional<std::string> ViewImport::path_of(const std::string& name) const {
   if (!is_within(name, ".git")) return lower_.volume() == store::Volume::git ? std::nullopt : std::optional(name);
   return git_directory_ ? std::optional(join(*git_directory_, relative_to(name, ".git"))) : std::nullopt;
 }
 
-// The receiver's ignored files show in the base too, but no pack may claim or move them: it knows nothing of them.
+// Returns the version at a path only if the base has pinned it. The receiver's ignored files show in the base too, but
+// a pack knows nothing of them, and may not replace or move them.
 std::optional<Version> ViewImport::pinned_at(const std::string& path) const {
   const auto pinned = workspace_.pinned();
   return !pinned || pinned->manifest().find(path) != nullptr ? workspace_.stat(path) : std::nullopt;
@@ -109,7 +110,8 @@ layer::Shown ViewImport::make(const std::string& name, const std::string& path, 
   const auto there = workspace_.stat(path);
   if (is_lfs_path(name) && there) return {};
   if (entry.type == Type::directory && is_directory(there) && !is_moved_away) {
-    // It is the base's own, wherever the sender's came from.
+    // The base has this directory, so use that one, wherever the sender's came from. Only a change of its mode is
+    // staged.
     const uint32_t permissions = entry.mode.value_or(there->attributes.mode & kPermissions);
     const auto carried = base_.entries.find(name);
     const bool is_changed = entry.from.empty() && carried != base_.entries.end() &&
@@ -132,13 +134,15 @@ std::optional<layer::Base> ViewImport::claim_for(const std::string& name, const 
   if (!version) return std::nullopt;
   const auto found = base_.entries.find(name);
   const bool is_in_base = found == base_.entries.end() || (found->second.is_known() && !is_within(name, ".git"));
-  // Nothing in $HOME is merged, so none of the receiver's files there is read.
+  // A bare version is enough here. In $HOME, which is not pinned, nothing is ever merged, so none of the receiver's
+  // files is read.
   if (is_directory(version) || !workspace_.pinned() || (is_in_base && entry.sha256.empty() && entry.target.empty()))
     return layer::Base{*version};
   auto own = stager::base_at(workspace_, path, files_.area());
   if (is_in_base || !own) return own;
 
-  // The stage started from another version than the base has, as if the user had edited it since.
+  // The sender's stage started from another version than this base has. Make a claim that looks as if the user had
+  // edited the file since.
   const BaseEntry& carried = found->second;
   if (carried.type == Type::none) return std::nullopt;
   layer::Base base{*version, digest_in(carried.xxh128)};
@@ -178,7 +182,8 @@ Record ViewImport::record_for(const std::string& path, const Entry& entry, bool 
         (mode != version->attributes.mode ? layer::kOwnMode : 0) | (entry.xattrs.empty() ? 0 : layer::kOwnXattrs);
     record.attributes.mode = mode;
   } else {
-    // What was built elsewhere never passes for up to date, and a source is newer than what was built here.
+    // Choose times so that the next build does its work: an ignored file, built elsewhere, gets an old time, and a
+    // source gets the present.
     record =
         new_record(mode, entry.is_ignored && workspace_.pinned() ? workspace_.pinned()->info().old_time : Time::now());
     if (has_origin) std::tie(record.id, record.origin) = std::tuple(id, layer::Origin{source, *version});
@@ -197,7 +202,8 @@ void ViewImport::add_git_file(const std::string& path, const std::optional<layer
   if (const auto content = is_new ? workspace_content(workspace_, path) : std::nullopt)
     shown.base = stager::base_of_blob(*workspace_.stat(path), files_.area().store(*content), lower_.data());
   if (blob && (!shown.record || shown.record->blob != *blob)) {
-    // Git reads each file that is as new as the index, and no edit in the view is older than the pin.
+    // The index gets the time of the pin. Git re-reads each file that is at least as new as the index, which then
+    // includes every edit in the view.
     const bool is_index = name_of(path) == "index" && name_of(parent_of(path)) != "heads";
     const bool is_object = name_of(parent_of(path)) == "pack" && name_of(path).starts_with("pack-");
     shown.record =

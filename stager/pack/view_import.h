@@ -12,7 +12,7 @@
 
 namespace stage::pack {
 
-// The bytes of a pack's files in the stage's own store, each once.
+// Copies a pack's files into the stage's data store on demand, each once.
 class StoredFiles {
  public:
   StoredFiles(const Arrival& arrival, layer::Area& area) : arrival_(arrival), area_(area) {}
@@ -29,12 +29,13 @@ class StoredFiles {
 // Turns the views of a pack into states of one volume, over one base.
 class ViewImport {
  public:
-  // `lower` is an empty state over the base. `git_directory` is where this volume has the pack's ".git", if it has. It
-  // borrows the first three.
+  // `lower` is an empty state over the base. `git_directory` is where this volume has the pack's ".git", or nullopt if
+  // another volume has it. The first three arguments must outlive this object.
   ViewImport(const layer::Snapshot& lower, const Base& base, StoredFiles& files,
              std::optional<std::string> git_directory);
 
-  // The state after `present` that shows the entries, and those files of git's. Refuses what this base cannot show.
+  // Returns the state to follow `present`, which shows `entries` and `git_files`. Refuses the pack if this base cannot
+  // show them.
   layer::State next_state(const layer::State& present, const Entries& entries, const GitStaging::Files& git_files);
 
  private:
@@ -59,7 +60,7 @@ class ViewImport {
   StoredFiles& files_;
   const std::optional<std::string> git_directory_;
   layer::NodeId next_id_ = 0;
-  // So that what has not changed between two views keeps its record.
+  // What earlier views were made of, so that a path that has not changed keeps its record.
   StringMap<Made> made_;
   StringMap<layer::Shown> git_files_;
 };

@@ -20,7 +20,8 @@ std::string key_of(char kind, uint64_t number, const layer::Attributes& attribut
                      attributes.mtime.nanoseconds);
 }
 
-// The values of the refs in a stack of tables, but for those that git writes in passing. Nothing if it cannot be read.
+// Returns the values of the refs in a reftable, or nullopt if it cannot be read. It leaves out ORIG_HEAD and
+// AUTO_MERGE, which git writes as a side effect, and the refs that were copied from the user's table.
 template <typename Read>
 std::optional<std::map<std::string, std::string>> refs_in_reftable(Read read) {
   auto stack = read_stack(read);
@@ -30,7 +31,7 @@ std::optional<std::map<std::string, std::string>> refs_in_reftable(Read read) {
     if (ref.value && ref.index != kUsersRefIndex && name != "ORIG_HEAD" && name != "AUTO_MERGE")
       values.emplace(name, *ref.value);
   }
-  // The stashes under the latest are only entries of its log.
+  // Older stashes exist only in the reflog of refs/stash, so count that log as one more value.
   for (const auto& [index, entry] : stack->logs["refs/stash"]) {
     if (entry) values["logs/refs/stash"] += entry->new_id;
   }
@@ -41,7 +42,7 @@ std::optional<std::map<std::string, std::string>> refs_in_reftable(Read read) {
 
 std::string branch_named_by(const std::optional<std::string>& head) {
   const std::string name = branch_in(parse_ref(head));
-  // With a reftable, HEAD's file is a dummy that names an invalid branch.
+  // With a reftable, the HEAD file is a placeholder that names refs/heads/.invalid.
   const bool is_valid = name.find("/.") == std::string::npos && name.find('\0') == std::string::npos;
   return is_valid && components_of(name).size() > 2 ? name : "";
 }
@@ -110,7 +111,8 @@ CheckoutState::IndexSummary CheckoutState::summarize(const CheckoutPaths& checko
 }
 
 CheckoutState::IndexSummary CheckoutState::summary_in_view(const CheckoutPaths& checkout, const std::string& path) {
-  // The record of a file that is being written lags behind it, so only the bytes can tell versions apart.
+  // The record of a file that is still being written has an old size and time, so the cache key is a digest of the
+  // bytes.
   auto bytes = files_.in_view(path);
   const Digest digest = digest_of(bytes.value_or(""));
   return summarize(checkout, fmt::format("b{}:{}", digest.low, digest.high), [&] { return std::move(bytes); });
@@ -173,7 +175,7 @@ bool CheckoutState::is_committed_by_user(const CheckoutPaths& checkout) {
   const std::string index = checkout.own("index");
   if (!files_.is_outdated(index) || is_changed_beside_index(checkout)) return false;
   Moment now(files_.workspace());
-  // To add the same is not enough, since the user may only be trying it out.
+  // The user must have committed. If they have only run the same `git add`, they may still take it back.
   return has_user_moved(checkout) &&
          summary_of(checkout, now.file(index)).rows == summary_in_view(checkout, index).rows;
 }

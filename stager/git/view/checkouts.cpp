@@ -1,4 +1,4 @@
-// Holding a checkout. letting_go.cpp has the way back.
+// How a checkout becomes held. letting_go.cpp has how it comes to follow the workspace again.
 
 #include "stager/git/view/checkouts.h"
 
@@ -10,14 +10,14 @@ namespace {
 
 using Copies = std::vector<layer::Holder::Copy>;
 
-// These go with HEAD and the index, but a change to one of them alone holds nothing.
+// These files are held along with HEAD and the index, but a change to one of them alone does not start a hold.
 constexpr std::array<std::string_view, 18> kSideNames{
     "logs/HEAD",           "ORIG_HEAD",    "AUTO_MERGE",      "REBASE_HEAD",         "MERGE_MSG",
     "MERGE_MODE",          "MERGE_RR",     "MERGE_AUTOSTASH", "SQUASH_MSG",          "BISECT_LOG",
     "BISECT_TERMS",        "BISECT_NAMES", "BISECT_HEAD",     "BISECT_EXPECTED_REV", "BISECT_ANCESTORS_OK",
     "BISECT_FIRST_PARENT", "refs/bisect",  "refs/rewritten"};
 
-// All but the branch, and the shared part of a split index.
+// Returns the paths that are held with a checkout, except its branch and the shared file of a split index.
 std::vector<std::string> members_of(const CheckoutPaths& checkout) {
   std::vector<std::string> roots{checkout.own("HEAD"), checkout.own("index"), checkout.own("reftable")};
   for (const std::string_view name : kOperationNames) roots.push_back(checkout.own(name));
@@ -25,7 +25,8 @@ std::vector<std::string> members_of(const CheckoutPaths& checkout) {
   return roots;
 }
 
-// The user's locks are no concern of a checkout that has its own files.
+// Returns the workspace paths to hide for a held checkout. They include the user's lock files, which must not block a
+// git that works on the stage's copies.
 PathSet masks_of(const CheckoutPaths& checkout, const std::vector<std::string>& branches) {
   const std::vector<std::string> members = members_of(checkout);
   PathSet masks(members.begin(), members.end());
@@ -35,7 +36,8 @@ PathSet masks_of(const CheckoutPaths& checkout, const std::vector<std::string>& 
   return masks;
 }
 
-// The user's git may merge tables and delete them between our reading the directory and its list.
+// Reads a reftable directory into `moment`. It tries again if the list names a table that is missing, since the user's
+// git may compact the tables while we read.
 void remember_reftable(const std::string& stack, Moment& moment) {
   constexpr int kMostTries = 5;
   const auto find = [&](std::string_view name) {
@@ -65,11 +67,12 @@ PathSet HeldCheckouts::held_branches() const {
   return names;
 }
 
-// A reftable has the branches of all checkouts in one stack, so they are held together.
+// Returns the checkouts that must be held together with this one. With a reftable that is all of them, since their
+// branches share one set of tables.
 std::vector<CheckoutPaths> HeldCheckouts::group_of(const CheckoutPaths& checkout) const {
   if (!files_.has_reftable(repository_)) return {checkout};
   std::vector<CheckoutPaths> group = files_.checkouts_of(repository_);
-  // The user's `git worktree add` locks the new one until it has written its index.
+  // Skip a worktree that the user's `git worktree add` is still making: it is locked, and has no index yet.
   std::erase_if(group, [&](const CheckoutPaths& member) {
     return member != checkout && !is_held(member) && !files_.workspace().stat(member.own("index")) &&
            files_.workspace().stat(member.own("locked"));
@@ -99,7 +102,8 @@ std::optional<std::string> HeldCheckouts::head_at(const CheckoutPaths& checkout,
 
 void HeldCheckouts::remember(const CheckoutPaths& checkout, Moment& moment) {
   for (const CheckoutPaths& member : group_of(checkout)) {
-    // A commit moves the branch before the index. Taken in this order, an index is never older than its branch.
+    // Read the branch before the index. A commit writes them in that order too, so the index that we get is never older
+    // than the branch.
     for (const std::string& name : state_.branches(member, head_at(member, moment))) {
       if (moment.file(member.shared(name)) == nullptr) moment.files_at(member.shared("packed-refs"));
       moment.files_at(member.shared("logs/" + name));
@@ -116,7 +120,8 @@ void HeldCheckouts::add_copies(const std::string& root, Moment& moment, Copies& 
   }
 }
 
-// A branch that is only packed is held as a loose one, since the user's git may rewrite packed-refs at any time.
+// Adds the copies that hold a branch and its reflog. A packed branch gets a loose file, since the user's git may
+// rewrite packed-refs at any time.
 void HeldCheckouts::add_branch(const CheckoutPaths& checkout, const std::string& name, Moment& moment,
                                Copies& copies) const {
   const std::string path = checkout.shared(name);
@@ -150,7 +155,8 @@ void HeldCheckouts::hold_one(const CheckoutPaths& checkout, Moment& moment,
     const std::string path = checkout.own("index");
     const Moment::File* index = moment.file(path);
     const auto base = files_.base(path);
-    // Another git may have refreshed a later index than the moment's.
+    // Another git in the view may have staged a refresh of a later index than the one in `moment`. Replace that, so
+    // that the index matches HEAD.
     if (index != nullptr && base && !(base->text && base->version.untouched_in(index->version)) &&
         !state_.is_index_changed(checkout)) {
       copies.push_back(index->copy());
@@ -183,13 +189,14 @@ bool HeldCheckouts::prepare_refresh(const CheckoutPaths& checkout, const std::st
   const Moment::File* index = moment.file(path);
   const CheckoutState::IndexSummary before = state_.summary_of(checkout, index);
   if (state_.summary_in_view(checkout, source).rows != before.rows) return false;
-  // The user may have written a first index since, which must not pass for the base of an empty one.
+  // The writer saw no index. If the user has made one since, it must not become the base of this empty one, so this
+  // counts as a real change.
   if (index == nullptr) return !files_.workspace().stat(path);
 
   Copies copies;
   const auto base = files_.base(path);
   if (base && base->text && base->version.untouched_in(index->version)) {
-    // The mark keeps catch_up from dropping the base before the rename.
+    // The base is right already. Set kHeld, so that catch_up() does not drop it before the rename.
     files_.holder().hold({}, {path});
     return true;
   }
@@ -207,7 +214,8 @@ void HeldCheckouts::load() {
     if (!head || !head->owns(layer::kHeld)) continue;
     const std::vector<std::string> branches = state_.branches(checkout, files_.in_view(checkout.own("HEAD")));
 
-    // A part may have been applied or discarded by itself. An unborn branch, which is not staged either, has no reflog.
+    // A verb may have applied or discarded some of the checkout's files, which must then be copied again. But an unborn
+    // branch has no file on purpose; it is told apart by having no reflog.
     Copies copies;
     const bool has_history =
         files_.is_staged(checkout.own("logs/HEAD")) || !files_.workspace().stat(checkout.own("logs/HEAD"));

@@ -13,46 +13,54 @@ namespace stage::stager {
 
 using PathSet = std::set<std::string, std::less<>>;
 
-// The checkouts of one repository in the view. Each either follows the workspace, or is held: then the stage has copies
-// of its HEAD, branch, index and operation under way, and the workspace's files of those names are masked. The record
-// of HEAD carries kHeld to say so. Not thread-safe.
+// Keeps the checkouts of one repository consistent in the view. Each checkout either follows the workspace, or is
+// "held". The stage has its own copies of a held checkout's HEAD, branch, index and merge or rebase state, and the
+// workspace's files of those names are masked, that is, hidden from the view. The record of its HEAD has the kHeld
+// flag. Not thread-safe.
 class HeldCheckouts {
  public:
   HeldCheckouts(MountedGitFiles& files, std::string repository)
       : files_(files), state_(files), repository_(std::move(repository)) {}
 
   bool is_held(const CheckoutPaths& checkout) const { return held_.contains(checkout); }
-  // The paths to mask.
+  // Adds the workspace paths that the view must hide.
   void add_masks(PathSet& masks) const;
-  // The branches of the held checkouts.
+  // Returns the branches that the held checkouts are on.
   PathSet held_branches() const;
 
-  // Reads from the stage which checkouts are held, and copies again what a verb has dropped from them.
+  // Finds out from the stage's records which checkouts are held, and copies again any of their files that a verb has
+  // dropped.
   void load();
   void forget() {
     held_.clear();
     contested_.clear();
   }
-  // The checkouts that a change to this file would really change, unless it is the refresh of an index.
+  // Returns the checkouts that a write to this file would change. For an index, the caller must still rule out a mere
+  // refresh.
   std::vector<CheckoutPaths> checkouts_changed_by(const GitPlace& place) const;
-  // Takes the workspace's files of a checkout into `moment`, for a later hold.
+  // Reads the workspace's files of a checkout into `moment`, so that hold() can later stage those versions.
   void remember(const CheckoutPaths& checkout, Moment& moment);
 
-  // Holds it as it was at `moment`. One that is held already only gains a branch that it has switched to, or is about
-  // to by `next_head`.
+  // Holds the checkout, with its files as `moment` has them. If it is held already, this only adds the branch that it
+  // has switched to, or that `next_head` is about to switch it to.
   void hold(const CheckoutPaths& checkout, Moment& moment, const std::optional<std::string>& next_head = std::nullopt);
-  // For a checkout that is not held, whose index is about to be replaced by the file at `source`. If that is only a
-  // refresh of the moment's, gives it that one for a base and returns true.
+  // Call this before the file at `source` is renamed over the index of a checkout that is not held. If it is only a
+  // refresh of the index in `moment`, this makes that index its base and returns true.
   bool prepare_refresh(const CheckoutPaths& checkout, const std::string& source, Moment& moment);
 
-  // letting_go.cpp. Each of these returns true if the view now shows more of the workspace.
-  // Holds a checkout that has changed unnoticed, and drops a refreshed index once the user has written theirs.
+  // The next three are in letting_go.cpp. Those that return bool return true if the view now shows more of the
+  // workspace.
+  //
+  // Holds a checkout that has changed without our noticing, and drops a merely refreshed index once the user has
+  // written theirs.
   bool catch_up(const CheckoutPaths& checkout);
-  // The same for all, and lets go of what no longer needs holding. `unmask` is called before a held file goes.
+  // Runs catch_up() on every checkout, and lets those follow the workspace again that need no longer be held. `unmask`
+  // is called before their files are dropped.
   bool tidy(const std::function<void()>& unmask);
-  // For a held checkout: drops the stage's deletion of a merge or rebase that the user has ended too.
+  // For a held checkout: if both sides have finished a merge or rebase, drops the stage's deletion of its state files.
   void forget_operations_that_both_ended(const CheckoutPaths& checkout);
-  // True if a checkout is held only for a ContestedFile, which can be settled without any git command.
+  // True if a checkout is held only because of a ContestedFile. An edit can end that without any git command, so the
+  // caller must poll.
   bool has_contested_file() const { return !contested_.empty(); }
   bool has_contested_file_changed() const;
 
@@ -79,7 +87,7 @@ class HeldCheckouts {
   CheckoutState state_;
   const std::string repository_;
   std::map<CheckoutPaths, Held> held_;
-  std::map<CheckoutPaths, ContestedFile> contested_;  // those that can be watched
+  std::map<CheckoutPaths, ContestedFile> contested_;  // only files in the workspace volume, which can be polled
 };
 
 }  // namespace stage::stager

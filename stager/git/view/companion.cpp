@@ -18,7 +18,7 @@ namespace {
 
 constexpr auto kTickDelay = std::chrono::milliseconds(100);
 
-// Sends each call to the MountedRepository that it is about, one at a time.
+// Passes each call of the layer to the MountedRepository that it concerns, one call at a time.
 class GitCompanion : public layer::Companion {
  public:
   GitCompanion(const store::Stage& stage, store::Volume volume, layer::Holder holder)
@@ -40,7 +40,7 @@ class GitCompanion : public layer::Companion {
   void before_open(const std::string& path, pid_t thread, layer::Sign sign) override {
     if (!MountedRepository::minds_open_of(path)) return;
     const std::lock_guard lock(mutex_);
-    // Reading must work even when the disk is full.
+    // Errors are only logged, since an open for reading must work even when the disk is full.
     guarded(path, [&] {
       const auto place = files_.place_of(path);
       if (MountedRepository* repository = place ? find(place->checkout.repository) : nullptr)
@@ -105,14 +105,15 @@ class GitCompanion : public layer::Companion {
   }
 
  private:
-  // The `objects` of git or git-lfs, for that directory itself and for those in it that hold object files.
+  // If `directory` is the `objects` of git or git-lfs, or one of its subdirectories of object files, returns that
+  // `objects`.
   std::optional<std::string_view> objects_around(std::string_view directory) const {
     while (holds_object_files(name_of(directory))) directory = parent_of(directory);
     if (name_of(directory) != "objects" || !outer_git_directory(volume_, directory)) return std::nullopt;
     return directory;
   }
 
-  // Null for a repository that only the stage has.
+  // Returns the repository at `path`, which is set up on first use. Returns null for one that only the stage has.
   MountedRepository* find(const std::string& path) {
     if (const auto known = repositories_.find(path); known != repositories_.end()) return &known->second;
     if (!files_.is_shared(path)) return nullptr;
@@ -128,7 +129,8 @@ class GitCompanion : public layer::Companion {
     files_.holder().mask(std::move(masks));
   }
 
-  // What fails here is tried again after the next change, and at the next mount.
+  // Runs `work`, and logs a failure instead of throwing. The work is tried again after the next change, and at the next
+  // mount.
   static void guarded(std::string_view path, const std::function<void()>& work) {
     const auto report = [&](const std::string& reason) {
       log::warn(fmt::format("cannot keep the git files at '{}' in step: {}", printable(path), reason));
@@ -159,18 +161,18 @@ class GitCompanion : public layer::Companion {
 
   const store::Stage stage_;
   const store::Volume volume_;
-  MountedGitFiles files_;  // guards itself
-  ObjectKeeper keeper_;    // guards itself
+  MountedGitFiles files_;  // thread-safe by itself
+  ObjectKeeper keeper_;    // thread-safe by itself
 
-  std::mutex mutex_;                                       // before Layer's
+  std::mutex mutex_;                                       // taken before Layer's mutex
   std::map<std::string, MountedRepository> repositories_;  // guarded by mutex_
 
-  mutable std::mutex notes_mutex_;              // after Layer's; guards these three
-  std::vector<const GitProcesses*> processes_;  // of each repository
+  mutable std::mutex notes_mutex_;              // taken after Layer's mutex; guards the next three
+  std::vector<const GitProcesses*> processes_;  // one for each repository
   PathSet changed_directories_;
   bool has_everything_changed_ = false;
 
-  Ticker ticker_;  // its thread uses all of the above
+  Ticker ticker_;  // last, since its thread uses all of the above
 };
 
 }  // namespace

@@ -7,8 +7,8 @@
 
 namespace stage::stager {
 
-// Keeps git working in a mounted view while the user goes on using git in the workspace; docs/git.md says how. Null for
-// the home volume.
+// Makes the companion that keeps git working in a mounted view while the user goes on using git in the workspace;
+// docs/git.md says how. Returns null for the home volume.
 std::unique_ptr<layer::Companion> make_git_companion(const store::Stage& stage, store::Volume volume,
                                                      layer::Holder holder);
 

@@ -19,7 +19,7 @@ struct LogEntry {
   std::string message;
 };
 
-// Each line is "BEFORE AFTER NAME <ADDRESS> SECONDS ZONE\tMESSAGE".
+// Parses the end of a reflog. Each line is "BEFORE AFTER NAME <ADDRESS> SECONDS ZONE<tab>MESSAGE".
 std::vector<LogEntry> last_entries(const std::string& log) {
   std::vector<LogEntry> entries;
   std::istringstream lines(log);
@@ -34,8 +34,8 @@ std::vector<LogEntry> last_entries(const std::string& log) {
   return entries;
 }
 
-// The stage does not note when it took the index over. It was after the user last wrote that index, and no earlier than
-// the first git file that the stage wrote from then on.
+// Estimates when the stage first changed the index, which is not recorded. It takes the oldest git file that the stage
+// wrote after the user last wrote that index.
 Time time_of_takeover(MountedGitFiles& files, const CheckoutPaths& checkout) {
   const auto base = files.base(checkout.own("index"));
   const Time written = base ? base->version.attributes.ctime : Time{};
@@ -50,7 +50,8 @@ Time time_of_takeover(MountedGitFiles& files, const CheckoutPaths& checkout) {
   return first.value_or(written);
 }
 
-// A reflog counts in whole seconds, but the file of a new commit has an exact time.
+// True if the reflog entry was made after `time`. A reflog has whole seconds, so within the same second the mtime of a
+// new commit's object file decides.
 bool is_after(const layer::Workspace& workspace, const CheckoutPaths& checkout, const LogEntry& entry, Time time) {
   if (entry.seconds > time.seconds) return true;
   if (!entry.message.starts_with("commit")) return false;
@@ -59,7 +60,7 @@ bool is_after(const layer::Workspace& workspace, const CheckoutPaths& checkout, 
   return object && object->attributes.mtime > time;
 }
 
-// The bytes of HEAD before these entries, the oldest first.
+// Returns the bytes that HEAD had before the reflog entries `later`, which are oldest first.
 std::optional<std::string> head_before(std::span<const LogEntry> later, const CheckoutPaths& checkout, Moment& moment) {
   for (const LogEntry& entry : later) {
     if (!entry.message.starts_with(kSwitch)) continue;
@@ -75,8 +76,9 @@ std::optional<std::string> head_before(std::span<const LogEntry> later, const Ch
   return branch_named_by(head).empty() ? later.front().before + "\n" : head;
 }
 
-// True if the branch has gone on to a commit that the user's HEAD has not been at since. An apply does that, and a
-// checkpoint from before it may then be restored with only its index left.
+// True if the branch has moved to a commit that the user's HEAD has not been on since. An apply of the stage's commits
+// does that. If an earlier checkpoint is then restored, only its index is staged, and the branch must not be moved
+// back.
 bool has_got_staged_commit(std::span<const LogEntry> later, const CheckoutPaths& checkout, const std::string& branch,
                            Moment& moment) {
   const auto log = last_entries(moment.read(checkout.shared("logs/" + branch)).value_or(""));
@@ -94,11 +96,11 @@ void recover_earlier_head(MountedGitFiles& files, const CheckoutPaths& checkout,
   const auto entries =
       log != nullptr && log->version.attributes.mtime > time ? last_entries(log->read()) : std::vector<LogEntry>();
   if (!entries.empty()) {
-    // The time of the log is that of its last entry.
+    // The log was written after `time`, so at least its last entry is later.
     auto first = std::find_if(entries.begin(), entries.end() - 1, [&](const LogEntry& entry) {
       return is_after(files.workspace(), checkout, entry, time);
     });
-    // The time of HEAD is that of the last switch.
+    // If HEAD itself was written after `time`, the last switch is later too.
     const Moment::File* head_file = moment.file(checkout.own("HEAD"));
     const auto last_switch = std::find_if(entries.rbegin(), entries.rend(),
                                           [](const LogEntry& entry) { return entry.message.starts_with(kSwitch); });

@@ -5,8 +5,8 @@
 
 namespace stage::stager {
 
-// For an index that was staged without its HEAD and branch, as the first release did: corrects `moment` to where they
-// were when the stage took the index over, as far as the workspace's reflog tells.
+// Finds the HEAD and branch that go with an index which was staged without them, as the first release did. It sets them
+// in `moment` to their values when the stage first changed the index, as far as the workspace's reflog tells.
 void recover_earlier_head(MountedGitFiles& files, const CheckoutPaths& checkout, Moment& moment);
 
 }  // namespace stage::stager

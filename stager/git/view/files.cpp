@@ -59,7 +59,7 @@ std::optional<GitPlace> MountedGitFiles::place_of(std::string_view path) const {
       continue;
     }
     if (names[next] != "modules") break;
-    // A submodule's name may have slashes in it.
+    // A submodule's name may have slashes in it, so its git directory is the first one below `modules` that has a HEAD.
     size_t end = next + 2;
     while (end < names.size() && !has_head(first(end))) ++end;
     if (end == names.size()) break;
@@ -87,7 +87,8 @@ std::vector<std::string> MountedGitFiles::staged_repositories() const {
       const layer::State::Entries* entries = state.entries(directory);
       if (entries == nullptr) continue;
       for (const auto& [name, id] : *entries) {
-        // A directory that the stage has made holds no repository of the workspace's.
+        // Descend only into directories that borrow: one that the stage has made cannot hold a repository of the
+        // workspace's.
         const layer::Record* record = state.record(id);
         if (record != nullptr && record->is_directory() && record->borrows())
           pending.emplace_back(join(path, name), id);
@@ -202,7 +203,7 @@ bool MountedGitFiles::is_outdated(const std::string& path) const {
   return base && present ? !base->version.untouched_in(*present) : base || present;
 }
 
-// Git writes each of these files under another name and renames it, so the times of the directories tell.
+// Git writes each such file under another name and renames it into place, so the ctimes of the directories are enough.
 Time MountedGitFiles::last_use(const std::string& repository) const {
   Time last;
   const auto note = [&](const std::string& directory) {

@@ -10,7 +10,7 @@
 
 namespace stage::stager {
 
-// Where one work tree's git files are. The two directories differ for a linked worktree.
+// Where one work tree's git files are. The two directories differ only for a linked worktree.
 struct CheckoutPaths {
   std::string repository;  // holds the objects and the branches
   std::string directory;   // holds HEAD and the index
@@ -20,13 +20,15 @@ struct CheckoutPaths {
   auto operator<=>(const CheckoutPaths&) const = default;
 };
 
-// A path in a git directory. What the checkouts share counts as the main checkout's.
+// A path in a git directory, split into its checkout and the rest. Files that all checkouts share count as the main
+// checkout's.
 struct GitPlace {
   CheckoutPaths checkout;
   std::string name;  // relative to the checkout's directory
 };
 
-// The git files of one mounted volume, as the view, the workspace and the stage's bases each have them.
+// Reads the git files of one mounted volume in three versions: the view's, the workspace's, and the base of a staged
+// file.
 class MountedGitFiles {
  public:
   MountedGitFiles(const store::Stage& stage, store::Volume volume, layer::Holder holder)
@@ -37,39 +39,41 @@ class MountedGitFiles {
   layer::Holder& holder() { return holder_; }
   const layer::Workspace& workspace() const { return holder_.workspace(); }
 
-  // Nothing outside git directories.
+  // Returns nullopt for a path outside every git directory.
   std::optional<GitPlace> place_of(std::string_view path) const;
   // True for a repository that the workspace has, and that the stage has neither moved nor replaced.
   bool is_shared(const std::string& repository) const;
-  // The repositories in which anything is staged.
+  // Returns the repositories in which anything is staged.
   std::vector<std::string> staged_repositories() const;
-  // Those that have a HEAD in the view.
+  // Returns the repository's checkouts that have a HEAD in the view.
   std::vector<CheckoutPaths> checkouts_of(const std::string& repository) const;
   bool has_reftable(const std::string& repository) const;
 
-  // A file whose record only borrows it from the same path follows the workspace. Below, it has no record or claim.
+  // From here on, a file whose record only borrows from the same path counts as having no record and no claim, since it
+  // still shows the workspace's bytes.
   std::optional<layer::Record> record(const std::string& path) const;
   std::optional<layer::Base> base(const std::string& path) const;
-  // True if the view shows the workspace's entry there, or would without masks.
+  // True if the view shows the workspace's entry at the path, or would if it were not masked.
   bool follows_workspace(const std::string& path) const;
-  // True if it has a record or a claim.
+  // True if the path has a record or a claim.
   bool is_staged(const std::string& path) const;
-  // The files with a record or a claim at or under `root`.
+  // Returns the files at or under `root` that have a record or a claim.
   std::vector<std::string> staged_files(const std::string& root) const;
-  // The names in a directory that have a record or a claim.
+  // Returns the names in a directory that have a record or a claim.
   std::vector<std::string> staged_names(const std::string& directory) const;
 
-  // Each is nothing for no such file.
+  // These return the file's bytes, or nullopt if that side has no such file.
   std::optional<std::string> in_view(const std::string& path) const { return holder_.read(path); }
   std::optional<std::string> in_workspace(const std::string& path) const;
-  // For a staged path, what it held when the stage took it over; also nothing if that is not known.
+  // Returns the bytes that a staged path had before the stage changed it; nullopt if it did not exist, or they are not
+  // known. For any other path it returns the view's.
   std::optional<std::string> in_base(const std::string& path) const;
-  // True if the stage has other bytes there than its base.
+  // True if the stage's bytes at the path differ from its base.
   bool is_changed(const std::string& path) const;
-  // True if the workspace's file is no longer the one that the stage took over.
+  // True if the workspace's file has changed since the stage took its base from it.
   bool is_outdated(const std::string& path) const;
 
-  // When the user's git last made, replaced or removed a ref, an index or a pack.
+  // Returns when the user's git last made, replaced or removed a ref, an index or a pack.
   Time last_use(const std::string& repository) const;
 
  private:

@@ -1,4 +1,5 @@
-// Bringing checkouts up to date between git commands: holding what changed unnoticed, and letting go.
+// Updates the checkouts between git commands: holds those that changed without our noticing, and lets the others follow
+// the workspace again.
 
 #include <algorithm>
 
@@ -7,14 +8,15 @@
 
 namespace stage::stager {
 
-// True if the user is on a branch that the stage has moved elsewhere. Their index does not go with the view's branch.
+// True if the user is on a branch that the stage has moved to another commit. The user's index then does not match that
+// branch in the view.
 bool HeldCheckouts::has_other_users_branch(const CheckoutPaths& checkout) const {
   const std::string name = branch_named_by(files_.in_workspace(checkout.own("HEAD")));
   return !name.empty() && state_.is_ref_changed(checkout, name) &&
          state_.ref_in_view(checkout, name) != state_.ref_in_workspace(checkout, name);
 }
 
-// The agent commits on `fix` and switches back to `main`; later the user switches to `fix`.
+// True in this case: the agent commits on `fix` and switches back to `main`, and later the user switches to `fix`.
 bool HeldCheckouts::has_switched_to_staged_branch(const CheckoutPaths& checkout) {
   const std::string path = checkout.own("HEAD");
   if (files_.is_staged(path) || !has_other_users_branch(checkout) || state_.is_index_changed(checkout)) return false;
@@ -26,7 +28,8 @@ bool HeldCheckouts::has_switched_to_staged_branch(const CheckoutPaths& checkout)
 }
 
 std::vector<std::string> HeldCheckouts::index_files(const CheckoutPaths& checkout) const {
-  // A git that has the lock may have written a shared index for the index that it is about to put in place.
+  // If index.lock exists, a running git may have written a new shared index for the index that it is about to put in
+  // place. Leave that one out.
   const bool is_locked = files_.record(checkout.own("index.lock")).has_value();
   std::vector<std::string> paths;
   for (const std::string& name : files_.staged_names(checkout.directory)) {
@@ -48,7 +51,7 @@ bool HeldCheckouts::catch_up(const CheckoutPaths& checkout) {
 
   Moment now(files_.workspace());
   if (has_switched_to_staged_branch(checkout)) {
-    // The view follows the user to their commit, and leaves the branch's name to the stage's.
+    // Detach the view's HEAD at the user's commit, since the branch's name means the stage's commit there.
     const auto commit = state_.ref_in_workspace(checkout, branch_named_by(now.read(checkout.own("HEAD"))));
     if (commit) now.put(checkout.own("HEAD"), commit);
     files_.holder().let_go(index_files(checkout));
@@ -65,7 +68,8 @@ bool HeldCheckouts::catch_up(const CheckoutPaths& checkout) {
   return index.has_value();
 }
 
-// A reflog or ORIG_HEAD that the stage has changed stays, since it may be the only way back to a commit.
+// Drops the stage's copies of a checkout's files. A reflog or ORIG_HEAD that the stage has changed stays, since it may
+// be the only way back to a commit.
 void HeldCheckouts::let_go(const CheckoutPaths& checkout, const PathSet& members) {
   std::vector<std::string> paths = index_files(checkout);
   for (const std::string& root : members) {
@@ -78,8 +82,9 @@ void HeldCheckouts::let_go(const CheckoutPaths& checkout, const PathSet& members
   files_.holder().let_go(paths);
 }
 
-// The user stops in a rebase, and both sides finish it. If its files stayed the stage's base, the agent could start the
-// same rebase again, and that would pass for no change at all and be let go.
+// The case: the user stops in a rebase, and then both sides finish it. If the old rebase-merge files stayed as the
+// stage's base, and the agent started the same rebase again, the new files would equal that base and be dropped as no
+// change.
 void HeldCheckouts::forget_operations_that_both_ended(const CheckoutPaths& checkout) {
   std::vector<std::string> paths;
   for (const std::string_view name : kOperationNames) {
@@ -109,8 +114,9 @@ bool HeldCheckouts::let_go_of_left_branches() {
   return !files.empty();
 }
 
-// The agent adds a file, the user commits, and the agent runs `git reset --hard`. All three are back as they were, but
-// so are the user's files: under the user's HEAD, the agent's next commit would revert them.
+// The case: the agent runs `git add`, the user commits a file, and the agent runs `git reset --hard`. HEAD, the branch
+// and the index are back as they were, but the reset has also staged the old version of the user's file. If the view
+// followed the user's HEAD again, the agent's next commit would revert that file. So the checkout stays held.
 bool HeldCheckouts::stays_for_contested_file(const CheckoutPaths& checkout,
                                              std::map<CheckoutPaths, ContestedFile>& known) {
   if (!state_.has_user_moved(checkout)) return false;

@@ -7,7 +7,8 @@
 namespace stage::stager {
 namespace {
 
-// A rebase under way can have hundreds of files, which must not each keep a descriptor.
+// Files up to this size are read at once. A rebase under way can have hundreds of them, which must not each keep a
+// descriptor open.
 constexpr uint64_t kLargestReadAtOnce = 16 << 10;
 
 }  // namespace

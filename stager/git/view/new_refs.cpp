@@ -8,12 +8,12 @@
 namespace stage::stager {
 namespace {
 
-// A stash is nothing without its log.
+// True for the refs that are copied. refs/stash is not, since it is useless without its reflog.
 bool is_shown(std::string_view name) {
   return name.starts_with("refs/heads/") || name.starts_with("refs/tags/") || name.starts_with("refs/remotes/");
 }
 
-// Git allows no ref whose name is a directory of another's.
+// True if the table has this ref, or one that git does not allow beside it, as refs/heads/a is beside refs/heads/a/b.
 bool is_in_the_way(const Reftable& stack, const std::string& name) {
   const auto inner = stack.refs.lower_bound(name + "/");
   if (inner != stack.refs.end() && inner->first.starts_with(name + "/")) return true;
@@ -43,7 +43,7 @@ bool show_users_new_refs(MountedGitFiles& files, const std::string& repository) 
   Reftable table{shown->hash_size, kUsersRefIndex, kUsersRefIndex};
   for (const auto& [name, ref] : users->refs) {
     if (!ref.value || ref.index <= shared_index || !is_shown(name) || is_in_the_way(*shown, name)) continue;
-    // An unborn branch that the view is on stays unborn.
+    // If the view's HEAD is on an unborn branch of this name, that branch must stay unborn.
     if (head != shown->refs.end() && head->second.value == "ref: " + name) continue;
     table.refs[name] = {kUsersRefIndex, ref.value, ref.peeled};
   }

@@ -6,9 +6,10 @@
 
 namespace stage::stager {
 
-// A held reftable would hide the branches and tags that the user makes later, and a worktree of theirs would be on a
-// branch that does not exist. This puts them in a table at the bottom of the view's stack, with kUsersRefIndex, by
-// which they are no change of the stage's. No git may be running in the view. True if the view now shows more.
+// Copies the branches and tags that the user has made since the reftable was held into the view. Otherwise they would
+// be hidden, and a new worktree of the user's would be on a branch that does not exist. They go in a table below all
+// others, with the update index kUsersRefIndex, which marks them as no change of the stage's. No git may be running in
+// the view. Returns true if it added any.
 bool show_users_new_refs(MountedGitFiles& files, const std::string& repository);
 
 }  // namespace stage::stager

@@ -24,7 +24,8 @@ constexpr int64_t kTimeForARequestNs = 20'000'000;
 constexpr int64_t kTimeBetweenRequestsNs = 200'000'000;
 constexpr mode_t kDirectoryMode = 0755;
 
-// Bitmaps and `.keep` files are left out: git needs neither, and would act on them.
+// True for an object file that is worth keeping. Bitmaps and `.keep` files are left out: git needs neither, and would
+// change its behaviour if it saw them.
 bool is_kept(std::string_view directory, std::string_view name) {
   if (directory != "pack") return name.find_first_not_of("0123456789abcdef") == std::string_view::npos;
   constexpr std::array<std::string_view, 5> kEndings{".pack", ".idx", ".rev", ".mtimes", ".promisor"};
@@ -32,14 +33,14 @@ bool is_kept(std::string_view directory, std::string_view name) {
          std::ranges::any_of(kEndings, [&](std::string_view ending) { return name.ends_with(ending); });
 }
 
-// False if the directory could change again without getting a later time.
+// True if `time` is more than one tick of the file system's clock ago, so that any further change gets a later time.
 bool is_past(Time time) {
   const int64_t tick_ms = time.nanoseconds == 0 ? 2000 : 20;
   return Time::now().unix_ms() - time.unix_ms() > tick_ms;
 }
 
-// One walk over a repository's objects. A kept directory that is complete has the ctime of the workspace's for its
-// mtime, so a walk reads only the directories that have changed.
+// One pass that keeps a repository's objects. Once a kept directory is complete, its mtime is set to the ctime of the
+// workspace's directory, so the next pass can skip the directories that have not changed.
 class Walk {
  public:
   Walk(const layer::Workspace& workspace, std::string objects, std::string kept, std::optional<int64_t> deadline_ns)
@@ -51,7 +52,8 @@ class Walk {
 
   void run() {
     try {
-      // Packs come last too, for the loose objects that the user's git packs meanwhile.
+      // `pack` is read both first and last, since the user's git may move loose objects into a new pack during the
+      // walk.
       bool has_time = keep_directory("pack");
       for (const DirectoryEntry& entry : workspace_.list(objects_)) {
         if (has_time && entry.name != "pack" && holds_object_files(entry.name)) has_time = keep_directory(entry.name);
@@ -79,7 +81,8 @@ class Walk {
   }
 
  private:
-  // False if the rest has to wait.
+  // Keeps the files of one directory. Returns false if it stopped early: at the deadline, or at a file that it may not
+  // copy now.
   bool keep_directory(const std::string& name) {
     if (deadline_ns_ && monotonic_ns() > *deadline_ns_) return false;
     const layer::SharedFd source = workspace_.directory(join(objects_, name));
@@ -94,7 +97,7 @@ class Walk {
     std::unordered_set<std::string> present;
     for (DirectoryEntry& entry : list_directory(kept.get())) present.insert(std::move(entry.name));
     std::vector<DirectoryEntry> entries = list_directory(source->get());
-    // Git takes a pack for there once it has its index.
+    // Keep the .idx files last, since git starts to use a pack as soon as its index exists.
     std::partition(entries.begin(), entries.end(),
                    [](const DirectoryEntry& entry) { return !entry.name.ends_with(".idx"); });
     for (const DirectoryEntry& entry : entries) {
@@ -124,7 +127,7 @@ class Walk {
     if (copies_.empty()) make_directories(incoming_);
     struct statvfs disk {};
     check(statvfs(incoming_.c_str(), &disk), "examine", incoming_);
-    // The stage's own work comes first.
+    // Never use more than half of the free space, which the stage needs for its own changes.
     if (static_cast<uint64_t>(status.st_size) > disk.f_bavail * disk.f_frsize / 2)
       throw_system_error("copy", name, ENOSPC);
     const std::string draft = join(incoming_, std::to_string(copies_.size()));
@@ -136,7 +139,7 @@ class Walk {
     copied_.insert(target);
   }
 
-  // A copy gets its name only once a power cut cannot empty it.
+  // Syncs the copies and only then renames them into place, so that a power cut cannot leave an empty object file.
   void conclude() {
     if (!copies_.empty()) check(syncfs(open_at(AT_FDCWD, incoming_, O_RDONLY | O_DIRECTORY).get()), "save", incoming_);
     for (const auto& [draft, target] : copies_) check(rename(draft.c_str(), target.c_str()), "create", target);
@@ -152,12 +155,12 @@ class Walk {
   const std::string incoming_;
   const std::optional<int64_t> deadline_ns_;
   bool may_copy_ = true;
-  std::vector<std::pair<std::string, std::string>> copies_;  // each draft with its name to be
-  std::unordered_set<std::string> copied_;                   // those names
+  std::vector<std::pair<std::string, std::string>> copies_;  // the temporary and the final path of each copy
+  std::unordered_set<std::string> copied_;                   // the final paths of `copies_`
   std::vector<std::pair<std::string, Time>> complete_;
 };
 
-// Only ever adds lines, so that servers need not take turns.
+// Adds the new lines of `shallow` to the kept copy. It only appends, so several servers can do it without a lock.
 void keep_boundaries(const layer::Workspace& workspace, const std::string& shallow, const std::string& kept) {
   const auto content = layer::workspace_content(workspace, shallow);
   if (!content) return;

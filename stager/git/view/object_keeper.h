@@ -11,23 +11,24 @@
 
 namespace stage::stager {
 
-// Brings the kept objects of a volume's repositories up to date: see kept_objects.h. Thread-safe.
+// Links or copies new objects of a volume's repositories into the state directory: see kept_objects.h. Thread-safe.
 class ObjectKeeper {
  public:
   ObjectKeeper(const store::Stage& stage, store::Volume volume);
 
-  // Whether the view shows a repository's kept objects. `show` returns true if that changes.
+  // These get and set whether the view shows a repository's kept objects. show() returns true if the setting changed.
   bool shows(std::string_view repository) const;
   bool show(const std::string& repository, bool shows);
 
   // See lost_objects.h.
   std::string lost_boundaries(const layer::Workspace& workspace, const std::string& repository) const;
 
-  // On a thread of its own.
+  // Has a background thread keep the repository's objects.
   void keep_soon(const std::string& repository);
-  // As much as a git command can wait for, which in most repositories is all.
+  // Keeps objects on the caller's thread, for the short time that a git command can wait. In most repositories that is
+  // enough for all.
   void keep_a_little(const std::string& repository);
-  // Completes what keep_soon was asked for.
+  // Completes the work that keep_soon() was asked for.
   void finish();
 
  private:
@@ -37,10 +38,10 @@ class ObjectKeeper {
   const store::Stage stage_;
   const store::Volume volume_;
 
-  std::mutex work_mutex_;        // held while objects are linked or copied; before mutex_
-  int64_t next_attempt_ns_ = 0;  // of keep_a_little; guarded by work_mutex_
+  std::mutex work_mutex_;        // held while objects are linked or copied; taken before mutex_
+  int64_t next_attempt_ns_ = 0;  // when keep_a_little() may next run; guarded by work_mutex_
 
-  mutable std::mutex mutex_;  // a leaf; guards these two
+  mutable std::mutex mutex_;  // guards the next two; no other lock is taken under it
   std::set<std::string, std::less<>> shown_;
   std::set<std::string> pending_;
 

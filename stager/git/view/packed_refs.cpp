@@ -7,7 +7,7 @@ namespace {
 
 using Value = std::optional<std::string>;
 
-// A packed-refs file, in the order in which git wants it.
+// A parsed packed-refs file. It keeps its entries sorted by name, as git requires.
 class PackedFile {
  public:
   explicit PackedFile(const std::optional<std::string>& bytes) {
@@ -16,7 +16,8 @@ class PackedFile {
     for (std::string_view rest = text; !rest.empty();) {
       const std::string_view line = rest.substr(0, std::min(rest.find('\n'), rest.size() - 1) + 1);
       rest.remove_prefix(line.size());
-      // A line with "^" belongs to the tag above it. A staged file is untrusted, and its names become paths.
+      // A line that starts with "^" belongs to the tag above it. Names such as refs/../x are skipped, since a staged
+      // file is untrusted and its names are used as paths.
       const size_t space = line.find(" refs/");
       if (space != std::string_view::npos && line.ends_with('\n')) {
         const std::string name(line.substr(space + 1, line.size() - space - 2));
@@ -29,7 +30,7 @@ class PackedFile {
 
   const std::map<std::string, std::string>& entries() const { return entries_; }
 
-  // As the ref's loose file would hold it.
+  // Returns a ref's value as its loose file would hold it, with the newline.
   Value value(const std::string& name) const {
     const auto found = entries_.find(name);
     return found == entries_.end() ? Value() : found->second.substr(0, found->second.find(' ')) + "\n";
@@ -57,8 +58,8 @@ class PackedFile {
 
 }  // namespace
 
-// The new packed-refs is the user's, with the stage's own refs as the stage has them. Its base is the user's with those
-// refs at their old values, so that an apply still sees which side moved each of them.
+// One merge. The new packed-refs is the user's, but with the stage's values for the refs that the stage changed. Its
+// base is the user's with the old values of those refs, so that an apply still sees which side moved each.
 class PackedRefsMerge::Merge {
  public:
   Merge(MountedGitFiles& files, const std::string& repository, const Inputs& inputs)
@@ -92,12 +93,13 @@ class PackedRefsMerge::Merge {
   }
 
   bool commit() {
-    // Until the user does something, the view keeps the files just as the agent's git wrote them.
+    // Until the user changes a ref, the view keeps the files exactly as the agent's git wrote them.
     const bool user_was_active = users_bytes_ != base_bytes_ || std::ranges::any_of(inputs_.deleted, [&](auto& name) {
                                    return files_.is_outdated(join(repository_, name));
                                  });
     if (is_staged_ && !user_was_active && staged_bytes_ != base_bytes_) return false;
-    // First, or a ref whose loose file is still deleted would show the user's older packed value in between.
+    // Bring the loose files back before packed-refs changes. Otherwise such a ref would show the user's older packed
+    // value for a moment.
     files_.holder().undelete(repository_, given_back_);
 
     const std::string users = users_.bytes();
@@ -120,7 +122,8 @@ class PackedRefsMerge::Merge {
     const std::string loose = join(repository_, name);
     const auto claim = files_.base(loose);
     if (files_.record(loose)) {
-      // The loose file decides. Without a claim, its base is the packed value.
+      // The stage has a loose file, which overrides packed-refs. If it has no claim, the ref's base is its packed
+      // value, so that must be preserved.
       if (!claim && is_staged_) keep_staged(name);
       return;
     }
@@ -135,7 +138,8 @@ class PackedRefsMerge::Merge {
       return;
     }
     keep_staged(name);
-    // So that the old value is known even once the claim has gone with the user's loose file.
+    // The user has packed the ref, so the claim on the loose file will go. Save the old value in the base of
+    // packed-refs.
     if (claim && base && !users_loose && !base->starts_with("ref:")) merged_base_.set(name, *base);
     holds_packed_value_ = holds_packed_value_ || staged;
     masks.insert(loose);
@@ -143,7 +147,7 @@ class PackedRefsMerge::Merge {
 
   void keep_staged(const std::string& name) {
     merged_.take(name, staged_);
-    // A claim knows the base already.
+    // If the loose file has a claim, that records the base already.
     if (!files_.base(join(repository_, name))) merged_base_.take(name, base_);
   }
 
@@ -156,7 +160,7 @@ class PackedRefsMerge::Merge {
   const Value users_bytes_, staged_bytes_, base_bytes_;
   const PackedFile users_, staged_, base_;
   PackedFile merged_, merged_base_;
-  std::vector<std::string> given_back_;  // deleted loose refs that are the user's again
+  std::vector<std::string> given_back_;  // loose refs whose deletion by the stage is to be undone
   bool holds_packed_value_ = false;
 };
 
@@ -195,7 +199,8 @@ bool PackedRefsMerge::run(const PathSet& held) {
     shows_more = merge.commit();
   }
   masks_ = std::move(masks);
-  // File times are coarse: a change in the same tick as the last one would not show in them.
+  // Skip the next merge on equal inputs only if the user's last change is older than a clock tick. A second change
+  // within the same tick would not show in the file times.
   constexpr int64_t kTickMs = 50;
   const bool is_settled = Time::now().unix_ms() - inputs.last_use.unix_ms() > kTickMs;
   last_inputs_ = is_settled ? std::optional(std::move(inputs)) : std::nullopt;

@@ -6,20 +6,21 @@
 
 namespace stage::stager {
 
-// A ref's value lies in its loose file or in packed-refs, and `git pack-refs` moves it from one to the other. Once the
-// stage has its own packed-refs, or has deleted a loose ref, the user's next move would make refs vanish from the view,
-// go back, or return from the dead. This gives the view the user's value of each ref that the stage has not changed.
-// Not thread-safe.
+// Merges the user's packed-refs into the view's. A ref's value lies in its loose file or in packed-refs, and `git
+// pack-refs` moves it from one to the other. Suppose the stage has its own packed-refs, and the user then packs a
+// branch: the view would lose the loose file and never see the new packed value. Refs could vanish, go back to an old
+// value, or reappear after a deletion. So this gives the view the user's value of each ref that the stage has not
+// changed. Not thread-safe.
 class PackedRefsMerge {
  public:
   PackedRefsMerge(MountedGitFiles& files, std::string repository) : files_(files), repository_(std::move(repository)) {}
 
-  // `held` are the refs that stay as the view has them although the stage may not have changed them. True if the view
-  // now shows more of the workspace.
+  // Merges once. The refs in `held` keep the view's value even if the stage has not changed them. Returns true if the
+  // view now shows more of the workspace.
   bool run(const PathSet& held);
-  // True if the last run found that a later change by the user would need another.
+  // True if, as of the last run(), a later change by the user would need another.
   bool is_needed() const { return is_needed_; }
-  // The loose files that must not show over the stage's packed values.
+  // Adds the user's loose files that must be hidden, since they would override the stage's packed values.
   void add_masks(PathSet& masks) const { masks.insert(masks_.begin(), masks_.end()); }
   void forget();
 

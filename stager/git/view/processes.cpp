@@ -28,7 +28,7 @@ struct Status {
   uint64_t start = 0;
 };
 
-// Nothing for a process that has ended. The fields are in proc(5).
+// Reads /proc/PID/stat, whose fields proc(5) describes. Returns nullopt for a process that has ended.
 std::optional<Status> status_of(pid_t process) {
   constexpr int kParentField = 4;
   constexpr int kStartField = 22;
@@ -48,7 +48,7 @@ std::optional<Status> status_of(pid_t process) {
   return fields >> status.start ? std::optional(status) : std::nullopt;
 }
 
-// A little early, since both clock ticks and file times are coarse.
+// Converts a start time to wall-clock time. It errs a little early, since both clock ticks and file times are coarse.
 Time time_of(uint64_t ticks_since_boot) {
   constexpr int64_t kMarginMs = 20;
   timespec uptime{};
@@ -73,7 +73,7 @@ GitProcesses::Thread GitProcesses::identify(pid_t thread) {
   return found;
 }
 
-// One that cannot be seen from here is taken to run.
+// A process that could not be found in /proc at first, as in another pid namespace, is assumed to be running.
 bool GitProcesses::is_running(const Thread& thread) {
   if (thread.command == 0) return true;
   const auto status = status_of(thread.command);

@@ -8,7 +8,8 @@
 namespace stage::stager {
 namespace {
 
-// Nothing reports on a workspace directory that the view has not looked into, or has deleted.
+// How often to poll for the user's git. No inotify watch covers a workspace directory that the view has not looked
+// into, or has deleted.
 constexpr int64_t kPollDelayNs = 300'000'000;
 
 }  // namespace
@@ -71,7 +72,7 @@ void MountedRepository::settle() {
   }
   merge_packed_refs();
   if (processes_.is_busy(Activity::reads)) {
-    // A git that has read a held index may yet write it.
+    // Release no checkout yet: a running git that has read a held index may still write it.
     for (const CheckoutPaths& checkout : files_.checkouts_of(path_)) shows_more_ |= checkouts_.catch_up(checkout);
     is_due_ = true;
   } else {
@@ -87,7 +88,8 @@ void MountedRepository::settle() {
   show_lost_boundaries();
 }
 
-// The view's `shallow` is the user's, with the ends of the kept history. It is its own base, and so no change.
+// Adds the boundary commits of the kept history to the view's `shallow`. The file is staged with itself as its base, so
+// it does not count as a change.
 void MountedRepository::show_lost_boundaries() {
   const std::string path = join(path_, "shallow");
   if (files_.is_changed(path)) return;
@@ -102,7 +104,7 @@ void MountedRepository::show_lost_boundaries() {
 }
 
 void MountedRepository::merge_packed_refs() {
-  // `git pack-refs` goes on to delete each loose ref that it has packed.
+  // Wait for a running `git pack-refs`, which goes on to delete each loose ref that it has packed.
   if (!processes_.is_busy(Activity::packs_refs)) shows_more_ |= packed_refs_.run(checkouts_.held_branches());
   apply_masks_();
 }
@@ -114,8 +116,8 @@ void MountedRepository::keep_objects(bool keeps) {
   if (keeps) keeper_.keep_soon(path_);
 }
 
-// The deleted objects, and the deleted directories of objects, refs and reflogs. `oldest` gets the earliest time at
-// which one of the directories around them was last changed.
+// Returns the objects that the stage has deleted, and the deleted directories of objects, refs and reflogs. `oldest`
+// gets the earliest ctime among the directories that contained them.
 std::vector<std::string> MountedRepository::deleted_paths(std::optional<Time>* oldest) {
   std::vector<std::string> paths;
   files_.holder().inspect([&](const layer::State& state) {
@@ -127,7 +129,7 @@ std::vector<std::string> MountedRepository::deleted_paths(std::optional<Time>* o
                               : !is_directory && root != "objects") {
           return;
         }
-        // A ref that took the place of a directory keeps it.
+        // Skip a directory that a ref has replaced, as refs/heads/a may replace refs/heads/a/.
         std::string_view above = parent_of(path);
         while (!above.empty() && state.find(above) == nullptr) above = parent_of(above);
         const layer::Record* around = state.find(above);
@@ -141,8 +143,8 @@ std::vector<std::string> MountedRepository::deleted_paths(std::optional<Time>* o
   return paths;
 }
 
-// The agent's `git gc` deleted what no ref or index in the view needed. Those that the user has written since may need
-// it, and may lie in a directory that it removed for being empty.
+// Undoes the deletions of the agent's `git gc` once the user has used git. That gc deleted the objects which no ref or
+// index in the view needed, but the user's new refs may need them, or may lie in a directory that it removed as empty.
 void MountedRepository::undelete_if_needed() {
   const bool is_needed = deleting_since_ && (shows_more_ || files_.last_use(path_) >= *deleting_since_);
   shows_more_ = false;
@@ -150,7 +152,7 @@ void MountedRepository::undelete_if_needed() {
   const std::vector<std::string> paths = deleted_paths();
   if (is_needed) files_.holder().undelete(path_, paths);
   has_deletions_ = !is_needed && !paths.empty();
-  // A command that is still at work may delete more.
+  // Keep the time while a command is still running, since it may delete more.
   if (!has_deletions_ && !processes_.is_busy(Activity::writes)) deleting_since_.reset();
 }
 

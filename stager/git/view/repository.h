@@ -14,34 +14,33 @@
 
 namespace stage::stager {
 
-// One repository that the workspace and a mounted view share. Whatever a git command must not get past is done while
-// its request waits; tidying up is done between commands. Not thread-safe.
+// The companion's work on one repository that the workspace and a mounted view share. What must happen before a git
+// command's next step is done while its request waits. Cleaning up is done between commands. Not thread-safe.
 class MountedRepository {
  public:
-  // `apply_masks` is called when add_masks may have other paths to give.
+  // `apply_masks` is called whenever the result of add_masks() may have changed.
   MountedRepository(MountedGitFiles& files, ObjectKeeper& keeper, std::string path, std::function<void()> apply_masks);
 
-  // requests.cpp
-  // A quick test by the path alone.
+  // The next three are in requests.cpp. minds_open_of() tells from the path alone whether before_open() could matter.
   static bool minds_open_of(std::string_view path);
   void before_open(const GitPlace& place, pid_t thread, layer::Sign sign);
   void before_change(const GitPlace& place, const layer::ComingChange& change);
 
-  // It may be asked from any thread.
+  // The result may be used from any thread.
   const GitProcesses& processes() const { return processes_; }
 
-  // repository.cpp
+  // The next four are in repository.cpp.
   void add_masks(PathSet& masks) const;
-  // Starts afresh from what is staged.
+  // Rebuilds the state in memory from what is staged, as after a mount or a verb's edit.
   void review();
-  // True if it wants another.
+  // Does the periodic work. Returns true if it needs to be called again.
   bool tick(bool workspace_has_changed);
   void finish();
 
  private:
   using Activity = GitProcesses::Activity;
 
-  // requests.cpp
+  // These are in requests.cpp.
   Readings& readings_of(pid_t thread);
   Moment moment_of(const CheckoutPaths& checkout);
   bool is_user_midway(const CheckoutPaths& checkout) const;
@@ -55,7 +54,7 @@ class MountedRepository {
   bool is_refresh(const CheckoutPaths& checkout, const std::string& source, Readings& readings);
   bool hold_for(const GitPlace& place, const layer::ComingChange& change, Readings& readings);
 
-  // repository.cpp
+  // These are in repository.cpp.
   void settle();
   void merge_packed_refs();
   void keep_objects(bool keeps);
@@ -72,13 +71,14 @@ class MountedRepository {
   GitProcesses processes_;
   std::map<pid_t, Readings> readings_;
 
-  bool is_due_ = false;  // either side has done something since the last settle()
-  // The stage has deleted objects or directories of the workspace's, going by the refs that it saw at this time.
+  bool is_due_ = false;  // true if either side has done something since the last settle()
+  // Set if the stage has deleted objects or directories of the workspace's. Its git decided what to delete by the refs
+  // that it saw at this time.
   std::optional<Time> deleting_since_;
   bool has_deletions_ = false;
-  bool shows_more_ = false;  // since those deletions, the view has come to show refs or an index that it did not
+  bool shows_more_ = false;  // since those deletions, the view has gained refs or an index of the user's
   Time reviewed_ = Time::now();
-  Time last_use_;  // by the user, when last polled
+  Time last_use_;  // when the user last used git, as of the last poll
   int64_t next_poll_ns_ = 0;
 };
 

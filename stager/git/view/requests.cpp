@@ -14,7 +14,8 @@ using Kind = layer::ComingChange::Kind;
 constexpr std::string_view kLock = ".lock";
 constexpr std::string_view kPackedRefs = "packed-refs";
 constexpr std::string_view kTableList = "reftable/tables.list";
-// `git switch` reads the present branch and the next. `git branch` reads them all, and switches to none.
+// How many of the branches that a thread reads are remembered. `git switch` reads the present branch and the next. `git
+// branch` reads them all, but switches to none.
 constexpr int kMostBranchesRead = 4;
 // The steps of one git command follow each other within this time.
 constexpr int64_t kBetweenStepsMs = 15;
@@ -47,7 +48,8 @@ void MountedRepository::before_open(const GitPlace& place, pid_t thread, layer::
     return;
   }
   if (place.name == "HEAD") {
-    // Git opens it first of all. Waiting only at the index would part that from the branch that it has read by then.
+    // Git opens HEAD first, so wait for the user's git here. If we waited only at the index, git could by then have
+    // read a branch that does not match it.
     wait_for_user(place.checkout);
     if (has_deletions_) undelete_if_needed();
     return;
@@ -57,11 +59,12 @@ void MountedRepository::before_open(const GitPlace& place, pid_t thread, layer::
   if (sign == layer::Sign::read) return confirm_lookup(place, readings);
   if (!(sign == layer::Sign::open ? note_reading(place, readings) : note_lookup(place, readings))) return;
   if (shows_more_ && has_deletions_) undelete_if_needed();
-  // What the thread reads must be no older than what was just noted.
+  // Refresh the view's file, so that the thread reads nothing older than what was just noted.
   files_.holder().catch_up(path);
 }
 
-// False if the file does not matter now.
+// Remembers the workspace's files as they are when the thread opens this one. Returns false if there was nothing to
+// remember.
 bool MountedRepository::note_reading(const GitPlace& place, Readings& readings) {
   const std::string path = place.checkout.own(place.name);
   if (place.name == "index") {
@@ -82,8 +85,9 @@ bool MountedRepository::note_reading(const GitPlace& place, Readings& readings) 
   return true;
 }
 
-// A lookup may be for a stat, or for the rename that replaces the file. Were that taken for a reading, work that rests
-// on an older version would seem to undo the user's. So what it finds replaces an earlier reading only once confirmed.
+// Like note_reading(), for a lookup. A lookup may be for a stat, or for the rename that replaces the file, and not for
+// a read. If it counted as one, work that is based on an older version would seem to revert the user's. So it replaces
+// an earlier reading only once a read confirms it.
 bool MountedRepository::note_lookup(const GitPlace& place, Readings& readings) {
   const std::string path = place.checkout.own(place.name);
   if (place.name.ends_with(kLock)) return false;
@@ -116,8 +120,8 @@ void MountedRepository::confirm_lookup(const GitPlace& place, Readings& readings
   }
 }
 
-// The user's `git commit -a` moves the branch and then the index, and their `git switch` the index and then HEAD. In
-// between, the three do not go together.
+// True if the user's git seems to be in the middle of a command. `git commit -a` moves the branch and then the index,
+// and `git switch` the index and then HEAD; in between, the three do not match.
 bool MountedRepository::is_user_midway(const CheckoutPaths& checkout) const {
   const layer::Workspace& workspace = files_.workspace();
   const auto written = [&](const std::string& path) {
@@ -127,7 +131,7 @@ bool MountedRepository::is_user_midway(const CheckoutPaths& checkout) const {
   const int64_t now = Time::now().unix_ms();
   const auto is_recent = [&](int64_t time, int64_t span) { return time <= now && now - time < span; };
   if (is_recent(written(checkout.own("index")), kBetweenStepsMs)) return true;
-  // A lock that has been there for long is waiting for the user's editor, or was left by a crash.
+  // Ignore a lock older than this: git is waiting for the user's editor, or has crashed.
   constexpr int64_t kLockedMs = 1000;
   const int64_t locked = written(checkout.own("index.lock"));
   if (locked == 0) return is_recent(written(checkout.own("HEAD.lock")), kLockedMs);
@@ -142,7 +146,7 @@ void MountedRepository::wait_for_user(const CheckoutPaths& checkout) const {
     std::this_thread::sleep_for(kWaitForUser);
 }
 
-// The checkout that goes with the index which is about to be read; nothing if it is held.
+// Called before the index is read. Returns the workspace's checkout as it is now, or nullopt if the checkout is held.
 std::optional<Moment> MountedRepository::prepare_index(const CheckoutPaths& checkout) {
   wait_for_user(checkout);
   const std::string path = checkout.own("index");
@@ -160,7 +164,7 @@ void MountedRepository::before_change(const GitPlace& place, const layer::Coming
   is_due_ = true;
   const Time began = processes_.note(change.thread, Activity::writes);
   if (change.kind == Kind::remove) {
-    // Nothing is held here: a copy that turned up under `rm -r` would make it fail.
+    // A removal starts no hold: the copies would appear in a directory that `rm -r` is emptying, and make it fail.
     if (is_lock) return;
     if (!deleting_since_) deleting_since_ = std::max(began, reviewed_);
     if (name.starts_with("refs/")) processes_.note(change.thread, Activity::packs_refs);
@@ -194,7 +198,7 @@ void MountedRepository::before_locking(const GitPlace& locked, Readings& reading
   }
 }
 
-// Gives the new file the base that its writer read.
+// Makes the packed-refs that the writer read the base of the new one.
 void MountedRepository::before_replacing_packed_refs(const layer::ComingChange& change, Readings& readings) {
   std::vector<layer::Holder::Copy> copies;
   if (!files_.is_staged(change.path)) {
@@ -204,7 +208,8 @@ void MountedRepository::before_replacing_packed_refs(const layer::ComingChange& 
       copies.push_back(made_up_file(files_.workspace(), change.path, "").copy());
     }
   }
-  // Even with the same bytes as its base it must stay, for the loose refs that are deleted next.
+  // Mark the new file as held even if it equals its base, since git deletes the loose refs next and they then depend on
+  // it.
   files_.holder().hold(copies, change.source.empty() ? std::vector<std::string>() : std::vector{change.source});
 }
 
@@ -213,7 +218,7 @@ bool MountedRepository::is_refresh(const CheckoutPaths& checkout, const std::str
          (readings.earlier_checkout && checkouts_.prepare_refresh(checkout, source, *readings.earlier_checkout));
 }
 
-// True if the change is to a checkout that is now held.
+// Holds each checkout that the coming change affects. Returns true if one of them is now held.
 bool MountedRepository::hold_for(const GitPlace& place, const layer::ComingChange& change, Readings& readings) {
   const bool is_renamed = change.kind == Kind::replace;
   bool is_held = false;
@@ -221,7 +226,8 @@ bool MountedRepository::hold_for(const GitPlace& place, const layer::ComingChang
     if (!checkouts_.is_held(checkout)) {
       if (!readings.checkout) readings.checkout = moment_of(checkout);
       if (place.name == "index" && is_renamed && is_refresh(checkout, change.source, readings)) return false;
-      // A new list names the tables that its writer found under the lock.
+      // A new `tables.list` names the tables that its writer found under the lock. If those differ from what it read
+      // earlier, hold the later ones.
       const bool has_other_tables = place.name == kTableList && readings.stack &&
                                     readings.stack->read(change.path) != readings.checkout->read(change.path);
       checkouts_.hold(checkout, has_other_tables ? *readings.stack : *readings.checkout);
@@ -235,7 +241,8 @@ bool MountedRepository::hold_for(const GitPlace& place, const layer::ComingChang
     }
     is_held = is_held || checkouts_.is_held(checkout);
   }
-  // The mark moves with the file, so there is no moment at which it could be dropped for equalling its base.
+  // Set kHeld on the lock file before it is renamed. The flag moves with it, so the file is never dropped for equalling
+  // its base.
   if (is_held && is_renamed) files_.holder().hold({}, {change.source});
   return is_held;
 }

@@ -23,7 +23,8 @@ constexpr size_t kLongestName = 200;
 constexpr std::string_view kGzipMagic = "\x1f\x8b";
 constexpr const char* kTrustRemedy = "if you trust it, unpack it with a larger ";
 
-// The tar archive. libarchive would take gzip off too, but checks neither its checksum nor how far it expands.
+// Removes the gzip layer. libarchive could do that too, but it checks neither gzip's checksum nor how far the data
+// expands.
 class Inflater {
  public:
   Inflater(int fd, const Limits& limits) : fd_(fd), limits_(limits) {
@@ -34,7 +35,7 @@ class Inflater {
   Inflater& operator=(const Inflater&) = delete;
   ~Inflater() { inflateEnd(&stream_); }
 
-  // Empty at the end.
+  // Returns the next bytes of the tar archive, or none at the end.
   std::string_view next() {
     std::string_view bytes;
     while (bytes.empty() && (!pending_.empty() || fill()))
@@ -82,14 +83,15 @@ class Inflater {
   z_stream stream_{};
   std::string input_ = std::string(kChunk, '\0');
   std::string output_ = std::string(kChunk, '\0');
-  std::string_view pending_;  // of input_
+  std::string_view pending_;  // the unread part of input_
   bool is_gzip_ = false;
   bool is_at_end_ = false;
   uint64_t taken_ = 0;
   uint64_t given_ = 0;
 };
 
-// As `tar -C DIRECTORY .` would write it, too.
+// Checks a member's name. It removes a leading "./" and a trailing "/", so that an archive made by `tar -C DIRECTORY .`
+// is read too.
 std::string checked_name(std::string_view name) {
   const std::string shown = printable(name.substr(0, kLongestName));
   if (name.starts_with("./")) name.remove_prefix(2);
@@ -131,7 +133,7 @@ struct ArchiveReader::Parts {
     require(libarchive().read_open(tar.get(), this, nullptr, &give, nullptr));
   }
 
-  // No exception may pass through the library.
+  // libarchive's read callback. No exception may pass through C code, so it is saved for require() to throw.
   static la_ssize_t give(archive* /*tar*/, void* self, const void** buffer) noexcept {
     auto& parts = *static_cast<Parts*>(self);
     try {
@@ -192,9 +194,9 @@ struct ArchiveReader::Parts {
   std::exception_ptr failure;
   std::unique_ptr<archive, int (*)(archive*)> tar{libarchive().read_new(), libarchive().read_free};
   uint64_t members = 0;
-  std::map<std::string, std::string> sums;    // of the bytes that were read, by name
-  std::map<std::string, std::string> listed;  // what the archive says of them
-  std::string* sum = nullptr;                 // of the present member; empty until that has ended
+  std::map<std::string, std::string> sums;    // the checksums of the bytes that were read, by name
+  std::map<std::string, std::string> listed;  // the checksums that the archive states
+  std::string* sum = nullptr;                 // the present member's; empty until it has been read to its end
   uint64_t left = 0;
   Sha running;
   std::string buffer = std::string(kChunk, '\0');

@@ -16,12 +16,12 @@ constexpr std::string_view kChecksumsMember = "SHA256SUMS";
 // True if a file with these first bytes may be a pack.
 bool looks_like_archive(std::string_view start);
 
-// The regular files of a tar archive that may be gzipped, from start to end, within the limits. Every failure is a
-// refusal. Nothing that it gave is to be believed until next() has come to the end, where the checksums are.
+// Reads the regular files of a tar archive, gzipped or not, in one pass and within the limits. Every failure calls
+// refuse(). Trust nothing that it has returned until next() has reached the end, where the checksums are.
 class ArchiveReader {
  public:
   struct Member {
-    std::string name;  // it does not climb, but may be any other
+    std::string name;  // a relative path without "..", but otherwise untrusted
     uint64_t size = 0;
   };
 
@@ -29,11 +29,12 @@ class ArchiveReader {
   ArchiveReader(int fd, const Limits& limits);
   ~ArchiveReader();
 
-  // Passes over what is left of the last member. Nothing once all have matched their checksums.
+  // Skips the rest of the present member, and returns the next. At the end it checks all checksums, and returns
+  // nullopt.
   std::optional<Member> next();
-  // The next bytes of the member, valid until the next call. Empty at its end.
+  // Returns the member's next bytes, which are valid until the next call. The result is empty at the member's end.
   std::string_view read();
-  // The SHA-256 of the member, in hexadecimal. It reads what is left.
+  // Reads the rest of the member, and returns its SHA-256 in hexadecimal.
   const std::string& checksum();
 
  private:

@@ -29,7 +29,7 @@ class Deflater {
   ~Deflater() { deflateEnd(&stream_); }
 
   void add(std::string_view bytes) {
-    // Huffman codes alone take at least a bit for each byte.
+    // If the ratio nears a reader's limit, switch to Huffman coding alone, which never exceeds 8 to 1.
     const bool is_dense = plain() > kBytesAtAnyRatio / 2 && plain() > written() * (Limits().ratio / 2);
     if (is_dense != is_held_back_) {
       run({}, Z_BLOCK);
@@ -79,10 +79,10 @@ struct ArchiveWriter::Parts {
   }
   Parts(const Parts&) = delete;
   Parts& operator=(const Parts&) = delete;
-  // An archive that was not finished gets no end.
+  // Freeing the archive would write its end marker. Block that, so that an unfinished pack does not look complete.
   ~Parts() { is_abandoned = true; }
 
-  // No exception may pass through the library.
+  // libarchive's write callback. No exception may pass through C code, so it is saved for require() to throw.
   static la_ssize_t take(archive* /*tar*/, void* self, const void* bytes, size_t size) noexcept {
     auto& parts = *static_cast<Parts*>(self);
     if (parts.is_abandoned) return ARCHIVE_FATAL;

@@ -17,7 +17,7 @@ class ArchiveWriter {
   explicit ArchiveWriter(Sink sink);
   ~ArchiveWriter();
 
-  // `fill` gives exactly `size` bytes, or an Error is thrown. Returns their SHA-256.
+  // Adds a member, and returns its SHA-256. `fill` must write exactly `size` bytes, or Error is thrown.
   std::string add(const std::string& name, uint64_t size, const std::function<void(const Sink&)>& fill);
   void add(const std::string& name, std::string_view bytes);
   void finish();

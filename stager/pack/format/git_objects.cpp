@@ -13,7 +13,8 @@ namespace {
   refuse(fmt::format("is damaged: {} is no sound pack file of git's", kObjectsMember));
 }
 
-// Seven bits from each byte that `next` gives, the lowest first, above those that `value` has.
+// Reads a variable-length size: seven bits from each byte that `next` returns, lowest first. They go above the `shift`
+// bits that `value` has already.
 template <typename Next>
 uint64_t read_size(Next next, uint64_t value, int shift) {
   constexpr int kMostBits = 49;
@@ -25,7 +26,7 @@ uint64_t read_size(Next next, uint64_t value, int shift) {
   return value;
 }
 
-// gitformat-pack(5)
+// Adds up the sizes of the objects in a packfile. The format is described in gitformat-pack(5).
 class Scanner {
  public:
   Scanner(const Source& source, size_t id_size, const Limits& limits)
@@ -82,11 +83,11 @@ class Scanner {
       if (at == start.size()) refuse_objects();
       return start[at++];
     };
-    read_size(next, 0, 0);  // of the delta's base
+    read_size(next, 0, 0);  // skips the size of the delta's base
     require_size(total_ += read_size(next, 0, 0), limits_);
   }
 
-  // Gives the first few bytes.
+  // Inflates an object, checks its size, and returns only its first few bytes, where a delta states its sizes.
   std::string inflate_object(uint64_t size) {
     constexpr size_t kTwoSizes = 20;
     std::string start;

@@ -7,8 +7,8 @@ namespace stage::pack {
 
 constexpr std::string_view kObjectsMember = "git/objects.pack";
 
-// Reads a pack file of git's to its end, and refuses it if git would make more objects or bytes of it than the limits
-// allow. A delta of a few bytes can ask for any size. Whether the objects are sound is left to git.
+// Reads a git packfile to its end, and refuses it if it would expand to more objects or bytes than the limits allow; a
+// delta of a few bytes can ask for any size. Checking the objects themselves is left to git.
 void measure_git_objects(const Source& source, size_t id_digits, const Limits& limits);
 
 }  // namespace stage::pack

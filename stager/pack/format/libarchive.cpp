@@ -8,7 +8,7 @@
 namespace stage::pack {
 namespace {
 
-// Of every release from 3.1 on. packaging/build-deb finds the package by this string.
+// The soname of every libarchive from 3.1 on. packaging/build-deb finds the package to depend on by this string.
 constexpr const char* kSoname = "libarchive.so.13";
 
 Libarchive load() {

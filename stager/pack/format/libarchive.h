@@ -3,8 +3,8 @@
 #include <archive.h>
 #include <archive_entry.h>
 
-// libarchive brings a dozen libraries with it, which no other verb should wait for, so it is not linked. Include this
-// header in .cpp files only.
+// libarchive is loaded with dlopen() on first use, since it brings a dozen libraries that no other verb should wait
+// for. Include this header in .cpp files only.
 namespace stage::pack {
 
 // Every function that we call, without its "archive_". To use another, add it here.

@@ -131,7 +131,7 @@ void visit_row(std::string_view json, std::string_view member, const std::functi
   JsonValue value;
   try {
     value = parse_json(json, member);
-  } catch (const Error&) {  // It is then no object.
+  } catch (const Error&) {  // The check below refuses it as no object.
   }
   if (value.kind != Kind::object) refuse(fmt::format("is damaged: {} holds something that is no JSON object", member));
   visit(Row(value, member));

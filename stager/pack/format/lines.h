@@ -9,28 +9,30 @@
 
 #include "base/json_reader.h"
 
-// Members that hold one JSON object on each line. Whatever is not as asked for is refused.
+// Reads the members of a pack that hold one JSON object on each line. Any value of the wrong type or form makes it
+// refuse the pack.
 namespace stage::pack {
 
-// Gives the next bytes, or none at the end.
+// Returns the next bytes, or none at the end.
 using Source = std::function<std::string_view()>;
 
 constexpr size_t kLongestLine = 1 << 20;
 
-// A relative path without "." or ".." that a file system would take.
+// True for a relative path without "." or ".." that is within the file system's length limits.
 bool is_inner_path(std::string_view path);
 bool is_hexadecimal(std::string_view text, size_t digits);
-// Letters, digits, '-', '_' and '.', which need no escape in any report.
+// True if the text has only letters, digits, '-', '_' and '.', and so needs no escaping in any report.
 bool is_word(std::string_view text);
 
 void for_each_line(const Source& source, const std::function<void(std::string_view line)>& visit);
 
-// A key that is absent or null has the value "", 0, false or nothing. It borrows its arguments.
+// One JSON object, with checked access to its values. A key that is absent or null reads as "", 0, false or nullopt.
+// The constructor's arguments must outlive the Row.
 class Row {
  public:
   Row(const JsonValue& object, std::string_view member) : object_(object), member_(member) {}
 
-  // As JsonWriter::path() wrote it.
+  // Returns a string as JsonWriter::path() wrote it: from KEY_bytes, if the row has that too.
   std::string text(std::string_view key) const;
   std::string word(std::string_view key) const;
   std::string path(std::string_view key) const;
@@ -40,7 +42,7 @@ class Row {
     return number_or_null(key, largest).value_or(0);
   }
   bool flag(std::string_view key) const;
-  // The objects of an array.
+  // Returns the objects of an array.
   std::vector<Row> rows(std::string_view key) const;
 
   [[noreturn]] void refuse_value(std::string_view key) const;
@@ -55,7 +57,7 @@ class Row {
   std::string_view member_;
 };
 
-// The row lasts for the call.
+// The Row is valid only during the call of `visit`.
 void visit_row(std::string_view json, std::string_view member, const std::function<void(const Row& row)>& visit);
 void for_each_row(const Source& source, std::string_view member, const std::function<void(const Row& row)>& visit);
 

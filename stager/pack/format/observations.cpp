@@ -12,7 +12,7 @@ using observe::Counters;
 
 constexpr size_t kLongestText = 1 << 16;
 constexpr size_t kMostRules = 20'000;
-// A run that reads a large tree has several rows for each path.
+// There may be this many times Limits::count rows, since a run that reads a large tree has several for each path.
 constexpr uint64_t kRowsACount = 20;
 
 constexpr std::array<std::pair<std::string_view, uint64_t Counters::*>, 8> kCounters{{
@@ -38,7 +38,8 @@ std::string named_in(const Row& row, std::string_view key) {
   return name;
 }
 
-// The rules of a mount follow it, a row each, and it is given once they have ended.
+// Passes rows to the observer. A mount's rules follow it as rows of their own, so the mount is held back until they
+// have ended.
 class Decoder {
  public:
   explicit Decoder(Observer& observer) : observer_(observer) {}

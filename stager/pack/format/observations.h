@@ -10,8 +10,8 @@
 #include "stager/pack/format/lines.h"
 #include "stager/pack/format/refusal.h"
 
-// What a pack says of a stage's runs, as plain rows: no database travels. Names of operations, outcomes and rule
-// classes are words that the reader has not looked up.
+// What a pack says of a stage's runs. They are plain rows, since a database from elsewhere cannot be trusted. The names
+// of operations, outcomes and rule classes are only checked to be plain words here.
 namespace stage::pack {
 
 constexpr std::string_view kObservationsMember = "observations.jsonl";
@@ -20,7 +20,7 @@ struct RuleRow {
   std::string rule_class;
   std::string pattern;
   std::string source;
-  std::string id;  // empty for the next number of its class
+  std::string id;  // if empty, the rule gets the next number of its class
 };
 
 struct MountRow {
@@ -30,7 +30,7 @@ struct MountRow {
   std::optional<int64_t> ended_ms;
   int64_t overflow_hits = 0;
   int64_t dropped_events = 0;
-  bool is_home = false;  // it is what the mount of that id saw of $HOME
+  bool is_home = false;  // true if this is what the mount of that id saw of $HOME
   std::vector<RuleRow> rules;
 };
 
@@ -57,7 +57,7 @@ struct EventRow {
   std::string program;
 };
 
-// After a mount come its rules' totals, then its events, then its paths' counters.
+// Receives observation rows. After each mount come its rules' totals, then its events, then its paths' counters.
 class Observer {
  public:
   virtual ~Observer() = default;

@@ -91,7 +91,8 @@ class Reader {
     }
   }
 
-  // Zeros stay a hole, so that a sparse file takes no room on its way.
+  // Copies the member's next bytes to the spool. A run of zeros becomes a hole, so that a sparse file takes no room
+  // there.
   std::string_view keep_some() {
     const std::string_view bytes = archive_.read();
     if (spool_ && bytes.find_first_not_of('\0') != std::string_view::npos) {

@@ -10,7 +10,8 @@
 namespace stage::pack {
 namespace {
 
-// Each view is built whole, so many checkpoints of many paths cost their product.
+// Each view is built whole, so the work is the number of checkpoints times their paths. It may be this many times
+// Limits::count.
 constexpr uint64_t kViewsOfLargest = 50;
 
 [[noreturn]] void refuse_entry(std::string_view path, std::string_view fault) {
@@ -30,7 +31,7 @@ void require_sound(const std::string& path, const Entry& entry, const Entries& e
   for (std::string_view above = parent_of(path); !above.empty(); above = parent_of(above)) {
     const Entry* parent = find(entries, above);
     if (parent == nullptr) continue;
-    if (parent->type == Type::directory) break;  // It is checked in its turn.
+    if (parent->type == Type::directory) break;  // That directory's own check covers the rest.
     refuse_entry(path, parent->type == Type::symlink ? "lies behind a symlink" : "lies in what is no directory");
   }
   if (!entry.from.empty() && (entry.from == path || find(entries, entry.from) == nullptr))
@@ -73,7 +74,8 @@ bool may_travel(std::string_view path) {
                       [](Name name) { return name.size() == 4 && lower_case(name) == ".git"; });
 }
 
-// A ".." after another name is not followed here: if that name is a symlink too, it may climb from anywhere.
+// Any ".." after another name counts as leading out, as in a/../b: if `a` is itself a symlink, the ".." may start from
+// anywhere.
 bool leads_out(std::string_view path, std::string_view target) {
   if (target.starts_with('/')) return true;
   size_t depth = std::count(path.begin(), path.end(), '/');

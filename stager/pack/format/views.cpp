@@ -115,7 +115,8 @@ std::string sha256_in(const Row& row, Type type) {
   return row.hexadecimal("sha256", type == Type::file ? kSha256Digits : 0);
 }
 
-// Git has the last word on a name; this keeps it from being read as anything else.
+// Reads a branch's or tag's name. Git checks it fully later; this only makes sure that it cannot pass for an option or
+// another path.
 std::string ref_in(const Row& row, std::string_view key, bool may_be_tag) {
   std::string name = row.text(key);
   const bool has_place = name.starts_with("refs/heads/") || (may_be_tag && name.starts_with("refs/tags/"));
