@@ -23,7 +23,7 @@ using layer::Version;
 
 constexpr uint64_t kLargestLogin = 1 << 20;
 constexpr uint64_t kLargestCompared = 256 << 20;
-// An agent outside that saves its login in place leaves it empty for less than this.
+// An agent outside that saves its login in place leaves the file empty for a moment. We assume that this is shorter.
 constexpr int64_t kLongestSaveMs = 2000;
 
 bool has_own_bytes(const layer::Passage::Staged& staged) {
@@ -50,13 +50,14 @@ bool Carrier::carry_logins(const Sharing& sharing, Moment moment) {
   return is_staged;
 }
 
-// True if the view shows the real one afterwards.
+// Returns true if the view shows the real login afterwards.
 bool Carrier::carry_login(const Sharing& sharing, const Sharing::Login& login, Moment moment) {
   const Staged staged = passage_.look(login.path);
   if (!staged.record && !staged.base) return true;
   if (staged.has_writer && moment == Moment::any) return false;
   if (!has_own_bytes(staged) || staged.content.size == 0) {
-    // A deletion or an empty file may be the first step of a save. It must not hide a later login for good.
+    // A deleted or empty login may be the first step of a save, so leave it for now. Drop it at the end of the run, or
+    // once the real login has changed, which it must not hide.
     const bool is_outdated = !is_as_taken(login.path, staged, passage_.workspace().stat(login.path));
     return (moment == Moment::last || is_outdated) && passage_.give_up(login.path, staged);
   }
@@ -68,7 +69,8 @@ bool Carrier::carry_login(const Sharing& sharing, const Sharing::Login& login, M
   return offer_login(login, staged, bytes) && passage_.give_up(login.path, staged);
 }
 
-// True if the staged login is needed no more.
+// Writes the staged login to the real home, unless the real one should win. Returns true if the staged one can be
+// dropped.
 bool Carrier::offer_login(const Sharing::Login& login, const Staged& staged, const std::string& bytes) {
   const auto real = stat_real(login.target);
   if (real && !S_ISREG(real->attributes.mode)) throw Error("the real one is no regular file");
@@ -78,11 +80,12 @@ bool Carrier::offer_login(const Sharing::Login& login, const Staged& staged, con
     note(login.path, "was logged out inside the stage, and the real login was left as it is");
     return true;
   }
-  // The base of a symlink says nothing about the file behind it.
+  // If the login is a symlink, its base describes the link and not the file behind it, so compare times instead.
   const bool is_link = login.target != join(passage_.workspace().root(), login.path);
   const bool has_changed = real && (is_link ? real->attributes.mtime > staged.record->attributes.mtime
                                             : !is_as_taken(login.path, staged, real));
-  // A refresh token works once. A login that was made from one which has since been replaced is not the good one.
+  // A refresh token works only once. If the real login was replaced after the agent read it, the agent's new login is
+  // based on a spent token, and the real one wins.
   const bool is_stale = real && staged.base && staged.base->overtaken && real->attributes.ctime > began_ &&
                         !written_.contains(login.path);
   if (has_changed && real_bytes.empty() && Time::now().unix_ms() - real->attributes.ctime.unix_ms() < kLongestSaveMs)
@@ -123,9 +126,11 @@ void Carrier::carry_kept(const Sharing& sharing, const std::string& path, Moment
 void Carrier::carry_file(const Sharing& sharing, const std::string& path, Moment moment) {
   const Staged staged = passage_.look(path);
   if (!staged.record || !staged.record->is_file() || (staged.has_writer && moment == Moment::any)) return;
-  // Its other name may be a draft's that is about to go, and would part from it.
+  // Wait while the file has a second name. That may be a temporary one which is about to go, and carrying the file now
+  // would break the link.
   if (staged.record->attributes.links > 1 && moment != Moment::last) return;
-  // A file that came along with a moved directory may be one that the agent is not allowed to read.
+  // A file that still borrows its bytes may have come along with a moved directory, and be one that the agent may not
+  // read. Carry it only after a rename from another kept path.
   if (staged.record->borrows() &&
       (moment != Moment::saved || sharing.kind_of(staged.record->origin->path, false) != Kind::kept)) {
     return;
@@ -138,7 +143,7 @@ void Carrier::carry_file(const Sharing& sharing, const std::string& path, Moment
   if (passage_.give_up(path, staged)) written_.erase(path);
 }
 
-// For a file that both sides have changed. True if the real one now holds all that the staged one does.
+// Merges a file that both sides have appended to. Returns true if the real file now holds all that the staged one does.
 bool Carrier::join_appends(const std::string& path, const Staged& staged, const Version& real) {
   const auto content = layer::content_at(passage_.workspace(), path);
   if (!content || std::max(content->size, staged.content.size) > kLargestCompared) return false;
@@ -165,14 +170,14 @@ void Carrier::check_database(const Sharing& sharing, const std::vector<std::pair
     if (check.path == path) queries.push_back(check.query);
   }
   if (queries.empty()) return;
-  // Under the mutex, and one process at a time has the stage's layers, so the name is ours.
+  // A fixed name is safe: we hold the mutex, and only one process at a time has the stage's layers open.
   const std::string scratch = stage_.file("home.check");
   remove_tree(scratch);
   make_directories(scratch);
   try {
     for (const auto& [name, staged] : files) {
       if (!has_own_bytes(staged) || staged.content.size == 0 || name.ends_with(layer::kSharedMemorySuffix)) continue;
-      // Rolling it back would bring up rows that were not checked.
+      // Refuse a rollback journal: SQLite would use it to restore rows that we have not checked.
       if (name == path + "-journal") throw Error("it was left in the middle of a change");
       NewFile copy(open_at(AT_FDCWD, scratch, O_PATH | O_DIRECTORY), std::string(name_of(name)), staged.content, 0600);
       if (!copy.replace(std::nullopt)) throw_system_error("write", scratch, EEXIST);
@@ -202,7 +207,7 @@ void Carrier::carry_database(const Sharing& sharing, const std::string& member) 
     const bool matters = real && !name.ends_with(layer::kSharedMemorySuffix) && real->attributes.size > 0;
     if (matters && !is_as_taken(name, staged, real)) throw Error("the real one has changed too");
   }
-  // The old log goes first: SQLite would replay it into the new database.
+  // Remove the real -wal and -journal first, or SQLite would replay them into the new database.
   const Fd directory = open_directory(workspace.root(), parent_of(path), true);
   for (const std::string& name : layer::sidecars_of(std::string(name_of(path)))) {
     if (unlinkat(directory.get(), name.c_str(), 0) != 0 && errno != ENOENT) throw_system_error("remove", name);
@@ -247,7 +252,7 @@ std::optional<Version> Carrier::stat_real(const std::string& target) const {
 std::vector<std::string> Carrier::staged_files(const Sharing& sharing) {
   std::set<std::string> paths;
   for (const std::string& pattern : sharing.kept) {
-    // A database's log lies beside it, so the search starts at the directory above.
+    // Search from the directory above the pattern, since a database's -wal file lies beside it.
     const std::string_view top = parent_of(std::string_view(pattern).substr(0, pattern.find_first_of("*?[")));
     for (std::string& path : passage_.staged_files(std::string(top))) {
       const Kind kind = sharing.kind_of(path, false);
@@ -277,7 +282,7 @@ void Carrier::set_aside_all(const Sharing& sharing) {
   }
 }
 
-// Returns where, for a message.
+// Saves a copy under from-home/ in the state directory, and returns its path for a message.
 std::string Carrier::set_aside(const std::string& path, const layer::Content& content) {
   if (aside_.empty() || exists(join(aside_, path)))
     aside_ = fmt::format("{}/from-home/{}-{:06x}", stage_.home(), stage_.name(), random64() & 0xffffff);

@@ -11,26 +11,27 @@
 
 namespace stage::home {
 
-// Moves logins and conversations from the home layer to the real home, after which the view shows the real ones again.
-// What it cannot carry stays staged, or is set aside in the state directory, and leaves a note. Thread-safe.
+// Moves ("carries") logins and conversations from the home layer to the real home, after which the view shows the real
+// ones again. A file that cannot be carried stays staged or is set aside in the state directory, with a note for the
+// user. Thread-safe.
 class Carrier {
  public:
   enum class Moment {
-    any,    // only what nobody is writing
-    saved,  // the agent has shown that the file is whole, by renaming it or by giving up its lock
-    last,   // the run is over: databases go too, and what stays is noted
+    any,    // during a run: carry only files that nobody is writing
+    saved,  // the agent has shown that the file is complete, by renaming it or by releasing its lock
+    last,   // the run is over: carry databases too, and leave a note for each file that stays
   };
 
   Carrier(store::Stage stage, layer::Layer& layer);
 
-  // True if one of them is still staged.
+  // Returns true if a login is still staged afterwards.
   bool carry_logins(const Sharing& sharing, Moment moment);
   void carry_kept(const Sharing& sharing, const std::string& path, Moment moment);
   void carry_all(const Sharing& sharing);
-  // For a layer that is about to go: copies what is still staged to the state directory, and drops it.
+  // Copies what is still staged to the state directory, and drops it. Call this before the layer is removed.
   void set_aside_all(const Sharing& sharing);
 
-  // The real files and directories that this mount has made. Only those may be deleted from inside.
+  // These record and test which real files and directories this mount has made. Only those may be deleted from inside.
   void note_made(const layer::Identity& identity);
   bool has_made(const layer::Identity& identity);
 
@@ -43,7 +44,7 @@ class Carrier {
   void carry_file(const Sharing& sharing, const std::string& path, Moment moment);
   bool join_appends(const std::string& path, const Staged& staged, const layer::Version& real);
   void carry_database(const Sharing& sharing, const std::string& member);
-  // `files` are the database, then its sidecars. Throws Error if it may not go to the real home.
+  // `files` has the database and then its -wal, -shm and -journal. Throws Error if it may not go to the real home.
   void check_database(const Sharing& sharing, const std::vector<std::pair<std::string, Staged>>& files) const;
   bool is_as_taken(const std::string& path, const Staged& staged, const std::optional<layer::Version>& real) const;
   bool write_real(const std::string& path, const Staged& staged, const std::optional<layer::Version>& real);
@@ -55,11 +56,11 @@ class Carrier {
   layer::Passage passage_;
   const Time began_ = Time::now();
 
-  std::mutex mutex_;  // before the layer's; guards the rest
-  // What we have put at a path whose record could not be dropped yet, as it was still open.
+  std::mutex mutex_;  // guards the rest; taken before the layer's mutex
+  // The real files that we have written while their staged copy was still open, and so could not be dropped yet.
   StringMap<layer::Version> written_;
-  std::set<std::pair<uint64_t, uint64_t>> made_;  // inode numbers and birth times
-  std::string aside_;                             // the directory for set_aside, once there is one
+  std::set<std::pair<uint64_t, uint64_t>> made_;  // the inode numbers and birth times of what this mount has made
+  std::string aside_;                             // the directory that set_aside() uses, once it has made one
 };
 
 }  // namespace stage::home

@@ -17,7 +17,7 @@ namespace {
 
 using Rows = std::set<std::vector<std::string>>;
 
-// Either could change a setting later on, or hide one from the other queries.
+// Finds triggers, views and virtual tables, which could change a setting later, or hide one from the other queries.
 constexpr const char* kTriggersAndViews =
     "SELECT sql FROM sqlite_master WHERE type NOT IN ('table', 'index') OR rootpage = 0";
 constexpr int64_t kLongestCheckMs = 30'000;

@@ -11,7 +11,7 @@
 namespace stage::home {
 namespace {
 
-// By the keys that lead to each. One that is null is empty.
+// The tokens of a login, by their JSON path. A null token is "".
 using Tokens = std::map<std::string, std::string>;
 
 bool names_token(std::string_view key) {

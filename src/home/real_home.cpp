@@ -35,7 +35,7 @@ Fd open_directory(const std::string& root, std::string_view path, bool makes) {
   return directory;
 }
 
-// The draft's name starts with the file's, so that a rule which hides a login hides its draft too.
+// The temporary name starts with the real one, so that a rule which hides a login hides this file too.
 NewFile::NewFile(Fd directory, std::string name, const layer::Content& content, mode_t mode)
     : directory_(std::move(directory)),
       name_(std::move(name)),
@@ -64,9 +64,9 @@ bool NewFile::replace(const std::optional<layer::Version>& expected) {
   if (move(expected ? RENAME_EXCHANGE : RENAME_NOREPLACE) != 0) {
     if (errno == EEXIST || errno == ENOENT) return false;
     if (errno != EINVAL) throw_system_error("replace", name_);
-    check(move(0), "replace", name_);  // NFS knows neither flag.
+    check(move(0), "replace", name_);  // NFS supports neither flag.
   } else if (expected && !is_as(directory, draft_, *expected)) {
-    check(move(RENAME_EXCHANGE), "put back", name_);  // It was saved just before the exchange.
+    check(move(RENAME_EXCHANGE), "put back", name_);  // Someone saved the file just before the exchange.
     return false;
   }
   check(fsync(open_at(directory, ".", O_RDONLY | O_DIRECTORY).get()), "save", name_);

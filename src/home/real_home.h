@@ -8,22 +8,22 @@
 #include "data/content.h"
 #include "data/workspace.h"
 
-// Changing the real home directory.
+// Writes to the real home directory safely.
 namespace stage::home {
 
-// An O_PATH descriptor of the directory at `path` under `root`, reached through no symlink. With `makes`, the missing
-// ones are made, for the user alone. Throws Error.
+// Returns an O_PATH descriptor of the directory at `path` under `root`, following no symlink. If `makes` is true,
+// missing directories are made with mode 0700. Throws Error.
 Fd open_directory(const std::string& root, std::string_view path, bool makes);
 
-// A file that is on its way to a name. It is removed unless it gets there.
+// A temporary file that is to replace `name` atomically. It is removed if replace() does not succeed.
 class NewFile {
  public:
-  // It is durable, and never executable.
+  // Writes and syncs the temporary file. It never gets an execute bit.
   NewFile(Fd directory, std::string name, const layer::Content& content, mode_t mode);
   NewFile(const NewFile&) = delete;
   ~NewFile();
 
-  // False, with nothing changed, unless what has the name is still as `expected`.
+  // Renames the file into place. Returns false, with nothing changed, unless the file of that name is still `expected`.
   bool replace(const std::optional<layer::Version>& expected);
 
  private:

@@ -29,7 +29,7 @@ void rescue(const store::Stage& stage) {
   layer::Layer layer(stage, store::Volume::home, nullptr, nobody);
   Carrier carrier(stage, layer);
   carrier.carry_all(sharing);
-  // Nothing is going to stay in the stage.
+  // Drop the notes which say that a file "stays in the stage": it is about to be set aside instead.
   for (const std::string& note : take_notes(stage)) {
     if (note.find(" stays in the stage") == std::string::npos) leave_note(stage, note);
   }

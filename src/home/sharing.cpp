@@ -30,15 +30,16 @@ bool covers(std::string_view pattern, std::string_view path, bool is_directory) 
   return false;
 }
 
-// Agents lock as npm's proper-lockfile does, by making a directory: ~/.claude.lock and ~/.claude/.oauth_refresh.lock
-// for ~/.claude/.credentials.json. Others create a file: oauth_creds.lock for oauth_creds.json.
+// True if `locked` plus ".lock" is a lock for the login. Some agents lock by making a directory, as npm's
+// proper-lockfile does: ~/.claude.lock and ~/.claude/.oauth_refresh.lock for ~/.claude/.credentials.json. Others create
+// a file: oauth_creds.lock for oauth_creds.json.
 bool locks_login(std::string_view locked, std::string_view login, bool is_directory) {
   if (locked == login || (locked == login.substr(0, login.rfind('.')) && parent_of(locked) == parent_of(login)))
     return true;
   return is_directory && (locked == parent_of(login) || parent_of(locked) == parent_of(login));
 }
 
-// A new database is empty, so only its name can tell.
+// A new database is an empty file, so only its name can show that it is one.
 bool has_name_of_database(std::string_view path) {
   return path.ends_with(".db") || path.ends_with(".sqlite") || path.ends_with(".sqlite3");
 }

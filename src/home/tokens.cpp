@@ -12,7 +12,7 @@ namespace stage::home {
 namespace {
 
 constexpr size_t kNowhere = std::string_view::npos;
-// No name of a user is this long, and no key that matters is shorter.
+// A value of at least this length is taken for a token. User names are shorter, and real keys are not.
 constexpr size_t kShortestToken = 20;
 
 constexpr std::array<std::string_view, 15> kSecretEndings{
@@ -23,7 +23,7 @@ bool is_key_byte(char byte) {
   return std::isalnum(static_cast<unsigned char>(byte)) != 0 || byte == '_' || byte == '-' || byte == '.';
 }
 
-// Bundler names a login after its host: BUNDLE_GEMS__EXAMPLE__COM.
+// Bundler names the setting for a login after its host: BUNDLE_GEMS__EXAMPLE__COM.
 bool is_bundler_login(std::string_view key) {
   constexpr std::array<std::string_view, 5> kSettings{"BUNDLE_BUILD__", "BUNDLE_MIRROR__", "BUNDLE_LOCAL__",
                                                       "BUNDLE_GEM__", "BUNDLE_GITHUB__HTTPS"};
@@ -50,7 +50,7 @@ bool is_secret(std::string_view key, std::string_view value) {
          });
 }
 
-// https://me:secret@host, https://TOKEN@host and conda's https://host/t/TOKEN/channel.
+// Removes the logins from URLs: https://me:secret@host, https://TOKEN@host and conda's https://host/t/TOKEN/channel.
 void strip_urls(std::string& text) {
   for (size_t at = text.find("://"); at != kNowhere; at = text.find("://", at + 1)) {
     const size_t start = at + 3;
@@ -66,8 +66,8 @@ void strip_urls(std::string& text) {
   }
 }
 
-// Maven's <password>x</password> and the <value> of an HTTP header; NuGet's <add key="Password" value="x"/> and API
-// keys.
+// Blanks Maven's <password>x</password> and the <value> of an HTTP header, and NuGet's <add key="Password" value="x"/>
+// and API keys.
 void strip_xml(std::string& text) {
   bool is_in_secret_section = false;
   for (size_t at = text.find('<'); at != kNowhere; at = text.find('<', at + 1)) {
@@ -99,7 +99,7 @@ size_t end_of_quote(std::string_view line, size_t opening) {
   return line.size();
 }
 
-// The line with its secrets blanked, where it is part of a larger value. Nothing if it is a secret's own line.
+// Returns the line with the secrets inside it blanked, or nullopt if the whole line sets a secret and must go.
 std::optional<std::string> strip_line(std::string line, bool is_json) {
   for (size_t sign = line.find_first_of("=: \t"); sign != kNowhere; sign = line.find_first_of("=: \t", sign + 1)) {
     const size_t end = line.find_last_not_of(" \t\"'", sign - std::min<size_t>(sign, 1)) + 1;
@@ -107,7 +107,7 @@ std::optional<std::string> strip_line(std::string line, bool is_json) {
     while (start > 0 && is_key_byte(line[start - 1])) --start;
     const size_t value = line.find_first_not_of(kWhiteSpace, sign + 1);
     const bool is_inner = is_json || line.find_first_of("{,") < start;
-    // .yarnrc has no sign: "//host/:_authToken" "x".
+    // White space can be the separator too, as in .yarnrc: "//host/:_authToken" "x".
     const bool is_blank = kWhiteSpace.find(line[sign]) != kNowhere;
     if (value == kNowhere || start == end ||
         (is_blank && (is_inner || line[value] == '=' || line[value] == ':' ||
@@ -141,7 +141,7 @@ bool opens_secret(std::string_view line) {
   return (text.ends_with('=') || text.ends_with(':')) && is_secret(trimmed(text, " \t=:\"'"), "below");
 }
 
-// YAML's `token: |` and `token: >-`.
+// True if the line starts a YAML block scalar, as `token: |` and `token: >-` do.
 bool opens_block(std::string_view line) {
   const std::string_view text = trimmed(line, " \t\r\n+-");
   return text.ends_with('|') || text.ends_with('>');
@@ -149,7 +149,7 @@ bool opens_block(std::string_view line) {
 
 std::string strip_lines(std::string_view text, bool is_json) {
   std::string kept;
-  std::optional<size_t> dropped_at;  // the indentation of a dropped line, while its value may go on
+  std::optional<size_t> dropped_at;  // the indentation of a dropped line, while its value may continue
   bool is_below = false;
   bool is_continued = false;
   bool is_in_long_quote = false;
@@ -176,7 +176,7 @@ std::string strip_lines(std::string_view text, bool is_json) {
 }  // namespace
 
 std::string without_tokens(std::string_view settings) {
-  // A lone word is no setting, so it can only be a token.
+  // A file of one bare word holds no setting, so the word can only be a token.
   const std::string_view whole = trimmed(settings);
   if (!whole.empty() && std::isalnum(static_cast<unsigned char>(whole[0])) != 0 &&
       std::ranges::all_of(whole, is_key_byte))

@@ -64,11 +64,11 @@ void Accounts::flush() {
 }
 
 bool Accounts::take(const Hit& hit) {
-  // No program of the user's has a reason to enter the view of the home directory.
+  // Every hit in the home view is a run's: the user's programs have no reason to enter it.
   const bool is_home = options_.book == store::Book::home;
   const bool is_runs = is_home || processes_.has(hit.thread);
   if (is_runs && first_is_runs_.load(std::memory_order_relaxed)) return false;
-  // fusermount3, df and their kin look at the top of any mount. That is no use of the view.
+  // Ignore a mere stat of the root. fusermount3, df and the like do that to every mount, without using the view.
   if (!is_runs && !has_seen_user() && hit.path == &first_->root() && only_looks(hit.op)) return true;
   if (!is_runs) has_seen_user_.store(true, std::memory_order_relaxed);
   std::shared_ptr<Recorder> recorder;

@@ -8,22 +8,24 @@
 
 namespace stage::observe {
 
-// A view of `stage run` may be shared with the user's own programs, outlive its run for their sake, and be joined by
-// the next run. Each of these is counted apart: the runs that overlap have a Recorder together, and so have the user's
-// programs. The view knows only the first Recorder, and each hit for another is passed on by its path. Thread-safe.
+// Keeps the counters of runs apart from those of the user's own programs. The view of a `stage run` may be shared with
+// those programs, stay mounted for their sake, and be joined by a later run. Runs that overlap share one Recorder, and
+// the user's programs have another. The view knows only the first Recorder; a hit that belongs to another is passed on
+// to it by path. Thread-safe.
 class Accounts : private Recorder::Detour {
  public:
-  // If the options name the catalogue of the user's own programs, the first Recorder is theirs; else the first runs'.
+  // The first Recorder counts the user's programs if `options.book` is Book::own, and otherwise the first runs.
   Accounts(const store::Stage& stage, const RecorderOptions& options);
   ~Accounts() override;
 
   Recorder& first() { return *first_; }
-  // From now on hits are told apart. Without this they all go to the first Recorder.
+  // Starts to sort hits by who made them. Until this is called, all go to the first Recorder.
   void tell_apart();
 
-  // Gives the id of the mount under which the run is counted. A new one gets `mount_id`, unless that is empty.
+  // Returns the id of the mount under which the run is counted. If the run needs a new Recorder, that gets `mount_id`,
+  // or a fresh id if it is empty.
   std::string begin_run(pid_t run, const std::string& mount_id = {});
-  // With the last of the runs, their counters are final. Returns once they are saved.
+  // If this was the last of the overlapping runs, their counters are final, and it waits until they are saved.
   void end_run(pid_t run);
   // True if a program of the user's has made a request.
   bool has_seen_user() const { return has_seen_user_.load(); }

@@ -2,9 +2,9 @@
 
 #include <utility>
 
-// A path is the number of its directory, doubled, and its name. The root is directory 0; an odd number instead declares
-// the next directory, in the same way, and the path follows. Counters are cells up to a 0. An event gives its time as
-// a step from the last one, and its caller only if that differs.
+// The encoding: a path is twice the number of its directory, and then its name. The root is directory 0. An odd number,
+// 2N + 1, and a name declare the next directory, inside directory N. A path's counters are a list of cells that ends
+// with 0. An event stores its time as the difference from the last event's, and its caller only if that has changed.
 namespace stage::observe {
 namespace {
 
@@ -54,7 +54,7 @@ void BatchWriter::add(const Path& path) {
 void BatchWriter::add(const QueuedEvent& event, std::string_view rule) {
   write(*event.path);
   Encoder out(bytes_);
-  out.number(event.time_ms - std::exchange(last_time_ms_, event.time_ms));  // A step back wraps around.
+  out.number(event.time_ms - std::exchange(last_time_ms_, event.time_ms));  // A negative step wraps around.
   out.number(static_cast<uint64_t>(event.op));
   out.number(static_cast<uint64_t>(event.outcome));
   out.number(static_cast<uint64_t>(event.first));

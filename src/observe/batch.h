@@ -8,15 +8,16 @@
 #include "base/codec.h"
 #include "observe/event_queue.h"
 
-// A row in SQLite costs more than the request that it counts, so a server saves thousands of paths or events as one
-// blob, a batch, and fold() makes rows of them when somebody asks. A batch needs no other to be read. It holds a path's
-// totals since the mount began, so the latest one that names the path is right. The catalogue's version covers it.
+// Writing a SQLite row costs more than the request that it counts. So a server saves thousands of paths or events as
+// one blob, a "batch", and fold() turns batches into rows when a report needs them. Each batch can be read by itself.
+// It holds a path's totals since the mount began, so the latest batch that names a path is the right one. The
+// catalogue's format version covers this format too.
 namespace stage::observe {
 
 constexpr std::string_view kCounterBatch = "counters";
 constexpr std::string_view kEventBatch = "events";
 
-// Writes paths with their counters, or events; not both.
+// Encodes one batch: either paths with their counters, or events.
 class BatchWriter {
  public:
   void add(const Path& path);
@@ -41,13 +42,13 @@ class BatchWriter {
   Caller last_caller_;
 };
 
-// Throws Error, with cause EBADMSG, for damage.
+// Decodes one batch. Throws Error, with the cause EBADMSG, if it is damaged.
 class BatchReader {
  public:
   explicit BatchReader(std::string_view bytes) : in_(bytes) {}
 
   bool at_end() const { return in_.at_end(); }
-  // Returns the path.
+  // Reads one path's counters into `cells`, and returns the path.
   std::string read_counters(std::vector<Cell>& cells);
   const Event& read_event();
 

@@ -14,12 +14,14 @@
 namespace stage::observe {
 namespace {
 
-// An exec keeps the thread id and changes the name. It takes longer than this, so a thread whose requests follow one
-// another more closely is still the same program; and one that is slower does not feel the microsecond of asking.
+// An exec keeps the thread id and changes the name, and takes longer than this. So if a thread's requests follow each
+// other more closely, it is still the same program. A slower thread does not notice the microsecond that it takes to
+// check.
 constexpr int64_t kShorterThanExecNs = 50'000;
-// Even so the name is read this often, since a program may rename itself.
+// The name is read at least this often even so, since a program may rename itself.
 constexpr int64_t kNameLifeNs = 2'000'000;
-// The descriptor tells when the process has gone, but not when one of its threads has and the id is another's.
+// An entry is rebuilt this often. Its descriptor shows when the process has ended, but not when a single thread has and
+// its id has been reused.
 constexpr int64_t kEntryLifeNs = 100'000'000;
 constexpr size_t kLongestComm = 15;
 
@@ -27,14 +29,14 @@ Fd open_proc(pid_t pid, const char* file) {
   return try_open_at(AT_FDCWD, "/proc/" + std::to_string(pid) + "/" + file, O_RDONLY);
 }
 
-// Empty if the process has gone.
+// Returns the first bytes of a /proc file, or "" if the process has gone.
 std::string_view read_start(const Fd& file, std::span<char> buffer) {
   const ssize_t size = file ? pread(file.get(), buffer.data(), buffer.size(), 0) : 0;
   return {buffer.data(), static_cast<size_t>(std::max<ssize_t>(size, 0))};
 }
 
 pid_t process_of(pid_t thread) {
-  // Signal 0 only asks whether the thread leads its process, and is far cheaper than /proc.
+  // Signal 0 sends nothing, and succeeds only if the thread leads its process. That is far cheaper than reading /proc.
   if (tgkill(thread, thread, 0) == 0 || errno == EPERM) return thread;
   constexpr std::string_view kLabel = "\nTgid:\t";
   std::array<char, 512> buffer{};
@@ -49,8 +51,8 @@ void set_name(Caller& caller, std::string_view name) {
   caller.name_size = name.copy(caller.name.data(), caller.name.size());
 }
 
-// The kernel cuts names short. /proc/PID/cmdline would tell the rest for scripts too, but reading it takes a lock that
-// the caller may hold while it waits for us.
+// Completes a name that the kernel has cut to 15 bytes, from /proc/PID/exe. /proc/PID/cmdline would work for scripts
+// too, but reading it takes a lock that the caller may hold while it waits for us.
 void complete_name(Caller& caller) {
   std::array<char, 4096> buffer{};
   const ssize_t size = readlink(("/proc/" + std::to_string(caller.pid) + "/exe").c_str(), buffer.data(), buffer.size());
@@ -58,7 +60,7 @@ void complete_name(Caller& caller) {
   if (name.starts_with(caller.program())) set_name(caller, name);
 }
 
-// False if the process has gone.
+// Returns false if the process has gone.
 bool read_name(const Fd& comm, Caller& caller) {
   std::array<char, 64> buffer{};
   std::string_view name = read_start(comm, buffer);

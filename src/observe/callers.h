@@ -20,16 +20,17 @@ struct Caller {
   std::array<char, 31> name{};
 };
 
-// Asks /proc about a thread of this pid namespace. The program is the name that the process runs under: a script's
-// rather than its interpreter's, and the process's rather than the thread's.
+// Identifies a thread of this pid namespace through /proc. The program is the name that the process runs under: a
+// script's and not its interpreter's, and the process's and not the thread's.
 Caller caller_of(pid_t thread);
 
-// The same, at little cost for threads that ask again. Thread-safe, and it never waits.
+// A cache in front of caller_of(), for threads that make many requests. Thread-safe, and it never blocks.
 class Callers {
  public:
-  // `now_ns` is the time of the request. `from_program` is false for one that the kernel may send during an exec.
+  // `now_ns` is the time of the request. `from_program` is false for a request that the kernel may send by itself
+  // during an exec.
   Caller identify(pid_t thread, int64_t now_ns, bool from_program);
-  // Closes the descriptors that it holds.
+  // Empties the cache, and closes its descriptors.
   void forget();
 
  private:

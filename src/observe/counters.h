@@ -11,7 +11,7 @@
 // What is observed, in the terms that the server, the catalogue and the reports share.
 namespace stage::observe {
 
-// Batches store these numbers and those of the other enumerations here, so new values go at the end.
+// Batches store the numbers of this and the other enums here, so add new values at the end.
 // clang-format off
 enum class Op : uint8_t {
   lookup, getattr, setattr, access, readlink, open, create, read, write, opendir, readdir, mknod, mkdir, unlink,
@@ -22,20 +22,21 @@ constexpr size_t kOpCount = static_cast<size_t>(Op::fallocate) + 1;
 
 enum class Mode : uint8_t { fast, exact, light };
 enum class Outcome : uint8_t { succeeded, failed, denied };
-// Whether a request was the first of its kind on its path, in its mount.
+// Whether a request was the first read or the first change of its path, in its mount.
 enum class First : uint8_t { no, read, change };
 
 std::string_view name_of(Op op);
 std::string_view name_of(Mode mode);
 std::string_view name_of(Outcome outcome);
-// Empty for First::no.
+// Returns "" for First::no.
 std::string_view name_of(First first);
 std::optional<Op> op_named(std::string_view name);
 
-// The rule that every changing operation is credited to.
+// The pseudo-rule under which every operation that changes something is counted.
 constexpr std::string_view kStageRule = "fs.stage";
 
-// A request adds to exactly one of the first five, so that the sums of Counters agree at any moment.
+// What a counter counts. Each request adds to exactly one of the first five, so that the sums in Counters are
+// consistent at any moment. An "effect" is a change that succeeded, and an "uncertain effect" one that failed.
 enum class Tally : uint8_t {
   succeeded,
   failed,
@@ -57,7 +58,7 @@ struct Counters {
   uint64_t bytes_read = 0;
   uint64_t bytes_written = 0;
   uint64_t for_writing =
-      0;  // allowed requests that changed nothing, yet would fail under `readonly`; kept for paths only
+      0;  // allowed requests that changed nothing but would fail under `readonly`; kept only for paths
 
   uint64_t allowed() const { return succeeded + failed; }
   uint64_t hits() const { return allowed() + denied; }
@@ -66,7 +67,8 @@ struct Counters {
   bool operator==(const Counters&) const = default;
 };
 
-// One operation's tally on one path, in one word: the amount above a byte that names them. 0 is none.
+// One counter of a path, packed into a word. The low byte names the operation and the Tally, and the rest is the
+// amount. A word of 0 is an unused cell.
 struct Cell {
   static constexpr int kTallyBits = 3;
   static constexpr int kKeyBits = 8;
@@ -80,9 +82,10 @@ struct Cell {
   uint64_t word = 0;
 };
 
-// A request that matches several rules is an event for each.
+// A request that is logged one by one: the first read or change of a path, or a hit on a rule. A request that matches
+// several rules makes an event for each.
 struct Event {
-  // "denied", "warned" or "allowed".
+  // Returns "denied", "warned" or "allowed".
   std::string_view verdict() const;
 
   int64_t time_ms = 0;
@@ -90,13 +93,13 @@ struct Event {
   Op op = Op::lookup;
   Outcome outcome = Outcome::succeeded;
   First first = First::no;
-  std::string rule;  // empty for none
-  // 0 and empty if the caller could not be observed, as when the kernel writes a mapped page back.
+  std::string rule;  // the rule's id; empty if no rule matched
+  // These are 0 and empty if the caller could not be observed, as when the kernel writes a mapped page back.
   int pid = 0;
   std::string program;
 };
 
-// Each writes the fields of an object that the caller has begun.
+// These write their fields into a JSON object that the caller has begun.
 void write_fields(JsonWriter& json, const Counters& counters, bool has_reads = true);
 void write_fields(JsonWriter& json, const Event& event);
 

@@ -7,7 +7,8 @@
 
 namespace stage::observe {
 
-// Always quoted, since some spreadsheets split at semicolons; a leading apostrophe keeps them from seeing a formula.
+// Formats a CSV field. It is always quoted, since some spreadsheets split at semicolons. Text that looks like a formula
+// gets a leading apostrophe, so that a spreadsheet does not run it.
 inline std::string csv_text(std::string_view bytes) {
   const std::string text = printable(bytes);
   const size_t start = text.find_first_not_of(' ');

@@ -55,7 +55,7 @@ std::string Alert::action() const {
   const auto has = [&](Op op) { return ops[static_cast<size_t>(op)]; };
   if (verdict == "denied") return ops.count() == 1 && has(Op::lookup) ? "look up" : names_of(ops);
   if (was_changed) return was_read ? "read and changed" : "changed";
-  // An open is all that shows of a program that reads from the kernel's cache.
+  // An open counts as a read, since it is all that we see of a program that reads from the kernel's cache.
   if (reached_content) return has(Op::opendir) || has(Op::readdir) ? "listed" : "read";
   return all_failed ? "not there" : "looked up";
 }
@@ -83,7 +83,7 @@ std::vector<Alert> alerts_among(const std::function<void(const AlertVisitor&)>& 
   std::stable_sort(alerts.begin(), alerts.end(),
                    [](const Alert& a, const Alert& b) { return urgency_of(a) < urgency_of(b); });
   StringMap<size_t> seen;
-  std::vector<std::pair<size_t, size_t>> order;  // which of its rule's alerts each is, and its place
+  std::vector<std::pair<size_t, size_t>> order;  // each alert's rank within its rule, and its index
   for (size_t place = 0; place < alerts.size(); ++place) order.emplace_back(seen[alerts[place].rule]++, place);
   std::sort(order.begin(), order.end());
   std::vector<Alert> ranked;

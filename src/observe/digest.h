@@ -8,14 +8,14 @@
 
 #include "observe/queries.h"
 
-// Observations, reduced to what the table and the page show people.
+// Summarizes observations for the table and the HTML page.
 namespace stage::observe {
 
 using OpSet = std::bitset<kOpCount>;
 
-// True for what tells only of a name and its attributes.
+// True for an operation that reveals only a name and its attributes, and no contents.
 bool only_looks(Op op);
-// "lookup open read".
+// Returns the operations' names, as in "lookup open read".
 std::string names_of(const OpSet& ops);
 
 // What happened to one path, over all operations.
@@ -25,39 +25,40 @@ struct Activity {
   bool was_changed() const { return changes.any(); }
 
   Counters total;
-  uint64_t opens = 0;  // that succeeded
+  uint64_t opens = 0;  // the opens that succeeded
   bool was_read = false;
   OpSet all;
-  OpSet changes;  // those with effects
+  OpSet changes;  // the operations that changed something
 };
 
-// The hits of one program on one path under one rule, where they were denied, asked about or warned of.
+// The hits of one program on one path under one rule, if they were denied, asked about or warned of.
 struct Alert {
   std::string path;
   std::string rule;
   std::string program;
   std::string_view verdict;
-  int pid = 0;  // of the first
+  int pid = 0;  // the pid of the first hit
   int64_t first_ms = 0;
   uint64_t hits = 0;
   OpSet ops;
-  bool reached_content = false;  // more than a look at the name and attributes succeeded
+  bool reached_content = false;  // true if more than a lookup or stat succeeded
   bool all_failed = true;
   bool was_read = false;
   bool was_changed = false;
 
   bool is_notable() const { return verdict == "denied" || reached_content; }
-  // In plain words: "read", "changed", "looked up". Of a denial, what was tried.
+  // Returns what happened in plain words: "read", "changed", "looked up". For a denial it is what was tried.
   std::string action() const;
 };
 
-// The most telling first: each rule's first alert before any rule's second, so that a short list leaves no rule out.
+// Returns the alerts, the most important first. Each rule's first alert comes before any rule's second, so that a short
+// list leaves no rule out.
 std::vector<Alert> alerts_of(Observations& observations);
 std::vector<Alert> alerts_among(const std::function<void(const AlertVisitor&)>& for_each_alert);
-// The same without the warnings about names that were only looked for, of which $HOME has many.
+// Like alerts_of(), but without the warnings about names that were only looked up, of which $HOME has many.
 std::vector<Alert> notable_alerts_of(Observations& observations);
 
-// Paths, summed by directory.
+// Sums paths by directory, to fit a table into a few rows.
 class Rollup {
  public:
   struct Sum {
@@ -78,15 +79,15 @@ class Rollup {
   void add(const std::string& path, const Sum& sum);
   size_t most_rows() const { return most_rows_; }
   const Sum& total() const { return total_; }
-  // The paths themselves if they are few enough. Else the largest parts of the deepest directory that holds them all,
-  // of which there may be more than `most_rows`.
+  // Returns a row for each path if there are few enough. Otherwise it finds the deepest directory that holds all paths,
+  // and returns a row for each of its children, the largest first. There may be more of those than `most_rows`.
   std::vector<Row> rows() const;
 
  private:
   struct Directory {
     Sum sum;
     std::string first_path;
-    std::string_view common;  // of a part: the deepest directory that holds all of it
+    std::string_view common;  // in rows(): the deepest directory that holds all paths of this row
   };
 
   size_t most_rows_;

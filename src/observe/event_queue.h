@@ -11,7 +11,7 @@
 
 namespace stage::observe {
 
-// An Event as a request leaves it, with no string to build.
+// An Event as a request puts it in the queue. It holds no string, so making one allocates nothing.
 struct QueuedEvent {
   static constexpr uint32_t kNoRule = UINT32_MAX;
 
@@ -24,10 +24,10 @@ struct QueuedEvent {
   First first;
 };
 
-// A ring with many producers, which never wait, and one consumer.
+// A ring buffer with many producers, which never wait, and one consumer.
 class EventQueue {
  public:
-  // Drops the event if the ring is full. Returns true when it is time for the consumer to come.
+  // Drops the event if the ring is full. Returns true if the ring is filling up, and the consumer should be woken.
   bool push(const QueuedEvent& event) {
     uint64_t place = end_.load(std::memory_order_relaxed);
     int64_t waiting = 0;

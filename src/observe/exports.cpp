@@ -23,7 +23,7 @@ void write_entry(JsonWriter& json, const store::LedgerEntry& entry) {
   json.field("action", entry.action).field("summary", entry.summary).field("paths", entry.paths).end_object();
 }
 
-// The first run of each mount, by the mount's number.
+// Returns the id of each mount's first run, by the mount's number.
 std::map<int64_t, std::string> run_ids_of(const Report& report) {
   StringMap<std::string> first_runs;
   for (const store::Run& run : report.runs) first_runs.emplace(run.mount_id, run.id);

@@ -11,10 +11,11 @@
 namespace stage::observe {
 namespace {
 
-// About a tenth of a second's work.
+// This many rows take about a tenth of a second.
 constexpr size_t kRowsInTransaction = 20'000;
 constexpr size_t kMostRememberedPaths = 200'000;
-// Longer than the sleep of a writer that waits for the lock, so that it gets its turn.
+// The pause between transactions. It is longer than the sleep of a writer that waits for the lock, so that writer gets
+// in.
 constexpr useconds_t kPauseMicroseconds = 1500;
 
 template <typename T>
@@ -26,7 +27,7 @@ class Folder {
  public:
   Folder(store::Database& database, int64_t mount) : database_(database), mount_(mount) {}
 
-  // Returns whether there may be more up to that batch.
+  // Folds batches in one transaction. Returns true if more remain, up to `last_batch`.
   bool fold_some(int64_t last_batch) {
     store::Transaction transaction(database_, store::Transaction::Kind::write);
     int64_t done = 0;
@@ -72,7 +73,7 @@ class Folder {
         .next();
   }
 
-  // A busy path is in batch after batch, and only its last totals are written.
+  // A busy path appears in batch after batch, so keep only its latest totals, and write those once.
   void remember_counters(BatchReader& reader) {
     for (std::vector<Cell> cells; !reader.at_end();) {
       const int64_t id = id_of(reader.read_counters(cells));

@@ -10,7 +10,8 @@
 #include "observe/report.h"
 #include "src/observe/page_files.h"
 
-// The page is a fixed script (page/) and one block of JSON, which the script puts into the document as text only.
+// The page is a fixed script, from page/, and one block of JSON. The script puts that data into the document only as
+// text, never as markup.
 namespace stage::observe {
 namespace {
 
@@ -27,7 +28,7 @@ void replace_all(std::string_view text, char byte, std::string_view by, const Si
   sink(text);
 }
 
-// For the inside of an element.
+// Escapes text for use inside an HTML element.
 void write_text(std::string_view text, const Sink& sink) {
   replace_all(text, '&', "&amp;", [&](std::string_view part) { replace_all(part, '<', "&lt;", sink); });
 }
@@ -52,7 +53,8 @@ void write_paths(JsonWriter& json, Observations& observations) {
   json.end_array();
 }
 
-// The saved totals of a rule know nothing of paths and operations, but each of its hits is an event.
+// Returns the rules' totals within the filter. The saved totals are not broken down by path or operation, so they are
+// counted again from the events, of which each hit makes one.
 std::vector<RuleTotal> rules_within_filter(Observations& observations) {
   std::vector<RuleTotal> totals = observations.rules();
   if (observations.filter().paths.empty() && observations.filter().ops.empty()) return totals;
@@ -90,7 +92,7 @@ void write_alerts(JsonWriter& json, const Report& report) {
     json.field("ops", names_of(alert.ops)).field("action", alert.action());
     json.field("pattern", printable(report.pattern_of(alert.rule))).end_object();
   }
-  std::map<std::string, bool> warned;  // by path: whether it was opened
+  std::map<std::string, bool> warned;  // for each path, whether it was opened
   for (const Alert& alert : alerts) {
     if (alert.verdict != "denied") warned[printable(alert.path)] |= alert.reached_content;
   }
@@ -100,7 +102,7 @@ void write_alerts(JsonWriter& json, const Report& report) {
                          std::ranges::count_if(warned, [](const auto& each) { return each.second; }));
 }
 
-// The events of one mount, counted over its life.
+// One row of the timeline: a mount's events, counted in buckets of time.
 struct Lane {
   enum Kind : uint8_t { read, changed, warned, denied, kinds };
 
@@ -177,7 +179,7 @@ void write_review(JsonWriter& json, const Report& report, const Review& review) 
     json.end_object();
   }
   json.end_array().key("actions").begin_array();
-  // What the user applied or undid is part of no run, rule or operation.
+  // A filtered page lists no apply or undo, since those belong to no run, rule or operation.
   for (const store::LedgerEntry& entry :
        std::span(report.ledger).first(report.filter_text.empty() ? report.ledger.size() : 0)) {
     json.begin_array().value(entry.time_ms).value(entry.action);
@@ -196,7 +198,7 @@ void write_review(JsonWriter& json, const Report& report, const Review& review) 
 }
 
 void write_data(const Report& report, const Review& review, const Sink& sink) {
-  // Without a "<", nothing in the block can end it or start a comment.
+  // Escape every "<", so that no name in the data can end the script element or start a comment.
   JsonWriter json([&](std::string_view text) { replace_all(text, '<', "\\u003c", sink); },
                   JsonWriter::Layout::one_line);
   json.begin_object().field("stage", report.stage).field("workspace", printable(report.workspace));

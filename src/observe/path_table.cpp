@@ -102,8 +102,9 @@ Path::Cells& PathTable::cells_after(Path::Cells& cells) {
   return *fresh.release();
 }
 
-// A request counts and then tests kDirty; take_dirty() clears it and then reads the counts. Only sequential consistency
-// makes one of them see the other's write, and on x86 it costs nothing over a relaxed addition.
+// A request adds to a counter and then tests kDirty; take_dirty() clears kDirty and then reads the counters. Only
+// sequential consistency guarantees that one of them sees the other's write. On x86 it costs no more than a relaxed
+// addition.
 void PathTable::mark_dirty(Path& path) {
   if (path.set_flag(Path::kDirty)) push(dirty_, path, path.next_dirty_);
 }
@@ -132,7 +133,7 @@ void PathTable::take_dirty(const Visit& visit) {
   try {
     while (rest != nullptr) visit(*take());
   } catch (...) {
-    while (rest != nullptr) mark_dirty(*take());  // Otherwise they could never be listed again.
+    while (rest != nullptr) mark_dirty(*take());  // Put the rest back, or they would never be visited.
     throw;
   }
 }

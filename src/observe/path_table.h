@@ -14,7 +14,7 @@
 
 namespace stage::observe {
 
-// A node in the tree of every path that a mount has seen. Its name follows it in memory.
+// A node in the tree of all paths that a mount has seen. Its name is stored right after it in memory.
 class Path {
  public:
   const Path* parent() const { return parent_; }
@@ -22,10 +22,10 @@ class Path {
   std::string text() const;
   std::atomic<const void*>& tag() { return tag_; }
 
-  // True for exactly one caller for each kind.
+  // Returns true for exactly one caller for each value of `first`: the one whose read or change is the path's first.
   bool claim(First first) { return set_flag(first == First::read ? kRead : kChanged); }
 
-  // Visits the totals since the mount began.
+  // Visits the path's counters, which are totals since the mount began.
   template <typename Visit>
   void for_each_cell(Visit visit) const {
     for (const Cells* cells = &cells_; cells != nullptr; cells = cells->more.load()) {
@@ -43,7 +43,8 @@ class Path {
   static constexpr uint8_t kRead = 2;
   static constexpr uint8_t kChanged = 4;
 
-  // Taken in order, each by the first request that needs it. Most paths need fewer than seven.
+  // A block of counters. Each word is taken by the first request that needs it, in order. Most paths need only one
+  // block.
   struct Cells {
     std::array<std::atomic<uint64_t>, 7> words{};
     std::atomic<Cells*> more = nullptr;
@@ -59,14 +60,14 @@ class Path {
   const Path* parent_ = nullptr;  // immutable
   std::atomic<const void*> tag_ = nullptr;
   std::atomic<Children*> children_ = nullptr;
-  Path* next_dirty_ = nullptr;  // belongs to whoever set kDirty, then to take_dirty()
+  Path* next_dirty_ = nullptr;  // owned by the thread that set kDirty, and then by take_dirty()
   Cells cells_;
   uint32_t hash_ = 0;       // immutable
   uint16_t name_size_ = 0;  // immutable
   std::atomic<uint8_t> flags_ = 0;
 };
 
-// Owns the paths. Only adding a path takes a lock, and nothing is freed before the end, so readers need no protection.
+// Owns all Paths. Only adding a path takes a lock. Nothing is freed before the table is, so readers need no lock.
 class PathTable {
  public:
   explicit PathTable(size_t limit) : limit_(limit) {}
@@ -78,7 +79,8 @@ class PathTable {
 
   void add(Path& path, Op op, Tally tally, uint64_t amount);
 
-  // These two are for one thread. A path that is counted during or after its visit is dirty again.
+  // take_dirty() visits the paths that were counted since its last call, and for_each() visits all. Only one thread may
+  // call them. A path that is counted during or after its visit is dirty again.
   using Visit = std::function<void(const Path&)>;
   void take_dirty(const Visit& visit);
   void for_each(const Visit& visit);
@@ -87,12 +89,12 @@ class PathTable {
   static Path* find(const Path& parent, Name name, uint32_t hash);
   Path::Cells& cells_after(Path::Cells& cells);
   void mark_dirty(Path& path);
-  // These need mutex_.
+  // The caller of these three must hold mutex_.
   void* allocate(size_t size);
   Path::Children& room_in(Path& parent);
   static void insert(Path::Children& children, Path& path);
 
-  // Cells beyond a path's own, listed so that they can be freed.
+  // An extra block of counters for a path. All are linked in one list, so that they can be freed.
   struct MoreCells : Path::Cells {
     MoreCells* previous = nullptr;
   };

@@ -22,7 +22,8 @@ auto rank_of(std::string_view id) {
   return std::tuple(kind - kOrder.begin(), id.size(), id);
 }
 
-// Whether fs.stage was credited. Of a denied open it is not known whether it would have truncated.
+// True if these requests were counted under fs.stage. For a denied open we cannot know whether it would have truncated,
+// so it is not.
 bool is_change(Op op, const Counters& counters) {
   constexpr std::array kOthers{Op::lookup, Op::getattr, Op::access,  Op::readlink, Op::open,
                                Op::read,   Op::opendir, Op::readdir, Op::getxattr, Op::listxattr};
@@ -33,14 +34,14 @@ bool is_light(const store::Mount& mount) {
   return mount.observe == name_of(Mode::light);
 }
 
-// Keys for names that are not UTF-8, which would otherwise collide.
+// Makes unique JSON keys for paths. Two names that are not UTF-8 could otherwise get the same key.
 class PathKeys {
  public:
   std::string key_of(const std::string& path) {
     if (std::all_of(path.begin(), path.end(), [](unsigned char byte) { return byte < 0x80; })) return path;
     const std::string readable = to_utf8(path);
     if (readable.find("\xef\xbf\xbd") == std::string::npos) return path;
-    // No path has two slashes in a row.
+    // The suffix "//N" cannot collide with a real path, which never has two slashes in a row.
     const int earlier = uses_[readable]++;
     std::string key = earlier == 0 ? readable : fmt::format("{}//{}", readable, earlier + 1);
     if (key != path) bytes_.emplace_back(key, path);

@@ -10,7 +10,8 @@
 #include "observe/totals.h"
 #include "store/catalogue.h"
 
-// Reading what was observed. If the stage is mounted, have its server flush first (control::Client::flush_counters).
+// Reads what was observed from the catalogue. If the stage is mounted, have its server save first, by
+// control::Client::flush_counters().
 namespace stage::observe {
 
 struct RuleTotal {
@@ -18,49 +19,53 @@ struct RuleTotal {
   Counters counters;
 };
 
-// The rules that were hit, kStageRule among them, strictest class first. With a `mount_id`, those of the runs that
-// shared that mount. Its cost does not follow the number of paths.
+// Returns the totals of the rules that were hit, kStageRule among them, the strictest class first. With a `mount_id`,
+// it counts only the runs that shared that mount. Its cost does not depend on the number of paths.
 std::vector<RuleTotal> rule_totals(store::Catalogue& catalogue, const std::string& mount_id = {});
 
-// An empty member selects everything.
+// Selects part of the observations. An empty member selects everything.
 struct Filter {
   std::string mount_id;
   std::vector<std::string> paths;  // each covers what is under it
   std::vector<Op> ops;
   std::vector<std::string> rules;
-  // Whether a path is under one of the `allow` rules among `rules`; unlike the others, they leave no trail of events.
+  // Tells whether a path is under one of the `allow` rules in `rules`. Hits on those make no events, so the catalogue
+  // cannot tell.
   std::function<bool(const std::string& path)> is_excepted;
 };
 
-// One moment of the selected counters and events. Making it takes time for each path that no report has read yet.
+// A consistent snapshot of the selected counters and events. Making one may fold batches, which takes time for each
+// path that no report has read yet.
 class Observations {
  public:
   Observations(store::Catalogue& catalogue, Filter filter);
 
   const Filter& filter() const { return filter_; }
   const std::vector<store::Mount>& mounts() const { return mounts_; }
-  // That of the mount which observed least; nothing without a mount.
+  // Returns the mode of the mount that observed least, or nullopt if there is no mount.
   std::optional<std::string_view> mode() const;
-  // False if every mount was "light".
+  // False if every mount used `--observe light`.
   bool has_reads() const;
   uint64_t overflow_hits() const;
   uint64_t dropped_events() const;
-  // Why the latest counters and events are missing, if they are: on a full disk, the older ones can still be read.
+  // Returns the error that kept the latest batches from being folded, if any. On a full disk, the older counters and
+  // events can still be read.
   const std::optional<Error>& shortfall() const { return shortfall_; }
 
-  // Paths and operations do not narrow these totals.
+  // Returns the rules' totals. The filter's paths and operations do not narrow them.
   std::vector<RuleTotal> rules();
-  // In byte order, summed over the mounts.
+  // Visits the paths in byte order, with their counters summed over the mounts.
   void for_each_path(const PathVisitor& visit);
   void for_each_alert(const AlertVisitor& visit);
-  // Oldest first. `mount` is a store::Mount::number. In a stage with many mounts, it moves on to a later moment.
+  // Visits the events, oldest first. `mount` is a store::Mount::number. In a stage with many mounts this must first
+  // fold the batches, and so takes a new snapshot.
   void for_each_event(const std::function<void(const Event& event, int64_t mount)>& visit);
 
  private:
   void read_rows();
   void for_each_path_in_rows(const PathVisitor& visit);
   bool selects(const std::string& path, Op op) const;
-  // A condition on a column called "mount".
+  // Returns an SQL condition on a column called "mount" that selects the filter's mount.
   std::string mount_condition() const;
 
   store::Catalogue& catalogue_;
@@ -68,7 +73,7 @@ class Observations {
   std::vector<store::Mount> mounts_;
   std::optional<Error> shortfall_;
   std::optional<store::Transaction> moment_;
-  std::optional<Totals> totals_;  // while they stand in for the rows
+  std::optional<Totals> totals_;  // set if these are read instead of the rows
 };
 
 // Writes `paths`, `rules` and `overflow_hits`, as fields of an object that the caller has begun. For a run's bundle,

@@ -69,7 +69,7 @@ struct Recorder::Parts {
   // Set by the first request after a save. The thread sleeps without a timer until then.
   std::atomic<bool> unsaved = false;
 
-  // For the thread alone.
+  // Only the saving thread uses these three.
   Saver saver;
   uint64_t drops_told = 0;
   std::string last_failure;
@@ -80,7 +80,7 @@ struct Recorder::Parts {
 
   std::mutex mutex;
   std::condition_variable flushed;
-  uint64_t flushes_asked = 1;  // guarded by mutex; the first saves the mount itself
+  uint64_t flushes_asked = 1;  // guarded by mutex; starts at 1, so that the mount's own row is saved at once
   uint64_t flushes_done = 0;   // guarded by mutex
   bool stopping = false;       // guarded by mutex
   std::thread thread;

@@ -17,18 +17,18 @@
 
 namespace stage::observe {
 
-// The counters of one path. It lasts as long as its Recorder.
+// The counters of one path, defined in path_table.h. It lasts as long as its Recorder.
 class Path;
 
 struct Hit {
-  Path* path = nullptr;  // null for a path past the limit
+  Path* path = nullptr;  // null once the table of paths is full
   Op op = Op::lookup;
   Outcome outcome = Outcome::succeeded;
-  bool changing = false;            // an effect if it succeeded, an uncertain one if it failed; credited to fs.stage
-  bool reading = false;             // an open for reading, or a readlink: the first on a path is an event
-  uint64_t bytes = 0;               // read for Op::read, written for Op::write
+  bool changing = false;            // true for a change, whether or not it succeeded; counted under fs.stage too
+  bool reading = false;             // true for an open for reading, or a readlink; the first on a path is an event
+  uint64_t bytes = 0;               // bytes read for Op::read, or written for Op::write
   std::span<const uint32_t> rules;  // the winning rules, as indices into RecorderOptions::rule_ids
-  pid_t thread = 0;                 // the caller, as the kernel names it to us; 0 for the kernel itself
+  pid_t thread = 0;                 // the caller's thread id, from the request; 0 for the kernel itself
   bool writing = false;  // an open for writing or an access(W_OK): `policy suggest` must leave the path writable
 };
 
@@ -38,7 +38,7 @@ struct RecorderOptions {
   std::string encoded_rules;  // stored with the counters, for reports
   size_t path_limit = 2'000'000;
   store::Book book = store::Book::workspace;  // the catalogue that it saves to
-  std::string mount_id;                       // empty for a new one
+  std::string mount_id;                       // if empty, a new id is made
 };
 
 // Counts the requests of one mount and saves them to the stage's catalogue from a thread of its own, at most a second
@@ -46,40 +46,40 @@ struct RecorderOptions {
 class Recorder {
  public:
   Recorder(const store::Stage& stage, RecorderOptions options);
-  // Saves what is left, and notes that the mount ended in good order.
+  // Saves what is left, and records that the mount ended cleanly.
   ~Recorder();
 
   const store::Stage& stage() const;
-  // Names this mount in the catalogue.
+  // Returns the id of this mount in the catalogue.
   const std::string& mount_id() const;
 
   Path& root();
-  // Finds or adds a path. Past the limit it adds one only if `must_keep`, and otherwise returns null.
+  // Finds or adds a path. Once the table is full, it adds one only if `must_keep`, and otherwise returns null.
   Path* child(Path& parent, Name name, bool must_keep);
-  // A word that the caller keeps with a path; null at first.
+  // Returns a pointer-sized slot that the caller may keep its own data in. It is null at first.
   static std::atomic<const void*>& tag(Path& path);
   static std::string text_of(const Path& path);
 
-  // Call it before the reply, while the caller still exists.
+  // Counts a request. Call it before the reply, while the calling process is sure to exist.
   void count(const Hit& hit);
   // Returns once everything counted so far is in the catalogue, or saving it has failed. What could not be saved is
   // logged, kept in memory and tried again.
   void flush();
 
-  // Hears of events within a moment, on the Recorder's thread, with the number dropped since its last call. It must not
-  // block. An empty one ends the calls.
+  // A Listener is called on the Recorder's thread soon after events happen, with the number dropped since its last
+  // call. It must not block. Pass an empty one to end the calls.
   using Listener = std::function<void(std::span<const Event> events, uint64_t dropped)>;
   void listen(Listener listener);
 
-  // Gets each hit first, and each listener too.
+  // A hook that sees each hit before the Recorder counts it, and is told of each listener. Accounts is one.
   class Detour {
    public:
     virtual ~Detour() = default;
-    // True if the hit has been counted elsewhere.
+    // Returns true if it has dealt with the hit, which this Recorder then ignores.
     virtual bool take(const Hit& hit) = 0;
     virtual void listen(const Listener& listener) = 0;
   };
-  // Only while nothing is being counted.
+  // Call this only while nothing is being counted.
   void set_detour(Detour* detour) { detour_ = detour; }
 
  private:

@@ -49,7 +49,7 @@ std::vector<std::string> Report::limits() const {
 std::vector<Alert> Report::alerts() const {
   std::vector<Alert> own = alerts_of(observations);
   if (home == nullptr) return own;
-  // Tools look for ~/.netrc and the like all the time, so what is really there comes first.
+  // Tools look for ~/.netrc and the like all the time, so list first the paths that really exist.
   std::vector<Alert> theirs = notable_alerts_of(home->observations);
   std::stable_partition(theirs.begin(), theirs.end(),
                         [&](const Alert& alert) { return exists(join(home->workspace, alert.path)); });

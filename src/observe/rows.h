@@ -5,10 +5,10 @@
 #include "observe/counters.h"
 #include "store/database.h"
 
-// Reading the catalogue's rows of counters and events.
+// Reads the catalogue's rows of counters and events.
 namespace stage::observe {
 
-// Each is the start of a statement. The counters are at column 4.
+// The beginnings of two SQL statements, for the caller to complete. In the first, the counters start at column 4.
 constexpr std::string_view kSelectCounters =
     "SELECT path, op, mount, path_id, succeeded, failed, denied, effects, uncertain_effects, bytes_read, "
     "bytes_written, for_writing FROM ";
@@ -18,7 +18,7 @@ constexpr std::string_view kSelectEvents =
 
 Counters counters_from(const store::Statement& row, int column);
 Op op_from(const store::Statement& row, int column);
-// For a row of kSelectEvents.
+// Decodes a row of kSelectEvents.
 Event event_from(const store::Statement& row);
 
 }  // namespace stage::observe

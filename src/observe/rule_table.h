@@ -22,7 +22,8 @@ class RuleTable {
     if (!dirty_[rule].load()) dirty_[rule].store(true);
   }
 
-  // Visits the totals of the rules that were hit since the last call, or ever if `all`. For one thread.
+  // Visits the totals of the rules that were hit since the last call, or of all that were ever hit if `all`. Only one
+  // thread may call it.
   void take_dirty(bool all, const std::function<void(uint32_t rule, const Counters&)>& visit) {
     for (uint32_t rule = 0; rule < dirty_.size(); ++rule) {
       if (!all && !dirty_[rule].load()) continue;

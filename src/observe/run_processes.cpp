@@ -14,11 +14,11 @@ namespace stage::observe {
 namespace {
 
 constexpr int kDeepestAncestry = 4096;
-// An id may go to another process. That takes far longer than these, the shorter of which guards against a run's
-// process passing for the user's.
+// How long a cached answer holds. A thread id can be reused, but only after far longer. "The user's" expires sooner,
+// since it is the worse mistake to make about a run's process.
 constexpr uint64_t kRunsAnswerMs = 2000;
 constexpr uint64_t kUsersAnswerMs = 100;
-constexpr int kThreadBits = 23;  // the kernel's ids have at most 22
+constexpr int kThreadBits = 23;  // the kernel's thread ids have at most 22 bits
 
 uint64_t coarse_ms() {
   timespec now{};
@@ -63,7 +63,8 @@ bool RunProcesses::look_up(pid_t thread, int depth) {
   const bool is_known = (known >> 1 & ((1 << kThreadBits) - 1)) == static_cast<uint64_t>(thread);
   if (is_known && known >> (kThreadBits + 1) > now) return (known & 1) != 0;
 
-  // Not /proc/PID/stat: reading that takes a lock which a process holds during an exec, when it may be waiting for us.
+  // Read /proc/PID/status and not /proc/PID/stat. The latter takes a lock that a process holds during an exec, when it
+  // may be waiting for us.
   std::array<char, 512> buffer{};
   const Fd file = try_open_at(AT_FDCWD, "/proc/" + std::to_string(thread) + "/status", O_RDONLY);
   const ssize_t size = file ? read(file.get(), buffer.data(), buffer.size()) : -1;
@@ -72,7 +73,8 @@ bool RunProcesses::look_up(pid_t thread, int depth) {
   if (parent < 0 || depth == kDeepestAncestry) return true;
 
   std::unique_lock lock(mutex_);
-  // A run in another pid namespace is known as 0, and then nobody can be told apart from it.
+  // A run in another pid namespace has the pid 0 here. Its descendants cannot be found, so every thread then counts as
+  // a run's.
   const bool is_run = std::ranges::count(runs_, number_after("\nTgid:\t", status)) + std::ranges::count(runs_, 0) != 0;
   lock.unlock();
   const bool answer = is_run || (parent > 1 && look_up(parent, depth + 1));

@@ -10,15 +10,15 @@
 
 namespace stage::observe {
 
-// Tells the processes of the attached runs from the user's own. A run's are the descendants of its `stage run`, which
-// none of them can leave, since the sandbox adopts its orphans. Thread-safe.
+// Tells the processes of the attached runs from the user's own. A run's processes are the descendants of its `stage
+// run`. None can escape that ancestry, since the sandbox adopts its orphans. Thread-safe.
 class RunProcesses {
  public:
   void add(pid_t run);
   void remove(pid_t run);
   bool is_empty() const { return is_empty_.load(); }
 
-  // While there is a run, a thread that cannot be seen from here counts as the run's.
+  // True if the thread belongs to a run. While there is a run, a thread that /proc does not show counts as the run's.
   bool has(pid_t thread);
 
  private:
@@ -28,7 +28,7 @@ class RunProcesses {
   std::mutex mutex_;  // guards runs_
   std::vector<pid_t> runs_;
   std::atomic<bool> is_empty_ = true;
-  // By thread id: that id, the answer, and until when it holds, in one word each.
+  // A cache, indexed by thread id. Each word holds the id, the answer, and when the answer expires.
   std::array<std::atomic<uint64_t>, 1024> answers_{};
 };
 

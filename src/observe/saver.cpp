@@ -9,11 +9,13 @@
 namespace stage::observe {
 namespace {
 
-// While saving fails, 32 MiB of events wait for it.
+// While saving fails, up to this many batches of events wait in memory, about 32 MiB. Later ones are dropped.
 constexpr size_t kMostEventBatches = 128;
-// A quiet mount keeps the tables up to date by itself; a busy one leaves that to whoever reads them.
+// A mount folds its own batches into rows as long as they are smaller than this. A busier one leaves that to the
+// reports.
 constexpr size_t kMostBytesToFold = 4 << 10;
-// Paths that are saved again and again are replaced by one copy of all, which bounds the batches on disk.
+// Once the paths have been saved this many times over, their batches are replaced by one copy of all. That bounds the
+// space on disk.
 constexpr size_t kCopiesBeforeRewrite = 4;
 constexpr size_t kFewestPathsBeforeRewrite = 200'000;
 
@@ -103,7 +105,7 @@ void Saver::save_paths(store::Database& database, int64_t mount, bool all) {
 void Saver::save(bool mount_ended) {
   const bool all = std::exchange(last_save_failed_, true);
   if (all || !catalogue_) {
-    // The remedy for damage is to remove the file, so after a failure this may be another.
+    // Open the catalogue again after a failure. The user may have removed a damaged one, as the error message advises.
     mount_.number = 0;
     catalogue_.emplace(stage_, book_);
   }

@@ -11,17 +11,17 @@
 
 namespace stage::observe {
 
-// Copies the tables of one mount to the catalogue. For one thread.
+// Saves the Tables of one mount to the catalogue. Only one thread may use it.
 class Saver {
  public:
-  // Of `mount` it takes the id, the mode, the rules and the start.
+  // It uses the id, the mode, the rules and the start time of `mount`.
   Saver(store::Stage stage, store::Book book, store::Mount mount, Tables& tables)
       : stage_(std::move(stage)), book_(book), mount_(std::move(mount)), tables_(tables) {}
 
   const store::Stage& stage() const { return stage_; }
-  // Empties the queue into memory, for the next save; and into `copies` too, unless that is null.
+  // Moves the queued events into a batch for the next save. It also appends them to `copies`, unless that is null.
   void collect_events(std::vector<Event>* copies);
-  // All that is new, in one transaction. If it throws, the next call saves that too.
+  // Saves all that is new, in one transaction. If it throws, the next call saves that too.
   void save(bool mount_ended);
 
  private:
@@ -33,7 +33,7 @@ class Saver {
 
   const store::Stage stage_;
   const store::Book book_;
-  store::Mount mount_;  // its number is 0 while it has to be looked up
+  store::Mount mount_;  // its `number` is 0 until it has been looked up in the catalogue
   Tables& tables_;
   SignalWriter signals_;
   std::optional<store::Catalogue> catalogue_;

@@ -12,7 +12,7 @@
 namespace stage::observe {
 namespace {
 
-// For each mount. The report has those that come after.
+// The limit for each mount. Later events are still in the report.
 constexpr size_t kMostSignals = 500;
 
 constexpr const char* kSignalsTable = R"sql(
@@ -41,7 +41,7 @@ void visit_signals(store::Catalogue& catalogue, const std::string& mount_id, con
             1);
     }
   }
-  // A server of release 0.1 saved none.
+  // A server of the first release saved no signals, so go through the events of its mounts.
   std::vector<std::string> earlier;
   store::Statement row = database.query(
       fmt::format("SELECT DISTINCT id FROM rule_counters JOIN mounts USING (mount) WHERE ?1 IN ('', id) AND rule != ?2 "
@@ -56,7 +56,7 @@ void visit_signals(store::Catalogue& catalogue, const std::string& mount_id, con
 
 void SignalWriter::add(const QueuedEvent& event, std::string_view rule) {
   if (rule.empty() || rule.starts_with("fs.allow.") || events_.size() == kMostSignals) return;
-  // One lookup is enough to show that this mount has its signals here.
+  // Skip mere lookups, except the first: its row shows a reader that this mount has saved its signals.
   const bool is_telling =
       event.outcome == Outcome::denied || (event.outcome == Outcome::succeeded && !only_looks(event.op));
   if (!is_telling && !events_.empty()) return;
@@ -87,7 +87,7 @@ std::vector<Alert> signals_of(store::Catalogue& catalogue, const std::string& mo
   std::vector<Alert> alerts =
       alerts_among([&](const AlertVisitor& visit) { visit_signals(catalogue, mount_id, visit); });
   std::erase_if(alerts, [](const Alert& alert) { return !alert.is_notable(); });
-  // After --observe light, a lookup that found the file is all that is known of a read.
+  // With `--observe light` reads are not seen, so report each lookup that found the file.
   std::vector<std::string> light;
   store::Statement row = catalogue.database().query(
       "SELECT DISTINCT id FROM rule_counters JOIN mounts USING (mount) WHERE ?1 IN ('', id) AND observe = 'light' "

@@ -22,7 +22,7 @@ constexpr size_t kRulesInLine = 5;
 constexpr size_t kLongestName = 80;
 constexpr size_t kLongestPattern = 24;
 
-// `verdict` may be padded.
+// `verdict` may be padded with spaces.
 std::string styled_verdict(std::string_view verdict, bool color) {
   return styled(verdict.starts_with("denied") ? Style::red : Style::yellow, verdict, color && verdict != "allowed");
 }
@@ -36,7 +36,7 @@ std::string caller_text(std::string_view program, int pid) {
   return fmt::format("{}[{}]", program.empty() ? "?" : printable(program), pid);
 }
 
-// With the date only if that is not today's.
+// Formats a time, with its date only if that is not today's.
 std::string moment_text(int64_t unix_ms) {
   const std::string text = time_text(unix_ms);
   const size_t date = text.find(' ') + 1;
@@ -58,7 +58,7 @@ class Table {
     write_rollup("Changed", "change", changed_);
     const bool has_reads = report_.observations.has_reads();
     has_reads ? write_rollup("Read", "open", read_) : heading("Read: not observed");
-    // They are the bulk of any run and seldom of interest, until they are asked for.
+    // Paths that were only looked up are the bulk of any run and seldom of interest, so list them only on request.
     if (narrowed || !filter.rules.empty() || options_.all)
       write_rollup(has_reads ? "Neither read nor changed" : "Not changed", "request", others_);
     if (!narrowed && filter.rules.empty()) write_ledger();
@@ -102,7 +102,7 @@ class Table {
   void write_alerts() const {
     std::vector<Alert> alerts = report_.alerts();
     const bool is_filtered = !report_.filter_text.empty();
-    // Tools look for .env all the time, and a real read must not drown in that.
+    // Leave mere lookups out: tools look for .env all the time, which would hide a real read.
     if (!options_.all && !is_filtered) std::erase_if(alerts, [](const Alert& alert) { return !alert.is_notable(); });
     heading(!alerts.empty() ? "Denials and warnings"
             : is_filtered   ? "No denials or warnings within the filter"

@@ -12,7 +12,7 @@ namespace stage::observe {
 
 // What a mount has counted: requests add to it, and the Saver reads it.
 struct Tables {
-  // `ids` ends with kStageRule.
+  // `ids` are the rules' ids, and must end with kStageRule.
   Tables(std::vector<std::string> ids, size_t path_limit)
       : rule_ids(std::move(ids)), paths(path_limit), rules(rule_ids.size()) {}
 

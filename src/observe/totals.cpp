@@ -10,7 +10,8 @@ namespace stage::observe {
 namespace {
 
 constexpr int64_t kManyMounts = 20;
-// It takes a look at every row to find those of one mount.
+// Update the totals once this many newer mounts have been folded into rows, since reading one mount's rows scans them
+// all.
 constexpr int64_t kMostMountsInRows = 4;
 
 constexpr const char* kTables = R"sql(
@@ -26,7 +27,7 @@ int64_t number_from(store::Database& database, std::string_view sql, const Value
   return row.next() ? row.number(0) : 0;
 }
 
-// 0 if there are none.
+// Returns 0 if no totals have been saved.
 int64_t last_mount_in_totals(store::Database& database) {
   if (number_from(database, "SELECT count(*) FROM sqlite_master WHERE name = 'totals'") == 0) return 0;
   return number_from(database, "SELECT last_mount FROM totals");
@@ -36,8 +37,9 @@ int64_t count_mounts_in_rows(store::Database& database, int64_t after) {
   return number_from(database, "SELECT count(*) FROM folded_mounts WHERE mount > ?", after);
 }
 
-// Adding takes time for all that is saved or added, so it waits until the smaller parts weigh half as much as the
-// largest. Then it costs each mount a few times its own size, and a report reads at most 1.5 times the largest.
+// True if the totals should be updated. An update rewrites everything, so it waits until the smaller parts together are
+// half as large as the largest, be that the saved totals or one mount. Each mount then costs a few times its own size,
+// and a report reads at most 1.5 times the largest part.
 bool is_due(store::Database& database, int64_t last_mount) {
   const int64_t saved = last_mount_in_totals(database);
   if (saved >= last_mount) return false;
@@ -53,7 +55,7 @@ bool is_due(store::Database& database, int64_t last_mount) {
   return 2 * (sum - largest) >= largest;
 }
 
-// Both are sorted by operation.
+// Adds one operation's counters to `sum`, which is sorted by operation.
 void add_to(std::vector<OpCounters>& sum, const OpCounters& more) {
   auto place = std::ranges::lower_bound(sum, more.op, {}, &OpCounters::op);
   if (place == sum.end() || place->op != more.op) place = sum.insert(place, {more.op});
@@ -79,7 +81,7 @@ void decode_ops(Decoder& in, std::vector<OpCounters>& ops) {
   }
 }
 
-// All but its time and process id.
+// Encodes the fields by which alerts are grouped: all but the time and the pid.
 void encode_kind(Encoder& out, const Event& event) {
   for (const std::string* text : {&event.path, &event.rule, &event.program}) out.text(*text);
   out.number(static_cast<uint64_t>(event.op));
@@ -108,7 +110,7 @@ bool has_many_mounts(store::Catalogue& catalogue) {
 
 void update_totals(store::Catalogue& catalogue) {
   store::Database& database = catalogue.database();
-  // Only the last mount can be live.
+  // Leave out a mount that is still running. Only the last one can be.
   const int64_t last_mount =
       number_from(database, "SELECT iif(ended_ms IS NULL, mount - 1, mount) FROM mounts ORDER BY mount DESC LIMIT 1");
   if (!is_due(database, last_mount)) return;
@@ -227,7 +229,7 @@ void Totals::save() const {
     for (const uint64_t number : {static_cast<uint64_t>(first.time_ms), static_cast<uint64_t>(first.pid), count})
       alerts_out.number(number);
   }
-  // A path is how much it shares with the one before, and the rest.
+  // Each path is stored as the length of the prefix that it shares with the one before, and the rest.
   std::string paths;
   Encoder out(paths);
   std::string previous;
@@ -240,7 +242,7 @@ void Totals::save() const {
     previous = path;
   });
   database_.execute(kTables);
-  // A mount that is still live may have rows from before there was a trigger.
+  // The trigger has only just been made, and a running mount may have been folded before. So assume that it was.
   if (last_mount_in_totals(database_) == 0)
     database_.run("INSERT OR IGNORE INTO folded_mounts SELECT mount FROM mounts WHERE mount > ?", last_mount_);
   database_.execute("DELETE FROM totals");

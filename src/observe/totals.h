@@ -11,9 +11,9 @@
 #include "observe/counters.h"
 #include "store/catalogue.h"
 
-// Rows for each mount, path and operation grow with a stage's age. So once it has had many mounts, they are made only
-// for a report that needs them. Any other reads the totals: the sums over the earlier mounts, which servers keep up to
-// date as they end, and the batches of the few mounts since.
+// A row for each mount, path and operation would grow with a stage's age. So once a stage has had many mounts, rows are
+// made only for a report that needs them. Other reports read the "totals": one blob with the sums over the earlier
+// mounts, which servers update as they end, plus the batches of the few mounts since.
 namespace stage::observe {
 
 struct OpCounters {
@@ -22,24 +22,24 @@ struct OpCounters {
 };
 
 using PathVisitor = std::function<void(const std::string& path, std::span<const OpCounters> ops)>;
-// The first of some events that differ only in their time and process id, and how many they are.
+// Is called once for each group of events that differ only in time and pid, with the first of them and their number.
 using AlertVisitor = std::function<void(const Event& first, uint64_t count)>;
 
-// It was denied, asked about or warned of.
+// True if the event was denied, asked about or warned of.
 bool is_alert(const Event& event);
 
 bool has_many_mounts(store::Catalogue& catalogue);
-// Adds the mounts that have ended to the saved totals, if they are enough to be worth the time.
+// Adds the mounts that have ended to the saved totals, once enough have built up to be worth the time.
 void update_totals(store::Catalogue& catalogue);
 
 class Totals {
  public:
-  // Of the mounts up to that number. The caller holds a transaction.
+  // Sums the mounts up to the number `last_mount`. The caller must hold a transaction.
   Totals(store::Database& database, int64_t last_mount);
 
-  // In byte order.
+  // Visits the paths in byte order.
   void for_each_path(const PathVisitor& visit) const;
-  // Oldest first.
+  // Visits the alerts, oldest first.
   void for_each_alert(const AlertVisitor& visit) const;
   void save() const;
 
@@ -54,7 +54,7 @@ class Totals {
   const int64_t last_mount_;
   std::string saved_paths_;
   StringMap<Ops> later_paths_;
-  std::vector<std::pair<int64_t, uint64_t>> outdated_rows_;  // mounts, with hashes of the paths that a batch has
+  std::vector<std::pair<int64_t, uint64_t>> outdated_rows_;  // mounts and path hashes whose rows a batch supersedes
   std::vector<std::pair<Event, uint64_t>> alerts_;
   StringMap<size_t> places_of_alerts_;
 };

@@ -9,7 +9,8 @@
 
 namespace stage::observe {
 
-// An array of things whose first state is all zero bytes. A page costs neither time nor memory until it is used.
+// An array in anonymous memory, for types whose initial state is all zero bytes. A page costs neither time nor memory
+// until it is used.
 template <typename T>
 class Zeroed : public std::span<T> {
   static_assert(std::is_trivially_destructible_v<T>);

@@ -36,7 +36,7 @@ uint32_t GlobSet::add(std::span<const Atom> atoms, uint32_t id) {
 void GlobSet::seal() {
   set_numbers_ = {};
   for (const auto& set : sets_) {
-    std::array<int, 512> split{};  // for each column and side of this set: its new column, plus one
+    std::array<int, 512> split{};  // for each old column, in or out of this set: its new column plus one
     int columns = 0;
     for (size_t byte = 0; byte < column_of_.size(); ++byte) {
       int& column = split[size_t{2} * column_of_[byte] + (set[byte] ? 1 : 0)];

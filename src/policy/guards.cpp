@@ -13,15 +13,16 @@
 namespace stage::policy {
 namespace {
 
-// The names of a path below a git directory, in lower case.
+// The components of a path below a git directory, in lower case.
 using Names = std::span<const Name>;
 
-// It makes git take objects from elsewhere.
+// True for a file that makes git read objects from another directory.
 bool is_list_of_alternates(std::string_view name) {
   return name == "alternates" || name == "http-alternates";
 }
 
-// Objects, refs, logs, the index, and the state of HEAD, merges and rebases.
+// True for what git writes in everyday work, which needs no guard: objects, refs, logs, the index, HEAD, and the state
+// of merges and rebases.
 bool is_everyday_state(Names names, bool is_directory) {
   std::string_view top = names[0];
   if (top == "info") return names.size() == 1 ? is_directory : names.size() == 2 && names[1] == "refs";
@@ -40,8 +41,9 @@ bool is_everyday_state(Names names, bool is_directory) {
          top.starts_with("next-index-");
 }
 
-// `names` starts with the name of a submodule or linked worktree. A submodule's name may have slashes and parts such as
-// "logs", so where its git directory starts is unknown: what would be a hook or a setting at any such start is held.
+// True if a path under `modules` or `worktrees` is guarded. `names` starts with the name of the submodule or worktree.
+// A submodule's name may have slashes and parts such as "logs", so we cannot tell where its git directory starts. A
+// path is guarded if it would be a hook or a setting for any possible start.
 bool is_held_in_nested_directory(Names names, bool is_directory) {
   bool is_state = false;
   for (size_t at = 1; at < names.size(); ++at) {
@@ -85,7 +87,8 @@ struct Guards::Patterns {
     if (found != rules.end()) git_rule = found - rules.begin();
   }
 
-  // It goes on from where the last path's way parts from this one's, so sorted paths cost the same at any depth.
+  // Matches a path, starting from the deepest directory that it shares with the previous one. So sorted paths cost the
+  // same at any depth.
   const Position& walk(std::string_view path, bool is_directory) {
     const std::lock_guard lock(mutex);
     if (path.empty() || path.starts_with('/') || path.ends_with('/')) return automaton.walk(path, is_directory);
@@ -105,9 +108,10 @@ struct Guards::Patterns {
   }
 
   PathAutomaton automaton;
-  std::mutex mutex;  // guards these two
+  std::mutex mutex;  // guards the next two
   std::string directory;
-  std::vector<std::pair<size_t, const Position*>> way;  // to that directory: where each name ends, and leads
+  // For each component of `directory`, its end offset and its Position.
+  std::vector<std::pair<size_t, const Position*>> way;
   std::optional<uint32_t> git_rule;
 };
 

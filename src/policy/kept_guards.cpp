@@ -29,12 +29,13 @@ std::optional<std::string> read_either_copy(const store::Stage& stage) {
   return copy;
 }
 
-// Nothing if the stage has never been mounted.
+// Returns the stored guards, or nullopt if the stage has never been mounted.
 std::optional<Rules> read_kept(const store::Stage& stage) {
   try {
     const auto bytes = read_either_copy(stage);
     if (!bytes) return std::nullopt;
-    // An empty file, which is all that a power cut may leave of one that was not synced, stands for the defaults.
+    // An empty file stands for the defaults. It need not be synced, since a power cut can leave nothing worse than an
+    // empty file.
     if (bytes->empty()) {
       Rules rules;
       add_defaults(rules);
@@ -58,9 +59,11 @@ void write_both_copies(const std::string& directory, const Rules& rules) {
   for (const std::string_view name : {kCopyName, kFileName}) replace_file(join(directory, name), bytes);
 }
 
-// Returns whether any was new. The tool guards are left out, since they go wherever the other defaults do.
+// Adds the guards of `more` that `rules` lacks, and returns true if there were any. The tool guards are left out, since
+// they are added wherever the other defaults are.
 bool add_missing_guards(Rules& rules, const Rules& more) {
-  // The default rule for git directories means less than the same pattern from a user.
+  // The key includes whether a rule is a default: "**/.git" spares git's everyday files as a default, but not as a
+  // user's rule.
   std::set<std::pair<std::string, bool>> known;
   for (const Rule& rule : rules) {
     if (rule.rule_class == Class::guard) known.emplace(rule.pattern, is_default_guard(rule));
@@ -82,7 +85,7 @@ void keep_guards(const store::Stage& stage, const Rules& rules) {
   Rules kept = before.value_or(Rules());
   if (!add_missing_guards(kept, rules) && before) return;
   if (!before && !kept.empty() && std::all_of(kept.begin(), kept.end(), is_default_guard)) {
-    open_at(AT_FDCWD, stage.file(kFileName), O_WRONLY | O_CREAT);  // The usual first mount waits for no disk.
+    open_at(AT_FDCWD, stage.file(kFileName), O_WRONLY | O_CREAT);  // An empty file needs no sync.
   } else {
     write_both_copies(stage.directory(), kept);
   }

@@ -130,7 +130,7 @@ const PathAutomaton::State& PathAutomaton::step_unmatched(const State& from) {
 
 const PathAutomaton::State& PathAutomaton::step_in_lower_case(const State& from, std::string_view name,
                                                               bool is_directory) {
-  // A literal is a kind of its own, since it fixes which globs match too.
+  // A name that equals a literal needs no glob matching: the literal alone determines which globs match it.
   const auto literal = literal_hashes_[place_of(name)] ? literals_.find(name) : literals_.end();
   const bool is_literal = literal != literals_.end();
   const std::optional<uint32_t> kind = is_literal ? literal->second : globs_.kind_of(name);

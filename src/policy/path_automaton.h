@@ -13,9 +13,10 @@
 
 namespace stage::policy {
 
-// Matches paths against many patterns, a name at a time. The patterns form a trie of segments, and a state is a set of
-// its nodes with the verdict so far. A step first reduces the name to its kind, which says what segments it matches,
-// and then follows a move that is remembered for that state and kind. So memory follows the patterns, not the names.
+// Matches paths against many patterns, one name at a time. The patterns form a trie of segments, and a state is a set
+// of its nodes together with the verdict so far. A step first reduces the name to its "kind", which says what segments
+// it matches. It then follows a transition, a Move, that is cached for that state and kind. So memory grows with the
+// patterns, and not with the names.
 class PathAutomaton {
  public:
   PathAutomaton(const Rules& rules, const std::function<bool(const Rule&)>& wanted);
@@ -36,20 +37,20 @@ class PathAutomaton {
   struct Node {
     std::vector<Ending> endings;
     uint32_t any_depth = 0;  // the child that "**" leads to; 0 for none
-    bool loops = false;      // this is such a child
+    bool loops = false;      // true if "**" leads to this node
     bool has_children = false;
     bool leads_to_allow = false;
   };
   struct State : Position {
     Ids nodes;
-    // The move for a name that matches no segment, which most do.
+    // The transition for a name that matches no segment, as most names do.
     mutable std::atomic<const State*> otherwise = nullptr;
   };
   struct Move {
     const State* from;
     uint64_t input;
     const State* to;
-    const Move* next;  // in its bucket
+    const Move* next;  // the next Move in the same hash bucket
   };
 
   void add(const Pattern& pattern, const Ending& ending);
@@ -58,15 +59,16 @@ class PathAutomaton {
   const State& step_in_lower_case(const State& from, std::string_view name, bool is_directory);
   size_t place_of(std::string_view name) const { return hash64(name) & (literal_hashes_.size() - 1); }
   const State& step_unmatched(const State& from);
-  // These two need mutex_.
+  // The caller of these two must hold mutex_.
   const State& compute(const State& from, const Ids& segments, bool is_directory);
   const State& intern(Verdict verdict, Ids nodes);
 
-  // Immutable after construction.
+  // These are immutable after construction.
   std::vector<Node> nodes_{1};
   std::unordered_map<uint64_t, uint32_t> children_;  // by node and segment
   StringMap<uint32_t> literals_;                     // the segment for each name
-  std::vector<bool> literal_hashes_;                 // small enough to stay in the cache, and most names stop at it
+  // A filter for literals_ that fits the cache, and rules out most names.
+  std::vector<bool> literal_hashes_;
   uint32_t segments_ = 0;
   bool minds_directories_ = false;
   const State* root_ = nullptr;

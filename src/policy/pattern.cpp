@@ -45,7 +45,7 @@ unsigned char take_byte(std::string_view& rest) {
   return byte;
 }
 
-// Takes "[:digit:]" if `rest` starts with something of that form.
+// If `rest` starts with a class such as "[:digit:]", consumes it, adds its bytes to `set` and returns true.
 bool take_named_class(std::string_view& rest, ByteSet& set) {
   if (!rest.starts_with("[:")) return false;
   const size_t end = rest.find(']');
@@ -61,7 +61,7 @@ bool take_named_class(std::string_view& rest, ByteSet& set) {
   return true;
 }
 
-// `rest` starts after the "[".
+// Consumes a bracket expression. `rest` starts after the "[".
 ByteSet take_set(std::string_view& rest) {
   const bool negated = skip(rest, "!") || skip(rest, "^");
   ByteSet set;
@@ -80,7 +80,7 @@ ByteSet take_set(std::string_view& rest) {
   return negated ? ~set : set;
 }
 
-// Takes the slash after it too.
+// Consumes one segment, and the slash after it.
 Segment take_segment(std::string_view& rest) {
   Segment segment;
   size_t stars = 0;
@@ -136,7 +136,7 @@ Pattern parse_pattern(std::string_view text) {
                                pattern.segments.back().kind == Segment::Kind::any_depth;
     if (!repeats_depth) pattern.segments.push_back(std::move(segment));
   } while (!text.empty());
-  // A match covers what is under it, so "a/**" is "a/*".
+  // A match also covers what is under it, so "a/**" is the same as "a/*".
   if (pattern.segments.back().kind == Segment::Kind::any_depth) {
     pattern.segments.back() = {Segment::Kind::glob, {}, {{~ByteSet(), true}}};
   }

@@ -10,14 +10,15 @@
 
 namespace stage::policy {
 
-// From the mildest to the strictest, so that verdicts compare; `guard` is no verdict.
+// The classes of rules, from the mildest to the strictest, so that verdicts can be compared. `guard` is never a
+// verdict.
 enum class Class : uint8_t { none, allow, warn, readonly, ask, deny, guard };
 
 std::string_view name_of(Class rule_class);
 
 struct Rule {
   Class rule_class = Class::none;
-  std::string id;  // "fs.deny.3"
+  std::string id;  // such as "fs.deny.3"
   std::string pattern;
   std::string source;  // a file's path, "default" or the flag
   int line = 0;        // 0 if it is not from a file
@@ -29,18 +30,18 @@ struct Rule {
 using Rules = std::vector<Rule>;
 
 constexpr std::string_view kDefaultSource = "default";
-// As a default `guard` rule, it spares what git changes in everyday work.
+// As a default `guard` rule, this pattern spares the files that git changes in everyday work.
 constexpr std::string_view kGitDirectoryPattern = "**/.git";
 bool is_git_rule(const Rule& rule);
 
-// "default", "--deny" or "/home/me/policy.json:3"; not yet printable.
+// Returns where a rule came from: "default", "--deny" or "/home/me/policy.json:3". It is not escaped for a terminal.
 std::string origin_of(const Rule& rule);
-// The pattern that matches this path, what is under it, and nothing else but other letter case.
+// Returns a pattern that matches only this path, in any letter case, and what is under it.
 std::string pattern_for(std::string_view path);
 
-// Numbers the rule within its class. A bad pattern is a usage error.
+// Appends a rule, and gives it the next id of its class. Throws a usage error for a bad pattern.
 void add_rule(Rules& rules, Class rule_class, std::string pattern, std::string source, int line = 0);
-// For storing rules and for sending them to a server.
+// These serialize rules, to store them or to send them to a server.
 std::string encode_rules(const Rules& rules);
 Rules decode_rules(std::string_view bytes);
 
@@ -48,23 +49,24 @@ struct Verdict {
   Class winner = Class::none;
   // Every matching rule of the winning class, as indices into the Rules.
   std::vector<uint32_t> rules;
-  // A `readonly` rule matches and no `allow` does, even if `ask` wins: no answer makes the path writable.
+  // True if a `readonly` rule matches and no `allow` does. It is set even if `ask` wins, since no answer makes the path
+  // writable.
   bool readonly = false;
-  // A `deny`, `ask` or `warn` rule matches and no `allow` does: each lookup must reach the server.
+  // True if a `deny`, `ask` or `warn` rule matches and no `allow` does. Each lookup must then reach the server.
   bool watched = false;
-  // `deny` wins here, but an `allow` rule could match something below. If this is a directory, it must be possible to
-  // pass through it (lookup, getattr, access), or the exception could never be reached.
+  // True if `deny` wins here, but an `allow` rule could match something below. If this is a directory, programs must be
+  // able to pass through it (lookup, getattr, access), or the exception could never be reached.
   bool exception_below = false;
 };
 
-// Where matching stands after some path. Positions are shared and last as long as their Matcher: if two paths have
-// the same one, so has every name under them.
+// The state of matching after some path. Positions are shared, and last as long as their Matcher. If two paths have the
+// same one, so do equal names under them.
 struct Position {
   Verdict verdict;
 };
 
-// All rules but `guard`, matched one name at a time. Thread-safe; a step that is not the first of its kind takes no
-// lock, and its cost does not follow the number of rules.
+// Matches paths against all rules but `guard`, one name at a time. Thread-safe. A step that has been made before takes
+// no lock, and its cost does not depend on the number of rules.
 class Matcher {
  public:
   explicit Matcher(const Rules& rules);
@@ -82,15 +84,16 @@ class Matcher {
   std::unique_ptr<Automaton> automaton_;
 };
 
-// The `guard` rules, which `allow` does not lift. Thread-safe.
+// Matches paths against the `guard` rules, which `allow` does not lift. Thread-safe.
 class Guards {
  public:
   explicit Guards(const Rules& rules);
   ~Guards();
 
-  // Covers the default rules for what is inside git directories too. Ask about a path of the git volume as ".git/PATH".
+  // True if a guard holds the path, including the default rule for git directories. Give a path of the git volume as
+  // ".git/PATH".
   bool holds(std::string_view path, bool is_directory) const { return !rules_for(path, is_directory).empty(); }
-  // The rules that hold it, as indices into the Rules.
+  // Returns the rules that hold the path, as indices into the Rules.
   std::vector<uint32_t> rules_for(std::string_view path, bool is_directory) const;
 
  private:

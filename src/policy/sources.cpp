@@ -37,7 +37,8 @@ void add_all(Rules& rules, Class rule_class, std::initializer_list<std::string_v
   }
 }
 
-// Class::none for a key that carries no rules: a bundle's `access_policy` has a context, and editors look for a schema.
+// Returns the class that a key names, or Class::none for a key that carries no rules: "context" from a bundle's
+// `access_policy`, or "$schema" for editors.
 Class class_of(const JsonValue& member, const std::string& path) {
   for (const Class rule_class : kClasses) {
     if (member.has_key(name_of(rule_class))) return rule_class;

@@ -10,7 +10,7 @@
 namespace stage::policy {
 namespace {
 
-// Well within the limits of a policy file, whatever JSON makes of the bytes.
+// These limits keep the result well within those of a policy file, however JSON escapes the bytes.
 constexpr size_t kMostRules = 9000;
 constexpr size_t kMostBytes = 400 << 10;
 
@@ -21,7 +21,7 @@ Rules secrets_among(const Rules& rules) {
   return secrets;
 }
 
-// Takes rules until a file would be full, each once.
+// Collects rules without duplicates, until a policy file would be full.
 class Collector {
  public:
   void add(Class rule_class, const std::string& pattern) {
@@ -47,7 +47,7 @@ Suggestion::Directory& Suggestion::directory(std::string_view path) {
 }
 
 void Suggestion::note(const std::string& path, const Use& use) {
-  // It is not known whether the path was a directory; supposing so can only spare a rule.
+  // We do not know whether the path was a directory. Assume so: at worst, a deny rule is left out.
   const Verdict& verdict = secret_matcher_.walk(path, true).verdict;
   touched_rules_.insert(verdict.rules.begin(), verdict.rules.end());
   if (verdict.winner == Class::warn) touched_secrets_.insert(lower_case(path));
@@ -65,13 +65,14 @@ void Suggestion::note(const std::string& path, const Use& use) {
   }
 }
 
-// Only the highest such directory gets a rule.
+// True if nothing was written under the directory, and no directory above it qualifies. Only the highest one gets a
+// rule.
 bool Suggestion::can_be_readonly(const std::string& key) const {
   const Directory& candidate = directories_.at(key);
   if (key.empty() || !candidate.exists || candidate.holds_writes) return false;
   for (std::string_view above = parent_of(key); !above.empty(); above = parent_of(above)) {
     const Directory& outer = directories_.find(above)->second;
-    // Where git writes depends on hashes, which differ the next time.
+    // Nothing inside .git gets a rule: where git writes depends on hashes, which differ the next time.
     if (!outer.holds_writes || outer.replaced || stage::name_of(above) == ".git") return false;
   }
   return true;

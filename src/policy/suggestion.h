@@ -11,29 +11,30 @@
 
 namespace stage::policy {
 
-// What some work did with one path, leaving out what it was denied.
+// What the observed programs did with one path, not counting requests that were denied.
 struct Use {
   bool exists = false;        // a request succeeded
   bool is_directory = false;  // it was listed
-  bool written = false;       // changed, or an attempt to, or opened for writing
-  bool replaced = false;      // made, removed or renamed as a directory may be, which concerns all under it
+  bool written = false;       // it was changed, or opened for writing, or a change was tried
+  bool replaced = false;      // it was made, removed or renamed; for a directory that affects all under it
 };
 
-// Draws the tightest policy under which the same work would pass.
+// Builds the tightest policy under which the same work would still pass, for `policy suggest`.
 class Suggestion {
  public:
-  // The rules that the work ran under. What `warn` rules match counts as secret.
+  // `rules` are those that the work ran under. What their `warn` rules match counts as secret.
   explicit Suggestion(const Rules& rules);
 
   void note(const std::string& path, const Use& use);
 
-  // `list` gives the entries of a workspace directory. It is asked only if the work touched some of a rule's secrets.
+  // `list` returns the entries of a workspace directory. It is called only if the work touched a secret, to find the
+  // others under the same rule.
   using List = std::function<std::vector<DirectoryEntry>(const std::string& directory)>;
   Rules rules(const List& list) const;
 
  private:
   struct Directory {
-    std::string path;  // as it was first spelled
+    std::string path;  // in the letter case in which it was first seen
     bool exists = false;
     bool holds_writes = false;
     bool replaced = false;
@@ -47,8 +48,8 @@ class Suggestion {
   Rules given_;
   Rules secrets_;
   Matcher secret_matcher_;
-  std::set<uint32_t> touched_rules_;  // of secrets_
-  // Both by path in lower case, since rules ignore case.
+  std::set<uint32_t> touched_rules_;  // indices into secrets_
+  // Both are keyed by the path in lower case, since rules ignore case.
   std::set<std::string> touched_secrets_;
   std::map<std::string, Directory, std::less<>> directories_;
 };

@@ -5,11 +5,10 @@
 namespace stage::policy {
 namespace {
 
-// A file is here if a tool runs what it says, or takes its programs from where it says, without being asked to: when a
-// directory is entered or opened, a session starts, a commit is made or pushed, or any of the tool's commands is given.
-// Build files, manifests, and files that only choose a version or instruct a model are not.
-//
-// Each holds at any depth. stage-policy(5) lists them too.
+// A file is listed here if a tool runs what it says, or takes programs from where it says, without being asked to. That
+// may be when a directory is entered or opened, a session starts, a commit is made or pushed, or any of the tool's
+// commands is given. Build files, manifests, and files that only choose a version or instruct a model are not listed.
+// Each pattern matches at any depth. stage-policy(5) lists them too.
 constexpr auto kToolGuards = std::to_array<std::string_view>({
     // clang-format off
     // Agents

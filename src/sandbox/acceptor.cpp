@@ -10,7 +10,7 @@
 namespace stage::sandbox {
 namespace {
 
-// Those past the limit wait in their listener's queue.
+// Further connections wait in their listener's backlog.
 constexpr long kMostConnections = 1000;
 constexpr int kCrowdedPauseMs = 20;
 constexpr int64_t kLongestDrainNs = 2'000'000'000;
@@ -66,7 +66,8 @@ void Acceptor::accept_all() {
   }
 }
 
-// A failure of ours closes the connection, which is how its client learns of it.
+// False if no connection was taken. If no thread can be started, the connection is closed, which is how its client
+// learns of the failure.
 bool Acceptor::accept_one(const std::shared_ptr<const Listener>& listener) {
   if (stop_.use_count() > kMostConnections) return false;
   Client client{.stop = stop_, .undelivered = undelivered_};

@@ -16,26 +16,28 @@ namespace stage::sandbox {
 struct Client {
   Fd socket;
   std::shared_ptr<const Stop> stop;  // raised when the run is over
-  // To be let go once all that the sandbox sent on this connection has been passed on. The end of the run waits for it.
+  // The server resets this once it has passed on all that the sandbox sent on this connection. The end of the run waits
+  // until every connection has reset it.
   std::shared_ptr<void> undelivered;
 };
 
-// Accepts on any number of listeners, and serves each connection in a thread of its own.
+// Accepts connections on any number of listening sockets, and serves each in a thread of its own.
 class Acceptor {
  public:
-  // Its thread may outlive the acceptor, so it must own what it uses. An exception ends that one connection.
+  // Serves one connection. The thread may outlive the acceptor, so the function must own what it uses. An exception
+  // ends only that connection.
   using Serve = std::function<void(Client& client)>;
 
   Acceptor();
   Acceptor(const Acceptor&) = delete;
   Acceptor& operator=(const Acceptor&) = delete;
-  // Tells every connection to stop. It does not wait for them: one may be looking up a name.
+  // Tells every connection to stop, but does not wait for them, since one may be blocked in a DNS lookup.
   ~Acceptor();
 
-  // The listener must not block. Returns a number for remove().
+  // The listener must be non-blocking. Returns a number to pass to remove().
   uint64_t add(Fd listener, Serve serve);
   void remove(uint64_t number);
-  // For when the sandbox's processes are gone: waits a short while for what they sent last to be passed on.
+  // Call this once the sandbox's processes are gone. It waits a short while for their last bytes to be passed on.
   void drain();
 
  private:
@@ -49,13 +51,14 @@ class Acceptor {
   void accept_all();
   bool accept_one(const std::shared_ptr<const Listener>& listener);
 
-  // Each connection holds the first, and the second until it has delivered.
+  // Both use counts serve as counters: a connection holds stop_ while it lives, and undelivered_ until it has passed on
+  // all that the sandbox sent.
   const std::shared_ptr<const Stop> stop_ = std::make_shared<Stop>();
   const std::shared_ptr<void> undelivered_ = std::make_shared<char>();
   Wakeup changed_;
   std::mutex mutex_;
   Listeners listeners_;  // guarded by mutex_
-  uint64_t added_ = 0;   // likewise
+  uint64_t added_ = 0;   // guarded by mutex_
   std::thread thread_;
 };
 

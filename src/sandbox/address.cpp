@@ -17,7 +17,7 @@ struct Block {
   AddressClass address_class;
 };
 
-// The first that matches decides.
+// The first block that matches decides.
 constexpr std::array kBlocks{
     Block{"0.0.0.0", kMappedBits + 8, AddressClass::reserved},
     Block{"10.0.0.0", kMappedBits + 8, AddressClass::private_network},

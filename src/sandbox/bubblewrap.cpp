@@ -27,7 +27,7 @@ void append(Words& words, const Words& more) {
 
 Words mount_of(const Place& place) {
   if (place.kind == Place::Kind::hidden) {
-    // Bound without its device, /dev/null cannot even be opened.
+    // --ro-bind mounts with nodev, so the /dev/null that covers a hidden file cannot even be opened.
     return place.is_directory ? Words{"--tmpfs", place.path} : Words{"--ro-bind", "/dev/null", place.path};
   }
   if (place.kind == Place::Kind::link) return {"--symlink", place.source, place.path};
@@ -66,15 +66,16 @@ Words bubblewrap_command(const Plan& plan, const std::string& program) {
   Words words{
       find_bubblewrap(), "--die-with-parent", "--unshare-pid", "--unshare-ipc", "--as-pid-1", "--cap-drop", "ALL"};
   if (plan.network != Network::host) words.emplace_back("--unshare-net");
-  // The first place is the root, and others may lie in /dev.
+  // The first place is the root. /dev is mounted next, because other places may lie in it.
   append(words, mount_of(plan.places.front()));
   append(words, {"--dev", "/dev", "--proc", "/proc"});
   if (geteuid() == 0) {
-    // Root writes to /proc/sys by its uid alone. The capability lets the keeper's child empty its bounding set.
+    // Root needs no capability to write to /proc/sys, so /proc is made read-only. CAP_SETPCAP lets the keeper's child
+    // empty its bounding set.
     append(words, {"--remount-ro", "/proc", "--cap-add", "CAP_SETPCAP"});
   }
   for (auto place = plan.places.begin() + 1; place != plan.places.end(); ++place) append(words, mount_of(*place));
-  // Last, as they may have had to take mount points.
+  // The empty directories that hide others become read-only last, since mount points may have to be created in them.
   for (const Place& place : plan.places) {
     if (place.kind == Place::Kind::hidden && place.is_directory) append(words, {"--remount-ro", place.path});
   }

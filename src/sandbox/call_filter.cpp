@@ -17,7 +17,7 @@
 namespace stage::sandbox {
 namespace {
 
-// The kernel ignores the upper half of an int, so a comparison must too.
+// The kernel ignores the upper 32 bits of an int argument, so the filter must ignore them too.
 constexpr uint64_t kIntMask = 0xffffffff;
 constexpr uint64_t kSocketTypeMask = 0xf;
 
@@ -29,9 +29,10 @@ class Filter {
  public:
   Filter() {
     if (!filter_) throw_system_error("build the seccomp filter", {}, ENOMEM);
-    // A call by an interface that is not named here ends the process.
+    // A system call through an ABI that is not added here kills the process.
     require(seccomp_attr_set(filter_.get(), SCMP_FLTATR_ACT_BADARCH, SCMP_ACT_KILL_PROCESS));
-    // Before Linux 5.16 a filter would otherwise turn on a mitigation that slows the command.
+    // Before Linux 5.16, a filter would otherwise turn on the Speculative Store Bypass mitigation, which slows the
+    // command.
     if (seccomp_api_get() >= 4) require(seccomp_attr_set(filter_.get(), SCMP_FLTATR_CTL_SSB, 1));
     if (seccomp_arch_native() == SCMP_ARCH_X86_64) require(seccomp_arch_add(filter_.get(), SCMP_ARCH_X86));
     if (seccomp_arch_native() == SCMP_ARCH_AARCH64) require(seccomp_arch_add(filter_.get(), SCMP_ARCH_ARM));
@@ -40,7 +41,7 @@ class Filter {
   void refuse(int call, int reason, std::initializer_list<scmp_arg_cmp> conditions = {}) {
     require(seccomp_rule_add_array(filter_.get(), SCMP_ACT_ERRNO(reason), call, conditions.size(), conditions.begin()));
   }
-  // For socketcall(2) of 32-bit x86, whose arguments a filter cannot see, libseccomp refuses every family.
+  // A filter cannot see the arguments of socketcall(2) on 32-bit x86, so there libseccomp refuses every family.
   void refuse_sockets(int family) { refuse(SCMP_SYS(socket), EACCES, {argument_is(0, family)}); }
   void load() { require(seccomp_load(filter_.get())); }
 
@@ -54,17 +55,19 @@ class Filter {
 
 void refuse_sockets_without_namespace(Filter& filter, Network network) {
   if (network != Network::host) {
-    // Netlink stays: programs ask it for the machine's addresses, and it leads nowhere.
+    // Netlink stays allowed: programs use it to list the machine's addresses, and it reaches no other host.
     for (int family = AF_UNIX + 1; family < AF_NETLINK; ++family) filter.refuse_sockets(family);
     filter.refuse(SCMP_SYS(socket), EACCES, {{0, SCMP_CMP_GT, AF_NETLINK, 0}});
   }
   if (landlock_version() >= kLandlockSockets) return;
-  // Nothing else would keep the command from the control socket. A datagram pair can send to any address.
+  // This Landlock cannot keep the command from the stage's control socket, so Unix sockets are refused altogether. So
+  // is a pair of datagram sockets, which can send to any address.
   filter.refuse_sockets(AF_UNIX);
   for (const int type : {SOCK_DGRAM, SOCK_RAW}) {
     filter.refuse(SCMP_SYS(socketpair), EACCES, {argument_is(1, type, kSocketTypeMask)});
   }
-  // There the type is in memory, and libseccomp would compare the pointer to it.
+  // socketcall(2) passes the type in memory, and libseccomp would compare the pointer instead. So it makes no pair at
+  // all.
   filter.refuse(SCMP_SYS(socketcall), EACCES, {argument_is(0, SYS_SOCKETPAIR)});
 }
 
@@ -72,14 +75,14 @@ void refuse_user_namespaces(Filter& filter) {
   const bool has_flags_second = seccomp_arch_native() == SCMP_ARCH_S390X;
   filter.refuse(SCMP_SYS(unshare), EPERM, {argument_is(0, CLONE_NEWUSER, CLONE_NEWUSER)});
   filter.refuse(SCMP_SYS(clone), EPERM, {argument_is(has_flags_second ? 1 : 0, CLONE_NEWUSER, CLONE_NEWUSER)});
-  // Its flags are in memory. With ENOSYS, programs use clone.
+  // clone3 passes its flags in memory, which a filter cannot read. ENOSYS makes programs fall back to clone.
   filter.refuse(SCMP_SYS(clone3), ENOSYS);
 }
 
 }  // namespace
 
 void require_call_filters() {
-  // With filters, the kernel gets as far as finding that this one is missing.
+  // A kernel that supports filters gets as far as reading the null pointer, and fails with EFAULT.
   if (prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, nullptr, 0, 0) != 0 && errno == EFAULT) return;
   throw Error("this kernel cannot filter system calls", "use one that was built with CONFIG_SECCOMP_FILTER");
 }
@@ -87,7 +90,7 @@ void require_call_filters() {
 void filter_system_calls(const Plan& plan) {
   Filter filter;
   for (const int request : {TIOCSTI, TIOCLINUX}) filter.refuse(SCMP_SYS(ioctl), EPERM, {argument_is(1, request)});
-  // With ENOSYS programs do without. io_uring can make a socket that this filter would not see.
+  // ENOSYS makes programs do without these calls. io_uring could make a socket without this filter seeing it.
   for (const int call : {SCMP_SYS(keyctl), SCMP_SYS(add_key), SCMP_SYS(request_key), SCMP_SYS(io_uring_setup)}) {
     filter.refuse(call, ENOSYS);
   }

@@ -20,7 +20,8 @@
 namespace stage::sandbox {
 namespace {
 
-// execvp also says EACCES when it has found nothing, if a directory on PATH is closed to us.
+// execvp fails with EACCES even for a missing program if some directory on PATH cannot be searched. This tells the two
+// cases apart.
 bool is_on_path(const std::string& name) {
   std::istringstream path(environment_variable("PATH").value_or(""));
   for (std::string directory; std::getline(path, directory, ':');) {
@@ -53,7 +54,7 @@ void execute(const Plan& plan, std::string_view host_namespaces, bool takes_term
   sigset_t none;
   sigemptyset(&none);
   pthread_sigmask(SIG_SETMASK, &none, nullptr);
-  environ = environment.data();  // execvp searches the PATH of this one
+  environ = environment.data();  // execvp searches the PATH of `environ`
   execvp(words[0], words.data());
   int reason = errno;
   if (reason == EACCES && plan.command[0].find('/') == std::string::npos && !is_on_path(plan.command[0])) {
@@ -65,7 +66,7 @@ void execute(const Plan& plan, std::string_view host_namespaces, bool takes_term
 }  // namespace
 
 void become_command(const Plan& plan, std::string_view host_namespaces, bool takes_terminal) {
-  // Nothing may unwind into the keeper's frames, of which this process has a copy.
+  // No exception may unwind into the keeper's stack frames, which this forked process has copies of.
   try {
     try {
       execute(plan, host_namespaces, takes_terminal);

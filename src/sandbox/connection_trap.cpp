@@ -21,11 +21,11 @@ namespace stage::sandbox {
 namespace {
 
 constexpr std::string_view kAction = "watch the sandbox's connections";
-// Of the two headers.
+// The largest IP header plus the largest TCP header.
 constexpr uint32_t kLargestOpening = 120;
 
-// The keeper lacks the capability to make one, and a process with threads cannot enter a user namespace. So a child
-// does.
+// The keeper lacks the capability to make a raw socket, and this process has threads, so it cannot enter the sandbox's
+// user namespace. A forked child enters it and makes the socket.
 Fd make_raw_socket(KeeperLink& keeper) {
   const Fd any = keeper.make_socket(Service::udp4);
   const Fd network(check(any ? ioctl(any.get(), SIOCGSKNS) : -1, kAction));
@@ -34,10 +34,10 @@ Fd make_raw_socket(KeeperLink& keeper) {
   check(socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()), kAction);
   const Fd ours(ends[0]);
   Fd childs(ends[1]);
-  std::vector<int> made(1);  // The child must not allocate.
+  std::vector<int> made(1);  // The child of a threaded process must not allocate.
   const pid_t child = check(fork(), kAction);
   if (child == 0) {
-    // EINVAL if that user namespace is our own, as it is for root.
+    // setns fails with EINVAL if we are in that user namespace already, as root is.
     const bool is_inside =
         (setns(owner.get(), CLONE_NEWUSER) == 0 || errno == EINVAL) && setns(network.get(), CLONE_NEWNET) == 0;
     made[0] = is_inside ? socket(AF_INET, SOCK_RAW | SOCK_NONBLOCK, IPPROTO_TCP) : -1;
@@ -52,7 +52,8 @@ Fd make_raw_socket(KeeperLink& keeper) {
   return std::move(parcel->descriptors.front());
 }
 
-// Otherwise we would get a copy of all that the command says to its own servers.
+// Filters the socket down to SYN packets. Otherwise it would get a copy of all traffic between the command and its own
+// servers.
 void take_only_openings(int socket) {
   constexpr uint32_t kFlagsInTcpHeader = 13;
   std::array<sock_filter, 8> steps{{
@@ -95,7 +96,7 @@ void ConnectionTrap::take_packet() const {
     if (verdict == Verdict::repeat) send_packet(socket_.get(), opening->repeated(), opening->server());
     if (verdict == Verdict::refuse) send_packet(socket_.get(), opening->refusal(), opening->client());
   } catch (const std::exception&) {
-    // The client sends its opening again after a second.
+    // The client retransmits its SYN after a second.
   }
 }
 

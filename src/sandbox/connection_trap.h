@@ -9,17 +9,18 @@
 
 namespace stage::sandbox {
 
-// Sees each TCP connection that is opened inside the sandbox, but for those to 127.0.0.0/8, so that a listener can be
-// made for it. The kernel delivers a packet that is routed to the loopback device although its address is not the
-// machine's, and refuses none for want of a listener. So at such an address (see add_loopback_route), a client waits
-// until its opening has been repeated or refused.
+// Sees each TCP connection that is opened inside the sandbox, except to 127.0.0.0/8, so that a listener can be made for
+// it on demand.
+// If an address is routed to the loopback device but not assigned to it (see add_loopback_route), the kernel delivers
+// its packets but sends no reset when nothing listens. So the client waits until the trap either repeats its SYN, for a
+// new listener, or answers with a reset.
 class ConnectionTrap {
  public:
   enum class Verdict { leave, repeat, refuse };
-  // Called in the trap's thread.
+  // Decides what to do with a SYN. It is called in the trap's thread.
   using Judge = std::function<Verdict(const Address& server, uint16_t port)>;
 
-  // Throws Error if the sandbox's network is not ours to look into.
+  // Throws Error if this process may not open a raw socket in the sandbox's network namespace.
   ConnectionTrap(KeeperLink& keeper, Judge judge);
   ConnectionTrap(const ConnectionTrap&) = delete;
   ConnectionTrap& operator=(const ConnectionTrap&) = delete;

@@ -34,7 +34,8 @@ void transfer_capabilities(long call, CapabilitySets& sets) {
 
 void drop_privileges() {
   check(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0), "give up privileges");
-  // This ends at the last capability, or at once for a user who may not change the set and can gain nothing from it.
+  // The loop ends after the last capability. It ends at once for a user who may not change the bounding set, and who
+  // can gain nothing from that set.
   for (int capability = 0; prctl(PR_CAPBSET_DROP, capability, 0, 0, 0) == 0;) ++capability;
   CapabilitySets none{};
   transfer_capabilities(SYS_capset, none);
@@ -46,7 +47,7 @@ bool lacks_capabilities() {
   return std::all_of(sets.begin(), sets.end(), [](const auto& set) { return (set.permitted | set.inheritable) == 0; });
 }
 
-// As "net:[4026531840]".
+// Returns a name such as "net:[4026531840]".
 std::string namespace_of(std::string_view kind) {
   return symlink_target_or_empty(fmt::format("/proc/self/ns/{}", kind));
 }
@@ -70,7 +71,8 @@ bool landlock_holds(const Plan& plan) {
   if (plan.isolation == Isolation::landlock) {
     return shows_workspace_as_view(plan) && !try_open_at(AT_FDCWD, plan.canary, O_RDONLY);
   }
-  // Landlock refuses this before the kernel would, with EPERM, for want of the capability.
+  // Landlock refuses this with EACCES. Without Landlock the kernel would refuse it with EPERM, for lack of the
+  // capability.
   return mknod("/dev/probe", S_IFBLK, 0) != 0 && errno == EACCES;
 }
 

@@ -25,21 +25,23 @@ enum class Control {
 
 std::string_view name_of(Control control);
 
-// What the plan calls for on this kernel.
+// The controls that the plan calls for on this kernel.
 std::vector<Control> controls_of(const Plan& plan);
 
 // Names this process's namespaces, for impose_controls to compare with.
 std::string describe_namespaces();
 
-// For the keeper, before it makes a socket or starts a command. Throws Error if the plan has a network namespace, and
-// this process is not in one.
+// The keeper calls this before it makes a socket or starts a command. Throws Error if the plan has a network namespace
+// and this process is still in the host's.
 void require_own_network(const Plan& plan, std::string_view host_namespaces);
-// Likewise. In a namespace, where it is process 1 and no signal harms it, the keeper enters the Landlock domain itself.
-// So the commands of `stage exec` share it with the first, and can signal its processes.
+// The keeper calls this before it starts a command. With namespaces, where the keeper is process 1 and signals cannot
+// harm it, it enters the Landlock domain itself. The commands of `stage exec` then share that domain with the run's
+// first command, and can signal its processes.
 void impose_shared_controls(const Plan& plan);
 
-// Confines this process for good, tries whether each control holds, and returns those that it tried. Throws Error if
-// one does not. Limits are not among them: they come last, as they may starve this process.
+// Confines this process permanently, tests that each control holds, and returns the controls that it tested. Throws
+// Error if one does not hold. Resource limits are not included: they are applied last, since they may starve this
+// process.
 std::vector<Control> impose_controls(const Plan& plan, std::string_view host_namespaces);
 
 }  // namespace stage::sandbox

@@ -5,14 +5,14 @@
 
 namespace stage::sandbox {
 
-// Both give paths under a home directory, whether or not they exist. One that is a symlink is given as its target.
+// The first two functions return paths under `home`, whether or not they exist. A symlink is replaced by its target.
 
-// Where keys and cloud credentials are kept.
+// The files and directories that hold keys and cloud credentials.
 std::vector<std::string> credential_paths(const std::string& home);
 // The files in which tools keep their tokens among settings that they need, such as a registry's address.
 std::vector<std::string> settings_paths(const std::string& home);
 
-// The names of private keys, wherever they lie.
+// The file names that mark a private key in any directory.
 std::vector<std::string> private_key_names();
 
 }  // namespace stage::sandbox

@@ -10,9 +10,9 @@ using namespace std::string_view_literals;
 constexpr size_t kHeaderSize = 12;
 constexpr size_t kLongestLabel = 63;
 constexpr size_t kLongestName = 255;
-// In the header's third byte.
+// Flags in the header's third byte.
 constexpr unsigned kIsAnswer = 0x80, kOperation = 0x78, kIsAuthoritative = 0x04, kWantsRecursion = 0x01;
-// In its fourth.
+// Flags in the header's fourth byte.
 constexpr unsigned kOffersRecursion = 0x80, kNoSuchName = 3;
 constexpr std::string_view kOneQuestion = "\0\1"sv;
 constexpr std::string_view kIpv4OnTheInternet = "\0\1\0\1"sv;  // type A, class IN
@@ -27,7 +27,7 @@ std::optional<NameQuery> NameQuery::parse(std::string_view packet) {
   bool is_plain = true;
   size_t at = kHeaderSize;
   for (size_t size = byte_at(at++); size != 0; size = byte_at(at++)) {
-    // A larger size would be a pointer, and before the first name there is none to point at.
+    // A size above 63 would be a compression pointer, and the first name of a packet has nothing to point back to.
     if (size > kLongestLabel || at + size >= packet.size() || at + size >= kHeaderSize + kLongestName) {
       return std::nullopt;
     }
@@ -50,7 +50,7 @@ std::string NameQuery::answer(const std::optional<Address>& address) const {
   std::string packet = header_and_question_;
   packet[2] = static_cast<char>(kIsAnswer | kIsAuthoritative | (packet[2] & kWantsRecursion));
   packet[3] = static_cast<char>(kOffersRecursion | (address ? 0 : kNoSuchName));
-  // The counts of answers, authorities and additions.
+  // These are the counts of answer, authority and additional records.
   packet.replace(6, 6, has_record ? "\0\1\0\0\0\0"sv : "\0\0\0\0\0\0"sv);
   if (!has_record) return packet;
   constexpr std::string_view kNameInQuestion = "\xc0\x0c"sv;

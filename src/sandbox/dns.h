@@ -12,14 +12,15 @@ namespace stage::sandbox {
 // A DNS query with one question (RFC 1035).
 class NameQuery {
  public:
-  // Nothing for a packet that deserves no answer.
+  // Returns nullopt for a packet that should get no answer.
   static std::optional<NameQuery> parse(std::string_view packet);
 
-  // In lower case, without a final dot. Empty if it can be no host's name.
+  // The name asked for, in lower case and without a final dot. It is empty if it is not a valid host name.
   const std::string& name() const { return name_; }
   bool wants_ipv4() const { return wants_ipv4_; }
 
-  // The name has this IPv4 address and no other record; without an address, there is no such name.
+  // Builds a reply which says that the name has this IPv4 address and no other record. Without an address, the reply is
+  // NXDOMAIN.
   std::string answer(const std::optional<Address>& address) const;
 
  private:

@@ -16,7 +16,7 @@ namespace {
 
 constexpr std::array<std::string_view, 10> kProjected{"COLORTERM", "HOME", "LANG",  "LC_ALL", "LC_CTYPE",
                                                       "LOGNAME",   "PATH", "SHELL", "TERM",   "USER"};
-// A shorter value turns up in ordinary output by chance.
+// A shorter value is not redacted, since it would match ordinary output by chance.
 constexpr size_t kShortestSecret = 6;
 
 void add_once(std::vector<std::string>& keys, const std::string& key) {
@@ -96,7 +96,7 @@ std::vector<std::string> Environment::assignments() const {
 }
 
 std::string Environment::redact(std::string text) const {
-  // The longest first, for one may hold another.
+  // The longest secret is replaced first, since one secret may contain another.
   std::vector<std::pair<std::string, std::string>> secrets(secrets_.begin(), secrets_.end());
   std::stable_sort(secrets.begin(), secrets.end(),
                    [](const auto& a, const auto& b) { return a.second.size() > b.second.size(); });

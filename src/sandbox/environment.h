@@ -13,17 +13,18 @@ namespace stage::sandbox {
 // True for a name like API_KEY.
 bool sounds_secret(std::string_view key);
 
-// The command's environment, and the account of it that a bundle gives: names, never values.
+// The command's environment, and the description of it that goes into a bundle, which has names but never values.
 class Environment {
  public:
-  // Starts with the host's values of the ten keys that a terminal program needs, or with all of the host's.
+  // Starts with the host's values of the ten variables that a terminal program needs or, with `inherit`, with all of
+  // the host's variables.
   explicit Environment(bool inherit = false);
 
   // KEY passes the host's value on, if there is one; KEY=VALUE sets it. Throws a usage error.
   void project(std::string_view assignment);
-  // For what the sandbox itself needs.
+  // Sets a variable that the sandbox itself needs.
   void inject(const std::string& key, std::string value);
-  // Gives a setting of git's a value that goes before those in its files.
+  // Sets a git option through GIT_CONFIG_COUNT, which overrides git's configuration files.
   void set_in_git(const std::string& key, std::string value);
   void inject_proxy(const AllowedHosts& hosts);
 
@@ -31,10 +32,11 @@ class Environment {
   std::vector<std::string> assignments() const;
 
   bool inherits() const { return inherits_; }
-  // The ten, then the others in the order given.
+  // The ten default variables, then those of project() in the order given.
   const std::vector<std::string>& projected_keys() const { return projected_; }
   const std::vector<std::string>& injected_keys() const { return injected_; }
-  // Replaces each value that may be a secret by its name: those that were asked for, and inherited ones by their name.
+  // Replaces each value that may be a secret with ${NAME}. That covers the variables that were passed with --env, and
+  // inherited variables whose names sound secret.
   std::string redact(std::string text) const;
 
  private:

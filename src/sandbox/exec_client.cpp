@@ -49,7 +49,7 @@ class Exec {
     terminal_.emplace(std::move(ends->descriptors[0]), std::move(ends->descriptors[1]));
   }
 
-  // False if the keeper went without a word.
+  // Relays until the command ends. False if the keeper closed the connection without reporting the end.
   bool follow() {
     for (;;) {
       std::array<pollfd, 4> waits{{{connection_.get(), POLLIN, 0}, {signals_.fd(), POLLIN, 0}, {-1}, {-1}}};
@@ -64,7 +64,7 @@ class Exec {
     }
   }
 
-  // True for the last message.
+  // Handles a message from the keeper. True if it is the last one.
   bool note(const Message& message) {
     if (message[0] == "refused") throw Error(message.at(1), message.at(2));
     if (message[0] == "stopped") follow_stop();
@@ -86,7 +86,7 @@ class Exec {
     }
   }
 
-  // The user's shell sees only us, so we stop when the command does.
+  // The user's shell sees only this process, so this process stops when the command does.
   void follow_stop() {
     const bool by_key = terminal_ && terminal_->has_the_keys();
     if (!std::exchange(asked_to_stop_, false) && !by_key) return;
@@ -100,7 +100,7 @@ class Exec {
     try {
       send_message(connection_.get(), {"signal", std::to_string(signal)});
     } catch (const Error& error) {
-      // That the keeper is gone shows when we next read.
+      // If the keeper is gone, the next read notices.
       if (error.cause() != EPIPE && error.cause() != ECONNRESET) throw;
     }
   }

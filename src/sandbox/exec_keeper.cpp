@@ -20,11 +20,11 @@
 namespace stage::sandbox {
 namespace {
 
-// Between SIGHUP and SIGKILL, once the verb is gone.
+// The time between SIGHUP and SIGKILL, once `stage exec` has gone.
 constexpr int kGuestGraceMs = 2000;
 constexpr size_t kFirstWord = 3;
 
-// Returns the command's end.
+// Makes a pseudo-terminal, sends both ends to `stage exec`, and returns the command's end.
 Fd send_terminal(const Plan& plan) {
   // In a namespace the command could have replaced /dev/ptmx, which is a symlink there.
   const char* maker = plan.isolation == Isolation::namespaces ? "/dev/pts/ptmx" : "/dev/ptmx";
@@ -99,14 +99,14 @@ void execute_guest(const Plan& run, std::string_view host_namespaces) {
   const Signals signals{SIGCHLD};
   const pid_t command = check(fork(), "start the command");
   if (command == 0) become_command(plan_for(run, *start), host_namespaces, static_cast<bool>(terminal));
-  (void)setpgid(command, command);  // The child does the same, and one of the two is first.
+  (void)setpgid(command, command);  // The child does this too, since either may run first.
   watch(command, signals);
 }
 
 }  // namespace
 
 void keep_exec(const Plan& plan, std::string_view host_namespaces, int connection) {
-  // Nothing may unwind into the keeper's frames, of which this process has a copy.
+  // No exception may unwind into the keeper's stack frames, which this forked process has copies of.
   try {
     check(dup3(connection, kControlDescriptor, O_CLOEXEC), "take the connection");
     closefrom(kControlDescriptor + 1);

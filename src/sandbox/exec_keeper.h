@@ -12,7 +12,7 @@
 //   from the child   as in keeper.h
 namespace stage::sandbox {
 
-// In a child of the keeper's.
+// Runs in a child of the keeper.
 [[noreturn]] void keep_exec(const Plan& plan, std::string_view host_namespaces, int connection);
 
 }  // namespace stage::sandbox

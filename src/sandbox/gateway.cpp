@@ -27,7 +27,7 @@ bool is_own_name(const std::string& name) {
 Gateway::MoreDescriptors::MoreDescriptors() {
   check(getrlimit(RLIMIT_NOFILE, &before_), "read the limit on open files");
   const rlimit lifted{before_.rlim_max, before_.rlim_max};
-  (void)setrlimit(RLIMIT_NOFILE, &lifted);  // Without it, fewer connections are served at once.
+  (void)setrlimit(RLIMIT_NOFILE, &lifted);  // If this fails, fewer connections are served at once.
 }
 
 Gateway::MoreDescriptors::~MoreDescriptors() {
@@ -43,7 +43,7 @@ Gateway::Gateway(std::shared_ptr<KeeperLink> keeper, const AllowedHosts& hosts, 
     stand_ins_.emplace(routes_, acceptor_);
     name_server_.emplace(routes_->keeper(), [this](const NameQuery& query) { return resolve(query); });
   } catch (const Error& error) {
-    // As under a set-uid bubblewrap, whose namespaces are not ours.
+    // This happens under a set-uid bubblewrap, whose namespaces we do not own.
     shortcoming_ = error.what();
   }
   const std::lock_guard lock(mutex_);
@@ -116,7 +116,7 @@ Publication Gateway::publish(Publication wanted) {
   for (const Publication& known : published_) {
     if (known.port == wanted.port && (wanted.host_port == 0 || wanted.host_port == known.host_port)) return known;
   }
-  // Otherwise every user of the host would get to what this run was allowed.
+  // Publishing the proxy or a forwarded port would let every user of the host reach what only this run was allowed to.
   if (wanted.port == kProxyPort) refuse_both_ways(wanted.port);
   for (const auto permits = routes_->permits(); const Forward& forward : permits->forwards) {
     if (forward.target.port == wanted.port) refuse_both_ways(wanted.port);
@@ -131,7 +131,7 @@ Publication Gateway::publish(Publication wanted) {
   routes_->ledger().change([&](Traffic& traffic) { traffic.published[wanted.host_port].port = wanted.port; });
   const auto serve = [routes = routes_, wanted](Client& client) { serve_visitor(*routes, client, wanted); };
   acceptor_.add(std::move(four), serve);
-  // For the clients to which `localhost` is ::1. The host may lack it.
+  // Some clients resolve `localhost` to ::1. The host may not have that address.
   if (Fd six = Side::host().listen(loopback_addresses().back(), wanted.host_port)) acceptor_.add(std::move(six), serve);
   return published_.emplace_back(wanted);
 }
@@ -163,7 +163,7 @@ std::optional<Address> Gateway::resolve(const NameQuery& query) {
   const auto permits = routes_->permits();
   if (name != "localhost" && permits->hosts.allows_some_port(name)) return stand_ins_->address_for(name);
   if (is_own_name(name)) return loopback_addresses().front();
-  // A resolver asks for both kinds of address, and that is one refusal.
+  // A resolver asks for both A and AAAA records, which should count as one refusal.
   if (query.wants_ipv4()) {
     routes_->ledger().count_request(name, &Traffic::refused_lookups);
     routes_->ledger().count_refusal(Refusal::of_host({name}));

@@ -15,29 +15,30 @@
 
 namespace stage::sandbox {
 
-// Every way between a sandbox's network namespace and the host's. Any thread may call it.
+// Owns every connection between a sandbox's network namespace and the host's. Any thread may call it.
 class Gateway {
  public:
-  // Each of these throws Error, and then has opened nothing.
+  // The constructor, allow() and publish() throw Error, and have then opened nothing.
   Gateway(std::shared_ptr<KeeperLink> keeper, const AllowedHosts& hosts, const std::vector<Forward>& forwards);
-  // Adds to the hosts while the command runs.
+  // Allows more hosts while the command runs.
   void allow(const std::vector<std::string>& patterns);
-  // Returns it with the port that was picked.
+  // Returns the publication with its host port filled in.
   Publication publish(Publication wanted);
 
   std::vector<Publication> published() const;
   std::vector<std::string> allowed() const { return routes_->permits()->hosts.texts(); }
-  // False once what it asks for has been allowed.
+  // False once the refused host has been allowed.
   bool still_holds(const Refusal& refusal) const;
   const Ledger& ledger() const { return routes_->ledger(); }
-  // Why allowed hosts are reachable through the proxy alone, if that is so.
+  // If allowed hosts are reachable only through the proxy, this says why.
   const std::optional<std::string>& shortcoming() const { return shortcoming_; }
 
-  // For when the sandbox's processes are gone.
+  // Call this once the sandbox's processes are gone.
   Traffic finish();
 
  private:
-  // Lifts this process's soft limit on descriptors for as long as it lasts. The sandbox has been started with the old.
+  // Raises this process's soft limit on open files for the object's lifetime. The sandbox was started before, so it
+  // keeps the old limit.
   class MoreDescriptors {
    public:
     MoreDescriptors();
@@ -58,7 +59,7 @@ class Gateway {
   const MoreDescriptors more_descriptors_;
   const std::shared_ptr<Routes> routes_;
   Acceptor acceptor_;
-  mutable std::mutex mutex_;  // for any change of the permits, and for published_
+  mutable std::mutex mutex_;  // guards published_, and serialises changes of the permits
   std::vector<Publication> published_;
   std::optional<StandIns> stand_ins_;
   std::optional<std::string> shortcoming_;  // immutable

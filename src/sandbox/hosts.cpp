@@ -24,7 +24,7 @@ constexpr std::array kSets{
     HostSet{"@npm", "registry.npmjs.org registry.yarnpkg.com repo.yarnpkg.com"},
     HostSet{"@pypi", "pypi.org files.pythonhosted.org"},
     HostSet{"@crates", "crates.io index.crates.io static.crates.io"},
-    // The module proxy sends large archives from the last.
+    // Go's module proxy serves large archives from storage.googleapis.com.
     HostSet{"@go", "proxy.golang.org sum.golang.org storage.googleapis.com"},
     HostSet{
         "@maven",
@@ -66,7 +66,7 @@ std::string Endpoint::text() const {
 std::vector<Address> Endpoint::loopback_addresses() const {
   if (host == "localhost") return sandbox::loopback_addresses();
   const auto address = Address::parse(host);
-  // One that only leads to a loopback address, as by NAT64, is on no device of ours.
+  // An IPv6 address that only embeds a loopback address, as in NAT64, is not on our loopback device.
   const bool is_loopback = address && (address->is_ipv4() ? class_of(*address) == AddressClass::loopback
                                                           : address == sandbox::loopback_addresses().back());
   return is_loopback ? std::vector{*address} : std::vector<Address>();

@@ -17,30 +17,31 @@ struct Endpoint {
   // Reads HOST[:PORT], where HOST is a name, an IPv4 address or an IPv6 address in brackets.
   static std::optional<Endpoint> parse(std::string_view text);
   std::string text() const;
-  // What `localhost` or a loopback address stands for. None for any other host.
+  // The addresses that `localhost` or a loopback address stands for. Empty for any other host.
   std::vector<Address> loopback_addresses() const;
 };
 
-// As "@npm".
+// The names of the built-in sets of hosts, such as "@npm".
 std::vector<std::string> host_set_names();
 
 // The hosts that a command may reach.
 class AllowedHosts {
  public:
-  // HOST[:PORT] or @SET. "*.example.com" stands for the names under example.com, and no port for all. Throws a usage
-  // error.
+  // Takes HOST[:PORT] or @SET. "*.example.com" stands for the names under example.com, and a host without a port allows
+  // every port. Throws a usage error.
   void add(std::string_view pattern);
 
   bool allows(const Endpoint& endpoint) const;
   bool allows_some_port(const std::string& name) const;
-  // Whether an allowed name may lead here: to a global address, or to one that was allowed itself.
+  // Whether an allowed name may resolve to this address: it must be a global address, or one that was allowed itself.
   bool allows_resolved(const Address& address, uint16_t port) const;
-  // True if the loopback is allowed without a port. No forward can stand for that, so it takes the proxy.
+  // True if the host's loopback is allowed without a port. Ports cannot all be forwarded, so such connections must go
+  // through the proxy.
   bool opens_all_loopback_ports() const;
 
   bool empty() const { return patterns_.empty(); }
   std::vector<std::string> texts() const;
-  // One for each pattern. The host of a wildcard keeps its star.
+  // Returns one endpoint for each pattern. The host of a wildcard keeps its "*.".
   std::vector<Endpoint> endpoints() const;
 
  private:

@@ -9,12 +9,13 @@
 
 #include "base/error.h"
 
-// Our terminal can hang up at any moment, and then there is nothing to show or restore: so few results are checked.
+// Few results are checked here: our terminal can hang up at any moment, and then there is nothing to show or restore.
 namespace stage::sandbox {
 namespace {
 
 constexpr size_t kTerminalChunk = 4096;
-// More than a terminal holds. A process that the command left behind may go on writing for ever.
+// This is more than a terminal buffers. A limit is needed because a process that the command left behind may write
+// forever.
 constexpr int kMostLastChunks = 256;
 
 }  // namespace
@@ -27,7 +28,7 @@ InnerTerminal::InnerTerminal(Fd master, Fd commands_end)
     if (isatty(stream) == 1) screen_ = stream;
   }
   check(fcntl(master_.get(), F_SETFL, O_NONBLOCK), "set up a terminal");
-  // In the background, ours has the modes of the shell's line editor.
+  // While we are in the background, our terminal has the modes of the shell's line editor, which must not be copied.
   termios inner{};
   check(tcgetattr(is_interactive_ && is_in_foreground() ? screen_ : master_.get(), &inner), "examine a terminal");
   if (!is_interactive_) {
@@ -45,7 +46,7 @@ std::pair<pollfd, pollfd> InnerTerminal::waits() const {
 
 void InnerTerminal::relay(short input_events, short inner_events) {
   if ((inner_events & POLLIN) != 0) show_some();
-  // A pager beside us may have taken the keys meanwhile, and then the read would wait for the next.
+  // Poll again: a pager in the same pipeline may have read the keys meanwhile, and then our read would block.
   if (pollfd input{STDIN_FILENO, POLLIN, 0}; input_events != 0 && poll(&input, 1, 0) == 1) {
     std::array<char, kTerminalChunk> keys{};
     const ssize_t count = read(STDIN_FILENO, keys.data(), keys.size());
@@ -70,7 +71,7 @@ void InnerTerminal::show_the_rest() {
   restore_modes();
 }
 
-// A terminal that is not our controlling one has no background.
+// A terminal that is not our controlling terminal has no job control, so we count as its foreground.
 bool InnerTerminal::is_in_foreground() const {
   const pid_t group = tcgetpgrp(screen_);
   return group < 0 || group == getpgrp();

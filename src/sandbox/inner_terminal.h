@@ -10,9 +10,9 @@
 
 namespace stage::sandbox {
 
-// Joins this process's terminal to a pseudo-terminal in the sandbox. If both our input and our output are the terminal,
-// the inner one gets every key, and edits lines and sends signals. Otherwise ours goes on doing so, for the rest of
-// the pipeline. SIGTTIN and SIGTTOU must be blocked.
+// Connects this process's terminal to a pseudo-terminal in the sandbox. If both stdin and stdout are the terminal, it
+// goes into raw mode, and the inner terminal edits lines and sends signals. Otherwise our terminal keeps doing that,
+// for the rest of the pipeline. SIGTTIN and SIGTTOU must be blocked.
 class InnerTerminal {
  public:
   InnerTerminal(Fd master, Fd commands_end);
@@ -23,12 +23,12 @@ class InnerTerminal {
   int commands_end() const { return commands_end_.get(); }
   bool has_the_keys() const { return is_raw_; }
 
-  // What to poll, for the user's input and for the inner terminal; then what came of it.
+  // waits() says what to poll, for the user's input and for the inner terminal. relay() takes the events that resulted.
   std::pair<pollfd, pollfd> waits() const;
   void relay(short input_events, short inner_events);
-  // With a new size, or with having been stopped.
+  // Call this after the window was resized, or after this process was stopped and continued.
   void catch_up();
-  // For when the command has ended or stopped: shows what it wrote last, and gives our terminal its modes back.
+  // Call this when the command has ended or stopped. It shows the remaining output, and restores our terminal's modes.
   void show_the_rest();
 
  private:
@@ -40,10 +40,10 @@ class InnerTerminal {
   const Fd commands_end_;
   const bool is_interactive_;
   int screen_ = -1;  // one of our streams that is the terminal
-  termios modes_{};  // of ours, as they were
+  termios modes_{};  // our terminal's original modes
   bool is_raw_ = false;
   bool reads_input_ = false;
-  std::string typed_;  // and not yet taken by the inner terminal
+  std::string typed_;  // input that the inner terminal has not taken yet
 };
 
 }  // namespace stage::sandbox

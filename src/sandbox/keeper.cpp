@@ -27,7 +27,7 @@
 namespace stage::sandbox {
 namespace {
 
-// Between SIGTERM and SIGKILL.
+// The time between SIGTERM and SIGKILL.
 constexpr int64_t kGraceMs = 2000;
 
 std::vector<pid_t> own_children() {
@@ -56,7 +56,7 @@ class Keeper {
   explicit Keeper(const Message& start)
       : plan_(decode_plan(start.at(1))), host_namespaces_(start.at(2)), takes_terminal_(start.at(3) == "1") {}
 
-  // False if the supervisor has given up, or has been told why we do.
+  // False if the supervisor has given up, or if starting failed and the supervisor has been told why.
   bool start_command() {
     try {
       require_own_network(plan_, host_namespaces_);
@@ -74,11 +74,12 @@ class Keeper {
       return false;
     }
     if (command_ == 0) become_command(plan_, host_namespaces_, takes_terminal_);
-    (void)setpgid(command_, command_);  // The child does the same, and one of the two is first.
+    (void)setpgid(command_, command_);  // The child does this too, since either may run first.
     return true;
   }
 
-  // Orphans come to us, so when we have no child left the run has no process left.
+  // Kills every process of the run. The keeper adopts all orphans, so the run has no process left once the keeper has
+  // no child.
   ~Keeper() {
     while (waitpid(-1, nullptr, WNOHANG | __WALL) >= 0) {
       if (is_init()) {
@@ -90,7 +91,7 @@ class Keeper {
     }
   }
 
-  // Returns the "ended" message, or nothing if the supervisor is gone.
+  // Returns the "ended" message, or nullopt if the supervisor is gone.
   std::optional<Message> watch() {
     for (int link = kLinkDescriptor;;) {
       std::array<pollfd, 3> waits{{{signals_.fd(), POLLIN, 0}, {kControlDescriptor, POLLIN, 0}, {link, POLLIN, 0}}};
@@ -129,13 +130,13 @@ class Keeper {
     return std::nullopt;
   }
 
-  // Returns what was asked for, or nothing once the link is closed.
+  // Serves one request on the link. Returns which service was asked for, or nullopt once the link is closed.
   std::optional<Service> serve() const {
     const auto parcel = receive_parcel(kLinkDescriptor);
     if (!parcel) return std::nullopt;
     const auto service = static_cast<Service>(parcel->tag);
     if (service == Service::exec) {
-      // If the fork fails, the verb finds its connection closed.
+      // If the fork fails, `stage exec` finds its connection closed.
       if (!parcel->descriptors.empty() && fork() == 0) keep_exec(plan_, host_namespaces_, parcel->descriptors[0].get());
     } else if (service != Service::start) {
       answer_with_socket(kLinkDescriptor, service);
@@ -149,13 +150,13 @@ class Keeper {
     if (order[0] == "end" && !ending_) end();
   }
 
-  // To the command's group, as a terminal does.
+  // Signals the command's whole process group, as a terminal does.
   void signal(int number) const {
     if (getpgid(command_) != command_) kill(command_, number);
     kill(-command_, number);
   }
 
-  // Asks the first time, and insists the second.
+  // Sends SIGTERM on the first call, and SIGKILL on the second.
   void end() {
     signal(ending_ ? SIGKILL : SIGTERM);
     signal(SIGCONT);
@@ -183,7 +184,7 @@ std::optional<Message> keep_command(const Message& start) {
 
 void keep() {
   try {
-    // The command has our uid, and must not reach the control socket through /proc or ptrace.
+    // The command has our uid, and must not reach our socket to the supervisor through /proc or ptrace.
     check(prctl(PR_SET_DUMPABLE, 0, 0, 0, 0), "guard the keeper");
     check(prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0), "adopt orphans");
     for (const int fd : {kControlDescriptor, kLinkDescriptor})

@@ -14,7 +14,8 @@ namespace stage::sandbox {
 
 // The keeper's only argument.
 constexpr std::string_view kKeeperArgument = "--keeper";
-// Its descriptors beside the standard ones. Descriptor 2 starts as a pipe that takes bubblewrap's complaints.
+// The keeper's descriptors beside the standard three. Descriptor 2 starts as a pipe that collects bubblewrap's error
+// messages.
 constexpr int kControlDescriptor = 3;
 constexpr int kErrorDescriptor = 4;
 constexpr int kLinkDescriptor = 5;

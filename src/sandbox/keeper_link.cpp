@@ -14,7 +14,8 @@ Fd KeeperLink::make_socket(Service kind) {
   auto answer =
       send_parcel(socket_.get(), static_cast<unsigned char>(kind)) ? receive_parcel(socket_.get()) : std::nullopt;
   if (answer && !answer->descriptors.empty()) return std::move(answer->descriptors.front());
-  // The kernel drops a descriptor that we have no room for.
+  // An answer with neither a descriptor nor an error means that we were at our limit on open files: the kernel then
+  // drops the descriptor.
   errno = !answer ? EPIPE : answer->tag != 0 ? answer->tag : EMFILE;
   return {};
 }
@@ -30,7 +31,7 @@ void KeeperLink::hand_over(int connection) {
 }
 
 void KeeperLink::close() const {
-  (void)shutdown(socket_.get(), SHUT_RDWR);  // It fails only if the keeper has closed its end.
+  (void)shutdown(socket_.get(), SHUT_RDWR);  // This fails only if the keeper has closed its end.
 }
 
 void answer_with_socket(int link, Service kind) {

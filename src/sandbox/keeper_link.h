@@ -6,31 +6,33 @@
 
 namespace stage::sandbox {
 
-// The tag of a parcel to the keeper.
+// What a parcel (parcel.h) to the keeper asks for. This is the parcel's tag.
 enum class Service : unsigned char {
-  // It answers with a new socket, or with errno as the tag.
+  // The keeper answers these with a new socket, or with errno as the tag.
   tcp4,
   tcp6,
   udp4,
   netlink,
-  // It does not answer these.
+  // The keeper does not answer these.
   start,  // the network is ready, and the command may start
-  exec,   // with the connection of a `stage exec`
+  exec,   // carries the connection of a `stage exec`
 };
 
-// What the supervisor's threads ask of the keeper. A socket stays in the network namespace that it was made in, whoever
-// holds it, so those from the keeper are the only ways in and out. They are bound and connected by the supervisor, who
-// as the owner of the sandbox's user namespace has the capabilities over its network that nobody inside has.
+// Carries the requests of the supervisor's threads to the keeper. A socket stays in the network namespace in which it
+// was made, whoever holds it, so sockets from the keeper are the only ways in and out of the sandbox. The supervisor
+// binds and connects them: it owns the sandbox's user namespace, so it has capabilities over that network which no
+// process inside has.
 class KeeperLink {
  public:
   explicit KeeperLink(Fd socket) : socket_(std::move(socket)) {}
 
-  // One that does not block. Empty, with the reason in errno, if the kernel has none or the keeper is gone.
+  // Returns a non-blocking socket. The Fd is empty, with the reason in errno, if the kernel lacks that kind or the
+  // keeper is gone.
   Fd make_socket(Service kind);
-  // If the keeper is gone, that shows on its other socket and on `connection`.
+  // These report no failure. If the keeper is gone, its control socket and `connection` are closed, which shows it.
   void start_command();
   void hand_over(int connection);
-  // Ends the waiting of both sides.
+  // Shuts the socket down, which wakes both sides.
   void close() const;
 
  private:

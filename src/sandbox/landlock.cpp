@@ -16,7 +16,7 @@
 namespace stage::sandbox {
 namespace {
 
-// Debian 12's kernel headers end at version 2.
+// These are defined here because Debian 12's kernel headers end at ABI version 2.
 constexpr uint64_t kTruncate = 1ULL << 14;
 constexpr uint64_t kResolveUnix = 1ULL << 16;
 constexpr uint64_t kScopeAbstractSockets = 1ULL << 0;
@@ -59,7 +59,7 @@ class Ruleset {
     check(syscall(SYS_landlock_add_rule, ruleset_.get(), LANDLOCK_RULE_PATH_BENEATH, &rule, 0), "add a Landlock rule");
   }
 
-  // What cannot be opened gets no rule, and so stays closed.
+  // A path that cannot be opened gets no rule, and so stays inaccessible.
   void allow(const std::string& path, uint64_t rights) const {
     if ((rights & handled_) == 0) return;
     if (const Fd directory = try_open_at(AT_FDCWD, path, O_PATH | O_NOFOLLOW | O_DIRECTORY)) {
@@ -69,7 +69,8 @@ class Ruleset {
     }
   }
 
-  // Rights add up along a path, so a directory above a place that has fewer gives its own to each other entry instead.
+  // A Landlock rule covers everything below its directory, and rules only add rights. So if some place below `path`
+  // must have fewer rights, `path` gets only the common rights, and each of its other entries gets a rule of its own.
   void allow_around(const Places& places, const std::string& path, uint64_t rights) const {
     uint64_t common = rights;
     for (const Place& place : places) {
@@ -122,7 +123,7 @@ void restrict_with_landlock(const Plan& plan) {
   } else {
     for (const Place& place : plan.places) ruleset.allow_around(plan.places, place.path, rights_at(place));
   }
-  // So that /dev/stdout and its kin can be opened.
+  // This lets the command open /dev/stdin, /dev/stdout and /dev/stderr when they are a terminal.
   for (const int fd : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
     if (isatty(fd) == 1) ruleset.allow(fd, kAll, false);
   }

@@ -44,7 +44,7 @@ pid_t spawn(const std::vector<std::string>& command, const Descriptors& descript
   require(posix_spawn_file_actions_init(&actions));
   const std::unique_ptr<posix_spawn_file_actions_t, int (*)(posix_spawn_file_actions_t*)> own_actions(
       &actions, &posix_spawn_file_actions_destroy);
-  // By way of copies above the targets, so that none is overwritten before it is used.
+  // Each descriptor is first copied above all the targets, so that none is overwritten before it is used.
   const int count = static_cast<int>(descriptors.size());
   std::vector<Fd> copies;
   for (int target = 0; target < count; ++target) {

@@ -15,20 +15,21 @@ namespace stage::sandbox {
 // The path of this binary.
 std::string own_program();
 
-// The process that leads to the keeper: bubblewrap, or the keeper itself where there are no namespaces.
+// Owns the child process of a run: bubblewrap, which starts the keeper, or the keeper itself if there are no
+// namespaces.
 class Launcher {
  public:
-  // Without `attached` it starts a session of its own, and so has no terminal.
+  // Without `attached`, the child starts a session of its own, and so has no terminal.
   Launcher(const Plan& plan, const Streams& streams, bool attached);
   // Ends the run's processes, and waits until they and their namespaces are gone.
   ~Launcher();
 
-  // For processes that were killed and cannot end: the destructor then does not wait.
+  // Call this if processes were killed but cannot end. The destructor then does not wait for them.
   void abandon() { is_abandoned_ = true; }
 
   int control() const { return control_.get(); }
   const std::shared_ptr<KeeperLink>& link() const { return link_; }
-  // What it printed before it ended.
+  // What the child printed to stderr before it ended.
   std::string complaint() const;
 
  private:

@@ -17,7 +17,7 @@ namespace {
 using Kind = Place::Kind;
 using Effect = ViewRule::Effect;
 
-// Nothing if it is missing or out of our reach, and so out of the command's.
+// Returns nullopt if the path is missing, is a symlink, or is out of our reach and so also out of the command's.
 std::optional<Place> host_place(const std::string& path, Kind kind) {
   struct stat status {};
   if (lstat(path.c_str(), &status) != 0 || S_ISLNK(status.st_mode)) return std::nullopt;
@@ -99,7 +99,8 @@ class Arranger {
       open(path, Kind::writable, "--rw");
     }
     for (const auto& path : request_.readable) {
-      // The real file would not be the staged one, nor under the policy.
+      // Inside a view, --ro becomes a rule. Mounting the real file would show neither the staged version nor obey the
+      // policy.
       const Place& around = place_of(places(), path);
       if (around.is_view() && around.kind != Kind::home) {
         add_rule(around, Effect::keep_unchanged, path);
@@ -128,7 +129,7 @@ class Arranger {
     layout_.state = request_.state;
     for (const auto& path : request_.state) {
       if (!is_from_host(place_of(places(), path)) || is_opened(path)) continue;
-      // On first use the state directory is yet to be made.
+      // On first use the state directory does not exist yet, and is hidden all the same.
       path == request_.state.front() ? put_place(places(), {path}) : mask(places(), path);
     }
   }
@@ -146,7 +147,7 @@ class Arranger {
     if (is_from_host(around)) return mask(places(), path);
     if (!around.is_view() || is_ruled_out(around, path)) return;
     const auto is_inside = [&](const Place& place) { return is_within(place.path, path); };
-    // The way to a mount point must stay open, so that directory gets an empty one on top of it.
+    // A view cannot hide a directory that has a mount point below it, so an empty directory is mounted on top instead.
     if (std::any_of(places().begin(), places().end(), is_inside)) return mask(places(), path);
     add_rule(around, Effect::hide, path);
   }
@@ -179,7 +180,8 @@ class Arranger {
     });
   }
 
-  // Otherwise moving a directory above a mount point would show the next run the real files under it.
+  // Hides, in each view, the real contents of the directories that other places are mounted on. Otherwise the command
+  // could rename a directory above such a mount point, and the next run would see the real files at the new path.
   void close_what_views_cover() {
     for (const Place& place : places()) {
       if (place.path == "/" || !place.is_directory || is_from_host(place) || place.kind == Kind::temporary) continue;
@@ -242,13 +244,14 @@ Places without_mounts(const Layout& layout) {
     if (place.takes_writes() && !is_from_host(place)) put_place(places, {place.source, place.kind, place.source});
   }
   for (const ViewRule& rule : layout.rules) {
-    // Also if it is missing, since the real one is in reach here, and may appear during the run.
+    // The path is hidden even if it is missing: without mounts the real path is in reach, and it may appear during the
+    // run.
     const std::string path = join(rule.root, rule.path);
     if ((rule.effect == Effect::hide || rule.effect == Effect::others_secret) && is_from_host(place_of(places, path)))
       put_place(places, {path});
   }
   for (const auto& path : layout.with_tokens) mask(places, path);
-  // Other terminals and other programs' shared memory are there.
+  // /dev holds other terminals and other programs' shared memory.
   mask(places, "/dev");
   for (const char* device : {"/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom", "/dev/tty"}) {
     if (auto place = host_place(device, Kind::writable)) put_place(places, std::move(*place));

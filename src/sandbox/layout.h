@@ -10,7 +10,7 @@ namespace stage::sandbox {
 
 struct AgentSecret {
   std::string path;
-  bool is_own = false;  // of the agent that is to run
+  bool is_own = false;  // it belongs to the agent that is about to run
 };
 
 struct ToolSettings {
@@ -24,21 +24,21 @@ struct LayoutRequest {
   std::string home;  // empty for none
   std::vector<std::string> also;
 
-  // --ro, --rw and --hide. The first two exist.
+  // The paths of --ro, --rw and --hide. Those of --ro and --rw exist.
   std::vector<std::string> readable, writable, hidden;
-  // The state directory, then other views. Views leave them out by themselves.
+  // The state directory, then the mount points of other views. A view hides these without needing a rule.
   std::vector<std::string> state;
-  // Hidden, also if they appear later, unless --ro or --rw names them.
+  // These are hidden, even if they appear later, unless --ro or --rw names them.
   std::vector<std::string> secrets;
-  // The home view has the same rules for these whichever agent runs, so that different ones can share it.
+  // The home view gets the same rules for these whichever agent runs, so that different agents can share it.
   std::vector<AgentSecret> agent_secrets;
-  // The home view shows these without their tokens. Elsewhere, one that has any is hidden.
+  // The home view shows these files without their tokens. Outside it, a file that has a token is hidden.
   std::vector<ToolSettings> settings;
   // The directories on PATH, as they are written there. Empty for a command that shares the host's mounts.
   std::vector<std::string> programs;
 };
 
-// What a view must enforce itself: a mount on top of it would not outlast a rename.
+// A rule that a view must enforce itself, because a mount on top of the view would not survive a rename.
 struct ViewRule {
   enum class Effect { hide, hide_contents, keep_unchanged, own_secret, others_secret, hide_tokens };
 
@@ -49,7 +49,7 @@ struct ViewRule {
 };
 
 struct Layout {
-  // The sources of the views and of /tmp are left to the caller.
+  // The caller fills in the sources of the views and of /tmp.
   Places places;
   std::vector<ViewRule> rules;
   std::vector<std::string> state;        // as in the request
@@ -61,22 +61,22 @@ struct Layout {
 // Throws a usage error for a path that cannot be opened or hidden.
 Layout arrange(const LayoutRequest& request);
 
-// The deepest place that a path lies in.
+// Returns the deepest place that contains the path.
 const Place& place_of(const Places& places, std::string_view path);
 // True if the command does not see what the host has at this path.
 bool is_out_of_sight(const Places& places, std::string_view path);
-// Adds a place, instead of one that has its path.
+// Adds a place, replacing any that has the same path.
 void put_place(Places& places, Place place);
 
-// The same layout for a command that shares the host's mounts: views stay where they are mounted, and what they would
-// have covered is hidden or readable.
+// Converts the layout for a command that shares the host's mounts. Views stay where they are mounted, and the real
+// directories that they would have covered become hidden or read-only.
 Places without_mounts(const Layout& layout);
 
-// Throws Error if an earlier command put a symlink where something is to be mounted, which would lead bubblewrap
-// astray.
+// Throws Error if an earlier command put a symlink where something is to be mounted. bubblewrap would follow it.
 void check_mount_points(const Places& places);
 
-// Drops what was to be hidden but is gone from the host, as another stage's mount point may be. False if nothing is.
+// Drops the hidden places that no longer exist on the host, such as another stage's mount point. True if it dropped
+// any.
 bool drop_vanished(Places& places);
 
 }  // namespace stage::sandbox

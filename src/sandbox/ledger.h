@@ -19,7 +19,7 @@ struct Refusal {
   static Refusal of_host(const Endpoint& host) { return {host.text(), "it is not an allowed host", host.text()}; }
 };
 
-// Counts a run's traffic, for any thread.
+// Counts a run's network traffic. Any thread may call it.
 class Ledger {
  public:
   template <typename Change>
@@ -28,22 +28,22 @@ class Ledger {
     change(traffic_);
   }
 
-  // `kind` is the counter of its kind, or null.
+  // `kind` is the counter for this kind of request, or null if it has none.
   void count_request(const std::string& target, uint64_t Traffic::*kind);
-  // To a counter of the target's, and to the total.
+  // Adds to one of the target's counters, and to the total.
   void add(const std::string& target, uint64_t HostTraffic::*counter, uint64_t amount);
   void count_refusal(const Refusal& refusal);
 
   Traffic traffic() const;
-  // In their order, less the first `known`.
+  // Returns the refusals in order, skipping the first `known`.
   std::vector<Refusal> refusals_after(size_t known) const;
-  // Signalled when there is a new one.
+  // This is signalled when there is a new refusal.
   const Wakeup& news() const { return news_; }
 
  private:
   mutable std::mutex mutex_;
   Traffic traffic_;                // guarded by mutex_
-  std::vector<Refusal> refusals_;  // likewise
+  std::vector<Refusal> refusals_;  // guarded by mutex_
   Wakeup news_;
 };
 

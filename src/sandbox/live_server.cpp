@@ -14,7 +14,7 @@ constexpr size_t kLargestRequest = 1 << 20;
 constexpr int64_t kPatienceNs = 2'000'000'000;
 constexpr int kPauseMs = 20;
 
-// For a peer that was stopped half-way through a message, or does not read.
+// Gives up on a peer that was stopped in the middle of a message, or that does not read.
 WhileWaiting give_up_soon() {
   return [deadline = monotonic_ns() + kPatienceNs] {
     if (monotonic_ns() > deadline) throw_system_error("talk to a verb", {}, kStalled);
@@ -36,12 +36,12 @@ LiveServer::LiveServer(const Plan& plan, KeeperLink& keeper, Gateway* gateway)
 LiveServer::~LiveServer() {
   stop_.raise();
   thread_.join();
-  unlink(plan_.live_socket.c_str());  // If it stays, nothing listens there.
+  unlink(plan_.live_socket.c_str());  // A leftover socket is harmless: nothing listens on it.
 }
 
 void LiveServer::serve() {
   while (serve_once(-1, true)) continue;
-  // A short run may be over before the watcher of its stage has found it.
+  // A short run may end before `stage watch` has connected. If there are refusals to report, wait for it briefly.
   const bool has_news = plan_.is_watched && gateway_ != nullptr && !gateway_->ledger().refusals_after(0).empty();
   for (const int64_t deadline = monotonic_ns() + kPatienceNs; has_news && !was_watched_ && monotonic_ns() < deadline;) {
     serve_once(kPauseMs, false);
@@ -49,7 +49,7 @@ void LiveServer::serve() {
   serve_once(0, false);
 }
 
-// False once it is told to stop.
+// Returns false once the server is told to stop.
 bool LiveServer::serve_once(int timeout_ms, bool can_stop) {
   const Wakeup* news = gateway_ != nullptr ? &gateway_->ledger().news() : nullptr;
   std::vector<pollfd> waits{{can_stop ? stop_.fd() : -1, POLLIN, 0},
@@ -60,7 +60,7 @@ bool LiveServer::serve_once(int timeout_ms, bool can_stop) {
   if (waits[0].revents != 0) return false;
   if (news != nullptr) news->clear();
 
-  // A peer that fails us is dropped, which is how it learns of it.
+  // A peer whose connection fails is dropped, and learns of the failure from that.
   const auto keep_those = [&](const auto& stays) {
     peers_.remove_if([&](Peer& peer) {
       try {
@@ -85,10 +85,11 @@ bool LiveServer::serve_once(int timeout_ms, bool can_stop) {
   return true;
 }
 
-// True if the connection is still ours to keep.
+// Serves one request. True if the connection must be kept, which is so for "watch".
 bool LiveServer::take_request(Peer& peer) {
   const auto request = receive_message(peer.socket.get(), kLargestRequest, give_up_soon());
-  // A verb that gave up while we were stopped has told the user that nothing was opened.
+  // A client that gave up while this process was stopped has told the user that nothing was opened, so its request must
+  // not be carried out.
   pollfd hang_up{peer.socket.get(), POLLRDHUP, 0};
   if (!request || poll(&hang_up, 1, 0) != 0) return false;
   Message reply;

@@ -23,7 +23,7 @@ namespace stage::sandbox {
 
 class LiveServer {
  public:
-  // `gateway` is null for a run without a network namespace. All three must outlive this.
+  // `gateway` is null for a run without a network namespace. All three arguments must outlive this object.
   LiveServer(const Plan& plan, KeeperLink& keeper, Gateway* gateway);
   LiveServer(const LiveServer&) = delete;
   LiveServer& operator=(const LiveServer&) = delete;
@@ -36,8 +36,8 @@ class LiveServer {
   struct Peer {
     Fd socket;
     bool watches = false;
-    size_t known = 0;           // how many refusals we have considered for it
-    std::vector<Refusal> told;  // those that still held when we last looked
+    size_t known = 0;           // how many refusals have been considered for this peer
+    std::vector<Refusal> told;  // the refusals that it was told of, and that were not allowed since
   };
 
   void serve();

@@ -76,7 +76,7 @@ void NameServer::stand_in_for_hosts_servers() {
     const auto address = word == "nameserver" && words >> word ? Address::parse(word) : std::nullopt;
     if (!address || !address->is_ipv4() || class_of(*address) == AddressClass::reserved) continue;
     if (class_of(*address) != AddressClass::loopback && !add_own_address(keeper_, *address, address->bits())) continue;
-    // It fails where we listen already.
+    // Binding fails, harmlessly, at an address where we listen already.
     if (Fd socket = bind_datagram_socket(keeper_, *address, kPort)) sockets_.push_back(std::move(socket));
   }
 }

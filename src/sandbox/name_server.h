@@ -12,10 +12,10 @@
 
 namespace stage::sandbox {
 
-// Answers the sandbox's DNS queries, at 127.0.0.1:53 inside it. No query goes any further.
+// Answers the sandbox's DNS queries, at 127.0.0.1:53 inside it. No query is forwarded.
 class NameServer {
  public:
-  // Called in the server's thread. Nothing means that there is no such name.
+  // This is called in the server's thread. nullopt means that there is no such name.
   using Resolve = std::function<std::optional<Address>(const NameQuery& query)>;
 
   // Throws Error if it cannot listen.
@@ -32,7 +32,7 @@ class NameServer {
   KeeperLink& keeper_;
   const Resolve resolve_;
   std::vector<Fd> sockets_;
-  std::string hosts_file_;  // tells one version of the host's resolv.conf from the next
+  std::string hosts_file_;  // identifies the version of the host's resolv.conf that was last seen
   Stop stop_;
   std::thread thread_;
 };

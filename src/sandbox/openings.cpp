@@ -39,7 +39,7 @@ std::string Publication::address() const {
 Forward Forward::parse(std::string_view text) {
   if (const uint16_t port = port_in(text).value_or(0)) return {{"127.0.0.1", port}, loopback_addresses()};
   const auto target = Endpoint::parse(text);
-  // The resolver would take the 5433 of "5433:5432" for an address.
+  // A host of digits alone is refused: the resolver would take the 5433 of "5433:5432" for an address.
   if (!target || target->port == 0 || target->host.find_first_not_of("0123456789") == std::string::npos) {
     throw Error(fmt::format("'{}' is not a port to forward", printable(text)),
                 "write [HOST:]PORT, as 5432 or db.example.com:5432; it has the same number inside", ExitCode::usage);

@@ -8,18 +8,18 @@
 
 #include "sandbox/hosts.h"
 
-// The ways through the sandbox's wall, beside the allowed hosts.
+// The ways in and out of the sandbox, other than the allowed hosts.
 namespace stage::sandbox {
 
-// A port inside that is reachable on the host's loopback.
+// A port inside the sandbox that is reachable on the host's loopback.
 struct Publication {
   uint16_t host_port = 0;  // 0 until one is picked
   uint16_t port = 0;
 
-  // [HOST_PORT:]PORT. Throws a usage error.
+  // Parses [HOST_PORT:]PORT. Throws a usage error.
   static Publication parse(std::string_view text);
   std::string text() const;
-  // "127.0.0.1:HOST_PORT".
+  // Returns "127.0.0.1:HOST_PORT".
   std::string address() const;
 };
 
@@ -28,12 +28,13 @@ struct Forward {
   Endpoint target;
   std::vector<Address> addresses;  // tried in turn; none if the target's name is to be looked up
 
-  // [HOST:]PORT. Throws a usage error.
+  // Parses [HOST:]PORT. Throws a usage error.
   static Forward parse(std::string_view text);
-  // What an allowed host stands for if it is one port of the host's loopback.
+  // If an allowed host is a single port of the host's loopback, returns the forward that provides it.
   static std::optional<Forward> of_loopback(const Endpoint& allowed);
   std::string text() const { return target.text(); }
-  // Where it listens inside. The first must be had; the second is ::1, which a kernel may lack.
+  // The addresses at which to listen inside the sandbox. The first is required. The second is ::1, which a kernel may
+  // lack.
   std::vector<Address> inside() const;
 };
 

@@ -5,7 +5,7 @@
 
 #include "base/fd.h"
 
-// Descriptors on their way over a Unix socket.
+// A one-byte tag and some file descriptors, sent over a Unix socket.
 namespace stage::sandbox {
 
 struct Parcel {
@@ -13,9 +13,9 @@ struct Parcel {
   std::vector<Fd> descriptors;
 };
 
-// Up to three descriptors. False, with the reason in errno, if the peer is gone.
+// Sends up to three descriptors. False, with the reason in errno, if the peer is gone.
 bool send_parcel(int socket, unsigned char tag, const std::vector<int>& descriptors = {});
-// Nothing once the peer has closed.
+// Returns nullopt once the peer has closed.
 std::optional<Parcel> receive_parcel(int socket);
 
 }  // namespace stage::sandbox

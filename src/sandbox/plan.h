@@ -12,13 +12,13 @@
 namespace stage::sandbox {
 
 enum class Isolation { namespaces, landlock, none };
-// In a network namespace the first two differ only in whether a host is allowed from the start.
+// In a network namespace, `none` and `proxy` differ only in whether any host is allowed from the start.
 enum class Network { none, proxy, host };
 
-// As --isolation spells it.
+// Returns the name that --isolation takes.
 std::string_view name_of(Isolation isolation);
 
-// What the command finds at a path and under it, down to the next place.
+// A place says what the command finds at a path and below it, except where a deeper place takes over.
 struct Place {
   enum class Kind {
     workspace,  // the views of the three volumes
@@ -43,7 +43,7 @@ struct Place {
   bool takes_writes() const { return kind != Kind::readable && kind != Kind::hidden && kind != Kind::link; }
 };
 
-// Sorted by path, so each comes after those that it lies in.
+// Places are sorted by path, so each comes after those that contain it.
 using Places = std::vector<Place>;
 
 // Everything about one confined command. Paths are as the command sees them.
@@ -58,16 +58,17 @@ struct Plan {
   std::vector<std::string> command;
   std::vector<std::string> environment;  // KEY=VALUE
   std::string directory;
-  // A file among the stage's state: the command starts only if it cannot open it.
+  // A file in the stage's state directory. The command starts only if its confined process cannot open this file.
   std::string canary;
   bool refuses_user_namespaces = false;
 
-  // The rest is for the supervisor, and not encoded.
+  // The remaining fields are for the supervisor only, and are not encoded for the keeper.
   Openings openings;
-  std::string live_socket;                // where verbs reach the run
-  std::string run_files;                  // a directory on the host that lasts as long as the run
-  std::string ssh_agent, lent_ssh_agent;  // the user's socket, and where on the host the command's is
-  bool is_watched = false;                // a `stage watch` is looking for the stage's runs
+  std::string live_socket;  // the socket at which other `stage` commands reach the run
+  std::string run_files;    // a directory on the host that lasts as long as the run
+  // The socket of the user's agent, and the host path of the socket that the command gets.
+  std::string ssh_agent, lent_ssh_agent;
+  bool is_watched = false;  // a `stage watch` is looking for the stage's runs
   void (*say)(std::string_view message, std::string_view remedy) = nullptr;
 
   bool has_own_network() const { return isolation == Isolation::namespaces && network != Network::host; }

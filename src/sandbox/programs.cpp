@@ -29,7 +29,8 @@ class Revealer {
     if (!is_lost_with_run(way->end) || access(way->end.c_str(), R_OK | X_OK) != 0 || !exists(way->end + "/.")) return;
     std::vector<DirectoryEntry> entries = list_directory(way->end);
     entries.resize(std::min(entries.size(), kMostPrograms));
-    // A program's helpers may lie beside it. But any other directory may be there for its sockets and secrets.
+    // A bin directory is shown whole, since a program's helpers may lie beside it. Any other directory may hold sockets
+    // and secrets, so only its programs are shown.
     const Name name = stage::name_of(way->end);
     const bool is_for_programs = name == "bin" || name == "sbin";
     if (is_for_programs) put_place(places_, {way->end, Kind::readable, way->end});

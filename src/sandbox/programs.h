@@ -7,8 +7,9 @@
 
 namespace stage::sandbox {
 
-// Version managers and NixOS put directories on PATH that lie under /run, which is hidden for its sockets. This adds
-// the symlinks on the way to each, and the programs that are themselves under /run. It adds none within `closed`.
+// Version managers and NixOS put directories on PATH that lie under /run, which is hidden because of its sockets. This
+// function adds places for the symlinks on the way to each directory, and for the programs that are themselves under
+// /run. It adds none within `closed`.
 void show_programs(Places& places, const std::vector<std::string>& directories, const std::vector<std::string>& closed);
 
 }  // namespace stage::sandbox

@@ -17,7 +17,7 @@ constexpr int kPatienceMs = 60'000;
 constexpr int kLingerMs = 1000;
 constexpr std::string_view kEstablished = "HTTP/1.1 200 Connection established\r\n\r\n";
 
-// An Error, in contrast, means that the target was allowed and not reached.
+// The target is not allowed. An Error, in contrast, means that the target was allowed but could not be reached.
 struct Refused : std::exception {
   explicit Refused(Refusal why) : refusal(std::move(why)) {}
   Refusal refusal;
@@ -59,7 +59,7 @@ class Connection {
 
   void serve_direct_client(const Endpoint& target) {
     request_ = {.target = target, .tunnel = true};
-    // Proxies seldom give a tunnel to port 80, so they get the request itself.
+    // Upstream proxies seldom allow CONNECT to port 80, so they are sent the HTTP request itself.
     const bool needs_request = target.port == kHttpPort && routes_.upstream().proxy_for(target, true) != nullptr;
     if (!needs_request || read_request(target)) serve(&Traffic::direct);
   }
@@ -78,7 +78,8 @@ class Connection {
     return false;
   }
 
-  // For a client that takes no notice of NO_PROXY. Nothing leaves the sandbox, so nothing is counted.
+  // Connects a client that ignores NO_PROXY to a server inside the sandbox. Nothing leaves the sandbox, so nothing is
+  // counted.
   bool reach_own_server() {
     const Endpoint& target = request_.target;
     if (target.port == kProxyPort || forward_at(*permits_, target) != nullptr) return false;
@@ -137,7 +138,8 @@ class Connection {
     } catch (const Error& error) {
       throw Error(fmt::format("your proxy at {}: {}", proxy.endpoint.text(), error.what()));
     }
-    // That proxy would serve any request that followed this one, so it gets one only if we know where it ends.
+    // The upstream proxy would serve any further request on this connection unchecked. So it gets a plain request only
+    // if we know where that request ends, and can cut off the rest.
     if (proxy.protocol == UpstreamProxy::Protocol::http && !request_.tunnel && request_.body_size) {
       request_.head = request_.head_for_proxy(proxy.authorization());
       allowance_ = *request_.body_size;
@@ -183,8 +185,8 @@ class Connection {
   ProxyRequest request_;
   bool speaks_http_ = false;  // the client waits for an answer of ours
   Fd server_;
-  std::string from_server_;                // what came with the end of an upstream proxy's answer
-  uint64_t allowance_ = Flow{}.allowance;  // for what follows the request's head
+  std::string from_server_;                // bytes that arrived behind an upstream proxy's answer
+  uint64_t allowance_ = Flow{}.allowance;  // how many bytes may follow the request's head
 };
 
 }  // namespace

@@ -19,7 +19,7 @@ std::string_view take_until(std::string_view& text, std::string_view separator) 
   return taken;
 }
 
-// A server may take any of them for the end of a word or a line.
+// True if `text` has a control character that is not in `but`. A server may take one for the end of a word or a line.
 bool has_controls(std::string_view text, std::string_view but = {}) {
   return std::any_of(text.begin(), text.end(), [&](char byte) {
     return static_cast<unsigned char>(byte) < ' ' && but.find(byte) == std::string_view::npos;

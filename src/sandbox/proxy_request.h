@@ -15,18 +15,19 @@ constexpr uint16_t kHttpPort = 80;
 struct ProxyRequest {
   Endpoint target;      // always with a port
   bool tunnel = false;  // CONNECT
-  // For plain HTTP, the head to send on. It names the target as its Host, whatever the client wrote, and asks the
-  // server to close afterwards, so that the client's next request is checked on a connection of its own.
+  // For plain HTTP, this is the request head to send on. It names the target as its Host, whatever the client wrote. It
+  // asks the server to close afterwards, so that the client's next request comes on a new connection and is checked.
   std::string head;
-  // How much follows the head, if no server could see it otherwise: not for chunks, nor for an upgrade.
+  // The size of the body, if every server would agree on it. It is unknown for a chunked body and for an upgrade.
   std::optional<uint64_t> body_size;
 
-  // `head` ends with its empty line. Nothing unless it is a CONNECT, or a request for an absolute http URL.
+  // `head` includes its final empty line. Returns nullopt unless it is a CONNECT, or a request for an absolute http
+  // URL.
   static std::optional<ProxyRequest> parse(std::string_view head);
-  // The same for a request that a client made of `target` itself.
+  // Parses a request that a client sent straight to `target`, with a path in place of a URL.
   static std::optional<ProxyRequest> parse_for(const Endpoint& target, std::string_view head);
 
-  // The head as another proxy takes it, with `more_fields`.
+  // Returns the head in the form that an upstream proxy takes, with `more_fields` added.
   std::string head_for_proxy(std::string_view more_fields) const;
 };
 

@@ -31,7 +31,7 @@ bool send_some(int socket, std::string& bytes) {
   return count >= 0 || would_block();
 }
 
-// It reads only when all that it read before has been sent.
+// Moves one Flow. It reads more only after it has sent all that it read before.
 class Pump {
  public:
   Pump(Flow flow, uint64_t HostTraffic::*counter) : flow_(std::move(flow)), counter_(counter) {
@@ -55,7 +55,7 @@ class Pump {
       flow_.pending.clear();
       has_ended_ = true;
     }
-    if (is_done()) (void)shutdown(flow_.to, SHUT_WR);  // It fails only if that peer is gone too.
+    if (is_done()) (void)shutdown(flow_.to, SHUT_WR);  // This fails only if that peer is gone too.
   }
 
  private:
@@ -111,7 +111,7 @@ void relay(Client& client, Flow outward, Flow inward, const CountBytes& count) {
 
 void reset_connection(Fd socket) {
   const linger at_once{.l_onoff = 1, .l_linger = 0};
-  (void)setsockopt(socket.get(), SOL_SOCKET, SO_LINGER, &at_once, sizeof at_once);  // Else it is merely closed.
+  (void)setsockopt(socket.get(), SOL_SOCKET, SO_LINGER, &at_once, sizeof at_once);  // On failure it is closed normally.
 }
 
 }  // namespace stage::sandbox

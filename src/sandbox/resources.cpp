@@ -16,7 +16,7 @@ constexpr std::array<std::string_view, 4> kNames{"memory", "cpu", "files", "proc
 // RLIMIT_AS would stop Node.js and the JVM, which reserve far more address space than they use.
 constexpr std::array kKernelResources{RLIMIT_DATA, RLIMIT_CPU, RLIMIT_NOFILE, RLIMIT_NPROC};
 
-// 0 for a bad one.
+// Returns 0 for an invalid amount.
 uint64_t parse_amount(Resource resource, std::string_view text) {
   if (resource == Resource::cpu) return (parse_duration_ms(text).value_or(0) + 999) / 1000;
   return parse_size(text).value_or(0);
@@ -66,7 +66,7 @@ Limits apply_limits(const Limits& limits) {
     rlimit limit{};
     check(getrlimit(kernel_resource, &limit), "read the limit on", name_of(resource));
     limit.rlim_cur = std::min<rlim_t>(amount, limit.rlim_max);
-    // The second in between lets SIGXCPU say why the process ends.
+    // The hard CPU limit is a second later, so that the process ends by SIGXCPU, which says why, and not by SIGKILL.
     limit.rlim_max = std::min<rlim_t>(limit.rlim_cur + (resource == Resource::cpu ? 1 : 0), limit.rlim_max);
     check(setrlimit(kernel_resource, &limit), "limit", name_of(resource));
     check(getrlimit(kernel_resource, &limit), "read the limit on", name_of(resource));

@@ -22,7 +22,7 @@ std::string_view name_of(Resource resource);
 void add_limit(Limits& limits, std::string_view text);
 void encode_limits(Encoder& encoder, const Limits& limits);
 Limits decode_limits(Decoder& decoder);
-// Lowers this process's limits for good, and returns them as the kernel then reports them.
+// Lowers this process's limits permanently, and returns them as the kernel then reports them.
 Limits apply_limits(const Limits& limits);
 
 }  // namespace stage::sandbox

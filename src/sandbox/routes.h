@@ -13,7 +13,7 @@
 
 namespace stage::sandbox {
 
-// What is open to a run at one moment.
+// What a run may connect to at one moment.
 struct Permits {
   AllowedHosts hosts;
   std::vector<Forward> forwards;

@@ -29,7 +29,7 @@ namespace stage::sandbox {
 namespace {
 
 constexpr int kMostLaunches = 30;
-// The keeper's time between SIGTERM and SIGKILL, and as much again.
+// Twice the keeper's time between SIGTERM and SIGKILL.
 constexpr int64_t kTimeToEndMs = 4000;
 
 bool asks_for_terminal(int signal) {
@@ -76,9 +76,9 @@ class Sandbox::Supervisor {
   }
 
  private:
-  // False if the command was never reached.
+  // Starts the command and supervises it until it ends. False if it never started.
   bool start() {
-    // In a pipeline the others need the terminal too, so there the command gets it only when it asks.
+    // In a pipeline the other members need the terminal too, so there the command gets it only when it tries to use it.
     wants_terminal_ = isatty(STDIN_FILENO) == 1 && isatty(STDOUT_FILENO) == 1;
     if (wants_terminal_ && terminal_.is_in_foreground()) terminal_.lend();
     order({"start", encode(plan_), describe_namespaces(), terminal_.is_lent() ? "1" : "0"});
@@ -88,7 +88,7 @@ class Sandbox::Supervisor {
     return confirmed_;
   }
 
-  // Before the command starts, so that it finds them open.
+  // Opens the gateway and the live socket before the command starts, so that it finds them ready.
   void open_doors() {
     KeeperLink& keeper = *launcher_->link();
     try {
@@ -98,7 +98,7 @@ class Sandbox::Supervisor {
         say("lending your ssh agent: the command can sign with its keys, and cannot read them");
       keeper.start_command();
     } catch (const Error& error) {
-      // If the keeper has gone, its own reason follows.
+      // If the keeper has failed, its own reason arrives later and replaces this one.
       refusal_.emplace(error);
       keeper.close();
     }
@@ -128,7 +128,7 @@ class Sandbox::Supervisor {
     try {
       remove_tree(plan_.run_files);
     } catch (const Error&) {
-      // They go with the stage's temporary directory, when it is unmounted.
+      // The files are removed anyway with the stage's temporary directory, when the stage is unmounted.
     }
   }
 
@@ -136,8 +136,8 @@ class Sandbox::Supervisor {
     if (plan_.say != nullptr) plan_.say(message, {});
   }
 
-  // Even SIGKILL does not end a process that waits for a stopped server or a paused view, so the keeper may never
-  // report a timeout. Such a process runs nothing more, and is left behind.
+  // The supervisor has a deadline of its own. Even SIGKILL does not end a process that waits for a stopped server or a
+  // paused view, so the keeper may never report a timeout. Such a process runs no more code, and is left behind.
   int time_left_ms() const {
     if (plan_.timeout_ms == 0) return -1;
     const int64_t passed = (monotonic_ns() - started_ns_) / 1'000'000;
@@ -146,7 +146,7 @@ class Sandbox::Supervisor {
 
   void supervise() {
     started_ns_ = monotonic_ns();
-    // Unless the keeper lives to say otherwise.
+    // This outcome stands if the keeper dies before it reports another.
     outcome_ = {.end = Outcome::End::signaled, .number = SIGKILL};
     for (;;) {
       std::array<pollfd, 2> waits{{{signals_.fd(), POLLIN, 0}, {launcher_->control(), POLLIN, 0}}};
@@ -189,7 +189,7 @@ class Sandbox::Supervisor {
     outcome_.number = WIFEXITED(status) ? WEXITSTATUS(status) : WTERMSIG(status);
     outcome_.end = WIFEXITED(status) ? Outcome::End::exited : Outcome::End::signaled;
     if (timed_out) outcome_.end = Outcome::End::timed_out;
-    // Ctrl-C went to the command's group alone; a script that runs us must get it too.
+    // Ctrl-C reached only the command's process group. A script that runs us must get it too.
     if (terminal_.is_lent() && outcome_.end == Outcome::End::signaled && outcome_.number == SIGINT) kill(0, SIGINT);
   }
 
@@ -213,7 +213,7 @@ class Sandbox::Supervisor {
     }
   }
 
-  // The user's shell sees only us, so we stop when the command does.
+  // The user's shell sees only this process, so this process stops when the command does.
   void follow_stop(int signal) {
     const bool asks = asks_for_terminal(signal) && terminal_.exists();
     const bool had_terminal = terminal_.is_lent();
@@ -223,7 +223,8 @@ class Sandbox::Supervisor {
     terminal_.take_back();
     if (!asks || !terminal_.is_in_foreground()) {
       const bool was_stopped = suspend(asks ? signal : SIGTSTP, asks || had_terminal);
-      // Nobody will ever bring us to the foreground. The kernel treats an orphaned job likewise.
+      // No shell will ever bring us to the foreground, so the command gets SIGHUP, as an orphaned job does from the
+      // kernel.
       if (asks && !was_stopped) send_signal(SIGHUP);
     }
     resume();
@@ -243,7 +244,7 @@ class Sandbox::Supervisor {
     try {
       send_message(launcher_->control(), message);
     } catch (const Error& error) {
-      // That the keeper is gone shows when we next read.
+      // If the keeper is gone, the next read notices.
       if (error.cause() != EPIPE && error.cause() != ECONNRESET) throw;
     }
   }

@@ -18,27 +18,28 @@ struct Outcome {
   End end = End::exited;
   int number = 0;  // the exit code, the signal, or the errno of exec
   std::vector<Control> confirmed;
-  Limits limits;  // as they held
+  Limits limits;  // as the kernel reported them
   Output output;
-  std::optional<Traffic> traffic;            // if it had a network of its own
-  std::optional<SshAgentTraffic> ssh_agent;  // if that was lent
+  std::optional<Traffic> traffic;            // if the run had a network of its own
+  std::optional<SshAgentTraffic> ssh_agent;  // if the user's agent was lent
   uint64_t execs = 0;                        // commands that `stage exec` started beside it
 
-  // As a shell gives it.
+  // The exit code as a shell would report it.
   int exit_code() const;
 };
 
-// Supervises one confined command. From its construction on, this process's signals are the command's: so construct it
-// before any thread that takes signals, and after starting any process that needs them.
+// Supervises one confined command. From its construction on, signals to this process are passed to the command. So
+// construct it before any thread that would take signals, and after starting any process that must not inherit them
+// blocked.
 class Sandbox {
  public:
-  // An `attached` command has our streams and terminal. Any other is ended by the signals that would end us.
+  // An `attached` command gets our streams and terminal. A detached command is ended by the signals that would end us.
   explicit Sandbox(bool attached);
-  // Waits until the namespaces are gone, which the kernel sees to while the caller records the run.
+  // Waits until the namespaces are gone. The kernel tears them down while the caller records the run.
   ~Sandbox();
 
-  // Returns once no process of the command's is left. Throws Error, with the command never started, if the plan cannot
-  // be carried out in full.
+  // Returns once no process of the command is left. Throws Error, without starting the command, if the plan cannot be
+  // carried out in full.
   Outcome run(const Plan& plan);
 
  private:

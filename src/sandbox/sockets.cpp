@@ -31,7 +31,7 @@ class SocketAddress {
   sockaddr_in6 six_{.sin6_family = AF_INET6};
 };
 
-// 0, or why not.
+// Returns 0, or the errno of the failure.
 int connect_within_time(int socket, const SocketAddress& address, const Stop& stop) {
   if (connect(socket, address.get(), address.size()) != 0 && errno != EINPROGRESS) return errno;
   if (!stop.wait_for(socket, POLLOUT, kConnectTimeoutMs)) return ETIMEDOUT;
@@ -47,7 +47,7 @@ bool turn_on(int socket, int level, int option) {
 
 Fd listen_on(Fd socket, const Address& address, uint16_t port) {
   const SocketAddress name(address, port);
-  // Otherwise the connections of the last run would hold the port for a minute.
+  // Without SO_REUSEADDR, the last run's connections would hold the port for a minute.
   const bool listens = socket && turn_on(socket.get(), SOL_SOCKET, SO_REUSEADDR) &&
                        bind(socket.get(), name.get(), name.size()) == 0 && listen(socket.get(), SOMAXCONN) == 0;
   return listens ? std::move(socket) : Fd();
@@ -58,7 +58,7 @@ std::string bytes_of(const Plain& value) {
   return {reinterpret_cast<const char*>(&value), sizeof value};
 }
 
-// Of netlink. Its size must be a multiple of four.
+// Encodes a netlink attribute. The size of `value` must be a multiple of four.
 std::string attribute(uint16_t type, std::string_view value) {
   return bytes_of(rtattr{static_cast<uint16_t>(RTA_LENGTH(value.size())), type}).append(value);
 }
@@ -69,7 +69,8 @@ bool ask_kernel(KeeperLink& keeper, uint16_t type, const std::string& body) {
                         .nlmsg_type = type,
                         .nlmsg_flags = NLM_F_REQUEST | NLM_F_ACK | NLM_F_CREATE | NLM_F_REPLACE}) +
       body;
-  // With the kernel named as the receiver, it is the sender's capabilities that count, and not the socket's maker's.
+  // When sendto() names the kernel as the receiver, the kernel checks the sender's capabilities, not those of the
+  // keeper, which made the socket.
   const sockaddr_nl kernel{.nl_family = AF_NETLINK};
   const auto* receiver = reinterpret_cast<const sockaddr*>(&kernel);
   const Fd socket = keeper.make_socket(Service::netlink);
@@ -146,7 +147,7 @@ void send_packet(int socket, std::string_view packet, const Address& receiver) {
 }
 
 uint16_t port_of(int socket) {
-  sockaddr_in6 name{};  // The port lies at the same place in both families.
+  sockaddr_in6 name{};  // The port is at the same offset for IPv4 and IPv6.
   socklen_t size = sizeof name;
   check(getsockname(socket, reinterpret_cast<sockaddr*>(&name), &size), "examine a socket");
   return ntohs(name.sin6_port);

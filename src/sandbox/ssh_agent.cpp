@@ -16,10 +16,10 @@ using namespace std::string_view_literals;
 constexpr size_t kSizeBytes = 4;
 constexpr size_t kLargestMessage = 256 << 10;
 constexpr std::string_view kFailure = "\0\0\0\1\5"sv;
-// The user may have to confirm, or to touch a key.
+// There is no timeout, since the user may have to confirm or to touch a hardware key.
 constexpr int kForEver = -1;
 
-// With its leading size.
+// Returns one message, including its length prefix.
 std::optional<std::string> take_message(Talk& talk) {
   const auto lead = talk.take(kSizeBytes);
   if (!lead) return std::nullopt;
@@ -34,7 +34,8 @@ std::optional<std::string> take_message(Talk& talk) {
 AgentRequest kind_of_agent_request(std::string_view message) {
   if (message == "\x0b") return AgentRequest::list;
   if (message.starts_with('\x0d')) return AgentRequest::sign;
-  // It tells the agent which host asks, without which a key that is tied to hosts (ssh-add -h) is of no use.
+  // This extension tells the agent which host is asking. A key that is tied to hosts (ssh-add -h) cannot be used
+  // without it.
   return message.starts_with("\x1b\0\0\0\x18session-bind@openssh.com"sv) ? AgentRequest::bind_session
                                                                          : AgentRequest::other;
 }

@@ -11,14 +11,14 @@ namespace stage::sandbox {
 
 enum class AgentRequest { list, sign, bind_session, other };
 
-// `message` is without its leading size.
+// `message` does not include its length prefix.
 AgentRequest kind_of_agent_request(std::string_view message);
 
 // The socket of the user's ssh agent. Throws a usage error if none listens.
 std::string find_ssh_agent();
 
-// Lends the user's ssh agent at another socket, for listing keys and signing with them. It is not bound into the
-// sandbox itself, since an agent also removes keys, locks itself and loads any library that it is told to.
+// Offers the user's ssh agent at another socket, only for listing keys and signing with them. The agent's own socket is
+// not mounted into the sandbox, since an agent also removes keys, locks itself and loads any library on request.
 class SshAgentRelay {
  public:
   SshAgentRelay(const std::string& path, std::string agent);

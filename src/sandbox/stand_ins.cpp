@@ -11,7 +11,7 @@
 namespace stage::sandbox {
 namespace {
 
-// Set aside for benchmarks (RFC 2544), so no real host has such an address.
+// 198.18.0.0/16 is set aside for benchmarks (RFC 2544), so no real host has such an address.
 constexpr int kNetworkBits = 16;
 Address address_numbered(uint16_t number) {
   return Address::parse(fmt::format("198.18.{}.{}", number >> 8, number & 0xff)).value();
@@ -21,7 +21,7 @@ constexpr uint16_t kFirstNumber = 2;
 constexpr uint16_t kLastNumber = 0xfffe;
 constexpr size_t kMostNames = 300;
 constexpr size_t kMostPorts = 32;
-// An opening that we see this soon after a listener was made may have come before it.
+// A SYN that we see this soon after a listener was made may have been sent before the listener existed.
 constexpr int64_t kYouthNs = 1'000'000'000;
 
 }  // namespace
@@ -42,7 +42,7 @@ std::optional<Address> StandIns::address_for(const std::string& name) {
   if (known != names_.end()) {
     names_.splice(names_.begin(), names_, known);
   } else {
-    // No address is used twice, for a program that remembered it would reach another host.
+    // No address is reused, since a program that remembered it would reach another host.
     if (last_number_ == kLastNumber) return std::nullopt;
     if (last_number_ < kFirstNumber && !lead_to_us(address_numbered(0), kNetworkBits)) return std::nullopt;
     names_.push_front({name, address_numbered(++last_number_)});
@@ -63,26 +63,28 @@ void StandIns::follow_permits() {
     if (!address || std::any_of(addresses_.begin(), addresses_.end(), is_same)) continue;
     const AddressClass kind = class_of(*address);
     if (kind == AddressClass::loopback || kind == AddressClass::reserved) continue;
-    // Without it, the proxy still leads there.
+    // If this fails, the address is still reachable through the proxy.
     if (lead_to_us(*address, address->bits())) addresses_.push_back({address->text(), *address});
   }
   for (StandIn& stand_in : addresses_) listen_at_usual_ports(stand_in);
   for (StandIn& stand_in : names_) listen_at_usual_ports(stand_in);
 }
 
-// The trap takes a process to set, so a run that has no use for it does without.
+// Routes a network to the sandbox's loopback device. Setting the trap costs a fork, so it is done on first use.
 bool StandIns::lead_to_us(const Address& network, int bits) {
   if (!std::exchange(has_tried_trap_, true)) {
     try {
       trap_.emplace(routes_->keeper(), [this](const Address& server, uint16_t port) { return judge(server, port); });
     } catch (const Error&) {
-      // Then the addresses become the sandbox's own, and the kernel refuses all but the usual ports.
+      // Without the trap, the addresses are assigned to the device, and the kernel refuses every port but those that
+      // listen_at_usual_ports() opens.
     }
   }
   return (trap_ && network.is_ipv4() ? add_loopback_route : add_own_address)(routes_->keeper(), network, bits);
 }
 
-// With the trap, a port that a server inside may want is left free until a client asks for it.
+// With the trap, only ports 22, 80 and 443 are opened in advance. Any other stays free for a server inside until a
+// client connects to it.
 void StandIns::listen_at_usual_ports(StandIn& stand_in) {
   const auto permits = routes_->permits();
   std::vector<uint16_t> ports{22, 80, 443};
@@ -94,7 +96,7 @@ void StandIns::listen_at_usual_ports(StandIn& stand_in) {
   }
 }
 
-// It fails while a server inside has that port at every address.
+// Fails while a server inside the sandbox has bound that port on the wildcard address.
 bool StandIns::listen(StandIn& stand_in, uint16_t port) {
   std::vector<Listener>& listeners = stand_in.listeners;
   if (std::any_of(listeners.begin(), listeners.end(), [&](const Listener& one) { return one.port == port; }))

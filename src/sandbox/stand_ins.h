@@ -14,23 +14,24 @@
 
 namespace stage::sandbox {
 
-// Makes allowed hosts reachable for programs that know of no proxy, such as ssh, Node and the JVM. Each gets an address
-// that leads to the sandbox's loopback device, at which we listen: an allowed name one of 198.18.0.0/16, and an allowed
-// address itself. Which listener a connection arrives at says where it is meant to go. Any thread may call it.
+// Makes allowed hosts reachable for programs that ignore proxy settings, such as ssh, Node and the JVM. Each host gets
+// a stand-in address that leads to the sandbox's loopback device, where we listen. An allowed name gets an address in
+// 198.18.0.0/16, and an allowed address stands in for itself. The listener at which a connection arrives tells us its
+// real target. Any thread may call this class.
 class StandIns {
  public:
   // Throws Error if we may not change the sandbox's network.
   StandIns(std::shared_ptr<Routes> routes, Acceptor& acceptor);
 
-  // For an allowed name. Nothing once the addresses are used up.
+  // Returns the stand-in address of an allowed name, or nullopt once the addresses are used up.
   std::optional<Address> address_for(const std::string& name);
-  // For when the allowed hosts have changed.
+  // Call this when the allowed hosts have changed.
   void follow_permits();
 
  private:
   struct Listener {
     uint16_t port;
-    uint64_t number;  // the acceptor's
+    uint64_t number;  // from Acceptor::add()
     int64_t opened_ns;
   };
   struct StandIn {
@@ -47,9 +48,9 @@ class StandIns {
   const std::shared_ptr<Routes> routes_;
   Acceptor& acceptor_;
   std::mutex mutex_;          // guards the rest
-  std::list<StandIn> names_;  // the one that was asked for last comes first
+  std::list<StandIn> names_;  // the most recently asked for comes first
   std::list<StandIn> addresses_;
-  uint16_t last_number_ = 1;  // within the network; the first is the sandbox's own
+  uint16_t last_number_ = 1;  // the last address given out in 198.18.0.0/16; number 1 is the sandbox's own
   bool has_tried_trap_ = false;
   std::optional<ConnectionTrap> trap_;
 };

@@ -28,7 +28,7 @@ bool lead_to_same_place(int first, int second) {
 
 }  // namespace
 
-// Gives the command a file's bytes through a pipe, and leaves the file's offset after those that it took.
+// Feeds a file to the command through a pipe, and leaves the file's offset just after the bytes that the command read.
 class Streams::Feed {
  public:
   explicit Feed(int file) : file_(file), offset_(lseek(file, 0, SEEK_CUR)) {
@@ -44,7 +44,7 @@ class Streams::Feed {
   int end() const { return pipe_.reader.get(); }
 
  private:
-  // To the command, a file that cannot be read ends there.
+  // The command sees a read error as the end of the file.
   void feed() {
     std::string buffer(kChunk, '\0');
     while (stop_.wait_for(pipe_.writer.get(), POLLOUT)) {
@@ -84,9 +84,9 @@ class Streams::Tee {
   void pump() {
     bool open = true;
     while (open && stop_.wait_for(pipe_.reader.get(), POLLIN)) open = move_up_to(kChunk);
-    // No more than this, for the pipe may have been passed to a process outside the run.
+    // Read only what is in the pipe now, since its other end may have been passed to a process outside the run.
     if (const size_t left = unread_in(pipe_.reader.get()); open && left > 0) move_up_to(left);
-    // If our reader has gone, the command now gets its SIGPIPE.
+    // If the reader of our own output has gone, closing the pipe gives the command its SIGPIPE.
     pipe_.reader.reset();
   }
 
@@ -101,7 +101,8 @@ class Streams::Tee {
     return target_ < 0 || pass_on(bytes);
   }
 
-  // The target is shared with others, so it cannot be made non-blocking; but a pipe that has room takes PIPE_BUF.
+  // The target is shared with other processes, so it cannot be made non-blocking. But a pipe that polls writable takes
+  // PIPE_BUF bytes without blocking.
   bool pass_on(std::string_view bytes) const {
     while (!bytes.empty()) {
       pollfd room{target_, POLLOUT, 0};

@@ -17,14 +17,16 @@ struct Capture {
 };
 
 struct Output {
-  // Nothing for a stream that went straight to a terminal.
+  // These are nullopt for a stream that went straight to a terminal.
   std::optional<Capture> out, err;
-  // Both led to the same place, so they shared a pipe to keep their order, and `out` holds both.
+  // True if stdout and stderr led to the same place. They then shared one pipe, to keep their order, and `out` holds
+  // both.
   bool merged = false;
 };
 
-// The command's standard streams. It gets no descriptor of a host file, through which it could change that file: a
-// terminal, pipe or device is passed on, and the rest is relayed by threads, which need SIGPIPE to be blocked.
+// The command's standard streams. The command gets no descriptor of a host file, since it could change the file through
+// it. A terminal is passed on, and so is a pipe or character device as input. The rest is relayed by threads, which
+// need SIGPIPE to be blocked.
 class Streams {
  public:
   // Without `attached` the command reads nothing, and what it writes is only captured.
@@ -33,7 +35,7 @@ class Streams {
 
   // What the command is to have as descriptor 0, 1 or 2.
   int for_command(int descriptor) const { return ends_.at(descriptor); }
-  // Call it once the command is gone. Without `patient`, what no reader takes within a second is dropped.
+  // Call this once the command is gone. Without `patient`, output that no reader takes within a second is dropped.
   Output finish(bool patient);
 
  private:

@@ -22,13 +22,14 @@ namespace {
 
 constexpr const char* kSshConfig = "/etc/ssh/ssh_config";
 
-// Nothing unless it is a file that we can read.
+// Returns nullopt unless the path is a regular file that we can read.
 std::optional<std::string> text_of(const std::string& path) {
   const Fd file = try_open_at(AT_FDCWD, path, O_RDONLY | O_NONBLOCK | O_NOCTTY);
   return file && S_ISREG(stat_of(file.get()).st_mode) ? std::optional(read_to_end(file.get())) : std::nullopt;
 }
 
-// The other names must come to our server, since the addresses that the host has for them lead nowhere inside.
+// Keeps only the local lines of /etc/hosts. Other names must be resolved by our name server, since the host's addresses
+// for them lead nowhere inside the sandbox.
 std::string loopback_lines_of(const std::string& hosts) {
   std::string kept;
   std::istringstream lines(hosts);
@@ -43,7 +44,7 @@ std::string loopback_lines_of(const std::string& hosts) {
 }
 
 std::string resolver_settings() {
-  // Otherwise a name that is refused would be tried again under the machine's domain.
+  // Without "search .", a refused name would be tried again under the machine's domain.
   utsname machine{};
   const bool has_domain =
       uname(&machine) == 0 && std::string_view(machine.nodename).find('.') != std::string_view::npos;
@@ -84,7 +85,7 @@ class Collector {
 
  private:
   void add_resolver_files() {
-    // It is often a link into /run, which is hidden.
+    // resolv.conf is often a symlink into /run, which is hidden.
     if (const auto path = real_path("/etc/resolv.conf"); path && (is_on_show(*path) || is_within(*path, "/run"))) {
       files_.push_back({*path, resolver_settings()});
     }
@@ -92,7 +93,7 @@ class Collector {
     if (std::string kept = loopback_lines_of(hosts); kept != hosts) replace("/etc/hosts", std::move(kept));
   }
 
-  // ~/.ssh is hidden, and without the keys of the hosts that the user knows, ssh would ask about each or give up.
+  // ~/.ssh is hidden. Without the user's known_hosts, ssh would ask about every host or give up.
   void add_known_hosts(const std::string& config, const std::string& home) {
     auto known = text_of(join(home, ".ssh/known_hosts"));
     const std::string path = join(kOwnDirectory, "known_hosts");
@@ -102,17 +103,18 @@ class Collector {
     }
   }
 
-  // ssh gives up on an included file that is neither root's nor the user's, and in a user namespace root's are
-  // nobody's.
+  // ssh refuses an included file that is owned by neither root nor the user, and in a user namespace root's files
+  // appear to be owned by `nobody`. So the command gets copies, which the user owns.
   void copy_what_is_included_by(const std::string& config) {
     for (const std::string& path : files_included_by(config)) {
-      // Its owner tells us nothing: where a run mounts for itself, this process is in such a namespace too.
+      // Every file is copied, whoever seems to own it: when a run makes its own mounts, this process is in a user
+      // namespace too.
       const auto text = text_of(path);
       if (text && replace(path, *text)) copy_what_is_included_by(*text);
     }
   }
 
-  // False if it is not ours to replace, or has been replaced.
+  // False if the file is missing, hidden or writable in the sandbox, or has been replaced already.
   bool replace(const std::string& path, std::string content) {
     const auto real = real_path(path);
     const auto is_same = [&](const SystemFile& file) { return file.path == real; };

@@ -13,8 +13,8 @@ struct SystemFile {
   std::string content;
 };
 
-// Those that programs need in order to work in the plan's namespaces: the resolver's, and ssh's. `home` is the real
-// one, or empty. What the plan hides or makes writable stays as it is.
+// Returns the files that programs need in order to work in the plan's namespaces: those of the resolver and of ssh.
+// `home` is the real home directory, or empty. A file that the plan hides or makes writable is not replaced.
 std::vector<SystemFile> system_files_for(const Plan& plan, const std::string& home);
 
 }  // namespace stage::sandbox

@@ -26,7 +26,7 @@ Address address_in(std::string_view bytes) {
   return Address::of(reinterpret_cast<const sockaddr&>(address)).value();
 }
 
-// RFC 1071, of an even number of bytes.
+// The Internet checksum (RFC 1071) of an even number of bytes.
 uint16_t checksum_of(std::string_view bytes) {
   uint32_t sum = 0;
   for (size_t at = 0; at < bytes.size(); at += 2) sum += header_in<uint16_t>(bytes.substr(at));
@@ -61,7 +61,7 @@ std::optional<TcpOpening> TcpOpening::parse(std::string_view packet) {
   if (tcp.syn == 0 || tcp.ack != 0 || tcp_size < sizeof tcp || packet.size() < ip_size + tcp_size) return std::nullopt;
   TcpOpening opening;
   opening.addresses_ = packet.substr(offsetof(iphdr, saddr), 2 * sizeof(in_addr));
-  // Data that came with it is not acknowledged, so the client sends it again.
+  // Any data in the SYN is dropped. It is not acknowledged, so the client sends it again.
   opening.header_ = packet.substr(ip_size, tcp_size);
   return opening;
 }
@@ -78,7 +78,7 @@ uint16_t TcpOpening::port() const {
   return ntohs(header_in<tcphdr>(header_).dest);
 }
 
-// The loopback device leaves checksums unfinished, so it cannot go as it came.
+// The loopback device leaves checksums unfinished, so the packet must be rebuilt and cannot be resent as it came.
 std::string TcpOpening::repeated() const {
   return packet_of(addresses_, header_in<tcphdr>(header_), header_.substr(sizeof(tcphdr)));
 }

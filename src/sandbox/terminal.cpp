@@ -4,7 +4,7 @@
 
 #include <csignal>
 
-// A terminal can hang up at any moment, and then there is nothing to hand over or restore: so no result is checked.
+// No result is checked here: a terminal can hang up at any moment, and then there is nothing to hand over or restore.
 namespace stage::sandbox {
 namespace {
 

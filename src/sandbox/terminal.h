@@ -15,7 +15,7 @@ void give_terminal_to(pid_t group);
 // control jobs and `kill 0` stays inside; the terminal is lent to that group, and the supervisor stops when it stops.
 class Terminal {
  public:
-  // Without `attached`, or without a terminal, it is never in the foreground.
+  // Without `attached`, or without a terminal, is_in_foreground() is always false.
   explicit Terminal(bool attached);
   ~Terminal() { take_back(); }
 
@@ -23,10 +23,10 @@ class Terminal {
   bool is_in_foreground() const;
   bool is_lent() const { return lent_; }
 
-  // Notes that the keeper is about to hand it over.
+  // Notes that the keeper is about to give the terminal to the command.
   void lend();
   void take_back();
-  // For a command that had no chance to do so itself.
+  // Restores the terminal's modes after a command that was killed before it could do so.
   void restore_modes() const;
 
  private:
@@ -36,8 +36,8 @@ class Terminal {
   bool lent_ = false;
 };
 
-// Stops this process, or its whole group, with a job-control signal that is blocked. False if it went on at once, as it
-// does when no shell is there to resume it. SIGCONT must be blocked.
+// Stops this process, or its whole group, with a job-control signal that is blocked. False if the process was not
+// stopped, which happens when no shell is there to resume it. SIGCONT must be blocked.
 bool suspend(int signal, bool whole_group);
 
 }  // namespace stage::sandbox

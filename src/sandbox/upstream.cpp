@@ -44,7 +44,7 @@ std::string base64(std::string_view bytes) {
   return text;
 }
 
-// The lower-case name goes first, as for curl.
+// The lower-case variable takes precedence, as it does for curl.
 std::optional<std::string> proxy_variable(const char* name) {
   const auto lower = environment_variable(lower_case(name).c_str());
   return lower ? lower : environment_variable(name);
@@ -63,7 +63,7 @@ std::string with_size(const std::string& field) {
   return static_cast<char>(field.size()) + field;
 }
 
-// RFC 1928 and 1929. The proxy looks the name up.
+// Speaks SOCKS5 (RFC 1928 and 1929). The proxy resolves the name.
 void open_socks_tunnel(const UpstreamProxy& settings, Talk& proxy, const Endpoint& target) {
   constexpr char kIpv4 = 1, kName = 3, kIpv6 = 4;
   const char method = ask(proxy, settings.user.empty() ? "\5\1\0"s : "\5\2\0\2"s, 2)[1];
@@ -80,7 +80,7 @@ void open_socks_tunnel(const UpstreamProxy& settings, Talk& proxy, const Endpoin
   const std::string reply = ask(proxy, request, 4);
   if (reply[1] != 0)
     throw Error(fmt::format("your proxy answered with SOCKS error {}", static_cast<uint8_t>(reply[1])));
-  // The address and port that it connected from.
+  // Skip the rest of the reply: the address and port from which the proxy connected.
   const size_t size = reply[3] == kIpv4 ? 4 : reply[3] == kIpv6 ? 16 : static_cast<uint8_t>(answered(proxy.take(1))[0]);
   answered(proxy.take(size + 2));
 }
@@ -131,7 +131,7 @@ ProxyExceptions::ProxyExceptions(std::string_view list) {
   }
 }
 
-// What cannot be read is passed over, as other programs do.
+// An entry that cannot be parsed is ignored, as other programs ignore it.
 void ProxyExceptions::add(std::string_view word) {
   covers_all_ = covers_all_ || word == "*";
   const size_t slash = word.find('/');

@@ -19,11 +19,11 @@ struct UpstreamProxy {
   Endpoint endpoint;
   std::string user, password;
 
-  // [SCHEME://][USER[:PASSWORD]@]HOST[:PORT][/], as curl takes it.
+  // Parses [SCHEME://][USER[:PASSWORD]@]HOST[:PORT][/], as curl does.
   static UpstreamProxy parse(std::string_view url);
-  // A line for an HTTP request's head, or nothing.
+  // Returns a Proxy-Authorization header line, or an empty string if there is no login.
   std::string authorization() const;
-  // Asks it for a tunnel, on a new connection to it. Throws Error, whose text holds no password.
+  // Asks the proxy for a tunnel, on a new connection to it. Throws Error, whose text holds no password.
   void open_tunnel(Talk& proxy, const Endpoint& target) const;
 };
 
@@ -48,7 +48,7 @@ class ProxyExceptions {
 
 class Upstream {
  public:
-  // From HTTPS_PROXY, HTTP_PROXY, ALL_PROXY and NO_PROXY, in either case.
+  // Reads HTTPS_PROXY, HTTP_PROXY, ALL_PROXY and NO_PROXY, in upper or lower case.
   static Upstream of_environment();
 
   // Null if the target is reached directly, as the host's loopback always is.
@@ -59,7 +59,7 @@ class Upstream {
   ProxyExceptions exceptions_;
 };
 
-// The code of an HTTP answer's head, or 0.
+// Returns the status code in the head of an HTTP response, or 0.
 int http_status_of(std::string_view head);
 
 }  // namespace stage::sandbox

@@ -6,7 +6,7 @@
 
 namespace stage::sandbox {
 
-// How an absolute path of the host resolves.
+// The symlinks through which an absolute path of the host resolves, and where it ends.
 struct Way {
   struct Link {
     std::string path;  // without symlinks before its last name
@@ -17,7 +17,7 @@ struct Way {
   std::string end;
 };
 
-// Nothing if it leads nowhere.
+// Returns nullopt if the path does not resolve.
 std::optional<Way> way_to(const std::string& path);
 
 }  // namespace stage::sandbox

@@ -36,7 +36,7 @@ void require(CURLMcode code) {
   if (code != CURLM_OK) throw Error(fmt::format("cannot use libcurl: {}", curl().multi_strerror(code)));
 }
 
-// Taking less than was offered fails the request.
+// libcurl's write callback. Returning less than `size` fails the request, which bounds the reply's length.
 size_t take_reply(char* bytes, size_t /*one*/, size_t size, void* target) noexcept {
   std::string& reply = *static_cast<std::string*>(target);
   if (reply.size() + size > kLongestReply) return 0;
@@ -81,7 +81,7 @@ struct Collector::Parts {
   }
 
   void add_header(const std::string& header);
-  // Nothing if it was cut short.
+  // Runs the request. Returns nullopt if `is_too_late` aborted it.
   std::optional<CURLcode> transfer(const std::function<bool()>& is_too_late);
   Attempt read_reply() const;
 
@@ -118,7 +118,7 @@ std::optional<CURLcode> Collector::Parts::transfer(const std::function<bool()>& 
 Attempt Collector::Parts::read_reply() const {
   const long status = get<long>(CURLINFO_RESPONSE_CODE);
   const char* type = get<const char*>(CURLINFO_CONTENT_TYPE);
-  // A proxy's error page is no message of the protocol's.
+  // Parse the body only if it has OTLP's content type, since it may be a proxy's error page.
   const bool is_otlp = type != nullptr && lower_case(type).starts_with(content_type_of(encoding));
   const std::string_view body = is_otlp ? std::string_view(reply) : std::string_view();
   if (status >= 200 && status < 300) {
@@ -139,7 +139,7 @@ Collector::Collector(const Settings& settings) : parts_(new Parts{settings.encod
   if (!parts.easy || !parts.multi) require(CURLE_OUT_OF_MEMORY);
   parts.add_header(fmt::format("Content-Type: {}", content_type_of(settings.encoding)));
   if (settings.compressed) parts.add_header("Content-Encoding: gzip");
-  parts.add_header("Expect:");  // Else a large body waits for a "100 Continue".
+  parts.add_header("Expect:");  // Otherwise a large body waits for a "100 Continue".
   for (const std::string& header : settings.headers) parts.add_header(header);
 
   parts.set(CURLOPT_URL, settings.url.c_str());
@@ -152,7 +152,7 @@ Collector::Collector(const Settings& settings) : parts_(new Parts{settings.encod
   parts.set(CURLOPT_WRITEDATA, &parts.reply);
   parts.set(CURLOPT_ERRORBUFFER, parts.error.data());
 #if LIBCURL_VERSION_NUM >= 0x075700
-  parts.set(CURLOPT_QUICK_EXIT, 1L);  // A request that is cut short does not wait for the name server.
+  parts.set(CURLOPT_QUICK_EXIT, 1L);  // An aborted request then does not wait for the name server.
 #endif
   if (!settings.certificate.empty()) {
     parts.set(CURLOPT_CAINFO, settings.certificate.c_str());
@@ -160,7 +160,7 @@ Collector::Collector(const Settings& settings) : parts_(new Parts{settings.encod
   }
   if (!settings.client_certificate.empty()) parts.set(CURLOPT_SSLCERT, settings.client_certificate.c_str());
   if (!settings.client_key.empty()) parts.set(CURLOPT_SSLKEY, settings.client_key.c_str());
-  parts.set(CURLOPT_KEYPASSWD, "");  // Else OpenSSL asks for an encrypted key's password on the command's terminal.
+  parts.set(CURLOPT_KEYPASSWD, "");  // Otherwise OpenSSL would prompt for an encrypted key's password.
 }
 
 Collector::~Collector() = default;

@@ -50,7 +50,7 @@ class Proto {
   std::string bytes_;
 };
 
-// A repeated KeyValue.
+// Appends the attributes as a repeated KeyValue field.
 void add_attributes(Proto& owner, int field, const Attributes& attributes) {
   for (const auto& [key, value] : attributes) {
     Proto any;
@@ -65,7 +65,7 @@ Proto log_record(const Record& record) {
   out.fixed64(1, nanoseconds_of(record)).number(2, static_cast<int>(record.severity));
   out.text(3, name_of(record.severity)).message(5, Proto().text(1, record.body));
   add_attributes(out, 6, record.attributes);
-  // The time at which it was observed is the time at which it happened.
+  // Field 11, the time at which the event was observed, is the same as the time at which it happened.
   out.fixed64(11, nanoseconds_of(record)).text(12, record.event_name);
   return out;
 }
@@ -78,7 +78,7 @@ std::string as_protobuf(const Attributes& attributes, std::span<const Record> re
   return Proto().message(1, Proto().message(1, resource).message(2, scope_logs)).bytes();
 }
 
-// Protobuf's mapping to JSON has 64-bit numbers as strings.
+// Protobuf's mapping to JSON writes 64-bit numbers as strings.
 void write_attributes(JsonWriter& json, const Attributes& attributes) {
   json.key("attributes").begin_array();
   for (const auto& [key, value] : attributes) {

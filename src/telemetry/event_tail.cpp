@@ -37,8 +37,8 @@ bool EventTail::find_mount() {
   return mount_.has_value();
 }
 
-// The rows of earlier mounts are searched once, not at each look. If `gc` has removed the last of them, its number may
-// have been given again, and the search starts over.
+// Returns the row after which to look for this mount's events, so that the rows of earlier mounts are searched only
+// once. If `gc` has removed the last of those, its number may have been reused, and the search starts over.
 int64_t EventTail::start_of_search() {
   if (rows_read_ > 0) return last_row_;
   store::Database& database = catalogue_.database();

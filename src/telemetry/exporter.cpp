@@ -18,7 +18,7 @@
 namespace stage::telemetry {
 namespace {
 
-// Beyond it, a time point would overflow.
+// A longer wait is cut to this, so that computing the deadline cannot overflow.
 constexpr std::chrono::milliseconds kLongestPatience = std::chrono::hours(24);
 
 Attributes with_host_name(Attributes resource) {
@@ -81,10 +81,10 @@ class Exporter::Worker {
     if (was_read) delivery_.problem = sender_.problem();
   }
 
-  // A catalogue that cannot be read now is tried again at the next look.
+  // If a catalogue cannot be read now, the next call tries again.
   void send_new_events(const store::Stage& stage, bool is_last) {
     try {
-      // In turns, so that a busy volume does not keep the other waiting.
+      // Alternate between the volumes, so that a busy one does not keep the other waiting.
       for (bool more = true; more;) {
         more = false;
         for (Source& source : sources_) more = send_some(stage, source) || more;
@@ -96,7 +96,7 @@ class Exporter::Worker {
     }
   }
 
-  // Returns whether there may be more.
+  // Sends one volume's next events. Returns true if there may be more.
   bool send_some(const store::Stage& stage, Source& source) {
     if (!source.tail) source.tail.emplace(store::Catalogue(stage, book_of(source.volume)), run_.mount_id);
     uint64_t position = source.tail->position();
@@ -104,7 +104,7 @@ class Exporter::Worker {
     if (events.empty()) return false;
     if (!source.records) source.records.emplace(*source.tail->mount(), source.volume, source.root);
 
-    // A run that joined a mount has nothing to do with what happened there before and after it.
+    // If the run shared its mount with others, send only the events between its own start and end.
     const bool others_go_on = sender_.is_ending() && ended_ && ended_->overlapping;
     const int64_t end_ms = others_go_on ? ended_->ended_ms.value_or(INT64_MAX) : INT64_MAX;
     std::vector<Record> batch;
@@ -122,7 +122,7 @@ class Exporter::Worker {
 
   const Settings settings_;
   Sender sender_{settings_};
-  // The thread's own, from start() until it is joined.
+  // Only the thread uses these four, from start() until it is joined.
   store::Run run_;
   Attributes resource_;
   std::vector<Source> sources_;

@@ -2,8 +2,8 @@
 
 #include <curl/curl.h>
 
-// libcurl and the libraries under it take longer to load than most verbs take to run, so it is not linked.
-// Include this header in .cpp files only.
+// libcurl is loaded with dlopen() on first use, since it and its dependencies take longer to load than most verbs take
+// to run. Include this header in .cpp files only.
 namespace stage::telemetry {
 
 // Every function that we call, without its "curl_". To use another, add it here.

@@ -11,7 +11,8 @@
 namespace stage::telemetry {
 namespace {
 
-// A line stays below the megabyte at which a collector's file receiver cuts it, unless the paths are very long.
+// With this many records a line stays below the megabyte at which a collector's file receiver cuts it, unless the paths
+// are very long.
 constexpr size_t kRecordsInLine = 256;
 
 class Lines {
@@ -33,7 +34,8 @@ class Lines {
   std::vector<Record> records_;
 };
 
-// Of the runs that shared a mount, the one that started last among those that were under way; else the first.
+// Returns the id of the run that an event at that time belongs to. Of the runs that shared a mount, that is the last to
+// start among those under way, or else the first.
 std::string run_at(const std::vector<const store::Run*>& runs, int64_t time_ms) {
   const store::Run* found = runs.empty() ? nullptr : runs.front();
   for (const store::Run* run : runs) {
@@ -48,7 +50,7 @@ void add_events(const observe::Report& report, store::Volume volume, Lines& line
   std::map<int64_t, const store::Mount*> mounts;
   for (const store::Mount& mount : report.observations.mounts()) mounts[mount.number] = &mount;
 
-  // With some events left out, the positions of the others are not known.
+  // A filter hides some events, so the positions of the others are unknown, and their records get no id.
   const observe::Filter& filter = report.observations.filter();
   const bool has_all = filter.paths.empty() && filter.ops.empty() && filter.rules.empty();
   const store::Mount* mount = nullptr;

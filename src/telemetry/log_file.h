@@ -5,8 +5,8 @@
 
 namespace stage::telemetry {
 
-// `stage report --format otlp`: the records that `stage run --otlp` sends, in OTLP's file format. Each line is one
-// request in JSON, so memory does not follow the number of events. `volume` is the one that `report` is of.
+// Writes `stage report --format otlp`: the records that `stage run --otlp` sends, in OTLP's file format. Each line is
+// one request in JSON, so memory does not grow with the number of events. `volume` is the one that `report` describes.
 void write_log_file(const observe::Report& report, store::Volume volume, const Attributes& resource,
                     const observe::Sink& sink);
 

@@ -20,7 +20,7 @@ void add_number(Attributes& attributes, std::string_view key, int64_t number) {
   attributes.push_back({std::string(key), number});
 }
 
-// The command is left out, as the conventions ask: a prompt or an argument may hold a secret.
+// The command line is left out, as OpenTelemetry's conventions ask: a prompt or an argument may hold a secret.
 Record run_record(const store::Run& run, std::string_view event_name, int64_t time_ms, std::string body) {
   Record record{time_ms, Severity::info, event_name, std::move(body)};
   // A run's id alone is too short to be unique in a fleet.

@@ -20,18 +20,18 @@ struct Attribute {
 };
 using Attributes = std::vector<Attribute>;
 
-// The values are the protocol's.
+// The numbers are OTLP's SeverityNumber.
 enum class Severity { info = 9, warn = 13 };
 
 struct Record {
   int64_t time_ms = 0;
   Severity severity = Severity::info;
-  std::string_view event_name;  // a literal
+  std::string_view event_name;  // points to a string literal
   std::string body;
   Attributes attributes;
 };
 
-// What all records of a stage have in common. `extra` replaces our attributes of the same name.
+// Returns the attributes that all records of a stage share. Those in `extra` replace ours of the same name.
 Attributes resource_of(std::string_view stage, std::string_view workspace, const Attributes& extra);
 
 // Makes the records for the events of one mount.
@@ -40,7 +40,8 @@ class EventRecords {
   // `root` is the absolute path that the events' paths are relative to.
   EventRecords(const store::Mount& mount, store::Volume volume, std::string root);
 
-  // `position` counts all of the mount's events from 0. It makes the record's id, by which a backend knows a duplicate.
+  // `position` is the event's index among all of the mount's. It makes the record's id, by which a backend recognises a
+  // duplicate.
   Record of(const observe::Event& event, std::optional<uint64_t> position, const std::string& run_id) const;
 
  private:
@@ -50,10 +51,10 @@ class EventRecords {
   std::map<std::string, std::string> patterns_;  // by rule id
 };
 
-// Events that a collector will never see.
+// The numbers of events that a collector will never see.
 struct Losses {
-  uint64_t unrecorded = 0;         // the view's server had no room for them
-  std::optional<uint64_t> unsent;  // nothing for a file
+  uint64_t unrecorded = 0;         // dropped by the view's server
+  std::optional<uint64_t> unsent;  // not confirmed by the collector; nullopt when writing a file
 };
 
 Record start_record(const store::Run& run);

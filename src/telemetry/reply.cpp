@@ -42,7 +42,7 @@ std::optional<Field> take_value(std::string_view& message, uint64_t wire_type) {
   return field;
 }
 
-// Empty if the protobuf message lacks it.
+// Returns a field of a protobuf message by its number, or an empty Field if it is missing.
 Field field_of(std::string_view message, uint64_t wanted) {
   while (const auto tag = take_varint(message)) {
     const auto field = take_value(message, *tag & 7);
@@ -52,7 +52,7 @@ Field field_of(std::string_view message, uint64_t wanted) {
   return {};
 }
 
-// Null if the object lacks it.
+// Returns JSON null if the object lacks the member.
 JsonValue member_of(const JsonValue& object, std::string_view name) {
   const auto found = std::find_if(object.items.begin(), object.items.end(),
                                   [&](const JsonValue& member) { return member.has_key(name); });

@@ -13,7 +13,7 @@ using SendResult = Attempt::Result;
 constexpr std::chrono::milliseconds kFirstBackoff{200};
 constexpr std::chrono::milliseconds kLongestBackoff{15'000};
 
-// Between half of it and all of it, so that the tasks of a fleet do not come back together.
+// Returns a random time between half of `backoff` and all of it, so that the tasks of a fleet do not retry together.
 std::chrono::milliseconds with_jitter(std::chrono::milliseconds backoff) {
   return backoff / 2 + std::chrono::milliseconds(random64() % (backoff.count() / 2 + 1));
 }
@@ -33,7 +33,7 @@ uint64_t Sender::send(const Attributes& resource, std::span<const Record> record
       if (!attempt.reason.empty()) remark_ = attempt.reason;
       return records.size() - std::min<uint64_t>(attempt.rejected, records.size());
     }
-    // A request that we cut short says less than the failure before it.
+    // If we aborted this request ourselves, keep the reason of the failure before it, which says more.
     if (reason.empty() || !has_given_up(rank)) reason = attempt.reason;
     if (attempt.result == SendResult::refused) break;
     is_unreachable_ = was_ending && attempt.result == SendResult::absent;
@@ -42,7 +42,7 @@ uint64_t Sender::send(const Attributes& resource, std::span<const Record> record
     if (was_ending) {
       not_before_ = due;
     } else {
-      // The run's end cuts a backoff short, but never the time that the collector asked for.
+      // The run's end cuts a backoff short, but never a Retry-After that the collector asked for.
       pause_until_ending(due - Clock::now());
       if (is_ending()) backoff = kFirstBackoff / 2;
     }

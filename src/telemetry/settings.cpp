@@ -18,7 +18,7 @@ namespace stage::telemetry {
 namespace {
 
 constexpr std::string_view kLogsPath = "/v1/logs";
-// With paths of the usual lengths, a request stays far below the 64 MiB that a collector takes.
+// With this many records and paths of the usual lengths, a request stays far below the 64 MiB that a collector takes.
 constexpr int64_t kLargestBatch = 8192;
 
 using Pairs = std::vector<std::pair<std::string, std::string>>;
@@ -32,7 +32,7 @@ std::optional<Variable> variable(const std::string& name) {
   return value ? std::optional(Variable{name, *value}) : std::nullopt;
 }
 
-// The variable for logs, else the one for all signals.
+// Returns the variable that sets an option for logs, or else the one that sets it for all signals.
 std::optional<Variable> exporter_variable(const std::string& option) {
   const auto own = variable("OTEL_EXPORTER_OTLP_LOGS_" + option);
   return own ? own : variable("OTEL_EXPORTER_OTLP_" + option);
@@ -61,7 +61,7 @@ std::optional<std::string> percent_decoded(std::string_view text) {
   return decoded;
 }
 
-// "a=1, b=x%20y". No warning quotes the value, which may hold a token.
+// Parses a list such as "a=1, b=x%20y". No warning quotes the value, which may hold a token.
 Pairs pairs_of(const std::optional<Variable>& variable, Warnings& warnings) {
   Pairs pairs;
   std::istringstream items(variable ? variable->value : "");
@@ -90,7 +90,7 @@ std::vector<std::string> headers_of(const std::optional<Variable>& variable, War
       ignore(*variable, "it holds a character that an HTTP header cannot", warnings);
       return {};
     }
-    // "name;" is how libcurl is told of an empty value.
+    // libcurl sends a header with an empty value if it is given as "name;".
     headers.push_back(value.empty() ? name + ";" : fmt::format("{}: {}", name, value));
   }
   return headers;
@@ -108,7 +108,7 @@ int64_t number_of(const std::optional<Variable>& variable, int64_t least, int64_
   return otherwise;
 }
 
-// Whether it names the second of two choices; the first is the default.
+// True if the variable names `other`. The default is `usual`.
 bool chooses(const std::optional<Variable>& variable, std::string_view usual, std::string_view other,
              Warnings& warnings) {
   const std::string choice = variable ? lower_case(without_blanks(variable->value)) : std::string(usual);
@@ -118,7 +118,8 @@ bool chooses(const std::optional<Variable>& variable, std::string_view usual, st
   return choice == other;
 }
 
-// Going on without it would trust other servers than the user meant to, or fail at each request.
+// Returns the path of a PEM file. An unreadable one is an error and no warning: going on would trust other servers than
+// the user meant to, or fail at each request.
 std::string file_of(const std::optional<Variable>& variable) {
   if (!variable) return "";
   if (access(variable->value.c_str(), R_OK) == 0) return variable->value;
@@ -137,7 +138,7 @@ std::string checked_url(const std::string& url) {
               "give its OTLP/HTTP port, as in: --otlp http://collector:4318", ExitCode::usage);
 }
 
-// http://host/base/?query becomes http://host/base/v1/logs?query.
+// Appends the path for logs: http://host/base/?query becomes http://host/base/v1/logs?query.
 std::string with_logs_path(const std::string& url, bool unless_present) {
   const size_t query = std::min(checked_url(url).find_first_of("?#"), url.size());
   std::string base = url.substr(0, query);

@@ -6,7 +6,8 @@
 namespace stage::stager {
 namespace {
 
-// With the one entry "ab", whose times and inode are all `stat` and whose object is all `object`.
+// Builds a git index with the one entry "ab". Each byte of its times and inode is `stat`, and each byte of its object
+// id is `object`.
 std::string index_of(char version, char stat, char object, const std::string& extension = "") {
   using namespace std::string_literals;
   const std::string name = version == 4 ? "\0ab\0"s : "ab"s + std::string(8, '\0');

@@ -16,7 +16,7 @@
 namespace stage::layer {
 namespace {
 
-// Few keys, so that steps keep overwriting and clearing each other.
+// Makes random transactions. It uses few keys, so that steps keep overwriting and clearing each other.
 class RandomSteps {
  public:
   explicit RandomSteps(unsigned seed) : random_(seed) {}

@@ -1,7 +1,6 @@
-// A random workload runs on a Layer over an UnreliableDisk. At each sync, and between operations, a state that a power
-// cut could leave is written out. Afterwards each is read, and must hold what was promised by then.
-//
-// STAGE_CRASH_STATES is how many to check, and STAGE_CRASH_SEED the first seed.
+// A random workload runs on a Layer over an UnreliableDisk. At each sync, and between operations, the test saves a
+// state that a power cut could leave. Afterwards it reads each state, which must hold all that had been synced by then.
+// STAGE_CRASH_STATES sets how many states to check, and STAGE_CRASH_SEED the first seed.
 
 #include <doctest/doctest.h>
 #include <linux/falloc.h>
@@ -29,7 +28,7 @@ struct NoKernel : CacheListener {
   void node_changed(const Node& /*node*/, bool /*content*/) override {}
 };
 
-// Most recoveries warn of a torn tail.
+// Silences stderr, since most recoveries warn of a torn tail.
 class NoWarnings {
  public:
   NoWarnings() { dup2(open_at(AT_FDCWD, "/dev/null", O_WRONLY).get(), STDERR_FILENO); }
@@ -40,7 +39,7 @@ class NoWarnings {
   Fd standard_error_{dup(STDERR_FILENO)};
 };
 
-// So that the workspace's file "c" is linked, and not copied.
+// Lowers the size limit for copied origins, so that the workspace's file "c" is linked and not copied.
 class SmallOrigins {
  public:
   SmallOrigins() { set_largest_copied_origin(kSmallFile); }
@@ -64,14 +63,14 @@ void write_files(const std::string& directory, const Files& files) {
   }
 }
 
-// The files in a flat directory of a layer, as a kernel would use them.
+// Works on the files in a flat directory of a layer, with the calls that the kernel would make.
 class Client {
  public:
   explicit Client(const store::Stage& stage) : layer_(stage, store::Volume::workspace, nullptr, kernel_) {}
 
   Layer& layer() { return layer_; }
   Node& node(const std::string& name) { return *layer_.lookup(layer_.root(), Name(name)).node; }
-  // It stays open until close().
+  // Opens the file for writing. It stays open until close().
   Node& writable(const std::string& name) {
     Node& file = node(name);
     if (!open_.contains(&file)) open_[&file] = layer_.open(file, {.reads = true, .writes = true});
@@ -124,7 +123,7 @@ class Story {
     remove_tree(top_);
   }
 
-  // Returns the number of syncs.
+  // Runs the workload, and returns the number of syncs that it made.
   unsigned play(int operations) {
     for (int count = 0; count < operations; ++count) {
       if (client_) {
@@ -171,7 +170,8 @@ class Story {
     cuts_.push_back({disk_->after_power_cut(cut_random_), promised_, trees_.size() - 1, promised_mark_});
   }
 
-  // The tree that an operation leads to counts from before it begins.
+  // Starts the next version of the tree. Call it before the operation, since a cut during the operation may show its
+  // result.
   Files& next_tree() {
     const std::lock_guard lock(disk_->mutex);
     identities_.emplace_back(Identities(identities_.back()));
@@ -220,7 +220,7 @@ class Story {
     }
   }
 
-  // False if `work`, which syncs, has met the failure.
+  // Runs `work`, which syncs. False if it met the injected sync failure.
   template <typename Work>
   bool survives(Work work) {
     try {
@@ -233,7 +233,8 @@ class Story {
     }
   }
 
-  // A layer that has refused once must never again say that it has synced.
+  // Runs a sync, and notes that the present tree must survive a cut. A layer whose sync has failed once must never
+  // report success again.
   template <typename Work>
   void promise(Work work) {
     if (!survives(work)) {
@@ -265,7 +266,7 @@ class Story {
     if (survives([&] { client_.emplace(stage_); })) REQUIRE((client_->files() == trees_.back()));
   }
 
-  // As when the user opens the workspace's file for writing.
+  // Does what the server does when the user opens the workspace's file for writing.
   void make_origins_private() {
     const std::string origins = origins_directory(DataStore(stage_).areas_directory());
     for (const std::string& name : LinkedOrigin::names_in(origins)) {
@@ -301,7 +302,7 @@ class Story {
       case 8:
         return make_origins_private();
       default:
-        client_.reset();  // As a kill would.
+        client_.reset();  // This stops the layer as a kill would.
     }
   }
 
@@ -348,7 +349,7 @@ class Story {
     snapshot.for_each_entry([&](const std::string& path, const Record& record) {
       REQUIRE((snapshot.content(record).value().read_all() == found.at(path)));
     });
-    // And work can go on.
+    // The recovered layer must accept more writes.
     for (auto& [name, bytes] : found) {
       client->layer().write(client->writable(name), "more", {.offset = bytes.size()});
       bytes += "more";
@@ -368,7 +369,7 @@ class Story {
   bool has_refused_ = false;
   std::vector<Identities> identities_{Identities()};  // for each tree
   unsigned last_identity_ = 0;
-  std::map<uint32_t, size_t> marks_;  // the tree at each
+  std::map<uint32_t, size_t> marks_;  // the version of the tree at each checkpoint
 
   // A layer's own thread syncs too, so these are guarded by the disk's mutex.
   std::vector<Files> trees_;

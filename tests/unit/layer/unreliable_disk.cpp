@@ -62,7 +62,7 @@ void UnreliableDisk::look_in(const std::string& directory) {
     if (S_ISDIR(status.st_mode)) {
       look_in(path);
     } else if (!files_.contains(status.st_ino)) {
-      // A further name for a file from outside, whose bytes are taken to be on the disk.
+      // This is a hard link to a file from outside, whose bytes are assumed to be on the disk.
       if (status.st_nlink > 1) files_[status.st_ino].versions = {read_to_end(file.get())};
       files_[status.st_ino].keeps_number = file.release();
     }

@@ -11,8 +11,8 @@
 
 namespace stage::layer {
 
-// Follows what this process writes and syncs under a directory, and gives what a power cut could leave of it. There is
-// one at a time: it takes the place of libc's fsync, fdatasync, syncfs and pwrite.
+// Follows what this process writes and syncs under a directory, and produces what a power cut could leave of it. Only
+// one may exist at a time, since it replaces libc's fsync, fdatasync, syncfs and pwrite.
 class UnreliableDisk {
  public:
   using Files = std::map<std::string, std::string>;  // by path under the directory
@@ -21,8 +21,8 @@ class UnreliableDisk {
   UnreliableDisk(const UnreliableDisk&) = delete;
   ~UnreliableDisk();
 
-  // Each name and each sector is as at its last sync or at any look since, and a file may end anywhere in between.
-  // A sector that no sync has covered may be zeros.
+  // Each name and each sector is as it was at its last sync or at any look() since, and a file may end anywhere in
+  // between. A sector that no sync has covered may be zeros.
   Files after_power_cut(std::mt19937& random);
   // Takes note of what is there now.
   void look();
@@ -34,11 +34,11 @@ class UnreliableDisk {
   unsigned syncs() const { return syncs_; }
   bool has_failed() const { return failing_sync != 0 && syncs_ >= failing_sync; }
 
-  // For the calls that it replaces. False if the sync is to fail.
+  // The replacements of libc's calls call these. sync() returns false if the sync is to fail.
   bool sync(int fd, bool everything);
   void wrote(int fd, uint64_t offset, uint64_t size);
 
-  // Held throughout those, so that whoever holds it sees no sync.
+  // This is held throughout sync() and wrote(), so whoever holds it sees no sync happen.
   std::recursive_mutex mutex;
 
  private:

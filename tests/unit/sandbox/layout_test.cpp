@@ -39,7 +39,8 @@ TEST_CASE("the view that holds a secret hides it, whether or not it exists") {
 }
 
 TEST_CASE("without Landlock's help, a listed socket is covered where the system is read-only") {
-  // Not under /tmp, which a sandbox replaces. Inside one, /var/tmp is read-only.
+  // The directory must not be under /tmp, which a sandbox replaces. If the test itself runs in a sandbox, /var/tmp is
+  // read-only.
   std::string directory = access("/var/tmp", W_OK) == 0 ? "/var/tmp/stage-test-XXXXXX" : "stage-test-XXXXXX";
   REQUIRE(mkdtemp(directory.data()) != nullptr);
   directory = real_path(directory).value();

@@ -11,7 +11,7 @@
 namespace stage::stager {
 namespace {
 
-// With spaces between them, and $ for what only the shell knows.
+// Joins the scripts with spaces, and writes $ for text that only the shell knows.
 std::string shown(const std::vector<std::string>& scripts) {
   std::string text;
   for (const std::string& script : scripts) text += (text.empty() ? "" : " ") + script;

@@ -7,7 +7,7 @@
 namespace stage::stager {
 namespace {
 
-// Few different lines, so that two texts have much in common.
+// The text uses few different lines, so that two texts have much in common.
 std::string random_text(std::mt19937& random) {
   std::string text;
   for (size_t lines = random() % 30; lines > 0; --lines) {

@@ -87,7 +87,7 @@ class Actor {
     }
   }
 
-  // By what follows `top` in their paths.
+  // Removes the subtree at `top`, and returns it keyed by the rest of each path.
   static Tree take(Tree& tree, const std::string& top) {
     Tree taken;
     std::erase_if(tree, [&](const auto& entry) {
@@ -169,7 +169,7 @@ inline Picture picture_of(const Tree& tree, const std::map<std::string, uint32_t
   return picture;
 }
 
-// By the rules at the top of state.h.
+// Computes what a State shows over a workspace, by the rules at the top of state.h.
 class Viewer {
  public:
   Viewer(const State& state, const MemoryLower& lower) : state_(state), lower_(lower) {

@@ -48,8 +48,8 @@ struct Scene {
     agent.act(view, agent.below(14));
   }
 
-  // Says the view in one of the many ways that there are. With `is_verbose`, unchanged files may have bytes of their
-  // own.
+  // Describes the view to `wanted`, in one of the many equivalent ways. With `is_verbose`, unchanged files may have
+  // bytes of their own.
   void say(WantedView& wanted, bool is_verbose) {
     for (const auto& [path, slot] : wanted.paths()) wanted.follow(path);
     for (const auto& [path, item] : lower.tree) {
@@ -72,7 +72,7 @@ struct Scene {
     const auto origin = std::ranges::find(lower.tree, item.file, [](const auto& entry) { return entry.second.file; });
     Record record{.id = wanted.new_id(), .attributes = {.size = item.bytes.size(), .mode = item.mode, .links = 1}};
     if (origin != lower.tree.end()) {
-      // Now and then with an id by which it cannot answer for its other names.
+      // Sometimes the record gets an id other than the file's, so that it cannot stand for the file's other names.
       const NodeId id = agent.below(4) == 0 || wanted.record(item.file) != nullptr ? record.id : item.file;
       const std::string& from = has_same_file(path) ? path : origin->first;
       record = borrowing_record(id, from, *lower.stat(from));
@@ -85,7 +85,8 @@ struct Scene {
     return record;
   }
 
-  // A record answers for names that it does not list only if it came from a hard link.
+  // True if the agent has linked a file that had one name. A record stands for names that it does not list only if the
+  // workspace's file was a hard link.
   bool has_gained_names(const Item& item) const { return links_of(lower.tree, item) == 1 && links_of(view, item) > 1; }
 
   bool has_same_file(const std::string& path) const {
@@ -187,7 +188,7 @@ TEST_CASE("what the user adds to a directory shows, whoever made that directory"
     catch_up(state, scene.lower);
     REQUIRE(check_invariants(state).value_or("") == "");
     INFO(text_of(picture_of(scene.lower.tree)), text_of(state));
-    // It may have gone along with a directory that the agent has moved.
+    // The user's new file may have moved along with a directory that the agent has moved.
     for (const auto& [path, item] : Viewer(state, scene.lower).tree) {
       if (name_of(path).starts_with("users")) added.erase(item.bytes);
     }
