@@ -167,8 +167,8 @@ void Operations::rename(fuse_req_t request, Node& from, Name name, Node& to, Nam
   const Subject source = strictest(mover.subject, {exchanges ? here.verdict : nullptr, back.landing.strictest});
   const Subject target = strictest(other.subject, {there.verdict, out.landing.strictest});
   serve(request, {{Op::rename_from, Access::changes, source}, {Op::rename_to, Access::changes, target}}, [&] {
-    const layer::Move old_end{from, name, out.former_paths};
-    const layer::Move new_end{to, new_name, back.former_paths};
+    const layer::RenameEnd old_end{from, name, out.former_paths};
+    const layer::RenameEnd new_end{to, new_name, back.former_paths};
     if (mover.found.node != nullptr) require_no_tokens(*mover.found.node, mover.subject);
     if (home_ == nullptr || !home_->through().rename(old_end, new_end, mode)) layer_.rename(old_end, new_end, mode);
     if (home_ != nullptr && !mover.is_directory()) home_->renamed_to(to, new_name);

@@ -117,7 +117,7 @@ std::optional<layer::Found> WriteThrough::link(Node& node, Node& directory, Name
   return found;
 }
 
-bool WriteThrough::rename(const layer::Move& from, const layer::Move& to, layer::RenameMode mode) {
+bool WriteThrough::rename(const layer::RenameEnd& from, const layer::RenameEnd& to, layer::RenameMode mode) {
   // If the layer must remember the old path for a rule's sake, the rename has to stay in the stage: a real one would
   // escape the rule.
   if (mode == layer::RenameMode::exchange || !from.former_paths.empty()) return false;

@@ -31,7 +31,7 @@ class WriteThrough {
   // Links only a file that this mount has created. Programs use link() to give a temporary file its final name without
   // replacing another.
   std::optional<layer::Found> link(Node& node, Node& directory, Name name);
-  bool rename(const layer::Move& from, const layer::Move& to, layer::RenameMode mode);
+  bool rename(const layer::RenameEnd& from, const layer::RenameEnd& to, layer::RenameMode mode);
   bool change_attributes(Node& node, const layer::AttributeChange& change, uint64_t handle);
 
   // Opens the real file for writing and returns a FUSE file handle. It must be used with direct I/O, so that each write

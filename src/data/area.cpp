@@ -120,7 +120,8 @@ std::shared_ptr<LargeFile> Area::create_file(uint32_t epoch, const std::function
     unsynced_.files.emplace(blob.area, blob.file);
     return file;
   } catch (...) {
-    for (const std::string& path : store_.paths_of(blob)) unlink(path.c_str());  // Or else gc finds it.
+    // If this fails, gc removes the file later.
+    for (const std::string& path : store_.paths_of(blob)) unlink(path.c_str());
     throw;
   }
 }
@@ -128,7 +129,7 @@ std::shared_ptr<LargeFile> Area::create_file(uint32_t epoch, const std::function
 std::shared_ptr<LargeFile> Area::link_origin(const Content& content) {
   if (content.checked || content.size <= largest_copied_origin() || PinnedFile::of(content.fd) != nullptr)
     return nullptr;
-  // One that is mostly holes is cheap to copy.
+  // A file that is mostly holes is cheap to copy, so it is not linked.
   if (static_cast<uint64_t>(stat_of(content.fd->get()).st_blocks) * S_BLKSIZE <= largest_copied_origin())
     return nullptr;
   try {
@@ -142,7 +143,7 @@ std::shared_ptr<LargeFile> Area::link_origin(const Content& content) {
   } catch (const Errno&) {
     return nullptr;
   } catch (const Error& error) {
-    if (error.cause() != ENOENT) throw;  // gc has taken its empty directory.
+    if (error.cause() != ENOENT) throw;  // ENOENT: gc has just removed the empty directory for the link.
     return nullptr;
   }
 }
@@ -152,7 +153,7 @@ void Area::guard_origins() {
 }
 
 void Area::remember(std::shared_ptr<LargeFile> file) {
-  file->close_descriptors();
+  file->release_descriptors();
   const std::lock_guard lock(mutex_);
   if (remembered_.size() == kRemembered) remembered_.pop_back();
   remembered_.push_front(std::move(file));
@@ -192,7 +193,7 @@ void Area::note_unsynced_levels(const Blob& blob) {
   note_unsynced(blob);
   const std::vector<Blob> levels = blobs_under(store_.areas_directory(), blob);
   auto origin = levels.empty() ? std::nullopt : origin_of(store_.areas_directory(), levels.back());
-  if (!origin) return;  // A frame has named each of the other levels.
+  if (!origin) return;  // Each other level is named by a frame of its own, and was noted for that.
   note_unsynced(levels.back());
   const std::lock_guard lock(mutex_);
   unsynced_.origins.insert(std::move(*origin));
@@ -218,7 +219,7 @@ void Area::sync() {
   try {
     save(unsynced);
   } catch (const Error& error) {
-    if (error.cause() == EMFILE || error.cause() == ENFILE) {  // Nothing has been tried and lost.
+    if (error.cause() == EMFILE || error.cause() == ENFILE) {  // No write has failed, so a later sync can try again.
       lock.lock();
       unsynced.files.merge(unsynced_.files);
       unsynced.origins.merge(unsynced_.origins);

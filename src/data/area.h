@@ -16,45 +16,47 @@ class OriginGuard;
 // Files up to this size are packed, and are given to the kernel when they are opened.
 constexpr uint64_t kSmallFile = 128 << 10;
 
-// One writer's own directory in the data store, made on first use and locked for as long as this object lives, which
-// tells gc that files may appear in it before a record names them. Thread-safe.
+// One writer's own directory in the data store. It is made on first use, and locked for as long as this object lives.
+// The lock tells gc to leave the directory alone, since a file appears there before any record names it. Thread-safe.
 class Area {
  public:
   explicit Area(const DataStore& store);
   ~Area();
 
-  // Both add to the pack, or make a file for more than kSmallFile. A blob made with epoch 0 is frozen from the start.
+  // Both store bytes as a new blob: in the pack, or in a file of their own if there are more than kSmallFile. A blob
+  // with epoch 0 is frozen from the start.
   Blob pack(std::string_view bytes, uint32_t epoch = 0);
   Blob store(const Content& content);
-  // Adds to a packed blob if it is the last in this pack.
+  // Appends to a packed blob. False, with nothing written, unless it is the last blob in this area's pack.
   bool extend(Blob& blob, std::string_view bytes);
-  // A new, empty file, which `fill` may change. It is removed again if that throws.
+  // Makes a new, empty file and lets `fill` write to it. The file is removed again if `fill` throws.
   std::shared_ptr<LargeFile> create_file(uint32_t epoch, const std::function<void(LargeFile&)>& fill);
 
-  // A frozen file with the bytes of a large workspace file, which are not copied: see linked_origin.h. Null for one
-  // that has to be.
+  // Makes a frozen file that has the bytes of a large workspace file without copying them (see linked_origin.h). Null
+  // if the file cannot be linked, and has to be copied.
   std::shared_ptr<LargeFile> link_origin(const Content& content);
   // For a stage that is being mounted: see OriginGuard::adopt_all.
   void guard_origins();
 
-  // Keeps the last few files that were closed, since to open one again means reading its map.
+  // Caches the last few files that were closed, since opening one again means reading its whole map.
   void remember(std::shared_ptr<LargeFile> file);
-  // Null if it is not among those. It is no longer afterwards.
+  // Takes a file out of that cache. Null if it is not there.
   std::shared_ptr<LargeFile> recall(const Blob& blob);
 
-  // For a file of any area, after it has been changed.
+  // Makes the next sync() include a data file that has been changed. It may be in any area.
   void note_unsynced(const Blob& file);
-  // The same, with all that it lies over.
+  // The same, and includes the linked origin that the file is based on, if it has one.
   void note_unsynced_levels(const Blob& blob);
-  // For one that need not be saved after all.
+  // Leaves a data file out of the next sync(), because it has been discarded.
   void forget_unsynced(const Blob& file);
-  // A writer that was killed may have left anything unsaved.
+  // Makes the next sync() cover the whole file system, since a writer that was killed may have left any file unsynced.
   void note_all_unsynced();
-  // Makes all that has been stored or noted durable. Once that has failed it always does: Linux reports a failed write
-  // only once, and may have dropped the pages.
+  // Makes all that has been stored or noted durable. After one failure, every later call fails too: Linux reports a
+  // failed write only once, and may have dropped the pages.
   void sync();
 
-  // True for a blob of this area made since the last grow_old: nobody can count on its outlasting a power cut.
+  // True for a blob that this area made since the last grow_old(). No sync has covered such a *young* blob, so once it
+  // is unused it can be freed without syncing first.
   bool is_young(const Blob& blob);
   bool has_young();
   void grow_old();
@@ -65,7 +67,7 @@ class Area {
  private:
   struct Unsynced {
     std::set<std::pair<uint32_t, uint32_t>> files;  // area and number
-    std::optional<uint64_t> pack;                   // from where
+    std::optional<uint64_t> pack;                   // the offset at which the pack's unsynced part starts
     std::set<std::string> origins;
     bool names = false;
     bool all = false;
@@ -78,9 +80,9 @@ class Area {
 
   const DataStore& store_;
   const std::unique_ptr<OriginGuard> guard_;
-  std::mutex sync_mutex_;       // before mutex_; guards the next two
-  std::exception_ptr failure_;  // of a sync
-  bool rooted_ = false;         // the directories above are durable
+  std::mutex sync_mutex_;       // taken before mutex_; guards the next two
+  std::exception_ptr failure_;  // why a sync failed
+  bool rooted_ = false;         // the directories above the area have been synced
   std::mutex mutex_;            // guards the rest
   uint32_t id_ = 0;
   Fd directory_;
@@ -94,8 +96,9 @@ class Area {
   std::deque<std::shared_ptr<LargeFile>> remembered_;
 };
 
-// After a sync has failed, the kernel counts the file's pages as saved though they may not be. This writes those from
-// `start` on again, so that whoever syncs next learns the truth. Only for a file that is never changed in place.
+// After a failed sync, the kernel marks the file's pages clean although they may not be on the disk, and the next sync
+// would report success. This writes the bytes from `start` on again, so that the next sync really tries. The file must
+// be one that is never changed in place.
 void write_again(const std::string& path, uint64_t start) noexcept;
 
 }  // namespace stage::layer

@@ -54,7 +54,7 @@ bool BlobReader::copy(std::string_view id, uint64_t size, int file) {
       stop();
     }
   } catch (...) {
-    stop();  // Its answer is half read.
+    stop();  // Git's answer is only partly read, so this process cannot be asked again.
     throw;
   }
   return false;
@@ -104,7 +104,7 @@ void BlobReader::start() {
   socket_ = std::move(ours);
 }
 
-// Git ends when its input does, also if we are killed. It only reads, so it need not be waited for.
+// If we are killed, git exits at the end of its input. Here it can be killed at once, since it only reads.
 void BlobReader::stop() {
   socket_.reset();
   const pid_t child = std::exchange(child_, 0);

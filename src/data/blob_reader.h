@@ -10,17 +10,19 @@
 
 namespace stage::layer {
 
-// Reads blobs through one `git cat-file`, started at the first need. Only git knows all of its formats. Thread-safe.
+// Reads git blobs through one `git cat-file --batch`, which is started when it is first needed. Only git itself can
+// read all of its storage formats. Thread-safe.
 class BlobReader {
  public:
-  // `repository` is a bare one of ours, which names the hash; `objects` is the directory to read.
+  // `repository` is an empty bare repository of ours, which only tells git the hash algorithm. `objects` is the object
+  // directory to read.
   BlobReader(std::string repository, std::string objects)
       : repository_(std::move(repository)), objects_(std::move(objects)) {}
   BlobReader(const BlobReader&) = delete;
   BlobReader& operator=(const BlobReader&) = delete;
   ~BlobReader() { stop(); }
 
-  // Writes a blob of that size into the empty file. False if git does not have it so.
+  // Writes a blob into the empty `file`. False if git has no blob with that id and size.
   bool copy(std::string_view id, uint64_t size, int file);
 
  private:

@@ -23,7 +23,7 @@ uint64_t Hasher::checksum() const {
   return XXH3_64bits_digest(state_.get());
 }
 
-// The two widths share their state and the way it takes in bytes.
+// XXH3 uses the same state and the same update step for its 64-bit and 128-bit results, so one state gives both.
 Digest Hasher::digest() const {
   const XXH128_hash_t hash = XXH3_128bits_digest(state_.get());
   return {hash.low64, hash.high64};

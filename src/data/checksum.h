@@ -10,7 +10,7 @@ struct XXH3_state_s;
 
 namespace stage::layer {
 
-// Gives what hash64() and digest_of() would of all the bytes added since the last reset.
+// Computes hash64() and digest_of() incrementally, over all bytes that were added since the last reset().
 class Hasher {
  public:
   Hasher();

@@ -24,7 +24,7 @@ auto read_through(const SharedFd& fd, Work work) {
   return pinned != nullptr ? pinned->checked(work) : work();
 }
 
-// Where holes cannot be found, it is all data.
+// SEEK_DATA or SEEK_HOLE. On a file system that supports neither, the whole file counts as data.
 uint64_t seek(const Content& content, uint64_t at, int whence) {
   return read_through(content.fd, [&]() -> uint64_t {
     const off_t found = lseek(content.fd->get(), static_cast<off_t>(content.offset + at), whence);

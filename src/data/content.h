@@ -11,7 +11,7 @@
 
 namespace stage::layer {
 
-// Bytes that have checksums. Thread-safe.
+// A source of stored bytes that verifies their checksums as it reads them. Thread-safe.
 class CheckedBytes {
  public:
   virtual ~CheckedBytes() = default;
@@ -25,31 +25,33 @@ class CheckedBytes {
   virtual SharedFd plain_file() const { return nullptr; }
 };
 
-// A file's bytes, wherever they are: `size` of them at `offset` of `fd`, or else in `checked`. Without bytes there may
-// be neither.
+// A file's bytes, wherever they are stored: either `size` bytes at `offset` of `fd`, or those of `checked`. An empty
+// file may have neither.
 struct Content {
   SharedFd fd;
   uint64_t offset = 0;
   uint64_t size = 0;
   std::shared_ptr<const CheckedBytes> checked;
 
-  // Each stops early if the file has shrunk, and throws Error, with cause EIO, if stored bytes are damaged.
+  // Each of the readers below stops early if the file has shrunk, and throws Error, with cause EIO, if stored bytes are
+  // damaged.
   size_t read(std::span<char> buffer, uint64_t at) const;
   std::string read_all() const;
   Digest digest() const;
-  // The same as digest() up to kLargestText; beyond it, holes cost nothing.
+  // Equals digest() for a file of up to kLargestText bytes. For a larger one it is another hash, which skips holes.
   Digest fingerprint() const;
-  // Into an empty file; returns the count.
+  // Copies the bytes into the empty `file`, and returns how many there were.
   uint64_t copy_to(int file) const;
   // Visits all but the holes, a piece at a time and in order. Returns where the bytes ended.
   uint64_t for_each_piece(const std::function<void(std::string_view bytes, uint64_t at)>& visit) const;
-  // Reads all of it, for the sake of the Error.
+  // Reads all bytes, only to throw if any are damaged.
   void verify() const;
 
-  // Where data, or a hole, next lies; `size` if there is none.
+  // The offset of the next data, or the next hole, at or after `at`. They return `size` if there is none.
   uint64_t next_data(uint64_t at) const;
   uint64_t next_hole(uint64_t at) const;
-  // A file that holds just these bytes, if there is one. Nothing checks what is read from it.
+  // A descriptor of a file that holds exactly these bytes, or null if there is none. Reads from it bypass the
+  // checksums.
   SharedFd plain_file() const;
 };
 

@@ -11,6 +11,7 @@
 #include "data/large_file.h"
 #include "data/linked_origin.h"
 #include "data/renamed_origins.h"
+#include "state/unless_denied.h"
 
 namespace stage::layer {
 namespace {
@@ -39,12 +40,7 @@ Version with_size(Version version, uint64_t size) {
 }
 
 std::optional<Version> stat_if_allowed(const Workspace& workspace, const std::string& path) {
-  try {
-    return workspace.stat(path);
-  } catch (const Error& error) {
-    if (error.cause() != EACCES) throw;
-    return std::nullopt;
-  }
+  return unless_denied([&] { return workspace.stat(path); });
 }
 
 bool is_untouched_origin(const std::string& areas, const Blob& level) {
@@ -57,7 +53,7 @@ bool is_untouched_origin(const std::string& areas, const Blob& level) {
   }
 }
 
-// A stretch of a pack. It is small, so each read checks all of it.
+// The bytes of a packed blob. It has a single checksum, so each read fetches and checks all of it. It is small.
 class PackedBytes final : public CheckedBytes {
  public:
   PackedBytes(SharedFd pack, const Blob& blob) : pack_(std::move(pack)), blob_(blob) {}
@@ -79,6 +75,11 @@ class PackedBytes final : public CheckedBytes {
   SharedFd pack_;
   Blob blob_;
 };
+
+Content packed_content(const SharedFd& pack, const Blob& blob) {
+  if (!blob.is_checked) return {pack, blob.offset, blob.size};
+  return {.size = blob.size, .checked = std::make_shared<PackedBytes>(pack, blob)};
+}
 
 }  // namespace
 
@@ -134,11 +135,20 @@ Content DataStore::open(const Blob& blob) const {
   if (!pack.fd) pack.fd = open_data(path_of(blob));
   if (blob.offset + blob.size > pack.size) pack.size = stat_of(pack.fd->get()).st_size;
   if (blob.offset + blob.size > pack.size) throw_damaged_data(path_of(blob), "cut short");
-  if (!blob.is_checked) return {pack.fd, blob.offset, blob.size};
-  return {.size = blob.size, .checked = std::make_shared<PackedBytes>(pack.fd, blob)};
+  return packed_content(pack.fd, blob);
 }
 
-// A writer ends each change with a row in the map, so only something else makes the data file the newer of the two.
+std::optional<Content> DataStore::open_if_cached(const Blob& blob) const {
+  if (blob.is_file()) return std::nullopt;
+  if (blob.size == 0) return Content{};
+  const std::lock_guard lock(mutex_);
+  const auto pack = packs_.find(blob.area);
+  if (pack == packs_.end() || blob.offset + blob.size > pack->second.size) return std::nullopt;
+  return packed_content(pack->second.fd, blob);
+}
+
+// A writer ends each change by adding a row to the map. So if the data file is newer than its map, something else has
+// touched it.
 bool DataStore::looks_untouched(const Blob& blob) const {
   if (!blob.has_map()) return true;
   std::vector<Blob> levels = blobs_under(areas_directory(), blob);
@@ -238,7 +248,7 @@ std::optional<Version> DataStore::stat(const Origin& origin, const Workspace& wo
 
 std::optional<Version> DataStore::stat_without_standby(const Origin& origin, const Workspace& workspace) const {
   std::optional<Version> live = stat_if_allowed(workspace, origin.path);
-  if (live && (live->attributes.mode & S_IFMT) != (origin.version.attributes.mode & S_IFMT)) live.reset();
+  if (live && !same_type(live->attributes, origin.version.attributes)) live.reset();
   if (live && (S_ISDIR(live->attributes.mode) || live->identity == origin.version.identity)) return live;
   const bool is_file = S_ISREG(origin.version.attributes.mode);
   struct stat kept {};
@@ -258,7 +268,7 @@ Xattrs DataStore::xattrs(const Origin& origin, const Workspace& workspace) const
       return Workspace::xattrs(kept.get());
     }
     if (const auto renamed = renamed_path(origin.version.identity, workspace)) return workspace.xattrs(*renamed);
-    if (live && (live->attributes.mode & S_IFMT) != (origin.version.attributes.mode & S_IFMT)) return {};
+    if (live && !same_type(live->attributes, origin.version.attributes)) return {};
   }
   return workspace.xattrs(origin.path);
 }

@@ -20,32 +20,36 @@ class RenamedOrigins;
 class DataStore {
  public:
   explicit DataStore(const store::Stage& stage);
-  // The one that a journal's blobs are in.
+  // The data store that holds the blobs of the journal at this path.
   static DataStore of_journal(const std::string& journal);
 
-  // While any shared lease is held nothing is deleted; deleting takes the exclusive one.
+  // Takes a shared lock on the store, the *lease*. No data is deleted while anyone holds it, since deleting needs the
+  // exclusive lease.
   Fd lease() const;
-  // Empty if another lease is held.
+  // Returns an empty Fd if anyone else holds a lease.
   Fd try_exclusive_lease() const;
 
   std::string areas_directory() const { return directory_ + "/data"; }
   std::string kept_directory() const { return directory_ + "/kept"; }
   std::string area_path(uint32_t area) const;
   std::string path_of(const Blob& blob) const;
-  // Of a blob that is a file: that, and then its map if it has one.
+  // For a blob that is not packed: the path of its data file, and then that of its map if it has one.
   std::vector<std::string> paths_of(const Blob& blob) const;
   std::string kept_path(const Identity& identity) const;
   std::string standby_path(const Identity& identity) const { return kept_path(identity) + ".standby"; }
   static std::string sums_path(const std::string& kept_path) { return kept_path + ".sums"; }
-  // Before a copy with these bytes takes that path.
+  // Records the checksum of a copy. Call it before the copy is renamed to `kept_path`.
   static void add_sum(const std::string& kept_path, const Content& copy);
   // Throws Error, with cause EIO, if a copy has been kept and is now damaged or missing.
   void check_kept(const Identity& identity) const;
 
   // Throws Error, with cause EIO, if the data is missing or too short. Other damage shows when it is read.
   Content open(const Blob& blob) const;
-  // False if something other than a stage has written to a large blob's files, or a read has found them damaged. It
-  // reads no data, and so cannot vouch for it.
+  // Like open(), but makes no system call. Returns nothing unless the blob is empty, or lies in a part of a pack that
+  // open() has seen already.
+  std::optional<Content> open_if_cached(const Blob& blob) const;
+  // False if something other than a stage has written to a large blob's files, or a read has found them damaged. This
+  // compares only times, so true does not prove that the data is intact.
   bool looks_untouched(const Blob& blob) const;
   // Makes all data durable, whoever wrote it.
   void sync_everything() const;
@@ -54,11 +58,16 @@ class DataStore {
     Content content;
     Version version;
   };
-  // The bytes that a record borrows: the same inode in the workspace, else the kept copy, else that inode where an
-  // apply has renamed it to, else the file that has taken its path, as after an editor's save, else the standby copy.
-  // Nothing if the origin is lost. Throws Error, with cause EIO, for a damaged copy.
+  // Opens the bytes that a record borrows. They are in the first of these that exists:
+  //  1. the same inode at the origin's path;
+  //  2. the copy that an apply kept before it took the file away;
+  //  3. the same inode at a path to which an apply has renamed it;
+  //  4. another file at the origin's path, as after an editor's save;
+  //  5. the standby copy.
+  // Returns nothing if none does. Throws Error, with cause EIO, for a damaged copy.
   std::optional<Borrowed> open(const Origin& origin, const Workspace& workspace) const;
-  // The same choice, for an origin of any type. A directory is known by its path alone.
+  // These choose in the same order, for an origin of any type. Any directory at the origin's path counts as the same
+  // directory.
   std::optional<Version> stat(const Origin& origin, const Workspace& workspace) const;
   std::optional<Version> stat_without_standby(const Origin& origin, const Workspace& workspace) const;
   Xattrs xattrs(const Origin& origin, const Workspace& workspace) const;
@@ -74,16 +83,18 @@ class DataStore {
 
   struct Pack {
     SharedFd fd;
-    uint64_t size = 0;  // when last asked
+    uint64_t size = 0;  // at the last fstat(); the pack may have grown since
   };
 
   std::string directory_;  // immutable
 
   mutable std::mutex mutex_;                          // a leaf
   mutable std::unordered_map<uint32_t, Pack> packs_;  // guarded by mutex_; bounded
-  mutable StringMap<Time> sound_copies_;  // guarded by mutex_; the ctime of each large one when it was checked
+  // Guarded by mutex_; for each large copy that passed its check, its ctime then.
+  mutable StringMap<Time> sound_copies_;
   mutable std::shared_ptr<const RenamedOrigins> renamed_;  // guarded by mutex_, as is the next
-  mutable std::pair<uint64_t, Time> renamed_stamp_;        // the inode number and ctime of its file
+  // The inode number and ctime of the file that renamed_ was read from.
+  mutable std::pair<uint64_t, Time> renamed_stamp_;
 };
 
 }  // namespace stage::layer

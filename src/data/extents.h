@@ -7,7 +7,7 @@
 
 namespace stage::layer {
 
-// A stretch of a file that lies in one piece in a data file.
+// A byte range of a file that is stored contiguously in one data file.
 struct Extent {
   uint64_t length = 0;
   uint64_t offset = 0;  // in the data file
@@ -23,7 +23,7 @@ class Extents {
   void clear(uint64_t start, uint64_t end);
 
   const Map& all() const { return extents_; }
-  // The first that ends after `at`.
+  // The first extent that ends after `at`.
   Map::const_iterator from(uint64_t at) const;
   uint64_t bytes() const { return bytes_; }
   uint64_t bytes_in(size_t level) const { return level < bytes_by_level_.size() ? bytes_by_level_[level] : 0; }

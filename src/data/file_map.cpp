@@ -28,7 +28,7 @@ Blob without_rows(const Blob& blob) {
           .checksum = uint64_t{blob.area} << 32 | blob.file};
 }
 
-// Up to `most` bytes; none if the file is missing.
+// Reads up to `most` bytes from the start of a file. Returns none if the file is missing.
 std::string read_start(const std::string& path, uint64_t most) {
   const Fd file = try_open_at(AT_FDCWD, path, O_RDONLY | O_NOFOLLOW);
   if (!file && errno != ENOENT) throw_system_error("open", path);
@@ -113,7 +113,8 @@ class DataCheck {
   uint64_t sound_ = 0;
 };
 
-// The top level alone, with the rows that end by `end`. The size is right if the level sets it, as its first row does.
+// The layout of the top level alone, from the rows that end by `end`. The file's size is right even without the lower
+// levels, since the first row sets it.
 Layout top_level(std::string_view map, const Blob& blob, uint64_t end) {
   Layout layout;
   layout.add_level(blob);
@@ -182,7 +183,7 @@ MapRow& MapRow::over(const Blob& earlier) {
 }
 
 MapRow& MapRow::origin(std::string_view name, uint64_t size) {
-  FieldWriter{changes_}(Change::origin, std::string(name), size);
+  FieldWriter{changes_}(Change::origin, name, size);
   return *this;
 }
 
@@ -270,7 +271,8 @@ Blob latest_whole_version(const std::string& areas, const Blob& blob) {
   DataCheck check(data_path(areas, blob));
   if (check.matches(last.levels.back(), known.levels.back().length)) return last.blob();
 
-  // The first block that does not match may still begin with the bytes of some rows.
+  // The last version is incomplete, so go forward a row at a time. Even the first bad block may start with the intact
+  // bytes of some rows, which have checksums of their own.
   const uint64_t sound = check.sound();
   Blob whole = blob;
   while (const auto changes = next_row(map, known.blob())) {

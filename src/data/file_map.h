@@ -8,14 +8,15 @@
 #include "data/extents.h"
 #include "state/record.h"
 
-// How a large file is stored: a data file that takes each write at its end, and a map with a row for each change. Both
-// only grow, so the first rows of a map are an earlier version, which is still whole. docs/architecture.md has the
-// bytes.
+// How a large file is stored. Each write is appended to a *data file*, and a row in a *map* file says where in the file
+// those bytes belong. Both only grow, so any prefix of the map describes a complete earlier version. A file may also
+// start from a frozen version of another; the data files that it then reads from are its *levels*. docs/architecture.md
+// has the format.
 namespace stage::layer {
 
-// A data file has a checksum for each stretch of this size.
+// A data file has a checksum for each block of this size.
 constexpr uint64_t kCheckedBlock = 32 << 10;
-// A file lies over at most this many earlier ones, less one.
+// A file has at most this many levels, counting its own.
 constexpr size_t kMostLevels = 32;
 
 // `areas` is DataStore::areas_directory().
@@ -26,7 +27,7 @@ std::string map_path(const std::string& areas, const Blob& blob);
 struct Level {
   Blob blob;
   uint64_t length = 0;              // of the data
-  std::vector<uint64_t> checksums;  // the last is of what there is of its block
+  std::vector<uint64_t> checksums;  // one for each block; the last block may be incomplete
   // Set for a lowest level whose extents lie in a LinkedOrigin of this name. Its own data file is empty.
   std::string origin;
 };
@@ -37,20 +38,20 @@ struct Layout {
   Extents extents;
 
   const Blob& blob() const { return levels.back().blob; }
-  // Starts a level on top of those that are there.
+  // Adds an empty level on top of the present ones.
   void add_level(Blob blob);
-  // Takes in the next row of the top level's map. Throws Error if the changes are none.
+  // Applies the next row of the top level's map. Throws Error if `changes` is malformed.
   void apply(std::string_view changes);
 };
 
 // The changes of one row, which take effect together.
 class MapRow {
  public:
-  // Only as the first change in a map.
+  // The file starts as a copy of `earlier`. This must be the first change in a map.
   MapRow& over(const Blob& earlier);
-  // The same, for a level that is the first `size` bytes of a LinkedOrigin.
+  // This level consists of the first `size` bytes of a LinkedOrigin. This too must be the first change in a map.
   MapRow& origin(std::string_view name, uint64_t size);
-  // That stretch of the origin is no hole.
+  // This range of the LinkedOrigin holds data, and is not a hole.
   MapRow& borrowed(uint64_t at, uint64_t length);
   // The next bytes of the data file go to `at`. There is a checksum for each block that they touch.
   MapRow& data(uint64_t at, uint64_t length, const std::vector<uint64_t>& checksums);
@@ -58,7 +59,7 @@ class MapRow {
   MapRow& size(uint64_t size);
 
   std::string_view changes() const { return changes_; }
-  // As it is stored after the rows of `blob`.
+  // The row in its stored form, to follow the rows of `blob`. Its checksum is seeded with that of the row before.
   std::string bytes_after(const Blob& blob) const;
 
  private:
@@ -67,14 +68,14 @@ class MapRow {
 
 // Throws Error, with cause EIO, if a map is missing or damaged, or a data file is missing or too short.
 Layout read_layout(const std::string& areas, const Blob& blob);
-// The earlier versions that a blob lies over, as far as they can be read.
+// The blobs of the levels under `blob`, nearest first, as far as their maps can be read.
 std::vector<Blob> blobs_under(const std::string& areas, const Blob& blob);
 // The name of the LinkedOrigin that a level is, if it is one.
 std::optional<std::string> origin_of(const std::string& areas, const Blob& level);
-// The latest version, from `blob` on, whose rows and data are whole.
+// The latest version of a file, `blob` or later, whose rows and data all reached the disk.
 Blob latest_whole_version(const std::string& areas, const Blob& blob);
-// True if `blob` is whole, given that the first `trusted` bytes of its map and their data are. Earlier levels are left
-// out.
+// True if the rows and data of `blob` are complete. The first `trusted` bytes of its map, their data, and the levels
+// under it are not checked.
 bool is_whole_beyond(const std::string& areas, const Blob& blob, uint64_t trusted);
 
 }  // namespace stage::layer

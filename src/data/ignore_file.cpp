@@ -49,7 +49,7 @@ void IgnoreFile::add(std::string_view line) {
     const bool only_stars = glob.size() > 1 && glob.find_first_not_of('*') == std::string_view::npos;
     pattern.parts.emplace_back(only_stars ? kAnyNames : glob);
   }
-  // At the end it stands for what is inside, so for one name at least.
+  // A trailing "/**" matches what is inside a directory but not the directory itself, so it needs at least one name.
   if (pattern.parts.back() == kAnyNames) pattern.parts.emplace_back("*");
   patterns_.push_back(std::move(pattern));
 }

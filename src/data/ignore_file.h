@@ -14,7 +14,8 @@ class IgnoreFile {
   IgnoreFile() = default;
   IgnoreFile(std::string_view text, bool ignore_case);
 
-  // What the last matching pattern says of a path below the file's directory, leaving its parents aside.
+  // Whether the last pattern that matches a path ignores it, or nothing if none matches. The path is relative to the
+  // directory of the .gitignore. Whether one of its parents is ignored is not considered.
   std::optional<bool> ignores(std::string_view path, bool is_directory) const;
 
  private:

@@ -12,11 +12,11 @@ namespace stage::layer {
 // The ignore rules of all directories of a pinned base. Once they have been added, it is thread-safe.
 class IgnoreTree {
  public:
-  // A directory's rules are added before anything in it is asked about. They replace those that it had.
+  // Sets a directory's rules, replacing any that it had. Call it before asking about anything in that directory.
   void add(const IgnoreRules& rules);
   // True if a rule matches the path or a directory above it, whether or not git tracks it.
   bool ignores(std::string_view path, bool is_directory) const;
-  // The same for a directory, remembered. False for the top of a work tree.
+  // Like ignores() for a directory, with the answer cached. It is false for the top of a work tree.
   bool ignores_all_in(std::string_view directory) const;
 
  private:

@@ -4,18 +4,13 @@
 
 #include <deque>
 
-#include "base/error.h"
+#include "state/unless_denied.h"
 
 namespace stage::layer {
 namespace {
 
 std::vector<DirectoryEntry> list_if_allowed(const Workspace& workspace, const std::string& directory) {
-  try {
-    return workspace.list(directory);
-  } catch (const Error& error) {
-    if (error.cause() != EACCES) throw;  // The view cannot show what is in it either.
-    return {};
-  }
+  return unless_denied([&] { return workspace.list(directory); });
 }
 
 }  // namespace

@@ -1,6 +1,7 @@
 #include "data/large_file.h"
 
 #include <algorithm>
+#include <array>
 #include <cstring>
 
 #include "base/error.h"
@@ -9,7 +10,7 @@
 namespace stage::layer {
 namespace {
 
-// Holes are told in the blocks of a common file system.
+// SEEK_HOLE and st_blocks are reported in units of this size, as on ext4.
 constexpr uint64_t kPage = 4096;
 
 uint64_t page_start(uint64_t offset) {
@@ -58,10 +59,12 @@ uint64_t LargeFile::stored_bytes() const {
   return page_end(layout_.levels.back().length) + page_end(layout_.blob().offset);
 }
 
-void LargeFile::close_descriptors() const {
+std::shared_ptr<const void> LargeFile::release_descriptors() const {
+  using Descriptors = std::array<std::shared_ptr<const void>, 4>;
   const std::lock_guard lock(descriptors_mutex_);
-  data_ = map_ = earlier_data_ = nullptr;
-  origin_.reset();
+  if (!data_ && !map_ && !earlier_data_ && !origin_) return nullptr;
+  return std::make_shared<Descriptors>(
+      Descriptors{std::move(data_), std::move(map_), std::move(earlier_data_), std::move(origin_)});
 }
 
 SharedFd LargeFile::data_of(size_t level) const {
@@ -101,7 +104,8 @@ size_t LargeFile::read(std::span<char> buffer, uint64_t at) const {
   return end - at;
 }
 
-// Whole blocks are checked where they land. Of any other, all is read to the side.
+// A whole block is read straight into `buffer` and checked there. If only part of a block is wanted, all of it is read
+// into a scratch buffer, since the checksum covers all of it.
 void LargeFile::read_data(size_t level, std::span<char> buffer, uint64_t offset) const {
   const Level& stored = layout_.levels[level];
   if (!stored.origin.empty()) return origin()->read(buffer, offset, stored.blob.size);
@@ -133,7 +137,8 @@ void LargeFile::read_data(size_t level, std::span<char> buffer, uint64_t offset)
 
 void LargeFile::throw_damaged(size_t level) const {
   const std::string path = data_path(areas_, layout_.levels[level].blob);
-  // A data file that is newer than its map is read by each `status`: see DataStore::looks_untouched. It may fail.
+  // Touch the data file, so that `stage status` checks it from now on and reports the damage (see
+  // DataStore::looks_untouched). If that fails, the damage is still reported here.
   utimensat(AT_FDCWD, path.c_str(), nullptr, AT_SYMLINK_NOFOLLOW);
   throw_damaged_data(path, "damaged");
 }

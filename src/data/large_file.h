@@ -21,16 +21,17 @@ class LargeFile final : public CheckedBytes {
  public:
   // Throws as read_layout() does.
   LargeFile(std::string areas, const Blob& blob);
-  // A new, empty one, ready to be changed. Its two files have just been made.
+  // Starts a new, empty file that is ready to be changed. `data` and `map` have just been created.
   LargeFile(std::string areas, const Blob& blob, Fd data, Fd map);
 
   Blob blob() const;
   // As st_blocks.
   uint64_t blocks() const;
-  // Of its own two files, not counting what is reserved.
+  // The disk space of its own data file and map, without the levels under it and without reserved space.
   uint64_t stored_bytes() const;
-  // They are opened again when they are needed.
-  void close_descriptors() const;
+  // Gives up the open descriptors, which are opened again when needed. They are closed when the caller drops the
+  // result.
+  std::shared_ptr<const void> release_descriptors() const;
 
   size_t read(std::span<char> buffer, uint64_t at) const override;
   uint64_t next_data(uint64_t at) const override;
@@ -39,26 +40,30 @@ class LargeFile final : public CheckedBytes {
   // Visits all that can still be read, in order. Returns how many bytes cannot.
   uint64_t salvage(const std::function<void(std::string_view bytes, uint64_t at)>& visit) const;
 
-  // large_file_changes.cpp. All of these are for the thread that changes it.
-  // Drops whatever follows this version in its files, which no other version may need.
+  // The remaining functions, in large_file_changes.cpp, are only for the one thread that changes the file.
+  //
+  // Prepares for changes. It cuts off whatever follows this version in the data file and the map, so no other version
+  // may need that.
   void begin_changing();
   // True if this object wrote the last row of its map.
   bool is_at_end() const;
   bool is_changeable() const { return hasher_.has_value(); }
-  // True once most of its own files is history.
+  // True once most bytes in its own data file and map belong only to earlier versions.
   bool is_wasteful() const;
   // What was set aside by reserve() and is still unused.
   uint64_t reserved() const { return reserved_; }
 
-  // Gives a new file the first `size` bytes of `old`. It copies only what it cannot lie over. `old`'s own level is
-  // copied unless it `is_frozen`. `require` is asked first for the room.
+  // Gives a new file the first `size` bytes of `old`. Where possible it shares the levels of `old` instead of copying
+  // them, but the top one only if that `is_frozen`. `require` is first called with the number of bytes to be copied,
+  // and may throw.
   void take_over(const Content& old, uint64_t size, bool is_frozen, const std::function<void(uint64_t)>& require);
-  // Makes a new file the LinkedOrigin of that name, which has the bytes of `content`. Nothing may be added to it.
+  // Makes a new file a level that reads from the named LinkedOrigin, whose bytes are `content`. Nothing may be written
+  // to it afterwards.
   void stand_for(const std::string& origin, const Content& content);
   void write(std::string_view bytes, uint64_t at);
   // Makes a hole, and sets the size.
   void clear(uint64_t at, uint64_t length, uint64_t size);
-  // Sets room aside for writes to the holes of that stretch.
+  // Preallocates disk space for later writes to the holes in this range, as fallocate(2) does.
   void reserve(uint64_t at, uint64_t length);
 
  private:
@@ -78,7 +83,7 @@ class LargeFile final : public CheckedBytes {
   mutable std::shared_mutex mutex_;  // guards layout_, which the thread that changes it may read without
   Layout layout_;
   std::atomic<uint64_t> reserved_ = 0;
-  std::optional<Hasher> hasher_;  // of the last block so far
+  std::optional<Hasher> hasher_;  // the running checksum of the incomplete last block
 
   mutable std::mutex descriptors_mutex_;  // a leaf; guards the rest
   mutable SharedFd data_, map_, earlier_data_;

@@ -10,7 +10,7 @@ namespace stage::layer {
 namespace {
 
 constexpr uint64_t kCopyPiece = 1 << 20;
-// History up to the size of what is live and this much more is cheaper to keep than to copy around.
+// A file is rewritten only once its overwritten bytes exceed its live bytes by this much. Less is not worth a copy.
 constexpr uint64_t kLittleWaste = 8 << 20;
 
 uint64_t bytes_of(const Level& level) {
@@ -33,7 +33,7 @@ void LargeFile::begin_changing() {
   }
   const Level& top = layout_.levels.back();
   const SharedFd data = data_of(layout_.levels.size() - 1);
-  // Or a power cut could bring back rows that were given up.
+  // The shortened map is synced, or a power cut could bring back the rows that were cut off.
   if (const SharedFd map = own_map(); cut_to(map->get(), top.blob.offset)) {
     check(fdatasync(map->get()), "save the stage's data");
   }
@@ -59,7 +59,7 @@ bool LargeFile::is_wasteful() const {
   return bytes_of(layout_.levels.back()) > 2 * live + kRowsOfAnExtent * layout_.extents.all().size() + kLittleWaste;
 }
 
-// How many of the oldest levels a successor should lie over.
+// How many of this file's levels, from the oldest up, a new file should share rather than copy.
 size_t LargeFile::levels_worth_keeping(bool is_frozen) const {
   const std::vector<Level>& levels = layout_.levels;
   size_t count = 0;
@@ -71,8 +71,9 @@ size_t LargeFile::levels_worth_keeping(bool is_frozen) const {
     if (layout_.extents.bytes_in(level) > 0 && stored <= 2 * live + kLittleWaste) count = level + 1;
   }
   if (count < kMostLevels) return count;
-  // Too deep. The top levels become one, down to a level that is larger than all of them: so a byte is copied only when
-  // the level that it is in at least doubles.
+  // There would be too many levels. The top ones are merged into the new file, down to a level that is larger than all
+  // of them together. So a byte is copied only when the level that holds it at least doubles, which bounds the total
+  // cost.
   uint64_t merged = layout_.extents.bytes_in(--count);
   while (count > 0 && (count > kMostLevels - 2 || layout_.extents.bytes_in(count - 1) <= merged)) {
     merged += layout_.extents.bytes_in(--count);
@@ -133,7 +134,7 @@ void LargeFile::stand_for(const std::string& origin, const Content& content) {
 
 void LargeFile::copy_from(const Content& old, uint64_t start, uint64_t end) {
   std::string buffer(std::min(end - start, kCopyPiece), '\0');
-  // A plain file may be copied by sharing its blocks. What has arrived is then read back for the checksums.
+  // A whole plain file may be copied by reflink. The copy is then read back to compute its checksums.
   const bool is_copied = !old.checked && start == 0 && end == old.size && end > kCopyPiece;
   const SharedFd data = data_of(layout_.levels.size() - 1);
   const Content source = is_copied ? Content{data, 0, old.copy_to(data->get())} : old;
@@ -182,7 +183,7 @@ void LargeFile::record(const MapRow& row) {
   try {
     write_at(own_map()->get(), row.bytes_after(layout_.blob()), layout_.blob().offset);
   } catch (...) {
-    hasher_.reset();  // It has taken in bytes that the file has not, and half a row may have been written.
+    hasher_.reset();  // The hasher has seen bytes that the file lacks, and half a row may have been written.
     throw;
   }
   const std::unique_lock lock(mutex_);

@@ -75,12 +75,14 @@ bool LinkedOrigin::is_private() const {
 
 bool LinkedOrigin::is_whole() const {
   const struct stat status = stat_of(descriptor()->get());
-  // One that the user has since cut short has arrived all the same.
+  // A file that is too short because the user has since truncated it was not lost in a power cut, and counts as
+  // complete.
   return info_ && (static_cast<uint64_t>(status.st_size) >= info_->size ||
                    (!is_private() && Time::from(status.st_mtim) > info_->mtime));
 }
 
-// Our own copy is written before its checksums, so only something else makes it the newer of the two.
+// make_private() touches the checksum file after it has written the copy. So if the copy is the newer of the two,
+// something else has written to it.
 bool LinkedOrigin::looks_untouched() const {
   const SharedFd file = descriptor();
   if (!is_untouched(file->get())) return false;
@@ -88,8 +90,8 @@ bool LinkedOrigin::looks_untouched() const {
          (sums_ && Time::from(stat_of(file->get()).st_mtim) <= Time::from(stat_of(sums_.get()).st_mtim));
 }
 
-// The kernel moves the ctime before it changes a byte. But so does all else that happens to a file, and the mtime can
-// be set back. So a new ctime with the old mtime passes only if something else accounts for it.
+// Every write moves the ctime, but so do a rename, a chmod and a new link; and a program can set the mtime back after a
+// write. So a new ctime with the old mtime is accepted only if one of those other changes explains it.
 bool LinkedOrigin::is_untouched(int file) const {
   const struct stat now = stat_of(file);
   if (!info_ || static_cast<uint64_t>(now.st_size) != info_->size) return false;
@@ -130,7 +132,8 @@ bool LinkedOrigin::try_read(int file, std::span<char> buffer, uint64_t at, uint6
 void LinkedOrigin::read(std::span<char> buffer, uint64_t at, uint64_t size) const {
   const SharedFd file = descriptor();
   if (try_read(file->get(), buffer, at, size)) return;
-  // A copy may have taken the link's place, or the checksums may have come, since.
+  // Since the file was opened, a copy may have replaced the link, or the missing checksums may have been written. Try
+  // once more.
   const SharedFd latest = open_link(path_);
   if (const std::lock_guard lock(mutex_); stat_of(latest->get()).st_ino != stat_of(file->get()).st_ino) file_ = latest;
   if (try_read(latest->get(), buffer, at, size)) return;
@@ -162,7 +165,8 @@ LinkedOrigin::Summing LinkedOrigin::add_sums(int64_t deadline, int64_t safe_unti
       continue;
     }
     if (monotonic_ns() >= deadline) return Summing::unfinished;
-    // Nobody reads a hole. The last block has a checksum even so, which gives that file its full length.
+    // Holes are never read, so they need no checksums. The last block always gets one, which gives the checksum file
+    // its full length.
     block = std::clamp<uint64_t>(content.next_data(block * kBlock) / kBlock, block, known.size() - 1);
     buffer.resize(std::min(kBlocksAtOnce * kBlock, info_->size - block * kBlock));
     if (content.read(buffer, block * kBlock) != buffer.size() || !is_sound()) return Summing::impossible;
@@ -180,8 +184,8 @@ LinkedOrigin::Summing LinkedOrigin::add_sums(int64_t deadline, int64_t safe_unti
 }
 
 bool LinkedOrigin::make_private() const {
-  const Fd turn = open_at(AT_FDCWD, path_ + ".sums", O_WRONLY | O_NOFOLLOW);
-  if (!try_lock_file(turn.get(), LockMode::exclusive)) return false;
+  const Fd sums_file = open_at(AT_FDCWD, path_ + ".sums", O_WRONLY | O_NOFOLLOW);
+  if (!try_lock_file(sums_file.get(), LockMode::exclusive)) return false;
   if (!info_ || !is_current()) return true;
   const SharedFd file = descriptor();
   const std::string directory(parent_of(path_));
@@ -190,8 +194,8 @@ bool LinkedOrigin::make_private() const {
     const Fd copy = open_at(AT_FDCWD, draft, O_WRONLY | O_CREAT | O_TRUNC);
     copy_bytes(file->get(), 0, info_->size, copy.get());
     check(fdatasync(copy.get()), "save", draft);
-    check(futimens(turn.get(), nullptr), "set the time of", path_ + ".sums");
-    check(fdatasync(turn.get()), "save", path_ + ".sums");
+    check(futimens(sums_file.get(), nullptr), "set the time of", path_ + ".sums");
+    check(fdatasync(sums_file.get()), "save", path_ + ".sums");
     change_links(directory, file->get(), info_->path,
                  [&] { check(rename(draft.c_str(), path_.c_str()), "replace", path_); });
   } catch (...) {

@@ -9,15 +9,16 @@
 
 #include "data/content.h"
 
-// A large workspace file is not copied when the stage first writes to it: the stage's file lies over it. A hard link in
-// the state directory, or a reflink where there is one, keeps its bytes when the user deletes or replaces it.
+// A large workspace file is not copied when the stage first writes to it. It becomes the lowest level of the stage's
+// file instead (see file_map.h). A reflink in the state directory, or else a hard link, keeps its bytes when the user
+// deletes or replaces it.
 //
 //   origins/INODE-BIRTH/AREA-N        the link, for the level data/AREA/N; or a copy of our own in its place
 //   origins/INODE-BIRTH/AREA-N.info   what the file was like when it was linked
 //   origins/INODE-BIRTH/AREA-N.sums   a checksum for each block, made later; 0 for one that has none yet
 //   origins/INODE-BIRTH/ctime         the ctime that the file would have without our links
 //
-// An edit in place reaches the link too. origin_guard.h forestalls that while a stage is mounted.
+// An edit in place would change a hard link's bytes too. origin_guard.h prevents that while a stage is mounted.
 namespace stage::layer {
 
 // `areas` is DataStore::areas_directory().
@@ -33,35 +34,37 @@ class LinkedOrigin {
   // `name` is its path under `origins`. Throws Error, with cause EIO, if the file is missing.
   LinkedOrigin(const std::string& origins, const std::string& name);
 
-  // Gives the name. Nothing, with the workspace's file as it was, where no link can be made. `may_link` is false if
-  // only a reflink will do.
+  // Links `file` as the origin of `level`, and returns the link's name. If no link can be made it returns nothing, and
+  // the workspace's file is unchanged. Without `may_link`, only a reflink is tried.
   static std::optional<std::string> make(const std::string& origins, const Blob& level, int file, bool may_link);
-  // Those of one inode, or all.
+  // The names of the links to one inode, or of all links.
   static std::vector<std::string> names_in(const std::string& origins, const std::optional<Identity>& inode = {});
 
-  // `size` is what the file had. Throws Error, with cause EIO, rather than give other bytes than it had.
+  // Reads the bytes that the file had when it was linked; `size` is its size then. Throws Error, with cause EIO, if
+  // they have changed.
   void read(std::span<char> buffer, uint64_t at, uint64_t size) const;
-  // As far as its attributes tell.
+  // True if the file's size and times show no sign of an edit since it was linked.
   bool looks_untouched() const;
   // True if all of it, and its info, are on the disk.
   bool is_whole() const;
-  // True if nobody else can write to it.
+  // True for a reflink or a copy, which no edit in the workspace can reach.
   bool is_private() const;
   // False once gc has freed it, or a copy has taken its place.
   bool is_current() const;
   SharedFd descriptor() const;
 
   enum class Summing : uint8_t { done, unfinished, impossible };
-  // Makes the checksums that are missing. A block gets one if the file looks untouched afterwards, or if the caller
-  // knows that nobody can write to it before `safe_until`. Both times are of monotonic_ns().
+  // Computes the missing checksums until `deadline`. A block's checksum is stored only if the file still looks
+  // untouched after the block was read, or if it is not yet `safe_until`, before which the caller knows that nobody can
+  // write. Both times are of monotonic_ns().
   Summing add_sums(int64_t deadline = INT64_MAX, int64_t safe_until = 0) const;
   uint64_t bytes_without_sums() const;
-  // Puts a copy in the place of the link. The checksums must be complete. False if another process is at it.
+  // Replaces the hard link with a copy. The checksums must be complete. False if another process is already doing so.
   bool make_private() const;
 
-  // Makes it durable.
+  // Makes the named link and the small files beside it durable.
   static void save(const std::string& origins, const std::string& name);
-  // After that has failed: see write_again().
+  // Call this after save() has failed: see write_again().
   static void write_notes_again(const std::string& origins, const std::string& name) noexcept;
 
   struct Info {
@@ -70,7 +73,7 @@ class LinkedOrigin {
     uint64_t links = 0;
     uint32_t mode = 0;
     Time mtime;
-    Time ctime;  // without our links
+    Time ctime;  // as it would be if we had made no link
     std::string path;
   };
 
@@ -87,9 +90,10 @@ class LinkedOrigin {
   mutable std::optional<Time> sound_ctime_;  // at which the file last looked untouched
 };
 
-// Takes out of a workspace file's version what our links have done to it: the count of its names, and its ctime.
+// Corrects a workspace file's link count and ctime to what they would be without our links, so that no stage mistakes a
+// link for an edit.
 void hide_links(const std::string& origins, Version& version);
-// Frees each origin whose level has gone from the data store. Returns the bytes.
+// Removes each link whose level is no longer in the data store. Returns the number of bytes freed.
 uint64_t free_linked_origins(const std::string& areas);
 
 }  // namespace stage::layer

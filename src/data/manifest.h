@@ -20,17 +20,18 @@ enum class ByteSource : uint8_t { none = 0, git_blob = 1, stored = 2 };
 
 struct PinnedEntry {
   Version version;  // as the view shows it
-  // The stamp_of() the workspace's file while that has these bytes; 0 if it never counts as having them.
+  // The workspace's file has this entry's bytes for as long as its stamp_of() equals this. 0 if that file must never be
+  // used.
   uint64_t stamp = 0;
   ByteSource source = ByteSource::none;
-  // For a blob, an index into BaseInfo::repositories. For a stored file, the base that holds it under its path.
+  // For a git blob, an index into BaseInfo::repositories. For a stored file, the id of the base that stores it.
   uint32_t holder = 0;
-  std::string object;      // the id of a tracked file's blob, in hexadecimal
-  std::string target;      // of a symlink
-  Xattrs xattrs;           // not of a blob, which shows the workspace file's for as long as that has its bytes
-  std::string moved_from;  // if an apply brought it by a rename, which its undo stages again
+  std::string object;  // the id of a tracked file's blob, in hexadecimal
+  std::string target;  // of a symlink
+  Xattrs xattrs;       // empty for a git blob, which shows those of the workspace's file while that has the same bytes
+  std::string moved_from;  // the old path if an apply renamed the file here, so that an undo can stage the rename again
 
-  std::optional<Digest> fingerprint;  // of a stored file that is a copy; git's objects have their own checks
+  std::optional<Digest> fingerprint;  // for a stored file that was copied; git checks its own objects
 
   bool is_directory() const { return S_ISDIR(version.attributes.mode); }
   bool is_file() const { return S_ISREG(version.attributes.mode); }
@@ -50,7 +51,7 @@ struct PinnedRepository {
 struct IgnoreRules {
   std::string directory;
   std::string text;
-  bool is_top = false;  // of a work tree: the rules above it do not reach in
+  bool is_top = false;  // the directory is the top of a work tree, so the rules above it do not apply
   bool ignores_case = false;
   bool operator==(const IgnoreRules&) const = default;
 };
@@ -58,27 +59,28 @@ struct IgnoreRules {
 struct BaseInfo {
   BaseKind kind = BaseKind::commit;
   std::string commit;  // empty outside a repository, and on an unborn branch
-  std::string branch;  // that -b made, without "refs/heads/"
-  // When the stage was first pinned. An ignored file that has changed since shows `old_time`, before every source.
+  std::string branch;  // the branch that -b made, without "refs/heads/"
+  // When the stage was first pinned. An ignored file that has changed since then shows `old_time` as its mtime. That is
+  // older than every source file, so `make` rebuilds it.
   Time pinned_at;
   Time old_time;
-  // These three are 0 unless an apply made this base: from `parent`, with files of the stage at `applied_mark`.
-  // `unapplied` is the base before any apply.
+  // These three are 0 unless an apply made this base. It was then made from the base `parent` and the stage's files at
+  // `applied_mark`, and `unapplied` is the base before the first apply.
   uint32_t parent = 0;
   uint32_t unapplied = 0;
   uint32_t applied_mark = 0;
   uint32_t git_holder = 0;        // the base that holds the git directories
   std::vector<uint32_t> holders;  // all bases that hold a file of this one
-  std::vector<std::string> held;  // ignored paths that hold still too
+  std::vector<std::string> held;  // ignored paths that are pinned too (--pin)
   std::vector<PinnedRepository> repositories;
   std::vector<IgnoreRules> rules;
 };
 
-// Changes with any write to the file. Never 0.
+// A hash of a file's attributes that changes with any write to the file. It is never 0.
 uint64_t stamp_of(uint64_t inode, uint64_t size, Time mtime, Time ctime);
 uint64_t stamp_of(const Version& version);
 
-// By directory, then by name. The root is the name "" in the directory "".
+// All entries of a base, by directory and then by name. The root is the name "" in the directory "".
 using PinnedTree = std::map<std::string, std::map<std::string, PinnedEntry, std::less<>>, std::less<>>;
 
 std::string encode_manifest(const BaseInfo& info, const PinnedTree& tree);
@@ -103,7 +105,7 @@ class Manifest {
 
   std::string_view bytes() const { return mapped_; }
   const BaseInfo& info() const { return info_; }
-  // Sorted by name. Null if it has no such directory.
+  // The entries of a directory, sorted by name. Null if the base has no such directory.
   const std::vector<Row>* rows_in(std::string_view directory) const;
   const Row* find(std::string_view directory, Name name) const;
   const Row* find(std::string_view path) const { return find(parent_of(path), name_of(path)); }

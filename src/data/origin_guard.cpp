@@ -27,14 +27,16 @@ int64_t patience_ns() {
 
 }  // namespace
 
-// The kernel tells of a writer by a signal. We ask instead, and so choose one that is ignored.
+// The kernel announces a writer with a signal. We poll the lease instead, so we choose a signal that is ignored by
+// default.
 OriginGuard::Lease::Lease(int file) : file_(try_open_at(AT_FDCWD, proc_path(file), O_RDONLY)) {
   if (file_ && fcntl(file_.get(), F_SETSIG, SIGURG) == 0 && fcntl(file_.get(), F_SETLEASE, F_RDLCK) == 0) return;
   refusal_ = errno;
   file_.reset();
 }
 
-// Not left to close(2), since a child that has not yet called exec shares the description.
+// Closing the descriptor is not enough to end the lease, since a child that has not yet called exec shares the
+// description.
 OriginGuard::Lease::~Lease() {
   if (file_) fcntl(file_.get(), F_SETLEASE, F_UNLCK);
 }
@@ -50,7 +52,7 @@ OriginGuard::Guarded::Guarded(const std::string& origins, const std::string& nam
 }
 
 OriginGuard::OriginGuard(std::string origins)
-    : origins_(std::move(origins)), ticker_(kDelay, [this] { return tend_all(false); }) {}
+    : origins_(std::move(origins)), ticker_(kDelay, [this] { return guard_all(false); }) {}
 
 std::optional<std::string> OriginGuard::link(const Blob& level, int file) {
   const Lease meanwhile(file);
@@ -70,7 +72,7 @@ void OriginGuard::adopt_all() {
     try {
       found.emplace_back(origins_, name);
     } catch (const Error& error) {
-      log::warn(error.what());  // A read says so too.
+      log::warn(error.what());  // The user hears of it when the file is read.
     }
   }
   if (found.empty()) return;
@@ -79,8 +81,9 @@ void OriginGuard::adopt_all() {
   ticker_.poke();
 }
 
-// False once there is no more to do for it.
-bool OriginGuard::tend(Guarded& guarded, int64_t deadline) {
+// Computes more checksums for one link, and replaces it with a copy if a writer is waiting. False once it needs no more
+// guarding.
+bool OriginGuard::guard(Guarded& guarded, int64_t deadline) {
   const LinkedOrigin& origin = guarded.origin;
   if (!origin.is_current()) return false;
   const int64_t now = monotonic_ns();
@@ -96,7 +99,7 @@ bool OriginGuard::tend(Guarded& guarded, int64_t deadline) {
   return guarded.summing == Summing::unfinished || (is_leased && !is_private);
 }
 
-bool OriginGuard::tend_all(bool is_closing) {
+bool OriginGuard::guard_all(bool is_closing) {
   std::unique_lock lock(mutex_);
   guarded_.splice(guarded_.end(), arrivals_);
   lock.unlock();
@@ -104,9 +107,9 @@ bool OriginGuard::tend_all(bool is_closing) {
   guarded_.remove_if([&](Guarded& guarded) {
     try {
       const bool finishes = is_closing && guarded.origin.bytes_without_sums() <= kMostSummedAtClose;
-      return !tend(guarded, finishes ? INT64_MAX : deadline);
+      return !guard(guarded, finishes ? INT64_MAX : deadline);
     } catch (const Error& error) {
-      log::warn(error.what());  // As on a full disk. The writer must not wait for that.
+      log::warn(error.what());  // The disk may be full. Give up the lease, so that the writer does not wait for ever.
       return true;
     }
   });
@@ -115,7 +118,7 @@ bool OriginGuard::tend_all(bool is_closing) {
 
 void OriginGuard::close() {
   ticker_.stop();
-  tend_all(true);
+  guard_all(true);
   guarded_.clear();
 }
 

@@ -10,8 +10,9 @@
 
 namespace stage::layer {
 
-// Looks after linked origins while a stage is mounted. It makes their checksums, and holds a lease on each (fcntl(2)):
-// whoever opens the workspace's file for writing then waits until a copy has taken the link's place. Thread-safe.
+// Protects linked origins (see linked_origin.h) while a stage is mounted. It computes their checksums in the
+// background, and holds a lease on each (F_SETLEASE in fcntl(2)). A program that opens the workspace's file for writing
+// then blocks until this class has replaced the link with a copy. Thread-safe.
 class OriginGuard {
  public:
   explicit OriginGuard(std::string origins);
@@ -20,7 +21,7 @@ class OriginGuard {
 
   // As LinkedOrigin::make. It makes no hard link to a file that is open for writing, or that it may not lease.
   std::optional<std::string> link(const Blob& level, int file);
-  // Takes on those that are there already, whichever stage made them.
+  // Starts to guard all existing links, whichever stage made them.
   void adopt_all();
   // Finishes the checksums that take only a moment, and gives up the leases.
   void close();
@@ -28,7 +29,7 @@ class OriginGuard {
  private:
   class Lease {
    public:
-    // On a description of its own. It may not be granted.
+    // Asks for a read lease on a new open file description of `file`. The kernel may refuse it.
     explicit Lease(int file);
     Lease(Lease&&) = default;
     ~Lease();
@@ -52,8 +53,8 @@ class OriginGuard {
     LinkedOrigin::Summing summing = LinkedOrigin::Summing::unfinished;
   };
 
-  bool tend_all(bool is_closing);
-  static bool tend(Guarded& guarded, int64_t deadline);
+  bool guard_all(bool is_closing);
+  static bool guard(Guarded& guarded, int64_t deadline);
 
   const std::string origins_;
   std::mutex mutex_;  // a leaf; guards the next

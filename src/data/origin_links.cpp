@@ -37,7 +37,7 @@ bool try_reflink(int file, const std::string& path) {
   return false;
 }
 
-// "AREA-N", and perhaps an ending, stands for data/AREA/N.
+// True if the level that a file belongs to still exists. The name "AREA-N", with any extension, belongs to data/AREA/N.
 bool has_level(const std::string& areas, std::string name) {
   name = name.substr(0, name.find('.'));
   std::ranges::replace(name, '-', '/');
@@ -136,7 +136,8 @@ uint64_t free_linked_origins(const std::string& areas) {
   for (const DirectoryEntry& inode : list_directory(origins)) {
     const std::string directory = join(origins, inode.name);
     std::vector<DirectoryEntry> entries = list_directory(directory);
-    std::ranges::sort(entries, {}, &DirectoryEntry::name);  // A link comes before its info.
+    // Removing a link needs its .info file, which sorts after it.
+    std::ranges::sort(entries, {}, &DirectoryEntry::name);
     bool is_used = false;
     for (const DirectoryEntry& entry : entries) {
       if (entry.name.starts_with("ctime") || entry.name.starts_with('.')) continue;
@@ -147,7 +148,8 @@ uint64_t free_linked_origins(const std::string& areas) {
       }
     }
     if (is_used) continue;
-    // A server may be making a link here just now. It then has a new note, or finds no directory and copies the file.
+    // A server may be making a link in this directory just now. Either it has written a new ctime note, and the
+    // directory stays, or it finds the directory gone and copies the file instead.
     const Fd lock = open_at(AT_FDCWD, directory, O_RDONLY | O_DIRECTORY);
     if (!try_lock_file(lock.get(), LockMode::exclusive) || is_ctime_note_needed(directory)) continue;
     unlink(ctime_note_path(directory).c_str());

@@ -9,30 +9,36 @@
 #include "state/fields.h"
 
 namespace stage::layer {
-namespace {
 
+// What one of our links did to a workspace file's ctime.
 struct CtimeNote {
-  Time shown;
-  Time real;
+  Time shown;  // before we first linked the file
+  Time real;   // after our last change to its links
   std::string path;
 };
 
-void write_note(const std::string& path, const auto&... values) {
+// clang-format off
+void fields(auto& io, Is<CtimeNote> auto& v) { io(v.shown, v.real, v.path); }
+void fields(auto& io, Is<LinkedOrigin::Info> auto& v) { io(v.inode, v.size, v.links, v.mode, v.mtime, v.ctime, v.path); }
+// clang-format on
+
+namespace {
+
+void write_note(const std::string& path, const auto& note) {
   std::string bytes;
-  FieldWriter{bytes}(values...);
+  FieldWriter{bytes}(note);
   replace_file(path, seal(bytes), false);
 }
 
-bool read_note(const std::string& path, auto&... values) {
+// Returns nothing if the file is missing or damaged.
+template <typename Note>
+std::optional<Note> read_note(const std::string& path) {
   const std::string bytes = read_file_if_present(path).value_or("");
   const auto payload = unseal(bytes);
-  if (payload) FieldReader{*payload}(values...);
-  return payload.has_value();
-}
-
-std::optional<CtimeNote> read_ctime_note(const std::string& directory) {
-  CtimeNote note;
-  return read_note(ctime_note_path(directory), note.shown, note.real, note.path) ? std::optional(note) : std::nullopt;
+  if (!payload) return std::nullopt;
+  Note note;
+  FieldReader{*payload}(note);
+  return note;
 }
 
 }  // namespace
@@ -42,15 +48,11 @@ std::string origin_directory_name(const Identity& identity) {
 }
 
 void write_origin_info(const std::string& link, const LinkedOrigin::Info& info) {
-  write_note(link + ".info", info.inode, info.size, info.links, info.mode, info.mtime, info.ctime, info.path);
+  write_note(link + ".info", info);
 }
 
 std::optional<LinkedOrigin::Info> read_origin_info(const std::string& link) {
-  LinkedOrigin::Info info;
-  if (!read_note(link + ".info", info.inode, info.size, info.links, info.mode, info.mtime, info.ctime, info.path)) {
-    return std::nullopt;
-  }
-  return info;
+  return read_note<LinkedOrigin::Info>(link + ".info");
 }
 
 std::string ctime_note_path(const std::string& directory) {
@@ -58,7 +60,7 @@ std::string ctime_note_path(const std::string& directory) {
 }
 
 Time ctime_without_links(const std::string& directory, Time real) {
-  const auto note = read_ctime_note(directory);
+  const auto note = read_note<CtimeNote>(ctime_note_path(directory));
   return note && note->real == real ? note->shown : real;
 }
 
@@ -69,14 +71,14 @@ void change_links(const std::string& directory, int file, const std::string& pat
   const Time shown = ctime_without_links(directory, Time::from(stat_of(file).st_ctim));
   change();
   try {
-    write_note(ctime_note_path(directory), shown, Time::from(stat_of(file).st_ctim), path);
+    write_note(ctime_note_path(directory), CtimeNote{shown, Time::from(stat_of(file).st_ctim), path});
   } catch (const Error& error) {
-    log::warn(error.what());  // The file then passes for touched, which is safe.
+    log::warn(error.what());  // Without the note the file looks edited, which is the safe mistake.
   }
 }
 
 bool is_ctime_note_needed(const std::string& directory) {
-  const auto note = read_ctime_note(directory);
+  const auto note = read_note<CtimeNote>(ctime_note_path(directory));
   struct stat status {};
   return note && lstat(note->path.c_str(), &status) == 0 && Time::from(status.st_ctim) == note->real;
 }

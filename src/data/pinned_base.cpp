@@ -13,14 +13,15 @@ namespace {
 
 using store::Volume;
 
-// No device has this number. It keeps an ignored file apart from a recorded one whose inode number it was given.
+// No real device has this number. An ignored file gets it if it has reused the inode number of a file in the manifest,
+// so that the view keeps the two apart.
 constexpr uint32_t kOtherDevice = UINT32_MAX;
 
 std::string part_of_base(const store::Stage& stage, uint32_t id, Volume volume, std::string_view part) {
   return fmt::format("{}/{}{}", base_directory(stage, id), volume == Volume::git ? "git." : "", part);
 }
 
-// Empty if it is missing, which reading it will say.
+// Locks a base against gc. Returns an empty Fd if the base is missing, which is reported when it is read.
 Fd lock_base(const store::Stage& stage, uint32_t id) {
   Fd directory = try_open_at(AT_FDCWD, base_directory(stage, id), O_RDONLY | O_DIRECTORY);
   if (!directory && errno != ENOENT) throw_system_error("open", base_directory(stage, id));
@@ -78,7 +79,7 @@ PinnedBase::PinnedBase(const store::Stage& stage, Volume volume, uint32_t id)
 
 bool PinnedBase::shows_live(std::string_view path, bool is_directory) const {
   if (std::ranges::any_of(info().held, [&](const std::string& held) { return is_within(path, held); })) return false;
-  // The name to judge is the one in the innermost directory that is recorded.
+  // What decides is the first name of the path that lies outside the manifest's directories.
   std::string_view top = path;
   while (manifest_.rows_in(parent_of(top)) == nullptr) top = parent_of(top);
   if (manifest_.find(top) != nullptr) return false;
@@ -87,7 +88,8 @@ bool PinnedBase::shows_live(std::string_view path, bool is_directory) const {
 
 Version PinnedBase::as_shown(Version live) const {
   if (live.identity.device == 0 && manifest_.uses_inode(live.identity.inode)) live.identity.device = kOtherDevice;
-  // It was built from other sources than the view's, so it must not pass for up to date.
+  // A file that changed after the pin was built from other sources than the view's. It gets an old mtime, so that
+  // `make` does not take it to be up to date.
   Attributes& attributes = live.attributes;
   if (!S_ISDIR(attributes.mode) && attributes.ctime > info().pinned_at)
     attributes.mtime.seconds = info().old_time.seconds;
@@ -126,7 +128,8 @@ bool PinnedBase::is_sound(const std::string& place, int file, const PinnedEntry&
 
 Fd PinnedBase::open_source(std::string_view path, const PinnedEntry& entry) const {
   const uint64_t size = entry.version.attributes.size;
-  if (entry.source == ByteSource::none) throw_system_error("open", path, EACCES);  // It could not be read for the pin.
+  // The file was unreadable when the base was pinned.
+  if (entry.source == ByteSource::none) throw_system_error("open", path, EACCES);
   if (entry.source == ByteSource::stored) {
     Fd file = try_open_at(AT_FDCWD, stored_path(path, entry), O_RDONLY | O_NOFOLLOW);
     if (!file && errno != ENOENT) throw_system_error("open", stored_path(path, entry));

@@ -6,7 +6,8 @@
 
 namespace stage::layer {
 
-// As the deleter of a SharedFd it goes wherever that goes, and of() finds it again.
+// The PinnedFile is stored in the deleter of the SharedFd, so that it travels with every copy of that pointer and of()
+// can find it.
 struct PinnedFile::Owner {
   std::unique_ptr<PinnedFile> file;
   void operator()(const Fd* /*fd*/) { file.reset(); }
@@ -33,7 +34,8 @@ bool PinnedFile::has_stamp(int fd, uint64_t stamp) {
   return stamp_of(status.st_ino, status.st_size, Time::from(status.st_mtim), Time::from(status.st_ctim)) == stamp;
 }
 
-// The kernel moves a file's ctime before it changes a byte. Once the descriptor has turned, its stamp differs too.
+// The kernel moves a file's ctime before it changes a byte, so an unchanged stamp proves that the read was good. If
+// another thread has switched the descriptor meanwhile, the stamp differs too, and the read is repeated.
 bool PinnedFile::is_still_recorded() {
   if (has_stamp(fd_.get(), stamp_)) return true;
   const std::lock_guard lock(mutex_);

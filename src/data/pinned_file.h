@@ -12,8 +12,9 @@ namespace stage::layer {
 
 using SharedFd = std::shared_ptr<const Fd>;
 
-// An open file of a pinned base. It reads the workspace's file for as long as that is the recorded one. The user may
-// write to that at any moment, so each read is checked afterwards, and the descriptor then turns to the file's source.
+// An open file of a pinned base. For speed it reads the workspace's file while that still has the pinned bytes. The
+// user may write to that file at any moment, so its stamp is checked after each read. If it has changed, the descriptor
+// is switched to the file's *source*, its git blob or stored copy, and the read is repeated.
 class PinnedFile {
  public:
   // `open_source` is empty if `fd` is the source already. The result owns the PinnedFile.
@@ -25,7 +26,8 @@ class PinnedFile {
   // True if `fd` is a file with that stamp.
   static bool has_stamp(int fd, uint64_t stamp);
 
-  // Gives what `work` does with the descriptor. It is called a second time if it may have read other bytes.
+  // Runs `work`, which reads the descriptor, and returns its result. It is run a second time if it may have read
+  // changed bytes.
   template <typename Work>
   auto checked(Work work) {
     const bool was_source = is_source_;
@@ -42,7 +44,7 @@ class PinnedFile {
   uint64_t stamp_ = 0;
   std::function<Fd()> open_source_;
   std::atomic<bool> is_source_ = false;
-  std::mutex mutex_;  // for turning to the source
+  std::mutex mutex_;  // held while the descriptor is switched to the source
 };
 
 }  // namespace stage::layer

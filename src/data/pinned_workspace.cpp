@@ -1,4 +1,5 @@
-// Reading a Workspace whose base is pinned: what the manifest has, and else the ignored entries of the real directory.
+// Reading a Workspace whose base is pinned. It shows what the manifest has, and beside that the ignored entries of the
+// real directory. If the user has made a real directory unreadable, only those ignored entries are lost.
 
 #include <dirent.h>
 
@@ -8,22 +9,9 @@
 #include "data/pinned_base.h"
 #include "data/pinned_file.h"
 #include "data/workspace.h"
+#include "state/unless_denied.h"
 
 namespace stage::layer {
-namespace {
-
-// The user may have taken away our right to look where only ignored files could be.
-template <typename Look>
-auto if_allowed(Look look) -> decltype(look()) {
-  try {
-    return look();
-  } catch (const Error& error) {
-    if (error.cause() != EACCES) throw;
-    return {};
-  }
-}
-
-}  // namespace
 
 std::shared_ptr<const PinnedBase> Workspace::open_base(uint32_t id) const {
   return id != 0 ? std::make_shared<const PinnedBase>(stage_, volume_, id) : nullptr;
@@ -58,7 +46,7 @@ SharedFd Workspace::directory(const PinnedBase& base, std::string_view path) con
     Fd stored = try_open_at(AT_FDCWD, *place, O_PATH | O_DIRECTORY);
     return stored ? std::make_shared<const Fd>(std::move(stored)) : base.quiet_directory();
   }
-  const SharedFd real = if_allowed([&] { return real_directory(path); });
+  const SharedFd real = unless_denied([&] { return real_directory(path); });
   return real ? real : base.quiet_directory();
 }
 
@@ -66,7 +54,7 @@ std::optional<Version> Workspace::stat_in(const PinnedBase& base, std::string_vi
   if (const Manifest::Row* row = base.manifest().find(directory, name)) return row->version();
   if (base.place_in_git(directory)) return std::nullopt;
   const auto look = [&] { return real_stat_in(directory, name); };
-  const auto live = base.manifest().rows_in(directory) != nullptr ? if_allowed(look) : look();
+  const auto live = base.manifest().rows_in(directory) != nullptr ? unless_denied(look) : look();
   if (!live || !base.shows_live(join(directory, name), S_ISDIR(live->attributes.mode))) return std::nullopt;
   return base.as_shown(*live);
 }
@@ -75,7 +63,7 @@ std::vector<DirectoryEntry> Workspace::list(const PinnedBase& base, std::string_
   const std::vector<Manifest::Row>* rows = base.manifest().rows_in(path);
   if (rows == nullptr) return base.shows_live(path, true) ? real_list(path) : std::vector<DirectoryEntry>();
   std::vector<DirectoryEntry> entries;
-  if (!base.place_in_git(path)) entries = if_allowed([&] { return real_list(path); });
+  if (!base.place_in_git(path)) entries = unless_denied([&] { return real_list(path); });
   std::erase_if(entries, [&](const DirectoryEntry& entry) {
     const Name name(entry.name);
     if (std::ranges::binary_search(*rows, std::string_view(name), {}, &Manifest::Row::name)) return true;
@@ -108,7 +96,7 @@ SharedFd Workspace::open_shared(std::string_view path) const {
   const PinnedEntry entry = row->entry();
   if (!entry.is_file()) return nullptr;
   if (entry.source == ByteSource::git_blob && entry.stamp != 0) {
-    Fd real = if_allowed([&] { return real_open(path); });
+    Fd real = unless_denied([&] { return real_open(path); });
     if (real && PinnedFile::has_stamp(real.get(), entry.stamp)) {
       return PinnedFile::share(std::move(real), entry,
                                [base, row] { return base->open_source(row->name, row->entry()); });
@@ -128,7 +116,7 @@ Xattrs Workspace::xattrs(const PinnedBase& base, std::string_view path) const {
   if (row == nullptr) return stat(path) ? real_xattrs(path) : Xattrs();
   PinnedEntry entry = row->entry();
   if (entry.source != ByteSource::git_blob) return std::move(entry.xattrs);
-  Xattrs found = if_allowed([&] { return real_xattrs(path); });
+  Xattrs found = unless_denied([&] { return real_xattrs(path); });
   const auto real = found.empty() ? std::nullopt : real_stat_in(parent_of(path), name_of(path));
   return real && stamp_of(*real) == entry.stamp ? found : Xattrs();
 }

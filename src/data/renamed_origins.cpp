@@ -20,15 +20,15 @@ RenamedOrigins::RenamedOrigins(const std::string& kept_directory) : file_(join(k
 }
 
 const std::set<std::string>* RenamedOrigins::paths_of(const Identity& identity) const {
-  const auto found = rows_.find(key_of(identity));
+  const auto found = rows_.find(identity);
   return found != rows_.end() ? &found->second : nullptr;
 }
 
 void RenamedOrigins::save() const {
   if (rows_.empty()) return remove_tree(file_);
   std::string bytes;
-  for (const auto& [key, paths] : rows_) {
-    for (const std::string& path : paths) FieldWriter{bytes}(identity_of(key), path);
+  for (const auto& [identity, paths] : rows_) {
+    for (const std::string& path : paths) FieldWriter{bytes}(identity, path);
   }
   replace_file(file_, seal(bytes));
 }

@@ -13,6 +13,7 @@
 #include <algorithm>
 #include <array>
 #include <cstring>
+#include <utility>
 
 #include "base/error.h"
 #include "base/text.h"
@@ -23,7 +24,8 @@ namespace stage::layer {
 namespace {
 
 constexpr size_t kCachedDirectories = 48;
-// The last so many directories of a path are opened one by one, and so cached.
+// This many directories at the end of a path are opened one by one, and cached. Those above them are crossed in one
+// call.
 constexpr size_t kNearLevels = 24;
 
 bool means_absent(int reason) {
@@ -94,7 +96,8 @@ Xattrs read_xattrs(List list, Get get) {
   return xattrs;
 }
 
-// Empty if no directory is there, or only by way of a symlink: that makes it another workspace.
+// Opens a directory by its absolute path. Returns an empty Fd if there is none, or if the path crosses a symlink, which
+// would make it another workspace.
 Fd open_real_directory(std::string_view absolute) {
   Fd fd = open_at(AT_FDCWD, "/", O_PATH | O_DIRECTORY);
   for (const Name name : components_of(relative_to(absolute, "/"))) {
@@ -105,7 +108,8 @@ Fd open_real_directory(std::string_view absolute) {
   return fd;
 }
 
-// Several levels down in one call, which follows no symlink either. Empty, with errno set, if it fails.
+// Opens a directory several levels down in one call, following no symlink. On failure it returns an empty Fd and sets
+// errno.
 Fd open_far_below(int directory, std::string_view path) {
   open_how how{.flags = O_PATH | O_DIRECTORY | O_CLOEXEC, .resolve = RESOLVE_NO_SYMLINKS};
   return Fd(static_cast<int>(syscall(SYS_openat2, directory, std::string(path).c_str(), &how, sizeof how)));
@@ -183,7 +187,7 @@ SharedFd Workspace::real_directory(std::string_view path) const {
     if (next.size() <= reached.size()) break;
     Fd inner = open_far_below(fd->get(), relative_to(next, reached));
     if (!inner && means_absent(errno)) return nullptr;
-    if (!inner) break;  // Single steps find out why.
+    if (!inner) break;  // The loop below opens one level at a time, and reports the error.
     fd = std::make_shared<const Fd>(std::move(inner));
     reached = next;
   }
@@ -198,11 +202,11 @@ SharedFd Workspace::real_directory(std::string_view path) const {
   return fd;
 }
 
-void Workspace::forget_directories() const {
+std::shared_ptr<const void> Workspace::forget_directories() const {
   const std::lock_guard lock(mutex_);
   ++generation_;
   index_.clear();
-  recent_.clear();
+  return recent_.empty() ? nullptr : std::make_shared<std::list<Cached>>(std::exchange(recent_, {}));
 }
 
 bool Workspace::follow_root() const {
@@ -211,7 +215,7 @@ bool Workspace::follow_root() const {
   // The descriptor of the old root keeps its inode number from being used again.
   const auto place = place_of(fd.get());
   if (place == place_of(real_directory("")->get())) return false;
-  // That may be our own view, mounted over the workspace.
+  // The new directory may be our own view, mounted over the workspace.
   if (place.first != device_ && is_fuse(fd.get())) return false;
   {
     const std::lock_guard lock(mutex_);
@@ -237,10 +241,10 @@ std::optional<Version> Workspace::real_stat_in(std::string_view directory, Name 
   const auto spare = spare_of(directory);
   if (!spare || (!version && !spare->shows)) return version;
   const Fd spares = try_open_at(AT_FDCWD, spare->path, O_PATH | O_DIRECTORY);
-  const auto twin = spares ? stat(spares.get(), name) : std::nullopt;
-  if (!version) return twin;
+  const auto spare_file = spares ? stat(spares.get(), name) : std::nullopt;
+  if (!version) return spare_file;
   const std::lock_guard lock(mutex_);
-  if (twin && twin->identity == version->identity) {
+  if (spare_file && spare_file->identity == version->identity) {
     --version->attributes.links;
     linked_to_spares_.insert(version->identity.inode);
   } else {

@@ -21,42 +21,44 @@ namespace stage::layer {
 using SharedFd = std::shared_ptr<const Fd>;
 class PinnedBase;
 
-// A directory of our own with hard links to, or copies of, the files of a workspace directory. The links are left out
-// of the files' link counts.
+// A directory of our own with hard links to, or copies of, the files of a workspace directory. It keeps git objects
+// alive when the user runs `git gc`. Workspace leaves those links out of the link counts that it reports.
 struct SpareDirectory {
   std::string path;
-  bool shows = false;  // its entries stand in for those that the workspace has lost
+  bool shows = false;  // its entries are shown in place of those that the workspace has lost
 };
 
 // The real directory under a volume, read through descriptor-relative calls that follow no symlink. Paths may be of
 // any depth. The state directory and apply's scratch directory are never listed. Thread-safe.
 //
-// After use_base() it reads a pinned base instead, and of the real directory only what that ignores.
+// After use_base() it reads a pinned base instead, and takes only ignored files from the real directory.
 class Workspace {
  public:
   Workspace(const store::Stage& stage, store::Volume volume);
 
   const std::string& root() const { return root_; }
-  // pinned_workspace.cpp. The id 0, or null, stands for the live workspace.
+  // Switches to a pinned base. The id 0, or null, stands for the live workspace. These are in pinned_workspace.cpp.
   void use_base(uint32_t id) { use_base(open_base(id)); }
   void use_base(std::shared_ptr<const PinnedBase> base);
   std::shared_ptr<const PinnedBase> open_base(uint32_t id) const;
   std::shared_ptr<const PinnedBase> pinned() const;
-  // Where another program finds a git directory, or a file in one.
+  // The host path at which another program, such as git, finds a git directory or a file in one.
   std::string host_path(std::string_view path) const;
   // True for a name of a pinned base that no change in the real directory can affect.
   bool holds_still(std::string_view directory, Name name, bool is_directory) const;
 
-  // `find` gives the spare of a directory, if it may have one. Call this before other threads use the workspace.
+  // `find` returns the SpareDirectory for a directory, if it may have one. Call this before other threads use the
+  // workspace.
   using FindSpare = std::function<std::optional<SpareDirectory>(std::string_view directory)>;
   void use_spares(FindSpare find) { find_spare_ = std::move(find); }
 
   // An O_PATH descriptor from a bounded cache; null if no directory is there.
   SharedFd directory(std::string_view path) const;
-  // A cached descriptor follows its directory, so call this once directories may have moved.
-  void forget_directories() const;
-  // If another directory has taken the root's path, reads that one from now on, and returns true. While none has the
-  // path, the old one stays.
+  // Empties that cache. A descriptor follows its directory through a rename, so call this whenever directories may have
+  // moved. The descriptors are closed when the caller drops the result.
+  std::shared_ptr<const void> forget_directories() const;
+  // Handles `mv p p.old; git clone URL p`. If another directory has taken the root's path, this reads that one from now
+  // on, and returns true. While no directory has the path, the old one stays in use.
   bool follow_root() const;
 
   // Nothing if no entry is there.
@@ -67,15 +69,17 @@ class Workspace {
   Version stat(const SharedFd& fd) const;
   // Empty if no directory is there.
   std::vector<DirectoryEntry> list(std::string_view path) const;
-  // The same, whatever the base is.
+  // Lists the real directory, even if a base is pinned.
   std::vector<DirectoryEntry> real_list(std::string_view path) const;
-  // For reading, without blocking and, where that is allowed, without touching atime. Empty if no such file is there.
+  // Opens a file for reading, without blocking and, where that is allowed, without touching its atime. Returns an empty
+  // Fd if no such file is there.
   Fd open(std::string_view path) const;
-  // The same, or null. It is quicker in a pinned base, but must be read through a Content.
+  // Like open(), but returns null for no file. It is faster in a pinned base, but the descriptor must then be read
+  // through a Content (see pinned_file.h).
   SharedFd open_shared(std::string_view path) const;
   static Fd open(int directory, Name name);
   std::string read_link(std::string_view path) const;
-  // Those that we may read.
+  // The extended attributes that we are allowed to read.
   Xattrs xattrs(std::string_view path) const;
   static Xattrs xattrs(int fd);
 

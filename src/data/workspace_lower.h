@@ -8,7 +8,8 @@
 
 namespace stage::layer {
 
-// The Lower of a live stage. It remembers where it has found hard links, so use one for one moment of the workspace.
+// The Lower that reads a real Workspace. It caches the names that it has found for hard links, so make a new one when
+// the workspace may have changed.
 class WorkspaceLower : public Lower {
  public:
   WorkspaceLower(const Workspace& workspace, const DataStore& data) : workspace_(workspace), data_(data) {}

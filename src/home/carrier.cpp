@@ -86,7 +86,7 @@ bool Carrier::offer_login(const Sharing::Login& login, const Staged& staged, con
                                             : !is_as_taken(login.path, staged, real));
   // A refresh token works only once. If the real login was replaced after the agent read it, the agent's new login is
   // based on a spent token, and the real one wins.
-  const bool is_stale = real && staged.base && staged.base->overtaken && real->attributes.ctime > began_ &&
+  const bool is_stale = real && staged.base && staged.base->has_unseen_edit && real->attributes.ctime > began_ &&
                         !written_.contains(login.path);
   if (has_changed && real_bytes.empty() && Time::now().unix_ms() - real->attributes.ctime.unix_ms() < kLongestSaveMs)
     throw Error("the real one is being saved");

@@ -3,9 +3,10 @@
 #include "state/transaction.h"
 #include "store/stage.h"
 
-// A mark is a moment that the view really had. What a user has read and fixed in a difftool may be none, since the
-// agent works on meanwhile. It is an internal mark with an amendment: a few steps, in a file of their own, that
-// whoever reads the workspace volume at that mark takes as well. A later mark keeps their blobs.
+// A mark names a state that the view really had. But an agent goes on working while the user reviews and fixes files in
+// a difftool, so "what was reviewed, with the fixes" is a state that the view never had. It is stored as an internal
+// mark with an *amendment*: a few steps in a file of their own, which every reader of the workspace volume at that mark
+// applies too. A later mark keeps the blobs of those steps from being freed.
 namespace stage::layer {
 
 // Empty if the mark has none. Throws Error, with cause EIO, if the file is damaged.

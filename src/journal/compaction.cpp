@@ -22,7 +22,7 @@ Keyed keyed(char kind, uint64_t number, std::string_view name, bool clears) {
   return result;
 }
 
-// Nothing for the steps that concern marks and counters.
+// The key that a step sets or clears. Steps that concern marks and counters have none.
 std::optional<Keyed> key_of(const Step& step) {
   if (const auto* put = std::get_if<Put>(&step)) return keyed('r', put->record.id, {}, false);
   if (const auto* drop = std::get_if<Drop>(&step)) return keyed('r', drop->id, {}, true);
@@ -68,7 +68,7 @@ class Segments {
   struct Slot {
     std::string frame;  // empty unless it was touched in this segment
     bool clears = false;
-    bool set = false;  // at the last mark
+    bool set = false;  // whether the key had a value at the last mark
   };
 
   StringMap<Slot> slots_;

@@ -11,8 +11,8 @@ struct Compacted {
   uint64_t steps = 0;
 };
 
-// A journal that gives the same state at each remaining mark and at its end. Each step gets a frame of its own, so
-// that damage costs little. Throws Error for a damaged journal.
+// Builds a shorter journal that gives the same state at each remaining mark and at its end. Each step gets a frame of
+// its own, so that one damaged frame loses little. Throws Error if the journal is damaged.
 Compacted compact_journal(std::string_view bytes, const std::string& path);
 
 }  // namespace stage::layer

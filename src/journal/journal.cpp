@@ -33,7 +33,7 @@ uint64_t count_keys(const State& state) {
 
 Journal::Journal(std::string path, State& state, const OutlineFile::Point& start)
     : path_(std::move(path)), steps_(start.steps) {
-  // Compaction ends its work with an Advance, which tells how many steps the marks needed then.
+  // Compaction ends its output with a lone Advance, so the steps up to that one are what the last compaction left.
   uint64_t compacted_steps = start.compacted_steps;
   JournalReader reader(path_);
   reader.skip_to(start.end);
@@ -51,13 +51,13 @@ Journal::Journal(std::string path, State& state, const OutlineFile::Point& start
   if (const auto length = static_cast<uint64_t>(stat_of(file_.get()).st_size); length > size_) {
     log::warn(fmt::format("{}: dropped a torn tail of {} bytes", path_, length - size_));
     check(ftruncate(file_.get(), static_cast<off_t>(size_)), "drop the torn tail of", path_);
-    // Or the next power cut could bring its frames back, after new ones.
+    // Without this sync, another power cut could bring the dropped frames back, behind new ones.
     check(fdatasync(file_.get()), "save", path_);
   }
   if (size_ == 0) write(Lock(mutex_), journal_header());
   is_current_format_ = read_range(file_.get(), 0, journal_header().size()) == journal_header();
   inherits_unsynced_changes_ = has_unsynced_changes(path_);
-  // The last writer may have ended so because a sync of the whole file system failed.
+  // The last writer may have left these changes unsynced because its sync failed: see write_again().
   if (inherits_unsynced_changes_) write_again(path_, reader.scan().durable);
   announce_writer(file_.get());
 }
@@ -66,7 +66,7 @@ void Journal::write(const Lock& /*lock*/, std::string_view bytes) {
   try {
     write_at(file_.get(), bytes, size_);
   } catch (...) {
-    // Half a frame would only be overwritten by the next, but a shorter next one would leave its end behind.
+    // Cut off the partly written frame. If the next frame were shorter, the rest of this one would stay behind it.
     if (ftruncate(file_.get(), static_cast<off_t>(size_)) == 0) reserved_ = 0;
     throw;
   }
@@ -128,7 +128,7 @@ void Journal::sync(uint64_t position) {
     lock.unlock();
     write_note(length, false);
   } catch (const Error& error) {
-    // The steps are safe without their mark.
+    // The steps are durable by now, so a lack of room for the sync mark or the note is no failure.
     if (error.cause() != ENOSPC && error.cause() != EDQUOT && error.cause() != EMFILE) throw;
   }
 }
@@ -187,14 +187,16 @@ void Journal::compact() {
       write_all(draft.get(), read_range(file_.get(), std::exchange(copied, end), end));
     };
 
-    // What has been promised to be durable since must be so in the draft too.
+    // Frames that were synced while the draft was being written must be durable in the draft too. No further sync can
+    // start until the draft has replaced the journal.
     const std::lock_guard no_promises(sync_mutex_);
     if (failure_) std::rethrow_exception(failure_);
     if (const uint64_t end = size(); end > copied) {
       copy_up_to(end);
       check(fdatasync(draft.get()), "save", draft_path);
     }
-    // A power cut may leave either journal under the name, and no length but this is right for both.
+    // After a power cut the name may lead to the old journal or to the new one. The header's length is the only synced
+    // length that is true of both.
     write_note(journal_header().size(), true);
     lock.lock();
     copy_up_to(size_);

@@ -18,7 +18,7 @@ struct FrameHeader {
 
 constexpr uint32_t kSyncBit = 1U << 31;
 
-// Not linear in the bits, so that damage which changes both words alike is still noticed.
+// A multiplication is used rather than an XOR, so that damage which flips the same bits in both words is still noticed.
 uint32_t guard_of(uint32_t length) {
   return (length + 1) * 0x9e3779b9;
 }

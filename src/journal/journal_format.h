@@ -17,9 +17,10 @@ constexpr unsigned kJournalFormat = 2;
 // Format 2 adds checked blobs and pinned bases. Every frame of format 1 is one of format 2 as well.
 std::string journal_header();
 
-// Both append to `out`.
+// Appends one frame with these steps to `out`.
 void frame_steps(std::span<const Step> steps, std::string& out);
-// Says that all before it was durable when it was written, but for the last `unsynced` bytes.
+// Appends a sync mark to `out`. It records that everything before it, except the last `unsynced` bytes, was durable
+// when it was written.
 void frame_sync_mark(uint64_t unsynced, std::string& out);
 
 struct Frame {

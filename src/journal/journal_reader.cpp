@@ -58,7 +58,8 @@ size_t durable_length(std::string_view bytes, size_t at) {
 
 Scan scan_header(std::string_view bytes, const std::string& path) {
   if (const auto end = read_header(bytes, path)) return {.end = *end};
-  // A journal that was being created, of which a power cut may have left zeros.
+  // A power cut while the journal was being created may have left part of the header, followed by zeros. That is an
+  // empty journal.
   const std::string header = journal_header();
   const std::string_view written = bytes.substr(0, bytes.find('\0'));
   const bool is_unwritten =
@@ -68,7 +69,7 @@ Scan scan_header(std::string_view bytes, const std::string& path) {
   return {.end = std::min(header.size(), bytes.size()), .damage = 0};
 }
 
-// For a journal without a first line: if any of it has been synced, it had one.
+// A journal without a header is empty, unless part of it was once synced. Then it had a header, and is damaged.
 Scan scan_headless(std::string_view bytes, uint64_t synced) {
   if (synced == 0 && durable_length(bytes, 0) == 0) return {};
   return {.end = std::min(journal_header().size(), bytes.size()), .damage = 0};
@@ -117,7 +118,9 @@ Scan scan_journal(std::string_view bytes, const std::string& path, const Transac
 }
 
 void JournalReader::read(const TransactionVisitor& visit) {
-  // In this order, since a writer raises the note after the journal has grown, and lowers it before it replaces that.
+  // The note of the synced length is read both before and after the journal is opened. A writer raises the note after
+  // the journal has grown, and lowers it before compaction replaces the journal, so a single reading could make a
+  // healthy journal look cut short.
   const uint64_t first_note = file_ ? 0 : read_synced_note(path_);
   if (!file_) file_ = try_open_at(AT_FDCWD, path_, O_RDONLY);
   if (!file_ && errno != ENOENT) throw_system_error("open", path_);
@@ -138,7 +141,8 @@ void JournalReader::read(const TransactionVisitor& visit) {
   if (scan_.end == 0) return;
   size = readable_length(size);
 
-  // A piece at a time while that gets somewhere, since fresh memory costs more than the reading.
+  // Read in chunks into one buffer for as long as each chunk holds a whole frame. Page faults on a buffer for the whole
+  // journal would cost more than the reading.
   for (uint64_t before = 0; before < scan_.end && scan_.end + kReadChunk < size;) {
     before = scan_.end;
     if (!scan_frames(load(kReadChunk), true, scan_, visit)) return;
@@ -152,7 +156,7 @@ uint64_t JournalReader::readable_length(uint64_t size) {
     scan_.lost = checked_size_ = 0;
   } else if (std::exchange(checked_size_, size) != size) {
     scan_.lost = size - usable_length(file_.get(), path_, size, scan_.durable);
-    // A writer that has come meanwhile may have freed what seemed to be missing.
+    // A server may have started meanwhile and freed the data that seemed to be missing.
     if (scan_.lost > 0 && has_writer(file_.get())) return readable_length(stat_of(file_.get()).st_size);
   }
   return size - scan_.lost;

@@ -10,7 +10,7 @@
 
 namespace stage::layer {
 
-// How reading a journal's bytes went.
+// What a reader has found out about a journal's bytes.
 struct Scan {
   // Where the last sound frame ends. What follows is a torn tail, or a frame that is still being written.
   uint64_t end = 0;
@@ -28,19 +28,20 @@ using TransactionVisitor = std::function<bool(Transaction& transaction, uint64_t
 // Reads the frames of `bytes`, a whole journal. Throws Error for one of a newer format.
 Scan scan_journal(std::string_view bytes, const std::string& path, const TransactionVisitor& visit);
 
-// Reads frames from `bytes`, which start at `scan.end`. With `more_follow`, it stops at the first unsound frame and
-// leaves the verdict to a call that has all the bytes. False if the visitor has had enough.
+// Reads frames from `bytes`, which start at offset `scan.end` of the journal. With `more_follow`, it stops at the first
+// bad frame, since only a call that has all remaining bytes can tell damage from a torn tail. Returns false if the
+// visitor stopped it.
 bool scan_frames(std::string_view bytes, bool more_follow, Scan& scan, const TransactionVisitor& visit);
 
-// Reads a journal, also while a server appends to it. A missing file is an empty journal, unless it has been
-// synced. It ends where recovery.h says.
+// Reads a journal, even while a server appends to it. A missing file counts as an empty journal, unless the note beside
+// it says that it was once synced. After a power cut, reading stops at usable_length() (see recovery.h).
 class JournalReader {
  public:
   explicit JournalReader(std::string path) : path_(std::move(path)) {}
 
   // Visits the transactions that no earlier call has visited.
   void read(const TransactionVisitor& visit);
-  // For one who knows what the frames up to there hold. The next read() begins there.
+  // Makes the next read() begin at this offset. The caller has the earlier state from elsewhere, such as an outline.
   void skip_to(uint64_t frame_end) { scan_.end = frame_end; }
   // Brings a State, which only this reader has filled, up to date.
   void catch_up(State& state);

@@ -5,10 +5,19 @@
 #include <string_view>
 #include <unordered_set>
 
-#include "base/codec.h"
 #include "base/error.h"
+#include "state/fields.h"
 
 namespace stage::layer {
+
+// clang-format off
+void fields(auto& io, Is<Page> auto& v) { io(v.offset, v.size, v.hash); }
+void fields(auto& io, Is<Fold> auto& v) { io(v.entries, v.leaves, v.files, v.oldest, v.page); }
+void fields(auto& io, Is<OutlineFile::Point> auto& v) {
+  io(v.end, v.anchor, v.steps, v.compacted_steps, v.digest, v.hash_of_ends);
+}
+// clang-format on
+
 namespace {
 
 constexpr std::string_view kKey = "outline 2";
@@ -18,7 +27,8 @@ constexpr size_t kDeepest = 1000;
 constexpr uint64_t kFirstLine = 16;
 constexpr uint64_t kLastFrames = 32 << 10;
 
-// The index is an array of these, sorted. Files that were made one after another in a directory share one.
+// The index from nodes to their folded directories is a sorted array of these. Files that were made one after another
+// in a directory have consecutive ids, and share one element.
 struct Siblings {
   NodeId first = 0;
   NodeId last = 0;
@@ -34,41 +44,25 @@ uint64_t hash_of_ends(int journal, uint64_t end) {
   return digest_of(journal, 0, kFirstLine).low ^ digest_of(journal, start, end - start).low;
 }
 
-void encode_page(Encoder& out, const Page& page) {
-  for (const uint64_t number : {page.offset, page.size, page.hash}) out.number(number);
-}
-
-Page decode_page(Decoder& in) {
-  return {in.number(), in.number(), in.number()};
-}
-
 // A part of the state: its steps, and the folds among its directories.
 std::string encode_part(std::string_view steps, const Folds& folds) {
   std::string bytes;
-  Encoder out(bytes);
-  out.text(steps);
-  for (const auto& [id, fold] : folds) {
-    for (const uint64_t number : {id, fold.entries, fold.leaves, fold.files}) {
-      out.number(number);
-    }
-    out.number(fold.oldest.seconds);
-    out.number(fold.oldest.nanoseconds);
-    encode_page(out, fold.page);
-  }
+  FieldWriter out(bytes);
+  out(steps);
+  for (const auto& [id, fold] : folds) out(id, fold);
   return bytes;
 }
 
 Transaction decode_part(std::string_view bytes, Folds& folds) {
-  Decoder in(bytes);
+  FieldReader in(bytes);
+  std::string_view encoded;
+  in(encoded);
   Transaction steps;
-  decode(in.text(), steps);
+  decode(encoded, steps);
   while (!in.at_end()) {
-    const NodeId id = in.number();
-    folds[id] = {in.number(),
-                 in.number(),
-                 in.number(),
-                 {static_cast<int64_t>(in.number()), static_cast<uint32_t>(in.number())},
-                 decode_page(in)};
+    NodeId id = 0;
+    in(id);
+    in(folds[id]);
   }
   return steps;
 }
@@ -81,21 +75,14 @@ class Writer {
 
   std::string head(const OutlineFile::Point& point) {
     std::string bytes;
-    Encoder out(bytes);
-    for (const uint64_t number : {point.end, uint64_t{point.anchor}, point.steps, point.compacted_steps,
-                                  point.digest.low, point.digest.high, point.hash_of_ends}) {
-      out.number(number);
-    }
-    out.number(state_.records().size());
-    encode_page(out, add_page(index()));
-    out.text(encode_part(unfolded_steps(), folds_));
+    FieldWriter{bytes}(point, state_.records().size(), add_page(index()), encode_part(unfolded_steps(), folds_));
     return bytes;
   }
 
   const std::string& pages() const { return pages_; }
 
  private:
-  // It means nothing to git, has no other name, and its record is final.
+  // True if the record may go on a page: the stage made it, it has a single name, and it is not being written.
   static bool is_plain(const Record* record) {
     return record != nullptr && State::is_new_id(record->id) && !record->origin && !record->growing &&
            (record->is_directory() || record->attributes.links <= 1);
@@ -106,7 +93,8 @@ class Writer {
            (entries.contains("HEAD") && (entries.contains("objects") || entries.contains("commondir")));
   }
 
-  // Folds what it can under a directory. True if that was the directory as a whole.
+  // Folds what can be folded under a directory. True if the directory itself could be. A git repository never is, since
+  // `status` has to look into it.
   bool visit(NodeId directory, size_t depth) {
     const Record* record = state_.record(directory);
     const auto* entries = state_.entries(directory);
@@ -180,8 +168,8 @@ class Writer {
 
   const State& state_;
   std::unordered_set<NodeId> visited_;
-  Folds folds_;                                     // those that are on no page
-  std::unordered_map<NodeId, NodeId> directories_;  // of the nodes that are on one
+  Folds folds_;                                     // the folded directories whose parents are not folded
+  std::unordered_map<NodeId, NodeId> directories_;  // for each node on a page, its directory
   std::string pages_;
 };
 
@@ -201,13 +189,12 @@ std::optional<OutlineFile> OutlineFile::open(const store::Stage& stage, store::V
   if (!cached) return std::nullopt;
   OutlineFile file(std::move(*cached));
   try {
-    Decoder in(file.cached_.value);
-    file.point_ = {in.number(), static_cast<uint32_t>(in.number()), in.number(),
-                   in.number(), {in.number(), in.number()},         in.number()};
+    FieldReader in(file.cached_.value);
+    in(file.point_);
     if (!file.fits(journal, check)) return std::nullopt;
-    file.records_ = in.number();
-    file.index_page_ = decode_page(in);
-    state.apply(decode_part(in.text(), folds));
+    std::string_view unfolded;
+    in(file.records_, file.index_page_, unfolded);
+    state.apply(decode_part(unfolded, folds));
   } catch (const Error&) {
     return std::nullopt;  // Another release has saved it.
   }

@@ -16,7 +16,7 @@ constexpr off_t kLongJournal = 32 << 10;
 // Saving takes a whole replay, so a longer journal may grow by more before its outline is saved again.
 constexpr uint64_t kGrowthDivisor = 32;
 
-// Reads an outline's pages. If one turns out to be damaged, the journal says the same.
+// Reads an outline's pages. If one turns out to be damaged, the journal is replayed to get the same entries.
 class OutlinePages : public Pages {
  public:
   OutlinePages(OutlineFile file, Folds folds, Fd journal, std::string path)
@@ -84,7 +84,7 @@ class OutlinePages : public Pages {
   }
 
   OutlineFile file_;
-  Folds folds_;  // all that have been met
+  Folds folds_;  // every folded directory that has been seen so far
   Fd journal_;   // compaction may since have put another in its place
   std::string path_;
   std::optional<State> replayed_;

@@ -66,23 +66,24 @@ Tail read_tail(int journal, uint64_t size, uint64_t synced) {
   return tail;
 }
 
-// Tells whether a blob's bytes have reached the disk. Those of one that was durable have: if they are wrong now, that
-// is damage to one file, and no reason to give up later work.
-class Arrivals {
+// Tells whether a blob's bytes reached the disk. A blob that a synced frame names is trusted without a check: if its
+// bytes are wrong now, that is damage to one file, and no reason to give up all later work.
+class DataOnDisk {
  public:
-  explicit Arrivals(const std::string& journal) : data_(DataStore::of_journal(journal)) {}
+  explicit DataOnDisk(const std::string& journal) : data_(DataStore::of_journal(journal)) {}
 
   void trust(const Blob& blob) {
     uint64_t& known = trusted_[key_of(blob)];
-    // No frame names the level that stands for an origin.
+    // A linked origin is the lowest level of a large file. No frame names that level, so it is trusted along with the
+    // file.
     const bool may_lie_over_origin = known == 0 && blob.has_map() && blob.size > largest_copied_origin();
     known = std::max(known, reach_of(blob));
     if (!may_lie_over_origin) return;
     for (const Blob& level : blobs_under(data_.areas_directory(), blob)) trust(level);
   }
 
-  bool has_arrived(const Blob& blob) {
-    if (!blob.is_checked) return true;  // Nothing can tell.
+  bool contains(const Blob& blob) {
+    if (!blob.is_checked) return true;  // Format 1 stored no checksum to check it by.
     const auto known = trusted_.find(key_of(blob));
     if (known != trusted_.end() && reach_of(blob) <= known->second) return true;
     if (reach_of(blob) >= missing_.try_emplace(key_of(blob), UINT64_MAX).first->second) return false;
@@ -95,7 +96,8 @@ class Arrivals {
  private:
   using Key = std::tuple<uint32_t, uint32_t, uint64_t>;
 
-  // The versions of a file that grows share a key, and each holds those that reach less far.
+  // All versions of one data file share a key. A version's *reach* is how far it extends, and it includes every version
+  // with a smaller reach.
   static Key key_of(const Blob& blob) { return {blob.area, blob.file, blob.is_file() ? 0 : blob.offset}; }
   static uint64_t reach_of(const Blob& blob) { return blob.is_file() ? blob.offset : blob.size; }
 
@@ -109,7 +111,7 @@ class Arrivals {
       if (!std::ranges::all_of(data_.paths_of(blob), exists) || !is_whole_beyond(areas, blob, trusted)) return false;
       if (const auto origin = origin_of(areas, blob)) return LinkedOrigin(origins_directory(areas), *origin).is_whole();
       const std::vector<Blob> earlier = blobs_under(areas, blob);
-      return earlier.empty() || has_arrived(earlier.front());
+      return earlier.empty() || contains(earlier.front());
     } catch (const Error& error) {
       if (error.cause() != EIO && error.cause() != EACCES) throw;
       return error.cause() == EACCES;  // The user has taken away our right to read an origin.
@@ -117,20 +119,21 @@ class Arrivals {
   }
 
   DataStore data_;
-  std::map<Key, uint64_t> trusted_;  // the furthest that is known to be whole
-  std::map<Key, uint64_t> missing_;  // the nearest that is known not to be
+  std::map<Key, uint64_t> trusted_;  // the largest reach that is known to be complete
+  std::map<Key, uint64_t> missing_;  // the smallest reach that is known to be incomplete
 };
 
-// A file that was replaced soon after it was written has been freed without a sync. So a frame whose data is gone does
-// not end the journal: it only cannot be the last, until a later one has replaced or dropped its record.
-uint64_t last_whole_moment(const Tail& tail, Arrivals& arrivals) {
+// The end of the last frame after which every file is complete. Missing data does not stop the search: with `echo 1 >
+// f; echo 2 > f`, the first blob may have been freed without ever being synced, and the state is good again once the
+// second frame has replaced it.
+uint64_t last_whole_moment(const Tail& tail, DataOnDisk& on_disk) {
   uint64_t whole = tail.start;
   std::set<NodeId> lacking;
   for (const auto& [transaction, end] : tail.transactions) {
     for (const Step& step : transaction) {
       if (const auto* put = std::get_if<Put>(&step)) {
         lacking.erase(put->record.id);
-        if (blob_in(step) != nullptr && !arrivals.has_arrived(put->record.blob)) lacking.insert(put->record.id);
+        if (blob_in(step) != nullptr && !on_disk.contains(put->record.blob)) lacking.insert(put->record.id);
       } else if (const auto* drop = std::get_if<Drop>(&step)) {
         lacking.erase(drop->id);
       } else if (std::holds_alternative<AddMark>(step) && !lacking.empty()) {
@@ -178,14 +181,14 @@ bool has_writer(int journal) {
 uint64_t usable_length(int journal, const std::string& path, uint64_t size, uint64_t synced) {
   const Tail tail = read_tail(journal, size, synced);
   if (!tail.names_data()) return size;
-  Arrivals arrivals(path);
+  DataOnDisk on_disk(path);
   scan_journal(read_journal_range(journal, 0, tail.start), path, [&](const Transaction& transaction, uint64_t) {
     for (const Step& step : transaction) {
-      if (const Blob* blob = blob_in(step)) arrivals.trust(*blob);
+      if (const Blob* blob = blob_in(step)) on_disk.trust(*blob);
     }
     return true;
   });
-  const uint64_t whole = last_whole_moment(tail, arrivals);
+  const uint64_t whole = last_whole_moment(tail, on_disk);
   return whole == tail.transactions.back().second ? size : whole;
 }
 

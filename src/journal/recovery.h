@@ -3,25 +3,26 @@
 #include <cstdint>
 #include <string>
 
-// What a journal is worth after a kill or a power cut. A frame may reach the disk before the data that it names, so
-// what follows the last sync counts only as far as its data is whole.
+// Deciding how much of a journal can be used after a kill or a power cut. A frame may reach the disk before the file
+// data that it names, so frames after the last sync count only as far as their data is complete.
 namespace stage::layer {
 
-// The note beside a journal that says how much of it has been durable. It is never ahead of the truth, so a journal
-// that is shorter has been damaged.
+// The *note* is a small file beside a journal that says how many of its bytes have been synced. It is written after the
+// sync, so a journal that is shorter than its note has been damaged.
 std::string synced_note_path(const std::string& journal);
 std::string encode_synced_note(uint64_t length);
 // 0 if there is no sound note.
 uint64_t read_synced_note(const std::string& journal);
 
-// A writer says so for as long as it has the journal open. It has checked the end, and what it adds is whole.
+// A writer holds a lock on the journal for as long as it has it open. Readers can then skip usable_length(): the writer
+// checked the end when it started, and all that it has added since is complete.
 void announce_writer(int journal);
 bool has_writer(int journal);
 
-// The length of the longest start of a journal after which, and at each of whose marks, all files are whole.
-// `synced` is from the note.
+// The length of the longest prefix of a journal in which every file's data is complete, both at its end and at each of
+// its marks. `synced` is the length from the note.
 uint64_t usable_length(int journal, const std::string& path, uint64_t size, uint64_t synced);
-// True if it has more than marks that no sync has covered.
+// True if the journal has steps after its last sync, not counting those that only add or remove marks.
 bool has_unsynced_changes(const std::string& path);
 
 }  // namespace stage::layer

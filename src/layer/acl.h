@@ -5,8 +5,8 @@
 
 #include "state/record.h"
 
-// Extended attributes as values, and the POSIX ACLs among them. The kernel enforces an ACL; keeping it in step with
-// the mode, and inheritance, are the file system's work.
+// Editing extended attributes in memory, including POSIX ACLs. The kernel enforces an ACL, but leaves it to the file
+// system to keep the ACL in step with the mode and to pass default ACLs on to new files.
 namespace stage::layer {
 
 constexpr std::string_view kAccessAcl = "system.posix_acl_access";
@@ -19,11 +19,12 @@ const std::string* find_xattr(const Xattrs& xattrs, std::string_view name);
 void put_xattr(Xattrs& xattrs, std::string_view name, std::string_view value);
 bool erase_xattr(Xattrs& xattrs, std::string_view name);
 
-// After the access ACL was set: gives the mode its permissions, and drops an ACL that says no more than the mode.
+// Call this after the access ACL was set. It copies the ACL's permissions to the mode, and drops an ACL that says no
+// more than the mode.
 void derive_mode_from_acl(Record& record);
-// After a chmod.
+// Call this after a chmod. It copies the mode's permissions to the access ACL, if there is one.
 void derive_acl_from_mode(Record& record);
-// For a new node with the mode that was asked for: applies the parent's default ACL if it has one, else the umask.
+// Restricts the mode of a new node by its parent's default ACL, or by the umask if the parent has none.
 void inherit_permissions(Record& record, const Xattrs& parent, uint32_t umask);
 
 }  // namespace stage::layer

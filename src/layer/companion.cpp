@@ -58,7 +58,7 @@ void Layer::tell_companion_of_change(Lock& lock, ComingChange::Kind kind, const 
   unlocked(lock, [&] { companion_->before_change(change); });
 }
 
-void Layer::tell_companion_of_rename(Lock& lock, const Move& from, const Move& to) {
+void Layer::tell_companion_of_rename(Lock& lock, const RenameEnd& from, const RenameEnd& to) {
   tell_companion_of_change(lock, ComingChange::Kind::remove, from.directory, from.name);
   if (!is_followed(lock, to.directory)) return;
   const ComingChange change{ComingChange::Kind::replace, join(view_path(to.directory), to.name),

@@ -18,7 +18,7 @@ class Holder;
 // The thread that made the request which this thread is serving; 0 if that is not known. The adapter sets it.
 pid_t& requesting_thread();
 
-// A request that is about to change a name or a file's bytes. Paths are the view's.
+// Describes a request that is about to change a name or a file's bytes. The paths are those of the view.
 struct ComingChange {
   enum class Kind { make, write, remove, replace };
   Kind kind;
@@ -27,31 +27,38 @@ struct ComingChange {
   pid_t thread = 0;
 };
 
-// What is known of an open. Where the kernel sends none, a lookup stands for one that may follow, and a read of the
-// file's first bytes confirms it. Such a read goes unseen if another program has made it a moment before.
+// How the layer has learnt that a file is being opened. With `--observe light` the kernel sends no open. A lookup then
+// says that an open may follow, and a read of the file's first bytes confirms it. That read is not seen if another
+// program has just made it, since the kernel answers from its cache.
 enum class Sign { open, lookup, read };
 
-// Some files only make sense together, and the layer does not know which. A companion does: it hears what happens under
-// directories of one name, and uses a Holder to keep those files in step. Only a mounted layer has one. Thread-safe.
+// Some files only make sense together, such as git's HEAD, branch and index, and the layer does not know which. A
+// *companion* does. It is told what happens under directories of one name, such as ".git", and uses a Holder to keep
+// those files consistent. Only a mounted layer has one. Thread-safe.
 class Companion {
  public:
   virtual ~Companion() = default;
 
-  // The name of the directories that it follows, at any depth. "" is the root's name, and so follows everything.
+  // The name of the directories that the companion follows, at any depth. The root's name is "", so that follows
+  // everything.
   virtual std::string_view followed_name() const = 0;
 
-  // Whether before_open matters for this path, or for one that it is meant to be renamed to. It takes no lock.
+  // True if before_open() must be called for this path, or for the path that it is meant to be renamed to, as
+  // index.lock is to index. It takes no lock.
   virtual bool minds_opens_of(std::string_view path) const = 0;
 
   // These two are called without Layer's lock while the request waits. An exception fails the request.
   virtual void before_open(const std::string& path, pid_t thread, Sign sign) = 0;
   virtual void before_change(const ComingChange& change) = 0;
 
-  // These three may be called with Layer's lock held. The first hears only of directories that the view has looked
-  // into; the path "" says that anything may have changed.
+  // The next three may be called with the layer's lock held.
+  //
+  // The workspace has changed at this path. Only changes in directories that the view has looked into are reported. The
+  // path "" means that anything may have changed.
   virtual void workspace_changed(const std::string& path) = 0;
   virtual std::optional<SpareDirectory> spare_of(std::string_view directory) const = 0;
-  // When the oldest command began that is still changing a followed directory, and perhaps the files around it.
+  // The start time of the oldest running command that is changing a followed directory, and so perhaps the work tree
+  // too. Nothing if there is none.
   virtual std::optional<Time> busy_since() const = 0;
 
   // Called before the first request, and after each edit by a verb.
@@ -60,7 +67,7 @@ class Companion {
   virtual void finish() = 0;
 };
 
-// May give null.
+// Returns null if the volume needs no companion.
 using MakeCompanion = std::function<std::unique_ptr<Companion>(const store::Stage&, store::Volume, Holder)>;
 
 }  // namespace stage::layer

@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "state/path_cursor.h"
+#include "state/unless_denied.h"
 
 namespace stage::layer {
 namespace {
@@ -20,10 +21,6 @@ bool unless_damaged(Comparison is_same) {
     if (error.cause() != EIO) throw;
     return false;
   }
-}
-
-bool comes_from(const Record& record, const Version& version) {
-  return record.origin && record.origin->version.identity == version.identity;
 }
 
 bool has_base_content(const Snapshot& snapshot, const Record& record, const Base& base) {
@@ -52,12 +49,7 @@ std::optional<Content> content_at(const Workspace& workspace, std::string_view p
 }
 
 std::optional<Content> workspace_content(const Workspace& workspace, std::string_view path) {
-  try {
-    return content_at(workspace, path);
-  } catch (const Error& error) {
-    if (error.cause() != EACCES) throw;
-    return std::nullopt;
-  }
+  return unless_denied([&] { return content_at(workspace, path); });
 }
 
 std::optional<Content> staged_content(const Snapshot& snapshot, const Record& record) {

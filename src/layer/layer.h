@@ -66,7 +66,7 @@ class Layer {
   Found link(Node& node, Node& directory, Name name, std::span<const std::string> former_paths);
   void unlink(Node& directory, Name name);
   void remove_directory(Node& directory, Name name);
-  void rename(const Move& from, const Move& to, RenameMode mode);
+  void rename(const RenameEnd& from, const RenameEnd& to, RenameMode mode);
 
   // attributes.cpp
   Stat stat(Node& node);
@@ -227,7 +227,8 @@ class Layer {
 
   // names.cpp
   void remove(Node& directory, Name name, bool is_directory);
-  void commit_rename(const Lock& lock, const Move& from, const Move& to, Node& mover, Node* other, bool exchange);
+  void commit_rename(const Lock& lock, const RenameEnd& from, const RenameEnd& to, Node& mover, Node* other,
+                     bool exchange);
   void require_free(Lock& lock, Node& directory, Name name);
   void require_visible(const Lock& lock, const Node& directory, Name name) const;
   void require_movable(const Lock& lock, const Node& directory, const Node& node) const;
@@ -284,7 +285,7 @@ class Layer {
   bool is_masked(std::string_view directory, Name name) const;
   void tell_companion_of_open(Lock& lock, Node& node, bool writes);
   void tell_companion_of_change(Lock& lock, ComingChange::Kind kind, const Node& directory, Name name);
-  void tell_companion_of_rename(Lock& lock, const Move& from, const Move& to);
+  void tell_companion_of_rename(Lock& lock, const RenameEnd& from, const RenameEnd& to);
   void tell_companion_of_event(const Lock& lock, const Node& directory, Name name);
 
   // databases.cpp

@@ -78,10 +78,6 @@ inline uint64_t blocks_for(uint64_t size) {
   return (size + kBlockSize - 1) / kBlockSize * (kBlockSize / S_BLKSIZE);
 }
 
-inline bool same_type(const Attributes& a, const Attributes& b) {
-  return (a.mode & S_IFMT) == (b.mode & S_IFMT);
-}
-
 inline Version version_of(const Record& record) {
   return {record.origin ? record.origin->version.identity : Identity{}, record.attributes};
 }
@@ -92,7 +88,7 @@ inline void require_current(const Node& node) {
 }
 
 inline bool is_borrowed_link(const Record& record) {
-  return record.borrows() && !record.is_directory() && record.origin->version.attributes.links > 1;
+  return record.borrows() && record.is_workspace_link();
 }
 
 // For a name that is about to change.

@@ -146,7 +146,7 @@ void Layer::remove(Node& directory, Name name, bool is_directory) {
   }
 }
 
-void Layer::rename(const Move& from, const Move& to, RenameMode mode) {
+void Layer::rename(const RenameEnd& from, const RenameEnd& to, RenameMode mode) {
   if (to.name.size() > NAME_MAX) throw Errno(ENAMETOOLONG);
   Lock lock = enter();
   tell_companion_of_rename(lock, from, to);
@@ -177,7 +177,8 @@ void Layer::rename(const Move& from, const Move& to, RenameMode mode) {
   }
 }
 
-void Layer::commit_rename(const Lock& lock, const Move& from, const Move& to, Node& mover, Node* other, bool exchange) {
+void Layer::commit_rename(const Lock& lock, const RenameEnd& from, const RenameEnd& to, Node& mover, Node* other,
+                          bool exchange) {
   const Time now = Time::now();
   Transaction steps;
   steps.reserve(8);
@@ -190,7 +191,7 @@ void Layer::commit_rename(const Lock& lock, const Move& from, const Move& to, No
   } else if (other != nullptr) {
     drop_link(lock, to.directory, to.name, *other, now, steps);
   }
-  const auto move = [&](Node& node, const Move& source, const Move& target) {
+  const auto move = [&](Node& node, const RenameEnd& source, const RenameEnd& target) {
     Record record = draft(lock, node);
     record.attributes.ctime = now;
     remember(record, source.former_paths);

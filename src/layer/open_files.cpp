@@ -241,7 +241,7 @@ std::shared_ptr<LargeFile> Layer::open_large_file(Lock& lock, Node& node) {
   // A writer that has no handle, as truncate(2) has none, is about to make this one out of date.
   if (!node.writing) keep_large_file(lock, node, file);
   if (!node.file || kept_descriptors_ <= descriptor_budget_) return file;
-  return {file.get(), [file](const LargeFile*) { file->close_descriptors(); }};
+  return {file.get(), [file](const LargeFile*) { file->release_descriptors(); }};
 }
 
 void Layer::keep_large_file(const Lock& /*lock*/, Node& node, std::shared_ptr<LargeFile> file) {

@@ -79,7 +79,7 @@ void OpenedVersions::judge(std::string_view path, Base& base) {
   const uint64_t key = key_of(path);
   Row& row = slot(key);
   if (row.path == 0) --used_;
-  base.overtaken = shows_another(row, base.version, base.digest);
+  base.has_unseen_edit = shows_another(row, base.version, base.digest);
   base.saw_older = (row.stamp & kOlder) != 0;
 }
 

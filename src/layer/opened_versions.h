@@ -16,7 +16,7 @@ class OpenedVersions {
   explicit OpenedVersions(const std::string& journal_path) : path_(journal_path + ".opened") {}
 
   void note(std::string_view path, const Version& version, const std::optional<Digest>& digest);
-  // Sets `overtaken` and `saw_older`.
+  // Sets `has_unseen_edit` and `saw_older`.
   void judge(std::string_view path, Base& base);
   // Forgets the paths that an apply, a discard or the like gives up or takes a new base for.
   void forget(const Transaction& steps);

@@ -14,8 +14,8 @@ namespace stage::layer {
 class Layer;
 struct Node;
 
-// For code that writes to the real directory under a layer, and then has the view show the result at once. Each call
-// takes Layer's lock by itself.
+// Access to a layer for code that writes to the real directory under it, as the home view does for conversations, and
+// then needs the view to show the result at once. Each call takes the layer's lock by itself.
 class Passage {
  public:
   explicit Passage(Layer& layer) : layer_(layer) {}
@@ -23,18 +23,21 @@ class Passage {
   const Workspace& workspace() const;
   std::string path_of(const Node& node) const;
 
-  // The real entry, if the view shows just that for the node, at the same path.
+  // The version of the real entry, if the node is just that entry: unchanged by the stage, and at the same path.
   std::optional<Version> real_version(Node& node) const;
   // True for a regular file whose bytes are a real file's, at whatever path.
   bool borrows_file(const Node& node) const;
-  // True if the stage has neither changed nor deleted the name, and has nothing in it. The directory may be its own.
+  // True if the stage has neither changed nor deleted this name, and has staged nothing under it. `directory` may be
+  // one that the stage made.
   bool is_unstaged(Node& directory, Name name) const;
   // False if the directory, or one above it, has been moved there.
   bool is_in_place(const Node& directory) const;
-  // Has the view's directory show the entries of the real one of its path, which may be new. False if it cannot.
+  // Makes a directory of the view show the entries of the real directory with its path, which may be new. False if it
+  // cannot.
   bool merge_directory(const std::string& path);
 
-  // After a change to a real entry, or to a real file's bytes or attributes.
+  // Call one of these after changing a real entry, or a real file's bytes or attributes. The view then shows the change
+  // without waiting for inotify.
   void catch_up(Node& directory, Name name);
   void catch_up(Node& node);
   void catch_up(const std::string& path);
@@ -47,9 +50,10 @@ class Passage {
     std::shared_ptr<const void> hold;
   };
   Staged look(const std::string& path);
-  // The regular files with a record, under a directory.
+  // The paths of the staged regular files under a directory.
   std::vector<std::string> staged_files(const std::string& directory) const;
-  // Has the path show the real entry again. False if it is no longer as `seen`, is being written, or cannot.
+  // Drops what is staged at a path, so that the real entry shows again. False if the path is no longer as `seen`, is
+  // being written, or lies in a directory that does not show the real one.
   bool give_up(const std::string& path, const Staged& seen);
 
  private:

@@ -82,7 +82,7 @@ struct NewNode {
 enum class RenameMode { replace, no_replace, exchange };
 
 // One end of a rename.
-struct Move {
+struct RenameEnd {
   Node& directory;
   Name name;
   // For the node that leaves this name to remember: see Record::former_paths.

@@ -11,21 +11,22 @@
 
 namespace stage::layer {
 
-// The steps that give each growing record the latest whole version of its file.
+// The steps that bring each record marked `growing` up to the latest complete version in its file's map.
 Transaction measure_growing_files(const State& state, const DataStore& data);
 
-// One volume of a stage as it is now or was at a mark, for reading. It needs no server and takes no lock but a lease
-// on the data. The state has caught up with the workspace, as by catch_up(). Only at a mark are the bytes sure to hold
-// still.
+// A read-only copy of one volume of a stage, as it is now or as it was at a mark. It needs no server, and takes no lock
+// except a lease on the data. Its state has been brought up to date with the workspace by catch_up(). Unless it is
+// taken at a mark, a server may still be changing its files.
 class Snapshot {
  public:
-  // It gets the state as it is stored, before that catches up with the workspace.
+  // Lets the caller change the state as it was stored, before catch_up() runs on it.
   using Amendment = std::function<void(State& stored, const Snapshot& snapshot)>;
 
   // Throws Error if there is no such mark in the workspace volume; in another volume that gives an empty state.
   explicit Snapshot(const store::Stage& stage, store::Volume volume = store::Volume::workspace,
                     std::optional<uint32_t> mark = std::nullopt, const Amendment& amend = {});
-  // Of a state that is not stored, over that pinned base, or over the live workspace if it is null.
+  // A snapshot of a state that is not stored. It lies over the pinned `base`, or over the live workspace if that is
+  // null.
   Snapshot(const store::Stage& stage, store::Volume volume, State state, std::shared_ptr<const PinnedBase> base);
 
   const store::Stage& stage() const { return stage_; }
@@ -43,10 +44,11 @@ class Snapshot {
     layer::for_each_entry(state_, visit);
   }
 
-  // As the view shows them, with what is live taken from the origin.
+  // The attributes and xattrs that the view shows for a record. Those that it has not set are read from its origin now.
   Attributes attributes(const Record& record) const;
   Xattrs xattrs(const Record& record) const;
-  // Of a regular file. Nothing if it borrows from an origin that is lost; throws Error if its data is damaged.
+  // The bytes of a regular file. Returns nothing if it borrows from an origin that is lost. Throws Error if its data is
+  // damaged.
   std::optional<Content> content(const Record& record) const;
 
  private:

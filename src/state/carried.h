@@ -6,8 +6,9 @@
 
 namespace stage::layer {
 
-// The workspace path of the outermost moved directory that has taken a borrowing record along under its old name.
-// Empty if there is none. It points into the record.
+// After `mv a b`, the file b/c/f has moved only because the directory a has. For such a file this returns the workspace
+// path of the outermost moved directory, here "a". It returns "" for a file that was moved by itself. The record must
+// borrow, and the result points into it.
 std::string_view carrier_of(const State& state, const Record& record);
 
 }  // namespace stage::layer

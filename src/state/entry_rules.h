@@ -6,34 +6,36 @@
 #include "state/lower.h"
 #include "state/state.h"
 
-// What normal_form.h makes of one entry. For its own files.
+// The rules that bring one entry to normal form (see normal_form.h). Only this folder uses them.
 namespace stage::layer {
 
+// The attributes that count as a change of the stage's. Times do not.
 constexpr uint8_t kOwnChange = kOwnMode | kOwnOwner | kOwnXattrs;
 
-// An entry of the state.
-struct Spot {
+// Where an entry of the state is, in the view and in the workspace.
+struct EntryPlace {
   NodeId directory;
   std::string name;
   std::string view_path;
   // The workspace path that the view would show here if the entry were not there.
-  std::string home;
+  std::string workspace_path;
 
-  // True under a moved directory.
-  bool is_carried() const { return home != view_path; }
+  // True if the entry lies under a directory that the stage has moved.
+  bool is_in_moved_directory() const { return workspace_path != view_path; }
 };
 
-// Each gives the steps that bring the entry to normal form. If they drop an entry, its Unlink comes first. Unless it
-// `is_thorough`, what shows the same as the workspace is left alone.
-Transaction steps_for_file(const State& state, const Lower& lower, bool is_thorough, const Spot& spot,
+// Both return the steps that bring the entry to normal form. If the steps remove an entry, its Unlink comes first.
+// Without `is_thorough`, an entry that already shows the same as the workspace is left alone.
+Transaction steps_for_file(const State& state, const Lower& lower, bool is_thorough, const EntryPlace& place,
                            const Record& file);
-Transaction steps_for_directory(const State& state, const Lower& lower, bool is_thorough, const Spot& spot,
+Transaction steps_for_directory(const State& state, const Lower& lower, bool is_thorough, const EntryPlace& place,
                                 const Record& directory);
-// False if steps_for_file() would give none, whatever the workspace holds.
-bool may_have_steps(const State& state, const Spot& spot, const Record& file);
+// False if steps_for_file() would return no steps, whatever the workspace holds.
+bool may_have_steps(const State& state, const EntryPlace& place, const Record& file);
 
 size_t count_names(const State& state, NodeId file);
-// A record that borrows from `home` in the place of `old`. Rules still know it by the paths that they knew `old` by.
-Record successor_of(const Record& old, const std::string& home, const Version& live);
+// A record to replace `old`, which borrows from `workspace_path`. It keeps the former paths of `old`, so that
+// the same policy rules apply to it.
+Record successor_of(const Record& old, const std::string& workspace_path, const Version& live);
 
 }  // namespace stage::layer

@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "state/path_cursor.h"
+#include "state/unless_denied.h"
 
 namespace stage::layer {
 namespace {
@@ -61,10 +62,11 @@ class DirectoryExpansion {
     const std::string path = join(directory.origin->path, name);
     const auto version = state_.claim(path) == nullptr ? lower_.stat(path) : std::nullopt;
     if (!version) return;
-    if (const Record* shadow = state_.child(directory.id, name)) {
-      // A directory on the way has moved along. Any other entry hides one that the stage never saw.
-      if (shadow->is_directory() && shadow->borrows() && shadow->origin->path == path) {
-        steps_.emplace_back(Claim{path, {shadow->origin->version}});
+    if (const Record* staged = state_.child(directory.id, name)) {
+      // A subdirectory that was staged only as a parent of other entries has moved along, and needs its claim. Any
+      // other entry hides a workspace file that the stage never saw, which must stay unclaimed.
+      if (staged->is_directory() && staged->borrows() && staged->origin->path == path) {
+        steps_.emplace_back(Claim{path, {staged->origin->version}});
       }
       return;
     }
@@ -126,12 +128,7 @@ std::unordered_map<NodeId, uint32_t> count_entries(const State& state) {
 }  // namespace
 
 std::optional<Version> stat_if_allowed(const Lower& lower, std::string_view path) {
-  try {
-    return lower.stat(path);
-  } catch (const Error& error) {
-    if (error.cause() != EACCES) throw;
-    return std::nullopt;
-  }
+  return unless_denied([&] { return lower.stat(path); });
 }
 
 bool has_moved(const State& state, const Record& record) {
@@ -180,8 +177,7 @@ bool has_known_children(const Record& moved, const Version& live) {
 }
 
 bool is_changed_link(const Record& record) {
-  return !record.is_directory() && record.origin && record.origin->version.attributes.links > 1 &&
-         (record.own & (kOwnContent | kOwnMode | kOwnXattrs)) != 0;
+  return record.is_workspace_link() && (record.own & (kOwnContent | kOwnMode | kOwnXattrs)) != 0;
 }
 
 std::vector<Origin> links_to_find(const State& state, const Lower& lower) {
@@ -197,7 +193,8 @@ Transaction expand_links(const State& state, const Lower& lower) {
   for (const std::string& path : lower.find_names(inodes_of(links))) {
     const auto live = stat_if_allowed(lower, path);
     const Record* record = live ? state.record_of_link(live->identity) : nullptr;
-    // A name that the user has left alone with the inode is the record's only if the stage's work has no other.
+    // If the user has removed all other links, the one that is left is a separate file. It joins the record only if the
+    // stage's work would otherwise have no name at all.
     if (record == nullptr || (live->attributes.links == 1 && names[record->id] > 0)) continue;
     const Base* base = state.claim_of_origin(*record);
     if (entries.add(path, record->id, base != nullptr ? *base : Base{record->origin->version})) ++names[record->id];

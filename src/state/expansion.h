@@ -8,37 +8,39 @@
 #include "state/lower.h"
 #include "state/state.h"
 
-// The server moves a directory, or changes a hard link, with one record, and leaves the other paths that this affects
-// unsaid. Expansion gives each of those an entry and a claim, so that verbs meet no name that the state lacks, and no
-// checkpoint depends on a workspace directory that an apply may move. The view stays the same, and goes on following
-// the workspace as it would have: see normal_form.h.
+// The server stores `mv dir new`, or a write to a file with several hard links, as a single record, although it affects
+// many paths. *Expansion* later gives each of those paths an entry and a claim. After it, verbs meet no changed path
+// that the state lacks, and no checkpoint depends on a workspace directory that an apply may move. Expansion does not
+// change what the view shows, nor how the view follows the workspace (see normal_form.h).
 namespace stage::layer {
 
 bool has_moved(const State& state, const Record& record);
-// The steps that stage each child of a moved directory as a file that has moved by itself, at any depth. A directory
-// that cannot be read is passed over.
+// The steps that stage each child of a moved directory, at any depth, as if it had been moved by itself. A directory
+// that cannot be read is skipped.
 Transaction expand_directory(const State& state, const Record& moved, const Lower& lower);
-// The same for just one workspace path under the directory's origin, and the directories on the way to it.
+// Expands only one workspace path under the directory's origin, and the directories that lead to it.
 Transaction expand_way_to(const State& state, const Record& moved, std::string_view path, const Lower& lower);
 Transaction expand_moved_directories(const State& state, const Lower& lower);
-// For just these names of the directory's origin, and nothing under them.
+// Expands only these children of the directory's origin, and nothing under them.
 Transaction expand_children(const State& state, const Record& moved, const std::vector<std::string>& names,
                             const Lower& lower);
-// True if any change to a workspace directory from now on moves its ctime.
+// True if the workspace directory's ctime is old enough that any further change must give it a different one.
 bool is_settled(const Version& directory);
-// For a moved directory that is expanded, from a listing of its origin that was made once that had settled.
+// Marks a moved directory as fully expanded. `listed` is the version of its origin that was listed, and must have been
+// is_settled().
 Record with_known_children(Record moved, const Version& listed);
-// True if the origin of a moved directory, which is now as `live`, has the same children as at its last expansion.
+// True if the origin of a moved directory, whose version is now `live`, has the same children as at its last expansion.
 bool has_known_children(const Record& moved, const Version& live);
 
 // True for a hard link whose content, mode or xattrs the stage has set.
 bool is_changed_link(const Record& record);
-// What expand_links() would ask Lower::find_names() for, so that the search can be made ahead.
+// The inodes whose names expand_links() will search for. The search may walk the whole workspace, so a server does it
+// beforehand, without its lock.
 std::vector<Origin> links_to_find(const State& state, const Lower& lower);
 // The steps that stage the other names of each changed hard link. Expand the moved directories first.
 Transaction expand_links(const State& state, const Lower& lower);
 
-// False if neither expansion can ever have anything to do, until the stage moves a directory or changes a hard link.
+// False if there can be nothing to expand until the stage next moves a directory or changes a hard link.
 bool is_expandable(const State& state);
 
 // Builds the steps that give workspace paths an entry in their own place. The state must not change meanwhile.
@@ -47,9 +49,11 @@ class EntryMaker {
   EntryMaker(const State& state, const Lower& lower, Transaction& steps)
       : state_(state), lower_(lower), steps_(steps) {}
 
-  // False, with nothing added, unless the view shows the workspace's entry at `path`.
+  // Adds an entry and a claim for `path`. Returns false, and adds nothing, if the view does not show the workspace's
+  // entry there.
   bool add(std::string_view path, NodeId file, const Base& base);
-  // Gives a directory, and each above it, a record that changes nothing. Nothing unless the view shows the workspace's.
+  // Gives a directory, and each above it, a record that changes nothing, and returns its id. Returns nothing if the
+  // view does not show the workspace's directory at that path.
   std::optional<NodeId> open_directory(std::string_view path);
 
  private:

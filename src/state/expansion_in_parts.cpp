@@ -11,10 +11,10 @@
 namespace stage::layer {
 namespace {
 
-// Directories and names, each of which costs a look at the workspace.
+// How many directories and names one part examines. Each costs a stat() of the workspace.
 constexpr size_t kLooksInAPart = 400;
 
-// Null if the view has since removed it, or it has stopped borrowing.
+// The record of a moved directory. Null if the view has since removed the directory, or it has stopped borrowing.
 const Record* record_of(const State& state, const std::pair<NodeId, std::string>& moved) {
   const Record* record = state.record(moved.first);
   return record != nullptr && record->borrows() && record->origin->path == moved.second ? record : nullptr;
@@ -31,7 +31,7 @@ std::vector<std::string> take_last(std::vector<std::string>& names, size_t count
 
 std::optional<Transaction> ExpansionInParts::next(const State& state) {
   if (!work_ && to_prune_.empty() && to_expand_.empty()) find_moved(state);
-  // What is dropped comes first, since another kind of file may have taken its name.
+  // Deleted files are dropped before anything is expanded, since a file of another type may have taken such a name.
   if (!work_) is_pruning_ = !to_prune_.empty();
   if (is_pruning_) return drop_vanished(state);
   return work_ || !to_expand_.empty() ? std::optional(expand(state)) : std::nullopt;
@@ -47,7 +47,7 @@ void ExpansionInParts::find_moved(const State& state) {
   }
 }
 
-// Takes a directory from the queue. False if there is nothing to do for it.
+// Makes the first directory of the queue the current work. False if there is nothing to do for it.
 bool ExpansionInParts::begin(const State& state, std::deque<Moved>& queue) {
   Moved moved = std::move(queue.front());
   queue.pop_front();

@@ -12,17 +12,19 @@
 
 namespace stage::layer {
 
-// Expands the moved directories (see expansion.h), and takes out of them what the user has since taken out of their
-// origins. Each part takes a few milliseconds, and the view may change the state between two parts.
+// Expands the moved directories (see expansion.h), and removes from them the files that the user has since deleted from
+// their origins. The work is cut into parts of a few milliseconds, so that the view can serve requests, and change the
+// state, between them.
 class ExpansionInParts {
  public:
   explicit ExpansionInParts(const Lower& lower) : lower_(lower) {}
 
-  // Steps to commit before the next call; there may be none. Nothing once all that has moved by now is expanded.
+  // The steps of the next part, which may be empty. Commit them before the next call. Returns nothing once every moved
+  // directory is expanded.
   std::optional<Transaction> next(const State& state);
 
  private:
-  using Moved = std::pair<NodeId, std::string>;  // with the path of its origin
+  using Moved = std::pair<NodeId, std::string>;  // a moved directory, and the path of its origin
 
   // A directory, and those of its names that are still to be examined.
   struct Work {

@@ -2,6 +2,7 @@
 
 #include <optional>
 #include <string>
+#include <string_view>
 #include <type_traits>
 #include <vector>
 
@@ -27,7 +28,8 @@ void fields(auto& io, Is<Version> auto& v) { io(v.identity, v.attributes); }
 void fields(auto& io, Is<Xattrs::value_type> auto& v) { io(v.first, v.second); }
 // clang-format on
 
-// Added to a blob's area if a checksum follows its other fields. So a blob of format 1 reads as it always did.
+// This is added to a blob's stored area number if a checksum follows its other fields. Journal format 1 had no
+// checksums, and its blobs still read correctly.
 constexpr uint64_t kCheckedBlob = uint64_t{1} << 32;
 
 class FieldWriter {
@@ -38,6 +40,7 @@ class FieldWriter {
 
  private:
   void write(const std::string& text) { encoder_.text(text); }
+  void write(std::string_view text) { encoder_.text(text); }
   void write(const Time& time) { (*this)(int64_t{time.seconds}, time.nanoseconds); }
   void write(const Blob& blob) {
     (*this)(blob.area + (blob.is_checked ? kCheckedBlob : 0), blob.file, blob.offset, blob.size, blob.epoch);
@@ -75,6 +78,8 @@ class FieldReader {
 
  private:
   void read(std::string& text) { text = decoder_.text(); }
+  // The result points into the input.
+  void read(std::string_view& text) { text = decoder_.text(); }
   void read(Time& time) {
     time.seconds = static_cast<int64_t>(decoder_.number());
     time.nanoseconds = static_cast<uint32_t>(decoder_.number());

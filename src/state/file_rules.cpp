@@ -7,22 +7,14 @@
 namespace stage::layer {
 namespace {
 
-bool same_type(const Attributes& one, const Attributes& other) {
-  return (one.mode & S_IFMT) == (other.mode & S_IFMT);
-}
-
-bool comes_from(const Record& record, const Version& version) {
-  return record.origin && record.origin->version.identity == version.identity;
-}
-
-// The names of a hard link share the base of the one by which it was written.
-const Base* base_at(const State& state, const Spot& spot, const Record& file) {
-  const Base* base = state.claim(spot.home);
+// The base to compare a file with. All names of a hard link share the base of the name through which it was written.
+const Base* base_at(const State& state, const EntryPlace& place, const Record& file) {
+  const Base* base = state.claim(place.workspace_path);
   const Base* shared = base != nullptr && comes_from(file, base->version) ? state.claim_of_origin(file) : nullptr;
   return shared != nullptr ? shared : base;
 }
 
-// As far as can be told without its bytes and xattrs.
+// True if the file may equal its base, as far as can be told without reading its bytes and xattrs.
 bool looks_like_base(const Record& file, const Base& base) {
   const Attributes& old = base.version.attributes;
   const bool inherits = comes_from(file, base.version);
@@ -34,9 +26,9 @@ bool looks_like_base(const Record& file, const Base& base) {
   return base.digest && !file.growing && file.attributes.size == old.size;
 }
 
-// True for a name of a changed hard link that expand_links() may have staged.
-bool is_other_name(const Record& file, const Spot& spot, const Base& base) {
-  return is_changed_link(file) && comes_from(file, base.version) && file.origin->path != spot.home;
+// True for a further name of a changed hard link, which expand_links() may have given its entry.
+bool is_other_name(const Record& file, const EntryPlace& place, const Base& base) {
+  return is_changed_link(file) && comes_from(file, base.version) && file.origin->path != place.workspace_path;
 }
 
 class FileRules {
@@ -44,74 +36,79 @@ class FileRules {
   FileRules(const State& state, const Lower& lower, bool is_thorough)
       : state_(state), lower_(lower), is_thorough_(is_thorough) {}
 
-  Transaction for_file(const Spot& spot, const Record& file) const {
+  Transaction for_file(const EntryPlace& place, const Record& file) const {
     if (file.owns(kHeld)) return {};
-    if (auto path = moved_origin(spot, file)) {
+    if (auto path = moved_origin(place, file)) {
       Record record = file;
       record.origin->path = std::move(*path);
       return {Put{std::move(record)}};
     }
-    const Base* base = base_at(state_, spot, file);
-    if (base == nullptr || spot.is_carried())
-      return has_vanished(spot, file, base) ? drop_name(spot, file) : Transaction();
+    const Base* base = base_at(state_, place, file);
+    if (base == nullptr || place.is_in_moved_directory())
+      return has_vanished(place, file, base) ? drop_name(place, file) : Transaction();
     const bool looks_unchanged = looks_like_base(file, *base);
-    if (!looks_unchanged && !is_other_name(file, spot, *base)) return {};
-    const auto live = lower_.stat(spot.home);
+    if (!looks_unchanged && !is_other_name(file, place, *base)) return {};
+    const auto live = lower_.stat(place.workspace_path);
     if (!is_thorough_ && live && base->version.untouched_in(*live)) return {};
-    if (looks_unchanged && has_base_content(spot, file, *base)) return follow_file(spot, file, *base, live);
-    return is_other_name(file, spot, *base) && has_parted(file, live) ? drop_name(spot, file) : Transaction();
+    if (looks_unchanged && has_base_content(place, file, *base)) return follow_file(place, file, *base, live);
+    return is_other_name(file, place, *base) && is_separated(file, live) ? drop_name(place, file) : Transaction();
   }
 
  private:
-  // Where the file that a record borrows is, if the user has made the same move as the stage, or has taken that back.
-  std::optional<std::string> moved_origin(const Spot& spot, const Record& file) const {
-    if (!file.borrows() || spot.is_carried()) return std::nullopt;
+  // The new workspace path of a borrowed file, if the user has made the same `mv a b` as the stage, or has undone that
+  // move again.
+  std::optional<std::string> moved_origin(const EntryPlace& place, const Record& file) const {
+    if (!file.borrows() || place.is_in_moved_directory()) return std::nullopt;
     const auto is_at = [&](const std::string& path) {
       const auto live = lower_.stat(path);
       return live && comes_from(file, *live);
     };
     const std::string& origin = file.origin->path;
-    if (origin != spot.home) return is_at(spot.home) && !is_at(origin) ? std::optional(spot.home) : std::nullopt;
+    if (origin != place.workspace_path)
+      return is_at(place.workspace_path) && !is_at(origin) ? std::optional(place.workspace_path) : std::nullopt;
     const bool is_lost = state_.claim_of_origin(file) == nullptr && !is_at(origin);
     return is_lost ? other_claimed_name(*file.origin) : std::nullopt;
   }
 
-  // For a file that a moved directory carries along, or that has no claim: true if it only showed the workspace's, and
-  // the user has taken that away.
-  bool has_vanished(const Spot& spot, const Record& file, const Base* base) const {
+  // True if the entry only mirrored a workspace file, and the user has since deleted that. The file lies under a moved
+  // directory, or has no claim.
+  bool has_vanished(const EntryPlace& place, const Record& file, const Base* base) const {
     if ((file.own & (kOwnChange | kOwnContent)) != 0) return false;
     if (base != nullptr && base->version.attributes.links > 1 && comes_from(file, base->version)) {
-      const auto live = lower_.stat_origin({spot.home, base->version});
+      const auto live = lower_.stat_origin({place.workspace_path, base->version});
       return !live || !comes_from(file, *live);
     }
     const bool is_alone = base != nullptr || file.attributes.links == 1;
-    if (!is_alone || file.origin->path != spot.home || lower_.stat_origin(*file.origin)) return false;
-    // A deletion under a moved directory goes along. To lose all of it, as by `git clean -d`, would lose the move too.
-    const std::string_view carrier = spot.is_carried() ? carrier_of(state_, file) : std::string_view();
+    if (!is_alone || file.origin->path != place.workspace_path || lower_.stat_origin(*file.origin)) return false;
+    // After `mv d e` in the view, the user's `rm d/f` removes e/f too. But if all of d is gone, as after `git clean
+    // -d`, the stage's move would be lost with it, so files with a standby copy stay.
+    const std::string_view carrier = place.is_in_moved_directory() ? carrier_of(state_, file) : std::string_view();
     return carrier.empty() || !lower_.has_standby(*file.origin) || lower_.stat(carrier);
   }
 
-  bool has_base_content(const Spot& spot, const Record& file, const Base& base) const {
+  bool has_base_content(const EntryPlace& place, const Record& file, const Base& base) const {
     if (file.is_file() && !file.borrows() && lower_.digest(file.blob) != base.digest) return false;
-    // A base holds no xattrs, so the workspace's stand in for them.
-    return !file.owns(kOwnXattrs) || same_xattrs(file.xattrs, lower_.xattrs(spot.home));
+    // A base stores no xattrs, so the file's are compared with those that the workspace has now.
+    return !file.owns(kOwnXattrs) || same_xattrs(file.xattrs, lower_.xattrs(place.workspace_path));
   }
 
-  Transaction follow_file(const Spot& spot, const Record& file, const Base& base,
+  Transaction follow_file(const EntryPlace& place, const Record& file, const Base& base,
                           const std::optional<Version>& live) const {
-    if (!live || !same_type(live->attributes, file.attributes)) return drop_name(spot, file);
+    if (!live || !same_type(live->attributes, file.attributes)) return drop_name(place, file);
     const bool is_same_inode = live->identity == base.version.identity;
     const bool inherits = comes_from(file, base.version);
-    // To put a copy in the place of one name of a hard link is a change.
+    // `cp a t; mv t a` separates a from its other hard links. That is a change, although the bytes are the same.
     if (!inherits && is_same_inode && live->attributes.links > 1 && base.version.attributes.links > 1) return {};
     const uint32_t old_links = inherits ? file.origin->version.attributes.links : 1;
-    const bool was_link = old_links > 1 || (inherits && state_.claim(spot.home)->version.attributes.links > 1);
-    if (!is_same_inode && was_link) return drop_name(spot, file);
+    const bool was_link =
+        old_links > 1 || (inherits && state_.claim(place.workspace_path)->version.attributes.links > 1);
+    if (!is_same_inode && was_link) return drop_name(place, file);
 
-    const auto first = inherits && file.origin->path != spot.home ? lower_.stat(file.origin->path) : std::nullopt;
-    Record record =
-        successor_of(file, first && first->identity == live->identity ? file.origin->path : spot.home, *live);
-    if (S_ISLNK(live->attributes.mode)) record.target = lower_.read_link(spot.home);
+    const auto first =
+        inherits && file.origin->path != place.workspace_path ? lower_.stat(file.origin->path) : std::nullopt;
+    Record record = successor_of(
+        file, first && first->identity == live->identity ? file.origin->path : place.workspace_path, *live);
+    if (S_ISLNK(live->attributes.mode)) record.target = lower_.read_link(place.workspace_path);
     record.attributes.links = std::max(file.attributes.links + live->attributes.links, old_links + 1) - old_links;
     if (record.attributes.links < file.attributes.links) {
       // The name that the user has taken away may still have its entry.
@@ -124,38 +121,41 @@ class FileRules {
       std::tie(kept.atime, kept.mtime, kept.ctime) = std::tie(staged.atime, staged.mtime, staged.ctime);
       if (record.owns(kOwnOwner)) std::tie(kept.uid, kept.gid) = std::tie(staged.uid, staged.gid);
     } else if (!file.borrows() && live->attributes.mtime <= file.attributes.mtime) {
-      // The user's edit is the older one, and yet it is new to whatever has been built in the view.
+      // The view is about to show the user's edit in place of the staged bytes. That edit is older than the staged
+      // file, so it gets a new mtime; otherwise `make` in the view would not rebuild from it.
       record.own = kOwnMtime;
       record.attributes.mtime = record.attributes.ctime = Time::now();
     }
     Transaction steps;
     if (record != file) steps.emplace_back(Put{std::move(record)});
-    if (state_.claim(spot.home)->version != *live) steps.emplace_back(Claim{spot.home, {*live}});
+    if (state_.claim(place.workspace_path)->version != *live) steps.emplace_back(Claim{place.workspace_path, {*live}});
     return steps;
   }
 
-  // True if the user has parted this name from the others. Where they have all gone together, an apply replaced them.
-  bool has_parted(const Record& file, const std::optional<Version>& live) const {
+  // True if the user has separated this name of a hard link from the others, by replacing or deleting one of them. If
+  // no name has the inode any more, an apply has replaced them all, and they still belong together.
+  bool is_separated(const Record& file, const std::optional<Version>& live) const {
     const bool has_inode = live && comes_from(file, *live);
     if (has_inode && live->attributes.links > 1) return false;
     const auto first = has_inode ? std::nullopt : lower_.stat(file.origin->path);
     return (has_inode || (first && comes_from(file, *first))) && count_names(state_, file.id) > 1;
   }
 
-  Transaction drop_name(const Spot& spot, const Record& file) const {
-    Transaction steps{Unlink{spot.directory, spot.name}};
-    if (state_.claim(spot.home) != nullptr) steps.emplace_back(Release{spot.home});
-    // What borrows may stay without an entry, to answer for names that the stage has not touched.
-    const bool loses_origin = file.origin && file.origin->path == spot.home;
-    const bool answers = file.borrows() && file.origin->version.attributes.links > 1 && !loses_origin;
-    if (file.attributes.links <= 1 || (!answers && count_names(state_, file.id) <= 1)) {
+  Transaction drop_name(const EntryPlace& place, const Record& file) const {
+    Transaction steps{Unlink{place.directory, place.name}};
+    if (state_.claim(place.workspace_path) != nullptr) steps.emplace_back(Release{place.workspace_path});
+    // A borrowing record may stay without any entry. It then stands for the names of the inode that the stage has not
+    // touched.
+    const bool loses_origin = file.origin && file.origin->path == place.workspace_path;
+    const bool stands_for_others = file.borrows() && file.origin->version.attributes.links > 1 && !loses_origin;
+    if (file.attributes.links <= 1 || (!stands_for_others && count_names(state_, file.id) <= 1)) {
       steps.emplace_back(Drop{file.id});
       return steps;
     }
     Record record = file;
     --record.attributes.links;
     if (uint32_t& counted = record.origin->version.attributes.links; counted > 2) --counted;
-    if (loses_origin) record.origin->path = other_claimed_name(*file.origin).value_or(spot.home);
+    if (loses_origin) record.origin->path = other_claimed_name(*file.origin).value_or(place.workspace_path);
     steps.emplace_back(Put{std::move(record)});
     return steps;
   }
@@ -178,16 +178,16 @@ class FileRules {
 
 }  // namespace
 
-Transaction steps_for_file(const State& state, const Lower& lower, bool is_thorough, const Spot& spot,
+Transaction steps_for_file(const State& state, const Lower& lower, bool is_thorough, const EntryPlace& place,
                            const Record& file) {
-  return FileRules(state, lower, is_thorough).for_file(spot, file);
+  return FileRules(state, lower, is_thorough).for_file(place, file);
 }
 
-bool may_have_steps(const State& state, const Spot& spot, const Record& file) {
+bool may_have_steps(const State& state, const EntryPlace& place, const Record& file) {
   if (file.owns(kHeld)) return false;
   if (file.borrows()) return true;
-  const Base* base = spot.is_carried() ? nullptr : base_at(state, spot, file);
-  return base != nullptr && (looks_like_base(file, *base) || is_other_name(file, spot, *base));
+  const Base* base = place.is_in_moved_directory() ? nullptr : base_at(state, place, file);
+  return base != nullptr && (looks_like_base(file, *base) || is_other_name(file, place, *base));
 }
 
 size_t count_names(const State& state, NodeId file) {
@@ -198,10 +198,10 @@ size_t count_names(const State& state, NodeId file) {
   return names;
 }
 
-Record successor_of(const Record& old, const std::string& home, const Version& live) {
-  Record record = borrowing_record(old.id, home, live);
+Record successor_of(const Record& old, const std::string& workspace_path, const Version& live) {
+  Record record = borrowing_record(old.id, workspace_path, live);
   record.former_paths = old.former_paths;
-  if (old.origin && old.origin->path != home && std::ranges::count(old.former_paths, old.origin->path) == 0) {
+  if (old.origin && old.origin->path != workspace_path && std::ranges::count(old.former_paths, old.origin->path) == 0) {
     record.former_paths.push_back(old.origin->path);
   }
   return record;

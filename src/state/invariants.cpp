@@ -13,15 +13,14 @@ namespace {
 
 constexpr size_t kRecordsATransaction = 32;
 
-// The rest of a sentence that starts with the record's name.
+// What is wrong with a record, worded to follow "record N at PATH". Null if nothing is.
 const char* fault_of(const State& state, const Record& record, size_t names) {
-  const bool is_link = record.origin && !record.is_directory() && record.origin->version.attributes.links > 1;
   if (!record.owns(kOwnContent) && !record.origin) return "has no content of its own, and no origin";
   if (record.borrows() && record.blob.area != 0) return "borrows, and yet has a blob";
   if (record.id == kRootId) {
     return record.is_directory() && record.borrows() && record.origin->path.empty() ? nullptr : "is not the workspace";
   }
-  if (names == 0 && !is_link) return "has no name";
+  if (names == 0 && !record.is_workspace_link()) return "has no name";
   if (record.is_directory()) {
     if (names > 1) return "is a directory with several names";
     const bool shares_origin = record.borrows() && state.borrower_of(record.origin->path) != &record;
@@ -37,7 +36,8 @@ const char* fault_of(const State& state, const Record& record, size_t names) {
 }  // namespace
 
 std::optional<std::string> check_invariants(const State& state) {
-  std::unordered_map<NodeId, std::pair<size_t, std::string>> names;  // how many, and one of them
+  // For each record: its number of names, and one of them.
+  std::unordered_map<NodeId, std::pair<size_t, std::string>> names;
   size_t reached = 0;
   for_each_entry(state, [&](const std::string& path, const Record& record) {
     ++reached;

@@ -11,8 +11,9 @@ namespace stage::layer {
 // Says which of the rules in state.h a state breaks, if any.
 std::optional<std::string> check_invariants(const State& state);
 
-// With $STAGE_CHECK_INVARIANTS set, as in the tests, ends the process if a state breaks them. A small state is checked
-// after each transaction, and a large one as often as costs the same.
+// With $STAGE_CHECK_INVARIANTS set, as in the tests, this aborts the process if a state breaks those rules. A small
+// state is checked after each transaction. A large one is checked less often, so that the cost per transaction stays
+// constant.
 class InvariantChecker {
  public:
   static void check_now(const State& state);

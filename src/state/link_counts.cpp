@@ -3,18 +3,11 @@
 #include <algorithm>
 #include <map>
 #include <set>
-#include <tuple>
 
 #include "state/expansion.h"
 
 namespace stage::layer {
 namespace {
-
-using Key = std::tuple<uint64_t, uint64_t, uint32_t>;
-
-Key key_of(const Version& version) {
-  return {version.identity.inode, version.identity.birth, version.identity.device};
-}
 
 bool is_link(const Version& version) {
   return version.attributes.links > 1 && !S_ISDIR(version.attributes.mode);
@@ -22,7 +15,7 @@ bool is_link(const Version& version) {
 
 // A workspace inode that has, or had, several names.
 struct LinkedInode {
-  std::optional<Origin> live;  // one of its names, if it has any that is known
+  std::optional<Origin> live;  // one of the names that it has now, if any is known
   std::set<std::string> claimed;
   std::vector<NodeId> records;
 
@@ -43,8 +36,8 @@ class LinkCounter {
     });
     gather_records();
     gather_claims();
-    stage_unanswered_names();
-    for (auto& [key, inode] : inodes_) settle(inode);
+    stage_names_without_record();
+    for (auto& [identity, inode] : inodes_) update_records(inode);
   }
 
  private:
@@ -54,7 +47,7 @@ class LinkCounter {
       if (record.is_directory()) continue;
       const uint32_t names = names_[id];
       if (record.origin && is_link(record.origin->version) && (names > 0 || !is_changed_link(record))) {
-        inodes_[key_of(record.origin->version)].records.push_back(id);
+        inodes_[record.origin->version.identity].records.push_back(id);
       } else if (names == 0) {
         steps.emplace_back(Drop{id});
       } else if (record.attributes.links != names) {
@@ -64,21 +57,21 @@ class LinkCounter {
       }
     }
     state_.consume(steps);
-    for (auto& [key, inode] : inodes_) {
+    for (auto& [identity, inode] : inodes_) {
       // A record without a name is needed only where there is no other.
       std::ranges::sort(inode.records, {}, [&](NodeId id) { return std::pair(names_[id] == 0, id); });
       while (inode.records.size() > 1 && names_[inode.records.back()] == 0) {
         state_.apply(Drop{inode.records.back()});
         inode.records.pop_back();
       }
-      for (const NodeId id : inode.records) look_at(state_.record(id)->origin->path, key, inode);
+      for (const NodeId id : inode.records) look_at(state_.record(id)->origin->path, identity, inode);
     }
   }
 
-  // True if the path is a name of the inode.
-  bool look_at(const std::string& path, const Key& key, LinkedInode& inode) const {
+  // True if the workspace has the inode at this path. The first such path is noted in `inode`.
+  bool look_at(const std::string& path, const Identity& identity, LinkedInode& inode) const {
     const auto live = stat_if_allowed(lower_, path);
-    if (!live || key_of(*live) != key) return false;
+    if (!live || live->identity != identity) return false;
     if (!inode.live) inode.live = Origin{path, *live};
     return true;
   }
@@ -86,32 +79,33 @@ class LinkCounter {
   void gather_claims() {
     for (const auto& [directory, claims] : state_.all_claims()) {
       for (const auto& [name, base] : claims) {
-        const Key key = key_of(base.version);
-        if (!is_link(base.version) && !inodes_.contains(key)) continue;
+        const Identity identity = base.version.identity;
+        if (!is_link(base.version) && !inodes_.contains(identity)) continue;
         std::string path = join(directory, name);
-        if (LinkedInode& inode = inodes_[key]; look_at(path, key, inode)) inode.claimed.insert(std::move(path));
+        if (LinkedInode& inode = inodes_[identity]; look_at(path, identity, inode))
+          inode.claimed.insert(std::move(path));
       }
     }
   }
 
-  bool answers(const Record& record, const LinkedInode& inode) const {
+  bool stands_for_inode(const Record& record, const LinkedInode& inode) const {
     return inode.live && is_link(inode.live->version) && state_.match(inode.live->version).record == &record;
   }
 
-  bool is_answered(const LinkedInode& inode) const {
-    return std::ranges::any_of(inode.records, [&](NodeId id) { return answers(*state_.record(id), inode); });
+  bool has_record_for_all_names(const LinkedInode& inode) const {
+    return std::ranges::any_of(inode.records, [&](NodeId id) { return stands_for_inode(*state_.record(id), inode); });
   }
 
   bool needs_search(const LinkedInode& inode) {
     if (inode.records.empty() || names_[inode.records.front()] == 0) return false;
     const Record& record = *state_.record(inode.records.front());
     if (!inode.live) return record.borrows() || !record.owns(kNamesKnown);
-    return inode.unclaimed() > 0 && !is_answered(inode) && !record.owns(kNamesKnown);
+    return inode.unclaimed() > 0 && !has_record_for_all_names(inode) && !record.owns(kNamesKnown);
   }
 
-  void stage_unanswered_names() {
+  void stage_names_without_record() {
     std::vector<Origin> wanted;
-    for (const auto& [key, inode] : inodes_) {
+    for (const auto& [identity, inode] : inodes_) {
       if (!needs_search(inode)) continue;
       Record record = *state_.record(inode.records.front());
       wanted.push_back(inode.live.value_or(*record.origin));
@@ -123,15 +117,16 @@ class LinkCounter {
     EntryMaker entries(state_, lower_, steps);
     for (std::string& path : lower_.find_names(wanted)) {
       const auto live = stat_if_allowed(lower_, path);
-      const auto found = live ? inodes_.find(key_of(*live)) : inodes_.end();
+      const auto found = live ? inodes_.find(live->identity) : inodes_.end();
       if (found == inodes_.end() || found->second.records.empty()) continue;
       LinkedInode& inode = found->second;
       if (!inode.live) inode.live = Origin{path, *live};
       const Record& record = *state_.record(inode.records.front());
       const Base* base = state_.claim_of_origin(record);
-      // The record's own bytes descend from its origin as it was then, whatever the user has made of that since.
+      // If the record has its own bytes, their base is the origin as it was when it was copied, whatever the user has
+      // done to it since.
       const Base implied{record.borrows() ? *live : record.origin->version};
-      if (is_answered(inode) || !entries.add(path, record.id, base != nullptr ? *base : implied)) continue;
+      if (has_record_for_all_names(inode) || !entries.add(path, record.id, base != nullptr ? *base : implied)) continue;
       ++names_[record.id];
       paths_[record.id].push_back(path);
       inode.claimed.insert(std::move(path));
@@ -139,15 +134,15 @@ class LinkCounter {
     state_.consume(steps);
   }
 
-  void settle(LinkedInode& inode) {
+  void update_records(LinkedInode& inode) {
     if (inode.records.empty()) return count_lost_names(inode);
     const NodeId holder = holder_of(inode);
     for (const NodeId id : inode.records) {
       Record record = *state_.record(id);
-      if (id == holder && says_nothing(record, inode)) leave_to_workspace(id, inode);
+      if (id == holder && is_redundant(record, inode)) leave_to_workspace(id, inode);
       const uint32_t others = id == holder ? inode.unclaimed() : 0;
-      if (names_[id] == 0 &&
-          (others == 0 || !answers(*state_.record(id), inode) || (inode.claimed.empty() && !record.owns(kOwnMtime)))) {
+      if (names_[id] == 0 && (others == 0 || !stands_for_inode(*state_.record(id), inode) ||
+                              (inode.claimed.empty() && !record.owns(kOwnMtime)))) {
         state_.apply(Drop{id});
         if (inode.records.size() == 1) count_lost_names(inode);
         continue;
@@ -160,15 +155,15 @@ class LinkCounter {
     }
   }
 
-  // The record that the inode's unclaimed names count for.
+  // The record whose link count includes the inode's unclaimed names.
   NodeId holder_of(const LinkedInode& inode) const {
     const auto found =
-        std::ranges::find_if(inode.records, [&](NodeId id) { return answers(*state_.record(id), inode); });
+        std::ranges::find_if(inode.records, [&](NodeId id) { return stands_for_inode(*state_.record(id), inode); });
     return found != inode.records.end() ? *found : inode.records.front();
   }
 
   // True for an unchanged file whose entries are all names that the workspace has for it.
-  bool says_nothing(const Record& record, const LinkedInode& inode) {
+  bool is_redundant(const Record& record, const LinkedInode& inode) {
     if ((record.own & ~(kOwnAtime | kNamesKnown)) != 0) return false;
     return std::ranges::all_of(paths_[record.id], [&](const std::string& path) {
       const Record* parent = state_.find(parent_of(path));
@@ -198,9 +193,9 @@ class LinkCounter {
 
   State& state_;
   const Lower& lower_;
-  std::unordered_map<NodeId, uint32_t> names_;                  // how many entries each file has
-  std::unordered_map<NodeId, std::vector<std::string>> paths_;  // and which, if it came from a hard link
-  std::map<Key, LinkedInode> inodes_;
+  std::unordered_map<NodeId, uint32_t> names_;                  // the number of entries of each file
+  std::unordered_map<NodeId, std::vector<std::string>> paths_;  // the paths of those entries, for hard links only
+  std::map<Identity, LinkedInode> inodes_;
 };
 
 }  // namespace

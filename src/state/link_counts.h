@@ -5,11 +5,12 @@
 
 namespace stage::layer {
 
-// For rebase(): gives each file the link count that its names add up to, and each workspace hard link the records that
-// it needs. The names of an inode that no claim covers are the same file as the record that came from it. So:
-//  - A record that cannot answer for those, as when its id is not the inode's, gets entries for them.
+// A step of rebase(). It sets each file's link count to its number of names, and gives each hard-linked workspace inode
+// the records that it needs. In the view, the unclaimed names of such an inode are the same file as the record that
+// came from it. So:
+//  - A record that cannot stand for those names, as when its id is not the inode's, gets entries for them.
 //  - An inode that has only lost names gets a record without an entry, for its count.
-//  - One that is as the workspace has it gets none.
+//  - An inode whose names and contents are as in the workspace gets no record.
 void count_links(State& state, const Lower& lower);
 
 }  // namespace stage::layer

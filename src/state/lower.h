@@ -10,9 +10,9 @@
 
 namespace stage::layer {
 
-// What lies under a State: the tree that shows where the stage has changed nothing, and the bytes that its records
-// name. All that this folder knows of the outside comes through here, so its tests need no file system. A call may
-// throw Error, with cause EACCES where we may not look.
+// The lower layer, as in overlayfs: the tree that shows wherever the stage has changed nothing. It also gives access to
+// the bytes that records name. This folder does all its I/O through this interface, so its tests need no file system.
+// Any call may throw Error, with cause EACCES where we may not look.
 class Lower {
  public:
   virtual ~Lower() = default;
@@ -23,20 +23,22 @@ class Lower {
   virtual std::string read_link(std::string_view path) const = 0;
   virtual Xattrs xattrs(std::string_view path) const = 0;
 
-  // What a record borrows, also if an apply has taken that out of the tree.
+  // The file that a record borrows. If an apply has removed it from the tree, this is the copy that the apply kept.
   virtual std::optional<Version> stat_origin(const Origin& origin) const = 0;
-  // True if a checkpoint has left a copy of it, which the call above leaves out.
+  // True if a checkpoint has made a standby copy of the origin (see layer/standbys.h). stat_origin() ignores such
+  // copies.
   virtual bool has_standby(const Origin& /*origin*/) const { return false; }
   virtual Xattrs xattrs_of_origin(const Origin& origin) const = 0;
 
-  // The paths that these inodes have in the tree. Each says how many names to look for, and near which path.
+  // Searches the tree for all names of these inodes. An Origin's link count says how many to look for, and its path
+  // where to start.
   virtual std::vector<std::string> find_names(std::span<const Origin> links) const = 0;
 
-  // Nothing if its bytes cannot be read.
+  // The digest of a blob, or nothing if its bytes cannot be read.
   virtual std::optional<Digest> digest(const Blob& blob) const = 0;
 };
 
-// Lower::stat, and nothing where we may not look.
+// Like Lower::stat, but returns nothing instead of throwing EACCES.
 std::optional<Version> stat_if_allowed(const Lower& lower, std::string_view path);
 
 }  // namespace stage::layer

@@ -6,30 +6,29 @@
 #include "base/error.h"
 #include "state/entry_rules.h"
 #include "state/expansion.h"
+#include "state/unless_denied.h"
 
 namespace stage::layer {
 namespace {
 
-// Nothing where the view could show nothing of the workspace's, as in a directory that only the stage has.
-std::optional<Spot> spot_of(const State& state, const Record* parent, std::string_view view_path,
-                            const Record& record) {
+// Returns nothing if no workspace entry could ever show at this place, as in a directory that only the stage has.
+std::optional<EntryPlace> place_of_entry(const State& state, const Record* parent, std::string_view view_path,
+                                         const Record& record) {
   const Name name = name_of(view_path);
   const bool parent_borrows = parent == nullptr || parent->borrows();
-  // mv d e; mkdir d. The new d shows nothing of the workspace's, and yet an entry in it may stand for a claimed one.
-  const bool is_at_home = record.borrows() ? record.origin->path == view_path : state.claim(view_path) != nullptr;
-  if (!parent_borrows && !is_at_home) return std::nullopt;
-  return Spot{parent != nullptr ? parent->id : kRootId, std::string(name), std::string(view_path),
-              parent != nullptr && parent_borrows ? join(parent->origin->path, name) : std::string(view_path)};
+  // After `mv d e; mkdir d`, the new d shows none of the workspace's children. An entry in it can still stand for the
+  // workspace's file of that path, as after `mv e/x d/x`.
+  const bool is_in_place = record.borrows() ? record.origin->path == view_path : state.claim(view_path) != nullptr;
+  if (!parent_borrows && !is_in_place) return std::nullopt;
+  return EntryPlace{parent != nullptr ? parent->id : kRootId, std::string(name), std::string(view_path),
+                    parent != nullptr && parent_borrows ? join(parent->origin->path, name) : std::string(view_path)};
 }
 
-Transaction steps_for(const State& state, const Lower& lower, bool is_thorough, const Spot& spot,
+Transaction steps_for(const State& state, const Lower& lower, bool is_thorough, const EntryPlace& place,
                       const Record& record) {
-  try {
-    return (record.is_directory() ? steps_for_directory : steps_for_file)(state, lower, is_thorough, spot, record);
-  } catch (const Error& error) {
-    if (error.cause() != EACCES) throw;
-    return {};
-  }
+  return unless_denied([&] {
+    return (record.is_directory() ? steps_for_directory : steps_for_file)(state, lower, is_thorough, place, record);
+  });
 }
 
 // True if it changed an entry.
@@ -38,12 +37,13 @@ bool normalize_all(State& state, const Lower& lower, bool is_thorough) {
   const auto visit = [&](NodeId directory, const std::string& path) {
     for (;;) {
       const Record* record = state.child(directory, name_of(path));
-      const auto spot = record != nullptr ? spot_of(state, state.record(directory), path, *record) : std::nullopt;
-      Transaction steps = spot ? steps_for(state, lower, is_thorough, *spot, *record) : Transaction();
+      const auto place =
+          record != nullptr ? place_of_entry(state, state.record(directory), path, *record) : std::nullopt;
+      Transaction steps = place ? steps_for(state, lower, is_thorough, *place, *record) : Transaction();
       const bool drops = !steps.empty() && std::holds_alternative<Unlink>(steps.front());
       has_changed |= !steps.empty();
       state.consume(steps);
-      if (!drops) return;  // Else what went may have been all that kept a directory.
+      if (!drops) return;  // After a drop, look again: the dropped file may have been all that kept its directory.
     }
   };
   std::vector<std::pair<NodeId, std::string>> pending{{kRootId, ""}};
@@ -72,7 +72,7 @@ bool normalize_all(State& state, const Lower& lower, bool is_thorough) {
       if (inner != nullptr && inner->is_directory()) pending.emplace_back(inner->id, std::move(inner_path));
     }
   }
-  // The root has no entry, and no claim.
+  // The loop above misses the root, which has neither an entry nor a claim.
   const Record* root = state.record(kRootId);
   if (root != nullptr && root->owns(kOwnMode) && root->attributes.mode == root->origin->version.attributes.mode) {
     Record record = *root;
@@ -87,15 +87,15 @@ bool normalize_all(State& state, const Lower& lower, bool is_thorough) {
 bool may_follow_workspace(const State& state, const std::string& view_path, const Record& record) {
   if (view_path.empty() || (!record.is_directory() && !record.borrows() && state.claim(view_path) == nullptr))
     return false;
-  const auto spot = spot_of(state, state.find(parent_of(view_path)), view_path, record);
-  return spot && (record.is_directory() || may_have_steps(state, *spot, record));
+  const auto place = place_of_entry(state, state.find(parent_of(view_path)), view_path, record);
+  return place && (record.is_directory() || may_have_steps(state, *place, record));
 }
 
 Transaction normalize_entry(const State& state, const std::string& view_path, const Lower& lower) {
   const Record* record = view_path.empty() ? nullptr : state.find(view_path);
-  const auto spot =
-      record != nullptr ? spot_of(state, state.find(parent_of(view_path)), view_path, *record) : std::nullopt;
-  return spot ? steps_for(state, lower, false, *spot, *record) : Transaction();
+  const auto place =
+      record != nullptr ? place_of_entry(state, state.find(parent_of(view_path)), view_path, *record) : std::nullopt;
+  return place ? steps_for(state, lower, false, *place, *record) : Transaction();
 }
 
 void catch_up(State& state, const Lower& lower) {
@@ -110,11 +110,11 @@ bool normalize(State& state, const Lower& lower) {
 
 Transaction drop_if_vanished(const State& state, const Record& moved, Name name, const Lower& lower) {
   const Record* child = state.child(moved.id, name);
-  const std::string home = join(moved.origin->path, name);
-  if (child == nullptr || !child->borrows() || child->origin->path != home) return {};
+  const std::string workspace_path = join(moved.origin->path, name);
+  if (child == nullptr || !child->borrows() || child->origin->path != workspace_path) return {};
   // The names of a hard link would have to go one at a time.
   if (!child->is_directory() && child->attributes.links > 1) return {};
-  Transaction steps = steps_for(state, lower, false, {moved.id, std::string(name), "", home}, *child);
+  Transaction steps = steps_for(state, lower, false, {moved.id, std::string(name), "", workspace_path}, *child);
   return !steps.empty() && std::holds_alternative<Unlink>(steps.front()) ? steps : Transaction();
 }
 

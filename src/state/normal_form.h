@@ -14,22 +14,24 @@
 // A file with kHeld is left as it is.
 namespace stage::layer {
 
-// False if normalize_entry() would find nothing to do, whatever the workspace holds. It asks only the state.
+// False if normalize_entry() would find nothing to do, whatever the workspace holds. This reads only the state, and so
+// is cheap.
 bool may_follow_workspace(const State& state, const std::string& view_path, const Record& record);
 
-// The steps that bring one entry to normal form, if the directories above it are. Its record keeps its id, or the entry
-// goes with all that is under it. A file is left alone while the workspace has its base, since it shows the same.
+// The steps that bring one entry to normal form, given that the directories above it are in normal form. Either the
+// record keeps its id, or the entry is removed with all that is under it. A file is left alone while the workspace
+// still has its base version, since the view shows the same either way.
 Transaction normalize_entry(const State& state, const std::string& view_path, const Lower& lower);
 
-// Does that for every entry, and then expands the state.
+// Applies normalize_entry() to every entry, and then expands the state (see expansion.h).
 void catch_up(State& state, const Lower& lower);
-// Does it for every entry, also for the files that were left alone. True if it changed any.
+// Brings every entry to normal form, including the files that normalize_entry() leaves alone. True if any changed.
 bool normalize(State& state, const Lower& lower);
 
-// The part of that which takes an entry out of a moved directory, if the user has since taken it out of the origin.
+// The steps that remove a child from a moved directory, if the user has since deleted it from the directory's origin.
 Transaction drop_if_vanished(const State& state, const Record& moved, Name name, const Lower& lower);
 
-// A directory that shows the same attributes, but only its entries.
+// A copy of a borrowing directory's record that has the same attributes but no longer shows the workspace's children.
 Record without_borrowing(const Record& directory, const Lower& lower);
 
 }  // namespace stage::layer

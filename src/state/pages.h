@@ -8,8 +8,9 @@
 
 namespace stage::layer {
 
-// The entries of directories that a State has not needed yet, a page for each. All that is on a page is *plain*: the
-// stage made it, it has one name, and it is not growing. A page always says the same, whatever the State has become.
+// The directories that a State has not loaded yet, so that a server can start without reading all of node_modules. Each
+// has its entries on one *page*. A page holds only files that the stage made, that have a single name, and that are not
+// being written. Its contents never change, whatever steps the State has taken since.
 class Pages {
  public:
   struct Entry {

@@ -35,7 +35,8 @@ bool PathCursor::shows_workspace(std::string_view path) {
   return above == nullptr || (above->is_directory() && above->borrows() && above->origin->path == path_);
 }
 
-// On the way from path_ down to `path`. It goes through the claimed directories or the names, whichever are fewer.
+// True if any path between path_ and `path` is claimed. It loops over the directories with claims or over the names in
+// `path`, whichever are fewer.
 bool PathCursor::has_claim_below(std::string_view path) const {
   const auto name_in = [&](std::string_view directory) {
     const std::string_view rest = relative_to(path, directory);

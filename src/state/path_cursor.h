@@ -8,8 +8,8 @@
 
 namespace stage::layer {
 
-// Looks up paths in a State that does not change meanwhile. Each takes time only for the names in which it differs from
-// the one before, so sorted paths cost the same at any depth.
+// Looks up many paths in a State that does not change meanwhile. A lookup starts from the directories that its path
+// shares with the previous one, so for sorted paths the cost does not grow with depth.
 class PathCursor {
  public:
   explicit PathCursor(const State& state) : state_(state) {}
@@ -21,7 +21,7 @@ class PathCursor {
 
  private:
   struct Level {
-    size_t end;  // of its name in path_
+    size_t end;  // where this level's name ends in path_
     const Record* record;
   };
 
@@ -29,11 +29,11 @@ class PathCursor {
   bool has_claim_below(std::string_view path) const;
 
   const State& state_;
-  std::string path_;  // as far as the last one is staged
+  std::string path_;  // the longest prefix of the last path that has a record
   std::vector<Level> levels_;
 };
 
-// Those for which has_moved(), sorted by their origins.
+// The directories for which has_moved() is true, sorted by the paths of their origins.
 std::vector<const Record*> moved_directories(const State& state);
 
 }  // namespace stage::layer

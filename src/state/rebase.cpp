@@ -43,18 +43,19 @@ class Builder {
   }
 
  private:
-  // A workspace directory lends to the directory in its place, or else to one that has moved and claimed it.
+  // Only one record may borrow from a workspace directory. The record at that same path comes first. Otherwise a moved
+  // directory may, if the path is claimed.
   bool may_borrow(const Record& directory) const {
     const std::string& origin = directory.origin->path;
-    const Record* at_home = wanted_.record_at(origin);
-    if (at_home == &directory) return true;
+    const Record* in_place = wanted_.record_at(origin);
+    if (in_place == &directory) return true;
     const bool is_taken =
-        at_home != nullptr && at_home->is_directory() && at_home->borrows() && at_home->origin->path == origin;
+        in_place != nullptr && in_place->is_directory() && in_place->borrows() && in_place->origin->path == origin;
     return !is_taken && wanted_.base_at(origin) != nullptr && state_.borrower_of(origin) == nullptr;
   }
 
-  // The directory above a wanted path, which gets a record if it has none. If the view has none there, one is made:
-  // what is wanted in it is never dropped.
+  // The id of a directory that holds a wanted path. It gets a record if it has none. If the view has no directory
+  // there, one is made, so that a wanted file is never dropped.
   NodeId directory_at(std::string_view path) {
     if (const auto known = directories_.find(path); known != directories_.end()) return known->second;
     return directories_[std::string(path)] = open_directory(std::string(path));
@@ -73,7 +74,7 @@ class Builder {
     const Record* old = present_.find(path);
     if (old != nullptr && !old->is_directory()) old = nullptr;
     Record record = shows ? borrowing_record(0, path, *live) : remade_directory(old);
-    // With its id, it stays the same directory to whoever stands in it.
+    // Keeping the id keeps the inode number, so a shell whose working directory this is can carry on.
     if (old != nullptr && state_.record(old->id) == nullptr) {
       record.id = old->id;
     } else {
@@ -91,8 +92,8 @@ class Builder {
     return {.attributes = lower_.stat("").value_or(Version{{}, {.mode = S_IFDIR | ACCESSPERMS}}).attributes};
   }
 
-  // A moved directory shows whatever is unclaimed in its origin. If some of that is wanted in its own place, it has to
-  // make do with its entries.
+  // A moved directory shows every unclaimed child of its origin. After `mv d e; stage discard d/x`, x must show in d
+  // and not also in e. So e stops borrowing, and shows only its entries.
   void detach_moved_directories() {
     for (const auto& [path, slot] : wanted_.paths()) {
       if (!slot.follows) continue;
@@ -111,24 +112,25 @@ class Builder {
   StringMap<NodeId> directories_;
 };
 
-// A file that an apply or undo has moved in the workspace is claimed under its new name.
+// An apply or undo may have renamed a record's origin in the workspace. This finds the inode among the claimed paths,
+// and points the record there.
 void find_origins_again(State& state, const Lower& lower) {
-  std::multimap<uint64_t, const Record*> strays;  // by inode number
+  std::multimap<uint64_t, const Record*> unclaimed;  // by inode number
   for (const auto& [id, record] : state.records()) {
     if (record.is_directory() || !record.origin || state.claim_of_origin(record) != nullptr) continue;
-    strays.emplace(record.origin->version.identity.inode, &record);
+    unclaimed.emplace(record.origin->version.identity.inode, &record);
   }
-  if (strays.empty()) return;
+  if (unclaimed.empty()) return;
   Transaction steps;
   for (const auto& [directory, claims] : state.all_claims()) {
     for (const auto& [name, base] : claims) {
-      const auto [first, end] = strays.equal_range(base.version.identity.inode);
+      const auto [first, end] = unclaimed.equal_range(base.version.identity.inode);
       const auto live = first != end ? stat_if_allowed(lower, join(directory, name)) : std::nullopt;
-      for (auto stray = first; live && stray != end; ++stray) {
-        if (stray->second->origin->version.identity != live->identity) continue;
-        const auto home = stat_if_allowed(lower, stray->second->origin->path);
+      for (auto match = first; live && match != end; ++match) {
+        if (match->second->origin->version.identity != live->identity) continue;
+        const auto home = stat_if_allowed(lower, match->second->origin->path);
         if (home && home->identity == live->identity) continue;
-        Record record = *stray->second;
+        Record record = *match->second;
         record.origin->path = join(directory, name);
         steps.emplace_back(Put{std::move(record)});
       }
@@ -137,7 +139,7 @@ void find_origins_again(State& state, const Lower& lower) {
   state.consume(steps);
 }
 
-// The record of a directory from which something was deleted counts the subdirectories that are left.
+// Gives each directory with claims a record, which the view needs to correct its link count for deleted subdirectories.
 void open_directories_with_claims(State& state, const Lower& lower) {
   Transaction steps;
   EntryMaker entries(state, lower, steps);
@@ -145,7 +147,7 @@ void open_directories_with_claims(State& state, const Lower& lower) {
   state.consume(steps);
 }
 
-// Takes out the entries that say nothing: the view would show the same without them.
+// Removes each entry without which the view would show the same.
 void prune(State& state, const Lower& lower) {
   struct Found {
     std::string path;
@@ -179,7 +181,7 @@ void prune(State& state, const Lower& lower) {
   }
 }
 
-// What was known of a moved directory's children may not outlast the claims that have gone.
+// A moved directory no longer counts as fully expanded if the claims on its children have changed.
 void forget_listings(State& state, const State& present) {
   Transaction steps;
   for (const auto& [id, record] : state.records()) {

@@ -6,13 +6,13 @@
 
 namespace stage::layer {
 
-// The least state that shows the wanted view over `lower`: see normal_form.h. It has the marks of none, and the
-// counters of `present`, from which it also takes the ids of the directories on the way. Throws Error if a path is
-// wanted under one that is wanted as a file.
+// The smallest state that shows the wanted view over `lower` (see normal_form.h). It has no marks. It takes its
+// counters, and the ids of parent directories, from `present`. Throws Error if a wanted path lies under one that is
+// wanted as a file.
 State least_state(const State& present, const WantedView& wanted, const Lower& lower);
 
-// The steps that take `present` there. Every verb that changes a stage from outside says only which view it wants, and
-// leaves the rest to this.
+// The steps that turn `present` into least_state(). Each verb that changes a stage, such as apply, discard or restore,
+// only says which view it wants, and leaves the rules of state.h to this function.
 Transaction rebase(const State& present, const WantedView& wanted, const Lower& lower);
 
 }  // namespace stage::layer

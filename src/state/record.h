@@ -2,6 +2,7 @@
 
 #include <sys/stat.h>
 
+#include <compare>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -11,7 +12,7 @@
 #include "base/clock.h"
 #include "base/hash.h"
 
-// What a stage stores about one file. Plain values: see state.h for how they form a tree.
+// What a stage stores about one file. These are plain values; state.h says how they form a tree.
 namespace stage::layer {
 
 // A node's id is also the inode number that the view shows for it.
@@ -19,12 +20,13 @@ using NodeId = uint64_t;
 // The root has this id whatever its inode number.
 constexpr NodeId kRootId = 1;
 
-// Which workspace inode. ext4 reuses numbers at once and submounts repeat them.
+// Identifies a workspace inode. The number alone is not enough: ext4 gives a freed number to the next new file, and a
+// file system mounted inside the workspace has numbers of its own.
 struct Identity {
   uint64_t inode = 0;
   uint64_t birth = 0;   // in nanoseconds; 0 where the file system keeps none
-  uint32_t device = 0;  // 0 for the workspace's own, whose number may change with a reboot
-  bool operator==(const Identity&) const = default;
+  uint32_t device = 0;  // 0 for the workspace's own file system, whose device number may change with a reboot
+  auto operator<=>(const Identity&) const = default;
 };
 
 struct Attributes {
@@ -39,12 +41,17 @@ struct Attributes {
   bool operator==(const Attributes&) const = default;
 };
 
-// A workspace entry at one moment.
+inline bool same_type(const Attributes& one, const Attributes& other) {
+  return (one.mode & S_IFMT) == (other.mode & S_IFMT);
+}
+
+// What stat() said about a workspace entry at one moment.
 struct Version {
   Identity identity;
   Attributes attributes;
 
-  // True if nothing has happened to the entry in between. False does not prove that its bytes differ.
+  // True if nothing has happened to the entry between this version and `later`. False does not prove that its bytes
+  // differ: a chmod or a new hard link also moves the ctime.
   bool untouched_in(const Version& later) const {
     return identity == later.identity && attributes.ctime == later.attributes.ctime &&
            attributes.mtime == later.attributes.mtime && attributes.size == later.attributes.size;
@@ -52,15 +59,17 @@ struct Version {
   bool operator==(const Version&) const = default;
 };
 
-// Bytes in the data store: a stretch of their area's pack, or a version of a numbered file (data/file_map.h).
+// Says where a file's bytes are in the data store. Each writer has a directory there, its *area*. Small files are byte
+// ranges of one file in the area, the *pack*. A larger file has a numbered data file and a map (data/file_map.h).
 struct Blob {
-  uint32_t area = 0;    // 0 for no bytes at all
-  uint32_t file = 0;    // 0 for the pack
-  uint64_t offset = 0;  // in the pack; of a file, how much of its map makes this version
+  uint32_t area = 0;    // 0 for an empty file, which is stored nowhere
+  uint32_t file = 0;    // the number of the data file, or 0 for the pack
+  uint64_t offset = 0;  // where the bytes start in the pack; for a data file, the length of its map at this version
   uint64_t size = 0;
-  // State::epoch() when its stretch or file was begun. After the next mark it is frozen, and freed only by gc.
+  // State::epoch() when the blob was begun. The next mark *freezes* the blob: a checkpoint may then refer to it, so it
+  // is never changed again, and only gc frees it.
   uint32_t epoch = 0;
-  // False for what format 1 stored: that has no checksum, and its files are plain ones without a map.
+  // False for a blob that journal format 1 stored. Such a blob has no checksum, and its data file has no map.
   bool is_checked = false;
   uint64_t checksum = 0;  // of the packed bytes, or of the map
 
@@ -70,7 +79,7 @@ struct Blob {
   bool operator==(const Blob&) const = default;
 };
 
-// Sorted by name.
+// Extended attributes as pairs of name and value, sorted by name.
 using Xattrs = std::vector<std::pair<std::string, std::string>>;
 
 // The workspace entry that a node came from, as it was then.
@@ -80,8 +89,8 @@ struct Origin {
   bool operator==(const Origin&) const = default;
 };
 
-// The attributes that the stage has set on a node with an origin. While it borrows, the others are the origin's and
-// stay live; once it has its own content, its record holds everything.
+// The bits of Record::own, which say what the stage has set on a file that came from the workspace. While the record
+// borrows, every other attribute follows the workspace's file. With kOwnContent, the record holds all attributes.
 enum Own : uint8_t {
   kOwnMode = 1,
   kOwnOwner = 2,
@@ -90,10 +99,11 @@ enum Own : uint8_t {
   kOwnXattrs = 16,
   kOwnContent = 32,  // a file's bytes are its blob; a directory shows no workspace entries
   kOwnAll = 63,
-  // It stays staged even while it equals the workspace's entry: a directory that both sides made, or one of git's
-  // files that belongs with a changed one.
+  // The record stays staged even while it equals the workspace's entry. This is for a directory that both sides made,
+  // and for a file that only makes sense together with a changed one, such as git's index with HEAD.
   kHeld = 64,
-  // Of a hard link: its other names in the workspace have been looked for, and those that were found have entries.
+  // For a hard link: its other names in the workspace have been searched for, and those that were found have entries.
+  // For a moved directory: each child of its origin has an entry (see expansion.h).
   kNamesKnown = 128,
 };
 
@@ -102,34 +112,47 @@ struct Record {
   // For a directory, `links` and `size` mean nothing. For a file, `links` also counts names that are not staged.
   Attributes attributes;
   uint8_t own = kOwnAll;
-  // The blob's file is being written without a frame for each write, so its map may hold later versions.
+  // The file is being written, and the journal does not get a frame for each write. So the blob's map may hold later
+  // versions than `blob` names.
   bool growing = false;
   Blob blob;
   std::optional<Origin> origin;
   std::string target;  // of a symlink
   Xattrs xattrs;       // if kOwnXattrs
-  // Earlier paths in the view that a rule applied to, so that moving does not shake the rule off.
+  // Earlier paths of this file to which a policy rule applied. After `mv .env x`, the rule for .env still covers x.
   std::vector<std::string> former_paths;
 
   bool is_directory() const { return S_ISDIR(attributes.mode); }
   bool is_file() const { return S_ISREG(attributes.mode); }
   bool owns(Own part) const { return (own & part) != 0; }
-  // Its bytes, or its entries, are still its origin's.
+  // True if the file's bytes, or the directory's entries, are still read from its origin in the workspace, as after a
+  // mere `mv` or `chmod`.
   bool borrows() const { return origin && !owns(kOwnContent); }
+  // True if it came from a workspace file that had several hard links.
+  bool is_workspace_link() const { return origin && !is_directory() && origin->version.attributes.links > 1; }
   bool operator==(const Record&) const = default;
 };
 
-// What the stage knew of a workspace entry when it changed, replaced, moved or deleted it.
+// True if the record came from this workspace inode.
+inline bool comes_from(const Record& record, const Version& version) {
+  return record.origin && record.origin->version.identity == version.identity;
+}
+
+// What the stage knew of a workspace entry when it changed, replaced, moved or deleted it. An apply compares this with
+// the workspace to find conflicts, and uses it as the base of a three-way merge.
 struct Base {
   Version version;
-  // Of a file's bytes or a symlink's target. Missing for a file above kLargestText, an unreadable one, one that was
-  // only moved or chmodded, and one deleted too lately for the server to have read it.
+  // The digest of the file's bytes or of the symlink's target. It is missing for a file that is larger than
+  // kLargestText or unreadable, that was only moved or chmodded, or that was deleted too recently for the server to
+  // have read it.
   std::optional<Digest> digest;
   // The old bytes of a text file or git index that was changed or replaced, or of a deleted git ref.
   std::optional<Blob> text;
-  // The user saved between the stage's last read and its write: a conflict that no merge may settle.
-  bool overtaken = false;
-  // The stage had opened an older version too.
+  // The stage read the file, the user saved a new version, and the stage then wrote the file without reading it again.
+  // Its text lacks the user's edit although this base has it, so a merge would silently revert that edit. An apply must
+  // report a conflict instead.
+  bool has_unseen_edit = false;
+  // The stage had also opened an older version of the file, so what it wrote may rest on that one.
   bool saw_older = false;
   bool operator==(const Base&) const = default;
 };
@@ -137,12 +160,12 @@ struct Base {
 enum class MarkKind : uint8_t {
   checkpoint,  // asked for by the user or a hook
   run,         // the end of a run
-  internal,    // held by apply, discard, restore or undo; not listed
+  internal,    // made by apply, discard, restore or undo for their own use; `stage log` does not list it
 };
 
-// A moment in the journal that compaction keeps.
+// A point in the journal whose state can be read again later, such as a checkpoint. Compaction keeps those states.
 struct Mark {
-  uint32_t id = 0;  // rises, and is the same in each volume of a stage
+  uint32_t id = 0;  // larger for each new mark, and the same in each volume of a stage
   MarkKind kind = MarkKind::checkpoint;
   Time time;
   std::string label;

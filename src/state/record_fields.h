@@ -11,7 +11,7 @@ void fields(auto& io, Is<Origin> auto& v) { io(v.path, v.version); }
 void fields(auto& io, Is<Record> auto& v) {
   io(v.id, v.attributes, v.own, v.growing, v.blob, v.origin, v.target, v.xattrs, v.former_paths);
 }
-void fields(auto& io, Is<Base> auto& v) { io(v.version, v.digest, v.text, v.overtaken, v.saw_older); }
+void fields(auto& io, Is<Base> auto& v) { io(v.version, v.digest, v.text, v.has_unseen_edit, v.saw_older); }
 void fields(auto& io, Is<Shown> auto& v) { io(v.record, v.base); }
 // clang-format on
 

@@ -23,7 +23,7 @@ void erase_nested(Map& outer, const Key& key, std::string_view name) {
   if (inner->second.empty()) outer.erase(inner);
 }
 
-// Calls `changed` for each name of `wanted` that `found` lacks or has otherwise.
+// Calls `changed` for each name of `wanted` that `found` lacks or, with `compare_values`, has with another value.
 template <typename Map, typename Changed>
 void for_each_unmatched(const Map& wanted, const Map& found, bool compare_values, Changed changed) {
   for (const auto& [key, names] : wanted) {
@@ -35,7 +35,8 @@ void for_each_unmatched(const Map& wanted, const Map& found, bool compare_values
   }
 }
 
-// Below 2^53, so that programs which hold an inode number in a double can tell files apart.
+// The result is below 2^53, so that programs which hold an inode number in a double, as Node.js does, can tell files
+// apart.
 NodeId hashed_id(const Identity& identity, uint64_t salt) {
   const std::array<uint64_t, 3> key{identity.inode, identity.birth, identity.device};
   return NodeId{1} << 52 | hash64({reinterpret_cast<const char*>(key.data()), sizeof key}, salt) >> 12;
@@ -44,10 +45,6 @@ NodeId hashed_id(const Identity& identity, uint64_t salt) {
 NodeId first_id(const Identity& identity) {
   const bool keeps_number = identity.device == 0 && identity.inode > kRootId && !State::is_new_id(identity.inode);
   return keeps_number ? identity.inode : hashed_id(identity, 0);
-}
-
-bool is_workspace_link(const Record& record) {
-  return record.origin && !record.is_directory() && record.origin->version.attributes.links > 1;
 }
 
 void update_set(std::unordered_set<NodeId>& ids, NodeId id, bool was_in, bool is_in) {
@@ -64,7 +61,7 @@ void State::read_later(std::shared_ptr<Pages> pages, std::unordered_set<NodeId> 
   first_id_off_pages_ = next_id_;
 }
 
-// Each step first reads the page that holds its key, so no page that is read later can undo it.
+// Each step first loads the page that holds its key, so a page that is loaded later cannot overwrite the step's effect.
 void State::read_page(NodeId directory) const {
   if (!unread_.contains(directory)) return;
   std::vector<Pages::Entry> page = pages_->read(directory);
@@ -79,10 +76,10 @@ void State::read_page(NodeId directory) const {
   }
 }
 
-void State::read_way_to(NodeId node) const {
+void State::read_pages_above(NodeId node) const {
   if (unread_.empty() || !is_new_id(node) || node >= first_id_off_pages_ || records_.contains(node)) return;
   if (const auto directory = pages_->directory_of(node)) {
-    read_way_to(*directory);
+    read_pages_above(*directory);
     read_page(*directory);
   }
 }
@@ -117,10 +114,10 @@ void State::consume(Transaction& transaction) {
 void State::set(Put&& step) {
   const NodeId id = step.record.id;
   if (is_new_id(id)) next_id_ = std::max(next_id_, id + 1);
-  read_way_to(id);
+  read_pages_above(id);
   Record& stored = records_[id];
   update_set(growing_, id, stored.growing, step.record.growing);
-  update_set(workspace_links_, id, is_workspace_link(stored), is_workspace_link(step.record));
+  update_set(workspace_links_, id, stored.is_workspace_link(), step.record.is_workspace_link());
   const bool lends = step.record.is_directory() && step.record.borrows();
   const bool stays = lends && stored.borrows() && stored.origin->path == step.record.origin->path;
   if (!stays) forget_borrower(stored);
@@ -129,11 +126,11 @@ void State::set(Put&& step) {
 }
 
 void State::set(Drop&& step) {
-  read_way_to(step.id);
+  read_pages_above(step.id);
   const auto found = records_.find(step.id);
   if (found == records_.end()) return;
   update_set(growing_, step.id, found->second.growing, false);
-  update_set(workspace_links_, step.id, is_workspace_link(found->second), false);
+  update_set(workspace_links_, step.id, found->second.is_workspace_link(), false);
   forget_borrower(found->second);
   records_.erase(found);
 }
@@ -185,13 +182,13 @@ void State::set(Advance&& step) {
 }
 
 const Record* State::record(NodeId id) const {
-  read_way_to(id);
+  read_pages_above(id);
   return find_in(records_, id);
 }
 
 const State::Entries* State::entries(NodeId directory) const {
   if (!unread_.empty()) {
-    read_way_to(directory);
+    read_pages_above(directory);
     read_page(directory);
   }
   return find_in(entries_, directory);
@@ -241,7 +238,8 @@ const Record* State::record_of_link(const Identity& identity) const {
 }
 
 State::Match State::match(const Version& version) const {
-  // A lone file that turns up under a new name was moved by the user, and is not the one that the stage changed.
+  // A file with a single link that appears under a new name was moved there by the user. It is shown as a separate file
+  // from the one that the stage changed.
   if (version.attributes.links > 1 && !S_ISDIR(version.attributes.mode)) {
     if (const Record* staged = record_of_link(version.identity)) return {staged->id, staged};
   }
@@ -255,22 +253,8 @@ const Base* State::claim_of_origin(const Record& record) const {
   return base != nullptr && base->version.identity == record.origin->version.identity ? base : nullptr;
 }
 
-bool State::is_hollow(const Record& staged, std::string_view workspace_path) const {
-  if (!staged.borrows() || staged.origin->path != workspace_path) return false;
-  if ((staged.own & (kOwnMode | kOwnOwner | kOwnXattrs | kHeld)) != 0) return false;
-  if (!staged.is_directory()) {
-    // After an apply has put another file at the path, to go on showing the old one is a change.
-    return staged.attributes.links == 1 && (claim(workspace_path) == nullptr || claim_of_origin(staged) != nullptr);
-  }
-  const Entries* names = entries(staged.id);
-  return names == nullptr || std::all_of(names->begin(), names->end(), [&](const auto& entry) {
-           const Record* inner = record(entry.second);
-           return inner == nullptr || is_hollow(*inner, join(workspace_path, entry.first));
-         });
-}
-
 void for_each_entry(const State& state, const std::function<void(const std::string&, const Record&)>& visit) {
-  // The stack is our own, since depth has no limit.
+  // This uses an explicit stack instead of recursion, since a tree can be of any depth.
   std::vector<std::pair<NodeId, std::string>> pending{{kRootId, ""}};
   std::unordered_set<NodeId> entered;  // A damaged journal could hold a loop.
   while (!pending.empty()) {
@@ -301,7 +285,7 @@ Record borrowing_record(NodeId id, std::string workspace_path, const Version& ve
 
 Attributes merge_attributes(const Record& record, const Attributes& live) {
   const Attributes& staged = record.attributes;
-  if (!record.borrows() || (live.mode & S_IFMT) != (staged.mode & S_IFMT)) return staged;
+  if (!record.borrows() || !same_type(live, staged)) return staged;
   Attributes merged = live;
   merged.ctime = std::max(live.ctime, staged.ctime);
   if (record.is_directory()) {
@@ -312,7 +296,8 @@ Attributes merge_attributes(const Record& record, const Attributes& live) {
   if (record.owns(kOwnMode)) merged.mode = staged.mode;
   if (record.owns(kOwnOwner)) std::tie(merged.uid, merged.gid) = std::tie(staged.uid, staged.gid);
   if (record.owns(kOwnAtime)) merged.atime = staged.atime;
-  // An edit in the workspace moves the time even so, or tools would miss it.
+  // If the user has edited the file since the stage set its mtime, the user's mtime shows. Otherwise `make` would miss
+  // the edit.
   const bool edited_since = live.mtime != record.origin->version.attributes.mtime && live.ctime > staged.ctime;
   if (record.owns(kOwnMtime) && !edited_since) merged.mtime = staged.mtime;
   return merged;

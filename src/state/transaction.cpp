@@ -24,7 +24,7 @@ void fields(auto& io, Is<SetBase> auto& v) { io(v.id); }
 
 namespace {
 
-// Each of its names is valid. It is searched as a whole, which is many times as quick as a name at a time.
+// True if each name in the path is valid. Searching the whole path at once is many times as fast as splitting it.
 bool is_valid_path(std::string_view path) {
   constexpr size_t kNone = std::string_view::npos;
   if (path.empty() || path.front() == '/' || path.back() == '/' || path.find('\0') != kNone) return false;

@@ -9,11 +9,12 @@
 
 namespace stage::layer {
 
-// Each step sets or clears one key of a State whatever it held, so only the last step on a key matters.
+// The steps that change a State. Each sets or clears one key, whatever that held before, so only the last step on a key
+// matters. Put and Drop change records, Link and Unlink change entries, and Claim and Release change claims.
 struct Put {
   Record record;
 };
-// Leaves entries alone, both those that name the node and those of a directory.
+// Removes only the record. The entries that lead to it, and a directory's own entries, need Unlink steps.
 struct Drop {
   NodeId id;
 };
@@ -50,7 +51,7 @@ struct SetBase {
   uint32_t id;
 };
 
-// The order is part of the format.
+// A step is stored with its index in this list, so the order is part of the journal's format.
 using Step = std::variant<Put, Drop, Link, Unlink, Claim, Release, AddMark, RemoveMark, Advance, SetBase>;
 
 // Steps that take effect together or not at all.
@@ -58,7 +59,8 @@ using Transaction = std::vector<Step>;
 
 void encode(const Step& step, std::string& out);
 std::string encode(const Transaction& transaction);
-// Appends to `out`. Throws Error for bytes that are no transaction, and for names or paths that could leave a tree.
+// Appends the steps in `bytes` to `out`. Throws Error if the bytes are malformed, or hold a name or path that could
+// lead out of the workspace, such as "..".
 void decode(std::string_view bytes, Transaction& out);
 
 }  // namespace stage::layer

@@ -11,7 +11,8 @@
 
 namespace stage::layer {
 
-// What a stage holds for one path. With a base and no record it is a deletion; with neither, the workspace's shows.
+// What a stage holds for one path. A base without a record is a deletion. With neither, the view shows the workspace's
+// entry.
 struct Shown {
   std::optional<Record> record;
   std::optional<Base> base;
@@ -21,39 +22,39 @@ struct Shown {
 
 Shown shown_at(const State& state, std::string_view path);
 
-// A view as a verb thinks of it: a list of paths, each with its file and the base to merge that from. Paths with the
-// same record id are names of one file. It has none of a State's rules: directories above a path, link counts and
-// origins are left to rebase().
+// A view in the form that is easy for a verb to edit: a list of paths, each with its file and its merge base. Paths
+// with the same record id are hard links to one file. None of a State's rules apply: rebase() works out parent
+// directories, link counts and origins.
 class WantedView {
  public:
   struct Slot {
     NodeId record = 0;
     std::optional<Base> base;
-    bool follows = false;  // follow() was called for it
+    bool follows = false;  // the verb has asked for this path to show the workspace's entry
   };
 
-  // The state is expanded.
+  // The state must have been expanded (see expansion.h).
   explicit WantedView(const State& state);
   WantedView(const WantedView&) = delete;
   WantedView& operator=(const WantedView&) = delete;
 
-  // Each returns null for none.
+  // The next three return null if there is no such item.
   const Record* record(NodeId id) const;
   const Record* record_at(std::string_view path) const;
   const Base* base_at(std::string_view path) const;
   bool is_staged(std::string_view path) const { return record_at(path) != nullptr || base_at(path) != nullptr; }
   std::vector<std::string> names_of(NodeId id) const;
   const std::map<std::string, Slot, std::less<>>& paths() const { return paths_; }
-  // With those of hard links that have no name here.
+  // This includes the records of hard links that have no name in paths().
   const std::unordered_map<NodeId, Record>& records() const { return records_; }
 
-  // The record is then that of all paths with its id.
+  // Puts a record at a path. It also replaces the record at every other path with the same id.
   void show(const std::string& path, Record record);
   void put(Record record);
   // Takes the path's record away, and leaves its base.
   void hide(const std::string& path);
   void set_base(const std::string& path, const std::optional<Base>& base);
-  // Has the path show what the workspace has there. What is staged under a directory stays.
+  // Makes the path show what the workspace has there. If it is a directory, what is staged under it stays.
   void follow(const std::string& path);
   NodeId new_id() { return next_id_++; }
   NodeId next_id() const { return next_id_; }

@@ -80,7 +80,7 @@ void ask_for_discard(Targets& targets, const Chooser& chooser) {
   std::vector<Target*> declined = ask_each(targets, [&](Target& target) {
     auto merged = merged_text(*target.change, snapshot);
     target.merged = merged.has_value();
-    const bool agrees = target.merged || (target.base != nullptr && target.present && !target.base->overtaken &&
+    const bool agrees = target.merged || (target.base != nullptr && target.present && !target.base->has_unseen_edit &&
                                           holds_base(snapshot.workspace(), target.path, *target.present, *target.base));
     Question question = question_for(target, snapshot, std::move(merged));
     question.splits &= agrees;

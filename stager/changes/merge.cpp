@@ -86,7 +86,8 @@ std::optional<std::string> merged_text(const Change& change, const layer::Snapsh
   const bool moved = change.kind == Kind::renamed;
   const layer::Base* base = moved ? change.old_base : change.base;
   const auto& theirs = moved ? change.old_present : change.present;
-  if (!S_ISREG(change.new_type()) || base == nullptr || base->overtaken || !base->text || !theirs) return std::nullopt;
+  if (!S_ISREG(change.new_type()) || base == nullptr || base->has_unseen_edit || !base->text || !theirs)
+    return std::nullopt;
   if (change.record->borrows() || change.kind == Kind::added || base->version.untouched_in(*theirs))
     return std::nullopt;
 

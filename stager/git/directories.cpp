@@ -79,7 +79,7 @@ std::optional<Time> GitFile::mtime() const {
 }
 
 std::optional<std::string> GitFile::in_base() const {
-  if (base_ == nullptr || base_->overtaken) return std::nullopt;
+  if (base_ == nullptr || base_->has_unseen_edit) return std::nullopt;
   if (const auto text = kept_text(snapshot_, *base_)) return text->read_all();
   const auto present = snapshot_.workspace().stat(path_);
   if (present && holds_base(snapshot_.workspace(), path_, *present, *base_)) return in_workspace();

@@ -205,7 +205,7 @@ Ref Refs::compare_files(const std::string& name) const {
 RefValue Refs::base_of_loose(const GitFile& loose, const Ref& ref) const {
   if (auto value = parse_ref(loose.in_base())) return value;
   for (const RefValue& value : {ref.stage, ref.user}) {
-    if (value && !loose.base()->overtaken && loose.base()->digest == digest_of(*value + "\n")) return value;
+    if (value && !loose.base()->has_unseen_edit && loose.base()->digest == digest_of(*value + "\n")) return value;
   }
   return RefValue(kUnknownRef);
 }

@@ -68,7 +68,7 @@ std::optional<layer::Content> SideFiles::content(const std::string& path) const 
   if (side_ == GitSide::stage) return staged_content(snapshot_, *record);
 
   const layer::Base& base = *snapshot_.state().claim(path);
-  if (base.overtaken) return std::nullopt;
+  if (base.has_unseen_edit) return std::nullopt;
   if (auto text = kept_text(snapshot_, base)) return text;
   const auto present = workspace.stat(path);
   if (present && holds_base(workspace, path, *present, base)) return workspace_content(workspace, path);

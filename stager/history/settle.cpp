@@ -21,7 +21,7 @@ using layer::Version;
 // restore, the one that was applied may hold edits of the user's that the other never had.
 bool start_alike(const Base* one, const std::optional<Base>& other) {
   if (one == nullptr || !other) return one == nullptr && !other;
-  if (one->overtaken && !other->overtaken) return false;
+  if (one->has_unseen_edit && !other->has_unseen_edit) return false;
   if (one->digest && other->digest) return one->digest == other->digest;
   return one->version.identity == other->version.identity &&
          layer::looks_unedited(one->version.attributes, other->version.attributes);

@@ -143,7 +143,7 @@ class Rebaser {
     const layer::Base* base = checkout_.work_tree().state().claim(change.path);
     const Place place{store::Volume::workspace, change.path};
     const auto& present = drafts_.present(place);
-    if (base == nullptr || base->overtaken || !present || !S_ISREG(change.new_mode)) return false;
+    if (base == nullptr || base->has_unseen_edit || !present || !S_ISREG(change.new_mode)) return false;
     if (!committed.contains(change.path) || committed.at(change.path).id != change.new_id) return false;
     return !uncommitted_.files.contains(change.path) &&
            layer::holds_base(roots_[place.volume], change.path, *present, *base);

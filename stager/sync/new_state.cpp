@@ -82,7 +82,7 @@ void FileMerge::claim(const std::string& path, layer::WantedView& wanted, layer:
     return;
   if (old != nullptr && next && old->version.untouched_in(*next)) return;
   auto base = base_at(next_, path, area);
-  if (base && old != nullptr) base->overtaken = old->overtaken;
+  if (base && old != nullptr) base->has_unseen_edit = old->has_unseen_edit;
   wanted.set_base(path, base);
 }
 

@@ -107,9 +107,9 @@ class Restaging {
     if (live && (has_their_lines || !base)) {
       const bool was_rival = !base && !has_their_lines && move->takes_file();  // The user had added it too.
       base = fresh_base(path, *live);
-      base->overtaken = was_rival;
+      base->has_unseen_edit = was_rival;
     }
-    if (base && claim != nullptr) base->overtaken |= claim->overtaken;
+    if (base && claim != nullptr) base->has_unseen_edit |= claim->has_unseen_edit;
     view_.set_base(path, base);
     const Record* shown = view_.record_at(path);
     const Record* old = record_of(settlement.before);

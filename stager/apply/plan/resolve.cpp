@@ -102,7 +102,7 @@ class Resolver {
       rival_ = true;
       return true;
     }
-    if (!base->overtaken && holds_base(workspace_, target_.path, *present, *base)) return true;
+    if (!base->has_unseen_edit && holds_base(workspace_, target_.path, *present, *base)) return true;
     return conflict(fmt::format("was changed in the workspace, and {} in the stage",
                                 target_.record != nullptr ? "replaced" : "deleted"));
   }
@@ -143,7 +143,7 @@ class Resolver {
     if (target_.revert && on_conflict_ != OnConflict::stage) {
       return settle_text(target_.revert->reason.c_str(), target_.revert->old_text);
     }
-    if (base_->overtaken) {
+    if (base_->has_unseen_edit) {
       return settle_text("was saved in the workspace between the stage's read of it and its write", std::nullopt);
     }
     if (holds_base(workspace_, ancestor_->path, *theirs, *base_)) {
