@@ -124,7 +124,8 @@ goes on with it in this one.
 - The server reads the workspace as you. A file that you may not read there stays
   unreadable after a *chmod*(1) in the view.
 - A file that was only moved or chmodded holds no bytes of its own. It follows
-  edits to its original, and gives EIO if you delete that.
+  edits to its original, and gives EIO if you delete that, unless a checkpoint
+  has kept a copy: see *stage-history*(1).
 - A small file that was opened from the kernel's cache gives ESTALE if you replace
   it in the workspace and the kernel then evicts it.
 - The name *.stage-apply-* followed by the workspace's 16-digit key is reserved.

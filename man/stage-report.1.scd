@@ -293,6 +293,9 @@ directory that a hard link was made from stays writable.
 2
 	Wrong usage, or an invalid policy.
 
+6
+	*report --fail-on* found what it was asked to look for.
+
 # ENVIRONMENT
 
 _XDG_CONFIG_HOME_

@@ -37,7 +37,7 @@ the system
 
 *$HOME*
 	Readable, less keys, cloud credentials, other agents' logins, and the tokens
-	in _~/.npmrc_ and its kin. Writes go to a layer of the stage that later runs
+	in files such as _~/.npmrc_. Writes go to a layer of the stage that later runs
 	see and *apply* never touches; only an agent's login and conversations reach
 	the real home. Other projects under *$HOME* are in that layer too, as is the
 	repository above a workspace that is one of its subdirectories: see *--also*,
