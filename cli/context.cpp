@@ -10,7 +10,6 @@
 #include "base/columns.h"
 #include "base/error.h"
 #include "base/files.h"
-#include "base/hash.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "cli/output.h"
@@ -19,6 +18,7 @@
 #include "stager/apply/commit/recovery.h"
 #include "stager/history/activity.h"
 #include "stager/history/relocation.h"
+#include "store/discovery.h"
 #include "store/stand_in.h"
 
 namespace stage::cli {
@@ -27,40 +27,6 @@ namespace {
 std::string current_directory() {
   const std::unique_ptr<char, decltype(&free)> path(getcwd(nullptr, 0), &free);
   return path ? path.get() : "";
-}
-
-std::optional<std::string> git_top_level(std::string_view directory) {
-  for (;; directory = parent_of(directory)) {
-    if (exists(join(directory, ".git"))) return std::string(directory);
-    if (directory == "/") return std::nullopt;
-  }
-}
-
-std::string discover_workspace(const std::string& start) {
-  const auto home = real_path(environment_variable("HOME").value_or("/"));
-  auto top = git_top_level(start);
-  if (top == home && start != home) top.reset();
-  for (std::string directory = start;; directory = std::string(parent_of(directory))) {
-    if ((directory != home || directory == start) && !store::stages_of(directory).empty()) return directory;
-    if (directory == top || directory == "/") return top.value_or(start);
-  }
-}
-
-std::string resolve_workspace(const std::string& path, const std::string& typed) {
-  const auto resolved = real_path(path + "/.");
-  if (resolved) return *resolved;
-  const int reason = errno;
-  // The stages of a workspace that is gone can still be listed and removed.
-  if (reason == ENOENT && !store::stages_of(normalize(path)).empty()) return normalize(path);
-  throw Error(fmt::format("cannot use {} as the workspace: {}", printable(typed), errno_text(reason)),
-              "name an existing directory with -C DIR");
-}
-
-std::string fresh_name(const std::string& workspace) {
-  for (;;) {
-    std::string name = fmt::format("new-{:06x}", random64() & 0xffffff);
-    if (!store::Stage(workspace, name).exists()) return name;
-  }
 }
 
 // A failure must not keep the user from looking around, or from unmounting. Apply, discard and undo try again, and
@@ -87,7 +53,7 @@ void Context::choose() {
   // The mount table is asked first, so that a view whose server has died still names its stage.
   auto view = control::view_holding(normalize(workspace));
   if (!view && options_.workspace) {
-    workspace = resolve_workspace(workspace, *options_.workspace);
+    workspace = store::resolve_workspace(workspace, *options_.workspace);
     view = control::view_holding(workspace);
   }
   const auto mounted = view ? store::Stage::at(view->source) : std::nullopt;
@@ -100,10 +66,10 @@ void Context::choose() {
     name = mounted->name();
     home = mounted->home();
   } else if (!options_.workspace) {
-    workspace = discover_workspace(start_directory_);
+    workspace = store::discover_workspace(start_directory_);
   }
   if (!mounted && !options_.name && !options_.fresh) options_.name = environment_variable("STAGE_NAME");
-  stage_.emplace(workspace, options_.fresh ? fresh_name(workspace) : options_.name.value_or(name), home);
+  stage_.emplace(workspace, options_.fresh ? store::fresh_name(workspace) : options_.name.value_or(name), home);
   check(chdir("/"), "leave the current directory");
   recover_workspace(*stage_);
   control::recover_from_dead_server(*stage_);

@@ -27,11 +27,7 @@ namespace {
 using stager::ApplyReport;
 using stager::Change;
 
-std::string lines_of(const std::vector<std::string>& paths) {
-  return first_lines(paths.size(), [&](size_t index) { return printable(paths[index]); });
-}
-
-std::string lines_of(const stager::Changes& changes) {
+std::string change_lines(const stager::Changes& changes) {
   return first_lines(changes.size(), [&](size_t index) { return printable(changes[index].path); });
 }
 
@@ -149,9 +145,6 @@ class Apply : public Verb {
   }
 
   void tell_outcome(const ApplyReport& report, Context& context) const {
-    const auto were = [&](const auto& files) {
-      return count_of(files.size(), "file") + (options_.dry_run ? " would be" : files.size() == 1 ? " was" : " were");
-    };
     if (!report.applied.empty() && options_.dry_run) {
       say(fmt::format("would apply {}; nothing was changed", extent_of(report, true)));
     } else if (!report.applied.empty()) {
@@ -161,10 +154,12 @@ class Apply : public Verb {
       context.tell_of_other_stages();
     }
     if (!report.merged.empty())
-      say(fmt::format("{} merged with the workspace's edits:", were(report.merged)), lines_of(report.merged));
+      say(fmt::format("{} merged with the workspace's edits:", files_were(report.merged.size(), options_.dry_run)),
+          path_lines(report.merged));
     if (!report.yielded.empty()) {
-      say(fmt::format("{} left as in the workspace, and dropped from the stage:", were(report.yielded)),
-          lines_of(report.yielded));
+      say(fmt::format("{} left as in the workspace, and dropped from the stage:",
+                      files_were(report.yielded.size(), options_.dry_run)),
+          change_lines(report.yielded));
     }
     for (const std::string& note : report.notes) say(note);
     tell_git_notes(report.git, context, options_.dry_run);
@@ -180,12 +175,13 @@ class Apply : public Verb {
     if (!report.guarded.empty()) {
       say(count_of(report.guarded.size(), "guarded change stays", "guarded changes stay") +
               " staged, since such files can run code on the host:",
-          lines_of(report.guarded) +
+          change_lines(report.guarded) +
               "review, then apply by exact name or with: " + context.command("apply --include-guarded"));
     }
     if (!report.with_markers.empty()) {
-      say(fmt::format("{} applied with conflict markers, for you to settle:", were(report.with_markers)),
-          lines_of(report.with_markers));
+      say(fmt::format("{} applied with conflict markers, for you to settle:",
+                      files_were(report.with_markers.size(), options_.dry_run)),
+          path_lines(report.with_markers));
     }
   }
 

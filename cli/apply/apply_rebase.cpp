@@ -98,11 +98,8 @@ void tell_outcome(const RebaseReport& report, Context& context, bool dry_run) {
             : say("applied " + extent, "take it back: " + context.command("undo"));
     if (report.dropped > 0) say(dropped_commits_text(report.dropped));
   }
-  const auto were = [&](const auto& files) {
-    return count_of(files.size(), "file") + (dry_run ? " would be" : files.size() == 1 ? " was" : " were");
-  };
   if (!report.merged.empty())
-    say(were(report.merged) + " merged with your uncommitted edits:", path_lines(report.merged));
+    say(files_were(report.merged.size(), dry_run) + " merged with your uncommitted edits:", path_lines(report.merged));
   for (const std::string& note : report.notes) say(note);
   if (!report.sync_failure.empty()) {
     say("warning: the stage stays on its old base: " + report.sync_failure, "move it: " + context.command("sync"));
@@ -112,7 +109,8 @@ void tell_outcome(const RebaseReport& report, Context& context, bool dry_run) {
         "apply those too: " + context.command("apply"));
   }
   if (!report.with_markers.empty()) {
-    say(were(report.with_markers) + " left with conflict markers, for you to settle:", path_lines(report.with_markers));
+    say(files_were(report.with_markers.size(), dry_run) + " left with conflict markers, for you to settle:",
+        path_lines(report.with_markers));
   }
 }
 

@@ -33,8 +33,7 @@ class Discard : public Verb {
     const auto [discarded, rewritten] = discard(stage, context.workspace_paths(paths_), chooser, terminal_feedback());
     if (discarded > 0) say("discarded " + count_of(discarded, "change"), "take it back: " + context.command("undo"));
     if (!rewritten.empty()) {
-      say("this was written in the view meanwhile, and stays staged:",
-          first_lines(rewritten.size(), [paths = &rewritten](size_t index) { return printable((*paths)[index]); }));
+      say("this was written in the view meanwhile, and stays staged:", path_lines(rewritten));
     } else if (discarded == 0) {
       say("nothing to discard");
       context.tell_of_other_stages();

@@ -49,4 +49,12 @@ std::string first_lines(size_t count, const std::function<std::string(size_t ind
   return text;
 }
 
+std::string path_lines(const std::vector<std::string>& paths) {
+  return first_lines(paths.size(), [&](size_t index) { return printable(paths[index]); });
+}
+
+std::string files_were(size_t count, bool dry_run) {
+  return count_of(count, "file") + (dry_run ? " would be" : count == 1 ? " was" : " were");
+}
+
 }  // namespace stage::cli

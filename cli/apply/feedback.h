@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <string>
+#include <vector>
 
 #include "stager/apply/session.h"
 
@@ -12,5 +13,10 @@ stager::Feedback terminal_feedback();
 
 // Up to a screenful of lines, as the remedy of a message; then how many more there are.
 std::string first_lines(size_t count, const std::function<std::string(size_t index)>& line);
+// first_lines() with a path on each line.
+std::string path_lines(const std::vector<std::string>& paths);
+
+// "1 file was", "2 files were", or for a dry run "2 files would be".
+std::string files_were(size_t count, bool dry_run);
 
 }  // namespace stage::cli

@@ -111,8 +111,4 @@ void tell_of_drift(Context& context) {
           "\nnext time, a stage that holds still: " + context.command_start() + "run -b NAME -- ...");
 }
 
-std::string path_lines(const std::vector<std::string>& paths) {
-  return first_lines(paths.size(), [&](size_t index) { return printable(paths[index]); });
-}
-
 }  // namespace stage::cli

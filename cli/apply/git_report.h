@@ -20,8 +20,6 @@ std::string conflict_text(const stager::ReplayConflict& conflict);
 std::string dropped_commits_text(size_t count);
 // How to settle a conflict between commits in the stage.
 std::string way_to_settle(Context& context, bool is_pinned);
-std::string path_lines(const std::vector<std::string>& paths);
-
 // Says, once, that a live stage which holds commits does not hold still, if the workspace's HEAD has moved.
 void tell_of_drift(Context& context);
 

@@ -20,7 +20,7 @@ namespace {
 using stager::LandReport;
 using State = LandReport::State;
 
-std::string landing_lines_of(const std::vector<stager::Commit>& commits) {
+std::string commit_subject_lines(const std::vector<stager::Commit>& commits) {
   return first_lines(commits.size(), [&](size_t index) {
     return stager::short_id(commits[index].id) + " " + printable(commits[index].subject);
   });
@@ -97,7 +97,7 @@ class Land : public Verb {
     } else if (report.state == State::would_lose_commits) {
       say(fmt::format("branch {} has {} that the stage lacks; nothing was landed", branch,
                       count_of(report.lost.size(), "commit")),
-          landing_lines_of(report.lost) + elsewhere + "\nor give them up: " + again(context, "--force"));
+          commit_subject_lines(report.lost) + elsewhere + "\nor give them up: " + again(context, "--force"));
     } else if (report.state == State::guarded) {
       say(guarded_commits_text(report.guarded) + "; nothing was landed",
           path_lines(report.guarded) + "review them: " + context.command("diff --commits") +
@@ -143,7 +143,7 @@ class Land : public Verb {
                       count_of(report.lost.size(), "commit")));
     } else if (!report.lost.empty()) {
       say(fmt::format("the branch gives up {}:", count_of(report.lost.size(), "commit")),
-          landing_lines_of(report.lost));
+          commit_subject_lines(report.lost));
     }
   }
 

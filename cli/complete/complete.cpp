@@ -1,7 +1,7 @@
 #include <map>
 #include <span>
-#include <sstream>
 
+#include "base/containers.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "cli/context.h"
@@ -61,10 +61,7 @@ class Syntax : public Arguments {
   const Candidates& options() const { return options_; }
   const std::string& operand() const { return operand_; }
   // Null unless the word is an option that takes a value.
-  const Value* value_of(const std::string& word) const {
-    const auto found = values_.find(word);
-    return found == values_.end() ? nullptr : &found->second;
-  }
+  const Value* value_of(const std::string& word) const { return find_value(values_, word); }
 
  private:
   void add(const std::string& names, const Value& value, const std::string& help) {

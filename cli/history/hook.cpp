@@ -2,10 +2,10 @@
 
 #include "base/text.h"
 #include "cli/context.h"
-#include "cli/history/hook_label.h"
 #include "cli/verb.h"
 #include "stager/history/checkpoint_socket.h"
 #include "stager/history/checkpoints.h"
+#include "stager/run/hook_label.h"
 #include "stager/run/inside.h"
 
 namespace stage::cli {
@@ -18,7 +18,7 @@ class Hook : public Verb {
   bool works_in_sandbox() const override { return true; }
 
   int run(Context& context) override {
-    const auto label = isatty(STDIN_FILENO) == 1 ? std::nullopt : hook_label(read_to_end(STDIN_FILENO));
+    const auto label = isatty(STDIN_FILENO) == 1 ? std::nullopt : run::hook_label(read_to_end(STDIN_FILENO));
     // The step is kept even so: only its label is in doubt.
     if (const auto socket = environment_variable(run::kSandboxVariable)) {
       stager::request_checkpoint(*socket, label.value_or("hook"), true);

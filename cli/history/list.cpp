@@ -5,53 +5,18 @@
 #include "cli/context.h"
 #include "cli/json.h"
 #include "cli/verb.h"
-#include "control/glance.h"
 #include "data/pinned_base.h"
 #include "stager/changes/base_lag.h"
 #include "stager/changes/git_report.h"
-#include "stager/history/activity.h"
-#include "stager/history/holdings.h"
-#include "store/stand_in.h"
+#include "stager/history/listed_stage.h"
 
 namespace stage::cli {
 namespace {
 
+using stager::ListedStage;
 using Wait = stager::Activity::Wait;
 
-struct Listed {
-  store::Stage stage;
-  stager::Activity activity;
-  std::optional<std::string> mount_point;
-  std::optional<uint64_t> bytes;
-  std::string problem;
-
-  std::string_view state() const {
-    return !activity.summary ? "unreadable" : activity.count.changes > 0 ? "staged" : "clean";
-  }
-};
-
-// One stage that cannot be read does not hide the others.
-Listed examine_stage(const store::Stage& stage) {
-  Listed listed{stage};
-  try {
-    const control::Glance glance = control::glance_at(stage);
-    listed.mount_point = glance.mount_point;
-    if (glance.problem) listed.problem = glance.problem->what();
-    std::optional<store::StandIn> stand_in;
-    if (!exists(stage.workspace())) {
-      stand_in.emplace(stage.workspace());
-      listed.problem = fmt::format("its workspace, {}, is gone", printable(stage.workspace()));
-    }
-    listed.activity = stager::activity_of(stage);
-    if (!listed.activity.problem.empty()) listed.problem = listed.activity.problem;
-    listed.bytes = stager::size_of_stage(stage);
-  } catch (const Error& error) {
-    listed.problem = error.what();
-  }
-  return listed;
-}
-
-void write_activity(JsonWriter& json, const Listed& listed) {
+void write_activity(JsonWriter& json, const ListedStage& listed) {
   const stager::Activity& activity = listed.activity;
   const auto& run = activity.run;
   json.field("running", activity.is_running).field("command", run ? std::optional(run->command) : std::nullopt);
@@ -64,10 +29,10 @@ void write_activity(JsonWriter& json, const Listed& listed) {
   json.field("in_home", activity.in_other_projects).end_object();
 }
 
-void print_stages_as_json(const std::vector<Listed>& stages) {
+void print_stages_as_json(const std::vector<ListedStage>& stages) {
   JsonWriter json = json_output();
   json.begin_array();
-  for (const Listed& listed : stages) {
+  for (const ListedStage& listed : stages) {
     const bool is_counted = listed.activity.summary.has_value();
     json.begin_object()
         .field("name", listed.stage.name())
@@ -112,11 +77,11 @@ std::string age_text(int64_t unix_ms) {
   return seconds < int64_t{48} * 3600 ? fmt::format("{} h", seconds / 3600) : fmt::format("{} d", seconds / 86400);
 }
 
-void print_stages(const std::vector<Listed>& stages, bool with_workspaces) {
+void print_stages(const std::vector<ListedStage>& stages, bool with_workspaces) {
   constexpr size_t kLongestStep = 40;
   std::vector<std::vector<std::string>> rows{
       {"NAME", "STATE", "CHANGES", "BASE", "RUN", "SIZE", "AGE", "LAST STEP", with_workspaces ? "WORKSPACE" : "", ""}};
-  for (const Listed& listed : stages) {
+  for (const ListedStage& listed : stages) {
     const stager::Activity& activity = listed.activity;
     rows.push_back({listed.stage.name(), std::string(listed.state()), activity.changes_text(), base_text(activity),
                     run_text(activity), listed.bytes ? size_text(*listed.bytes) : "-", age_text(activity.updated_ms),
@@ -125,7 +90,7 @@ void print_stages(const std::vector<Listed>& stages, bool with_workspaces) {
                     listed.mount_point && !activity.is_running ? "mounted at " + printable(*listed.mount_point) : ""});
   }
   print(columns(rows, {}, "<<<<<>>"));
-  for (const Listed& listed : stages) {
+  for (const ListedStage& listed : stages) {
     if (!listed.problem.empty()) say(fmt::format("stage '{}': {}", listed.stage.name(), listed.problem));
   }
 }
@@ -139,11 +104,12 @@ class List : public Verb {
 
   int run(Context& context) override {
     const std::string& home = context.stage().home();
-    std::vector<Listed> stages;
+    std::vector<ListedStage> stages;
     for (const std::string& workspace : all_ ? store::known_workspaces(home) : std::vector{context.workspace()}) {
-      for (const store::Stage& stage : store::stages_of(workspace, home)) stages.push_back(examine_stage(stage));
+      for (const store::Stage& stage : store::stages_of(workspace, home))
+        stages.push_back(stager::examine_stage(stage));
     }
-    std::erase_if(stages, [](const Listed& listed) { return !listed.stage.exists(); });
+    std::erase_if(stages, [](const ListedStage& listed) { return !listed.stage.exists(); });
     if (json_) {
       print_stages_as_json(stages);
     } else if (stages.empty()) {

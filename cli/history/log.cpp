@@ -1,7 +1,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <map>
 
 #include "base/columns.h"
 #include "base/text.h"
@@ -10,47 +9,14 @@
 #include "cli/verb.h"
 #include "stager/changes/outline.h"
 #include "stager/history/checkpoints.h"
+#include "stager/history/log_entries.h"
 #include "stager/history/steps.h"
 #include "store/catalogue.h"
 
 namespace stage::cli {
 namespace {
 
-// A checkpoint, a run that has none, or both.
-struct Entry {
-  int64_t time_ms = 0;
-  std::optional<layer::Mark> mark;
-  std::optional<store::Run> run;
-  stager::StepSize step;
-};
-
-std::vector<Entry> entries_of(const store::Stage& stage, const std::vector<layer::Mark>& marks,
-                              const std::map<uint32_t, stager::StepSize>& steps) {
-  std::vector<Entry> entries;
-  for (const layer::Mark& mark : marks) {
-    if (steps.contains(mark.id)) entries.push_back({mark.time.unix_ms(), mark, std::nullopt, steps.at(mark.id)});
-  }
-  std::vector<store::Run> runs;
-  const auto failure = store::try_catalogue(stage, [&](store::Catalogue& catalogue) { runs = catalogue.runs(); });
-  if (failure) say(fmt::format("warning: the runs are missing: {}", failure->what()));
-  std::map<uint32_t, Entry*> unclaimed;
-  for (Entry& entry : entries) unclaimed[entry.mark->id] = &entry;
-  std::vector<store::Run> without_mark;
-  for (store::Run& run : runs) {
-    if (const auto end = unclaimed.extract(run.mark.value_or(0))) {
-      end.mapped()->run = std::move(run);
-    } else {
-      without_mark.push_back(std::move(run));
-    }
-  }
-  for (const store::Run& run : without_mark) {
-    const int64_t time = run.ended_ms.value_or(run.started_ms);
-    const auto later =
-        std::find_if(entries.begin(), entries.end(), [&](const Entry& entry) { return entry.time_ms > time; });
-    entries.insert(later, {time, std::nullopt, run});
-  }
-  return entries;
-}
+using stager::LogRow;
 
 std::string step_text(const stager::StepSize& step) {
   if (step.is_empty()) return "no change";
@@ -59,7 +25,7 @@ std::string step_text(const stager::StepSize& step) {
   return fmt::format("{}{}, {}", files, git, size_text(step.bytes));
 }
 
-std::string label_text(const Entry& entry) {
+std::string label_text(const LogRow& entry) {
   if (!entry.run) return printable(entry.mark->label);
   const store::Run& run = *entry.run;
   const std::string ending = run.exit_code ? fmt::format("exit {}", *run.exit_code) : run.state;
@@ -67,7 +33,7 @@ std::string label_text(const Entry& entry) {
       fmt::format("{} {}{}{} ({})", run.kind, run.id, run.command.empty() ? "" : ": ", run.command, ending));
 }
 
-void write_entry(JsonWriter& json, const Entry& entry) {
+void write_entry(JsonWriter& json, const LogRow& entry) {
   const bool is_run = entry.run || entry.mark->kind == layer::MarkKind::run;
   json.begin_object(JsonWriter::Layout::one_line)
       .field("id", entry.mark ? std::optional(stager::ref_of(entry.mark->id)) : std::nullopt)
@@ -98,11 +64,14 @@ class Log : public Verb {
     const layer::Snapshot present = stager::outlined_snapshot(stage);
     warn_of_damage(context, present);
     const auto steps = stager::measure_steps(stage);
-    const std::vector<Entry> entries = entries_of(stage, present.state().marks(), steps);
+    std::vector<store::Run> runs;
+    const auto failure = store::try_catalogue(stage, [&](store::Catalogue& catalogue) { runs = catalogue.runs(); });
+    if (failure) say(fmt::format("warning: the runs are missing: {}", failure->what()));
+    const std::vector<LogRow> entries = stager::log_entries(present.state().marks(), steps, std::move(runs));
     if (json_) {
       JsonWriter json = json_output();
       json.begin_array();
-      for (const Entry& entry : entries) write_entry(json, entry);
+      for (const LogRow& entry : entries) write_entry(json, entry);
       json.end_array();
     } else if (entries.empty()) {
       say(fmt::format("stage '{}' has no runs or checkpoints yet", stage.name()),
@@ -114,9 +83,9 @@ class Log : public Verb {
   }
 
  private:
-  static void print_table(const std::vector<Entry>& entries, const stager::StepSize& open_step) {
+  static void print_table(const std::vector<LogRow>& entries, const stager::StepSize& open_step) {
     std::vector<std::vector<std::string>> rows{{"ID", "TIME", "STEP", "LABEL"}};
-    for (const Entry& entry : entries) {
+    for (const LogRow& entry : entries) {
       rows.push_back({entry.mark ? stager::ref_of(entry.mark->id) : "-", time_text(entry.time_ms),
                       entry.mark ? step_text(entry.step) : "-", label_text(entry)});
     }

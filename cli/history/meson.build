@@ -9,7 +9,7 @@ cli_sources += files(
   'rename.cpp',
   'move.cpp',
   'rm.cpp',
+  'rm_refusals.cpp',
   'gc.cpp',
   'verify.cpp',
-  'hook_label.cpp',
 )

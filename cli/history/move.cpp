@@ -6,8 +6,8 @@
 #include "cli/context.h"
 #include "cli/output.h"
 #include "cli/verb.h"
-#include "cli/view/opening.h"
 #include "stager/history/relocation.h"
+#include "stager/run/opening.h"
 
 namespace stage::cli {
 namespace {
@@ -21,7 +21,7 @@ class MoveVerb : public Verb {
   int run(Context& context) override {
     context.skip_warning_of_other_directory();
     const store::Stage& here = context.stage();
-    require_usable_workspace(here);
+    run::require_usable_workspace(here);
     // The old path may by now be a symlink to the new one.
     std::string old = normalize(context.absolute(old_directory_));
     if (store::stages_of(old, here.home()).empty()) old = resolve_what_exists(old);

@@ -2,68 +2,18 @@
 
 #include <algorithm>
 
-#include "base/files.h"
 #include "base/text.h"
 #include "cli/apply/feedback.h"
-#include "cli/apply/git_report.h"
 #include "cli/context.h"
+#include "cli/history/rm_refusals.h"
 #include "cli/output.h"
-#include "cli/review/status_home.h"
 #include "cli/verb.h"
-#include "stager/changes/summary.h"
-#include "stager/history/activity.h"
 #include "stager/history/only_copies.h"
 #include "stager/history/remove.h"
-#include "stager/land/landed_work.h"
+#include "stager/land/losses.h"
 
 namespace stage::cli {
 namespace {
-
-using stager::OnlyCopy;
-
-constexpr size_t kMostCopiesListed = 20;
-
-std::string describe(const OnlyCopy& copy) {
-  const bool is_displaced = copy.kind == OnlyCopy::Kind::displaced;
-  if (copy.is_git) return is_displaced ? "commits that an apply took away" : "discarded commits or staged files";
-  if (!is_displaced) return "discarded work";
-  return "your version from before an apply" + (copy.file.empty() ? "" : ", kept as " + shell_quoted(copy.file));
-}
-
-Error refusal_for(const std::vector<OnlyCopy>& copies, const Context& context, const store::Stage& stage,
-                  const std::string& forced) {
-  std::string lines;
-  for (size_t at = 0; at < std::min(copies.size(), kMostCopiesListed); ++at) {
-    lines += fmt::format("{}: {}\n", printable(copies[at].path), describe(copies[at]));
-  }
-  if (copies.size() > kMostCopiesListed) lines += "and more\n";
-  const uint64_t undos = std::ranges::max(copies, {}, &OnlyCopy::undos).undos;
-  return Error(fmt::format("the undo history of stage '{}' holds the only copy of what follows; nothing was removed",
-                           stage.name()),
-               fmt::format("{}get it back{}: {}\n{}", lines, undos > 1 ? fmt::format(", with {} runs of", undos) : "",
-                           context.command_on(stage.name(), "undo"), forced));
-}
-
-// Returns the paths that go with a stage whose work has all landed, though git never had them.
-std::vector<std::string> require_nothing_lost(Context& context, const store::Stage& stage) {
-  const std::string forced = "remove it even so: " + context.command("rm --force " + stage.name());
-  size_t changes = 0;
-  std::vector<OnlyCopy> copies;
-  std::optional<std::vector<std::string>> leftovers;
-  try {
-    changes = stager::count_changes(stage).changes;
-    if (changes > 0) leftovers = stager::leftovers_if_landed(stage);
-    if (leftovers) changes = 0;
-    if (changes == 0) copies = stager::find_only_copies(stage, kMostCopiesListed);
-  } catch (const Error& error) {
-    throw Error(fmt::format("stage '{}' may have changes, and was not removed: {}", stage.name(), error.what()),
-                forced);
-  }
-  if (!copies.empty()) throw refusal_for(copies, context, stage, forced);
-  if (changes == 0) return leftovers.value_or(std::vector<std::string>());
-  throw Error(fmt::format("stage '{}' has {}; nothing was removed", stage.name(), count_of(changes, "change")),
-              fmt::format("see what it holds: {}\n{}", context.command_on(stage.name(), "status"), forced));
-}
 
 class Remove : public Verb {
  public:
@@ -102,12 +52,7 @@ class Remove : public Verb {
     }
     size_t kept = 0;
     for (const store::Stage& stage : store::stages_of(context.workspace(), context.stage().home())) {
-      const bool is_candidate = [&] {
-        const stager::Activity activity = stager::activity_of(stage);
-        return activity.summary && activity.count.changes == 0 && !activity.holds_something() &&
-               !exists(stage.file(stager::kThrowawayFile)) &&
-               (!older_than_ || activity.updated_ms <= Time::now().unix_ms() - *age_ms);
-      }();
+      const bool is_candidate = stager::is_unused(stage, older_than_ ? age_ms : std::nullopt);
       try {
         if (is_candidate) remove(context, stage);
       } catch (const Error& error) {
@@ -124,9 +69,7 @@ class Remove : public Verb {
     std::vector<std::string> in_home;
     stager::remove_stage(stage, [&] {
       if (!force_) leftovers = require_nothing_lost(context, stage);
-      in_home = force_ ? what_goes_in_home(stage)
-                       : require_nothing_lost_in_home(
-                             context, stage, "remove it even so: " + context.command("rm --force " + stage.name()));
+      in_home = force_ ? what_goes_in_home(stage) : require_nothing_lost_in_home(context, stage);
     });
     say(fmt::format("removed stage '{}'", stage.name()));
     if (!in_home.empty()) {

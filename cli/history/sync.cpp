@@ -22,10 +22,6 @@ std::string name_of_base(const layer::BaseInfo& info) {
   return info.kind == layer::BaseKind::commit ? info.commit.substr(0, 7) : "the workspace as it is now";
 }
 
-std::string sync_lines_of(const std::vector<std::string>& paths) {
-  return first_lines(paths.size(), [&](size_t index) { return printable(paths[index]); });
-}
-
 class Sync : public Verb {
  public:
   void declare(Arguments& arguments) override {
@@ -87,11 +83,11 @@ class Sync : public Verb {
     if (report.dropped > 0) text += fmt::format("; dropped {} that it has already", count_of(report.dropped, "commit"));
     say(text, "take it back: " + context.command("undo"));
     if (!report.merged.empty())
-      say(fmt::format("merged the edits of {}:", count_of(report.merged.size(), "file")), sync_lines_of(report.merged));
+      say(fmt::format("merged the edits of {}:", count_of(report.merged.size(), "file")), path_lines(report.merged));
     if (report.with_markers.empty()) return;
     say(fmt::format("{} conflict markers in the stage, to be settled and committed there:",
                     count_of(report.with_markers.size(), "file has", "files have")),
-        sync_lines_of(report.with_markers));
+        path_lines(report.with_markers));
   }
 
   stager::SyncOptions options_;

@@ -5,8 +5,7 @@
 
 #include <cstdio>
 
-#include "base/files.h"
-#include "base/hash.h"
+#include "base/output_file.h"
 #include "base/text.h"
 #include "cli/output.h"
 #include "cli/pack/summary.h"
@@ -16,34 +15,6 @@
 
 namespace stage::cli {
 namespace {
-
-using Write = std::function<void(const pack::Sink&)>;
-
-// A regular file appears whole or not at all, and is durable: the job that wrote it may be gone the next moment. A
-// pipe or device is written as it is.
-void write_pack_file(const std::string& typed, const Write& write) {
-  const auto write_to = [&](const Fd& file) {
-    if (!file) throw_system_error("write", typed);
-    write([&](std::string_view bytes) { write_all(file.get(), bytes); });
-  };
-  if (struct stat status{}; stat(typed.c_str(), &status) == 0 && !S_ISREG(status.st_mode))
-    return write_to(try_open_at(AT_FDCWD, typed, O_WRONLY));
-  const std::string path = real_path(typed).value_or(typed);
-  const std::string draft = join(parent_of(path), fmt::format(".stage-pack-{:x}", random64()));
-  try {
-    const Fd file = try_open_at(AT_FDCWD, draft, O_WRONLY | O_CREAT | O_EXCL, DEFFILEMODE);
-    write_to(file);
-    check(fsync(file.get()), "write", typed);
-    check(rename(draft.c_str(), path.c_str()), "write", typed);
-  } catch (...) {
-    unlink(draft.c_str());  // The first failure is the one to report.
-    throw;
-  }
-  // A directory that we may write but not read cannot be synced.
-  if (const Fd directory = try_open_at(AT_FDCWD, std::string(parent_of(path)), O_RDONLY); directory) {
-    if (fsync(directory.get()) != 0 && errno != EINVAL) throw_system_error("write", typed);
-  }
-}
 
 class Pack : public Verb {
  public:
@@ -71,13 +42,14 @@ class Pack : public Verb {
 
     pack::Summary summary;
     uint64_t size = 0;
-    const Write write = [&](const pack::Sink& sink) {
+    const FileWriter write = [&](const pack::Sink& sink) {
       summary = pack::write_pack(stage, options_, [&](std::string_view bytes) {
         size += bytes.size();
         sink(bytes);
       });
     };
-    output_ == "-" ? write(print) : write_pack_file(context.absolute(*output_), write);
+    // The machine that wrote a pack, such as a CI job's, may be gone the next moment.
+    output_ == "-" ? write(print) : write_output_file(context.absolute(*output_), /*durable=*/true, write);
     flush_results();
     say(fmt::format("packed {} ({})", pack_in_words(summary), size_text(size)),
         output_ == "-" ? "" : "in another clone: stage unpack " + shell_quoted(*output_));

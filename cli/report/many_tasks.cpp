@@ -5,96 +5,17 @@
 
 #include <algorithm>
 
-#include "base/files.h"
 #include "cli/output.h"
 #include "cli/report/policy_flags.h"
 #include "control/glance.h"
 #include "policy/kept_guards.h"
 #include "stager/pack/fleet_report.h"
+#include "stager/pack/fleet_selection.h"
 
 namespace stage::cli {
 namespace {
 
 using pack::Task;
-
-struct Input {
-  std::string typed;
-  std::string name;  // for a task that gives itself none
-};
-
-// Each as an id or a class; "warn" is "fs.warn".
-std::vector<std::string> rule_names(const std::vector<std::string>& typed) {
-  std::vector<std::string> names;
-  for (const std::string& word : typed) {
-    const std::string& name =
-        names.emplace_back(word.starts_with("fs.") || word == pack::kNetworkClass ? word : "fs." + word);
-    const auto is_its_class = [&](policy::Class rule_class) {
-      const std::string start = fmt::format("fs.{}", name_of(rule_class));
-      const std::string own = start + (pack::names_rule(start + ".home", name) ? ".home" : "");
-      return pack::names_rule(own, name) && !name.ends_with('.') &&
-             name.find_first_not_of("0123456789", own.size() + 1) == std::string::npos;
-    };
-    if (name == pack::kNetworkClass || name == observe::kStageRule ||
-        std::any_of(policy::kClasses.begin(), policy::kClasses.end(), is_its_class)) {
-      continue;
-    }
-    throw Error(fmt::format("'{}' is neither a rule nor a class", printable(word)),
-                "name one such as fs.deny.0, or a class such as fs.warn; see: stage policy show", ExitCode::usage);
-  }
-  return names;
-}
-
-std::string without_ending(std::string_view path) {
-  for (const std::string_view ending : {".pack", ".json", ".tar.gz", ".tgz"}) {
-    if (path.ends_with(ending) && name_of(path) != ending)
-      return std::string(path.substr(0, path.size() - ending.size()));
-  }
-  return std::string(path);
-}
-
-// A directory stands for the packs and bundles under it. No symlink in it is followed to another directory.
-void add_directory(const std::string& typed, const std::string& path, const std::string& output,
-                   std::vector<Input>& inputs) {
-  std::vector<DirectoryEntry> entries = list_directory(path);
-  std::sort(entries.begin(), entries.end(), [](const auto& one, const auto& other) { return one.name < other.name; });
-  for (const DirectoryEntry& entry : entries) {
-    const std::string inner = join(path, entry.name);
-    struct stat status {};
-    if (entry.name.starts_with('.') || lstat(inner.c_str(), &status) != 0 || normalize(inner) == output) continue;
-    if (S_ISDIR(status.st_mode)) {
-      add_directory(join(typed, entry.name), inner, output, inputs);
-    } else if (without_ending(entry.name) != entry.name) {
-      inputs.push_back({join(typed, entry.name)});
-    }
-  }
-}
-
-// Files are named without their directories, as far as that tells them apart.
-std::vector<Input> inputs_of(const Context& context, const std::vector<std::string>& arguments,
-                             const std::string& output) {
-  std::vector<Input> inputs;
-  for (std::string typed : arguments) {
-    const std::string path = context.absolute(typed);
-    const size_t before = inputs.size();
-    if (struct stat status{}; stat(path.c_str(), &status) != 0 || !S_ISDIR(status.st_mode)) {
-      inputs.push_back({typed});
-      continue;
-    }
-    while (typed.size() > 1 && typed.ends_with('/')) typed.pop_back();
-    add_directory(typed, path, output, inputs);
-    if (inputs.size() == before)
-      throw Error(fmt::format("{} holds no pack or bundle", printable(typed)),
-                  "their names end in .pack, .tar.gz, .tgz or .json");
-  }
-  StringMap<size_t> uses;
-  for (Input& input : inputs) ++uses[input.name = without_ending(name_of(input.typed))];
-  for (Input& input : inputs) {
-    if (uses[input.name] > 1) input.name = input.typed;
-    if (normalize(context.absolute(input.typed)) == output)
-      throw Error(fmt::format("{} is an input too", printable(input.typed)), "give -o another file", ExitCode::usage);
-  }
-  return inputs;
-}
 
 std::unique_ptr<pack::FleetWriter> writer_for(const ManyTasks::Request& request) {
   if (request.format == "json") return pack::fleet_json(print);
@@ -102,7 +23,7 @@ std::unique_ptr<pack::FleetWriter> writer_for(const ManyTasks::Request& request)
   return request.format == "html" ? pack::fleet_page(print, request.all) : pack::fleet_table(print, request.all);
 }
 
-// Says which tasks --fail-on is about.
+// Collects the tasks that hit a --fail-on rule, and turns them into a message and an exit code.
 class Verdict {
  public:
   void add(const Task& task) {
@@ -134,13 +55,10 @@ class Verdict {
 class Fleet {
  public:
   Fleet(const ManyTasks::Request& request, std::vector<std::string> paths)
-      : request_(request), paths_(std::move(paths)), rules_(rule_names(request.rules)) {}
+      : request_(request), filter_{std::move(paths), request.ops, pack::rule_names(request.rules)} {}
 
   void begin(const std::string& output) {
-    if (!output.empty()) {
-      const Fd file = open_at(AT_FDCWD, output, O_WRONLY | O_CREAT | O_TRUNC, 0666);
-      check(dup2(file.get(), STDOUT_FILENO), "write", output);
-    }
+    if (!output.empty()) redirect_output(output);
     writer_ = writer_for(request_);
   }
 
@@ -160,7 +78,8 @@ class Fleet {
     }
     if (task.name.empty()) task.name = name;
     verdict_.add(task);
-    std::erase_if(task.rows, [&](const auto& row) { return !selects(row.first.first, row.first.second, row.second); });
+    std::erase_if(task.rows,
+                  [&](const auto& row) { return !filter_.selects(row.first.first, row.first.second, row.second); });
     const pack::Findings findings = findings_of(task);
     totals_.add(task, findings);
     writer_->add(task, source, findings);
@@ -177,22 +96,8 @@ class Fleet {
   }
 
  private:
-  bool selects(const std::string& path, const std::string& op, const pack::TaskRow& row) const {
-    const auto passes = [](const auto& wanted, auto test) {
-      return wanted.empty() || std::any_of(wanted.begin(), wanted.end(), test);
-    };
-    const auto has_rule = [&](const std::string& name) {
-      if (name == observe::kStageRule) return row.counters.effects + row.counters.uncertain_effects > 0;
-      return std::any_of(row.rules.begin(), row.rules.end(),
-                         [&](const std::string& id) { return pack::names_rule(name, id); });
-    };
-    return passes(paths_, [&](const std::string& directory) { return is_within(path, directory); }) &&
-           passes(request_.ops, [&](observe::Op each) { return name_of(each) == op; }) && passes(rules_, has_rule);
-  }
-
   const ManyTasks::Request& request_;
-  const std::vector<std::string> paths_;
-  const std::vector<std::string> rules_;
+  const pack::RowFilter filter_;
   std::unique_ptr<pack::FleetWriter> writer_;
   pack::FleetTotals totals_;
   Verdict verdict_;
@@ -209,7 +114,7 @@ void ManyTasks::declare(Arguments& arguments) {
 }
 
 bool ManyTasks::is_wanted() const {
-  rule_names(fail_on_);
+  pack::rule_names(fail_on_);
   return !from_.empty() || all_stages_;
 }
 
@@ -225,12 +130,13 @@ int ManyTasks::report(Context& context, const Request& request) const {
       request.output && request.output != "-" ? normalize(context.absolute(*request.output)) : "";
   std::vector<std::string> files = from_;
   if (!from_.empty()) files.insert(files.end(), request.operands.begin(), request.operands.end());
-  const std::vector<Input> inputs = inputs_of(context, files, output);
+  const auto absolute = [&](const std::string& typed) { return context.absolute(typed); };
+  const std::vector<pack::FleetInput> inputs = pack::find_inputs(files, absolute, output);
   const policy::Rules own_rules = PolicyFlags().load(context);
-  pack::TaskReader reader(own_rules, rule_names(fail_on_), limits_.limits());
+  pack::TaskReader reader(own_rules, pack::rule_names(fail_on_), limits_.limits());
   Fleet fleet(request, from_.empty() ? context.workspace_paths(request.operands) : std::vector<std::string>());
   fleet.begin(output);
-  for (const Input& input : inputs)
+  for (const pack::FleetInput& input : inputs)
     fleet.add(input.typed, input.name, [&] { return reader.read_file(context.absolute(input.typed)); });
   if (!all_stages_) return fleet.finish(reader);
   for (const store::Stage& stage : store::stages_of(context.workspace(), context.stage().home())) {
@@ -247,7 +153,7 @@ int ManyTasks::report(Context& context, const Request& request) const {
 int ManyTasks::judge(Context& context, const std::string& mount_id) const {
   if (fail_on_.empty()) return 0;
   const policy::Rules rules = rules_in_force(context);
-  pack::TaskReader reader(rules, rule_names(fail_on_), {});
+  pack::TaskReader reader(rules, pack::rule_names(fail_on_), {});
   Verdict verdict;
   verdict.add(reader.read_stage(context.stage(), rules, mount_id));
   return verdict.exit_code(reader);

@@ -7,7 +7,6 @@ cli_sources += files(
   'many_tasks.cpp',
   'observed.cpp',
   'otlp_file.cpp',
-  'page_review.cpp',
   'policy_flags.cpp',
   'shown_rules.cpp',
   'watch_hosts.cpp',

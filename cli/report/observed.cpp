@@ -20,11 +20,4 @@ std::string mount_of_run(store::Catalogue& catalogue, const std::optional<std::s
   throw Error(found.id + " never started, so nothing was observed", "see why: stage bundle " + found.id);
 }
 
-std::vector<policy::Rules> policies_of(store::Catalogue& catalogue, const std::string& mount_id) {
-  std::vector<policy::Rules> policies;
-  for (const store::Policy& each : catalogue.policies(mount_id))
-    policies.push_back(policy::decode_rules(each.encoded_rules));
-  return policies;
-}
-
 }  // namespace stage::cli

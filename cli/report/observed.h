@@ -2,10 +2,8 @@
 
 #include <optional>
 #include <string>
-#include <vector>
 
 #include "cli/context.h"
-#include "policy/policy.h"
 #include "store/catalogue.h"
 
 // What the verbs that read observations share.
@@ -15,7 +13,4 @@ namespace stage::cli {
 store::Catalogue current_catalogue(Context& context, store::Book book = store::Book::workspace);
 // What --run selects: a mount's id, or "" for all.
 std::string mount_of_run(store::Catalogue& catalogue, const std::optional<std::string>& run);
-// Each distinct policy of the mounts that `mount_id` selects, in the order of first use.
-std::vector<policy::Rules> policies_of(store::Catalogue& catalogue, const std::string& mount_id);
-
 }  // namespace stage::cli

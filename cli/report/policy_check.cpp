@@ -6,34 +6,12 @@
 #include "base/text.h"
 #include "cli/json.h"
 #include "cli/report/shown_rules.h"
-#include "stager/changes/classifier.h"
+#include "stager/changes/path_verdicts.h"
 
 namespace stage::cli {
 namespace {
 
-struct PathVerdict {
-  std::string path;
-  policy::Verdict verdict;
-  stager::Guarding guarding;
-};
-
-class Checker {
- public:
-  Checker(const store::Stage& stage, const policy::Rules& rules)
-      : matcher_(rules), snapshot_(stage), classifier_(snapshot_, rules) {}
-
-  PathVerdict check(const std::string& path, bool named_as_directory) {
-    struct stat status {};
-    const bool is_there = lstat(join(snapshot_.workspace().root(), path).c_str(), &status) == 0;
-    const uint32_t mode = named_as_directory ? S_IFDIR : is_there ? status.st_mode : S_IFREG;
-    return {path, matcher_.walk(path, S_ISDIR(mode)).verdict, classifier_.explain(path, mode)};
-  }
-
- private:
-  const policy::Matcher matcher_;
-  const layer::Snapshot snapshot_;
-  stager::Classifier classifier_;
-};
+using stager::PathVerdict;
 
 void print_verdicts_as_json(const std::vector<PathVerdict>& findings, const policy::Rules& rules) {
   JsonWriter json = json_output();
@@ -82,7 +60,7 @@ class PolicyCheck : public Verb {
   int run(Context& context) override {
     if (paths_.empty()) throw Error("a PATH is missing", "for example: stage policy check .env", ExitCode::usage);
     const policy::Rules rules = rules_to_show(context, flags_);
-    Checker checker(context.stage(), rules);
+    stager::PathChecker checker(context.stage(), rules);
     std::vector<PathVerdict> findings;
     findings.reserve(paths_.size());
     for (const std::string& path : paths_) {

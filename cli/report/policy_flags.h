@@ -1,14 +1,11 @@
 #pragma once
 
-#include <array>
 #include <optional>
-#include <string>
-#include <vector>
 
 #include "cli/context.h"
 #include "cli/verb.h"
 #include "policy/policy.h"
-#include "policy/sources.h"
+#include "stager/run/policy_options.h"
 
 namespace stage::cli {
 
@@ -22,12 +19,7 @@ class PolicyFlags {
   bool given() const;
 
  private:
-  friend policy::Rules rules_in_force(Context& context);
-  policy::Rules load(Context& context, bool warns) const;
-
-  std::vector<std::string> files_;
-  std::array<std::vector<std::string>, policy::kClasses.size()> patterns_;
-  bool no_defaults_ = false;
+  run::PolicyOptions options_;
 };
 
 // For verbs that judge changes: today's defaults and policy files, with the guards that the stage's mounts were given.

@@ -4,27 +4,10 @@
 #include "base/text.h"
 #include "cli/json.h"
 #include "cli/report/shown_rules.h"
-#include "stager/changes/classifier.h"
+#include "stager/changes/path_verdicts.h"
 
 namespace stage::cli {
 namespace {
-
-// A path that a guard holds because a symlink or a setting leads to it.
-struct Followed {
-  std::string path;
-  std::string rule_id;
-  std::string reason;
-};
-
-std::vector<Followed> follow_guards(const store::Stage& stage, const policy::Rules& rules) {
-  std::vector<Followed> followed;
-  if (!exists(stage.workspace())) return followed;
-  const layer::Snapshot snapshot(stage);
-  for (auto& [path, cause] : stager::Classifier(snapshot, rules).followed()) {
-    followed.push_back({path, rules[cause.rule].id, std::move(cause.reason)});
-  }
-  return followed;
-}
 
 class PolicyShow : public Verb {
  public:
@@ -35,7 +18,7 @@ class PolicyShow : public Verb {
 
   int run(Context& context) override {
     const policy::Rules in_force = rules_to_show(context, flags_);
-    const std::vector<Followed> followed = follow_guards(context.stage(), in_force);
+    const std::vector<stager::FollowedGuard> followed = stager::follow_guards(context.stage(), in_force);
     policy::Rules rules = in_force;
     const auto place = [](const policy::Rule& rule) {
       return std::find(policy::kClasses.begin(), policy::kClasses.end(), rule.rule_class);
@@ -46,7 +29,7 @@ class PolicyShow : public Verb {
   }
 
  private:
-  static void print_json(const policy::Rules& rules, const std::vector<Followed>& followed) {
+  static void print_json(const policy::Rules& rules, const std::vector<stager::FollowedGuard>& followed) {
     JsonWriter json = json_output();
     json.begin_object().key("rules").begin_array();
     for (const policy::Rule& rule : rules) write_rule(json, rule);
@@ -58,7 +41,7 @@ class PolicyShow : public Verb {
     json.end_array().end_object();
   }
 
-  static void print_table(const policy::Rules& rules, const std::vector<Followed>& followed) {
+  static void print_table(const policy::Rules& rules, const std::vector<stager::FollowedGuard>& followed) {
     if (rules.empty()) return say("no rules are in force");
     std::vector<std::vector<std::string>> rows{{"RULE", "PATTERN", "FROM"}};
     for (const policy::Rule& rule : rules) {

@@ -12,16 +12,18 @@
 #include "cli/report/many_tasks.h"
 #include "cli/report/observed.h"
 #include "cli/report/otlp_file.h"
-#include "cli/report/page_review.h"
+#include "cli/report/policy_flags.h"
 #include "cli/review/pager.h"
 #include "cli/review/status_home.h"
 #include "cli/verb.h"
 #include "observe/signals.h"
+#include "policy/past_policies.h"
+#include "stager/review/page_review.h"
 
 namespace stage::cli {
 namespace {
 
-using Policies = std::vector<policy::Rules>;
+using policy::Policies;
 
 std::vector<observe::Op> ops_named(const std::vector<std::string>& names) {
   std::vector<observe::Op> ops;
@@ -62,32 +64,6 @@ std::vector<std::string> rules_named(const std::vector<std::string>& names, cons
   return {ids.begin(), ids.end()};
 }
 
-std::function<bool(const std::string&)> exceptions_among(const std::vector<std::string>& ids,
-                                                         const Policies& policies) {
-  policy::Rules exceptions;
-  for (const policy::Rules& rules : policies) {
-    std::copy_if(rules.begin(), rules.end(), std::back_inserter(exceptions), [&](const policy::Rule& rule) {
-      return rule.rule_class == policy::Class::allow && std::binary_search(ids.begin(), ids.end(), rule.id);
-    });
-  }
-  if (exceptions.empty()) return {};
-  return [matcher = std::make_shared<policy::Matcher>(exceptions)](const std::string& path) {
-    return matcher->walk(path, true).verdict.winner == policy::Class::allow;
-  };
-}
-
-StringMap<std::string> patterns_of(const Policies& policies) {
-  StringMap<std::string> patterns;
-  std::set<std::pair<std::string_view, std::string_view>> seen;
-  for (const policy::Rules& rules : policies) {
-    for (const policy::Rule& rule : rules) {
-      std::string& text = patterns[rule.id];
-      if (seen.emplace(rule.id, rule.pattern).second) text.append(text.empty() ? "" : " or ").append(rule.pattern);
-    }
-  }
-  return patterns;
-}
-
 class ReportVerb : public Verb {
  public:
   void declare(Arguments& arguments) override {
@@ -118,15 +94,17 @@ class ReportVerb : public Verb {
       throw Error("--own is about no run and no home directory", "drop one of them", ExitCode::usage);
     store::Catalogue catalogue = current_catalogue(context, own_ ? store::Book::own : store::Book::workspace);
     filter.mount_id = mount_of_run(catalogue, run_);
-    const Policies policies = policies_of(catalogue, filter.mount_id);
+    const Policies policies = policy::policies_of(catalogue, filter.mount_id);
     std::optional<store::Catalogue> of_home = home_catalogue(stage);
-    const Policies home_policies = of_home ? policies_of(*of_home, filter.mount_id) : Policies();
-    Policies all = policies_of(catalogue, "");
+    const Policies home_policies = of_home ? policy::policies_of(*of_home, filter.mount_id) : Policies();
+    Policies all = policy::policies_of(catalogue, "");
     all.insert(all.end(), home_policies.begin(), home_policies.end());
     filter.rules = rules_named(rules_, all);
-    filter.is_excepted = exceptions_among(filter.rules, policies);
-    const auto review =
-        format == "html" && !home_ && !own_ ? review_for_page(context, catalogue, filter) : observe::Review();
+    filter.is_excepted = policy::exceptions_among(filter.rules, policies);
+    observe::Review review;
+    if (format == "html" && !home_ && !own_)
+      review =
+          stager::review_for_page(stage, stage.exists() ? rules_in_force(context) : policy::Rules(), catalogue, filter);
     const std::string narrowing = filter_text(filter);
     const bool counts_other_alerts = !narrowing.empty() && !home_ && (format == "html" || format == "table");
     const size_t all_alerts = counts_other_alerts ? observe::signals_of(catalogue).size() : 0;
@@ -137,18 +115,21 @@ class ReportVerb : public Verb {
     std::optional<observe::Report> home;
     if (of_home && !own_ && (home_ || paths.empty())) {
       in_home.emplace(*of_home, observe::Filter{filter.mount_id, paths, filter.ops, filter.rules});
-      home.emplace(observe::Report{
-          *in_home, stage.name(), stage.root(store::Volume::home).value_or(""), runs, {}, patterns_of(home_policies)});
+      home.emplace(observe::Report{*in_home,
+                                   stage.name(),
+                                   stage.root(store::Volume::home).value_or(""),
+                                   runs,
+                                   {},
+                                   policy::patterns_of(home_policies)});
     }
     std::optional<observe::Observations> observations;
-    observe::Report report = home_ ? *home
-                                   : observe::Report{observations.emplace(catalogue, filter),
-                                                     stage.name(),
-                                                     context.workspace(),
-                                                     runs,
-                                                     catalogue.ledger(),
-                                                     patterns_of(policies),
-                                                     home ? &*home : nullptr};
+    observe::Report report = home_ ? *home : observe::Report{observations.emplace(catalogue, filter),
+                                                             stage.name(),
+                                                             context.workspace(),
+                                                             runs,
+                                                             catalogue.ledger(),
+                                                             policy::patterns_of(policies),
+                                                             home ? &*home : nullptr};
     report.filter_text = narrowing;
     report.has_users_apart = !own_ && exists(stage.file(store::file_of(store::Book::own)));
     if (all_alerts > 0)
@@ -156,13 +137,12 @@ class ReportVerb : public Verb {
     const bool to_file = output_ && output_ != "-";
     if (to_file) redirect_output(context.absolute(*output_));
     const observe::TableOptions table{all_, context.wants_color(STDOUT_FILENO)};
-    std::optional<Pager> pager;
-    if (format == "table" && (events_ || all_)) pager.emplace();
-    try {
-      write(stage, format, report, review, table);
+    const auto write_report = [&] { write(stage, format, report, review, table); };
+    if (format == "table" && (events_ || all_)) {
+      page(write_report);
+    } else {
+      write_report();
       flush_results();
-    } catch (const Error& error) {
-      if (!pager || !pager->was_left(error)) throw;
     }
     return many_.judge(context, filter.mount_id);
   }
@@ -204,11 +184,6 @@ class ReportVerb : public Verb {
       if (output_ && output_->ends_with(fmt::format(".{}", format))) return format;
     }
     return "table";
-  }
-
-  static void redirect_output(const std::string& path) {
-    const Fd file = open_at(AT_FDCWD, path, O_WRONLY | O_CREAT | O_TRUNC, 0666);
-    check(dup2(file.get(), STDOUT_FILENO), "write", path);
   }
 
   void write(const store::Stage& stage, const std::string& format, const observe::Report& report,

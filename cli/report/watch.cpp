@@ -1,10 +1,7 @@
 #include <fmt/core.h>
-#include <poll.h>
-#include <sys/inotify.h>
 #include <unistd.h>
 
 #include <algorithm>
-#include <array>
 
 #include "base/clock.h"
 #include "base/files.h"
@@ -15,30 +12,11 @@
 #include "cli/report/watch_session.h"
 #include "cli/verb.h"
 #include "control/client.h"
+#include "control/server_wait.h"
 #include "store/presence.h"
 
 namespace stage::cli {
 namespace {
-
-// Events from before a watcher has connected do not reach it, so this does not leave the waking to a timer.
-void wait_for_server(const store::Stage& stage) {
-  constexpr int kPauseMs = 200;
-  constexpr int kShortPauseMs = 1;
-  constexpr int kShortPauses = 100;
-  const Fd changes(inotify_init1(IN_CLOEXEC | IN_NONBLOCK));  // Without it, the timer is still there.
-  for (int short_pauses = 0; !connect_to(stage.control_socket()); short_pauses = std::max(short_pauses - 1, 0)) {
-    std::string directory = stage.directory();
-    while (changes && directory != "/" &&
-           inotify_add_watch(changes.get(), directory.c_str(), IN_CREATE | IN_MOVED_TO) < 0) {
-      directory = parent_of(directory);
-    }
-    pollfd ready{.fd = changes.get(), .events = POLLIN};
-    if (poll(&ready, 1, short_pauses > 0 ? kShortPauseMs : kPauseMs) <= 0) continue;
-    std::array<char, 4096> events{};
-    check(read(changes.get(), events.data(), events.size()), "wait for a mount");
-    short_pauses = kShortPauses;
-  }
-}
 
 [[noreturn]] void watch_all(const store::Stage& any, WatchSession& session) {
   constexpr int kBetweenLooksMs = 25;
@@ -87,7 +65,7 @@ class Watch : public Verb {
                                 context.command("watch --follow"), context.command("report --events")));
       }
       say(fmt::format("waiting for a run or a mount of stage '{}'", stage.name()));
-      wait_for_server(stage);
+      control::wait_for_server(stage);
     }
   }
 

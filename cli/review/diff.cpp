@@ -13,7 +13,6 @@
 #include "cli/review/range_flags.h"
 #include "cli/review/review.h"
 #include "cli/verb.h"
-#include "stager/changes/git_summary.h"
 #include "stager/diff/commit_log.h"
 #include "stager/diff/conversion.h"
 #include "stager/diff/patch.h"
@@ -105,19 +104,6 @@ class Diff : public Verb {
                 ExitCode::usage);
   }
 
-  // False if the user left the pager before it had taken everything.
-  static bool page(const std::function<void()>& write) {
-    const Pager pager;
-    try {
-      write();
-      flush_results();
-      return true;
-    } catch (const Error& error) {
-      if (!pager.was_left(error)) throw;
-      return false;
-    }
-  }
-
   bool write(Context& context, const stager::Deltas& deltas, stager::PatchOptions options,
              stager::Omissions& omissions) {
     if (stat_) return page([&] { stager::write_stat(deltas, options, print); });
@@ -143,26 +129,14 @@ class Diff : public Verb {
     }
   }
 
-  // Of both volumes. The reports point into `snapshots`.
-  static std::vector<stager::GitReport> read_commits(const store::Stage& stage, std::optional<uint32_t> mark,
-                                                     std::list<layer::Snapshot>& snapshots) {
-    std::vector<stager::GitReport> reports;
-    for (const store::Volume volume : stage.applied_volumes()) {
-      const layer::Snapshot& snapshot = snapshots.emplace_back(stage, volume, mark);
-      for (stager::GitReport& report : stager::report_git(stager::find_real_changes(snapshot), snapshot)) {
-        reports.push_back(std::move(report));
-      }
-    }
-    return reports;
-  }
-
   bool show_commits(Context& context, const stager::ComparisonRequest& request,
                     const stager::PatchOptions& options) const {
     std::list<layer::Snapshot> snapshots;
-    auto reports = read_commits(context.stage(), request.to, snapshots);
+    auto reports = stager::read_commits(context.stage(), request.to, snapshots);
     for (const layer::Snapshot& snapshot : snapshots) warn_of_damage(context, snapshot);
     if (request.from || request.against) {
-      stager::drop_commits(reports, read_commits(request.against.value_or(context.stage()), request.from, snapshots));
+      stager::drop_commits(reports,
+                           stager::read_commits(request.against.value_or(context.stage()), request.from, snapshots));
     }
     const auto failed = std::ranges::find_if(reports, [](const auto& report) { return report.failure.has_value(); });
     stager::select_commits(reports, request.paths);

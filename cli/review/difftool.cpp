@@ -1,7 +1,7 @@
 #include <fmt/core.h>
 
 #include "base/text.h"
-#include "cli/apply/git_report.h"
+#include "cli/apply/feedback.h"
 #include "cli/output.h"
 #include "cli/review/range_flags.h"
 #include "stager/review/tool_trees.h"

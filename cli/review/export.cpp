@@ -3,7 +3,7 @@
 
 #include <cstdio>
 
-#include "base/files.h"
+#include "base/output_file.h"
 #include "base/text.h"
 #include "cli/output.h"
 #include "cli/review/review.h"
@@ -15,26 +15,6 @@
 
 namespace stage::cli {
 namespace {
-
-// A regular file appears whole or not at all. A pipe or device is written as it is.
-void write_file(const std::string& typed, const std::function<void(const stager::Sink&)>& write) {
-  const auto write_to = [&](const Fd& file) {
-    if (!file) throw_system_error("write", typed);
-    write([&](std::string_view bytes) { write_all(file.get(), bytes); });
-  };
-  if (struct stat status{}; stat(typed.c_str(), &status) == 0 && !S_ISREG(status.st_mode)) {
-    return write_to(try_open_at(AT_FDCWD, typed, O_WRONLY));
-  }
-  const std::string path = real_path(typed).value_or(typed);
-  const std::string draft = join(parent_of(path), fmt::format(".stage-export-{:x}", random64()));
-  try {
-    write_to(try_open_at(AT_FDCWD, draft, O_WRONLY | O_CREAT | O_EXCL, DEFFILEMODE));
-    check(rename(draft.c_str(), path.c_str()), "write", typed);
-  } catch (...) {
-    unlink(draft.c_str());  // The first failure is the one to report.
-    throw;
-  }
-}
 
 class Export : public Verb {
  public:
@@ -57,7 +37,7 @@ class Export : public Verb {
 
     size_t left_out = 0;
     const auto write = [&](const stager::Sink& sink) { left_out = stager::write_archive(snapshot, changes, sink); };
-    output_ == "-" ? write(print) : write_file(context.absolute(*output_), write);
+    output_ == "-" ? write(print) : write_output_file(context.absolute(*output_), /*durable=*/false, write);
     if (left_out > 0)
       say(fmt::format("left out {} that tar cannot hold: deletions or sockets", count_of(left_out, "change")));
     return 0;

@@ -9,6 +9,7 @@
 #include <cstdlib>
 
 #include "base/process.h"
+#include "cli/output.h"
 
 namespace stage::cli {
 namespace {
@@ -51,6 +52,18 @@ Pager::~Pager() {
   std::clearerr(stdout);
   // The pager's input ends with this, so without it there would be no end to wait for.
   if (dup2(terminal_.get(), STDOUT_FILENO) >= 0) retry_interrupted([&] { return waitpid(child_, nullptr, 0); });
+}
+
+bool page(const std::function<void()>& write) {
+  const Pager pager;
+  try {
+    write();
+    flush_results();
+    return true;
+  } catch (const Error& error) {
+    if (!pager.was_left(error)) throw;
+    return false;
+  }
 }
 
 }  // namespace stage::cli

@@ -2,6 +2,8 @@
 
 #include <sys/types.h>
 
+#include <functional>
+
 #include "base/error.h"
 #include "base/fd.h"
 
@@ -22,5 +24,8 @@ class Pager {
   Fd terminal_;
   pid_t child_ = 0;
 };
+
+// Calls `write` with its output going through a Pager. False if the user left the pager before it had read everything.
+bool page(const std::function<void()>& write);
 
 }  // namespace stage::cli

@@ -1,7 +1,6 @@
 #include "cli/output.h"
 #include "cli/verb.h"
 #include "cli/view/opening.h"
-#include "cli/view/visit.h"
 
 namespace stage::cli {
 namespace {
@@ -11,7 +10,7 @@ class PathVerb : public Verb {
   void declare(Arguments& /*arguments*/) override {}
 
   int run(Context& context) override {
-    const Visit visit(context, control::Stay::until_unmount);
+    const run::Visit visit = visit_view(context, control::Stay::until_unmount);
     warn_of_outside_git(context);
     print(visit.mount_point() + "\n");
     return 0;

@@ -10,10 +10,6 @@
 // The stage's layer over $HOME, as `status`, `rm` and a run's summary show it.
 namespace stage::cli {
 
-// "~/library", for a path under $HOME. Safe for a terminal.
-std::string shown_in_home(const std::string& path);
-// The same, as a word of a command.
-std::string typed_in_home(const std::string& path);
 // PATH arguments as paths of the home volume. One outside it is a usage error.
 std::vector<std::string> home_paths(Context& context, const std::vector<std::string>& arguments);
 
@@ -28,7 +24,4 @@ void print_home_status(Context& context, bool all, bool as_json);
 // Before `rm`: throws if a project or a conversation would go with the stage. Returns the other work that would.
 std::vector<std::string> require_nothing_lost_in_home(const Context& context, const store::Stage& stage,
                                                       const std::string& forced);
-// All that would, for `rm --force`. It never throws.
-std::vector<std::string> what_goes_in_home(const store::Stage& stage);
-
 }  // namespace stage::cli

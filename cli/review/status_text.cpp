@@ -3,29 +3,21 @@
 #include <fmt/core.h>
 
 #include <array>
-#include <unordered_map>
 
 #include "base/style.h"
 #include "base/text.h"
-#include "stager/git/work_trees.h"
+#include "stager/review/change_rows.h"
 
 namespace stage::cli {
 namespace {
 
 using stager::Change;
+using stager::ChangeRow;
 using stager::Kind;
 
 constexpr size_t kMostChanges = 30;
 constexpr size_t kMostIgnored = 6;
 constexpr size_t kMostFlagged = 8;
-
-// A change, and how many files it stands for if it is a folded directory.
-struct Row {
-  const Change* change;
-  std::string_view path;
-  size_t files = 0;
-  const Change* last_file = nullptr;
-};
 
 std::string label_of(const Change& change, bool folds_ignored, bool color) {
   return folds_ignored ? styled(Style::dim, fmt::format("{:<8}", "ignored"), color) : kind_label(change.kind, color);
@@ -43,7 +35,7 @@ std::string details_of(const Change& change) {
   return S_ISREG(mode) && (mode & (S_ISUID | S_ISGID)) != 0 ? fmt::format(" (mode {:o})", mode & ~S_IFMT) : "";
 }
 
-std::string line_of(const Row& row, const ListingOptions& options) {
+std::string line_of(const ChangeRow& row, const ListingOptions& options) {
   if (row.files == 1 && row.last_file != nullptr) return line_of({row.last_file, row.last_file->path}, options);
   const Change& change = *row.change;
   const bool folds_ignored = change.ignored && !options.all;
@@ -68,68 +60,6 @@ std::string cut(const std::vector<Item>& items, size_t most, const ListingOption
     text += fmt::format("{}... and {} more (--all lists them)\n", indent, with_commas(items.size() - shown));
   return text;
 }
-
-// True if `inner` is just what `outer`, a directory above it, implies.
-bool is_implied(const Change& inner, const Change& outer) {
-  if (inner.kind != outer.kind) return false;
-  if (inner.kind != Kind::renamed) return true;
-  const bool is_unaltered = inner.is_directory() || inner.record->own == 0;
-  return is_unaltered && inner.old_path == join(outer.old_path, relative_to(inner.path, outer.path));
-}
-
-class Folding {
- public:
-  Folding(const stager::Changes& changes, const layer::Workspace& workspace) : workspace_(workspace) {
-    for (const Change& change : changes) {
-      if (stager::is_in_git(change.path)) continue;
-      change.ignored ? add_ignored(change) : add_wanted(change);
-    }
-  }
-
-  std::vector<Row> wanted;
-  std::vector<Row> ignored;
-
- private:
-  static void count(Row& row, const Change& change) {
-    if (change.is_directory()) return;
-    ++row.files;
-    row.last_file = &change;
-  }
-
-  void add_wanted(const Change& change) {
-    for (std::string_view above = change.path; !above.empty();) {
-      const auto fold = folds_.find(above = parent_of(above));
-      if (fold == folds_.end()) continue;
-      if (is_implied(change, *wanted[fold->second].change)) return count(wanted[fold->second], change);
-      break;
-    }
-    if (change.is_directory() && change.kind != Kind::modified) folds_.emplace(change.path, wanted.size());
-    wanted.push_back({&change, change.path});
-  }
-
-  // The highest directory above it that is ignored, which need not be a change itself.
-  std::string_view ignored_top(std::string_view path) {
-    if (!trees_) trees_.emplace(workspace_);
-    for (size_t slash = path.find('/'); slash != std::string_view::npos; slash = path.find('/', slash + 1)) {
-      const std::string_view above = path.substr(0, slash);
-      if (ignored_folds_.contains(above) || trees_->ignores(above, true)) return above;
-    }
-    return path;
-  }
-
-  void add_ignored(const Change& change) {
-    const std::string_view top = ignored_top(change.path);
-    const auto [fold, is_new] = ignored_folds_.emplace(top, ignored.size());
-    if (is_new) ignored.push_back({&change, top});
-    if (top != change.path) count(ignored[fold->second], change);
-    if (change.folded) ignored[fold->second].files += change.folded->files;
-  }
-
-  const layer::Workspace& workspace_;
-  std::optional<stager::WorkTrees> trees_;
-  std::unordered_map<std::string_view, size_t> folds_;  // a row's index, by its path
-  std::unordered_map<std::string_view, size_t> ignored_folds_;
-};
 
 std::string list_flagged(const stager::Changes& changes, const ListingOptions& options,
                          const std::function<bool(const Change&)>& is_flagged,
@@ -164,14 +94,14 @@ std::string cut_lines(const std::vector<std::string>& lines, size_t most, const 
 
 std::string list_changes(const stager::Changes& changes, const layer::Workspace& workspace,
                          const ListingOptions& options) {
-  const auto line = [&](const Row& row) { return line_of(row, options); };
+  const auto line = [&](const ChangeRow& row) { return line_of(row, options); };
   if (options.all) {
     std::string text;
     for (const Change& change : changes) text += line({&change, change.path});
     return text;
   }
-  const Folding folding(changes, workspace);
-  return cut(folding.wanted, kMostChanges, options, line) + cut(folding.ignored, kMostIgnored, options, line);
+  const stager::ChangeRows rows = stager::fold_changes(changes, workspace);
+  return cut(rows.wanted, kMostChanges, options, line) + cut(rows.ignored, kMostIgnored, options, line);
 }
 
 std::string list_conflicts(const stager::Changes& changes, const ListingOptions& options) {

@@ -1,4 +1,3 @@
-#include <fmt/core.h>
 
 #include "base/text.h"
 #include "cli/json.h"
@@ -27,9 +26,7 @@ class Allow : public Verb {
       for (const std::string& host : allowed) print(host + "\n");
       if (allowed.empty()) say("no host is allowed", "allow one: " + context.command("allow HOST"));
     } else {
-      std::string names;
-      for (const std::string& host : added.texts()) add_to_list(names, host);
-      say(fmt::format("allowed until the run ends: {}", names));
+      say("allowed until the run ends: " + joined(added.texts()));
     }
     return 0;
   }

@@ -8,10 +8,10 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "cli/output.h"
-#include "cli/review/status_home.h"
-#include "cli/view/opening.h"
+#include "home/home_paths.h"
 #include "stager/git/head_history.h"
 #include "stager/history/home_layer.h"
+#include "stager/run/opening.h"
 
 namespace stage::cli {
 
@@ -49,7 +49,7 @@ std::vector<run::Also> AlsoFlags::load(Context& context, const ViewFlags& view) 
 void AlsoFlags::open_stages(const store::Stage& stage, bool is_throwaway) {
   for (Context& context : contexts_) {
     const store::Stage other(context.workspace(), stage.name(), stage.home());
-    require_usable_workspace(other);
+    run::require_usable_workspace(other);
     if (is_throwaway) {
       throwaways_.emplace_back(other, std::nullopt, say);
       continue;
@@ -58,7 +58,7 @@ void AlsoFlags::open_stages(const store::Stage& stage, bool is_throwaway) {
     stager::note_head(other);
     if (const size_t moved = stager::move_out_of_home(stage, other); moved > 0) {
       say(fmt::format("moved {} from the layer over $HOME into stage '{}' of {}", count_of(moved, "change"),
-                      other.name(), shown_in_home(other.workspace())));
+                      other.name(), home::shown_in_home(other.workspace())));
     }
   }
 }

@@ -14,5 +14,4 @@ cli_sources += files(
   'summary.cpp',
   'otlp_flags.cpp',
   'also_flags.cpp',
-  'hidden.cpp',
 )

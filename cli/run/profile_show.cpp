@@ -15,19 +15,13 @@ using run::Option;
 
 constexpr size_t kLongestValue = 72;
 
-std::string any_of(const std::vector<std::string>& words) {
-  std::string text;
-  for (const std::string& word : words) text += (text.empty() ? "" : " or ") + word;
-  return text;
-}
-
 // What the command line must be like for the option to count.
 std::optional<std::string> pending_on(const Option& option) {
   if (!option.is_pending) return std::nullopt;
   const run::Condition& condition = option.entry.condition;
-  const std::string with = condition.given.empty() ? "" : "with " + any_of(condition.given);
+  const std::string with = condition.given.empty() ? "" : "with " + joined(condition.given, " or ");
   if (condition.not_given.empty()) return with;
-  return fmt::format("{}{}without {}", with, with.empty() ? "" : ", ", any_of(condition.not_given));
+  return fmt::format("{}{}without {}", with, with.empty() ? "" : ", ", joined(condition.not_given, " or "));
 }
 
 std::string shortened(const std::string& value) {
@@ -42,17 +36,17 @@ class ProfileShow : public Verb {
   }
 
   int run(Context& context) override {
-    const run::Profile profile = profile_named(name_.value_or("none"), context, {});
+    const run::Profile profile = run::profile_named(name_.value_or("none"), invoker_of(context), {});
     json_ ? print_json(profile) : print_table(profile);
     if (!name_ && !json_)
-      say("there are profiles for " + printable(listed_profiles()), "see one: stage profile show NAME");
+      say("there are profiles for " + printable(joined(run::profile_names())), "see one: stage profile show NAME");
     return 0;
   }
 
  private:
   static void print_json(const run::Profile& profile) {
     JsonWriter json = json_output();
-    json.begin_object().field("profile", profile.name.empty() ? std::nullopt : std::optional(profile.name));
+    json.begin_object().field("profile", unless_empty(profile.name));
     json.key("options").begin_array();
     for (const Option& option : profile.options) {
       const run::Entry& entry = option.entry;

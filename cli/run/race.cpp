@@ -9,11 +9,12 @@
 #include "cli/run/introduction.h"
 #include "cli/run/sandbox_flags.h"
 #include "cli/run/summary.h"
-#include "cli/view/opening.h"
+#include "cli/view/base_flags.h"
 #include "cli/view/view_flags.h"
 #include "stager/history/checkpoints.h"
 #include "stager/run/contest.h"
 #include "stager/run/fingerprint.h"
+#include "stager/run/opening.h"
 #include "stager/run/script.h"
 
 namespace stage::cli {
@@ -36,9 +37,7 @@ struct Standings {
 }
 
 std::string command_for(const run::Candidate& candidate, const Context& context, std::string_view verb) {
-  const auto& workspace = context.options().workspace;
-  return fmt::format("stage{} -s {} {}", workspace ? " -C " + shell_quoted(*workspace) : "",
-                     candidate.fork->stage().name(), verb);
+  return context.choice().command(verb, candidate.fork->stage().name());
 }
 
 void write_run_keys(JsonWriter& json, const std::optional<run::RunResult>& result) {
@@ -47,8 +46,7 @@ void write_run_keys(JsonWriter& json, const std::optional<run::RunResult>& resul
   const auto observed = [&](std::string_view name, const auto& value) {
     json.field(name, ran ? std::optional(value) : std::nullopt);
   };
-  json.field("exit_code", facts.exit_code)
-      .field("error", facts.error.empty() ? std::nullopt : std::optional(facts.error));
+  json.field("exit_code", facts.exit_code).field("error", unless_empty(facts.error));
   observed("duration_ms", facts.duration_ms);
   observed("rule_hits", facts.rule_hits);
   observed("run_id", facts.run_id);
@@ -134,7 +132,7 @@ class Race : public Verb {
     arguments.flag("--keep", keep_, "Keep the forks that fail too");
     arguments.flag("--json", json_, "Print the results as JSON");
     base_.declare_without_branch(arguments);
-    sandbox_.declare(arguments);
+    declare_sandbox_flags(arguments, sandbox_);
     view_.declare(arguments);
   }
 
@@ -142,11 +140,13 @@ class Race : public Verb {
     if (tries_.empty() || check_.value_or("").empty()) reject("a race needs at least one --try, and a --check");
     const size_t jobs = job_count();
     const store::Stage& source = context.stage_to_read();
-    require_usable_workspace(source);
+    run::require_usable_workspace(source);
     const control::ViewOptions view = view_.load(context);
+    const run::Invoker invoker = invoker_of(context);
     run::Candidates candidates;
-    for (const std::string& argument : tries_) add_candidate(candidates, argument, context, view);
-    run::RunRequest check = sandbox_.request(context, {"/bin/sh", "-c", *check_}, sandbox_.defaults(context), view);
+    for (const std::string& argument : tries_) add_candidate(candidates, argument, invoker, view);
+    run::RunRequest check =
+        run::make_request(sandbox_, invoker, {"/bin/sh", "-c", *check_}, run::default_profile(sandbox_, invoker), view);
     check.inputs.clear();
 
     const run::Fingerprint before = run::fingerprint_of(source);
@@ -188,12 +188,12 @@ class Race : public Verb {
                 "leave it out to run all at once", ExitCode::usage);
   }
 
-  void add_candidate(run::Candidates& candidates, const std::string& argument, Context& context,
+  void add_candidate(run::Candidates& candidates, const std::string& argument, const run::Invoker& invoker,
                      const control::ViewOptions& view) const {
     const size_t equals = argument.find('=');
     if (equals == std::string::npos || equals + 1 == argument.size())
       reject(fmt::format("--try {} has no command", shell_quoted(argument)));
-    const std::string name = context.stage().sibling(argument.substr(0, equals)).name();
+    const std::string name = invoker.stage.sibling(argument.substr(0, equals)).name();
     if (std::any_of(candidates.begin(), candidates.end(),
                     [&](const run::Candidate& other) { return other.name == name; })) {
       reject(fmt::format("two candidates are named '{}'", name));
@@ -201,9 +201,9 @@ class Race : public Verb {
     run::Candidate& candidate = candidates.emplace_back();
     candidate.name = name;
     candidate.command = argument.substr(equals + 1);
-    run::Profile profile = sandbox_.profile_for(run::first_command_of(candidate.command), context);
+    run::Profile profile = run::profile_for(sandbox_, run::first_command_of(candidate.command), invoker);
     const std::string script = run::with_arguments(candidate.command, std::exchange(profile.args, {}));
-    candidate.request = sandbox_.request(context, {"/bin/sh", "-c", script}, std::move(profile), view);
+    candidate.request = run::make_request(sandbox_, invoker, {"/bin/sh", "-c", script}, std::move(profile), view);
   }
 
   std::vector<std::string> tries_;
@@ -211,7 +211,7 @@ class Race : public Verb {
   bool keep_ = false;
   bool json_ = false;
   BaseFlags base_;
-  SandboxFlags sandbox_;
+  run::SandboxOptions sandbox_;
   ViewFlags view_;
 };
 

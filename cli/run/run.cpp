@@ -1,8 +1,6 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
-#include "base/files.h"
-#include "base/path.h"
 #include "base/text.h"
 #include "cli/apply/git_report.h"
 #include "cli/output.h"
@@ -13,40 +11,20 @@
 #include "cli/run/summary.h"
 #include "cli/view/opening.h"
 #include "cli/view/view_flags.h"
-#include "stager/bundle/writer.h"
+#include "stager/bundle/bundle_file.h"
 #include "stager/pin/pin.h"
+#include "stager/run/aftermath.h"
+#include "stager/run/opening.h"
 #include "stager/run/session.h"
 #include "stager/run/throwaway.h"
 
 namespace stage::cli {
 namespace {
 
-// The file that --bundle names. It is not created before the run, for it would show in the view.
-class BundleFile {
- public:
-  explicit BundleFile(std::string path) : path_(std::move(path)) {
-    struct stat status {};
-    // What it leads to is fixed now, so that a command with --rw cannot redirect it.
-    if (lstat(path_.c_str(), &status) == 0 && !S_ISREG(status.st_mode)) {
-      other_ = open_at(AT_FDCWD, path_, O_WRONLY | O_TRUNC | O_NOCTTY);
-    } else {
-      check(access(join(parent_of(path_), ".").c_str(), W_OK), "write the bundle", path_);
-    }
-  }
-
-  void write(std::string_view bundle) const {
-    other_ ? write_all(other_.get(), bundle) : replace_file(path_, bundle, false);
-  }
-
- private:
-  std::string path_;
-  Fd other_;  // a device, a pipe, or what a symlink leads to
-};
-
 // A fork of the stage that -s names, else an empty one.
 void make_throwaway(Context& context, const BaseFlags& base, std::optional<run::Throwaway>& throwaway) {
   const store::Stage& chosen = context.stage();
-  require_usable_workspace(chosen);
+  run::require_usable_workspace(chosen);
   if (context.options().name && chosen.exists()) {
     base.require_agreement(context);
     throwaway.emplace(run::unused_sibling(chosen, "rm"), chosen, std::nullopt, say);
@@ -55,25 +33,12 @@ void make_throwaway(Context& context, const BaseFlags& base, std::optional<run::
   }
 }
 
-std::optional<stager::Holdings> holdings_after(const bundle::RunRecord& record, const store::Stage& stage) {
-  if (!record.run.mark) return std::nullopt;
-  uint64_t written = 0;
-  for (const auto& total : record.rules.value_or(std::vector<observe::RuleTotal>())) {
-    written += total.counters.bytes_written;
-  }
-  try {
-    return stager::recent_holdings(stage, *record.run.mark, written);
-  } catch (const Error&) {
-    return std::nullopt;  // The run went well, and `status` names what is wrong with the stage.
-  }
-}
-
 class Run : public Verb {
  public:
   void declare(Arguments& arguments) override {
     arguments.rest("CMD", command_, "The command and its arguments (else $SHELL)");
     base_.declare(arguments);
-    sandbox_.declare(arguments);
+    declare_sandbox_flags(arguments, sandbox_);
     also_.declare(arguments);
     arguments.option("--bundle", "FILE", bundle_path_, "Write the run's bundle there too");
     otlp_.declare(arguments);
@@ -91,8 +56,11 @@ class Run : public Verb {
     if (bundle_path_) bundle_file_.emplace(context.absolute(*bundle_path_));
     if (throwaway_ && join_)
       throw Error("--rm makes a stage of its own, so it cannot go with --join", "drop one of them");
-    run::RunRequest request = sandbox_.request(context, command_, sandbox_.profile_for(command_, context),
-                                               view_.load(context), also_.load(context, view_));
+    const run::Invoker invoker = invoker_of(context);
+    run::Profile profile = run::profile_for(sandbox_, command_, invoker);
+    control::ViewOptions view = view_.load(context);
+    run::RunRequest request =
+        run::make_request(sandbox_, invoker, command_, std::move(profile), std::move(view), also_.load(context, view_));
     if (const auto& base = request.profile->base) base_.use_default(base->value, base->origin());
     request.may_join = join_ || context.options().name;
 
@@ -127,7 +95,7 @@ class Run : public Verb {
     if (!record.dispatched()) {
       say_unexecutable(request, record, stage);
     } else if (!quiet_) {
-      if (!throwaway) record.holdings = holdings_after(record, stage);
+      if (!throwaway) record.holdings = run::holdings_after(record, stage);
       const bool has_commits = !throwaway && record.changes && record.changes->commits > 0;
       const bool is_pinned = has_commits && stager::base_of(stage);
       say_summary(request, record, throwaway ? nullptr : command_for, is_pinned);
@@ -141,7 +109,7 @@ class Run : public Verb {
   int fail(const Error& error, const StageChoice& choice) override {
     say(fmt::format("fatal: {}", error.what()), error.remedy().text(choice));
     try {
-      if (bundle_file_) bundle_file_->write(bundle_of_refusal(error));
+      if (bundle_file_) bundle_file_->write(run::bundle_of_refusal(command_, error));
     } catch (const Error& another) {
       say(another.what());
     }
@@ -149,23 +117,14 @@ class Run : public Verb {
   }
 
  private:
-  std::string bundle_of_refusal(const Error& error) const {
-    bundle::RunRecord record = run::begin_record(command_);
-    record.failure = error;
-    record.conclude();
-    std::string text = bundle::draft_bundle({.record = &record, .command = &command_});
-    bundle::complete_bundle(text, nullptr, {});
-    return text;
-  }
-
   std::vector<std::string> command_;
   BaseFlags base_;
-  SandboxFlags sandbox_;
+  run::SandboxOptions sandbox_;
   AlsoFlags also_;
   ViewFlags view_;
   OtlpFlags otlp_;
   std::optional<std::string> bundle_path_;
-  std::optional<BundleFile> bundle_file_;  // until it has been written
+  std::optional<bundle::BundleFile> bundle_file_;  // until it has been written
   bool throwaway_ = false;
   bool join_ = false;
   bool quiet_ = false;

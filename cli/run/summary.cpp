@@ -9,8 +9,9 @@
 #include "base/text.h"
 #include "cli/output.h"
 #include "cli/review/status_home.h"
-#include "cli/run/hidden.h"
+#include "home/home_paths.h"
 #include "observe/signals.h"
+#include "stager/run/hidden.h"
 
 namespace stage::cli {
 namespace {
@@ -95,12 +96,13 @@ void say_summary(const run::RunRequest& request, const bundle::RunRecord& record
 }
 
 void say_unexecutable(const run::RunRequest& request, const bundle::RunRecord& record, const store::Stage& stage) {
-  say(fmt::format("{} {}", shell_quoted(request.plan.command[0]), record.ending()), why_unexecutable(request, stage));
+  say(fmt::format("{} {}", shell_quoted(request.plan.command[0]), record.ending()),
+      run::why_unexecutable(request, stage));
 }
 
 void say_what_was_hidden(const run::RunRequest& request, const bundle::RunRecord& record, const store::Stage& stage) {
   if (record.outcome->end != sandbox::Outcome::End::exited || record.outcome->number == 0) return;
-  if (const std::string lines = hidden_from_failure(request, record, stage); !lines.empty())
+  if (const std::string lines = run::hidden_from_failure(request, record, stage); !lines.empty())
     say("the command may have failed on what the sandbox hides:", lines);
 }
 
@@ -108,8 +110,8 @@ void say_work_elsewhere(const bundle::RunRecord& record, const Context& context,
                         bool is_throwaway) {
   for (const auto& [workspace, changes] : record.also) {
     if (changes == 0) continue;
-    const std::string start = fmt::format("stage -C {} -s {}", typed_in_home(workspace), stage.name());
-    say(fmt::format("in {}: {}{}", shown_in_home(workspace), count_of(changes, "change"),
+    const std::string start = fmt::format("stage -C {} -s {}", home::typed_in_home(workspace), stage.name());
+    say(fmt::format("in {}: {}{}", home::shown_in_home(workspace), count_of(changes, "change"),
                     is_throwaway ? ", thrown away" : ""),
         is_throwaway ? "" : fmt::format("review:        {0} diff\nthen:          {0} apply", start));
   }
@@ -122,7 +124,7 @@ void say_work_elsewhere(const bundle::RunRecord& record, const Context& context,
   add_line(lines, is_throwaway ? "thrown away" : "not applied", places);
   if (!is_throwaway) add_line(lines, "see it", {context.command_on(stage.name(), "status --home")});
   if (!is_throwaway) add_line(lines, "get it out", {way_out(context, stage.name(), first)});
-  if (first.is_directory) add_line(lines, "next time", {"--also " + typed_in_home(first.path)});
+  if (first.is_directory) add_line(lines, "next time", {"--also " + home::typed_in_home(first.path)});
   say("there are changes outside the workspace, in the stage's layer over $HOME", lines);
 }
 

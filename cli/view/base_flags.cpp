@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "cli/output.h"
+#include "stager/run/opening.h"
 #include "stager/run/pinned_copy.h"
 
 namespace stage::cli {
@@ -61,39 +62,7 @@ std::unique_ptr<run::Throwaway> BaseFlags::pinned_copy(Context& context, std::op
 
 void BaseFlags::require_agreement(Context& context) const {
   if (!is_given() && held_.empty()) return;
-  const store::Stage& stage = context.stage();
-  const auto base = stager::base_of(stage);
-  const std::string another = "or name a new stage";
-  if (!base && revision_ == "live" && !branch_ && held_.empty()) return;
-  if (!base) {
-    throw Error(fmt::format("stage '{}' exists, and is live", stage.name()),
-                fmt::format("drop the flags to resume it, {}\nto pin a copy of it: {}", another,
-                            context.command("fork NAME --base HEAD")));
-  }
-  const layer::BaseInfo& info = base->info();
-  const auto contradiction = [&](const std::string& remedy) {
-    return Error(fmt::format("stage '{}' exists, with {}", stage.name(), describe_base(info)), remedy);
-  };
-  if (branch_ && *branch_ != info.branch) throw contradiction("drop -b and resume it with -s, " + another);
-  for (const std::string& path : context.workspace_paths(held_)) {
-    if (std::ranges::count(info.held, path) == 0)
-      throw contradiction("--pin counts only for a new stage: drop it, " + another);
-  }
-  if (!revision_) return;
-  if (*revision_ == "live") throw contradiction("drop --base to resume it, " + another);
-  const auto commit = stager::resolve_base(stage, *revision_, "--base");
-  if (commit ? info.kind != layer::BaseKind::commit || *commit != info.commit
-             : info.kind != layer::BaseKind::snapshot) {
-    throw contradiction(fmt::format("drop --base to resume it, {}\nto move it there: {}", another,
-                                    context.command("sync --onto " + shell_quoted(*revision_))));
-  }
-}
-
-std::string describe_base(const layer::BaseInfo& info) {
-  const std::string base =
-      info.kind == layer::BaseKind::commit ? "commit " + info.commit.substr(0, 7) : "a snapshot of the workspace";
-  return info.branch.empty() ? "its base at " + base
-                             : fmt::format("branch {} based on {}", printable(info.branch), base);
+  run::require_same_base(context.stage(), branch_, revision_, context.workspace_paths(held_));
 }
 
 }  // namespace stage::cli

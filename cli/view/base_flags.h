@@ -38,7 +38,4 @@ class BaseFlags {
   std::string default_origin_;
 };
 
-// "branch fix, based on 3f2a1c9", or the like.
-std::string describe_base(const layer::BaseInfo& info);
-
 }  // namespace stage::cli

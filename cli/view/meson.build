@@ -4,5 +4,4 @@ cli_sources += files(
   'opening.cpp',
   'unmount.cpp',
   'view_flags.cpp',
-  'visit.cpp',
 )

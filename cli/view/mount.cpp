@@ -7,7 +7,6 @@
 #include "cli/output.h"
 #include "cli/view/opening.h"
 #include "cli/view/view_flags.h"
-#include "control/client.h"
 #include "control/mounts.h"
 #include "stager/git/view/companion.h"
 #include "stager/history/holdings.h"
@@ -29,32 +28,6 @@ std::string mount_point_for(Context& context, const std::string& typed) {
   return path;
 }
 
-// False if the stage has no view that runs use.
-bool share_view_of_run(Context& context, const fusefs::ServerOptions& wanted) {
-  auto client = control::Client::connect(context.stage());
-  if (!client || !client->first_info().for_runs) return false;
-  const control::ServerInfo& server = client->first_info();
-  if (!wanted.mount_point.empty() && wanted.mount_point != server.mount_point) {
-    throw Error(fmt::format("stage '{}' is already mounted: its view is at {}", context.stage().name(),
-                            printable(server.mount_point)),
-                "share that one: " + context.command("mount"), ExitCode::error, EBUSY);
-  }
-  const auto is_in_force = [&](const policy::Rule& rule) {
-    return std::ranges::any_of(server.view.rules, [&](const policy::Rule& other) {
-      return other.rule_class == rule.rule_class && other.pattern == rule.pattern;
-    });
-  };
-  if (!std::ranges::all_of(wanted.view.rules, is_in_force) || (wanted.view.read_only && !server.view.read_only) ||
-      (wanted.view.allow_other && !server.view.allow_other)) {
-    throw Error(fmt::format("stage '{}' is already mounted, with other rules or options", context.stage().name()),
-                "take the view as it is: " + context.command("path"), ExitCode::error, EBUSY);
-  }
-  if (!client->visit(control::Stay::until_unmount)) return false;
-  warn_of_outside_git(context);
-  print(server.mount_point + "\n");
-  return true;
-}
-
 class Mount : public Verb {
  public:
   void declare(Arguments& arguments) override {
@@ -73,7 +46,11 @@ class Mount : public Verb {
                                         .measure = stager::size_for_quota};
     if (const auto obstacle = control::fuse_obstacle()) throw Error(*obstacle);
     const bool created = create_stage(context, base_);
-    if (!created && !foreground_ && share_view_of_run(context, options)) return 0;
+    if (const auto shared = created || foreground_ ? std::nullopt : run::share_view_of_run(stage, options)) {
+      warn_of_outside_git(context);
+      print(*shared + "\n");
+      return 0;
+    }
     const std::string notice = opening_notice(context, created);
 
     bool mounted = false;

@@ -5,42 +5,17 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "cli/output.h"
-#include "stager/changes/git_summary.h"
+#include "cli/view/view_flags.h"
 #include "stager/git/head_history.h"
 #include "stager/git/work_trees.h"
 #include "stager/history/relocation.h"
+#include "stager/run/opening.h"
 
 namespace stage::cli {
-namespace {
-
-// Up to this size, comparing a stage with its workspace takes no time that anyone would notice.
-constexpr uint64_t kSmallJournal = 256 << 10;
-
-// A large journal is soon compacted once its changes are gone, unless checkpoints hold on to them.
-std::string resumption_notice(const store::Stage& stage) {
-  const Fd journal = try_open_at(AT_FDCWD, stage.journal(store::Volume::workspace), O_PATH);
-  if (!journal) return "";
-  if (static_cast<uint64_t>(stat_of(journal.get()).st_size) > kSmallJournal) {
-    return fmt::format("resuming stage '{}', with the changes that it holds", stage.name());
-  }
-  const layer::Snapshot snapshot(stage);
-  if (snapshot.damage() || stager::find_real_changes(snapshot).empty()) return "";
-  return fmt::format("resuming stage '{}', which has changes", stage.name());
-}
-
-}  // namespace
-
-void require_usable_workspace(const store::Stage& stage) {
-  if (is_within(stage.workspace(), stage.home())) {
-    throw Error(fmt::format("the workspace {} is in the state directory", printable(stage.workspace())),
-                "set STAGE_HOME to a directory of its own");
-  }
-  layer::Workspace(stage, store::Volume::workspace);  // NOLINT(bugprone-unused-raii): it throws if that is missing
-}
 
 bool create_stage(Context& context, const BaseFlags& base) {
   const store::Stage& stage = context.stage();
-  require_usable_workspace(stage);
+  run::require_usable_workspace(stage);
   bool created = false;
   if (!stage.exists()) {
     const auto request = base.request(context);
@@ -53,9 +28,9 @@ bool create_stage(Context& context, const BaseFlags& base) {
 }
 
 std::string opening_notice(Context& context, bool created) {
-  if (!created) return resumption_notice(context.stage());
+  if (!created) return run::resumption_notice(context.stage());
   if (const auto base = stager::base_of(context.stage())) {
-    return fmt::format("made stage '{}', with {}", context.stage().name(), describe_base(base->info()));
+    return fmt::format("made stage '{}', with {}", context.stage().name(), run::describe_base(base->info()));
   }
   return context.options().fresh ? fmt::format("made stage '{}'", context.stage().name()) : "";
 }
@@ -66,6 +41,15 @@ void warn_of_outside_git(Context& context) {
   if (!git || is_within(*git, context.workspace())) return;
   say(fmt::format("warning: git in this view reads and changes the real repository, {}", printable(*git)),
       "to stage that too, work in: " + context.command("run"));
+}
+
+run::Visit visit_view(Context& context, control::Stay stay) {
+  const auto prepare = [&] {
+    control::ViewOptions view = ViewFlags().load(context);
+    create_stage(context, BaseFlags());
+    return view;
+  };
+  return {context.stage_to_read(), stay, prepare};
 }
 
 }  // namespace stage::cli

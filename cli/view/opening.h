@@ -4,14 +4,12 @@
 
 #include "cli/context.h"
 #include "cli/view/base_flags.h"
+#include "stager/run/visit.h"
 
 // What `mount`, `run` and `race` do with the chosen stage before they start a server.
 namespace stage::cli {
 
-// Throws Error if the workspace is missing, or lies in the state directory.
-void require_usable_workspace(const store::Stage& stage);
-
-// Requires that, and creates the chosen stage on that base. False if it exists.
+// Creates the chosen stage on the base that the flags name. False if it exists already, with that base.
 bool create_stage(Context& context, const BaseFlags& base);
 
 // The name of a stage that --new made, the base of a new pinned one, or that one with changes is resumed; else empty.
@@ -20,5 +18,8 @@ std::string opening_notice(Context& context, bool created);
 
 // For a view outside a sandbox, if the workspace is a linked worktree or a submodule.
 void warn_of_outside_git(Context& context);
+
+// Keeps the chosen stage mounted for the user, creating and mounting it with default options if need be.
+run::Visit visit_view(Context& context, control::Stay stay);
 
 }  // namespace stage::cli

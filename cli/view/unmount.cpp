@@ -1,24 +1,18 @@
 #include <fmt/core.h>
 
-#include <thread>
-
 #include "base/text.h"
-#include "base/waiting.h"
 #include "cli/context.h"
 #include "cli/output.h"
 #include "cli/verb.h"
 #include "control/client.h"
 #include "control/glance.h"
+#include "control/unmounting.h"
 #include "control/users.h"
 
 namespace stage::cli {
 namespace {
 
 constexpr size_t kMostNamed = 10;
-
-// A sandbox that is being built, or a program that looks at every mount, uses the view for a moment only.
-constexpr int kMostTries = 25;
-constexpr auto kMoment = std::chrono::milliseconds(20);
 
 Error busy(Context& context, const control::ServerInfo& server, const std::vector<control::User>& users) {
   std::string names;
@@ -33,11 +27,6 @@ Error busy(Context& context, const control::ServerInfo& server, const std::vecto
                "end those, or have them leave the view; or cut them off: " + context.command("unmount --force"));
 }
 
-bool is_stalled(const store::Stage& stage) {
-  const auto problem = control::glance_at(stage).problem;
-  return problem && problem->cause() == kStalled;
-}
-
 class Unmount : public Verb {
  public:
   void declare(Arguments& arguments) override {
@@ -45,7 +34,7 @@ class Unmount : public Verb {
   }
 
   int run(Context& context) override {
-    if (force_ && is_stalled(context.stage_to_read()) && !control::revive_or_kill_server(context.stage())) {
+    if (force_ && control::is_stalled(context.stage_to_read()) && !control::revive_or_kill_server(context.stage())) {
       say("the server did not answer, and was killed; the stage keeps all that was done in it");
       return 0;
     }
@@ -54,18 +43,8 @@ class Unmount : public Verb {
       say(fmt::format("stage '{}' is not mounted", context.stage().name()));
       return 0;
     }
-    for (int tries = 1;; ++tries) {
-      try {
-        server->unmount(force_);
-        return 0;
-      } catch (const Error& error) {
-        if (error.cause() != EBUSY) throw;
-      }
-      const control::ServerInfo info = server->info();
-      const std::vector<control::User> users = control::users_of(info.mount_point);
-      if (tries == kMostTries || (tries > 2 && (!users.empty() || info.runs > 0))) throw busy(context, info, users);
-      std::this_thread::sleep_for(kMoment);
-    }
+    if (const auto in_use = control::try_unmount(*server, force_)) throw busy(context, in_use->server, in_use->users);
+    return 0;
   }
 
  private:

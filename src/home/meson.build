@@ -2,6 +2,7 @@
 home_lib = static_library('home',
   'carrier.cpp',
   'database_check.cpp',
+  'home_paths.cpp',
   'logins.cpp',
   'real_home.cpp',
   'rescue.cpp',

@@ -1,4 +1,5 @@
 bundle_lib = static_library('bundle',
+  'bundle_file.cpp',
   'change_list.cpp',
   'record.cpp',
   'rule_lists.cpp',

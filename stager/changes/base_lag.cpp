@@ -4,6 +4,7 @@
 
 #include "base/files.h"
 #include "base/process.h"
+#include "base/text.h"
 #include "stager/git/command.h"
 
 namespace stage::stager {
@@ -25,7 +26,6 @@ std::optional<uint64_t> commits_behind(const store::Stage& stage, const layer::P
 }
 
 void write_base(JsonWriter& json, const store::Stage& stage, const layer::PinnedBase* base) {
-  const auto unless_empty = [](const std::string& text) { return text.empty() ? std::nullopt : std::optional(text); };
   json.begin_object(JsonWriter::Layout::one_line);
   if (base == nullptr) {
     json.field("kind", "live").field("commit", std::nullopt).field("branch", std::nullopt).field("behind", 0);

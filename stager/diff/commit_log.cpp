@@ -7,6 +7,7 @@
 
 #include "base/style.h"
 #include "base/text.h"
+#include "stager/changes/git_summary.h"
 #include "stager/changes/selection.h"
 #include "stager/git/refs.h"
 
@@ -74,12 +75,13 @@ class LogWriter {
     if (in_header_ && !line.empty()) return write(Style::bold, line);
     if (signs.find('+') != std::string_view::npos) return write(Style::green, line);
     if (signs.find('-') != std::string_view::npos) return write(Style::red, line);
-    sink_(shown(line) + "\n");
+    sink_(options_.shown(line) + "\n");
   }
 
  private:
-  std::string shown(std::string_view text) const { return options_.escape ? printable_lines(text) : std::string(text); }
-  void write(Style style, std::string_view line) const { sink_(styled(style, shown(line), options_.color) + "\n"); }
+  void write(Style style, std::string_view line) const {
+    sink_(styled(style, options_.shown(line), options_.color) + "\n");
+  }
 
   void write_heading() {
     const StagedCommit& commit = report_.commits[next_++];
@@ -99,6 +101,18 @@ class LogWriter {
 };
 
 }  // namespace
+
+std::vector<GitReport> read_commits(const store::Stage& stage, std::optional<uint32_t> mark,
+                                    std::list<layer::Snapshot>& snapshots) {
+  std::vector<GitReport> reports;
+  for (const store::Volume volume : stage.applied_volumes()) {
+    const layer::Snapshot& snapshot = snapshots.emplace_back(stage, volume, mark);
+    for (GitReport& report : report_git(find_real_changes(snapshot), snapshot)) {
+      reports.push_back(std::move(report));
+    }
+  }
+  return reports;
+}
 
 void drop_commits(std::vector<GitReport>& reports, const std::vector<GitReport>& earlier) {
   std::unordered_set<std::string_view> ids;

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <list>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -11,6 +13,10 @@ namespace stage::stager {
 
 enum class LogForm { patch, stat, name_status, names };
 
+// Reports on the git directories of each applied volume, at `mark` or else now. It adds the snapshots that the reports
+// point into to `snapshots`.
+std::vector<GitReport> read_commits(const store::Stage& stage, std::optional<uint32_t> mark,
+                                    std::list<layer::Snapshot>& snapshots);
 // Drops the commits that `earlier` has too.
 void drop_commits(std::vector<GitReport>& reports, const std::vector<GitReport>& earlier);
 // Drops the commits that change nothing at or under `paths`, in the workspace. A path that none changes is an Error,

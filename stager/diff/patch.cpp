@@ -165,6 +165,10 @@ bool is_expressible(const Delta& delta) {
 
 }  // namespace
 
+std::string PatchOptions::shown(std::string_view text) const {
+  return escape ? printable_lines(text) : std::string(text);
+}
+
 void keep_only_files(Delta& delta) {
   if (!is_file_or_link(delta.before)) delta.before.reset();
   if (!is_file_or_link(delta.after)) delta.after.reset();
@@ -214,15 +218,15 @@ void write_patch(const Deltas& prepared, const PatchOptions& options, const Sink
 }
 
 void write_hunk(const Hunk& hunk, const PatchOptions& options, const Sink& sink) {
-  const auto shown = [&](std::string_view text) { return options.escape ? printable_lines(text) : std::string(text); };
   const size_t context = hunk.count(' ');
   const std::string ranges = fmt::format("@@ -{} +{} @@", range_text(hunk.old_start, context + hunk.count('-')),
                                          range_text(hunk.new_start, context + hunk.count('+')));
-  sink(styled(Style::cyan, ranges, options.color) + (hunk.heading.empty() ? "" : " ") + shown(hunk.heading) + "\n");
+  sink(styled(Style::cyan, ranges, options.color) + (hunk.heading.empty() ? "" : " ") + options.shown(hunk.heading) +
+       "\n");
   if (options.by_words) return write_words(hunk, options, sink);
   for (const Line& line : hunk.lines) {
     const bool is_ended = line.text.ends_with('\n');
-    const std::string text = line.sign + shown(line.text.substr(0, line.text.size() - (is_ended ? 1 : 0)));
+    const std::string text = line.sign + options.shown(line.text.substr(0, line.text.size() - (is_ended ? 1 : 0)));
     sink(styled(line.sign == '+' ? Style::green : Style::red, text, options.color && line.sign != ' ') + "\n");
     if (!is_ended) sink("\\ No newline at end of file\n");
   }

@@ -21,6 +21,9 @@ struct PatchOptions {
   Conversion* conversion = nullptr;  // if set, files are given as git sees them, not byte for byte
   HunkOptions hunks;
   bool by_words = false;
+
+  // A piece of a file or of a commit message as it is to be written, which depends on `escape`.
+  std::string shown(std::string_view text) const;
 };
 
 // What a patch does not carry.

@@ -47,7 +47,7 @@ class WordWriter {
       return;
     }
     flush();
-    sink_(shown(ended));
+    sink_(options_.shown(ended));
   }
 
   void flush() {
@@ -61,20 +61,18 @@ class WordWriter {
   }
 
  private:
-  std::string shown(std::string_view text) const { return options_.escape ? printable_lines(text) : std::string(text); }
-
   void write_changed_words() const {
     const Words before(removed_);
     const Words after(added_);
     const char* done = added_.data();
     for (const Hunk& hunk : find_hunks(before.lines(), after.lines(), {.context = 0, .slides_to_indents = false})) {
       const std::string_view came = after.span(hunk.new_start, hunk.count('+'));
-      sink_(shown({done, came.data()}));
+      sink_(options_.shown({done, came.data()}));
       write_marked(before.span(hunk.old_start, hunk.count('-')), '-');
       write_marked(came, '+');
       done = came.data() + came.size();
     }
-    sink_(shown({done, added_.data() + added_.size()}));
+    sink_(options_.shown({done, added_.data() + added_.size()}));
   }
 
   // Each line of it has marks of its own.
@@ -82,7 +80,8 @@ class WordWriter {
     while (!text.empty()) {
       const std::string_view line = text.substr(0, text.find('\n'));
       if (!line.empty()) {
-        const std::string marked = sign == '-' ? "[-" + shown(line) + "-]" : "{+" + shown(line) + "+}";
+        const std::string marked =
+            sign == '-' ? "[-" + options_.shown(line) + "-]" : "{+" + options_.shown(line) + "+}";
         sink_(styled(sign == '-' ? Style::red : Style::green, marked, options_.color));
       }
       if (line.size() == text.size()) return;

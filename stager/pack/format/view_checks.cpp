@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "base/containers.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "stager/pack/format/views.h"
@@ -19,8 +20,7 @@ constexpr uint64_t kViewsOfLargest = 50;
 }
 
 const Entry* find(const Entries& entries, std::string_view path) {
-  const auto found = entries.find(path);
-  return found != entries.end() ? &found->second : nullptr;
+  return find_value(entries, path);
 }
 
 void require_sound(const std::string& path, const Entry& entry, const Entries& entries) {

@@ -1,11 +1,11 @@
-#include "cli/history/hook_label.h"
+#include "stager/run/hook_label.h"
 
 #include <nlohmann/json.hpp>
 
 #include "base/path.h"
 #include "base/text.h"
 
-namespace stage::cli {
+namespace stage::run {
 namespace {
 
 using Json = nlohmann::json;
@@ -115,4 +115,4 @@ std::optional<std::string> hook_label(std::string_view input) {
   return one_short_line(subject.empty() ? name : name + ": " + subject);
 }
 
-}  // namespace stage::cli
+}  // namespace stage::run

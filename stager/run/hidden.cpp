@@ -1,4 +1,4 @@
-#include "cli/run/hidden.h"
+#include "stager/run/hidden.h"
 
 #include <fmt/core.h>
 #include <unistd.h>
@@ -11,13 +11,13 @@
 #include "base/files.h"
 #include "base/process.h"
 #include "base/text.h"
-#include "cli/review/status_home.h"
+#include "home/home_paths.h"
 #include "layer/snapshot.h"
 #include "observe/digest.h"
 #include "sandbox/way.h"
 #include "stager/run/sharing.h"
 
-namespace stage::cli {
+namespace stage::run {
 namespace {
 
 using sandbox::Place;
@@ -32,15 +32,15 @@ bool is_socket(const std::string& path) {
 }
 
 std::string flag_for(const std::string& path) {
-  if (const auto profile = run::profile_with_secret(path))
-    return fmt::format("--profile {} or --ro {}", shell_quoted(*profile), typed_in_home(path));
+  if (const auto profile = profile_with_secret(path))
+    return fmt::format("--profile {} or --ro {}", shell_quoted(*profile), home::typed_in_home(path));
   const bool has_agent = name_of(path) == ".ssh" && environment_variable("SSH_AUTH_SOCK");
   return fmt::format("{}{} {}", has_agent ? "--ssh-agent or " : "", is_socket(path) ? "--rw" : "--ro",
-                     typed_in_home(path));
+                     home::typed_in_home(path));
 }
 
 // What --ro must name for a path of the host to be reached inside. Nothing if it can be, or does not exist.
-std::optional<std::string> missing_part(const run::RunRequest& request, const std::string& path, bool is_program) {
+std::optional<std::string> missing_part(const RunRequest& request, const std::string& path, bool is_program) {
   const auto way = path.starts_with('/') ? sandbox::way_to(path) : std::nullopt;
   if (!way || request.plan.isolation == sandbox::Isolation::none) return std::nullopt;
   const sandbox::Layout& layout = request.layout;
@@ -83,7 +83,7 @@ std::optional<std::string> interpreter_of(const std::string& script) {
   return name_of(program) == "env" ? find_on_path(argument) : program;
 }
 
-std::optional<std::string> program_outside(const run::RunRequest& request, const store::Stage& stage,
+std::optional<std::string> program_outside(const RunRequest& request, const store::Stage& stage,
                                            const std::string& word) {
   if (word.find('/') == std::string::npos) return find_on_path(word);
   const std::string path = word.starts_with('/') ? word : join(join(stage.workspace(), request.prefix), word);
@@ -91,20 +91,20 @@ std::optional<std::string> program_outside(const run::RunRequest& request, const
 }
 
 // As "tool lies in /tmp/bin, ...". Empty if nothing of it is hidden.
-std::string hidden_program(const run::RunRequest& request, const std::string& word, const std::string& path) {
+std::string hidden_program(const RunRequest& request, const std::string& word, const std::string& path) {
   if (const auto part = missing_part(request, path, true)) {
-    return fmt::format("{} exists outside, but is hidden in the sandbox; show it: {}\n", shown_in_home(path),
+    return fmt::format("{} exists outside, but is hidden in the sandbox; show it: {}\n", home::shown_in_home(path),
                        flag_for(*part));
   }
   const auto interpreter = interpreter_of(path);
   const auto part = interpreter ? missing_part(request, *interpreter, true) : std::nullopt;
   if (!part) return "";
   return fmt::format("{} needs {}, which is hidden in the sandbox; show it: {}\n", shell_quoted(word),
-                     shown_in_home(*interpreter), flag_for(*part));
+                     home::shown_in_home(*interpreter), flag_for(*part));
 }
 
 // The words of the command, and of the scripts among its arguments.
-std::vector<std::string> words_of(const std::vector<std::string>& command) {
+std::vector<std::string> command_words(const std::vector<std::string>& command) {
   std::vector<std::string> words;
   for (std::string text : command) {
     if (text.starts_with('/') && exists(text)) words.push_back(std::exchange(text, ""));
@@ -118,19 +118,19 @@ std::vector<std::string> words_of(const std::vector<std::string>& command) {
 
 class Explainer {
  public:
-  Explainer(const run::RunRequest& request, const bundle::RunRecord& record, const store::Stage& stage)
+  Explainer(const RunRequest& request, const bundle::RunRecord& record, const store::Stage& stage)
       : request_(request), record_(record), stage_(stage) {}
 
   std::string explain() {
-    for (const std::string& word : words_of(request_.plan.command)) explain_word(word);
+    for (const std::string& word : command_words(request_.plan.command)) explain_word(word);
     if (lines_.empty() && record_.outcome->exit_code() == static_cast<int>(ExitCode::not_found)) explain_path();
     for (const observe::Alert& alert : record_.home_alerts) {
       if (alert.verdict != "denied") continue;
       const std::string path = join(request_.home, alert.path);
       const bool only_looked = alert.ops.count() == 1 && alert.ops.test(static_cast<size_t>(observe::Op::lookup));
-      const auto profile = only_looked || exists(path) ? std::nullopt : run::profile_with_secret(path);
+      const auto profile = only_looked || exists(path) ? std::nullopt : profile_with_secret(path);
       if (profile)
-        add(fmt::format("only its own agent may make {}; run as that: --profile {}\n", shown_in_home(path),
+        add(fmt::format("only its own agent may make {}; run as that: --profile {}\n", home::shown_in_home(path),
                         shell_quoted(*profile)));
       explain_hidden(path);
     }
@@ -147,7 +147,7 @@ class Explainer {
 
   void explain_hidden(const std::string& path) {
     if (exists(path))
-      add(fmt::format("{} is hidden in the sandbox; show it: {}\n", shown_in_home(path), flag_for(path)));
+      add(fmt::format("{} is hidden in the sandbox; show it: {}\n", home::shown_in_home(path), flag_for(path)));
   }
 
   void explain_word(const std::string& word) {
@@ -163,7 +163,7 @@ class Explainer {
     std::istringstream path(request_.environment.value("PATH").value_or(""));
     for (std::string directory; std::getline(path, directory, ':');) {
       if (const auto part = missing_part(request_, directory, false))
-        add(fmt::format("{} is on PATH, but hidden in the sandbox; show it: {}\n", shown_in_home(directory),
+        add(fmt::format("{} is on PATH, but hidden in the sandbox; show it: {}\n", home::shown_in_home(directory),
                         flag_for(*part)));
     }
   }
@@ -178,13 +178,13 @@ class Explainer {
     const auto read = [&](store::Catalogue& catalogue) {
       observe::Observations(catalogue, filter).for_each_path([&](const std::string& inner, auto /*ops*/) {
         const std::string path = join(request_.home, inner);
-        add(fmt::format("{} was shown without its tokens; show them: {}\n", shown_in_home(path), flag_for(path)));
+        add(fmt::format("{} was shown without its tokens; show them: {}\n", home::shown_in_home(path), flag_for(path)));
       });
     };
     store::try_catalogue(stage_, read, store::Book::home);
   }
 
-  const run::RunRequest& request_;
+  const RunRequest& request_;
   const bundle::RunRecord& record_;
   const store::Stage& stage_;
   std::vector<std::string> lines_;
@@ -192,7 +192,7 @@ class Explainer {
 
 }  // namespace
 
-std::string why_unexecutable(const run::RunRequest& request, const store::Stage& stage) {
+std::string why_unexecutable(const RunRequest& request, const store::Stage& stage) {
   const std::string& word = request.plan.command[0];
   const auto program = program_outside(request, stage, word);
   if (!program) return "";
@@ -202,12 +202,11 @@ std::string why_unexecutable(const run::RunRequest& request, const store::Stage&
   if (place_of(request.layout.places, real).kind != Place::Kind::home || !root || !is_within(real, *root)) return "";
   if (layer::Snapshot(stage, store::Volume::home).state().claim(relative_to(real, *root)) == nullptr) return "";
   return fmt::format("an earlier run changed or deleted {0}; take that back: stage -s {1} discard --home {0}",
-                     typed_in_home(real), stage.name());
+                     home::typed_in_home(real), stage.name());
 }
 
-std::string hidden_from_failure(const run::RunRequest& request, const bundle::RunRecord& record,
-                                const store::Stage& stage) {
+std::string hidden_from_failure(const RunRequest& request, const bundle::RunRecord& record, const store::Stage& stage) {
   return Explainer(request, record, stage).explain();
 }
 
-}  // namespace stage::cli
+}  // namespace stage::run
