@@ -215,7 +215,7 @@ def test_a_lost_data_file_is_an_error_for_that_file_alone(stage):
         with pytest.raises(OSError) as failure:
             (view / "large").read_bytes()
         assert failure.value.errno == errno.EIO
-    assert stage("apply", code=None).code in (1, 3)
+    stage("apply", code=1)
     assert os.listdir(stage.workspace) == []
     stage("apply", "small")
 

@@ -185,7 +185,7 @@ def test_a_damaged_file_of_gits_is_never_applied(stage, form, damage):
     make_repository(stage, form)
     stage.change(f"{commit('agent')}; {damage}")
     before = snapshot(stage.workspace, skip=())
-    assert stage("apply", code=None).code in (1, 3)
+    stage("apply", code=3)
     assert snapshot(stage.workspace, skip=()) == before
     stage("discard", ".git")
     stage("apply")

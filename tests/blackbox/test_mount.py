@@ -230,8 +230,7 @@ def test_a_file_as_the_mount_point_is_refused(stage):
 def test_a_mount_point_inside_the_workspace_is_refused(stage, place):
     stage.sh("mkdir empty; ln -s workspace/empty ../alias")
     before = snapshot(stage.workspace)
-    result = stage("mount", place, code=None)
-    assert result.code in (1, 2)
+    result = stage("mount", place, code=2)
     assert_refused(stage, result, "workspace")
     assert_same_tree(before, stage.workspace)
 

@@ -29,10 +29,10 @@ def view(stage):
 
 
 @contextlib.contextmanager
-def fails_with(*numbers):
+def fails_with(number):
     with pytest.raises(OSError, match=".") as failure:
         yield
-    assert failure.value.errno in numbers
+    assert failure.value.errno == number
 
 
 def exchange(one, other):
@@ -137,13 +137,14 @@ def test_a_checkpoint_does_not_free_what_was_moved(stage, view):
     assert_rules_hold(stage, view)
 
 
-def test_a_file_that_is_moved_under_a_rule_is_held_by_it_at_once(stage):
+def test_a_move_that_would_bring_a_file_under_a_deny_rule_is_refused(stage):
     stage.write({"draft/secret": SECRET})
     view = stage.mount("--deny", "/final/secret")
     (view / "draft/secret").stat()
     with fails_with(errno.EACCES):
         (view / "draft").rename(view / "final")
-        (view / "final/secret").read_text()
+    assert os.listdir(view) == ["draft"]
+    assert (view / "draft/secret").read_text() == SECRET
 
 
 def test_other_letter_case_is_covered(stage, view):
@@ -168,7 +169,7 @@ def test_removing_a_tree_leaves_its_hidden_file(stage, view):
     stage.sh("rm -rf vault", cwd=view, code=1)
     with fails_with(errno.ENOTEMPTY):
         (view / "vault/inner").rmdir()
-    with fails_with(errno.ENOTEMPTY, errno.EACCES):
+    with fails_with(errno.ENOTEMPTY):
         (view / "other").rename(view / "vault/inner")
     assert stage.changes() == {"vault/inner/plain": "deleted"}
     stage("apply")
