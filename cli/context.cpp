@@ -29,8 +29,8 @@ std::string current_directory() {
   return path ? path.get() : "";
 }
 
-// A failure must not keep the user from looking around, or from unmounting. Apply, discard and undo try again, and
-// stop.
+// Finishes or rolls back an interrupted apply. A failure is only a warning, so that the user can still look around and
+// unmount. `apply`, `discard` and `undo` try the recovery again, and they do stop if it fails.
 void recover_workspace(const store::Stage& stage) {
   try {
     if (const auto outcome = stager::recover(stage)) say(*outcome);

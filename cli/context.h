@@ -29,28 +29,32 @@ class Context {
   explicit Context(GlobalOptions options);
 
   const GlobalOptions& options() const { return options_; }
-  // As if by -s. It counts only before the first use of the stage.
+  // Chooses the stage as -s would. It has an effect only before the first use of the stage.
   void name_stage(std::string name) { options_.name = std::move(name); }
   const std::string& workspace();
-  // It may not exist: to a verb that only reads, that is a stage without changes or observations.
+  // The chosen stage, which may not exist. A verb that only reads treats that as a stage without changes or
+  // observations.
   const store::Stage& stage();
-  // The same, but a stage that the user named must exist.
+  // As stage(), but throws Error if the stage does not exist and is not the default one.
   const store::Stage& stage_to_read();
-  // The same again, for a verb that only shows it: if the workspace is gone, the stage gets a stand-in.
+  // As stage_to_read(), for a verb that only shows the stage. If the workspace is gone, an empty directory stands in
+  // for it.
   const store::Stage& stage_to_show();
   const store::Stage& existing_stage();
   store::Stage existing_sibling(const std::string& name);
-  // For a verb that has found nothing in the stage: names, once, the stages that hold something.
+  // For a verb that has found nothing in the stage: tells the user which other stages hold something. It does so only
+  // once.
   void tell_of_other_stages();
-  // Before the first use of the stage, for the verb that answers that warning.
+  // Turns off the warning that the stages were made in another directory at this path. `stage move`, which is the cure,
+  // calls this before its first use of the stage.
   void skip_warning_of_other_directory() { warns_of_other_directory_ = false; }
 
-  // A file that the user named, such as the argument of -o.
+  // The absolute path of a file that the user named, such as the argument of -o.
   std::string absolute(const std::string& path) const;
   // A PATH argument as a path in the workspace. One outside it is a usage error.
   std::string workspace_path(const std::string& argument);
   std::vector<std::string> workspace_paths(const std::vector<std::string>& arguments);
-  // Where in the workspace or view the user stands; "" with -C, or if outside.
+  // The user's current directory as a path in the workspace or view. It is "" with -C, or outside both.
   std::string prefix();
 
   // The -C and -s that a suggested command needs in order to mean this stage.
@@ -59,7 +63,7 @@ class Context {
   std::string command_start() const;
   // How to type a verb so that it means this stage again, as "stage -s fix diff".
   std::string command(const std::string& verb);
-  // The same for another stage of the workspace.
+  // As command(), for another stage of the workspace.
   std::string command_on(const std::string& name, const std::string& verb) const;
   bool wants_color(int fd) const;
 
@@ -70,7 +74,7 @@ class Context {
   GlobalOptions options_;
   std::string start_directory_;  // empty if it is gone
   std::optional<store::Stage> stage_;
-  std::string view_;  // the mount point, if a view chose the stage
+  std::string view_;  // the mount point, if the command was typed in a view
   std::shared_ptr<store::StandIn> stand_in_;
   bool has_told_of_others_ = false;
   bool warns_of_other_directory_ = true;

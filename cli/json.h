@@ -5,7 +5,7 @@
 
 namespace stage::cli {
 
-// JSON as a verb's result, on standard output.
+// A writer for a verb's JSON result, on standard output.
 inline JsonWriter json_output(JsonWriter::Layout layout = JsonWriter::Layout::indented) {
   return JsonWriter(print, layout);
 }

@@ -67,7 +67,8 @@ class Cli11Arguments : public Arguments {
     add(
         placeholder, [&value](const auto& words) { value = words.back(); }, help);
   }
-  // CLI11 would split a word such as "[a,b]" that goes to a list, so these are taken from what it leaves over.
+  // CLI11 would split a word such as "[a,b]" into two values of a list. So the remaining words are not declared to it,
+  // and parse() takes them from what it leaves over.
   void rest(const std::string& placeholder, std::vector<std::string>& values, const std::string& help) override {
     rest_ = &values;
     rest_placeholder_ = placeholder;

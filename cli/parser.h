@@ -16,7 +16,7 @@ struct Invocation {
   std::optional<Error> mistake;  // wrong usage
 };
 
-// Those that go before or after any verb.
+// Declares -C, -s, --new and --color, which may go before or after any verb.
 void declare_global_options(Arguments& arguments, GlobalOptions& options);
 
 Invocation parse_command_line(std::span<char*> command_line);

@@ -11,7 +11,8 @@ namespace stage::cli {
 
 class Context;
 
-// Declares what a verb takes. It keeps CLI11, which is slow to compile, in one file. `names` is as "-o,--output".
+// A verb declares its flags and operands through this interface, which keeps CLI11, a slow header to compile, in one
+// file. `names` is written as "-o,--output".
 class Arguments {
  public:
   virtual ~Arguments() = default;
@@ -56,7 +57,7 @@ struct VerbEntry {
 
 std::vector<VerbEntry>& all_verbs();
 
-// Each verb's file defines one of these.
+// Adds a verb to all_verbs() when the program starts. Each verb's file defines one of these.
 template <typename V>
 struct Registration {
   Registration(const char* name, Group group, const char* summary) {

@@ -35,7 +35,7 @@ stager::Changes applied_changes(const RebaseReport& report) {
   return changes;
 }
 
-// With the keys of a plain apply.
+// Uses the same keys as a plain `apply --json`, so that a script can read either.
 void print_rebase_as_json(const RebaseReport& report, Context& context, bool dry_run) {
   stager::Changes conflicts;
   stager::Changes guarded;

@@ -11,7 +11,7 @@ namespace stage::cli {
 // Messages on standard error and, on a terminal, a line of progress once the work has taken a while.
 stager::Feedback terminal_feedback();
 
-// Up to a screenful of lines, as the remedy of a message; then how many more there are.
+// The first 20 of `count` lines, and then how many more there are. It is for the indented part of a message.
 std::string first_lines(size_t count, const std::function<std::string(size_t index)>& line);
 // first_lines() with a path on each line.
 std::string path_lines(const std::vector<std::string>& paths);

@@ -7,8 +7,9 @@
 
 namespace stage::cli {
 
-// Has the user edit a hunk in $VISUAL or $EDITOR. The result points into `text`. Nothing if the user empties it;
-// nor, after saying why, if the editor fails or the result starts from other lines than the hunk does.
+// Lets the user edit a hunk in $VISUAL or $EDITOR. The result points into `text`. It returns nothing if the user
+// deletes everything. It also returns nothing, and says why, if the editor fails or the edited hunk no longer fits the
+// file.
 std::optional<stager::Hunk> edit_hunk(const stager::Hunk& hunk, std::string& text);
 
 }  // namespace stage::cli

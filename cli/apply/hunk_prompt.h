@@ -31,7 +31,7 @@ class HunkPrompt {
   size_t act(const std::string& reply, std::vector<Item>& items, size_t at);
   size_t go_to(const std::string& argument, const std::vector<Item>& items, size_t at);
   size_t search(const std::string& argument, const std::vector<Item>& items, size_t at);
-  // At the end of the input, "q".
+  // Prints the prompt and reads a line. The end of the input counts as "q".
   std::string read_reply(const std::string& prompt) const;
   void show(const stager::Hunk& hunk) const;
   void explain(const std::string& keys, const char* unit) const;

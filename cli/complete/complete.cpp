@@ -17,10 +17,10 @@
 namespace stage::cli {
 namespace {
 
-// Each with its description.
+// The words that may come next, each with its description.
 using Candidates = std::map<std::string, std::string>;
 
-// What may follow an option, or stand by itself.
+// The value that an option takes.
 struct Value {
   std::string placeholder;  // empty if there is none
   std::vector<std::string> choices;
@@ -107,7 +107,7 @@ struct Line {
   GlobalOptions options;
   const VerbEntry* verb = nullptr;
   std::string verb_so_far;
-  std::string open_option;  // its value comes next
+  std::string open_option;  // the last word, if it is an option whose value comes next
 };
 
 Candidates verbs_after(std::string_view start) {
@@ -158,7 +158,7 @@ Candidates branches(Context& context) {
   return names;
 }
 
-// One component further than what is typed, as a shell does for files.
+// The changed paths that continue what is typed, by one more component, as a shell completes file names.
 Candidates changed_paths(Context& context, const std::string& typed) {
   const std::string typed_directory = typed.substr(0, typed.rfind('/') + 1);
   const std::string directory = context.workspace_path(typed_directory + ".");
@@ -213,7 +213,7 @@ class Complete : public Verb {
     if (words_.empty()) words_.emplace_back();
     const std::string& typed = words_.back();
     for (const auto& [word, description] : candidates_for(Line(std::span(words_).first(words_.size() - 1)), typed)) {
-      // The shell would show a name with control characters as it is.
+      // A name with control characters is left out, since the shell would write it to the terminal unescaped.
       if (!word.starts_with(typed) || printable(word) != word) continue;
       print(word);
       print(description.empty() ? "\n" : "\t" + description + "\n");

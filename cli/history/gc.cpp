@@ -11,7 +11,7 @@
 namespace stage::cli {
 namespace {
 
-// Less is not worth a line.
+// The report names only the parts of a stage that take at least this much.
 constexpr uint64_t kNotable = 1 << 20;
 
 struct Held {

@@ -19,7 +19,7 @@ class Hook : public Verb {
 
   int run(Context& context) override {
     const auto label = isatty(STDIN_FILENO) == 1 ? std::nullopt : run::hook_label(read_to_end(STDIN_FILENO));
-    // The step is kept even so: only its label is in doubt.
+    // The checkpoint is made even if the input gave no label, so that the agent's step is not lost.
     if (const auto socket = environment_variable(run::kSandboxVariable)) {
       stager::request_checkpoint(*socket, label.value_or("hook"), true);
     } else {
@@ -30,7 +30,7 @@ class Hook : public Verb {
                 "run this from an agent's hook (see man stage-history), or use: stage checkpoint LABEL");
   }
 
-  // Agents take 2 as "block this step".
+  // Never exits with 2, not even for wrong usage: an agent takes that code from a hook to mean "block this step".
   int fail(const Error& error, const StageChoice& choice) override {
     Verb::fail(error, choice);
     return static_cast<int>(ExitCode::error);

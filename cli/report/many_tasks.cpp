@@ -62,7 +62,7 @@ class Fleet {
     writer_ = writer_for(request_);
   }
 
-  // `source` is empty for a stage.
+  // Adds the task that `read` gives. `source` is its file, and is empty for a stage of this workspace.
   void add(const std::string& source, const std::string& name, const std::function<Task()>& read) {
     Task task;
     try {
@@ -89,7 +89,7 @@ class Fleet {
     writer_->finish(totals_);
     flush_results();
     if (request_.format == "csv") {
-      for (const std::string& sentence : totals_.limits()) say(sentence);  // CSV has no place for them.
+      for (const std::string& sentence : totals_.limits()) say(sentence);  // CSV has no place for the caveats.
     }
     const int code = verdict_.exit_code(reader);
     return code == 0 && !totals_.damaged.empty() ? static_cast<int>(ExitCode::error) : code;

@@ -10,7 +10,7 @@
 
 namespace stage::cli {
 
-// The flags by which `report` covers many packs, bundles or stages, and by which it judges them.
+// The flags with which `report` adds up many packs, bundles or stages, and --fail-on.
 class ManyTasks {
  public:
   // What the other flags of `report` say.
@@ -27,7 +27,8 @@ class ManyTasks {
   void declare(Arguments& arguments);
   // False for a report on one stage. Throws for wrong usage.
   bool is_wanted() const;
-  // Each returns the exit code. The second follows a report on one stage.
+  // report() writes the report over many tasks. judge() applies --fail-on after a report on one stage. Both return the
+  // exit code.
   int report(Context& context, const Request& request) const;
   int judge(Context& context, const std::string& mount_id) const;
 

@@ -28,7 +28,7 @@ void print_verdicts_as_json(const std::vector<PathVerdict>& findings, const poli
   json.end_array().end_object();
 }
 
-// A line for each rule, whole by itself, so that grep works.
+// Prints a line for each rule. Every line repeats the path, so that grep works.
 void print_verdicts(const std::vector<PathVerdict>& findings, const policy::Rules& rules) {
   std::vector<std::vector<std::string>> rows;
   for (const PathVerdict& finding : findings) {

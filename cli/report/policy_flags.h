@@ -22,8 +22,9 @@ class PolicyFlags {
   run::PolicyOptions options_;
 };
 
-// For verbs that judge changes: today's defaults and policy files, with the guards that the stage's mounts were given.
-// The default guards are left out if every mount had --no-default-policy. Opens no catalogue.
+// The rules for a verb that looks for guarded changes: today's defaults and policy files, and the guards that the
+// stage's mounts were given. The default guards are left out if every mount had --no-default-policy. It opens no
+// catalogue.
 policy::Rules rules_in_force(Context& context);
 
 }  // namespace stage::cli

@@ -43,7 +43,7 @@ std::vector<observe::Op> ops_named(const std::vector<std::string>& names) {
   return ops;
 }
 
-// Each is an id, or a class as "fs.deny".
+// The ids of the rules that --rule names, sorted. Each name is an id, or a class such as "fs.deny".
 std::vector<std::string> rules_named(const std::vector<std::string>& names, const Policies& policies) {
   std::set<std::string> ids;
   for (const std::string& name : names) {
@@ -148,7 +148,7 @@ class ReportVerb : public Verb {
   }
 
  private:
-  // Nothing if it cannot be read and is not what was asked for.
+  // The catalogue of the home view. If it cannot be read, that is an Error with --home, and otherwise only a warning.
   std::optional<store::Catalogue> home_catalogue(const store::Stage& stage) const {
     try {
       return store::Catalogue(stage, store::Book::home);
@@ -196,7 +196,7 @@ class ReportVerb : public Verb {
     } else {
       (events_ ? observe::write_event_csv : observe::write_csv)(report, print);
     }
-    for (const std::string& sentence : report.limits()) say(sentence);  // These formats have no place for them.
+    for (const std::string& sentence : report.limits()) say(sentence);  // CSV and OTLP have no place for the caveats.
   }
 
   std::vector<std::string> paths_;

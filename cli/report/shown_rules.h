@@ -6,7 +6,8 @@
 // What `policy show` and `policy check` share.
 namespace stage::cli {
 
-// With flags, the rules that a mount with them would have. Without, those of the mounted view, else today's.
+// With policy flags, the rules that a mount with those flags would have. Without any, the rules of the mounted view, or
+// today's rules if none is mounted.
 policy::Rules rules_to_show(Context& context, const PolicyFlags& flags);
 void write_rule(JsonWriter& json, const policy::Rule& rule);
 

@@ -22,7 +22,7 @@ namespace {
   constexpr int kBetweenLooksMs = 25;
   const Fd presence = store::announce_watcher_of_all(any);
   say(fmt::format("watching all stages of {}", printable(any.workspace())));
-  StringMap<std::string> problems;  // the last one that was told, by stage
+  StringMap<std::string> problems;  // the last one that was reported for each stage, so that it is not repeated
   for (int64_t next_look_ns = 0;; session.step(kBetweenLooksMs)) {
     if (monotonic_ns() < next_look_ns) continue;
     next_look_ns = monotonic_ns() + int64_t{kBetweenLooksMs} * 1'000'000;

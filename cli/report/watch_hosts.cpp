@@ -36,7 +36,7 @@ void RefusedHosts::find_runs() {
       if (Fd socket = run.begin_watch()) runs_.push_back({run, std::move(socket)});
     }
   } catch (const Error&) {
-    // A run ended as we called. The next look finds the others.
+    // A run ended just as we connected to it. The next call finds the other runs.
   }
 }
 
@@ -56,7 +56,8 @@ bool RefusedHosts::take_notice(Watched& watched) {
 
 void RefusedHosts::show_refusal(const run::LiveRun& run, const std::string& target, const std::string& reason,
                                 const std::string& remedy) {
-  // An allowed name that leads into the user's own network is no matter for one key.
+  // If an allowed name resolves to an address in the user's own network, that address must be allowed too. That is too
+  // risky for a yes-or-no question, so we print the command instead.
   const bool asks = remedy == target;
   if (asks) questions_.push_back({++asked_, run, target});
   if (json_) {

@@ -22,7 +22,7 @@ class RefusedHosts {
   RefusedHosts(store::Stage stage, bool json, bool color) : stage_(std::move(stage)), json_(json), color_(color) {}
 
   void add_waits(std::vector<pollfd>& waits) const;
-  // `waits` are those that add_waits() gave. True if it printed something.
+  // Handles what poll() reported on the entries that add_waits() appended. True if it printed something.
   bool take(std::span<const pollfd> waits);
 
   // The number of the oldest question, or 0.

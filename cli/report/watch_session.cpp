@@ -47,7 +47,7 @@ std::optional<Choice> choice_of(std::string_view line) {
 }  // namespace
 
 WatchSession::WatchSession(bool json, bool color, bool names_stages)
-    : json_(json), color_(color), names_stages_(names_stages), typed_(isatty(STDIN_FILENO) == 1) {}
+    : json_(json), color_(color), names_stages_(names_stages), is_interactive_(isatty(STDIN_FILENO) == 1) {}
 
 void WatchSession::add(const store::Stage& stage, control::Client client) {
   client.call({"watch"});
@@ -60,10 +60,10 @@ bool WatchSession::follows(const store::Stage& stage) const {
 
 void WatchSession::step(int timeout_ms) {
   // Input is left unread until there is a question, so answers can be piped in ahead.
-  const bool has_question = asking_of_host() != nullptr || (!questions_.empty() && !answered_);
+  const bool has_question = stage_with_host_question() != nullptr || (!questions_.empty() && !answered_);
   const bool wants_input = has_question && !input_ended_ && input_.find('\n') == std::string::npos;
   std::vector<pollfd> ready{{wants_input ? STDIN_FILENO : -1, POLLIN, 0}};
-  std::vector<size_t> starts;  // in `ready`, of each stage's part: its server, then its runs
+  std::vector<size_t> starts;  // where each stage's entries begin in `ready`: first its server's, then its runs'
   for (Followed& each : followed_) {
     starts.push_back(ready.size());
     ready.push_back({each.client.socket(), POLLIN, 0});
@@ -73,7 +73,7 @@ void WatchSession::step(int timeout_ms) {
   check(retry_interrupted([&] { return poll(ready.data(), ready.size(), timeout_ms); }), "wait for events");
   if (ready[0].revents != 0) read_input();
   answer_from_input();
-  go_through_hosts(false);
+  ask_about_hosts(false);
   auto start = starts.begin();
   for (auto each = followed_.begin(); each != followed_.end(); ++start) {
     const bool goes_on = take_from(*each, std::span(ready).subspan(start[0], start[1] - start[0]));
@@ -85,21 +85,23 @@ void WatchSession::step(int timeout_ms) {
 
 bool WatchSession::take_from(Followed& followed, std::span<const pollfd> ready) {
   const bool has_news = followed.hosts.take(ready.subspan(1));
-  if (has_news && typed_) prompt();
-  go_through_hosts(has_news);
-  // A run's last words go before the end of its server.
+  if (has_news && is_interactive_) prompt();
+  ask_about_hosts(has_news);
+  // If a run has more to say, read that before the server's socket, so that its last refusals are printed before "was
+  // unmounted".
   const bool hosts_may_follow =
       std::ranges::any_of(ready.subspan(1), [](const pollfd& run) { return run.revents != 0; });
   if (ready[0].revents == 0 || hosts_may_follow) return true;
   const auto message = receive_message(followed.client.socket());
   if (!message) return false;
-  // From its first notice on, no event can be missed.
-  if (!std::exchange(followed.is_greeted, true))
+  // The server's first notice shows that it has registered us, so no later event can be missed. Only then do we say
+  // that we are watching.
+  if (!std::exchange(followed.is_announced, true))
     say(fmt::format("watching stage '{}' of {}", followed.stage.name(), printable(followed.stage.workspace())));
   const Notice notice = control::decode_notice(*message);
   take(followed, notice);
   answer_from_input();
-  go_through_hosts(notice.kind == Notice::Kind::events && !notice.events.empty());
+  ask_about_hosts(notice.kind == Notice::Kind::events && !notice.events.empty());
   return true;
 }
 
@@ -118,7 +120,7 @@ void WatchSession::take(Followed& from, const Notice& notice) {
     case Notice::Kind::events:
       for (const observe::Event& event : notice.events) show_event(from, event);
       // Otherwise the question would scroll out of sight.
-      if (typed_ && !notice.events.empty()) prompt();
+      if (is_interactive_ && !notice.events.empty()) prompt();
       return;
     case Notice::Kind::dropped:
       return show_dropped(from, notice.number);
@@ -126,16 +128,16 @@ void WatchSession::take(Followed& from, const Notice& notice) {
       return add_question(from, notice);
     case Notice::Kind::allowed:
     case Notice::Kind::denied:
-      return settle(from, notice.number, notice.kind == Notice::Kind::allowed);
+      return close_question(from, notice.number, notice.kind == Notice::Kind::allowed);
   }
 }
 
-std::string WatchSession::lead_for(const Followed& from) const {
+std::string WatchSession::line_prefix(const Followed& from) const {
   return names_stages_ ? fmt::format("{:<12}  ", from.stage.name()) : "";
 }
 
 void WatchSession::show_event(const Followed& from, const observe::Event& event) const {
-  if (!json_) return print(lead_for(from) + observe::event_line(event, color_));
+  if (!json_) return print(line_prefix(from) + observe::event_line(event, color_));
   JsonWriter json = json_output(JsonWriter::Layout::one_line);
   write_fields(json.begin_object().field("type", "event").field("stage", from.stage.name()), event);
   json.end_object();
@@ -143,7 +145,7 @@ void WatchSession::show_event(const Followed& from, const observe::Event& event)
 
 void WatchSession::show_dropped(const Followed& from, uint64_t count) const {
   if (!json_)
-    return print(fmt::format("{}({} dropped here, for want of time)\n", lead_for(from), count_of(count, "event")));
+    return print(fmt::format("{}({} dropped here, for want of time)\n", line_prefix(from), count_of(count, "event")));
   JsonWriter json = json_output(JsonWriter::Layout::one_line);
   json.begin_object().field("type", "dropped").field("stage", from.stage.name()).field("dropped", count).end_object();
 }
@@ -162,11 +164,11 @@ void WatchSession::add_question(Followed& from, const Notice& question) {
 
 void WatchSession::begin_question() const {
   // What was typed before a question was shown is no answer to it.
-  if (typed_) tcflush(STDIN_FILENO, TCIFLUSH);
+  if (is_interactive_) tcflush(STDIN_FILENO, TCIFLUSH);
   prompt();
 }
 
-void WatchSession::settle(const Followed& from, uint64_t number, bool allowed) {
+void WatchSession::close_question(const Followed& from, uint64_t number, bool allowed) {
   if (json_) {
     JsonWriter json = json_output(JsonWriter::Layout::one_line);
     json.begin_object().field("type", "answer").field("stage", from.stage.name());
@@ -189,7 +191,7 @@ void WatchSession::prompt() const {
   if (json_ || questions_.empty() || answered_) return;
   const observe::Event& event = questions_.front().notice.events[0];
   const std::string question =
-      fmt::format("{}ask: {}[{}] wants to {} {} ({})", lead_for(*questions_.front().from), printable(event.program),
+      fmt::format("{}ask: {}[{}] wants to {} {} ({})", line_prefix(*questions_.front().from), printable(event.program),
                   event.pid, name_of(event.op), printable(event.path), event.rule);
   print(
       fmt::format("{}\n  allow {}\n", styled(Style::bold, styled(Style::yellow, question, color_), color_), kChoices));
@@ -222,7 +224,7 @@ void WatchSession::answer_from_input() {
   }
 }
 
-WatchSession::Followed* WatchSession::asking_of_host() {
+WatchSession::Followed* WatchSession::stage_with_host_question() {
   const auto asks = [](const Followed& each) { return each.hosts.question() != 0; };
   if (!questions_.empty()) return nullptr;
   // The question that is on the screen stays until it is answered.
@@ -232,23 +234,23 @@ WatchSession::Followed* WatchSession::asking_of_host() {
   return found == followed_.end() ? nullptr : &*found;
 }
 
-void WatchSession::go_through_hosts(bool has_scrolled) {
-  for (; Followed* from = asking_of_host(); has_scrolled = false) {
+void WatchSession::ask_about_hosts(bool has_scrolled) {
+  for (; Followed* from = stage_with_host_question(); has_scrolled = false) {
     const std::pair<const Followed*, uint64_t> question(from, from->hosts.question());
     const bool is_new = std::exchange(shown_host_, question) != question;
     // What was typed before a question was shown is no answer to it.
-    if (is_new && typed_) {
+    if (is_new && is_interactive_) {
       tcflush(STDIN_FILENO, TCIFLUSH);
       input_.clear();
     }
-    if (is_new || (has_scrolled && typed_)) {
-      if (!json_) print(lead_for(*from));
+    if (is_new || (has_scrolled && is_interactive_)) {
+      if (!json_) print(line_prefix(*from));
       from->hosts.prompt();
     }
     const size_t end = input_.find('\n');
     const auto allow = end == std::string::npos ? std::nullopt : host_choice_of(input_.substr(0, end));
-    // A line such as "once" that was piped in ahead is kept for the file that it was meant for.
-    if (end == std::string::npos || (!allow && !typed_)) return;
+    // Piped input may hold a line such as "once", which answers a question about a file. It is kept for that question.
+    if (end == std::string::npos || (!allow && !is_interactive_)) return;
     input_.erase(0, end + 1);
     allow ? from->hosts.answer(*allow) : say("answer [y]es or [n]o, then Enter");
   }

@@ -10,8 +10,8 @@
 
 namespace stage::cli {
 
-// Prints what servers tell, and answers their questions from standard input, oldest first, a line each. A
-// program is waiting for each of those, so they go before the questions about refused hosts.
+// Prints the events of stages' servers, and answers their questions with lines from standard input, oldest first. A
+// program is blocked on each question of an `ask` rule, so those go before the questions about refused hosts.
 class WatchSession {
  public:
   // With `names_stages`, each line of text says which stage it is about.
@@ -20,7 +20,7 @@ class WatchSession {
   // `client` is connected to the stage's server, which is followed until it goes.
   void add(const store::Stage& stage, control::Client client);
   bool follows(const store::Stage& stage) const;
-  // Waits at most so long for news or input, and deals with it.
+  // Waits up to `timeout_ms` for events or input, and handles what has arrived.
   void step(int timeout_ms);
 
  private:
@@ -28,7 +28,7 @@ class WatchSession {
     store::Stage stage;
     control::Client client;
     RefusedHosts hosts;
-    bool is_greeted = false;
+    bool is_announced = false;
   };
   struct Question {
     Followed* from;
@@ -39,26 +39,26 @@ class WatchSession {
   bool take_from(Followed& followed, std::span<const pollfd> ready);
   void take(Followed& from, const control::Notice& notice);
   void forget(const Followed& gone);
-  std::string lead_for(const Followed& from) const;
+  std::string line_prefix(const Followed& from) const;
   void show_event(const Followed& from, const observe::Event& event) const;
   void show_dropped(const Followed& from, uint64_t count) const;
   void add_question(Followed& from, const control::Notice& question);
   void begin_question() const;
-  void settle(const Followed& from, uint64_t number, bool allowed);
+  void close_question(const Followed& from, uint64_t number, bool allowed);
   void prompt() const;
   void read_input();
   void answer_from_input();
   // The stage whose refused host is asked about now, if any.
-  Followed* asking_of_host();
-  void go_through_hosts(bool has_scrolled);
+  Followed* stage_with_host_question();
+  void ask_about_hosts(bool has_scrolled);
 
   const bool json_;
   const bool color_;
   const bool names_stages_;
-  const bool typed_;  // standard input is a terminal
+  const bool is_interactive_;  // standard input is a terminal
   std::list<Followed> followed_;
   std::deque<Question> questions_;
-  bool answered_ = false;  // the first of them has our answer, which the server has yet to confirm
+  bool answered_ = false;  // we have answered the first question, and the server has yet to confirm that
   // The question about a host that was shown last, if nothing was asked since.
   std::pair<const Followed*, uint64_t> shown_host_;
   std::string input_;

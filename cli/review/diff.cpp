@@ -21,7 +21,8 @@
 namespace stage::cli {
 namespace {
 
-// With `stage diff --commits | head`, the signal waits until the temporary directories are removed.
+// Blocks SIGPIPE while it lives. With `stage diff --commits | head`, the signal would otherwise kill us before our
+// temporary directories are removed.
 class DeferredPipeSignal {
  public:
   DeferredPipeSignal() {

@@ -21,7 +21,8 @@ class Difftool : public Verb {
     context.stage_to_read();
     stager::ComparisonRequest request = range_.request(context);
     const auto review_mark = range_.begin_review(context, request, stager::ReviewMark::own);
-    // The fixes are merged from what was shown, so that must hold still.
+    // The user's edits are merged later, with what was shown as the base. A mark keeps that state, even if the agent
+    // goes on writing.
     if (!request.to && context.stage().exists()) request.to = stager::mark_for_tool(context.stage());
     stager::Comparison comparison(context.stage(), request);
     warn_of_damage(context, comparison);

@@ -20,7 +20,8 @@ class Edit : public Verb {
     run::Visit visit = visit_view(context, control::Stay::while_connected);
     const std::string& view = visit.mount_point();
     const std::string editor = editor_command();
-    // The editor stands in the view, so one that goes into the background keeps it mounted.
+    // The editor's working directory is the view. That keeps the view mounted if the editor goes into the background,
+    // as `code` does.
     std::vector<std::string> command{"sh", "-c", "cd \"$1\" && shift && " + editor + " \"$@\"", editor, view};
     for (const std::string& path : paths) command.push_back(run::file_in_view(view, path));
     const int status = run_in_terminal(command);

@@ -14,7 +14,7 @@
 namespace stage::cli {
 namespace {
 
-// Empty for none. As in git, an empty PAGER turns it off.
+// The pager's shell command; empty for none. As in git, an empty $PAGER turns paging off.
 std::string pager_command() {
   const char* chosen = std::getenv("PAGER");
   if (chosen != nullptr) return chosen;
@@ -24,7 +24,7 @@ std::string pager_command() {
 [[noreturn]] void become_pager(const std::string& command, int input) {
   sigset_t none;
   sigemptyset(&none);
-  // Leave at once if it fits the screen, pass colours on, and leave the text on the screen.
+  // As in git, LESS=FRX makes less quit if the text fits the screen, pass colours on, and leave the text on the screen.
   if (sigprocmask(SIG_SETMASK, &none, nullptr) == 0 && dup2(input, STDIN_FILENO) >= 0 &&
       setenv("LESS", "FRX", 0) == 0) {
     execl("/bin/sh", "sh", "-c", command.c_str(), nullptr);
@@ -42,7 +42,8 @@ Pager::Pager() {
   child_ = check(fork(), "start the pager");
   if (child_ == 0) become_pager(command, pipe.reader.get());
   check(dup2(pipe.writer.get(), STDOUT_FILENO), "start the pager");
-  // Ctrl-C is the pager's: dying of it would hand the terminal back to the shell while the pager still has it.
+  // Ctrl-C is left to the pager. If it killed us, the shell would take the terminal back while the pager is still using
+  // it.
   for (const int signal : {SIGPIPE, SIGINT}) (void)std::signal(signal, SIG_IGN);
 }
 
@@ -50,7 +51,8 @@ Pager::~Pager() {
   if (!terminal_) return;
   if (std::fflush(stdout) != 0) __fpurge(stdout);
   std::clearerr(stdout);
-  // The pager's input ends with this, so without it there would be no end to wait for.
+  // dup2() closes our end of the pipe. If it failed, the pager would never see the end of its input, so we must not
+  // wait.
   if (dup2(terminal_.get(), STDOUT_FILENO) >= 0) retry_interrupted([&] { return waitpid(child_, nullptr, 0); });
 }
 

@@ -50,7 +50,7 @@ std::optional<uint32_t> RangeFlags::begin_review(Context& context, stager::Compa
   try {
     request.to = review_mark_ = stager::mark_for_review(context.stage(), kind);
   } catch (const Error& error) {
-    // Damage is named by the comparison itself.
+    // The comparison reports a damaged or missing file itself, so that needs no second warning.
     if (error.cause() != EIO && error.cause() != ENOENT) warn_of_unmoved_review(error);
   }
   return review_mark_;

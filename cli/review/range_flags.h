@@ -17,10 +17,10 @@ class RangeFlags {
   void declare(Arguments& arguments);
   stager::ComparisonRequest request(Context& context);
 
-  // If the request covers all that is new to the user, pins its right side to a mark, and returns that. A failure is
-  // only a warning.
+  // If the request shows everything that the user has not yet reviewed, this makes a mark, sets the request's right
+  // side to it, and returns it. If no mark can be made, that is only a warning.
   std::optional<uint32_t> begin_review(Context& context, stager::ComparisonRequest& request, stager::ReviewMark kind);
-  // Call it once all has been shown.
+  // Moves `reviewed` to that mark. Call it once everything has been shown.
   void finish_review(Context& context) const;
 
  private:
@@ -33,7 +33,7 @@ class RangeFlags {
   std::optional<uint32_t> review_mark_;
 };
 
-// Says what the comparison left out for damage.
+// Names the changes that the comparison left out because they are damaged.
 void warn_of_damage(Context& context, const stager::Comparison& comparison);
 // Says what else it left out, and how many changes conflict.
 void tell_of_omissions(Context& context, stager::Comparison& comparison);

@@ -17,7 +17,7 @@ void print_content(const layer::Content& content, bool escape) {
   std::string buffer(kChunk, '\0');
   for (uint64_t at = 0; const size_t count = content.read(buffer, at);) {
     std::string_view bytes(buffer.data(), count);
-    // A character that was cut in two would be shown as stray bytes.
+    // Stop at the last newline: a UTF-8 character that was cut in two would be escaped as stray bytes.
     if (const size_t end = bytes.rfind('\n'); escape && end != std::string_view::npos) bytes = bytes.substr(0, end + 1);
     print(escape ? printable_lines(bytes) : bytes);
     at += bytes.size();

@@ -36,7 +36,7 @@ std::string list_dropped(const stager::MovedRef& ref, const ListingOptions& opti
   return cut_lines(lines, kMostCommits, options, "    ");
 }
 
-// The lines of each ref's commits.
+// For each of the report's refs, a line for each of its commits.
 std::vector<std::vector<std::string>> commit_lines(const GitReport& report, const std::vector<GitPath>& paths,
                                                    const ListingOptions& options) {
   const std::set<std::string> guarded = stager::guarded_commits(paths);
@@ -93,7 +93,7 @@ std::string list_git_refs(const GitStatus& git, const ListingOptions& options) {
     for (const std::string& flag : report.index_flags) flags.push_back(lead + flag + "\n");
     text += cut_lines(flags, kMostPaths, options);
     const auto commits = commit_lines(report, paths, options);
-    std::vector<std::string> heads;  // never cut, since an apply moves the user's checkout
+    std::vector<std::string> heads;  // never shortened, since an apply would move the user's checkout
     std::vector<std::string> refs;
     for (size_t at = 0; at < report.refs.size(); ++at) {
       const stager::MovedRef& ref = report.refs[at];

@@ -23,7 +23,7 @@ std::string label_of(const Change& change, bool folds_ignored, bool color) {
   return folds_ignored ? styled(Style::dim, fmt::format("{:<8}", "ignored"), color) : kind_label(change.kind, color);
 }
 
-// What a patch would not show.
+// A symlink's target, a change of mode, or a setuid or setgid bit, in brackets. Empty if there is none.
 std::string details_of(const Change& change) {
   const auto& before = change.kind == Kind::renamed ? change.old_present : change.present;
   if (S_ISLNK(change.new_type())) return " (symlink to " + printable(change.record->target) + ")";

@@ -9,12 +9,12 @@ namespace stage::cli {
 struct ListingOptions {
   bool all = false;  // neither fold nor cut
   bool color = false;
-  std::string prefix;  // paths are shown as from this directory of the workspace
+  std::string prefix;  // paths are shown relative to this directory of the workspace
 };
 
-// Safe for a terminal, and as from the directory `prefix`.
+// The path relative to the directory `prefix`, with "../" where needed. Safe for a terminal.
 std::string shown_path(std::string_view path, bool is_directory, std::string_view prefix);
-// "added" and its kin, all of one width.
+// "added", "deleted" and so on, padded to one width.
 std::string kind_label(stager::Kind kind, bool color);
 // Joins about `most` of the lines, or all if the options say so, and counts the rest in a last line.
 std::string cut_lines(const std::vector<std::string>& lines, size_t most, const ListingOptions& options,
@@ -24,7 +24,7 @@ std::string cut_lines(const std::vector<std::string>& lines, size_t most, const 
 // ignored or wholly new, deleted or moved, and stops after a screenful.
 std::string list_changes(const stager::Changes& changes, const layer::Workspace& workspace,
                          const ListingOptions& options);
-// Never folded, but cut as well.
+// These two also stop after a few lines, but fold no directory.
 std::string list_conflicts(const stager::Changes& changes, const ListingOptions& options);
 std::string list_guarded(const stager::Changes& changes, const ListingOptions& options);
 

@@ -12,16 +12,17 @@
 
 namespace stage::cli {
 
-// --also.
+// The flag --also, which stages more directories in the same run.
 class AlsoFlags {
  public:
   void declare(Arguments& arguments);
-  // Before `context` has chosen its stage, which leaves the directory that the user's relative paths start from.
+  // Makes the directories absolute. Call it before `context` has chosen its stage, since that changes the current
+  // directory.
   void resolve(const Context& context);
-  // Each with the policy of its own workspace.
+  // The directories, each with the policy of its own workspace.
   std::vector<run::Also> load(Context& context, const ViewFlags& view);
-  // Makes the stages that go with `stage`, and moves into them what its layer over $HOME holds of their workspaces.
-  // Those of a throwaway last as long as this object.
+  // Makes a stage named like `stage` in each directory, and moves into it what the layer over $HOME already holds for
+  // that directory. For a throwaway run, those stages are removed when this object is destroyed.
   void open_stages(const store::Stage& stage, bool is_throwaway);
 
  private:

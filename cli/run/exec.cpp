@@ -32,7 +32,7 @@ class Exec : public Verb {
     return outcome->exit_code();
   }
 
-  // As for `run`, so that it cannot be taken for a code of the command's.
+  // Exits with 125, as `run` does, so that a failure of ours is not taken for the command's own exit code.
   int fail(const Error& error, const StageChoice& choice) override {
     say(fmt::format("fatal: {}", error.what()), error.remedy().text(choice));
     return static_cast<int>(ExitCode::fatal);

@@ -16,7 +16,8 @@ class OtlpFlags {
   // Checks the flags and the variables, before anything is made.
   void prepare();
   void start(const store::Stage& stage, const store::Run& run);
-  // Says what did not arrive. `resend` is the command that writes the run's events out, or empty if its stage goes.
+  // Waits for the events to be sent, and warns of those that did not arrive. `resend` is the command that writes them
+  // to a file; it is empty for a throwaway stage.
   void finish(const store::Run& run, const std::string& resend);
 
  private:

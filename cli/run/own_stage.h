@@ -4,8 +4,8 @@
 
 namespace stage::cli {
 
-// A usage error if -s, -C or --new means another stage, which cannot be reached from inside `stage run`. Does nothing
-// outside.
+// Inside `stage run` only the run's own stage can be reached, so this throws a usage error if -s, -C or --new means
+// another. Outside it does nothing.
 void require_own_stage(const Context& context);
 
 }  // namespace stage::cli

@@ -58,7 +58,7 @@ class ProfileShow : public Verb {
     json.end_array().field("profiles", run::profile_names()).end_object();
   }
 
-  // Those that depend on the command line come last, under their condition.
+  // Options that apply only to certain command lines come last, each group under its condition.
   static void print_table(const run::Profile& profile) {
     if (profile.options.empty()) return say("no options are set");
     std::vector<std::optional<std::string>> conditions{std::nullopt};

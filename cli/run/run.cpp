@@ -21,7 +21,7 @@
 namespace stage::cli {
 namespace {
 
-// A fork of the stage that -s names, else an empty one.
+// Makes the stage for --rm: a fork of the stage that -s names, or else an empty one.
 void make_throwaway(Context& context, const BaseFlags& base, std::optional<run::Throwaway>& throwaway) {
   const store::Stage& chosen = context.stage();
   run::require_usable_workspace(chosen);
@@ -79,7 +79,7 @@ class Run : public Verb {
     bundle::RunRecord record = run::run_in_sandbox(stage, request, [&] {
       if (!notice.empty()) say(notice);
       introduce(request, "", quiet_);
-      // Its prompt looks like the one outside.
+      // The shell's prompt looks like the one outside, so the user must be told where they are.
       if (!quiet_ && is_shell && isatty(STDIN_FILENO) == 1) {
         say(fmt::format("starting a shell in stage '{}'; `exit` ends the run", stage.name()));
       }

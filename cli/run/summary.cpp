@@ -27,7 +27,8 @@ void add_line(std::string& lines, std::string_view title, const std::vector<std:
   lines += items.size() > kMostListed ? fmt::format(" and {} more\n", items.size() - kMostListed) : "\n";
 }
 
-// Only what is really there: tools look for ~/.netrc and the like all the time.
+// The denials and warnings under $HOME. A mere lookup of a path that does not exist is left out, since tools look for
+// ~/.netrc and the like all the time.
 std::vector<std::string> home_alerts(const run::RunRequest& request, const bundle::RunRecord& record) {
   std::vector<observe::Alert> alerts = record.home_alerts;
   std::erase_if(alerts, [&](const observe::Alert& alert) {
@@ -37,7 +38,8 @@ std::vector<std::string> home_alerts(const run::RunRequest& request, const bundl
   return observe::texts_of(alerts, "~/");
 }
 
-// Either those that the agent calls in the background, or the others.
+// The refused hosts. With `in_background`, only those that the profile lists as the agent's background traffic, such as
+// telemetry; without it, only the others.
 std::vector<std::string> hosts_refused(const run::RunRequest& request, const bundle::RunRecord& record,
                                        bool in_background) {
   std::vector<std::string> items;

@@ -17,11 +17,11 @@ using CommandFor = std::function<std::string(const std::string& verb)>;
 // With `lands`, it offers to land the stage's commits.
 void say_summary(const run::RunRequest& request, const bundle::RunRecord& record, const CommandFor& command_for,
                  bool lands);
-// Why a command could not be executed, and the remedy.
+// Says why the command could not be executed, and what to do about it.
 void say_unexecutable(const run::RunRequest& request, const bundle::RunRecord& record, const store::Stage& stage);
 // After a failure: what the sandbox hid that may have caused it, and the flags that show it.
 void say_what_was_hidden(const run::RunRequest& request, const bundle::RunRecord& record, const store::Stage& stage);
-// What the run's other stages hold, and the work in its layer over $HOME, which no apply takes.
+// Says what the run changed in --also directories, and what work it left in the layer over $HOME, which no apply takes.
 void say_work_elsewhere(const bundle::RunRecord& record, const Context& context, const store::Stage& stage,
                         bool is_throwaway);
 

@@ -24,7 +24,7 @@ void BaseFlags::declare_without_branch(Arguments& arguments) {
 
 void BaseFlags::choose_stage(Context& context) const {
   if (!branch_ || context.options().name || context.options().fresh) return;
-  // A stage's name is one word of a path, and a branch's need not be.
+  // A stage's name is a directory's name, so the branch feature/x gets the stage feature-x.
   std::string name = *branch_;
   std::ranges::replace(name, '/', '-');
   context.name_stage(name);

@@ -69,7 +69,7 @@ class Mount : public Verb {
         announce();
       }
     } catch (const Error& error) {
-      // EBUSY: another mount has just begun to use it.
+      // Remove the stage that we made for nothing, unless EBUSY shows that another mount has just begun to use it.
       if (created && !mounted && error.cause() != EBUSY) remove_tree(stage.directory());
       throw;
     }

@@ -35,7 +35,8 @@ std::string opening_notice(Context& context, bool created) {
   return context.options().fresh ? fmt::format("made stage '{}'", context.stage().name()) : "";
 }
 
-// Only a sandbox can put a view at the path that the workspace's `.git` file names.
+// A linked worktree's `.git` file names the real repository by its path, and only a sandbox can put a view at that
+// path.
 void warn_of_outside_git(Context& context) {
   const auto git = stager::common_git_directory(context.workspace());
   if (!git || is_within(*git, context.workspace())) return;

@@ -12,11 +12,12 @@ namespace stage::cli {
 // Creates the chosen stage on the base that the flags name. False if it exists already, with that base.
 bool create_stage(Context& context, const BaseFlags& base);
 
-// The name of a stage that --new made, the base of a new pinned one, or that one with changes is resumed; else empty.
-// Say it only once the view is there, for it may yet be refused.
+// A message that names the stage that --new made, or the base of a new pinned stage, or says that a stage with changes
+// is resumed. It is empty otherwise. Say it only once the view is mounted, since the mount may still be refused.
 std::string opening_notice(Context& context, bool created);
 
-// For a view outside a sandbox, if the workspace is a linked worktree or a submodule.
+// For a view outside a sandbox: warns, if the workspace is a linked worktree or a submodule, that git there changes the
+// real repository.
 void warn_of_outside_git(Context& context);
 
 // Keeps the chosen stage mounted for the user, creating and mounting it with default options if need be.

@@ -44,7 +44,7 @@ PathAutomaton::PathAutomaton(const Rules& rules, const std::function<bool(const 
   globs_.seal();
   literal_hashes_.resize(std::bit_ceil(kBitsForLiteral * literals_.size()));
   for (const auto& [name, segment] : literals_) literal_hashes_[place_of(name)] = true;
-  buckets_ = std::vector<std::atomic<const Move*>>(std::bit_ceil(std::max(kFewestBuckets, 2 * nodes_.size())));
+  buckets_ = std::vector<std::atomic<const Transition*>>(std::bit_ceil(std::max(kFewestBuckets, 2 * nodes_.size())));
   Ids start;
   enter(0, start);
   root_ = &intern({}, std::move(start));
@@ -139,8 +139,9 @@ const PathAutomaton::State& PathAutomaton::step_in_lower_case(const State& from,
   const uint64_t input = uint64_t{kind.value_or(0)} << 2 | (is_literal ? 2 : 0) | (is_directory ? 1 : 0);
   const uint64_t hash = (reinterpret_cast<uintptr_t>(&from) * kGoldenRatio + input) * kGoldenRatio;
   auto& bucket = buckets_[(hash >> 32) & (buckets_.size() - 1)];
-  for (const Move* move = bucket.load(std::memory_order_acquire); move != nullptr && kind; move = move->next) {
-    if (move->from == &from && move->input == input) return *move->to;
+  for (const Transition* transition = bucket.load(std::memory_order_acquire); transition != nullptr && kind;
+       transition = transition->next) {
+    if (transition->from == &from && transition->input == input) return *transition->to;
   }
 
   Ids segments = globs_.matching(name);
@@ -148,8 +149,8 @@ const PathAutomaton::State& PathAutomaton::step_in_lower_case(const State& from,
   const std::lock_guard lock(mutex_);
   const State& to = compute(from, segments, is_directory);
   if (kind) {
-    moves_.push_back({&from, input, &to, bucket.load(std::memory_order_relaxed)});
-    bucket.store(&moves_.back(), std::memory_order_release);
+    transitions_.push_back({&from, input, &to, bucket.load(std::memory_order_relaxed)});
+    bucket.store(&transitions_.back(), std::memory_order_release);
   }
   return to;
 }

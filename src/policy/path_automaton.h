@@ -15,7 +15,7 @@ namespace stage::policy {
 
 // Matches paths against many patterns, one name at a time. The patterns form a trie of segments, and a state is a set
 // of its nodes together with the verdict so far. A step first reduces the name to its "kind", which says what segments
-// it matches. It then follows a transition, a Move, that is cached for that state and kind. So memory grows with the
+// it matches. It then follows a transition that is cached for that state and kind. So memory grows with the
 // patterns, and not with the names.
 class PathAutomaton {
  public:
@@ -46,11 +46,11 @@ class PathAutomaton {
     // The transition for a name that matches no segment, as most names do.
     mutable std::atomic<const State*> otherwise = nullptr;
   };
-  struct Move {
+  struct Transition {
     const State* from;
     uint64_t input;
     const State* to;
-    const Move* next;  // the next Move in the same hash bucket
+    const Transition* next;  // the next one in the same hash bucket
   };
 
   void add(const Pattern& pattern, const Ending& ending);
@@ -75,9 +75,9 @@ class PathAutomaton {
 
   GlobSet globs_;
   std::mutex mutex_;
-  StringMap<State> states_;                        // guarded by mutex_
-  std::deque<Move> moves_;                         // guarded by mutex_
-  std::vector<std::atomic<const Move*>> buckets_;  // written under mutex_, read without
+  StringMap<State> states_;                              // guarded by mutex_
+  std::deque<Transition> transitions_;                   // guarded by mutex_
+  std::vector<std::atomic<const Transition*>> buckets_;  // written under mutex_, read without
 };
 
 }  // namespace stage::policy

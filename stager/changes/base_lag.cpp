@@ -12,7 +12,7 @@ namespace stage::stager {
 std::optional<uint64_t> commits_behind(const store::Stage& stage, const layer::PinnedBase& base) {
   const layer::BaseInfo& info = base.info();
   if (info.commit.empty() || !find_program("git") || !exists(stage.workspace())) return std::nullopt;
-  // The user's git may have pruned the commit.
+  // The user's `git gc` may have pruned the base's commit, so git also gets the objects that the base keeps.
   const layer::PinnedRepository& top = info.repositories.front();
   const store::Volume volume = top.is_in_git_volume ? store::Volume::git : store::Volume::workspace;
   const std::string objects =

@@ -19,20 +19,21 @@ void sort_by_path(Changes& changes) {
   std::sort(changes.begin(), changes.end(), [](const Change& a, const Change& b) { return a.path < b.path; });
 }
 
-// True for a workspace entry under a name that it has in the workspace.
-bool is_at_home(const Change& entry) {
+// True if the entry's record is a workspace file or directory that still has one of the names that it has there.
+bool has_workspace_name(const Change& entry) {
   const auto& origin = entry.record->origin;
   if (!origin) return false;
   return entry.base != nullptr ? entry.base->version.identity == origin->version.identity : origin->path == entry.path;
 }
 
-// True if another file, however alike, has taken the place of one name of a hard link.
+// True if one name of a hard link now means another file, even with the same bytes, as after `cp a t; mv t a` where a
+// and b were linked.
 bool splits_link(const Change& entry, const Base& base) {
-  return !entry.is_directory() && !is_at_home(entry) && base.version.attributes.links > 1 && entry.present &&
+  return !entry.is_directory() && !has_workspace_name(entry) && base.version.attributes.links > 1 && entry.present &&
          entry.present->identity == base.version.identity && entry.present->attributes.links > 1;
 }
 
-// Starts from a candidate for every entry of the stage, and keeps those that differ.
+// Finds the changes. It makes a candidate for every entry of the stage, and keeps those that differ from the workspace.
 class Finder {
  public:
   explicit Finder(const layer::Snapshot& snapshot) : snapshot_(snapshot), state_(snapshot.state()) {}
@@ -42,7 +43,7 @@ class Finder {
     find_moves();
     drop_moves_of_remade_files();
     changed_.reserve(entries_.size());
-    for (Change& entry : entries_) changed_.push_back(settle(entry));
+    for (Change& entry : entries_) changed_.push_back(decide_kind(entry));
     keep_links_together();
     keep_missing_parents();
 
@@ -55,7 +56,7 @@ class Finder {
   }
 
  private:
-  // Where we may not look, the base is the last that is known.
+  // What the workspace has at the path now. If we may not look there, we assume that it still has the base.
   std::optional<Version> present_at(std::string_view path, const Base* base) const {
     try {
       return snapshot_.workspace().stat(path);
@@ -75,13 +76,14 @@ class Finder {
     entries_.reserve(state_.records().size());
     const auto add = [&](const std::string& path, const Record& record) {
       Change& entry = entries_.emplace_back(Change{.path = path, .record = &record, .base = state_.claim(path)});
-      // The names of a hard link share the base of the one by which it was written.
-      const Base* shared = !record.is_directory() && is_at_home(entry) ? state_.claim_of_origin(record) : nullptr;
+      // All names of a hard link are compared with the base of the name through which the file was written.
+      const Base* shared =
+          !record.is_directory() && has_workspace_name(entry) ? state_.claim_of_origin(record) : nullptr;
       if (shared != nullptr && entry.base != nullptr) entry.base = shared;
     };
     if (const Record* root = state_.record(layer::kRootId)) add("", *root);
     snapshot_.for_each_entry(add);
-    sort_by_path(entries_);  // Also lets the workspace's cache of directories work.
+    sort_by_path(entries_);  // Sorted paths also let the workspace reuse its open directories.
     for (Change& entry : entries_) {
       entry.attributes = snapshot_.attributes(*entry.record);
       entry.present = present_at(entry.path, entry.base);
@@ -98,7 +100,7 @@ class Finder {
     }
     for (Change& entry : entries_) {
       const auto& origin = entry.record->origin;
-      if (!origin || is_at_home(entry) || try_move(entry, origin->path)) continue;
+      if (!origin || has_workspace_name(entry) || try_move(entry, origin->path)) continue;
       const uint64_t inode = origin->version.identity.inode;
       auto name = linked.lower_bound({inode, ""});
       while (name != linked.end() && name->first == inode && !try_move(entry, name->second)) ++name;
@@ -128,7 +130,8 @@ class Finder {
 
   void drop_moves_of_remade_files() {
     for (Change& start : entries_) {
-      // A move that is dropped leaves a file that was made anew where it led, and so on along the chain.
+      // `mv f f~; echo new > f` is reported as f modified and f~ added, and not as a rename. Then f~ is itself a new
+      // file, so an earlier `mv f~ f~~` is no rename either, and so on along the chain.
       for (const Change* remade = &start; remade->kind != Kind::renamed;) {
         const auto move = moved_to_.find(remade->path);
         if (move == moved_to_.end() || remade->new_type() != move->second->new_type()) break;
@@ -149,26 +152,29 @@ class Finder {
     return above != nullptr && above->borrows() && above->origin->path != directory;
   }
 
-  // Sets the kind, and returns whether it is a change.
-  bool settle(Change& entry) const {
+  // Sets the entry's kind, and returns whether it differs from the workspace at all.
+  bool decide_kind(Change& entry) const {
     if (entry.kind == Kind::renamed || moved_to_.contains(entry.path)) return true;
     const Record& record = *entry.record;
     std::optional<Base> base = entry.base != nullptr ? std::optional(*entry.base) : std::nullopt;
-    // What is unclaimed and missing from the workspace has outlasted an apply or an undo, and is new whatever its
-    // origin says, unless it is a directory on the way.
-    const bool is_on_the_way = entry.is_directory() && record.borrows();
-    if (!base && is_at_home(entry) && (entry.present || is_on_the_way)) base = Base{record.origin->version};
+    // An entry without a claim is compared with its origin. But if the workspace no longer has the path, as after an
+    // apply or an undo, the entry is new. The exception is a directory that is staged only because something under it
+    // is.
+    const bool is_only_a_parent = entry.is_directory() && record.borrows();
+    if (!base && has_workspace_name(entry) && (entry.present || is_only_a_parent)) base = Base{record.origin->version};
     if (base) entry.kind = type_of(base->version) == entry.new_type() ? Kind::modified : Kind::type_changed;
-    // Both sides deleted it, and the stage has made it again.
+    // The stage ran `rm -r d; mkdir d`, and the user has deleted d too, so it is now an addition.
     if (entry.kind == Kind::modified && entry.is_directory() && !record.borrows() && !entry.present)
       entry.kind = Kind::added;
     if (base && splits_link(entry, *base)) return true;
-    if (!entry.present && is_in_moved_directory(entry)) return true;  // It does not go with its base there.
+    // Its base describes a file of the directory that was here before the move, so it cannot show that nothing changed.
+    if (!entry.present && is_in_moved_directory(entry)) return true;
     if (entry.kind == Kind::modified && equals_base(snapshot_, record, entry.path, *base)) return false;
     return !entry.present || !equals_workspace(snapshot_, record, entry.path, *entry.present);
   }
 
-  // A name that the stage has linked to another is a change even if the bytes there were the same.
+  // After `ln -f a b`, b is a change even if it had the same bytes as a before, unless the workspace has them linked
+  // too.
   void keep_links_together() {
     std::map<const Record*, std::vector<size_t>> groups;
     for (size_t at = 0; at < entries_.size(); ++at) {
@@ -181,7 +187,8 @@ class Finder {
         const auto& present = entries_[at].present;
         return present && first && present->identity == first->identity && present->attributes.links > 1;
       });
-      for (const size_t at : names) changed_[at] = changed_[at] || !(linked_already || is_at_home(entries_[at]));
+      for (const size_t at : names)
+        changed_[at] = changed_[at] || !(linked_already || has_workspace_name(entries_[at]));
     }
   }
 
@@ -196,7 +203,7 @@ class Finder {
 
   Changes deletions() {
     Changes changes;
-    // In order, for the sake of the workspace's cache of directories.
+    // The directories are visited in order, so that the workspace can reuse those that it has open.
     std::map<std::string_view, const layer::State::Claims*> sorted;
     for (const auto& [directory, claims] : state_.all_claims()) sorted.emplace(directory, &claims);
     for (const auto& [directory, claims] : sorted) {
@@ -212,7 +219,8 @@ class Finder {
     return changes;
   }
 
-  // In a damaged journal, a claim may have lost its record, or the way to it.
+  // A claim without an entry normally means a deletion. In a damaged journal, the entry's record or its parent
+  // directory may be lost instead. So a name that an unreachable entry has is not reported as deleted.
   void drop_false_deletions(Changes& deleted) const {
     std::set<const Record*> reached;
     for (const Change& entry : entries_) reached.insert(entry.record);
@@ -228,8 +236,8 @@ class Finder {
   const layer::Snapshot& snapshot_;
   const layer::State& state_;
   Changes entries_;              // sorted by path
-  std::vector<bool> changed_;    // for each of entries_
-  StringMap<Change*> moved_to_;  // by old path
+  std::vector<bool> changed_;    // whether the entry at the same index is a change
+  StringMap<Change*> moved_to_;  // the entry that each old path was renamed to
 };
 
 }  // namespace

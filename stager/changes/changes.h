@@ -15,23 +15,24 @@ enum class Kind { added, modified, deleted, type_changed, renamed };
 
 std::string_view name_of(Kind kind);
 
-// What is under a directory.
+// Counts of everything under a directory.
 struct Contents {
   size_t entries = 0;
-  size_t leaves = 0;  // those of them that hold nothing
-  size_t files = 0;   // those that are no directories
+  size_t leaves = 0;  // files, and directories that are empty
+  size_t files = 0;   // all entries but directories
 };
 
 // One path at which the view differs from the workspace. Its pointers are into the Snapshot that it came from.
 struct Change {
   std::string path;
   Kind kind = Kind::added;
-  std::string old_path;  // if renamed; that path is then no `deleted` change, though it may be another's `path`
+  std::string old_path;  // set for a rename. No `deleted` change lists this path, but it may be another change's `path`
 
   // What the view has at `path`; null if deleted. Hard links share one record.
   const layer::Record* record = nullptr;
-  layer::Attributes attributes;  // the record's, as the view shows them
-  // What the workspace has at `path` now, and what it had when the stage took the path over.
+  layer::Attributes attributes;  // the record's attributes, as the view shows them
+  // `present` is what the workspace has at `path` now. `base` is what it had when the stage first changed, moved or
+  // deleted that path.
   std::optional<layer::Version> present;
   const layer::Base* base = nullptr;
   // The same for `old_path`.
@@ -40,12 +41,12 @@ struct Change {
 
   bool ignored = false;
   bool guarded = false;
-  // Set if it is guarded for what leads to it and not for its name, as "a symlink from .git/hooks/pre-commit leads
-  // here". Not yet printable.
+  // Set if the change is guarded because something leads to it, and not because of its name: "a symlink from
+  // .git/hooks/pre-commit leads here". Pass it through printable() before showing it.
   std::string guard_reason;
   // Why it cannot be applied as things stand, as the rest of a sentence that starts with the path. Empty if it can.
   std::string conflict;
-  // Only in an Overview: this added directory also stands for all that is under it.
+  // Set only in an Overview, on an added directory that also stands for everything under it.
   std::optional<Contents> folded;
 
   // The file type (S_IFMT bits) that the path, or a rename's old path, had before and has after; 0 for none.
@@ -56,18 +57,20 @@ struct Change {
 
 using Changes = std::vector<Change>;
 
-// Every change, sorted by path, each file and directory by itself; `ignored`, `guarded` and `conflict` are left unset.
-// A staged file that equals the workspace's in content, mode and xattrs is none. Only true moves are renames here.
-//  - The kind compares with the base, not with `present`: an added path that has a `present` is either the user's too,
-//    or the old path of a rename. A change of the root's mode or xattrs has the path "".
+// Finds every change, sorted by path, with each file and directory by itself. It leaves `ignored`, `guarded` and
+// `conflict` unset. A staged file that equals the workspace's in content, mode and xattrs is no change. A rename is
+// what the stage really moved; similar contents do not make one.
+//  - The kind comes from comparing with the base, not with `present`. So an added path may have a `present`: the user
+//    has made that path too, or it is the old path of a rename.
+//  - A change of the root's mode or xattrs has the path "".
 //  - Joining or splitting hard links is a change, even if the bytes stay the same.
-//  - A directory that is one in both the workspace and the view stays where it is: it is neither name of a rename.
+//  - A path that is a directory in both the workspace and the view is never the old or new name of a rename.
 //  - A file that was moved away and made anew, as editors do for a backup, is `modified` or no change, and the moved
 //    one is `added`. So any kind may have a record that borrows from another path.
-//  - Each directory that the workspace lacks above a change is `added`, even if it was only on the way.
+//  - Each directory that the workspace lacks above a change is `added`, even if the stage did not make it.
 Changes find_changes(const layer::Snapshot& snapshot);
 
-// With those that are folded.
+// The number of changes, including those inside folded directories.
 size_t count_entries(const Changes& changes);
 
 // Sets `ignored`, by the workspace's own ignore rules and index, and `guarded`.

@@ -5,11 +5,11 @@
 
 namespace stage::stager {
 
-// Into the object that is open: the keys of one change.
+// Writes the keys of one change into the JSON object that is open.
 void write_change_keys(JsonWriter& json, const Change& change);
-// An array of changes.
+// Writes a JSON array with an object for each change.
 void write_changes(JsonWriter& json, const Changes& changes);
-// Into the object that is open: `state`, `target`, `upper`, `changed_files` and `whiteouts`.
+// Writes `state`, `target`, `upper`, `changed_files` and `whiteouts` into the JSON object that is open.
 void write_stage_keys(JsonWriter& json, const store::Stage& stage, const Changes& changes,
                       bool has_other_changes = false);
 

@@ -13,14 +13,14 @@
 namespace stage::stager {
 namespace {
 
-// A rename or change of type that has a wanted side is wanted.
+// A rename or a change of type is ignored only if git ignores both its old side and its new side.
 bool is_ignored(const Change& change, Classifier& classifier) {
   if (!classifier.ignores(change.path, change.is_directory())) return false;
   if (change.kind == Kind::type_changed) return classifier.ignores(change.path, S_ISDIR(change.old_type()));
   return change.kind != Kind::renamed || classifier.ignores(change.old_path, change.is_directory());
 }
 
-// A new directory with only ignored files in it is ignored with them, and one with a wanted file is wanted.
+// A new directory is ignored if all the changes in it are ignored, and otherwise it is not, whatever its own name.
 void follow_contents(Changes& changes) {
   StringMap<bool> all_ignored;
   for (auto change = changes.rbegin(); change != changes.rend(); ++change) {
@@ -43,7 +43,8 @@ Classifier::~Classifier() = default;
 bool Classifier::ignores(std::string_view path, bool is_directory) {
   if (!trees_) return false;
   if (trees_->ignores(path, is_directory)) return true;
-  // `*.db` in a .gitignore means the log too, and an apply of that would bring the database along.
+  // With `*.db` in a .gitignore, app.db-wal counts as ignored too. Otherwise an apply would take that file, and the
+  // database along with it.
   const auto database = is_directory ? std::nullopt : layer::database_of(path);
   return database && trees_->ignores(*database, false) && layer::has_database(snapshot_, *database);
 }
@@ -79,7 +80,8 @@ Guarding Classifier::explain(std::string_view path, uint32_t type, const layer::
   return cause ? Guarding{{cause->rule}, cause->reason} : Guarding();
 }
 
-// For a name in a git directory that is everyday state, and so is guarded only for what it holds.
+// For a file in a git directory that ordinary git commands change, such as a ref. Its name does not guard it, but what
+// it holds may.
 Guarding Classifier::explain_in_git(std::string_view name, uint32_t type, const layer::Record* staged) const {
   // With core.preferSymlinkRefs, git itself makes HEAD a symlink.
   const bool is_symbolic_ref = staged != nullptr && name.ends_with("/HEAD") && staged->target.starts_with("refs/") &&
@@ -92,13 +94,15 @@ Guarding Classifier::explain_in_git(std::string_view name, uint32_t type, const 
   return reason ? Guarding{{*git_rule_}, std::move(*reason)} : Guarding();
 }
 
-// No tool looks for its settings in node_modules/left-pad/.travis.yml, and an install brings hundreds like it.
+// Whether a file that has the name of a tool's settings is only part of an installed package, and so needs no guard. No
+// tool reads node_modules/left-pad/.travis.yml, and an install brings hundreds like it.
 bool Classifier::came_with_package(std::string_view path, uint32_t type, const std::vector<uint32_t>& rules) {
   const auto is_for_tool = [&](uint32_t rule) { return policy::is_tool_guard(rules_[rule]); };
   if (!std::ranges::all_of(rules, is_for_tool) || !ignores(path, S_ISDIR(type))) return false;
   for (size_t slash = path.find('/'); slash != std::string_view::npos; slash = path.find('/', slash + 1)) {
     const std::string_view above = path.substr(0, slash);
-    // Asked as for a symlink, it is true of .config too, in which a tool does look.
+    // A tool does look in an ignored directory such as .config. The rules guard a symlink of such a name, so asking
+    // about a symlink finds those directories.
     if (trees_->matches_ignore_rule(above)) return !names_.holds(above, S_IFLNK);
   }
   return false;
@@ -115,7 +119,8 @@ std::map<std::string, Cause> Classifier::followed() {
   return found;
 }
 
-// The outermost git directory of another name than `.git`, as a bare repository is, that holds `directory`.
+// The outermost git directory that holds `directory` and is not named `.git`, such as a bare repository. Null if there
+// is none.
 const std::string* Classifier::git_directory_around(std::string_view directory) {
   std::string_view reached = directory;
   while (!reached.empty() && !around_.contains(reached)) reached = parent_of(reached);
@@ -133,7 +138,8 @@ const std::string* Classifier::visit(std::string_view directory, const std::stri
   return known->second;
 }
 
-// Git's own test, on the workspace and the stage together, since a part of either may be applied.
+// Git's own test for a git directory. A file counts if either the workspace or the stage has it, since an apply of some
+// paths could leave any mix of the two.
 bool Classifier::looks_like_git(std::string_view directory) const {
   const auto has = [&](std::string_view name) {
     const std::string path = join(directory, name);

@@ -18,11 +18,12 @@ class GuardFinder;
 
 // Why a path is guarded.
 struct Guarding {
-  std::vector<uint32_t> rules;  // as indices into the Rules; empty if it is not
+  std::vector<uint32_t> rules;  // indices into the Rules; empty if the path is not guarded
   std::string reason;           // as Change::guard_reason
 };
 
-// What classify() asks of each name, for either applied volume. It borrows both arguments.
+// Tells whether a path of the workspace volume or the git volume is ignored, and whether it is guarded. Both arguments
+// of the constructor must outlive it.
 class Classifier {
  public:
   Classifier(const layer::Snapshot& snapshot, const policy::Rules& rules);
@@ -30,7 +31,7 @@ class Classifier {
 
   bool ignores(std::string_view path, bool is_directory);
 
-  // `path` is a name of `change`: either, if that is a rename.
+  // Why `path` is guarded. It is the change's path, or the old path of a rename.
   Guarding explain(std::string_view path, const Change& change);
   // For a path that has no Change, such as one that only a commit changes. `mode` is a file's st_mode or the mode of an
   // entry in a git tree; for a deleted entry, give the one that it had. A submodule counts as a directory.
@@ -38,7 +39,7 @@ class Classifier {
   bool guards(std::string_view path, const Change& change) { return !explain(path, change).rules.empty(); }
   bool guards(std::string_view path, uint32_t mode) { return !explain(path, mode).rules.empty(); }
 
-  // The paths to which a symlink or a setting leads, but for those that are guarded by name anyway.
+  // The paths that are guarded only because a guarded symlink or a setting leads to them.
   std::map<std::string, Cause> followed();
 
  private:
@@ -58,7 +59,7 @@ class Classifier {
   const std::optional<uint32_t> git_rule_;  // none without the default policy
   std::optional<WorkTrees> trees_;          // none for the git volume
   std::unique_ptr<GuardFinder> finder_;     // made on first use
-  StringMap<const std::string*> around_;    // for each directory, git_directory_around()
+  StringMap<const std::string*> around_;    // caches git_directory_around()
 };
 
 void classify(Changes& changes, Classifier& classifier);

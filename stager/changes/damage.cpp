@@ -8,7 +8,8 @@ namespace stage::stager {
 namespace {
 
 constexpr std::string_view kIsDamaged = "is damaged: ";
-// Some milliseconds of reading. To open a file counts as much as to read this many bytes.
+// mark_damage() reads this many bytes of large or ignored files, which takes some milliseconds. Opening a file is
+// counted as reading kCostOfAFile bytes.
 constexpr uint64_t kAllowance = 32 << 20;
 constexpr uint64_t kCostOfAFile = 16 << 10;
 

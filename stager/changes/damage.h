@@ -8,13 +8,15 @@
 // Changes whose stored bytes no longer match their checksums.
 namespace stage::stager {
 
-// Reads all of a file's stored bytes. What is wrong with them, as the rest of a sentence that starts with its path.
+// Checks all of a file's stored bytes. If they are damaged, returns a phrase to follow the file's path: "is damaged:
+// ...".
 std::optional<std::string> damage_of(const layer::Record& record, const layer::Snapshot& snapshot);
 
-// Gives each damaged change that as its `conflict`. So that the cost follows the work, it reads every small file that
-// is not ignored, but only some megabytes of the others, and beyond those the ones that show a sign of damage.
+// Sets the `conflict` of each damaged change to that phrase. It checks every small file that is not ignored. Of the
+// other files it checks only the first 32 MiB, and then those whose data file looks altered, so that a large
+// node_modules does not slow `status`.
 void mark_damage(Changes& changes, const layer::Snapshot& snapshot);
-// The same, but moves them out of `changes`.
+// Calls mark_damage(), removes the damaged changes from `changes`, and returns them.
 Changes take_damaged(Changes& changes, const layer::Snapshot& snapshot);
 
 }  // namespace stage::stager

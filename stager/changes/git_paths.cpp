@@ -10,7 +10,8 @@
 namespace stage::stager {
 namespace {
 
-// What the stage has done to an index, and the workspace has not.
+// The entries of a checkout's index that differ from the workspace's because the stage changed them, and not because
+// the user did.
 std::vector<PathChange> changes_in_index(Repository& repository, const std::string& checkout) {
   const GitFile index(repository.snapshot(), join(repository.directory(), join(checkout, "index")));
   if (!index.in_workspace()) return uncommitted_in_index(repository, GitSide::stage, checkout);
@@ -24,8 +25,9 @@ std::vector<PathChange> changes_in_index(Repository& repository, const std::stri
   return changes;
 }
 
-// The tops of the user's worktrees that lie inside the outermost one, by the names of their HEADs and branches. A new
-// worktree is not among them: all its files are listed as added, which does not say what its commits change.
+// For each of the user's worktrees that lies inside the outermost one, maps its HEAD and its branch to its top
+// directory. A worktree that the stage added is left out: all its files are listed as added, which says nothing about
+// what its commits change.
 std::map<std::string, std::string> nested_work_trees(const GitReport& report) {
   const layer::Snapshot& snapshot = report.repository->snapshot();
   std::map<std::string, std::string> tops;
@@ -45,7 +47,8 @@ class PathFinder {
  public:
   PathFinder(const GitReport& report, Classifier& classifier) : report_(report), classifier_(classifier) {}
 
-  // Older commits first, and the indexes last, for which `commit` is null. `top` is the work tree that should show it.
+  // Call this for older commits first, and last for the indexes, with a null `commit`. `top` is the work tree whose
+  // files should show the change.
   void add(const PathChange& change, const StagedCommit* commit, const std::string& top) {
     const std::string name = join(report_.work_tree, change.path);
     const auto [place, is_first] = paths_.try_emplace(name);
@@ -80,7 +83,8 @@ class PathFinder {
     std::vector<GitPath> found;
     found.reserve(paths_.size());
     for (auto& [name, path] : paths_) {
-      // To say "modified" of the user's untracked file does not say that git now has all of it.
+      // If the agent edits and commits the user's untracked file, the list of changes says only "modified". That hides
+      // that the whole file is now in git, so the path does not count as listed.
       const bool must_be_new = path.kind == Kind::added;
       path.is_listed = std::ranges::all_of(files_.at(name), [&](const std::string& file) {
         const auto change = listed.find(file);
@@ -95,7 +99,8 @@ class PathFinder {
   const GitReport& report_;
   Classifier& classifier_;
   std::map<std::string, GitPath> paths_;
-  std::map<std::string, std::set<std::string>> files_;  // of each path, in the work trees where it was changed
+  // For each path, its file in each work tree where it was changed.
+  std::map<std::string, std::set<std::string>> files_;
 };
 
 }  // namespace

@@ -16,11 +16,11 @@ struct GitPath {
   ObjectIds commits;              // those that change it, oldest first; none if only the index does
   bool guarded = false;
   bool ignored = false;
-  bool is_listed = false;  // the changes of the work tree say as much
+  bool is_listed = false;  // the list of changed files already shows this, so `status` need not repeat it
 };
 
-// Sorted by path. `changes` and `classifier` are the workspace volume's. It reads the paths of the report's commits;
-// if git fails, it sets the report's failure and gives what it has.
+// The paths that the report's commits and indexes change, sorted. `changes` and `classifier` are the workspace
+// volume's. If git fails, this sets the report's `failure` and returns the paths found so far.
 std::vector<GitPath> find_git_paths(GitReport& report, const Changes& changes, Classifier& classifier);
 
 }  // namespace stage::stager

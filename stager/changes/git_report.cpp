@@ -22,7 +22,7 @@ namespace {
 constexpr size_t kMostRefsNamed = 8;
 constexpr size_t kMostFlagsNamed = 8;
 
-// In the order in which they are listed.
+// The kinds of refs, in the order in which `status` lists them.
 enum class RefKind { branch, head, stash, tag, other, remote };
 
 RefKind kind_of(std::string_view name) {
@@ -33,7 +33,8 @@ RefKind kind_of(std::string_view name) {
   return name.starts_with("refs/") ? RefKind::other : RefKind::head;
 }
 
-// A commit belongs to no one checkout, so its paths are taken to be in the outermost.
+// The work tree to which the paths of a commit are relative. Several checkouts may share a commit, so the outermost is
+// chosen.
 std::string work_tree_of(const layer::Snapshot& snapshot, const std::string& directory) {
   std::optional<std::string> outermost;
   for (const Checkout& checkout : checkouts_of(snapshot, directory)) {
@@ -82,8 +83,8 @@ class Reporter {
     bool is_new = false;
     RefValue base;
     ObjectIds tips;         // the commits that it leads to; several for the stash
-    size_t commits = 0;     // of those that only the stage has
-    bool has_base = false;  // it is known to build on its old value
+    size_t commits = 0;     // how many of its commits only the stage has
+    bool has_base = false;  // `base` is among the ancestors of its new value, so it drops no commit
   };
 
   bool is_new() const { return !snapshot_.workspace().directory(report_.directory); }
@@ -106,7 +107,8 @@ class Reporter {
     }
   }
 
-  // An apply keeps a worktree whose .git file is still there, such as one that git in the sandbox could not see.
+  // If a worktree lies outside the sandbox, `git worktree prune` in there takes it for deleted. An apply keeps a
+  // worktree whose .git file still exists, and the note says so.
   void note_removed_worktree(const Checkout& checkout) {
     const bool keeps_link = !checkout.top || (snapshot_.volume() != store::Volume::git &&
                                               SideFiles(snapshot_, GitSide::stage).has(join(*checkout.top, ".git")));
@@ -126,7 +128,8 @@ class Reporter {
   void find_moved_refs(Refs& refs) {
     std::vector<std::string> names = refs.candidates(paths_);
     for (const std::string& checkout : repository_.checkouts(GitSide::stage)) names.push_back(join(checkout, "HEAD"));
-    // A commit is listed under the first ref that has it, so a branch comes before those that may have started from it.
+    // A commit is listed under the first ref that reaches it. So the user's existing branches sort before new ones,
+    // which may have started from them.
     std::ranges::stable_sort(names, {},
                              [&](const std::string& name) { return std::pair(kind_of(name), !refs.users(name)); });
     for (std::string& name : names) {
@@ -153,7 +156,7 @@ class Reporter {
     }
     const ObjectIds peeled = peel(repository_, named);
     ObjectIds tips;
-    ObjectIds cloned;  // The history that a clone came with is no work of the stage's, and may be vast.
+    ObjectIds cloned;  // The history that `git clone` brought is not the stage's own work, and may be huge.
     for (size_t at = 0; at < peeled.size(); ++at) {
       const MovedRef& ref = report_.refs[owners[at]];
       if (peeled[at].empty()) {
@@ -178,7 +181,8 @@ class Reporter {
     }
   }
 
-  // A branch counts all the staged commits that it has. Any other ref counts those that no earlier one has.
+  // Counts the ref's staged commits, and claims those that no earlier ref has. A branch counts all that it reaches; any
+  // other ref counts only those that it claims.
   void walk(size_t ref) {
     Details& details = details_[ref];
     const RefKind kind = kind_of(report_.refs[ref].name);
@@ -197,8 +201,9 @@ class Reporter {
     details.has_base = details.base && seen.contains(*details.base);
   }
 
-  // A moved branch drops what it no longer has, and a deleted one what no other ref has. Where the user has moved it
-  // too, theirs stays.
+  // Finds the user's commits that a branch would lose: for a moved branch, those that it no longer reaches; for a
+  // deleted one, those that no other ref reaches. If the user has moved the branch too, an apply keeps the user's
+  // value, so nothing is lost.
   void find_dropped(size_t at) {
     MovedRef& ref = report_.refs[at];
     const Details& details = details_[at];
@@ -259,7 +264,7 @@ class Reporter {
   const layer::Snapshot& snapshot_;
   const std::vector<std::string_view>& paths_;
   std::vector<Details> details_;                    // one for each of the report's refs
-  std::unordered_map<std::string, size_t> places_;  // of the report's commits, by id
+  std::unordered_map<std::string, size_t> places_;  // each commit's index in the report, by id
 };
 
 }  // namespace
@@ -284,7 +289,7 @@ std::vector<GitReport> report_git(const Changes& changes, const layer::Snapshot&
   }
   std::map<std::string, std::vector<std::string_view>> paths;
   for (const Change& change : changes) {
-    // A new directory only comes with what is in it, which may all be guarded.
+    // A new directory is no reason for a report by itself, since everything in it may be guarded.
     if (change.kind == Kind::added && parents.contains(change.path)) continue;
     const auto directory = change.guarded ? std::nullopt : git_directory_of(snapshot, change.path);
     if (directory && (*directory != change.path || change.is_directory())) paths[*directory].push_back(change.path);

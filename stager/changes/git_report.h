@@ -34,12 +34,13 @@ struct GitReport {
   std::string work_tree;  // where the paths of its commits start, as a path in the workspace
   std::shared_ptr<Repository> repository;
 
-  std::vector<std::string> notes;     // what no ref tells of, safe for a terminal: "new repository", "index changed"
-  std::vector<MovedRef> refs;         // branches first
-  std::vector<StagedCommit> commits;  // each before its parents
-  std::vector<std::string> changed_indexes;  // the checkouts whose index was more than refreshed
+  // News other than moved refs, safe for a terminal: "new repository", "index changed"
+  std::vector<std::string> notes;
+  std::vector<MovedRef> refs;                // branches first
+  std::vector<StagedCommit> commits;         // newest first: each comes before its parents
+  std::vector<std::string> changed_indexes;  // the checkouts whose index has other entries, not only new file times
   std::vector<std::string> index_flags;      // as changed_index_flags() words them
-  std::optional<Error> failure;              // why the above is not all
+  std::optional<Error> failure;              // set if git failed, so that the report is incomplete
 
   // Never empty: the notes, then a phrase for each of the first few index flags and refs.
   std::vector<std::string> phrases() const;
@@ -52,10 +53,10 @@ std::vector<GitReport> report_git(const Changes& changes, const layer::Snapshot&
 // Sets the paths of the commits that are not fetched.
 void read_paths(GitReport& report);
 
-// The commits that someone made in the stage: neither fetched ones nor the parts of a stash.
+// Counts the commits that were made in the stage. Fetched commits and the parts of a stash do not count.
 size_t count_commits(const std::vector<GitReport>& reports);
 
-// As git abbreviates it.
+// The first seven digits of an object's id.
 std::string short_id(std::string_view id);
 
 }  // namespace stage::stager

@@ -14,13 +14,15 @@
 namespace stage::stager {
 namespace {
 
-// What was only touched or refreshed has an older time than the work, and does not count.
+// When the oldest of the changes was made, going by the ctimes of their records. A record that still has its origin's
+// ctime is skipped, since that time is the workspace's and not the stage's.
 std::optional<Time> time_of_oldest(const Changes& changes, const layer::Snapshot& snapshot) {
   std::optional<Time> oldest;
   layer::PathCursor paths(snapshot.state());
   for (const Change& change : changes) {
     const layer::Record* parent = paths.find(parent_of(change.path));
-    // A deletion has left its time on the directory, and so has the move of a whole directory.
+    // A deleted file has no record, and a file in a moved directory keeps its ctime. In both cases the parent
+    // directory's ctime tells when it happened.
     const bool moved_along = change.kind == Kind::renamed && change.record->borrows() && parent != nullptr &&
                              parent->origin && parent->origin->path != parent_of(change.path);
     const layer::Record* record = change.record == nullptr || moved_along ? parent : change.record;
@@ -48,7 +50,7 @@ std::optional<std::string> moved_head_warning(const layer::Snapshot& snapshot, c
   const auto oldest = time_of_oldest(changes, snapshot);
   if (!oldest) return std::nullopt;
   try {
-    // An apply moves HEAD too, but never behind the stage's back.
+    // A move of HEAD by the stage's own apply is no reason to warn, so only later moves count.
     const auto head = head_if_moved_since(snapshot.stage(), std::max(*oldest, last_apply.value_or(Time{})));
     if (!head) return std::nullopt;
     const std::string between = head->branch.empty() || head->commit.empty() ? "" : " at ";

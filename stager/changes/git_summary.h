@@ -6,10 +6,10 @@
 
 #include "stager/changes/changes.h"
 
-// What a stage holds of git's own files, in git's terms. git_report.h has the details.
+// The list of changes, with git's own behaviour taken into account. git_report.h describes refs and commits.
 namespace stage::stager {
 
-// As find_changes(), less what git only rewrote while it read, such as a refreshed index.
+// As find_changes(), but without an index that git has only refreshed, as `git status` does.
 Changes find_real_changes(const layer::Snapshot& snapshot);
 
 // A warning, safe for a terminal, if the workspace's HEAD has moved since the oldest of the workspace volume's changes.

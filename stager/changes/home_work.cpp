@@ -13,7 +13,8 @@
 namespace stage::stager {
 namespace {
 
-// Tools fill these by themselves, some with repositories.
+// Directories of $HOME that tools manage. They are never taken for the user's work, although some hold git
+// repositories.
 constexpr std::array<std::string_view, 22> kToolDirectories{
     "go/pkg",     "go/bin",     "snap", "miniconda3", "miniforge3", "anaconda3",   "micromamba", "Android",
     "R",          "perl5",      "sdk",  "nltk_data",  ".nvm",       ".pyenv",      ".rbenv",     ".asdf",
@@ -24,7 +25,7 @@ constexpr std::array<std::string_view, 10> kProjectFiles{
 // Up to this size, reading the journal takes no time that anyone would notice.
 constexpr off_t kSmallJournal = 256 << 10;
 
-// What a look at a project leaves behind, as `git status` or an import does.
+// Whether a file is one that merely using a project writes, as `git status` or a Python import does.
 bool is_by_product(std::string_view path) {
   const std::vector<Name> names = components_of(path);
   const auto has = [&](std::string_view name) { return std::ranges::count(names, name) > 0; };
@@ -42,7 +43,7 @@ class HomeWorkFinder {
     const auto is_tools = [&](std::string_view directory) { return is_within(path, directory); };
     if (path.empty() || std::ranges::any_of(kToolDirectories, is_tools)) return false;
     if (!path.starts_with('.')) return true;
-    // ~/.dotfiles, ~/.config/nvim.
+    // A hidden directory holds work only if it is a repository in the real home, such as ~/.dotfiles or ~/.config/nvim.
     const std::vector<Name> names = components_of(path);
     const std::string top =
         names[0] == ".config" && names.size() > 1 ? join(names[0], names[1]) : std::string(names[0]);
@@ -130,8 +131,8 @@ std::vector<HomeWork> find_home_work(const store::Stage& stage) {
   struct stat journal {};
   const auto root = stage.root(store::Volume::home);
   if (!root || !exists(*root) || stat(stage.journal(store::Volume::home).c_str(), &journal) != 0) return {};
-  // Most layers hold caches alone. Those are not compared with the real home, nor read again while they stay as they
-  // are.
+  // Most layers hold only caches, and then we skip the comparison with the real home. For a large journal a note
+  // records that finding, so that the journal is not read again until it changes.
   const std::string note = stage.file("home.only-caches");
   const std::string version = fmt::format("{} {}.{}", journal.st_size, journal.st_mtim.tv_sec, journal.st_mtim.tv_nsec);
   if (journal.st_size > kSmallJournal && read_file_if_present(note) == version) return {};

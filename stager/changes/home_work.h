@@ -5,10 +5,11 @@
 
 #include "stager/changes/changes.h"
 
-// What a stage's layer over $HOME holds. It is never applied, so what is more than a tool's cache must be named.
+// What a stage's layer over $HOME holds. That layer is never applied, so the user must be told if it has real work and
+// not only caches.
 namespace stage::stager {
 
-// As find_changes, less what the sandbox itself has put there.
+// As find_changes(), but without the copies of settings files from which the sandbox has removed the tokens.
 Changes find_home_changes(const layer::Snapshot& home);
 
 struct HomeWork {
@@ -18,7 +19,8 @@ struct HomeWork {
   bool is_project = false;  // it has a repository or a build file, or files of the user's were changed in it
 };
 
-// Sorted by path. It leaves out hidden directories that are no repositories, and what git ignores.
+// The places in the layer that hold work, sorted by path. It leaves out what git ignores, and hidden directories that
+// are not repositories.
 std::vector<HomeWork> find_home_work(const store::Stage& stage);
 
 }  // namespace stage::stager

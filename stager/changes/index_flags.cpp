@@ -14,7 +14,7 @@ bool is_assumed_unchanged(const IndexRow& row) {
   return (row.flags & 0x8000) != 0;
 }
 
-// The checkout's own configuration has the last word.
+// Whether core.sparseCheckout is set. The checkout's config.worktree overrides the repository's config.
 bool is_sparse(const SideFiles& files, const std::string& directory, const Checkout& checkout) {
   bool sparse = false;
   for (const std::string& name : {std::string("config"), join(checkout.name, "config.worktree")}) {

@@ -19,7 +19,8 @@ Merged merge_lines(const MergeTexts& texts, const MergeRule& rule, OnConflict on
   const auto input = [](std::string_view text) {
     return git_merge_file_input{GIT_MERGE_FILE_INPUT_VERSION, text.empty() ? "" : text.data(), text.size()};
   };
-  // A line that neither side has makes an empty side differ from the base too.
+  // Without a base, a random line stands in for it. An empty base would equal an empty side, and the other side would
+  // then win without a conflict.
   const std::string no_base = fmt::format("{}\n", random64());
   const git_merge_file_input ancestor = input(texts.base.value_or(no_base));
   const git_merge_file_input ours = input(texts.workspace);

@@ -12,11 +12,11 @@ namespace stage::stager {
 // What becomes of a change that does not merge with the workspace's.
 enum class OnConflict { stop, markers, stage, workspace };
 
-// Nothing for a file that is binary, or too large to merge.
+// The file's bytes; nothing if it is binary, or too large to merge.
 std::optional<std::string> read_text(const std::optional<layer::Content>& content);
 
 struct MergeTexts {
-  std::optional<std::string_view> base;  // without one nothing merges: the markers go around all that differs
+  std::optional<std::string_view> base;  // without a base, everything that differs is a conflict
   std::string_view workspace;
   std::string_view stage;
 };
@@ -24,9 +24,9 @@ struct MergeTexts {
 struct Merged {
   std::string text;
   bool clean = true;  // no lines were changed on both sides, or `on_conflict` picked a side for them
-  // If set there is no text: why the file is not merged by lines, as the rest of a sentence that starts with its path.
+  // Set, instead of `text`, if the file cannot be merged. It is a phrase to follow the file's path.
   std::string refusal;
-  bool is_drivers = false;  // a driver of the user's made the text, and may have left out either side's edits
+  bool is_drivers = false;  // the user's merge driver made the text, and may have left out either side's edits
 };
 
 // Merges the file at `path` as the workspace's own `merge` and `conflict-marker-size` attributes say. Lines that both
@@ -34,10 +34,10 @@ struct Merged {
 Merged merge_text(const layer::Snapshot& snapshot, std::string_view path, const MergeTexts& texts,
                   OnConflict on_conflict);
 
-// By lines, whatever any attribute says. Nothing if some were changed on both sides.
+// Merges by lines, ignoring git's attributes. Nothing if both sides have changed the same lines.
 std::optional<std::string> merge_plainly(const MergeTexts& texts);
 
-// By lines too, with the stage's wherever both sides have changed them.
+// Merges by lines, and takes the stage's lines wherever both sides have changed them.
 std::string merge_favouring_stage(const MergeTexts& texts);
 
 // What an apply would write for a file that the workspace has changed too. Nothing if it would write the staged bytes,

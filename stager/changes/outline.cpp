@@ -18,18 +18,20 @@ using layer::NodeId;
 using layer::OutlineFile;
 using layer::Transaction;
 
-// In less than a millisecond.
+// A journal of up to this size is hashed in less than a millisecond.
 constexpr off_t kQuicklyHashed = 2 << 20;
-// Saving takes time for each record, so a larger outline is followed by more steps before it is saved again.
+// Saving an outline takes time for each record. So for every this many records, one more step may follow it before it
+// is saved again.
 constexpr size_t kRecordsForAStep = 64;
 
-// The workspace paths that a claim is at or under.
-std::set<std::string, std::less<>> claimed_ways(const layer::State& state) {
-  std::set<std::string, std::less<>> ways;
+// The workspace directories that have a claim somewhere under them.
+std::set<std::string, std::less<>> claimed_directories(const layer::State& state) {
+  std::set<std::string, std::less<>> directories;
   for (const auto& [directory, claims] : state.all_claims()) {
-    for (std::string_view above = directory; !above.empty() && ways.emplace(above).second;) above = parent_of(above);
+    for (std::string_view above = directory; !above.empty() && directories.emplace(above).second;)
+      above = parent_of(above);
   }
-  return ways;
+  return directories;
 }
 
 bool is_absent(const layer::Workspace& workspace, std::string_view path) {
@@ -64,7 +66,7 @@ std::optional<Outline> Outline::read_saved(const store::Stage& stage, store::Vol
                                            std::optional<uint32_t> mark, const MayStayFolded& may_stay_folded) {
   layer::State start;
   Folds folds;
-  // A writer has looked for damage when it began.
+  // A server that has the journal open checked all of it when it started, so a long one need not be hashed again.
   const bool is_checked = stat_of(journal).st_size > kQuicklyHashed && layer::has_writer(journal);
   const auto check = is_checked ? OutlineFile::Check::ends : OutlineFile::Check::all;
   auto file = OutlineFile::open(stage, volume, journal, check, start, folds);
@@ -117,7 +119,8 @@ void Outline::unfold_tree(NodeId top) {
   }
 }
 
-// A directory that gains or loses a name takes all under it along.
+// Unfolds what a later step concerns. If the step links, unlinks or drops a directory, the path of everything under it
+// changes, so all of that is unfolded.
 void Outline::unfold_for(const layer::Step& step) {
   const auto unfold_entry = [&](NodeId directory, const std::string& name) {
     reveal(directory);
@@ -144,11 +147,12 @@ void Outline::unfold_where_needed(const MayStayFolded& may_stay_folded) {
   const layer::State state = present();
   layer::Workspace workspace(stage_, volume_);
   workspace.use_base(state.base());
-  const auto claimed = claimed_ways(state);
+  const auto claimed = claimed_directories(state);
   std::vector<std::pair<NodeId, std::string>> pending;
   for_each_entry(state, [&](const std::string& path, const layer::Record& record) {
     if (!folds_.contains(record.id)) return;
-    // In a moved directory, it may come to show what the workspace has under the old name.
+    // If its parent was moved, the workspace may gain a directory of this name under the parent's old path. The two
+    // would then be merged, so this one cannot be taken as all new.
     const layer::Record* parent = state.find(parent_of(path));
     const bool has_moved = parent != nullptr && parent->borrows() && parent->origin->path != parent_of(path);
     if (has_moved) return unfold_tree(record.id);

@@ -9,25 +9,28 @@
 
 namespace stage::stager {
 
-// A long journal, read as its saved outline and the steps that came after. A directory stays folded only if no such
-// step concerns what is under it, and the workspace has nothing at its path; so all that it hides is simply added.
+// Reads a long journal quickly, as its saved outline (a cached state at a recent checkpoint) and the steps that came
+// after. In an outline, a directory in which everything is new is folded: its entries are not loaded. It stays folded
+// only if no later step concerns anything under it and the workspace has nothing at its path, so everything in it is a
+// plain addition.
 class Outline {
  public:
   using MayStayFolded = std::function<bool(const std::string& path)>;
 
-  // Up to `mark`, or to the end. It saves a new outline when that is due. Nothing if the journal must be read whole:
-  // it is short or damaged, the mark is an old one, or the outline cannot be saved.
+  // Reads up to `mark`, or to the end, and saves a new outline if the old one is too far behind. Nothing if the journal
+  // must be read whole: it is short or damaged, the mark is older than the outline, or no outline can be saved.
   static std::optional<Outline> read(const store::Stage& stage, store::Volume volume, std::optional<uint32_t> mark = {},
                                      const MayStayFolded& may_stay_folded = {});
 
-  // The checkpoint at which start() is, or 0.
+  // The checkpoint whose state start() is, or 0.
   uint32_t anchor() const { return file_.point().anchor; }
-  // It differs for each point of each journal.
+  // A key for caches. It identifies the journal's contents up to the outline.
   std::string identity() const;
   const layer::State& start() const { return start_; }
   const layer::Transaction& later_steps() const { return later_steps_; }
   const layer::Folds& folds() const { return folds_; }
-  // Of the state after the later steps. A folded directory is empty there, and has the oldest ctime of all in it.
+  // A snapshot of the state after the later steps. A folded directory is empty in it, and has the oldest ctime of all
+  // its contents.
   layer::Snapshot snapshot() const;
 
  private:
@@ -51,7 +54,7 @@ class Outline {
   layer::Transaction later_steps_;
 };
 
-// The present state, for one who needs no more of it than its marks, its base and whether it is damaged.
+// A quick snapshot, for a caller that needs only the marks, the base and whether the journal is damaged.
 layer::Snapshot outlined_snapshot(const store::Stage& stage);
 
 }  // namespace stage::stager

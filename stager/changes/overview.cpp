@@ -17,8 +17,8 @@ void add_with_parents(Paths& paths, std::string_view path) {
   while (!path.empty() && paths.emplace(path).second) path = parent_of(path);
 }
 
-// The directories that hold something guarded. To find them takes a look at every name, so that is done once for an
-// outline and a set of guards.
+// The directories that hold something guarded. Finding them means looking at every name, so the result is cached for
+// each outline and set of guards.
 Paths guarded_directories(const store::Stage& stage, const Outline& outline, const policy::Rules& rules,
                           std::optional<uint32_t> mark) {
   std::string key = outline.identity();
@@ -40,10 +40,10 @@ Paths guarded_directories(const store::Stage& stage, const Outline& outline, con
   return paths;
 }
 
-// Which directories may stay folded in a classified list.
-class Sieve {
+// Decides which directories may stay folded in a classified list: those that git ignores, unless they have been opened.
+class FoldChoice {
  public:
-  Sieve(const store::Stage& stage, uint32_t base) : workspace_(stage, store::Volume::workspace) {
+  FoldChoice(const store::Stage& stage, uint32_t base) : workspace_(stage, store::Volume::workspace) {
     workspace_.use_base(base);
     trees_.emplace(workspace_);
   }
@@ -105,8 +105,8 @@ bool Overview::read_folded(const store::Stage& stage, store::Volume volume, cons
                            std::optional<uint32_t> mark) {
   auto outline = Outline::read(stage, volume, mark);
   if (!outline || !take(*outline)) return false;
-  Sieve sieve(stage, snapshot_->state().base());
-  const auto may_stay_folded = [&](const std::string& path) { return sieve.may_stay_folded(path); };
+  FoldChoice choice(stage, snapshot_->state().base());
+  const auto may_stay_folded = [&](const std::string& path) { return choice.may_stay_folded(path); };
   const auto must_open = [&](const Change& change) { return change.folded && !may_stay_folded(change.path); };
   const std::string identity = outline->identity();
   const auto open_more = [&] {
@@ -118,15 +118,16 @@ bool Overview::read_folded(const store::Stage& stage, store::Volume volume, cons
     classify(changes_, *snapshot_, rules);
     return true;
   }
-  for (const std::string& path : guarded_directories(stage, *outline, rules, mark)) sieve.open_up_to(path);
-  // A symlink or a setting may lead into a folded directory, and what is found there to another.
+  for (const std::string& path : guarded_directories(stage, *outline, rules, mark)) choice.open_up_to(path);
+  // A guarded symlink or setting may lead into a folded directory, and a symlink in there into another. So this repeats
+  // until nothing more must be opened.
   for (;;) {
     if (std::ranges::none_of(changes_, must_open)) {
       Classifier classifier(*snapshot_, rules);
       classify(changes_, classifier);
-      for (const auto& [path, cause] : classifier.followed()) sieve.open_all_of(path);
+      for (const auto& [path, cause] : classifier.followed()) choice.open_all_of(path);
       for (const Change& change : changes_) {
-        if (change.folded && (change.guarded || !change.ignored)) sieve.open_all_of(change.path);
+        if (change.folded && (change.guarded || !change.ignored)) choice.open_all_of(change.path);
       }
       if (std::ranges::none_of(changes_, must_open)) return true;
     }

@@ -9,15 +9,15 @@ namespace stage::stager {
 
 class Outline;
 
-// The changes of a volume, as find_real_changes() gives them, for those who count rather than list. In a large stage, a
-// new directory may stand for all that is under it: see Change::folded.
+// The changes of a volume, as find_real_changes() gives them, for verbs that count changes and do not list them all. In
+// a large stage, a new directory may stand for everything under it: see Change::folded.
 class Overview {
  public:
   enum class Detail { folded, whole };
 
-  // Not classified.
+  // Leaves `ignored` and `guarded` unset.
   Overview(const store::Stage& stage, store::Volume volume, std::optional<uint32_t> mark = std::nullopt);
-  // Classified. What is folded is ignored, and none of it is guarded.
+  // Sets `ignored` and `guarded`. A directory stays folded only if it is ignored and holds nothing guarded.
   Overview(const store::Stage& stage, store::Volume volume, const policy::Rules& rules,
            std::optional<uint32_t> mark = std::nullopt, Detail detail = Detail::folded);
 
@@ -31,7 +31,8 @@ class Overview {
   bool read_folded(const store::Stage& stage, store::Volume volume, const policy::Rules& rules,
                    std::optional<uint32_t> mark);
   void read_whole(const store::Stage& stage, store::Volume volume, std::optional<uint32_t> mark);
-  // False if the workspace has gained a folded directory meanwhile.
+  // Takes the snapshot and the changes from the outline. False if the workspace has meanwhile gained the path of a
+  // folded directory.
   bool take(const Outline& outline);
 
   std::unique_ptr<const layer::Snapshot> snapshot_;

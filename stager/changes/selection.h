@@ -13,11 +13,12 @@ class Selection {
  public:
   explicit Selection(const std::vector<std::string>& paths);
 
-  // Both remember which PATHs have matched.
+  // Both overloads record which PATHs have matched, for require_matches().
   bool covers(std::string_view path);
-  // By either name of a rename.
+  // A rename is covered if either of its names is.
   bool covers(const Change& change);
-  // Throws Error if some PATH has covered nothing. The root may: then there is just nothing to do.
+  // Throws Error if some PATH has covered nothing. The workspace's root is exempt, so `stage diff .` in a clean stage
+  // is no error.
   void require_matches() const;
 
  private:

@@ -9,12 +9,12 @@ namespace stage::stager {
 struct Summary {
   // These leave out what is ignored or in a `.git`, and directories with other changes under them.
   size_t added = 0;
-  size_t modified = 0;  // in type too
+  size_t modified = 0;  // includes changes of type
   size_t deleted = 0;
   size_t renamed = 0;
   size_t ignored = 0;  // files and directories, counted in the same way
   size_t in_git = 0;
-  size_t commits = 0;  // among those; summarize() leaves it to the caller
+  size_t commits = 0;  // the commits that `in_git` holds; the caller of summarize() sets this
 
   size_t files() const { return added + modified + deleted + renamed; }
   size_t total() const { return files() + ignored + in_git; }
@@ -25,7 +25,7 @@ struct Summary {
 // The changes need not be classified; then none counts as ignored.
 Summary summarize(const Changes& changes);
 
-// How many users are told of: the Summary's total, and never 0 if there are any.
+// The number of changes that messages give: the Summary's total, but at least 1 if the list is not empty.
 size_t count_changes(const Changes& changes);
 
 struct StageCount {

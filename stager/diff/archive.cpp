@@ -54,7 +54,7 @@ class Header {
     if (!fits) extend(key, std::to_string(value));
   }
 
-  // A record starts with its own length.
+  // Adds a pax record. It starts with its own length, which counts the digits of that length too.
   void extend(std::string_view key, std::string_view value) {
     const std::string rest = fmt::format(" {}={}\n", key, value);
     size_t length = rest.size();

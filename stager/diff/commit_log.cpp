@@ -14,7 +14,7 @@
 namespace stage::stager {
 namespace {
 
-// So many go to one git, which bounds the memory and lets the first page show early.
+// Each git process gets this many commits. That bounds the memory, and lets the first page show early.
 constexpr size_t kCommitsAtOnce = 50;
 
 Git::Arguments arguments_for(const GitReport& report, const std::vector<std::string>& paths, LogForm form,
@@ -54,8 +54,9 @@ Git::Arguments arguments_for(const GitReport& report, const std::vector<std::str
   return arguments;
 }
 
-// Git's own colours could not be told from escapes in a message or a file, so we add them to its plain text. Messages
-// are indented and the lines of a hunk start with a sign, so neither can pass for a heading.
+// Colours the output of `git diff-tree`. We cannot ask git for colours, since we could not tell them from escape codes
+// that an agent put in a message or a file. Messages are indented and the lines of a hunk start with a sign, so neither
+// can pass for a heading.
 class LogWriter {
  public:
   LogWriter(const GitReport& report, const PatchOptions& options, const Sink& sink)
@@ -68,7 +69,8 @@ class LogWriter {
       sign_columns_ = 0;
     } else if (line.starts_with("@@")) {
       in_header_ = false;
-      sign_columns_ = options_.by_words ? 0 : line.find_first_not_of('@') - 1;  // one for each parent
+      // A merge's hunk starts with "@@@", and has a column of signs for each parent.
+      sign_columns_ = options_.by_words ? 0 : line.find_first_not_of('@') - 1;
       return write(Style::cyan, line);
     }
     const std::string_view signs = line.substr(0, sign_columns_);
@@ -95,7 +97,7 @@ class LogWriter {
   const GitReport& report_;
   const PatchOptions& options_;
   const Sink& sink_;
-  size_t next_ = 0;  // of the report's commits
+  size_t next_ = 0;  // the index of the commit whose heading comes next
   bool in_header_ = false;
   size_t sign_columns_ = 0;
 };

@@ -23,8 +23,8 @@ void drop_commits(std::vector<GitReport>& reports, const std::vector<GitReport>&
 // unless some report is incomplete.
 void select_commits(std::vector<GitReport>& reports, const std::vector<std::string>& paths);
 
-// Newest first, and only what they change at or under `paths`, if there are any. No attribute or configuration has a
-// say, so no external diff or textconv runs, and no file can pass itself off as binary.
+// Writes the commits, newest first, limited to `paths` if there are any. Git's attributes and configuration are not
+// consulted, so no external diff or textconv program runs, and a text file cannot be hidden as binary.
 void write_commits(const std::vector<GitReport>& reports, const std::vector<std::string>& paths, LogForm form,
                    const PatchOptions& options, const Sink& sink);
 

@@ -14,7 +14,7 @@ namespace {
 constexpr std::string_view kLfsVersion = "version https://git-lfs.github.com/spec/v1\n";
 constexpr size_t kLongestLfsPointer = 1024;
 
-// Of the regular files, each once, from the top of the work tree.
+// The paths of the deltas' regular files, each once, relative to the top of the work tree.
 std::vector<std::string> paths_of(const Deltas& deltas, const std::string& prefix) {
   std::vector<std::string> paths;
   for (const Delta& delta : deltas) {
@@ -27,7 +27,8 @@ std::vector<std::string> paths_of(const Deltas& deltas, const std::string& prefi
   return paths;
 }
 
-// git-lfs itself would store the object, and change the repository's config and hooks.
+// The pointer that git-lfs's clean filter would give. We do not run git-lfs, since it would store the object, and
+// change the repository's config and hooks.
 std::string lfs_pointer(const std::string& bytes) {
   if (bytes.empty() || (bytes.size() < kLongestLfsPointer && bytes.starts_with(kLfsVersion))) return bytes;
   return fmt::format("{}oid sha256:{}\nsize {}\n", kLfsVersion, sha256_of(bytes), bytes.size());
@@ -42,7 +43,7 @@ std::string replace_all(std::string_view text, std::string_view old, std::string
   return replaced.append(text);
 }
 
-// Without any byte that could make git take it for binary, or a carriage return.
+// True if there is no carriage return, and no byte that could make git take the text for binary.
 bool is_plain_text(std::string_view bytes) {
   return std::ranges::none_of(
       bytes, [](unsigned char byte) { return (byte < ' ' && byte != '\n' && byte != '\t') || byte == 0x7f; });
@@ -104,7 +105,8 @@ bool Conversion::differs_by_name(const Delta& delta) const {
   return rule_of(delta.before) != rule_of(delta.after);
 }
 
-// Stores the bytes as a blob in a temporary directory, and reads it back.
+// Has git convert the bytes: it stores them as a blob in a temporary directory, and reads that back. The two options
+// say which conversions apply in each direction.
 std::string Conversion::through_git(const std::string& bytes, const std::string& on_the_way_in,
                                     const std::string& on_the_way_out) {
   if (!objects_) objects_ = std::make_unique<TemporaryDirectory>();
@@ -121,7 +123,7 @@ std::string Conversion::through_git(const std::string& bytes, const std::string&
   return run({"cat-file", "--filters", on_the_way_out, id}, {});
 }
 
-// The usual cases need no process.
+// The bytes as `git add` would store them. The usual cases are handled without starting git.
 std::string Conversion::as_added(const Side& side, const std::string& bytes) {
   const Rule& rule = rule_of(side);
   if (rule.is_lfs) return lfs_pointer(bytes);
@@ -144,7 +146,8 @@ std::string Conversion::as_checked_out(const Side& side, const std::string& byte
   return through_git(bytes, "--no-filters", "--path=" + join(prefix_, side.path));
 }
 
-// False if no text makes git write the staged bytes. The patch is then the one that `git diff` would give.
+// Replaces the texts with those from which `git apply` will write exactly the staged bytes. False if there are none;
+// the texts are then those of `git diff`.
 bool Conversion::choose_texts(const Delta& delta, Texts& texts) {
   std::string before = delta.before ? as_added(*delta.before, texts.before) : "";
   // A pointer would name an object that only the stage has, so the patch must carry the file itself.

@@ -26,7 +26,7 @@ class Conversion {
 
   // False if git treats both names of a file alike, so that it can move the file without being told its contents.
   bool differs_by_name(const Delta& delta) const;
-  // Replaces the texts, unless it adds a warning.
+  // Replaces the texts with those that git needs. If git would not arrive at the staged bytes, it adds a warning.
   void convert(const Delta& delta, Texts& texts);
 
   // Safe for a terminal. Each names a file that `git apply` may refuse, or write with other bytes.
@@ -40,7 +40,7 @@ class Conversion {
     std::string recoding;  // the `ident` and `working-tree-encoding` attributes
     bool reads_crlf = false;
     bool writes_crlf = false;
-    bool only_if_text = false;  // those two do not hold for a binary file
+    bool only_if_text = false;  // `reads_crlf` and `writes_crlf` do not apply to a binary file
 
     bool operator==(const Rule&) const = default;
   };
@@ -54,7 +54,7 @@ class Conversion {
   bool choose_texts(const Delta& delta, Texts& texts);
 
   std::optional<GitSettings> settings_;
-  std::string prefix_;                 // of the workspace in its work tree
+  std::string prefix_;                 // the workspace's path in its git work tree
   std::map<std::string, Rule> rules_;  // by path in the workspace
   std::unique_ptr<TemporaryDirectory> objects_;
   std::vector<std::string> warnings_;

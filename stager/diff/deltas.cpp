@@ -32,7 +32,7 @@ Side staged_side(const Snapshot& snapshot, const std::string& path, const Record
   return {.snapshot = &snapshot, .path = path, .mode = attributes.mode, .size = attributes.size, .record = &record};
 }
 
-// What the user has changed meanwhile stays, as it would in an apply.
+// The file as an apply would leave it: merged with the user's edits since, and with the user's chmod kept.
 Side applied_side(const Snapshot& snapshot, const Change& change) {
   Side side = staged_side(snapshot, change.path, *change.record, change.attributes);
   side.merged = merged_text(change, snapshot);
@@ -74,23 +74,23 @@ bool same_entry(const Side& before, const Side& after) {
          layer::same_xattrs(xattrs_of(before), xattrs_of(after));
 }
 
-struct Searched {
+struct StateCursor {
   const State& state;
   layer::PathCursor paths{state};
 };
 
-std::optional<Side> side_at(const Snapshot& snapshot, Searched& searched, const std::string& path) {
-  const Record* record = searched.paths.find(path);
+std::optional<Side> side_at(const Snapshot& snapshot, StateCursor& cursor, const std::string& path) {
+  const Record* record = cursor.paths.find(path);
   if (record == nullptr) {
-    if (!searched.paths.shows_workspace(path)) return std::nullopt;
+    if (!cursor.paths.shows_workspace(path)) return std::nullopt;
     const auto version = snapshot.workspace().stat(path);
-    record = version ? searched.state.match(*version).record : nullptr;
+    record = version ? cursor.state.match(*version).record : nullptr;
     if (record == nullptr) return workspace_side(snapshot, path, version);
   }
   return staged_side(snapshot, path, *record, snapshot.attributes(*record));
 }
 
-// One path in two states. It is quickest if they come sorted.
+// Compares paths between two states. It is quickest if the paths come in sorted order.
 class PathComparison {
  public:
   PathComparison(const Snapshot& snapshot, const State& from, const State& to)
@@ -107,11 +107,12 @@ class PathComparison {
   }
 
  private:
-  std::optional<Side> side(Searched& searched, const std::string& path) const {
-    return side_at(snapshot_, searched, path);
+  std::optional<Side> side(StateCursor& cursor, const std::string& path) const {
+    return side_at(snapshot_, cursor, path);
   }
 
-  // The later state knows what the workspace had when the stage took a path over, even if it has since been applied.
+  // What the earlier state showed at the path. If it showed the workspace's file, that may have been replaced since, as
+  // by an apply. So we prefer the base, which the later state recorded when it changed the path.
   std::optional<Side> earlier(const std::string& path) {
     if (!from_.paths.shows_workspace(path)) return side(from_, path);
     if (const layer::Base* base = to_.state.claim(path)) {
@@ -123,18 +124,18 @@ class PathComparison {
     const Record* later = to_.paths.find(path);
     if (later == nullptr) return side(from_, path);
     if (!later->origin || later->origin->path != path) return std::nullopt;
-    const bool only_on_the_way = !later->owns(layer::kOwnMode);
-    return only_on_the_way && later->is_directory() && !later->owns(layer::kOwnXattrs)
+    const bool is_only_a_parent = !later->owns(layer::kOwnMode);
+    return is_only_a_parent && later->is_directory() && !later->owns(layer::kOwnXattrs)
                ? side(to_, path)
                : workspace_side(snapshot_, path, later->origin->version);
   }
 
   const Snapshot& snapshot_;
-  Searched from_;
-  Searched to_;
+  StateCursor from_;
+  StateCursor to_;
 };
 
-// A node that both states have has moved from wherever it has gone missing.
+// Sets `moved_from` for a node that is gone from one path and has appeared at another.
 void find_moves(Deltas& deltas) {
   std::unordered_map<layer::NodeId, std::string_view> vacated;
   for (const Delta& delta : deltas) {
@@ -183,8 +184,8 @@ bool same_content(const Side& before, const Side& after) {
 }
 
 std::optional<Side> side_in(const Snapshot& snapshot, const State& state, const std::string& path) {
-  Searched searched{state};
-  return side_at(snapshot, searched, path);
+  StateCursor cursor{state};
+  return side_at(snapshot, cursor, path);
 }
 
 std::vector<std::string> staged_paths(const Snapshot& snapshot) {

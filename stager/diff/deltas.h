@@ -9,7 +9,7 @@
 // Changes as a patch sees them: what one path holds before and after.
 namespace stage::stager {
 
-// An entry in some state of a view. It points into a Snapshot.
+// One side of a Delta: a file, symlink or directory as some state of a view has it. It points into a Snapshot.
 struct Side {
   const layer::Snapshot* snapshot = nullptr;
   std::string path;
@@ -21,21 +21,21 @@ struct Side {
   const layer::Base* base = nullptr;
 
   bool is_directory() const { return S_ISDIR(mode); }
-  // Of a regular file. Nothing if the bytes are gone or may not be read.
+  // The bytes of a regular file. Nothing if they are gone or may not be read.
   std::optional<layer::Content> content() const;
-  // A file's bytes or a symlink's target, on the same terms.
+  // A file's bytes or a symlink's target, in memory. Nothing if they are gone or may not be read.
   std::optional<std::string> bytes() const;
 };
 
 // What a state of the snapshot's volume shows at a path, if anything.
 std::optional<Side> side_in(const layer::Snapshot& snapshot, const layer::State& state, const std::string& path);
-// Those with a record or a claim, in no order; one with both comes twice.
+// The paths that have a record or a claim, in no order. A path with both comes twice.
 std::vector<std::string> staged_paths(const layer::Snapshot& snapshot);
 
-// For two files or symlinks. It reads them only if it must.
+// Compares two files or two symlinks. It reads them only if their sizes and origins do not settle the question.
 bool same_content(const Side& before, const Side& after);
 
-// At least one side is set. A rename has both, with different paths.
+// What one path holds before and after. At least one side is set. A rename has both, with different paths.
 struct Delta {
   std::optional<Side> before;
   std::optional<Side> after;
@@ -50,16 +50,17 @@ struct Delta {
 // Sorted by path.
 using Deltas = std::vector<Delta>;
 
-// From the workspace as it is now to what applying `changes` would make of it. None is a rename yet.
+// The deltas from the workspace as it is now to what applying `changes` would make of it. Call find_renames() to pair
+// them.
 Deltas deltas_of(const layer::Snapshot& snapshot, const Changes& changes);
-// From one state of a volume to another. None is a rename yet.
+// The deltas from one state of a volume to another. Call find_renames() to pair them.
 Deltas deltas_between(const layer::Snapshot& from, const layer::Snapshot& to);
-// The same for just these paths, of two states of the snapshot's volume.
+// As deltas_between(), for just these paths, in two states of the snapshot's volume.
 Deltas deltas_at(const layer::Snapshot& snapshot, const layer::State& from, const layer::State& to,
                  std::vector<std::string> paths);
-// two_stages.cpp. From the view of one stage to that of another, whatever their bases.
+// The deltas from the view of one stage to that of another, whatever their bases. It is defined in two_stages.cpp.
 Deltas deltas_across(const layer::Snapshot& from, const layer::Snapshot& to);
-// By the workspace's ignore rules. deltas_of() needs none of this, as it takes what the changes say.
+// Sets `ignored` by the workspace's ignore rules. The result of deltas_of() has it already, from the changes.
 void mark_ignored(Deltas& deltas, const layer::Workspace& workspace);
 
 // Joins each deleted file with the added one that it became: by a move, or by being at least half the same.

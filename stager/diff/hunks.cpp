@@ -12,7 +12,7 @@ class LineCursor {
  public:
   explicit LineCursor(std::string_view text) : rest_(text) {}
 
-  // All that is left before line `number`, counted from 0.
+  // Takes the remaining lines before line `number`, counted from 0.
   std::string_view take_until(size_t number) {
     size_t size = 0;
     for (; next_ < number && size < rest_.size(); ++next_) {
@@ -33,7 +33,7 @@ class LineCursor {
   size_t next_ = 0;
 };
 
-// An empty range is numbered by the line before it.
+// Converts the start in an "@@" line, which counts from 1, except that an empty range gives the line before it.
 size_t lines_before(int start, int count) {
   return count == 0 ? start : start - 1;
 }

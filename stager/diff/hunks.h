@@ -13,7 +13,7 @@ struct Line {
   std::string_view text;  // with its newline, unless it ends a file that has none
 };
 
-// Its lines point into the two texts that it came from.
+// A hunk of a diff. Its lines point into the two texts that were compared.
 struct Hunk {
   size_t old_start = 0;  // how many lines come before it in each text
   size_t new_start = 0;
@@ -29,11 +29,11 @@ struct HunkOptions {
   bool slides_to_indents = true;  // git's indent heuristic
 };
 
-// As git finds them.
+// The hunks that `git diff` would give.
 std::vector<Hunk> find_hunks(std::string_view before, std::string_view after, const HunkOptions& options = {});
 // One hunk for each run of changed lines. Neighbours share the context between them.
 std::vector<Hunk> split_hunk(const Hunk& hunk);
-// `before` with only these of its hunks, which are in order.
+// Applies some of the hunks that were found for `before`. They must be in order.
 std::string apply_hunks(std::string_view before, const std::vector<Hunk>& hunks);
 
 }  // namespace stage::stager

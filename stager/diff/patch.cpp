@@ -59,7 +59,7 @@ std::string name_in_patch(std::string_view prefix, const std::optional<Side>& si
   return side ? quoted_name(std::string(prefix) + side->path) : "/dev/null";
 }
 
-// One file or symlink, of the same type on both sides.
+// Writes the patch of one file or symlink, which has the same type on both sides.
 class FilePatch {
  public:
   FilePatch(const Delta& delta, const PatchOptions& options, bool is_sha256, const Sink& sink)
@@ -89,7 +89,7 @@ class FilePatch {
     }
     if (conversion != nullptr) conversion->convert(delta_, *texts);
     if (before_ && after_ && texts->before == texts->after) {
-      // Git refuses a header that says nothing. The conversion has warned of such a file.
+      // `git apply` refuses a header with no change after it. The conversion has already warned about such a file.
       if (delta_.is_rename() || git_mode(*before_) != git_mode(*after_)) write_header();
       return;
     }
@@ -155,7 +155,7 @@ class FilePatch {
   const Sink& sink_;
 };
 
-// False if the patch would say nothing of it.
+// False for a change that a patch cannot express, such as a new empty directory or `chmod g+w`.
 bool is_expressible(const Delta& delta) {
   if (!is_file_or_link(delta.before) || !is_file_or_link(delta.after)) {
     return is_file_or_link(delta.before) || is_file_or_link(delta.after);
@@ -181,7 +181,7 @@ Omissions prepare_patch(Deltas& deltas, bool keep_ignored) {
   }
   Omissions omissions;
   std::erase_if(deltas, [&](const Delta& delta) {
-    // A directory that comes or goes with what is in it needs no word of its own.
+    // A directory that is added or deleted together with its contents is implied by them, so it is no omission.
     const bool one_sided = !delta.before || !delta.after;
     if (one_sided && (delta.after ? delta.after : delta.before)->is_directory() && parents.contains(delta.path()))
       return true;

@@ -26,7 +26,7 @@ struct PatchOptions {
   std::string shown(std::string_view text) const;
 };
 
-// What a patch does not carry.
+// Counts of the changes that a patch leaves out.
 struct Omissions {
   size_t git = 0;            // in a `.git`
   size_t ignored = 0;        // by the workspace's ignore rules
@@ -37,18 +37,19 @@ struct Omissions {
 
 // Takes away each side that is neither a file nor a symlink.
 void keep_only_files(Delta& delta);
-// Leaves what a patch can hold, files and symlinks, and finds the renames among them.
+// Drops what a patch cannot hold, so that files and symlinks remain, and finds the renames among them. The result is
+// what the functions below call `prepared`.
 Omissions prepare_patch(Deltas& deltas, bool keep_ignored);
 // Drops the files in which only white space has changed.
 void drop_white_space_changes(Deltas& prepared);
-// In git's format. Adds to `omissions`.
+// Writes a patch in git's format, and adds what it leaves out to `omissions`.
 void write_patch(const Deltas& prepared, const PatchOptions& options, const Sink& sink, Omissions& omissions);
-// From its "@@" line on.
+// Writes a hunk, starting with its "@@" line.
 void write_hunk(const Hunk& hunk, const PatchOptions& options, const Sink& sink);
-// Its lines alone, as `git diff --word-diff` writes them.
+// Writes a hunk without its "@@" line, as `git diff --word-diff` does.
 void write_words(const Hunk& hunk, const PatchOptions& options, const Sink& sink);
 
-// As `git diff --stat`, `--name-status` and `--name-only` write them.
+// These write what `git diff --stat`, `--name-status` and `--name-only` do.
 void write_stat(const Deltas& prepared, const PatchOptions& options, const Sink& sink);
 void write_name_status(const Deltas& prepared, const Sink& sink);
 void write_names(const Deltas& prepared, const Sink& sink);

@@ -16,7 +16,7 @@ struct Row {
   std::string name;
   size_t insertions = 0;
   size_t deletions = 0;
-  std::string binary;  // instead of the counts
+  std::string binary;  // for a binary file, the text to show instead of the counts
 };
 
 // "src/{old => new}/file".

@@ -8,7 +8,7 @@
 namespace stage::stager {
 namespace {
 
-// Git's defaults.
+// These limits are git's defaults for finding renames.
 constexpr int kLeastSimilarity = 50;
 constexpr size_t kMostPairs = size_t{1000} * 1000;
 constexpr size_t kLongestPiece = 64;
@@ -27,7 +27,7 @@ Fingerprint fingerprint_of(const Side& side) {
     std::string_view piece = rest.substr(0, kLongestPiece);
     piece = piece.substr(0, std::min(piece.find('\n'), piece.size() - 1) + 1);
     rest.remove_prefix(piece.size());
-    // A change of line ends leaves a text much the same.
+    // Line ends are not hashed, so that a file whose CRLF became LF still counts as similar.
     const size_t line_end = is_text && piece.ends_with("\r\n") ? 2 : piece.ends_with('\n') ? 1 : 0;
     print.pieces.emplace_back(hash64(piece.substr(0, piece.size() - line_end)), piece.size() - line_end / 2);
   }
@@ -35,7 +35,7 @@ Fingerprint fingerprint_of(const Side& side) {
   return print;
 }
 
-// Of two files that differ: the share of the larger that is in both.
+// For two files that differ: the percentage of the larger one that is in both, at most 99.
 int similarity_of(const Fingerprint& one, const Fingerprint& other) {
   uint64_t common = 0;
   for (auto a = one.pieces.begin(), b = other.pieces.begin(); a != one.pieces.end() && b != other.pieces.end();) {
@@ -62,7 +62,8 @@ class Pairing {
       if (!delta.after) deleted_.push_back(&delta);
       if (!delta.before) added_.push_back(&delta);
     }
-    // git apply writes under the path of a symlink only if the patch deletes it outright.
+    // After `mv link other; mkdir link; touch link/x`, git apply writes link/x only if the patch deletes the symlink.
+    // So that deletion must not become a rename.
     std::erase_if(deleted_,
                   [&](const Delta* delta) { return S_ISLNK(delta->before->mode) && adds_under(delta->path()); });
   }
@@ -85,7 +86,7 @@ class Pairing {
     std::map<uint64_t, std::pair<std::vector<Delta*>, std::vector<Delta*>>> by_size;
     for (Delta* delta : deleted_) by_size[delta->before->size].first.push_back(delta);
     for (Delta* delta : added_) by_size[delta->after->size].second.push_back(delta);
-    by_size.erase(0);  // Empty files have nothing to be known by.
+    by_size.erase(0);  // All empty files are equal, so that is no sign of a rename.
     for (const auto& [size, group] : by_size) {
       if (!group.first.empty() && !group.second.empty()) pair_by_digest(group.first, group.second);
     }
@@ -129,7 +130,7 @@ class Pairing {
     return digest ? std::optional(Key{side.mode & S_IFMT, digest->low, digest->high}) : std::nullopt;
   }
 
-  // Among equal files, one of the same name comes first.
+  // Pairs files with equal contents. If there are several, one with the same file name is preferred.
   static void pair_by_digest(const std::vector<Delta*>& deleted, const std::vector<Delta*>& added) {
     std::multimap<std::pair<Key, std::string>, Delta*> sources;
     for (Delta* delta : deleted) {

@@ -13,7 +13,7 @@ namespace {
 
 using PathsToCompare = std::set<std::string>;
 
-// Of the files that only one base has, or that it has in another version. Git's own files are left out, and so are
+// Adds the paths that only one base has, or that the two have in different versions. It leaves out git's own files, and
 // ignored directories, which every base takes from the workspace.
 void add_differences_of_bases(const layer::Workspace& one, const layer::Workspace& other, PathsToCompare& paths) {
   WorkTrees trees(other);

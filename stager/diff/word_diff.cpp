@@ -10,7 +10,7 @@ namespace {
 
 constexpr std::string_view kBlanks = " \t\n\v\f\r";
 
-// The words of a text, and the same with one on each line, so that they can be compared as lines.
+// Splits a text into words. lines() has one word a line, so that words can be compared by a line diff.
 class Words {
  public:
   explicit Words(std::string_view text) : text_(text) {
@@ -23,7 +23,8 @@ class Words {
   }
 
   const std::string& lines() const { return lines_; }
-  // From the start of a word to the end of the last of `count`. With none, the place just after the word before.
+  // The text from the start of word `first` to the end of the last of `count` words. If `count` is 0, the empty place
+  // just after the word before.
   std::string_view span(size_t first, size_t count) const {
     if (count == 0) return text_.substr(first == 0 ? 0 : places_[first - 1].second, 0);
     return text_.substr(places_[first].first, places_[first + count - 1].second - places_[first].first);
@@ -75,7 +76,7 @@ class WordWriter {
     sink_(options_.shown({done, added_.data() + added_.size()}));
   }
 
-  // Each line of it has marks of its own.
+  // Writes removed or added text. Each of its lines gets its own pair of brackets.
   void write_marked(std::string_view text, char sign) const {
     while (!text.empty()) {
       const std::string_view line = text.substr(0, text.find('\n'));

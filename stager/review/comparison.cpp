@@ -11,7 +11,8 @@
 namespace stage::stager {
 namespace {
 
-// A file that is asked for by name is shown, ignored or not; so is a directory that holds nothing else.
+// Clears `ignored` for a file that the user named, and for a named directory that holds only ignored changes. `stage
+// diff build/` would otherwise show nothing.
 void reveal_named(Deltas& deltas, const std::vector<std::string>& paths) {
   std::unordered_set<std::string_view> only_ignored(paths.begin(), paths.end());
   only_ignored.erase("");

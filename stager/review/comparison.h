@@ -23,10 +23,10 @@ class Comparison {
   Comparison(const store::Stage& stage, const ComparisonRequest& request);
 
   const layer::Snapshot& right() const { return right_; }
-  // They point into this object.
+  // The deltas point into this object's snapshots.
   Deltas& deltas() { return deltas_; }
   Omissions& omissions() { return omissions_; }
-  // Those that were left out for it, with the reason in `conflict`.
+  // The changes that were left out because they are damaged, with the reason in `conflict`.
   const Changes& damaged() const { return damaged_; }
   // How many changes conflict with the workspace.
   size_t conflicts() const { return conflicts_; }

@@ -15,7 +15,7 @@
 namespace stage::stager {
 namespace {
 
-// Puts fixes into one state: the stage's present one, or the one that was shown.
+// Writes the user's fixes into a state, as one transaction.
 class FixWriter {
  public:
   FixWriter(const layer::State& state, const layer::Snapshot& snapshot, layer::Area& area)
@@ -23,7 +23,7 @@ class FixWriter {
 
   std::optional<Side> side_at(const std::string& path) const { return side_in(snapshot_, edit_.seen(), path); }
 
-  bool has_room_for(std::string_view path) const {
+  bool has_directory_above(std::string_view path) const {
     while (!(path = parent_of(path)).empty()) {
       if (const auto above = side_at(std::string(path))) return above->is_directory();
     }
@@ -67,7 +67,8 @@ class FixWriter {
   ViewEdit edit_;
 };
 
-// What a file is to hold that has `now`, given the user's edit of what was shown. Nothing if the two do not merge.
+// The bytes to stage: the user's edit of what was shown, merged with what the stage has `now`. Nothing if the two do
+// not merge.
 std::optional<std::string> fixed_bytes(const Fix& fix, const std::optional<Side>& now) {
   if (!now) return fix.shown == nullptr ? std::optional(fix.bytes) : std::nullopt;
   auto staged = S_ISREG(now->mode) ? now->bytes() : std::nullopt;
@@ -92,7 +93,8 @@ KeptFixes keep_fixes(const layer::Snapshot& shown, const std::vector<Fix>& fixes
   editor.edit(store::Volume::workspace, [&](const layer::State& present) {
     FixWriter writer(present, latest, area);
     for (const Fix& fix : fixes) {
-      const auto bytes = writer.has_room_for(fix.path) ? fixed_bytes(fix, writer.side_at(fix.path)) : std::nullopt;
+      const auto bytes =
+          writer.has_directory_above(fix.path) ? fixed_bytes(fix, writer.side_at(fix.path)) : std::nullopt;
       if (!bytes) {
         outcome.clashing.push_back(fix.path);
         continue;
@@ -108,7 +110,8 @@ KeptFixes keep_fixes(const layer::Snapshot& shown, const std::vector<Fix>& fixes
   });
   if (!review_mark || reviewed.empty()) return outcome;
 
-  // The agent may have written a file again before this mark, which then does not keep the fix's blob.
+  // The reviewed state gets the fixes too, as an amendment, and a mark keeps their blobs alive. If the agent has
+  // written a file again before that mark, the fix's blob is not kept, so that file is skipped.
   const layer::Snapshot fixed(stage, store::Volume::workspace, mark_fixes(editor));
   layer::Transaction amendment;
   const layer::Snapshot amended(stage, store::Volume::workspace, review_mark,

@@ -6,7 +6,7 @@
 
 #include "stager/diff/deltas.h"
 
-// What the user changes in a difftool goes into the stage, in which the agent may have worked on meanwhile.
+// Puts the edits that the user made in a difftool into the stage, which the agent may have changed meanwhile.
 namespace stage::stager {
 
 struct Fix {
@@ -18,12 +18,12 @@ struct Fix {
 
 struct KeptFixes {
   std::vector<std::string> kept;
-  std::vector<std::string> merged;    // with a later change of the stage's, and so no part of what was reviewed
-  std::vector<std::string> clashing;  // not taken
+  std::vector<std::string> merged;    // merged with a later change in the stage, and so not counted as reviewed
+  std::vector<std::string> clashing;  // not taken, since they conflict with such a change
 };
 
-// `shown` is the state that the tool was given. If that is at a mark of the review's own, pass it: the kept fixes
-// become its amendment.
+// `shown` is the state that the tool was given. Pass `review_mark` if that state is at a mark made for this review. The
+// kept fixes are then recorded as an amendment to it, so that they count as reviewed.
 KeptFixes keep_fixes(const layer::Snapshot& shown, const std::vector<Fix>& fixes, std::optional<uint32_t> review_mark);
 
 }  // namespace stage::stager

@@ -13,7 +13,7 @@ namespace {
 
 constexpr size_t kCopyChunk = 1 << 18;
 
-bool is_editors_own(std::string_view name) {
+bool is_editor_backup(std::string_view name) {
   constexpr std::array<std::string_view, 6> kEndings{"~", "#", ".swp", ".swo", ".orig", ".bak"};
   return std::ranges::any_of(kEndings, [&](std::string_view ending) { return name.ends_with(ending); });
 }
@@ -69,7 +69,7 @@ void ToolTrees::read_fixes_in(const std::string& directory, std::vector<Fix>& fi
     check(lstat(join(right_, path).c_str(), &status), "look at", path);
     if (S_ISDIR(status.st_mode) && entry.name != ".git") read_fixes_in(path, fixes);
     const auto known = written_.find(path);
-    if (!S_ISREG(status.st_mode) || (known == written_.end() && is_editors_own(entry.name))) continue;
+    if (!S_ISREG(status.st_mode) || (known == written_.end() && is_editor_backup(entry.name))) continue;
     const Fd file = open_at(AT_FDCWD, join(right_, path), O_RDONLY);
     if (known != written_.end() && digest_of_file(file.get()) == known->second.digest) continue;
     fixes.push_back({path, known == written_.end() ? nullptr : known->second.side, read_to_end(file.get()),
@@ -90,17 +90,17 @@ void run_difftool(const std::string& workspace, const ToolTrees& trees, const st
   if (!find_program("git")) throw Error("difftool needs git, which is not on PATH", "install git, or use: stage diff");
   std::vector<std::string> command{"env"};
   if (tool) command.push_back("GIT_DIFF_TOOL=" + *tool);
-  // Git has no --dir-diff without an index, so its helper is started as --dir-diff would start it.
+  // `git difftool --dir-diff` does not work with --no-index, so we start its helper script the way that it would.
   if (on_directories) command.emplace_back("GIT_DIFFTOOL_DIRDIFF=true");
   command.insert(command.end(), {"git", "-C", exists(workspace) ? workspace : "/", "--no-pager"});
   if (on_directories) {
     command.emplace_back("difftool--helper");
   } else {
-    // A file that was skipped at a prompt would pass for reviewed.
+    // Without --no-prompt the user could skip a file, and it would still count as reviewed.
     command.insert(command.end(), {"difftool", "--no-prompt", "--no-index", "--find-renames", "--"});
   }
   command.insert(command.end(), {trees.left(), trees.right()});
-  // With 1, `git difftool` only says that the sides differ.
+  // `git difftool --no-index` exits with 1 if the sides differ, which is no failure.
   if (const int status = run_in_terminal(command); status > (on_directories ? 0 : 1)) {
     throw Error(fmt::format("git difftool failed with exit code {}", status),
                 "name a tool with --tool, or see those that you have: git difftool --tool-help");

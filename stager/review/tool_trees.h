@@ -15,15 +15,15 @@ namespace stage::stager {
 // target, as in git's own difftool, so no tool follows one that an agent made.
 class ToolTrees {
  public:
-  // The deltas are prepared, and outlive this. The names are those of the two directories.
+  // The deltas come from prepare_patch(), and must outlive this object. The names are those of the two directories.
   ToolTrees(const Deltas& deltas, std::string_view left_name, std::string_view right_name);
 
   const std::string& left() const { return left_; }
   const std::string& right() const { return right_; }
-  // Files whose bytes are gone or may not be read.
+  // How many files were left out because their bytes are gone or may not be read.
   size_t unreadable() const { return unreadable_; }
 
-  // The files on the right that the user has changed or made. An editor's backups are none.
+  // The files on the right that the user has changed or made, without an editor's backup and swap files.
   std::vector<Fix> read_fixes() const;
   // The paths on the right that the user has deleted.
   std::vector<std::string> missing() const;
@@ -42,7 +42,7 @@ class ToolTrees {
   TemporaryDirectory directory_;
   std::string left_;
   std::string right_;
-  std::map<std::string, Written> written_;  // on the right
+  std::map<std::string, Written> written_;  // the files of the right side, as they were given to the tool
   size_t unreadable_ = 0;
 };
 

@@ -39,7 +39,8 @@ std::string flag_for(const std::string& path) {
                      home::typed_in_home(path));
 }
 
-// What --ro must name for a path of the host to be reached inside. Nothing if it can be, or does not exist.
+// The path that --ro must name so that a host path can be reached in the sandbox. Nothing if it can be reached already,
+// or does not exist.
 std::optional<std::string> missing_part(const RunRequest& request, const std::string& path, bool is_program) {
   const auto way = path.starts_with('/') ? sandbox::way_to(path) : std::nullopt;
   if (!way || request.plan.isolation == sandbox::Isolation::none) return std::nullopt;
@@ -48,12 +49,12 @@ std::optional<std::string> missing_part(const RunRequest& request, const std::st
     const auto leads_on = [&](const Place& place) {
       return is_within(place.path, part) && place.kind != Place::Kind::hidden;
     };
-    // A namespace has a /dev of its own.
+    // The sandbox has a /dev of its own, so the host's /dev/shm is hidden although / is shown.
     const bool is_shared_memory = part.starts_with("/dev/shm/") && place_of(layout.places, part).path == "/";
     return (is_shared_memory || is_out_of_sight(layout.places, part)) &&
            std::ranges::none_of(layout.places, leads_on) && part != "/run";
   };
-  // --ro follows a symlink, so it is the directory that must show.
+  // If a symlink on the way is hidden, name its directory: --ro on the symlink would show only its target.
   for (const sandbox::Way::Link& link : way->links) {
     if (is_missing(link.path)) return std::string(parent_of(link.path));
   }
@@ -90,7 +91,7 @@ std::optional<std::string> program_outside(const RunRequest& request, const stor
   return access(path.c_str(), X_OK) == 0 ? std::optional(path) : std::nullopt;
 }
 
-// As "tool lies in /tmp/bin, ...". Empty if nothing of it is hidden.
+// A line of advice if the program, or the interpreter that it needs, is hidden. Empty otherwise.
 std::string hidden_program(const RunRequest& request, const std::string& word, const std::string& path) {
   if (const auto part = missing_part(request, path, true)) {
     return fmt::format("{} exists outside, but is hidden in the sandbox; show it: {}\n", home::shown_in_home(path),
@@ -153,12 +154,13 @@ class Explainer {
   void explain_word(const std::string& word) {
     const auto program = program_outside(request_, stage_, word);
     if (program && !exists(*program + "/.")) return add(hidden_program(request_, word, *program));
-    // What the home view refused is among its alerts.
+    // Paths under $HOME are skipped here, since explain() finds them among the home view's alerts.
     const auto part = missing_part(request_, word, false);
     if (part && place_of(request_.layout.places, *part).kind != Place::Kind::home) explain_hidden(*part);
   }
 
-  // A shell or make has not found some command.
+  // For exit code 127, which means that a shell or make did not find some command: names the hidden directories on
+  // PATH.
   void explain_path() {
     std::istringstream path(request_.environment.value("PATH").value_or(""));
     for (std::string directory; std::getline(path, directory, ':');) {

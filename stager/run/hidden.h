@@ -8,10 +8,10 @@
 // What the sandbox hid from a command, and the flag that shows it.
 namespace stage::run {
 
-// For a command that could not be executed, in one line. Empty if it would fail outside too.
+// One line on why the command could not be executed. Empty if it would fail outside the sandbox too.
 std::string why_unexecutable(const RunRequest& request, const store::Stage& stage);
 
-// For one that failed: a line for each hidden thing that it reached for, or may have.
+// For a command that ran and failed: a line for each hidden thing that it tried to use, or may have.
 std::string hidden_from_failure(const RunRequest& request, const bundle::RunRecord& record, const store::Stage& stage);
 
 }  // namespace stage::run

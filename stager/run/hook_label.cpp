@@ -40,7 +40,7 @@ std::string files_in_patch(std::string_view patch, const std::string& directory)
   return files;
 }
 
-// Each agent has its own name for the same thing.
+// The text at the first of the keys that has any. Each agent has its own name for the same field.
 std::string first_text(const Json& object, std::initializer_list<const char*> keys) {
   for (const char* key : keys) {
     if (std::string text = text_at(object, key); !text.empty()) return text;
@@ -76,14 +76,15 @@ std::string one_short_line(std::string_view text) {
     const bool is_space = letter == ' ' || letter == '\n' || letter == '\t' || letter == '\r';
     const bool starts_character = (letter & 0xc0) != 0x80;
     if (line.size() >= kLongestShown && starts_character) return line + "...";
-    if (line.empty() && letter == '@') continue;  // That is how an id starts.
+    if (line.empty() && letter == '@') continue;  // A label must not look like a checkpoint's id, such as @3.
     if (!is_space || (!line.empty() && line.back() != ' ')) line += is_space ? ' ' : letter;
   }
   if (line.ends_with(' ')) line.pop_back();
   return line;
 }
 
-// JavaScript cuts a long output wherever it likes, and writes half of a surrogate pair, which the parser refuses.
+// Replaces an unpaired \uD800 to \uDFFF with \uFFFD. An agent written in JavaScript may cut a long output in the middle
+// of a surrogate pair, and the JSON parser would refuse that.
 std::string without_lone_surrogates(std::string text) {
   const auto half_at = [&](size_t at, std::string_view second_digits) {
     return at + 6 <= text.size() && text.compare(at, 2, "\\u") == 0 && (text[at + 2] | 0x20) == 'd' &&
