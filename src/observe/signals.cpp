@@ -15,9 +15,10 @@ namespace {
 // The limit for each mount. Later events are still in the report.
 constexpr size_t kMostSignals = 500;
 
+// The key's columns come first. Otherwise the integrity check of SQLite 3.40 takes a sound row for one with a NULL.
 constexpr const char* kSignalsTable = R"sql(
-CREATE TABLE IF NOT EXISTS signals (mount INTEGER NOT NULL, time_ms INTEGER NOT NULL, path TEXT NOT NULL,
-  op INTEGER NOT NULL, outcome INTEGER NOT NULL, first INTEGER NOT NULL, rule TEXT NOT NULL, program TEXT NOT NULL,
+CREATE TABLE IF NOT EXISTS signals (mount INTEGER NOT NULL, path TEXT NOT NULL, op INTEGER NOT NULL,
+  outcome INTEGER NOT NULL, first INTEGER NOT NULL, rule TEXT NOT NULL, program TEXT NOT NULL, time_ms INTEGER NOT NULL,
   PRIMARY KEY (mount, path, op, outcome, first, rule, program)) WITHOUT ROWID
 )sql";
 
@@ -77,9 +78,11 @@ void SignalWriter::save(store::Database& database, int64_t mount, bool all) {
   if (unsaved_.empty()) return;
   database.execute(kSignalsTable);
   for (const Event* event : std::exchange(unsaved_, {})) {
-    database.run("REPLACE INTO signals VALUES (?, ?, ?, ?, ?, ?, ?, ?)", mount, event->time_ms, event->path,
-                 static_cast<int>(event->op), static_cast<int>(event->outcome), static_cast<int>(event->first),
-                 event->rule, event->program);
+    database.run(
+        "REPLACE INTO signals (mount, time_ms, path, op, outcome, first, rule, program) "
+        "VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+        mount, event->time_ms, event->path, static_cast<int>(event->op), static_cast<int>(event->outcome),
+        static_cast<int>(event->first), event->rule, event->program);
   }
 }
 

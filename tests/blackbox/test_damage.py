@@ -347,3 +347,9 @@ def test_no_stored_file_can_put_a_wrong_byte_in_the_workspace(stage, base, harm)
             )
         shutil.rmtree(stage.state)
         shutil.copytree(sound, stage.state, symlinks=True)
+
+
+def test_a_sound_stage_verifies_after_a_rule_was_hit(stage):
+    stage.write({".env": "secret\n", ".ssh/key": ""})
+    assert "read .env" in stage("run", "--", "sh", "-c", "cat .env; cat .ssh/key; echo new > new").err
+    assert stage("verify", code=None).code == 0
