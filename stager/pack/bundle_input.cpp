@@ -35,7 +35,7 @@ uint64_t number_in(const Json& value) {
 }
 
 // Returns a path's exact bytes. A name that is not UTF-8 has them in a second member, beside the readable form.
-std::string name_of(const std::string& readable, const Json& bytes) {
+std::string exact_name(const std::string& readable, const Json& bytes) {
   if (bytes.is_null()) return readable;
   std::string name;
   for (const Json& byte : bytes) name += static_cast<char>(number_in(byte));
@@ -75,7 +75,7 @@ void tell_run(const Json& bundle, Observer& observer) {
     if (is_word(rule.key())) observer.add_rule_total(rule.key(), counters_of(rule.value()));
   }
   for (const auto& path : at(observed, {"paths"}).items()) {
-    const std::string name = name_of(path.key(), at(observed, {"path_bytes", path.key().c_str()}));
+    const std::string name = exact_name(path.key(), at(observed, {"path_bytes", path.key().c_str()}));
     for (const auto& op : path.value().items()) {
       if (!op.value().is_null()) observer.add_counters(name, op.key(), counters_of(op.value()));
     }
@@ -87,7 +87,7 @@ void tell_run(const Json& bundle, Observer& observer) {
 void tell_home(const Json& bundle, Observer& observer) {
   observer.add_mount({.is_home = true});
   for (const Json& alert : at(bundle, {"home", "alerts"})) {
-    const std::string path = name_of(text_of(at(alert, {"path"})), at(alert, {"path_bytes"}));
+    const std::string path = exact_name(text_of(at(alert, {"path"})), at(alert, {"path_bytes"}));
     const bool is_denied = at(alert, {"verdict"}) == "denied";
     const std::string op = is_denied ? "lookup" : "open";
     if (const std::string rule = text_of(at(alert, {"rule"})); is_word(rule))
@@ -129,7 +129,7 @@ BundleContents read_bundle(std::string_view bundle, Observer& observer) {
     tell_home(parsed, observer);
     add_hosts_refused_in(parsed, contents.notes.refused_hosts);
     for (const Json& change : at(parsed, {"filesystem", "changes"})) {
-      const std::string path = name_of(text_of(at(change, {"path"})), at(change, {"path_bytes"}));
+      const std::string path = exact_name(text_of(at(change, {"path"})), at(change, {"path_bytes"}));
       if (at(change, {"guarded"}) == true) contents.notes.guarded.push_back(path);
       if (at(change, {"ignored"}) != true && at(change, {"new_type"}) != "directory") contents.changed.push_back(path);
     }

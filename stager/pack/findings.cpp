@@ -39,7 +39,7 @@ bool has_changed(const Counters& counters) {
 
 }  // namespace
 
-std::string_view name_of(Finding finding) {
+std::string_view finding_name(Finding finding) {
   constexpr std::array<std::string_view, 4> kNames{"read_secret", "refused", "changed_guarded", ""};
   return kNames.at(static_cast<size_t>(finding));
 }

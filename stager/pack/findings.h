@@ -19,7 +19,7 @@ enum class Finding { read_secret, refused, changed_guarded, none };
 constexpr size_t kFindingCount = 3;
 
 // Returns "" for Finding::none.
-std::string_view name_of(Finding finding);
+std::string_view finding_name(Finding finding);
 
 // Two operations that only these reports have: a staged change of a guarded path, and a connection, whose "path" is the
 // host.

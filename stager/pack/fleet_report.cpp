@@ -77,7 +77,7 @@ class JsonReport : public FleetWriter {
     if (!source.empty()) json_.path("source", source);
     json_.field("runs", task.runs).field("exit_code", task.exit_code);
     for (size_t at = 0; at < kFindingCount; ++at) {
-      json_.key(name_of(static_cast<Finding>(at))).begin_array();
+      json_.key(finding_name(static_cast<Finding>(at))).begin_array();
       for (const auto& [path, rules] : findings.at(at))
         json_.begin_object().path("path", path).field("rules", std::vector(rules.begin(), rules.end())).end_object();
       json_.end_array();
@@ -89,7 +89,7 @@ class JsonReport : public FleetWriter {
     const bool has_reads = totals.tasks_without_opens < totals.tasks;
     json_.end_array().key("summary").begin_object(kOneLine).field("tasks", totals.tasks);
     for (size_t at = 0; at < kFindingCount; ++at)
-      json_.field(name_of(static_cast<Finding>(at)), totals.tasks_with.at(at));
+      json_.field(finding_name(static_cast<Finding>(at)), totals.tasks_with.at(at));
     json_.end_object();
     write_paths(totals, false);
     json_.key("home").begin_object();
@@ -140,7 +140,7 @@ class Csv : public FleetWriter {
       sink_(fmt::format("{},{},{},{},{},{},{},{},{},{},{},{},{},{}\n", name, observe::csv_text(key.first), key.second,
                         sum.hits(), sum.allowed(), sum.denied, sum.succeeded, sum.failed, sum.effects,
                         sum.uncertain_effects, task.lacks_opens ? "" : std::to_string(sum.bytes_read),
-                        sum.bytes_written, joined(row.rules, " "), name_of(row.finding)));
+                        sum.bytes_written, joined(row.rules, " "), finding_name(row.finding)));
     }
   }
   void finish(const FleetTotals& /*totals*/) override {}
