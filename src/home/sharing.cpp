@@ -6,8 +6,8 @@
 #include <algorithm>
 #include <sstream>
 
-#include "base/codec.h"
 #include "base/error.h"
+#include "base/fields.h"
 #include "base/files.h"
 #include "base/path.h"
 #include "layer/database_files.h"
@@ -76,41 +76,34 @@ void Sharing::add(const Sharing& other) {
   add_missing(checks, other.checks);
 }
 
+void fields(auto& io, Is<Sharing::Login> auto& v) {
+  io(v.path, v.target);
+}
+
+void fields(auto& io, Is<Sharing::Check> auto& v) {
+  io(v.path, v.query);
+}
+
+void fields(auto& io, Is<Sharing> auto& v) {
+  io(v.logins, v.login_refuses, v.kept, v.secrets, v.checks);
+}
+
 std::string encode(const Sharing& sharing) {
   std::string bytes;
-  Encoder out(bytes);
-  out.number(kFormat);
-  out.number(sharing.logins.size());
-  for (const Sharing::Login& login : sharing.logins) {
-    out.text(login.path);
-    out.text(login.target);
-  }
-  for (const auto* texts : {&sharing.login_refuses, &sharing.kept, &sharing.secrets}) {
-    out.number(texts->size());
-    for (const std::string& text : *texts) out.text(text);
-  }
-  out.number(sharing.checks.size());
-  for (const Sharing::Check& check : sharing.checks) {
-    out.text(check.path);
-    out.text(check.query);
-  }
+  FieldWriter{bytes}(kFormat, sharing);
   return bytes;
 }
 
 Sharing decode_sharing(std::string_view bytes) {
-  Decoder in(bytes);
-  if (in.number() > kFormat) {
+  FieldReader read(bytes);
+  uint64_t format = 0;
+  read(format);
+  if (format > kFormat) {
     throw Error("the list of what the stage shares with the home directory has a newer format",
                 "use the newer release of stage that wrote it", ExitCode::error, ENOTSUP);
   }
   Sharing sharing;
-  for (uint64_t left = in.number(); left > 0; --left)
-    sharing.logins.push_back({std::string(in.text()), std::string(in.text())});
-  for (auto* texts : {&sharing.login_refuses, &sharing.kept, &sharing.secrets}) {
-    for (uint64_t left = in.number(); left > 0; --left) texts->emplace_back(in.text());
-  }
-  for (uint64_t left = in.number(); left > 0; --left)
-    sharing.checks.push_back({std::string(in.text()), std::string(in.text())});
+  read(sharing);
   return sharing;
 }
 

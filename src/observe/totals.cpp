@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "base/codec.h"
+#include "base/fields.h"
 #include "observe/batch.h"
 #include "observe/rows.h"
 
@@ -62,43 +62,23 @@ void add_to(std::vector<OpCounters>& sum, const OpCounters& more) {
   place->counters += more.counters;
 }
 
-void encode_ops(Encoder& out, std::span<const OpCounters> ops) {
-  out.number(ops.size());
-  for (const auto& [op, sum] : ops) {
-    for (const uint64_t number : {static_cast<uint64_t>(op), sum.succeeded, sum.failed, sum.denied, sum.effects,
-                                  sum.uncertain_effects, sum.bytes_read, sum.bytes_written, sum.for_writing}) {
-      out.number(number);
-    }
-  }
+// What the events of one alert have in common: everything but the time and the process id.
+void alert_key_fields(auto& io, Is<Event> auto& v) {
+  io(v.path, v.rule, v.program, up_to(v.op, Op::fallocate), up_to(v.outcome, Outcome::denied));
 }
 
-void decode_ops(Decoder& in, std::vector<OpCounters>& ops) {
-  ops.clear();
-  for (uint64_t left = in.number(); left > 0; --left) {
-    ops.push_back(
-        {in.choice(Op::fallocate),
-         {in.number(), in.number(), in.number(), in.number(), in.number(), in.number(), in.number(), in.number()}});
-  }
-}
-
-// Encodes the fields by which alerts are grouped: all but the time and the pid.
-void encode_kind(Encoder& out, const Event& event) {
-  for (const std::string* text : {&event.path, &event.rule, &event.program}) out.text(*text);
-  out.number(static_cast<uint64_t>(event.op));
-  out.number(static_cast<uint64_t>(event.outcome));
-}
-
-Event decode_event(Decoder& in) {
-  Event event;
-  for (std::string* text : {&event.path, &event.rule, &event.program}) *text = in.text();
-  event.op = in.choice(Op::fallocate);
-  event.outcome = in.choice(Outcome::denied);
-  event.time_ms = static_cast<int64_t>(in.number());
-  event.pid = static_cast<int>(in.number());
-  return event;
+void alert_fields(auto& io, Is<Event> auto& first, Is<uint64_t> auto& count) {
+  alert_key_fields(io, first);
+  io(first.time_ms, first.pid, count);
 }
 
 }  // namespace
+
+void fields(auto& io, Is<OpCounters> auto& v) {
+  auto& sum = v.counters;
+  io(up_to(v.op, Op::fallocate), sum.succeeded, sum.failed, sum.denied, sum.effects, sum.uncertain_effects,
+     sum.bytes_read, sum.bytes_written, sum.for_writing);
+}
 
 bool is_alert(const Event& event) {
   return event.verdict() != "allowed" || event.rule.starts_with("fs.ask.");
@@ -125,9 +105,11 @@ Totals::Totals(store::Database& database, int64_t last_mount) : database_(databa
   if (saved > 0) {
     store::Statement row = database.query("SELECT alerts, paths FROM totals");
     row.next();
-    for (Decoder in(row.bytes(0)); !in.at_end();) {
-      const Event event = decode_event(in);
-      add_alert(event, in.number());
+    for (FieldReader read(row.bytes(0)); !read.at_end();) {
+      Event first;
+      uint64_t count = 0;
+      alert_fields(read, first, count);
+      add_alert(first, count);
     }
     saved_paths_ = row.bytes(1);
   }
@@ -185,8 +167,8 @@ void Totals::add_counter_rows(int64_t after) {
 void Totals::add_alert(const Event& event, uint64_t count) {
   if (!is_alert(event)) return;
   std::string key;
-  Encoder out(key);
-  encode_kind(out, event);
+  FieldWriter write(key);
+  alert_key_fields(write, event);
   const auto [place, is_new] = places_of_alerts_.try_emplace(std::move(key), alerts_.size());
   if (is_new) alerts_.emplace_back(event, 0);
   auto& [first, sum] = alerts_[place->second];
@@ -202,10 +184,13 @@ void Totals::for_each_path(const PathVisitor& visit) const {
   auto next = later.begin();
   std::string path;
   Ops ops;
-  for (Decoder in(saved_paths_); !in.at_end();) {
-    path.resize(std::min<uint64_t>(path.size(), in.number()));
-    path += in.text();
-    decode_ops(in, ops);
+  for (FieldReader read(saved_paths_); !read.at_end();) {
+    size_t shared = 0;
+    std::string_view rest;
+    ops.clear();
+    read(shared, rest, ops);
+    path.resize(std::min(path.size(), shared));
+    path += rest;
     for (; next != later.end() && (*next)->first < path; ++next) visit((*next)->first, (*next)->second);
     if (next != later.end() && (*next)->first == path) {
       for (const OpCounters& more : (*next++)->second) add_to(ops, more);
@@ -223,22 +208,17 @@ void Totals::for_each_alert(const AlertVisitor& visit) const {
 
 void Totals::save() const {
   std::string alerts;
-  Encoder alerts_out(alerts);
-  for (const auto& [first, count] : alerts_) {
-    encode_kind(alerts_out, first);
-    for (const uint64_t number : {static_cast<uint64_t>(first.time_ms), static_cast<uint64_t>(first.pid), count})
-      alerts_out.number(number);
-  }
+  FieldWriter write_alerts(alerts);
+  for (const auto& [first, count] : alerts_) alert_fields(write_alerts, first, count);
   // Each path is stored as the length of the prefix that it shares with the one before, and the rest.
   std::string paths;
-  Encoder out(paths);
+  FieldWriter write(paths);
   std::string previous;
   for_each_path([&](const std::string& path, std::span<const OpCounters> ops) {
     const size_t shared =
         std::mismatch(path.begin(), path.end(), previous.begin(), previous.end()).first - path.begin();
-    out.number(shared);
-    out.text(std::string_view(path).substr(shared));
-    encode_ops(out, ops);
+    write(shared, std::string_view(path).substr(shared), ops.size());
+    for (const OpCounters& op : ops) write(op);
     previous = path;
   });
   database_.execute(kTables);

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <array>
 
-#include "base/codec.h"
 #include "base/error.h"
+#include "base/fields.h"
 #include "base/text.h"
 #include "policy/pattern.h"
 #include "policy/policy.h"
@@ -56,33 +56,31 @@ void add_rule(Rules& rules, Class rule_class, std::string pattern, std::string s
   rules.push_back(std::move(rule));
 }
 
+void fields(auto& io, Is<Rule> auto& v) {
+  io(up_to(v.rule_class, Class::guard), v.id, v.pattern, v.source, v.line);
+}
+
 std::string encode_rules(const Rules& rules) {
   std::string bytes;
-  Encoder out(bytes);
-  out.number(kFormat);
-  for (const Rule& rule : rules) {
-    out.number(static_cast<uint64_t>(rule.rule_class));
-    out.text(rule.id);
-    out.text(rule.pattern);
-    out.text(rule.source);
-    out.number(rule.line);
-  }
+  FieldWriter write(bytes);
+  write(kFormat);
+  for (const Rule& rule : rules) write(rule);
   return bytes;
 }
 
 Rules decode_rules(std::string_view bytes) {
-  Decoder in(bytes);
-  if (const uint64_t format = in.number(); format > kFormat) {
+  FieldReader read(bytes);
+  uint64_t format = 0;
+  read(format);
+  if (format > kFormat) {
     throw Error(
         fmt::format("the stage's rules have format version {}, and this release reads up to {}", format, kFormat),
         "use the newer release of stage that wrote them", ExitCode::error, ENOTSUP);
   }
   Rules rules;
-  while (!in.at_end()) {
-    const uint64_t rule_class = in.number();
-    if (rule_class == 0 || rule_class > static_cast<uint64_t>(Class::guard)) Decoder::malformed();
-    rules.push_back({static_cast<Class>(rule_class), std::string(in.text()), std::string(in.text()),
-                     std::string(in.text()), static_cast<int>(in.number())});
+  while (!read.at_end()) {
+    read(rules.emplace_back());
+    if (rules.back().rule_class == Class::none) Decoder::malformed();
   }
   return rules;
 }

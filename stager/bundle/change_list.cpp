@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "base/codec.h"
+#include "base/fields.h"
 #include "stager/changes/changes_json.h"
 #include "stager/diff/sha256.h"
 #include "stager/history/checkpoints.h"
@@ -88,6 +88,11 @@ void for_each_change_under(const layer::State& state, const std::string& top, Vi
   }
 }
 
+// The stored fields of a ChangeList::Item. That type is private, so it cannot have an overload of fields().
+void item_fields(auto& io, auto& item) {
+  io(item.path, item.json, up_to(item.lacks, decltype(item.lacks)::contents));
+}
+
 }  // namespace
 
 ChangeList::ChangeList(const StagedFiles& files, store::Catalogue* catalogue) : mark_(files.mark) {
@@ -111,22 +116,16 @@ ChangeList::ChangeList(const StagedFiles& files, store::Catalogue* catalogue) : 
 }
 
 ChangeList::ChangeList(std::string_view bytes) {
-  Decoder in(bytes);
-  mark_ = in.number();
-  mark_time_ms_ = static_cast<int64_t>(in.number());
-  while (!in.at_end()) items_.push_back({std::string(in.text()), std::string(in.text()), in.choice(Lacks::contents)});
+  FieldReader read(bytes);
+  read(mark_.emplace(), mark_time_ms_);
+  while (!read.at_end()) item_fields(read, items_.emplace_back());
 }
 
 std::string ChangeList::encode() const {
   std::string bytes;
-  Encoder out(bytes);
-  out.number(mark_.value());
-  out.number(mark_time_ms_);
-  for (const Item& item : items_) {
-    out.text(item.path);
-    out.text(item.json);
-    out.number(static_cast<uint64_t>(item.lacks));
-  }
+  FieldWriter write(bytes);
+  write(mark_.value(), mark_time_ms_);
+  for (const Item& item : items_) item_fields(write, item);
   return bytes;
 }
 

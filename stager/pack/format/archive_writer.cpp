@@ -163,8 +163,4 @@ uint64_t ArchiveWriter::plain_bytes() const {
   return parts_->deflater.plain();
 }
 
-uint64_t ArchiveWriter::written_bytes() const {
-  return parts_->deflater.written();
-}
-
 }  // namespace stage::pack

@@ -24,7 +24,6 @@ class ArchiveWriter {
 
   uint64_t members() const;
   uint64_t plain_bytes() const;
-  uint64_t written_bytes() const;
 
  private:
   struct Parts;
