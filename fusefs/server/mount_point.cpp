@@ -6,8 +6,8 @@
 #include "base/files.h"
 #include "base/mount_table.h"
 #include "base/text.h"
+#include "control/edit_lock.h"
 #include "control/mounts.h"
-#include "control/turn.h"
 
 namespace stage::fusefs {
 namespace {

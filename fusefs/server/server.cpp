@@ -14,8 +14,8 @@
 #include "base/text.h"
 #include "base/waiting.h"
 #include "base/wakeup.h"
+#include "control/edit_lock.h"
 #include "control/mounts.h"
-#include "control/turn.h"
 #include "fusefs/server/control_server.h"
 #include "fusefs/server/mount_point.h"
 
@@ -43,13 +43,13 @@ Fd prepare_process() {
 }
 
 struct Locks {
-  Fd turn;
+  Fd edit_lock;
   Fd journals;
 };
 
 Locks take_locks(const store::Stage& stage) {
   for (;; std::this_thread::sleep_for(std::chrono::milliseconds(1))) {
-    Locks locks{control::take_turn(stage)};
+    Locks locks{control::take_edit_lock(stage)};
     if ((locks.journals = control::take_over_journals(stage))) return locks;
     auto server = control::Client::connect(stage);
     if (!server) continue;
@@ -110,7 +110,7 @@ void serve(const store::Stage& stage, const ServerOptions& options, const std::f
   std::optional<SocketFile> socket(std::in_place, stage);
   MountedStage mounted(stage, options, end);
   ControlServer control(socket->take_listener(), mounted, stage.file("tmp"), options.outlives_runs, end);
-  locks.turn.reset();
+  locks.edit_lock.reset();
   wait_for_locks_for_ever();
   ready();
 
@@ -119,7 +119,7 @@ void serve(const store::Stage& stage, const ServerOptions& options, const std::f
   mounted.end_views();
   std::optional<Error> problem;
   try {
-    locks.turn = control::take_turn(stage);
+    locks.edit_lock = control::take_edit_lock(stage);
   } catch (const Error& error) {
     problem = error;  // The stage's directory is gone, so there is nobody to wait for.
   }
@@ -131,7 +131,7 @@ void serve(const store::Stage& stage, const ServerOptions& options, const std::f
   }
   socket.reset();
   locks.journals.reset();
-  locks.turn.reset();
+  locks.edit_lock.reset();
   control.announce_end(problem ? control::failure(*problem) : control::success({"ended"}));
   if (problem) throw Error(*problem);
 }

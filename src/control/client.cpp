@@ -4,9 +4,9 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "control/edit_lock.h"
 #include "control/patience.h"
 #include "control/protocol.h"
-#include "control/turn.h"
 
 namespace stage::control {
 namespace {

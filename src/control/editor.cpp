@@ -1,9 +1,9 @@
 #include "control/editor.h"
 
 #include "base/log.h"
+#include "control/edit_lock.h"
 #include "control/layers.h"
 #include "control/protocol.h"
-#include "control/turn.h"
 #include "journal/outlining.h"
 #include "layer/snapshot.h"
 
@@ -20,7 +20,7 @@ struct NobodyListens : layer::CacheListener {
 
 struct Editor::Parts {
   store::Stage stage;
-  Fd turn;
+  Fd edit_lock;
   // Either these three,
   Fd journals_lock;
   NobodyListens nobody;
@@ -29,7 +29,7 @@ struct Editor::Parts {
   std::optional<Client> server;
 };
 
-Editor::Editor(const store::Stage& stage) : parts_(new Parts{stage, take_turn(stage)}) {
+Editor::Editor(const store::Stage& stage) : parts_(new Parts{stage, take_edit_lock(stage)}) {
   // The second round is for a server that is killed between the two steps of the first.
   while (!(parts_->journals_lock = take_over_journals(stage))) {
     if ((parts_->server = Client::connect(stage))) return;

@@ -6,10 +6,10 @@
 
 #include <csignal>
 
+#include "control/edit_lock.h"
 #include "control/mounts.h"
 #include "control/patience.h"
 #include "control/protocol.h"
-#include "control/turn.h"
 
 namespace stage::control {
 namespace {
@@ -71,7 +71,7 @@ bool revive_or_kill_server(const store::Stage& stage) {
   }
   pollfd exit{process.get(), POLLIN};
   check(retry_interrupted([&] { return poll(&exit, 1, kPatienceForExitMs); }), "wait for the server");
-  const Fd turn = take_turn(stage);
+  const Fd edit_lock = take_edit_lock(stage);
   return !take_over_journals(stage);
 }
 

@@ -14,10 +14,11 @@ namespace {
 constexpr int64_t kSecond = 1'000'000'000;
 constexpr size_t kLongestAnswer = 1U << 30;
 
-// False if no stopped process has the turn.
-bool check_turn(const store::Stage& stage, StopWatcher& watcher) {
-  const Fd turn = try_open_at(AT_FDCWD, stage.file("turn"), O_RDONLY);
-  return turn && !try_lock_file(turn.get(), LockMode::shared) && watcher.check_lock(turn.get(), LockMode::exclusive);
+// False if no stopped process has the edit_lock.
+bool check_edit_lock(const store::Stage& stage, StopWatcher& watcher) {
+  const Fd edit_lock = try_open_at(AT_FDCWD, stage.file("turn"), O_RDONLY);
+  return edit_lock && !try_lock_file(edit_lock.get(), LockMode::shared) &&
+         watcher.check_lock(edit_lock.get(), LockMode::exclusive);
 }
 
 }  // namespace
@@ -32,7 +33,7 @@ Patience::Patience(const store::Stage& stage, pid_t server, Wait wait)
 void Patience::operator()() {
   if (server_watcher_.stays_stopped(server_)) give_up(true);
   if (wait_ == Wait::while_alive) {
-    check_turn(stage_, turn_watcher_);
+    check_edit_lock(stage_, edit_lock_watcher_);
     return;
   }
   // A server that is still reading a long journal uses the processor.
@@ -71,7 +72,8 @@ std::optional<Message> ask(const store::Stage& stage, int socket, const Message&
 }
 
 void require_no_stopped_editor(const store::Stage& stage) {
-  for (StopWatcher watcher; check_turn(stage, watcher);) std::this_thread::sleep_for(std::chrono::milliseconds(100));
+  for (StopWatcher watcher; check_edit_lock(stage, watcher);)
+    std::this_thread::sleep_for(std::chrono::milliseconds(100));
 }
 
 }  // namespace stage::control

@@ -30,7 +30,7 @@ class Patience {
   pid_t server_;
   Wait wait_;
   StopWatcher server_watcher_;
-  StopWatcher turn_watcher_;
+  StopWatcher edit_lock_watcher_;
   std::optional<uint64_t> ticks_;
   int64_t last_progress_ns_;
 };

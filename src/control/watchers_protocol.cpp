@@ -1,48 +1,51 @@
 #include "control/watchers_protocol.h"
 
 #include "base/codec.h"
+#include "state/fields.h"
+
+namespace stage::observe {
+
+void fields(auto& io, layer::Is<Event> auto& v) {
+  io(v.time_ms, v.path, v.op, v.outcome, v.first, v.rule, v.pid, v.program);
+}
+
+}  // namespace stage::observe
 
 namespace stage::control {
 namespace {
 
-template <typename Enum>
-void write(Encoder& out, Enum value) {
-  out.number(static_cast<uint64_t>(value));
+layer::FieldReader body_of(const Message& message, std::string_view name) {
+  if (message.size() != 2 || message[0] != name) Decoder::malformed();
+  return layer::FieldReader(message[1]);
 }
 
-Decoder body_of(const Message& message, std::string_view name) {
-  if (message.size() != 2 || message[0] != name) Decoder::malformed();
-  return Decoder(message[1]);
+// A FieldReader takes any number for an enumeration, and the other end may be another version of stage.
+template <typename Enum>
+void require_known(Enum value, Enum last) {
+  if (static_cast<uint64_t>(value) > static_cast<uint64_t>(last)) Decoder::malformed();
 }
 
 }  // namespace
 
 Message encode_notice(Notice::Kind kind, uint64_t number, std::span<const observe::Event> events) {
   Message message{"notice", ""};
-  Encoder out(message[1]);
-  write(out, kind);
-  out.number(number);
-  for (const observe::Event& event : events) {
-    out.number(event.time_ms);
-    out.text(event.path);
-    write(out, event.op);
-    write(out, event.outcome);
-    write(out, event.first);
-    out.text(event.rule);
-    out.number(event.pid);
-    out.text(event.program);
-  }
+  layer::FieldWriter write(message[1]);
+  write(kind, number);
+  for (const observe::Event& event : events) write(event);
   return message;
 }
 
 Notice decode_notice(const Message& message) {
-  Decoder in = body_of(message, "notice");
-  Notice notice{in.choice(Notice::Kind::denied), in.number()};
-  while (!in.at_end()) {
-    notice.events.push_back({static_cast<int64_t>(in.number()), std::string(in.text()),
-                             in.choice(observe::Op::fallocate), in.choice(observe::Outcome::denied),
-                             in.choice(observe::First::change), std::string(in.text()), static_cast<int>(in.number()),
-                             std::string(in.text())});
+  layer::FieldReader read = body_of(message, "notice");
+  Notice notice;
+  read(notice.kind, notice.number);
+  require_known(notice.kind, Notice::Kind::denied);
+  while (!read.at_end()) {
+    observe::Event& event = notice.events.emplace_back();
+    read(event);
+    require_known(event.op, observe::Op::fallocate);
+    require_known(event.outcome, observe::Outcome::denied);
+    require_known(event.first, observe::First::change);
   }
   if (notice.kind == Notice::Kind::question && notice.events.empty()) Decoder::malformed();
   return notice;
@@ -50,15 +53,16 @@ Notice decode_notice(const Message& message) {
 
 Message encode_answer(const Answer& answer) {
   Message message{"answer", ""};
-  Encoder out(message[1]);
-  out.number(answer.question);
-  write(out, answer.choice);
+  layer::FieldWriter{message[1]}(answer.question, answer.choice);
   return message;
 }
 
 Answer decode_answer(const Message& message) {
-  Decoder in = body_of(message, "answer");
-  return {in.number(), in.choice(Choice::rule)};
+  uint64_t question = 0;
+  uint64_t choice = 0;
+  body_of(message, "answer")(question, choice);
+  require_known(choice, static_cast<uint64_t>(Choice::rule));
+  return {question, static_cast<Choice>(choice)};
 }
 
 }  // namespace stage::control

@@ -11,20 +11,20 @@ namespace {
 
 constexpr std::array kRoots{"git.root", "home.root"};
 
-std::string twin_of(const std::string& file) {
+std::string sealed_copy_of(const std::string& file) {
   return file + ".sealed";
 }
 
 }  // namespace
 
 std::optional<std::string> read_root(const std::string& file) {
-  const std::string twin = read_file_if_present(twin_of(file)).value_or("");
-  const auto path = unseal(twin);
+  const std::string copy = read_file_if_present(sealed_copy_of(file)).value_or("");
+  const auto path = unseal(copy);
   return path ? std::string(*path) : read_file_if_present(file);
 }
 
 void write_root(const std::string& file, const std::string& path) {
-  if (read_file_if_present(twin_of(file)) != seal(path)) replace_file(twin_of(file), seal(path));
+  if (read_file_if_present(sealed_copy_of(file)) != seal(path)) replace_file(sealed_copy_of(file), seal(path));
   if (read_file_if_present(file) != path) replace_file(file, path);
 }
 
@@ -34,8 +34,8 @@ std::vector<std::string> damaged_labels(const Stage& stage) {
   if (read_file_if_present(label) != stage.workspace()) files.push_back(label);
   for (const char* name : kRoots) {
     const std::string file = stage.file(name);
-    const auto twin = read_file_if_present(twin_of(file));  // Format 1 made none.
-    if (twin && !unseal(*twin)) files.push_back(twin_of(file));
+    const auto copy = read_file_if_present(sealed_copy_of(file));  // Format 1 made none.
+    if (copy && !unseal(*copy)) files.push_back(sealed_copy_of(file));
     if (read_root(file) != read_file_if_present(file)) files.push_back(file);
   }
   return files;

@@ -4,12 +4,13 @@
 
 #include <algorithm>
 #include <deque>
+#include <functional>
+#include <iterator>
 
 #include "base/text.h"
 #include "data/area.h"
 #include "stager/apply/commit/pinned_settling.h"
 #include "stager/apply/pinned_source.h"
-#include "stager/apply/plan/databases.h"
 #include "stager/apply/plan/git_apply.h"
 #include "stager/apply/plan/resolve.h"
 #include "stager/apply/plan/reverts.h"
@@ -44,60 +45,63 @@ class Application {
     }
   }
 
-  // False if there are conflicts.
-  bool resolve_all() {
+  // Runs the steps of plan/decisions.h, and fills in the report. Returns nothing if there are conflicts.
+  // `before_asking` is called before the user is asked about any change.
+  std::optional<Decisions> decide(const std::function<void()>& before_asking) {
     Selection selection(options_.scope.paths);
     for (const store::Volume volume : stage_.applied_volumes()) {
       const layer::Snapshot& snapshot = (*report_.snapshots)[volume];
       volumes_.emplace_back(snapshot, changes_in(snapshot));
     }
-    LeftOut left_out = select_for_apply(git_.emplace(all_targets()), options_.scope, selection, options_.rules);
-    report_.guarded = std::move(left_out.guarded);
-    report_.ignored = left_out.ignored;
-    report_.notes = std::move(left_out.notes);
+    ApplySelection chosen = select_for_apply(git_.emplace(all_targets()), options_.scope, selection, options_.rules);
+    report_.guarded = std::move(chosen.guarded);
+    report_.ignored = chosen.ignored;
+    report_.notes = std::move(chosen.notes);
     if (pinned_) report_.leaves_history = pinned_->has_history();
     require_matches(selection);
-    for (const Targets* volume : all_targets()) mark_reverts(volumes_.front().targets, volume->snapshot());
-    for (VolumeChanges& volume : volumes_) resolve_volume(volume.targets);
-    return report_.conflicts.empty();
-  }
 
-  void ask() {
-    for (VolumeChanges& volume : volumes_) ask_for_apply(volume.targets, options_.chooser);
-  }
+    std::vector<const layer::Snapshot*> snapshots;
+    for (const VolumeChanges& volume : volumes_) snapshots.push_back(&volume.targets.snapshot());
+    const Reverts reverts = find_reverts(git_->work_tree(), snapshots);
+    Resolutions resolutions = resolve_files(*git_, chosen.selected, reverts, options_.on_conflict);
+    for (const VolumeChanges& volume : volumes_) list_conflicts(volume.targets, resolutions);
+    if (!report_.conflicts.empty()) return std::nullopt;
 
-  void list_selected() {
-    report_.git = resolve_git(*git_, options_.on_conflict);
-    settle_idle_with_git(*git_);
-    for (VolumeChanges& volume : volumes_) settle_idle_with_databases(volume.targets);
-    for (const VolumeChanges& volume : volumes_) {
-      for (const Target* target : volume.targets.all()) {
-        if (target->selected && target->is_own_change()) list(*target, volume.targets);
+    Decisions decisions{std::move(chosen.selected), std::move(resolutions)};
+    if (options_.chooser) {
+      before_asking();
+      for (const VolumeChanges& volume : volumes_) {
+        decisions = ask_for_apply(volume.targets, std::move(decisions), options_.chooser);
       }
     }
+    GitResolution with_git = resolve_git(*git_, std::move(decisions), options_.on_conflict);
+    report_.git = std::move(with_git.outcomes);
+    for (const VolumeChanges& volume : volumes_) list_selected(volume.targets, with_git.decisions);
+    return std::move(with_git.decisions);
   }
 
-  void commit(Session& session, Plan plan, const Intent::Options& intent_options) {
+  void commit(Decisions decisions, Session& session, Plan plan, const Intent::Options& intent_options) {
     const layer::DataStore data(stage_);
     layer::Area area(data);
     std::vector<Draft> drafts;
     Snapshots present(stage_, plan.before);
     for (VolumeChanges& volume : volumes_) {
       const layer::State* before = options_.at && !pinned_ ? &present[volume.targets.volume()].state() : nullptr;
-      add_settlements(volume.targets, before, options_.scope.paths, area, plan.settlements);
+      std::ranges::move(settlements_for(volume.targets, *git_, decisions, before, options_.scope.paths, area),
+                        std::back_inserter(plan.settlements));
       drafts.reserve(drafts.size() + volume.targets.all().size() + 1);
-      for (Target* target : volume.targets.all()) {
-        if (!target->selected || !target->draft) continue;
-        drafts.push_back(std::move(*target->draft));
+      for (const Target* target : volume.targets.all()) {
+        if (!decisions.selected.contains(target) || !decisions.resolutions.of(target).draft) continue;
+        drafts.push_back(std::move(*decisions.resolutions[target].draft));
         drafts.back().source.has_other_bytes = !options_.keep_times && brings_other_bytes(*target);
       }
     }
     const auto [files, in_git] = report_.count_applied();
     plan.changes = (files > 0 ? files : in_git) + report_.yielded.size();
-    const auto next_base = pinned_ ? pinned_->next_base(all_targets(), options_.scope.paths) : nullptr;
+    const auto next_base = pinned_ ? pinned_->next_base(all_targets(), decisions, options_.scope.paths) : nullptr;
     if (next_base) std::tie(plan.base_before, plan.base_after) = std::pair(base_, next_base->id());
     if (next_base) next_base->keep();  // If the apply fails, gc frees it.
-    if (plan.changes == 0 && drafts.empty()) return let_go_of_idle(session, plan);
+    if (plan.changes == 0 && drafts.empty()) return unstage_no_ops(session, plan);
 
     control::Editor& editor = session.editor();  // Until we hold it, a restore may add an entry.
     remove_expired_entries(stage_, 1);
@@ -115,35 +119,37 @@ class Application {
     return changes;
   }
 
-  void resolve_volume(Targets& targets) {
-    for (Target* target : targets.all()) {
-      if (target->selected && !is_resolved_with_git(*target, *git_)) {
-        resolve(*target, targets, options_.on_conflict);
-      }
-    }
-    yield_to_workspace(targets, options_.on_conflict);
+  void list_conflicts(const Targets& targets, const Resolutions& resolutions) {
     for (const Target* target : targets.all()) {
-      if (!target->selected || target->conflict.empty()) continue;
+      const std::string& reason = resolutions.of(target).conflict;
+      if (reason.empty()) continue;
       Change conflict = shown_change(*target->change, targets.volume());
-      conflict.conflict = target->conflict;
-      if (!target->is_own_change()) conflict.conflict = "is renamed from a directory that " + target->conflict;
+      conflict.conflict = reason;
+      if (!target->is_own_change()) conflict.conflict = "is renamed from a directory that " + reason;
       report_.conflicts.push_back(std::move(conflict));
     }
   }
 
-  void list(const Target& target, const Targets& targets) {
+  void list_selected(const Targets& targets, const Decisions& decisions) {
+    for (const Target* target : targets.all()) {
+      if (decisions.selected.contains(target) && target->is_own_change())
+        list(*target, targets, decisions.resolutions.of(target));
+    }
+  }
+
+  void list(const Target& target, const Targets& targets, const Resolution& resolution) {
     Change change = shown_change(*target.change, targets.volume());
     const bool in_git = outer_git_directory(targets.volume(), target.path).has_value();
-    if (target.has_markers) {
+    if (resolution.has_markers) {
       report_.with_markers.push_back(change.path);
-    } else if (target.merged && target.draft) {
+    } else if (resolution.merged && resolution.draft) {
       report_.merged.push_back(change.path);
     }
-    if (target.base != nullptr && target.base->saw_older && target.draft && !in_git) {
+    if (target.base != nullptr && target.base->saw_older && resolution.draft && !in_git) {
       report_.notes.push_back(fmt::format(
           "the stage had also read an older version of {}; check that it kept your edits", printable(change.path)));
     }
-    (target.draft || in_git ? report_.applied : report_.yielded).push_back(std::move(change));
+    (resolution.draft || in_git ? report_.applied : report_.yielded).push_back(std::move(change));
   }
 
   void require_matches(Selection& selection) const {
@@ -166,12 +172,12 @@ class Application {
   layer::Transaction settle_live(store::Volume volume, const layer::State& present, const Plan& plan) {
     const layer::Snapshot& snapshot = (*report_.snapshots)[volume];
     ViewEdit edit(present, snapshot.workspace(), snapshot.data());
-    take_in_apply(edit, plan, volume, stage_);
+    unstage_applied(edit, plan, volume, stage_);
     return edit.finish();
   }
 
   // What equals the workspace would hide its later edits, and is nothing to undo.
-  void let_go_of_idle(Session& session, const Plan& plan) {
+  void unstage_no_ops(Session& session, const Plan& plan) {
     for (const store::Volume volume : stage_.applied_volumes()) {
       session.editor().edit(volume, [&](const layer::State& present) {
         layer::Transaction steps =
@@ -208,10 +214,7 @@ ExitCode ApplyReport::exit_code() const {
 ApplyReport apply(const store::Stage& stage, const ApplyOptions& options, const Feedback& feedback) {
   if (options.dry_run || !stage.exists()) {
     Application application(stage, options, options.at);
-    if (application.resolve_all()) {
-      if (options.chooser) application.ask();
-      application.list_selected();
-    }
+    application.decide([] {});
     return application.take_report();
   }
 
@@ -224,13 +227,8 @@ ApplyReport apply(const store::Stage& stage, const ApplyOptions& options, const 
     const Plan plan{
         .action = Action::apply, .stage = stage.name(), .time = Time::now(), .before = before, .source = source};
     Application application(stage, options, source);
-    if (application.resolve_all()) {
-      if (options.chooser) {
-        session.release_editor();
-        application.ask();
-      }
-      application.list_selected();
-      application.commit(session, plan, intent_options);
+    if (auto decisions = application.decide([&] { session.release_editor(); })) {
+      application.commit(std::move(*decisions), session, plan, intent_options);
     }
     report = application.take_report();
   };

@@ -11,10 +11,11 @@ namespace stage::stager {
 namespace {
 
 // A directory with changes in it follows them.
-bool is_asked_about(const Target& target, const Targets& targets) {
+bool is_asked_about(const Target& target, const Targets& targets, const TargetSet& selected) {
   const bool follows = !target.children.empty() && target.change != nullptr && target.change->kind != Kind::modified &&
                        target.change->kind != Kind::type_changed;
-  return target.selected && target.is_own_change() && !follows && !outer_git_directory(targets.volume(), target.path);
+  return selected.contains(&target) && target.is_own_change() && !follows &&
+         !outer_git_directory(targets.volume(), target.path);
 }
 
 // Hunks are offered for a text file under one name, which both sides have.
@@ -30,28 +31,28 @@ Question question_for(const Target& target, const layer::Snapshot& snapshot, std
   question.before = std::move(*before);
   question.after = std::move(*after);
   question.splits = target.change->kind == Kind::modified && had_file && gets_file && !record->borrows() &&
-                    record->attributes.links == 1 && !target.has_markers;
+                    record->attributes.links == 1;
   return question;
 }
 
-void unselect(std::vector<Target*> declined, Targets& targets, std::vector<Target*> Target::*edges) {
+void unselect(std::vector<const Target*> declined, const Targets& targets, TargetEdges edges, TargetSet& selected) {
   for (size_t at = targets.all().size(); at-- > 0;) {
-    Target* target = targets.all()[at];
+    const Target* target = targets.all()[at];
     const bool has_selected_child = std::ranges::any_of(target->children, [&](const Target* child) {
-      return child->selected && !std::ranges::binary_search(declined, child);
+      return selected.contains(child) && !std::ranges::binary_search(declined, child);
     });
-    if (target->selected && !target->children.empty() && !is_asked_about(*target, targets) && !has_selected_child) {
-      target->selected = false;
+    if (!target->children.empty() && !is_asked_about(*target, targets, selected) && !has_selected_child) {
+      selected.erase(target);
     }
   }
-  spread(std::move(declined), edges, [](Target& target) { return std::exchange(target.selected, false); });
+  unselect_reachable(std::move(declined), edges, selected);
 }
 
 template <typename Ask>
-std::vector<Target*> ask_each(Targets& targets, Ask ask) {
-  std::vector<Target*> declined;
-  for (Target* target : targets.all()) {
-    if (is_asked_about(*target, targets) && !ask(*target)) declined.push_back(target);
+std::vector<const Target*> ask_each(const Targets& targets, const TargetSet& selected, Ask ask) {
+  std::vector<const Target*> declined;
+  for (const Target* target : targets.all()) {
+    if (is_asked_about(*target, targets, selected) && !ask(*target)) declined.push_back(target);
   }
   std::ranges::sort(declined);
   return declined;
@@ -59,38 +60,43 @@ std::vector<Target*> ask_each(Targets& targets, Ask ask) {
 
 }  // namespace
 
-void ask_for_apply(Targets& targets, const Chooser& chooser) {
-  std::vector<Target*> declined = ask_each(targets, [&](Target& target) {
+Decisions ask_for_apply(const Targets& targets, Decisions decisions, const Chooser& chooser) {
+  std::vector<const Target*> declined = ask_each(targets, decisions.selected, [&](const Target& target) {
+    Resolution& resolution = decisions.resolutions[&target];
     Question question =
-        question_for(target, targets.snapshot(), target.draft ? target.draft->source.bytes : std::nullopt);
-    question.splits &= target.draft.has_value();
+        question_for(target, targets.snapshot(), resolution.draft ? resolution.draft->source.bytes : std::nullopt);
+    question.splits &= resolution.draft && !resolution.has_markers;
     Answer answer = chooser(question);
     if (answer.choice != Answer::Choice::some) return answer.choice == Answer::Choice::yes;
-    target.taken = answer.with_chosen;
+    HunkSplit& split = decisions.splits[&target] = {answer.with_chosen};
     // With an edit, the stage takes it too. Otherwise the next apply would take it back.
-    if (target.merged || answer.with_all != question.after) target.rest = std::move(answer.with_all);
-    take_bytes(target, targets, std::move(answer.with_chosen));
+    if (resolution.merged || answer.with_all != question.after) split.rest = std::move(answer.with_all);
+    resolution.draft = draft_with_bytes(target, targets, resolution.draft, std::move(answer.with_chosen));
     return true;
   });
-  unselect(std::move(declined), targets, &Target::needed_by);
+  unselect(std::move(declined), targets, &Target::needed_by, decisions.selected);
+  return decisions;
 }
 
-void ask_for_discard(Targets& targets, const Chooser& chooser) {
+Decisions ask_for_discard(const Targets& targets, Decisions decisions, const Chooser& chooser) {
   const layer::Snapshot& snapshot = targets.snapshot();
-  std::vector<Target*> declined = ask_each(targets, [&](Target& target) {
+  std::vector<const Target*> declined = ask_each(targets, decisions.selected, [&](const Target& target) {
     auto merged = merged_text(*target.change, snapshot);
-    target.merged = merged.has_value();
-    const bool agrees = target.merged || (target.base != nullptr && target.present && !target.base->has_unseen_edit &&
-                                          holds_base(snapshot.workspace(), target.path, *target.present, *target.base));
+    const bool is_merged = merged.has_value();
+    decisions.resolutions[&target].merged = is_merged;
+    const bool agrees = is_merged || (target.base != nullptr && target.present && !target.base->has_unseen_edit &&
+                                      holds_base(snapshot.workspace(), target.path, *target.present, *target.base));
     Question question = question_for(target, snapshot, std::move(merged));
     question.splits &= agrees;
     Answer answer = chooser(question);
     if (answer.choice != Answer::Choice::some) return answer.choice == Answer::Choice::yes;
-    if (target.merged) target.taken = std::move(question.before);
-    target.rest = std::move(answer.with_others);
+    HunkSplit& split = decisions.splits[&target];
+    if (is_merged) split.taken = std::move(question.before);
+    split.rest = std::move(answer.with_others);
     return true;
   });
-  unselect(std::move(declined), targets, &Target::needs);
+  unselect(std::move(declined), targets, &Target::needs, decisions.selected);
+  return decisions;
 }
 
 }  // namespace stage::stager

@@ -2,11 +2,10 @@
 
 #include <algorithm>
 #include <deque>
+#include <iterator>
 
 #include "base/fault.h"
 #include "data/area.h"
-#include "stager/apply/plan/databases.h"
-#include "stager/apply/plan/git_apply.h"
 #include "stager/changes/git_summary.h"
 #include "stager/changes/summary.h"
 #include "stager/git/directories.h"
@@ -26,7 +25,7 @@ layer::Transaction drop(const Plan& plan, const layer::Snapshot& before, const l
     const std::string& path = settlement.place.path;
     const layer::Record* shown = edit.seen().find(path);
     if (!same_record(shown, record_of(settlement.before))) {
-      if (!settlement.idle) report.rewritten.push_back(shown_path(settlement.place));
+      if (!settlement.is_no_op) report.rewritten.push_back(shown_path(settlement.place));
     } else if (settlement.rest) {
       view.put(with_content(*shown, *settlement.rest));
       const auto live = settlement.taken ? before.workspace().stat(path) : std::nullopt;
@@ -40,10 +39,10 @@ layer::Transaction drop(const Plan& plan, const layer::Snapshot& before, const l
   return edit.finish();
 }
 
-size_t count_selected(const Targets& targets) {
+size_t count_selected(const Targets& targets, const Decisions& decisions) {
   Changes selected;
   for (const Target* target : targets.all()) {
-    if (target->selected && target->is_own_change()) selected.push_back(*target->change);
+    if (decisions.selected.contains(target) && target->is_own_change()) selected.push_back(*target->change);
   }
   return count_changes(selected);
 }
@@ -66,7 +65,7 @@ DiscardReport discard(const store::Stage& stage, const std::vector<std::string>&
     all_targets.push_back(&volumes.emplace_back(before[volume], find_real_changes(before[volume])).targets);
   }
   GitGroups git(all_targets);
-  select_for_discard(git, selection);
+  Decisions decisions{select_for_discard(git, selection)};
   selection.require_matches();
 
   const layer::DataStore data(stage);
@@ -75,15 +74,14 @@ DiscardReport discard(const store::Stage& stage, const std::vector<std::string>&
   for (auto& [changes, targets] : volumes) {
     if (chooser) {
       session.release_editor();
-      for (Target* target : targets.all()) {
-        if (!names_git && outer_git_directory(targets.volume(), target->path)) target->selected = false;
+      for (const Target* target : targets.all()) {
+        if (!names_git && outer_git_directory(targets.volume(), target->path)) decisions.selected.erase(target);
       }
-      ask_for_discard(targets, chooser);
+      decisions = ask_for_discard(targets, std::move(decisions), chooser);
     }
-    settle_idle_with_git(git);
-    settle_idle_with_databases(targets);
-    add_settlements(targets, nullptr, paths, area, plan.settlements);
-    plan.changes += count_selected(targets);
+    std::ranges::move(settlements_for(targets, git, decisions, nullptr, paths, area),
+                      std::back_inserter(plan.settlements));
+    plan.changes += count_selected(targets, decisions);
   }
 
   // The entry comes first. If the discard then never happens, to undo it changes nothing.

@@ -17,23 +17,23 @@ Place inside(const Place& repository, std::string_view name) {
 }
 
 bool changes_file(const Plan& plan, const Place& place) {
-  const Move* move = plan.move_at(place);
+  const PlannedMove* move = plan.move_at(place);
   return move != nullptr && !move->in_place;
 }
 
 }  // namespace
 
-bool outlasts_undo(const Plan& applied, const Move& move, const Roots& roots) {
+bool outlasts_undo(const Plan& applied, const PlannedMove& move, const Roots& roots) {
   const auto outer = outer_git_directory(move.place.volume, move.place.path);
   if (!outer) return false;
-  const Move* holder = applied.move_at({move.place.volume, join(move.place.path, "objects")});
+  const PlannedMove* holder = applied.move_at({move.place.volume, join(move.place.path, "objects")});
   const bool holds_objects = stage::name_of(move.place.path) == "lfs" && holder != nullptr && holder->after;
   for (std::string_view above = move.place.path; above != *outer;) {
     above = parent_of(above);
     const std::string_view name = relative_to(move.place.path, above);
     if (!is_object_file(name) && !(holds_objects && name == "lfs")) continue;
     const Place head{move.place.volume, join(above, "HEAD")};
-    const Move* made = applied.move_at(head);
+    const PlannedMove* made = applied.move_at(head);
     if (roots.stat(head)) return made == nullptr || made->before;
   }
   return false;
@@ -54,17 +54,17 @@ bool is_refreshed_split_index(const Plan& applied, const Place& index, const Roo
 
 GitReversal::GitReversal(const Plan& applied, Time finished, Snapshots& snapshots)
     : applied_(applied), finished_(finished), snapshots_(snapshots) {
-  for (const Move& move : applied.moves) {
+  for (const PlannedMove& move : applied.moves) {
     const layer::Snapshot& snapshot = snapshots[move.place.volume];
     const auto directory = move.in_place ? std::nullopt : git_directory_of(snapshot, move.place.path);
     if (!directory) continue;
     const Place place{move.place.volume, *directory};
-    const Move* made = applied.move_at(place);
+    const PlannedMove* made = applied.move_at(place);
     if (repositories_.contains(place) || (made != nullptr && !made->in_place)) continue;
-    auto& [checkouts, branches, asides] = repositories_[place];
+    auto& [checkouts, branches, set_aside_refs] = repositories_[place];
     const Refs refs(snapshot, *directory);
     branches = refs.users_branches();
-    for (const std::string& name : refs.users_in_the_way("refs/stage")) asides.emplace(name, *refs.users(name));
+    for (const std::string& name : refs.users_in_the_way("refs/stage")) set_aside_refs.emplace(name, *refs.users(name));
     for (const Checkout& checkout : checkouts_of(snapshot, *directory)) {
       if (checkout.in_workspace && !checkout.is_bare) checkouts.push_back({checkout, users_head(refs, checkout)});
     }
@@ -151,7 +151,7 @@ std::vector<GitOutcome> GitReversal::outcomes() const {
       Refs refs(snapshot, repository.path);
       for (CheckoutMove move : before.checkouts) {
         move.after = users_head(refs, move.checkout);
-        for (const auto& [name, commit] : before.asides) {
+        for (const auto& [name, commit] : before.set_aside_refs) {
           if (!move.checkout.top || refs.users(name) == commit || !refs.contains(move.after.commit, commit)) continue;
           outcome.notes.push_back({"warning: " + move.checkout.shown() +
                                    " has merged the stage's commits, but its files "

@@ -12,7 +12,7 @@ namespace stage::stager {
 
 // True for the move of an object, and of a directory that holds objects. Undo leaves those that are in the
 // workspace, since anything that the user has done may lean on them. A repository that the apply made goes whole.
-bool outlasts_undo(const Plan& applied, const Move& move, const Roots& roots);
+bool outlasts_undo(const Plan& applied, const PlannedMove& move, const Roots& roots);
 
 // True if the workspace's index has the rows that the apply gave it. A refresh moves rows between the two files of a
 // split index, so its digest does not tell.
@@ -33,7 +33,7 @@ class GitReversal {
   struct Before {
     std::vector<CheckoutMove> checkouts;  // `after` is not set
     RefMap branches;
-    RefMap asides;
+    RefMap set_aside_refs;
   };
 
   void check_checkout(const Place& repository, const CheckoutMove& move, std::vector<LaterEdit>& edits) const;

@@ -69,7 +69,7 @@ bool PinnedSource::has_history() {
   });
 }
 
-std::unique_ptr<BaseDraft> PinnedSource::next_base(const std::vector<Targets*>& volumes,
+std::unique_ptr<BaseDraft> PinnedSource::next_base(const std::vector<Targets*>& volumes, const Decisions& decisions,
                                                    const std::vector<std::string>& paths) {
   Selection selection(paths);
   std::unique_ptr<BaseDraft> draft;
@@ -79,7 +79,8 @@ std::unique_ptr<BaseDraft> PinnedSource::next_base(const std::vector<Targets*>& 
     std::set<std::string> taken;
     const auto consider = [&](const std::string& path) {
       const Target* target = targets->find(path);
-      if (target != nullptr ? target->selected : selection.covers(shown_path({targets->volume(), path})))
+      if (target != nullptr ? decisions.selected.contains(target)
+                            : selection.covers(shown_path({targets->volume(), path})))
         taken.insert(path);
     };
     for (const Change& change : find_changes(snapshot)) {
@@ -95,7 +96,8 @@ std::unique_ptr<BaseDraft> PinnedSource::next_base(const std::vector<Targets*>& 
       if (snapshot.state().find(*path) == nullptr && is_empty) draft->erase(*path, targets->volume());
     }
     for (const std::string& path : taken) {
-      if (snapshot.state().find(path) != nullptr) take(*draft, targets->volume(), path, targets->find(path));
+      if (snapshot.state().find(path) != nullptr)
+        take(*draft, targets->volume(), path, decisions.splits.of(targets->find(path)));
     }
   }
   if (!draft) return nullptr;
@@ -107,10 +109,10 @@ std::unique_ptr<BaseDraft> PinnedSource::next_base(const std::vector<Targets*>& 
   return draft;
 }
 
-void PinnedSource::take(BaseDraft& draft, Volume volume, const std::string& path, const Target* target) {
+void PinnedSource::take(BaseDraft& draft, Volume volume, const std::string& path, const HunkSplit& split) {
   const layer::Snapshot& snapshot = pinned_[volume];
   if (!path.empty() && !draft.tree(volume).contains(parent_of(path)))
-    take(draft, volume, std::string(parent_of(path)), nullptr);
+    take(draft, volume, std::string(parent_of(path)), {});
   const layer::Record& record = *snapshot.state().find(path);
   const layer::PinnedEntry* old = draft.find(path, volume);
   layer::PinnedEntry entry = BaseDraft::new_entry(0);
@@ -121,8 +123,8 @@ void PinnedSource::take(BaseDraft& draft, Volume volume, const std::string& path
   entry.target = record.target;
   if (record.origin && record.origin->path != path) entry.moved_from = record.origin->path;
   entry.xattrs = snapshot.xattrs(record);
-  if (target != nullptr && target->taken) {
-    draft.store_copy(path, data_.open(area_.pack(*target->taken)), entry, volume);
+  if (split.taken) {
+    draft.store_copy(path, data_.open(area_.pack(*split.taken)), entry, volume);
   } else if (const auto content = record.is_file() ? snapshot.content(record) : std::nullopt) {
     draft.store_copy(path, *content, entry, volume);
   }

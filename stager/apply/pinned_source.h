@@ -5,7 +5,7 @@
 #include <optional>
 
 #include "data/area.h"
-#include "stager/apply/plan/targets.h"
+#include "stager/apply/plan/decisions.h"
 #include "stager/history/snapshots.h"
 #include "stager/pin/base_draft.h"
 
@@ -25,10 +25,11 @@ class PinnedSource {
 
   // The present base, with what the view shows at each selected target, and at each change under `paths` that the
   // workspace has already. Null if there is none of either.
-  std::unique_ptr<BaseDraft> next_base(const std::vector<Targets*>& volumes, const std::vector<std::string>& paths);
+  std::unique_ptr<BaseDraft> next_base(const std::vector<Targets*>& volumes, const Decisions& decisions,
+                                       const std::vector<std::string>& paths);
 
  private:
-  void take(BaseDraft& draft, store::Volume volume, const std::string& path, const Target* target);
+  void take(BaseDraft& draft, store::Volume volume, const std::string& path, const HunkSplit& split);
 
   const store::Stage& stage_;
   const std::optional<uint32_t> mark_;

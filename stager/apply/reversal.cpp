@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "data/whole_content.h"
 #include "layer/compare.h"
 #include "layer/database_files.h"
 #include "stager/apply/commit/file_times.h"
@@ -32,7 +33,7 @@ class Reversal {
 
   std::vector<Draft> run() {
     for (size_t index = 0; index < applied_.moves.size(); ++index) {
-      const Move& move = applied_.moves[index];
+      const PlannedMove& move = applied_.moves[index];
       const auto live = roots_.stat(move.place);
       if (move.in_place) {
         reverse_in_place(move, live);
@@ -42,27 +43,30 @@ class Reversal {
     }
     // What was renamed over a lost file comes back as a copy, since that name stays.
     for (Draft& draft : drafts_) {
-      auto& twin = draft.source.workspace_inode;
-      if (twin && std::ranges::count(lost_, Place{draft.move.place.volume, *twin}, &LostFile::place) > 0) twin.reset();
+      auto& survivor = draft.source.workspace_inode;
+      if (survivor && std::ranges::count(lost_, Place{draft.move.place.volume, *survivor}, &LostFile::place) > 0)
+        survivor.reset();
     }
     return std::move(drafts_);
   }
 
  private:
-  void refuse(const Move& move, std::string what) { edits_.push_back({shown_path(move.place), std::move(what)}); }
+  void refuse(const PlannedMove& move, std::string what) {
+    edits_.push_back({shown_path(move.place), std::move(what)});
+  }
 
-  bool has_attributes(const Move& move, const Version& live, const Image& image) const {
+  bool has_attributes(const PlannedMove& move, const Version& live, const Image& image) const {
     return live.attributes.mode == image.attributes().mode &&
            layer::same_xattrs(roots_[move.place.volume].xattrs(move.place.path), image.xattrs);
   }
 
-  std::optional<Digest> digest_of_live_index(const Move& move) const {
+  std::optional<Digest> digest_of_live_index(const PlannedMove& move) const {
     const auto content = content_at(roots_[move.place.volume], move.place.path);
     return content ? std::optional(digest_of_index(content->read_all())) : std::nullopt;
   }
 
   // A file without a digest was only renamed or linked, and goes back with whatever it holds.
-  bool holds(const Move& move, const Version& live, const Image& image) const {
+  bool holds(const PlannedMove& move, const Version& live, const Image& image) const {
     const layer::Workspace& root = roots_[move.place.volume];
     if (move.git_index) {
       return digest_of_live_index(move) == image.digest || is_refreshed_split_index(applied_, move.place, roots_);
@@ -76,10 +80,10 @@ class Reversal {
              (live.attributes.size == image.attributes().size &&
               (live.attributes.mtime == move.old_time || is_time_of_an_undo(roots_.stage(), live.attributes.mtime)));
     }
-    return content->size == image.attributes().size && fingerprint(*content) == image.digest;
+    return content->size == image.attributes().size && content->fingerprint() == image.digest;
   }
 
-  void reverse_in_place(const Move& move, const std::optional<Version>& live) {
+  void reverse_in_place(const PlannedMove& move, const std::optional<Version>& live) {
     const bool only_holds = move.before == move.after;
     if (!live || (live->attributes.mode & S_IFMT) != (move.after->attributes().mode & S_IFMT)) {
       if (!only_holds) refuse(move, "is gone from the workspace");
@@ -89,7 +93,7 @@ class Reversal {
       return refuse(move, "has been given another mode or other xattrs in the workspace");
     }
     const Image now = image_at(roots_[move.place.volume], move.place.path, *live);
-    Move back{move.place, now, only_holds ? now : move.before, true};
+    PlannedMove back{move.place, now, only_holds ? now : move.before, true};
     back.after->version.attributes.atime = live->attributes.atime;
     back.after->version.attributes.mtime = move.before->attributes().mtime;
     back.keeps_time =
@@ -100,7 +104,7 @@ class Reversal {
   }
 
   void reverse(size_t index, const std::optional<Version>& live) {
-    const Move& move = applied_.moves[index];
+    const PlannedMove& move = applied_.moves[index];
     if (!live && !move.before) return;
     if (live && !move.after) {
       if (!(move.before->is_directory() && S_ISDIR(live->attributes.mode))) {
@@ -112,7 +116,7 @@ class Reversal {
     if (live && !holds(move, *live, *move.after)) return refuse(move, "has been changed in the workspace");
     if (move.makes_directory()) check_emptied(move);
     check_database(move, live);
-    const Move* above = applied_.move_at({move.place.volume, std::string(parent_of(move.place.path))});
+    const PlannedMove* above = applied_.move_at({move.place.volume, std::string(parent_of(move.place.path))});
     if (!roots_.parent(move.place) && !(above != nullptr && above->removes_directory())) {
       return refuse(move, "has lost its directory in the workspace");
     }
@@ -131,11 +135,11 @@ class Reversal {
     }
     // A further name for a file that stays where it is has no time of its own to be given.
     draft.source.has_other_bytes =
-        live || move.twin.empty() || applied_.move_at({move.place.volume, move.twin}) != nullptr;
+        live || move.surviving_name.empty() || applied_.move_at({move.place.volume, move.surviving_name}) != nullptr;
   }
 
   // A database's newest rows may be in a log that the apply did not bring, or in a program that has it open.
-  void check_database(const Move& move, const std::optional<Version>& live) {
+  void check_database(const PlannedMove& move, const std::optional<Version>& live) {
     const auto of_sidecar = layer::database_of(move.place.path);
     const bool was_database = move.before && layer::has_size_of_database(move.before->attributes());
     if (!of_sidecar && !was_database && !(live && layer::has_size_of_database(live->attributes))) return;
@@ -152,10 +156,10 @@ class Reversal {
     if (main && main->attributes.mtime > finished_) refuse(move, "belongs to a database that has been changed since");
   }
 
-  void check_emptied(const Move& move) {
+  void check_emptied(const PlannedMove& move) {
     for (const DirectoryEntry& entry : roots_[move.place.volume].list(move.place.path)) {
       const Place inner{move.place.volume, join(move.place.path, entry.name)};
-      const Move* made = applied_.move_at(inner);
+      const PlannedMove* made = applied_.move_at(inner);
       if (made == nullptr || !made->after) edits_.push_back({shown_path(inner), "has been added in the workspace"});
     }
   }
@@ -163,14 +167,11 @@ class Reversal {
   // It may not exist.
   std::string kept_file(size_t index) const {
     const Slots slots(index);
-    for (const std::string& slot : {slots.copy(), slots.incoming, slots.taken()}) {
-      if (exists(join(files_, slot))) return join(files_, slot);
-    }
-    return join(files_, slots.copy());
+    return slots.find_displaced(files_).value_or(join(files_, slots.copy()));
   }
 
   void find_source(size_t index, Draft& draft) const {
-    const Move& move = applied_.moves[index];
+    const PlannedMove& move = applied_.moves[index];
     const layer::Workspace& root = roots_[move.place.volume];
     Source& source = draft.source;
     if (move.before->attributes().links > 1) {
@@ -180,19 +181,22 @@ class Reversal {
     if (kept != join(files_, Slots(index).copy())) source.history_inode = kept;
     if (exists(kept)) {
       require_sound_displaced_file(move, kept);
-      source.content = [kept] { return std::optional(content_of(open_at(AT_FDCWD, kept, O_RDONLY | O_NOFOLLOW))); };
-    } else if (!move.twin.empty()) {
-      source.content = [&root, twin = move.twin] { return content_at(root, twin); };
+      source.content = [kept] {
+        return std::optional(layer::whole_content(open_at(AT_FDCWD, kept, O_RDONLY | O_NOFOLLOW)));
+      };
+    } else if (!move.surviving_name.empty()) {
+      source.content = [&root, survivor = move.surviving_name] { return content_at(root, survivor); };
     } else if (move.before->is_file()) {
       throw Error(fmt::format("the undo history has lost its copy of {}", printable(shown_path(move.place))),
                   "nothing was changed; this apply cannot be taken back", ExitCode::error, EIO);
     }
-    const auto twin = move.twin.empty() ? std::nullopt : root.stat(move.twin);
-    if (!twin || twin->attributes.mode != move.before->attributes().mode) return;
-    const bool agrees = !move.before->is_file()
-                            ? !S_ISLNK(twin->attributes.mode) || root.read_link(move.twin) == move.before->target
-                            : !exists(kept) || same_bytes(source.content(), workspace_content(root, move.twin));
-    if (agrees) source.workspace_inode = move.twin;
+    const auto survivor = move.surviving_name.empty() ? std::nullopt : root.stat(move.surviving_name);
+    if (!survivor || survivor->attributes.mode != move.before->attributes().mode) return;
+    const bool agrees =
+        !move.before->is_file()
+            ? !S_ISLNK(survivor->attributes.mode) || root.read_link(move.surviving_name) == move.before->target
+            : !exists(kept) || same_bytes(source.content(), workspace_content(root, move.surviving_name));
+    if (agrees) source.workspace_inode = move.surviving_name;
   }
 
   const Plan& applied_;

@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "stager/apply/commit/recovery.h"
+#include "stager/apply/plan/databases.h"
+#include "stager/apply/plan/git_apply.h"
 #include "stager/changes/selection.h"
 #include "stager/history/repair.h"
 #include "stager/history/undo_history.h"
@@ -61,7 +63,7 @@ void Session::retry(const std::function<void(const Intent::Options&)>& attempt, 
   for (int left = may_repeat ? kAttempts : 1;;) {
     try {
       return attempt(options);
-    } catch (const Overtaken&) {
+    } catch (const ConcurrentChange&) {
       if (--left == 0) throw;
     } catch (const Error& error) {
       if (error.cause() != EXDEV || !may_repeat || std::exchange(options.avoid_state_directory, true)) throw;
@@ -76,8 +78,10 @@ Change shown_change(const Change& change, store::Volume volume) {
   return shown;
 }
 
-void add_settlements(Targets& targets, const layer::State* before, const std::vector<std::string>& paths,
-                     layer::Area& area, std::vector<Settlement>& settlements) {
+std::vector<Settlement> settlements_for(const Targets& targets, const GitGroups& groups, const Decisions& decisions,
+                                        const layer::State* before, const std::vector<std::string>& paths,
+                                        layer::Area& area) {
+  std::vector<Settlement> settlements;
   const layer::State& state = targets.snapshot().state();
   layer::PathCursor cursor(state);
   const auto add = [&](const Place& place) -> Settlement& {
@@ -87,33 +91,39 @@ void add_settlements(Targets& targets, const layer::State* before, const std::ve
     if (before != nullptr) settlement.applied = std::exchange(settlement.before, shown_at(*before, place.path));
     return settlement;
   };
-  const auto first = static_cast<ptrdiff_t>(settlements.size());
+
   std::map<const layer::Record*, bool> links;  // whether each is selected
-  for (Target* target : targets.all()) {
+  for (const Target* target : targets.all()) {
     const layer::Record* record = target->record;
+    const bool is_selected = decisions.selected.contains(target);
+    const HunkSplit& split = decisions.splits.of(target);
     const bool is_link = record != nullptr && !record->is_directory() && record->attributes.links > 1;
-    if (is_link) links.try_emplace(record, true).first->second &= target->selected && !target->rest;
-    if (!target->selected || target->change == nullptr) continue;
+    if (is_link) links.try_emplace(record, true).first->second &= is_selected && !split.rest;
+    if (!is_selected || target->change == nullptr) continue;
     Settlement& settlement = add(targets.place(*target));
-    settlement.merged = target->merged;
-    if (target->taken) settlement.taken = area.pack(*target->taken);
-    if (target->rest) settlement.rest = area.pack(*target->rest);
+    settlement.merged = decisions.resolutions.of(target).merged;
+    if (split.taken) settlement.taken = area.pack(*split.taken);
+    if (split.rest) settlement.rest = area.pack(*split.rest);
   }
   area.sync();
 
   const auto middle = static_cast<ptrdiff_t>(settlements.size());
   Selection selection(paths);
-  for (const auto& [path, record, settles] : targets.idle()) {
+  NoOpVerdicts verdicts = no_ops_of_databases(targets, decisions.selected);
+  verdicts.merge(no_ops_of_repositories(groups, targets, decisions.selected));
+  for (const Targets::NoOp& no_op : targets.no_ops()) {
+    const auto& [path, record] = no_op;
     const Place place{targets.volume(), path};
     const auto link = links.find(record);
     const bool is_covered =
         link != links.end() ? link->second : selection.covers(path.empty() ? path : shown_path(place));
-    if (!settles.value_or(is_covered)) continue;
-    add(place).idle = true;
+    const auto verdict = verdicts.find(&no_op);
+    if (verdict != verdicts.end() ? verdict->second : is_covered) add(place).is_no_op = true;
   }
   const auto by_place = [](const Settlement& one, const Settlement& other) { return one.place < other.place; };
   std::sort(settlements.begin() + middle, settlements.end(), by_place);
-  std::inplace_merge(settlements.begin() + first, settlements.begin() + middle, settlements.end(), by_place);
+  std::inplace_merge(settlements.begin(), settlements.begin() + middle, settlements.end(), by_place);
+  return settlements;
 }
 
 }  // namespace stage::stager

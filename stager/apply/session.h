@@ -9,6 +9,7 @@
 #include "control/editor.h"
 #include "data/area.h"
 #include "stager/apply/commit/intent.h"
+#include "stager/apply/plan/git_groups.h"
 #include "stager/apply/plan/targets.h"
 
 // What apply, discard and undo share.
@@ -64,9 +65,11 @@ struct VolumeChanges {
 // A change with its paths as users see them.
 Change shown_change(const Change& change, store::Volume volume);
 
-// Adds a settlement for each selected target, and for what is idle under `paths` or belongs with a selected target.
-// `before` is the stage as it is now, if the targets are those of a checkpoint.
-void add_settlements(Targets& targets, const layer::State* before, const std::vector<std::string>& paths,
-                     layer::Area& area, std::vector<Settlement>& settlements);
+// The paths of one volume that leave the stage, sorted: each selected target, and each no-op entry that lies under
+// `paths` or belongs with a selected target. With `apply --at` the targets are those of a checkpoint, and `before` is
+// the stage as it is now; otherwise it is null. The texts of chosen hunks are stored in `area`.
+std::vector<Settlement> settlements_for(const Targets& targets, const GitGroups& groups, const Decisions& decisions,
+                                        const layer::State* before, const std::vector<std::string>& paths,
+                                        layer::Area& area);
 
 }  // namespace stage::stager

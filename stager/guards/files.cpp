@@ -8,6 +8,7 @@
 
 #include "base/error.h"
 #include "base/files.h"
+#include "data/whole_content.h"
 #include "layer/compare.h"
 
 namespace stage::stager {
@@ -75,8 +76,7 @@ std::string HostFiles::read(const std::string& path) const {
   if (const layer::Record* record = source_of(found.end).record) {
     content = layer::staged_content(snapshot_, *record);
   } else if (Fd file = try_open_at(AT_FDCWD, found.end, O_RDONLY | O_NONBLOCK | O_NOFOLLOW)) {
-    const auto size = static_cast<uint64_t>(stat_of(file.get()).st_size);
-    content = layer::Content{std::make_shared<const Fd>(std::move(file)), 0, size};
+    content = layer::whole_content(std::move(file));
   }
   if (!content) return {};
   content->size = std::min(content->size, kLongestRead);

@@ -138,9 +138,9 @@ void for_each_stage(const store::Stage& any, Collected& collected, Work work) {
       work(stage);
     } catch (const Error& error) {
       const int cause = error.cause();
-      const bool is_passing = cause == EBUSY || cause == ENOENT || cause == ENOSPC || cause == EDQUOT;
+      const bool is_transient = cause == EBUSY || cause == ENOENT || cause == ENOSPC || cause == EDQUOT;
       collected.lacked_room |= cause == ENOSPC || cause == EDQUOT;
-      if (!is_passing && stage.exists()) throw;
+      if (!is_transient && stage.exists()) throw;
     }
   }
 }

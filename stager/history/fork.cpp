@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <map>
 #include <set>
 
@@ -16,6 +17,7 @@
 #include "journal/recovery.h"
 #include "policy/kept_guards.h"
 #include "stager/history/checkpoints.h"
+#include "stager/history/repair.h"
 #include "stager/history/salvage.h"
 #include "stager/history/sweep.h"
 
@@ -113,12 +115,8 @@ std::optional<uint32_t> final_checkpoint(const Indexes& indexes) {
 }
 
 bool is_damaged(const store::Stage& stage) {
-  for (const store::Volume volume : stage.applied_volumes()) {
-    layer::JournalReader reader(stage.journal(volume));
-    reader.read([](layer::Transaction&, uint64_t) { return true; });
-    if (reader.scan().damage) return true;
-  }
-  return false;
+  return std::ranges::any_of(stage.applied_volumes(),
+                             [&](store::Volume volume) { return is_journal_damaged(stage.journal(volume)); });
 }
 
 // No mark can freeze a damaged stage's data, but neither can anything write to it again once it is unmounted.

@@ -7,7 +7,6 @@
 #include <set>
 #include <vector>
 
-#include "base/codec.h"
 #include "base/error.h"
 #include "base/files.h"
 #include "data/pinned_base.h"
@@ -15,6 +14,7 @@
 #include "stager/history/sweep.h"
 #include "stager/history/undo_history.h"
 #include "stager/history/workspace_lock.h"
+#include "state/fields.h"
 #include "store/cache.h"
 #include "store/unshared_usage.h"
 
@@ -67,6 +67,10 @@ std::set<uint32_t> holders_of(const store::Stage& any, std::set<uint32_t> named)
 
 }  // namespace
 
+void fields(auto& io, layer::Is<BaseSizes> auto& v) {
+  io(v.present, v.undo, v.checkpoints);
+}
+
 uint64_t free_bases(const store::Stage& any) {
   // This is settled before the journals are read. Whoever makes a base keeps its lock until a journal names it.
   std::set<uint32_t> unused;
@@ -114,8 +118,9 @@ BaseSizes sizes_of_bases(const store::Stage& stage) {
   if (present == 0) return {};
   const std::string key = fmt::format("{} {}", present, next_undo_entry(stage));
   if (const auto cached = store::read_cache(stage, "bases", key)) {
-    Decoder in(cached->value);
-    return {in.number(), in.number(), in.number()};
+    BaseSizes sizes;
+    layer::FieldReader{cached->value}(sizes);
+    return sizes;
   }
   std::set<uint32_t> named{present};
   std::set<uint32_t> counted;
@@ -132,7 +137,7 @@ BaseSizes sizes_of_bases(const store::Stage& stage) {
   add_from_checkpoints(stage, named);
   sizes.checkpoints = added();
   std::string bytes;
-  for (const uint64_t part : {sizes.present, sizes.undo, sizes.checkpoints}) Encoder(bytes).number(part);
+  layer::FieldWriter{bytes}(sizes);
   store::save_cache(stage, "bases", key, bytes);
   return sizes;
 }

@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
 #include <utility>
 
 #include "base/codec.h"
@@ -12,6 +11,7 @@
 #include "stager/history/free_bases.h"
 #include "stager/history/references.h"
 #include "stager/history/undo_history.h"
+#include "state/fields.h"
 
 namespace stage::stager {
 namespace {
@@ -110,12 +110,13 @@ struct Measured {
   uint64_t mark = 0;
   uint64_t undo_entry = 0;
   uint64_t written_since = 0;
-
-  std::array<uint64_t*, 9> fields() {
-    return {&holdings.changes, &holdings.undo, &holdings.checkpoints, &holdings.home, &holdings.records,
-            &holdings.base,    &mark,          &undo_entry,           &written_since};
-  }
 };
+
+void fields(auto& io, layer::Is<Measured> auto& v) {
+  auto& held = v.holdings;
+  io(held.changes, held.undo, held.checkpoints, held.home, held.records, held.base);
+  io(v.mark, v.undo_entry, v.written_since);
+}
 
 }  // namespace
 
@@ -166,17 +167,14 @@ Holdings recent_holdings(const store::Stage& stage, uint32_t mark, uint64_t byte
   const auto cached = store::read_cache(stage, "holdings", kKey);
   // A long journal is not replayed for a run that has written little, even if it has never been measured.
   Measured last{.mark = mark, .undo_entry = undo_entry, .written_since = journal < kMuchWritten ? kMuchWritten : 0};
-  if (cached) {
-    Decoder in(cached->value);
-    for (uint64_t* field : last.fields()) *field = in.number();
-  }
+  if (cached) layer::FieldReader{cached->value}(last);
   last.written_since += bytes_written;
   const bool is_due = last.written_since >= std::max(kMuchWritten, journal) || last.undo_entry != undo_entry ||
                       mark - last.mark >= kMarksBetweenMeasurings + journal / kJournalBytesForAMark;
   if (is_due) last = {holdings_of(stage), mark, undo_entry};
   if (cached && !is_due && bytes_written == 0) return last.holdings;
   std::string bytes;
-  for (const uint64_t* field : last.fields()) Encoder(bytes).number(*field);
+  layer::FieldWriter{bytes}(last);
   store::save_cache(stage, "holdings", kKey, bytes);
   return last.holdings;
 }

@@ -44,18 +44,19 @@ void drop(const layer::Snapshot& home, const std::function<bool(const std::strin
 }
 
 // Puts changes of the home layer into another stage's view, whose data lies elsewhere.
-class Mover {
+class HomeChangeCopier {
  public:
-  Mover(const layer::Snapshot& home, std::string top, const layer::Snapshot& target, ViewEdit& edit, layer::Area& area)
+  HomeChangeCopier(const layer::Snapshot& home, std::string top, const layer::Snapshot& target, ViewEdit& edit,
+                   layer::Area& area)
       : home_(home), top_(std::move(top)), target_(target), view_(edit.view()), area_(area) {}
 
-  void move(const Change& change) {
+  void copy(const Change& change) {
     if (change.kind == Kind::renamed && is_inside(change.old_path)) take_base(change.old_path, change.old_base);
     if (!is_inside(change.path)) return;
     const bool is_directory = change.record != nullptr && change.record->is_directory();
     if (is_directory && layer::is_directory(change.present)) return;
     const std::string path(relative_to(change.path, top_));
-    if (const layer::Record* there = view_.record_at(path); there != nullptr && !is_idle(path, *there)) {
+    if (const layer::Record* there = view_.record_at(path); there != nullptr && !is_no_op(path, *there)) {
       if (is_same(change, *there)) return;  // An earlier attempt was cut short.
       throw Error(fmt::format("stage '{}' has changed {} both in its layer over $HOME and in that workspace",
                               target_.stage().name(), printable(join(target_.stage().workspace(), path))),
@@ -69,7 +70,7 @@ class Mover {
  private:
   bool is_inside(const std::string& path) const { return path != top_ && is_within(path, top_); }
 
-  bool is_idle(const std::string& path, const layer::Record& record) const {
+  bool is_no_op(const std::string& path, const layer::Record& record) const {
     return record.is_directory() ? record.borrows() : only_follows(view_, path);
   }
 
@@ -81,7 +82,7 @@ class Mover {
 
   void take_base(const std::string& path_in_home, const layer::Base* base) {
     const std::string path(relative_to(path_in_home, top_));
-    if (base == nullptr || (view_.record_at(path) != nullptr && !is_idle(path, *view_.record_at(path)))) return;
+    if (base == nullptr || (view_.record_at(path) != nullptr && !is_no_op(path, *view_.record_at(path)))) return;
     layer::Base copy = *base;
     const auto text = layer::kept_text(home_, *base);
     copy.text = text ? std::optional(area_.store(*text)) : std::nullopt;
@@ -170,8 +171,8 @@ size_t move_out_of_home(const store::Stage& stage, const store::Stage& other) {
   layer::Area area(target.data());
   control::Editor(other).edit(Volume::workspace, [&](const layer::State& present) {
     ViewEdit edit(present, target.workspace(), target.data());
-    Mover mover(home, *top, target, edit, area);
-    for (const Change& change : changes) mover.move(change);
+    HomeChangeCopier copier(home, *top, target, edit, area);
+    for (const Change& change : changes) copier.copy(change);
     area.sync();
     return edit.finish();
   });

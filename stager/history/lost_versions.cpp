@@ -9,6 +9,7 @@
 
 #include "base/error.h"
 #include "base/files.h"
+#include "data/whole_content.h"
 #include "layer/compare.h"
 #include "stager/changes/merge.h"
 #include "stager/git/work_trees.h"
@@ -23,8 +24,7 @@ constexpr size_t kFilesAtOnce = 200;  // each holds a descriptor or two
 std::optional<layer::Content> content_on_host(const std::string& path) {
   Fd file = try_open_at(AT_FDCWD, path, O_RDONLY | O_NONBLOCK | O_NOFOLLOW);
   if (!file || !S_ISREG(stat_of(file.get()).st_mode)) return std::nullopt;
-  const auto size = static_cast<uint64_t>(stat_of(file.get()).st_size);
-  return layer::Content{std::make_shared<const Fd>(std::move(file)), 0, size};
+  return layer::whole_content(std::move(file));
 }
 
 bool is_object_id(std::string_view word) {
@@ -72,7 +72,7 @@ void LostVersions::add_file(OnlyCopy finding, const std::string& path, const lay
 void LostVersions::add_symlink(OnlyCopy finding, const std::string& path, const std::string& target) {
   if (symlink_target_or_empty(path) == target) return;
   // Git keeps a symlink as a blob of its target.
-  add_file(std::move(finding), path, {std::make_shared<const Fd>(memory_file(target)), 0, target.size()});
+  add_file(std::move(finding), path, layer::content_in_memory(target));
 }
 
 void LostVersions::judge_files() {

@@ -173,7 +173,7 @@ void keep_later_times(ViewEdit& edit, const Plan& plan, store::Volume volume) {
   if (volume != store::Volume::workspace || !holds_own_files(edit.view())) return;
   for (const Settlement& settlement : settlements_in(plan, volume)) {
     const std::string& path = settlement.place.path;
-    if (!settlement.idle || edit.view().is_staged(path) || is_in_git(path)) continue;
+    if (!settlement.is_no_op || edit.view().is_staged(path) || is_in_git(path)) continue;
     const auto before = edit.seen().find(path) != nullptr ? seen_file(edit, path) : std::nullopt;
     const auto after = before ? wanted_file(edit, path) : std::nullopt;
     if (!after || before->version.attributes.mtime <= after->version.attributes.mtime) continue;

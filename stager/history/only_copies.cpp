@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "data/whole_content.h"
 #include "layer/compare.h"
 #include "stager/changes/merge.h"
 #include "stager/git/directories.h"
@@ -62,7 +63,7 @@ class EntryReader {
               LostVersions& lost)
       : directory_(undo_entry_directory(stage, entry)),
         plan_(load_plan(stage, directory_)),
-        before_(stage, plan_.is_leap() ? std::optional(plan_.before) : std::nullopt),
+        before_(stage, plan_.replaces_whole_stage() ? std::optional(plan_.before) : std::nullopt),
         undos_(undos),
         applied_(applied),
         lost_(lost) {}
@@ -70,9 +71,9 @@ class EntryReader {
   void read(const store::Stage& stage) {
     if (plan_.action == Action::sync && plan_.changes == 0) return;  // It has given up none of the stage's.
     if (plan_.action == Action::land) return;                        // What it replaced is in the branch's reflog.
-    if (plan_.is_leap()) return read_restore(stage);
+    if (plan_.replaces_whole_stage()) return read_restore(stage);
     for (const store::Volume volume : stage.applied_volumes()) before_.put(volume, {}, nullptr);
-    for (const Move& move : plan_.moves) {
+    for (const PlannedMove& move : plan_.moves) {
       const bool is_new = move.brings_file() && move.after->is_file() && !move.before;
       if (is_new && brought_.count(move.after->attributes().size) < kMostOfOneSize) {
         brought_.emplace(move.after->attributes().size, &move.place);
@@ -82,7 +83,7 @@ class EntryReader {
     for (size_t index = 0; index < plan_.moves.size() && !lost_.has_enough(); ++index) read_move(index);
     for (const Settlement& settlement : plan_.settlements) {
       // An apply that settles a path without moving it has found the same there, or has let the workspace win.
-      if (settlement.idle || plan_.move_at(settlement.place) != nullptr || lost_.has_enough()) continue;
+      if (settlement.is_no_op || plan_.move_at(settlement.place) != nullptr || lost_.has_enough()) continue;
       if (const layer::Record* record = staged_record(settlement)) add_dropped(settlement.place, *record);
     }
   }
@@ -133,32 +134,31 @@ class EntryReader {
   }
 
   void read_move(size_t index) {
-    const Move& move = plan_.moves[index];
+    const PlannedMove& move = plan_.moves[index];
     const Settlement* settlement = plan_.settlement_at(move.place);
     // The user has no claim to what an earlier apply of this stage wrote, and the agent has since rewritten.
     const auto earlier = applied_.find(move.place);
     const bool was_agents = move.before && earlier != applied_.end() && is_same_version(earlier->second, *move.before);
     const bool is_kept = std::ranges::count(plan_.kept_edits, move.place) > 0;
-    if (move.takes_file() && move.twin.empty() && !was_agents && !is_kept) add_displaced(index, settlement);
+    if (move.takes_file() && move.surviving_name.empty() && !was_agents && !is_kept) add_displaced(index, settlement);
     if (move.brings_file() && !is_kept && (settlement == nullptr || !settlement->merged))
       applied_[move.place] = *move.after;
   }
 
   void add_displaced(size_t index, const Settlement* settlement) {
-    const Move& move = plan_.moves[index];
+    const PlannedMove& move = plan_.moves[index];
     const auto git = git_path_of(move.place);
     if (git && git->part == GitPath::Part::other) return;
     OnlyCopy found = finding(Kind::displaced, move.place, git);
     const std::string path = absolute(move.place);
     if (S_ISLNK(move.before->attributes().mode) && !git) return lost_.add_symlink(found, path, move.before->target);
-    const std::optional<std::string> slot = move.before->is_file() ? find_slot(index) : std::nullopt;
+    const std::optional<std::string> slot =
+        move.before->is_file() ? Slots(index).find_displaced(join(directory_, "files")) : std::nullopt;
     if (!slot) return;
     if (!found.is_git) found.file = *slot;
     Fd file = try_open_at(AT_FDCWD, *slot, O_RDONLY | O_NOFOLLOW | O_NONBLOCK);
     if (!file) return lost_.add_lost(found);
-    const auto size = static_cast<uint64_t>(stat_of(file.get()).st_size);
-    const layer::Content content{std::make_shared<const Fd>(std::move(file)), 0, size};
-
+    const layer::Content content = layer::whole_content(std::move(file));
     if (git && git->part == GitPath::Part::objects) return lost_.add_object_file(found, path, content);
     if (found.is_git) return lost_.add_refs(found, absolute(git->directory), own_refs(content.read_all()));
     const auto merge = merges_.find(move.place);
@@ -184,14 +184,6 @@ class EntryReader {
       if (line.find(" refs/remotes/") == std::string_view::npos) own.append(line).append("\n");
     }
     return own;
-  }
-
-  std::optional<std::string> find_slot(size_t index) const {
-    const Slots slots(index);
-    for (const std::string& name : {slots.copy(), slots.incoming, slots.taken()}) {
-      if (std::string path = join(join(directory_, "files"), name); exists(path)) return path;
-    }
-    return std::nullopt;
   }
 
   // A settlement is `merged` with --on-conflict too, where lines clashed. So the merge is tried again.

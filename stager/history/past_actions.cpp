@@ -53,11 +53,11 @@ std::vector<Plan> actions_between(const store::Stage& stage, uint32_t first, uin
 }
 
 // What verbs took out of the stage between two marks.
-struct Departures {
+struct UnstagedPaths {
   bool is_all = false;  // a restore went back past the first
   std::set<Place> places;
 
-  Departures(const store::Stage& stage, uint32_t first, uint32_t second) {
+  UnstagedPaths(const store::Stage& stage, uint32_t first, uint32_t second) {
     const std::vector<Plan> plans = actions_between(stage, first, second);
     uint32_t reached = second;
     for (auto plan = plans.rbegin(); plan != plans.rend() && !is_all; ++plan) {
@@ -72,15 +72,15 @@ struct Departures {
   }
 };
 
-Kinship kinship_of(const store::Stage& stage, uint32_t checkpoint, const Plan& plan, Purpose purpose) {
+SettleOptions settle_options_for(const store::Stage& stage, uint32_t checkpoint, const Plan& plan, Purpose purpose) {
   const auto [first, second] = std::minmax(plan.source, checkpoint);
   const bool is_older = checkpoint < plan.source;
-  Kinship kinship{.has_let_go = let_go_between(stage, first, second)};
+  SettleOptions options{.was_unstaged = unstaged_between(stage, first, second)};
   // An older checkpoint takes back later work only if the user has restored it, and only at the paths that it holds.
-  kinship.takes_bases = (!is_older || purpose == Purpose::restore) && !Departures(stage, first, second).is_all;
-  if (is_older) kinship.has_let_go = [](const Place&) { return true; };
-  kinship.keeps_its_files = purpose == Purpose::restore;
-  return kinship;
+  options.takes_bases = (!is_older || purpose == Purpose::restore) && !UnstagedPaths(stage, first, second).is_all;
+  if (is_older) options.was_unstaged = [](const Place&) { return true; };
+  options.keeps_its_files = purpose == Purpose::restore;
+  return options;
 }
 
 }  // namespace
@@ -112,10 +112,10 @@ std::vector<std::string> past_action_directories(const store::Stage& stage) {
   return directories;
 }
 
-std::function<bool(const Place&)> let_go_between(const store::Stage& stage, uint32_t first, uint32_t second) {
-  return [=, departures = std::make_shared<std::optional<Departures>>()](const Place& place) {
-    if (!*departures) departures->emplace(stage, first, second);
-    return (*departures)->is_all || (*departures)->places.contains(place);
+std::function<bool(const Place&)> unstaged_between(const store::Stage& stage, uint32_t first, uint32_t second) {
+  return [=, unstaged = std::make_shared<std::optional<UnstagedPaths>>()](const Place& place) {
+    if (!*unstaged) unstaged->emplace(stage, first, second);
+    return (*unstaged)->is_all || (*unstaged)->places.contains(place);
   };
 }
 
@@ -130,7 +130,7 @@ layer::Snapshot::Amendment as_of_now(const store::Stage& stage, uint32_t checkpo
     state.apply(expand_links(state, lower));  // A checkpoint of an earlier release has not named them.
     layer::WantedView view(state);
     for (const Plan& plan : applies) {
-      settle_apply(view, plan, snapshot.volume(), kinship_of(stage, checkpoint, plan, purpose), workspace,
+      settle_apply(view, plan, snapshot.volume(), settle_options_for(stage, checkpoint, plan, purpose), workspace,
                    snapshot.data());
     }
     state.apply(rebase(state, view, lower));

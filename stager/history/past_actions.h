@@ -21,7 +21,7 @@ std::vector<std::string> past_action_directories(const store::Stage& stage);
 
 // Tells of a path whether a verb took it out of the stage between two marks, so that what is staged there at the second
 // does not descend from the first. Nothing is read until it is first asked.
-std::function<bool(const Place& place)> let_go_between(const store::Stage& stage, uint32_t first, uint32_t second);
+std::function<bool(const Place& place)> unstaged_between(const store::Stage& stage, uint32_t first, uint32_t second);
 
 enum class Purpose { apply, restore };
 // Makes of a checkpoint's Snapshot what the applies since would have made of it, had it been the stage. For a restore,

@@ -33,12 +33,12 @@ using layer::Is;
 // clang-format off
 void fields(auto& io, Is<Image> auto& v) { io(v.version, v.xattrs, v.target, v.digest); }
 void fields(auto& io, Is<Place> auto& v) { io(v.volume, v.path); }
-void fields(auto& io, Is<Move> auto& v) {
-  io(v.place, v.before, v.after, v.in_place, v.keeps_time, v.git_index, v.git_locked, v.scratch, v.twin);
+void fields(auto& io, Is<PlannedMove> auto& v) {
+  io(v.place, v.before, v.after, v.in_place, v.keeps_time, v.git_index, v.git_locked, v.scratch, v.surviving_name);
   io(v.time_rank, v.old_time);
 }
 void fields(auto& io, Is<Settlement> auto& v) {
-  io(v.place, v.before, v.applied, v.idle, v.merged, v.taken, v.rest);
+  io(v.place, v.before, v.applied, v.is_no_op, v.merged, v.taken, v.rest);
 }
 void fields(auto& io, Is<RefUpdate> auto& v) { io(v.repository, v.name, v.before, v.after); }
 // Its lists follow, and can be left unread.
@@ -52,14 +52,14 @@ namespace {
 void read_lists_of_format_1(layer::FieldReader& read, Plan& plan) {
   uint64_t count = 0;
   for (read(plan.scratches, plan.locks, count); count > 0; --count) {
-    Move& v = plan.moves.emplace_back();
-    read(v.place, v.before, v.after, v.in_place, v.keeps_time, v.git_index, v.git_locked, v.scratch, v.twin);
+    PlannedMove& v = plan.moves.emplace_back();
+    read(v.place, v.before, v.after, v.in_place, v.keeps_time, v.git_index, v.git_locked, v.scratch, v.surviving_name);
   }
   for (read(count); count > 0; --count) {
     Settlement& v = plan.settlements.emplace_back();
     layer::NodeId record = 0;
     bool had_no_entry = false;
-    read(v.place, record, had_no_entry, v.idle, v.merged, v.taken, v.rest);
+    read(v.place, record, had_no_entry, v.is_no_op, v.merged, v.taken, v.rest);
     if (had_no_entry) v.before.record = layer::Record{.id = record};
   }
 }
@@ -71,7 +71,7 @@ std::string_view name_of(Action action) {
   return kNames.at(static_cast<size_t>(action));
 }
 
-const Move* Plan::move_at(const Place& place) const {
+const PlannedMove* Plan::move_at(const Place& place) const {
   return find_at(moves, place);
 }
 
@@ -111,7 +111,7 @@ Plan decode_plan(std::string_view bytes, const std::string& path, bool with_list
     layer::FieldReader read(body);
     read(plan);
     if (format > 2) read(plan.commits, plan.base_before, plan.base_after, plan.undoes_with_previous);
-    plan.leans_on_marks = format == 1;
+    plan.needs_journal_marks = format == 1;
     if (with_lists && format == 1) read_lists_of_format_1(read, plan);
     if (with_lists && format > 1) read(plan.scratches, plan.locks, plan.moves, plan.settlements);
     if (with_lists && format > 2) read(plan.refs, plan.staged_commit, plan.index_listing, plan.kept_edits);
@@ -144,7 +144,7 @@ std::span<const Settlement> settlements_in(const Plan& plan, store::Volume volum
 }
 
 void set_new_times(Plan& plan, Time committed) {
-  for (Move& move : plan.moves) {
+  for (PlannedMove& move : plan.moves) {
     if (move.time_rank != 0) move.after->version.attributes.mtime = ranked_time(committed, move.time_rank);
   }
 }

@@ -34,7 +34,7 @@ struct Place {
 
 // The change to one path. Directories are made and removed where they are; all else travels through a slot in a scratch
 // directory. A directory whose entries change has a move too, so that it is unlocked and gets its time back.
-struct Move {
+struct PlannedMove {
   Place place;
   std::optional<Image> before;
   std::optional<Image> after;
@@ -44,7 +44,7 @@ struct Move {
   bool git_locked = false;  // made last, and under git's lock for it
   uint32_t scratch = 0;     // 0 for the state directory, else one more than an index into Plan::scratches
   // A path in the same volume at which the inode of `before` lives on.
-  std::string twin;
+  std::string surviving_name;
   // Unless it is 0, the file gets a new time once it is in place: see rank_by_age(). It came with `old_time`.
   uint32_t time_rank = 0;
   Time old_time;
@@ -53,7 +53,7 @@ struct Move {
   bool takes_file() const { return before && !in_place && !before->is_directory(); }
   bool makes_directory() const { return after && !in_place && after->is_directory(); }
   bool removes_directory() const { return before && !in_place && before->is_directory(); }
-  bool operator==(const Move&) const = default;
+  bool operator==(const PlannedMove&) const = default;
 };
 
 // A path that the stage lets go of.
@@ -61,7 +61,7 @@ struct Settlement {
   Place place;
   layer::Shown before;                  // what the stage held there, for undo to put back
   std::optional<layer::Shown> applied;  // with --at: what the checkpoint held
-  bool idle = false;                    // it was staged, but no change
+  bool is_no_op = false;                // it was staged, but no change
   bool merged = false;                  // the workspace gets other bytes than the view showed
   // Set if only some hunks were taken: what an apply put in the workspace, and what is to stay staged.
   std::optional<layer::Blob> taken;
@@ -96,10 +96,10 @@ struct Plan {
   // A mark that leaves each volume in the transaction that settles it, and so tells whether that has happened.
   uint32_t token = 0;
   // Format 1 has only the ids of a settlement's records, which are in the journal at the marks: see load_plan().
-  bool leans_on_marks = false;
-  std::vector<Place> scratches;  // the directories that hold a scratch directory
-  std::vector<Place> locks;      // the files that git's locks are taken for
-  std::vector<Move> moves;       // sorted by place, as are the settlements
+  bool needs_journal_marks = false;
+  std::vector<Place> scratches;    // the directories that hold a scratch directory
+  std::vector<Place> locks;        // the files that git's locks are taken for
+  std::vector<PlannedMove> moves;  // sorted by place, as are the settlements
   std::vector<Settlement> settlements;
 
   // For a land and an `apply --rebase`.
@@ -115,8 +115,8 @@ struct Plan {
   bool undoes_with_previous = false;  // a sync that an `apply --rebase` made
 
   // True for what moves the whole stage from the mark `before` to the mark `source`.
-  bool is_leap() const { return action == Action::restore || action == Action::sync; }
-  const Move* move_at(const Place& place) const;
+  bool replaces_whole_stage() const { return action == Action::restore || action == Action::sync; }
+  const PlannedMove* move_at(const Place& place) const;
   const Settlement* settlement_at(const Place& place) const;
   bool operator==(const Plan&) const = default;
 };

@@ -96,7 +96,7 @@ class Lifetimes {
 // Undo puts back what a plan has settled. Once its entry has expired, a later checkpoint still needs what it applied.
 void add_plan(const std::string& directory, bool can_be_undone, const layer::DataStore& data, References& references) {
   const auto header = read_header(directory);
-  if (!header || header->leans_on_marks) return;
+  if (!header || header->needs_journal_marks) return;
   if (!can_be_undone && (header->action != Action::apply || header->source == header->before)) return;
   const auto add = [&](const layer::Step& step) {
     Lifetimes use;

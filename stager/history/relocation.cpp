@@ -9,7 +9,7 @@
 #include "base/files.h"
 #include "base/path.h"
 #include "base/text.h"
-#include "control/turn.h"
+#include "control/edit_lock.h"
 #include "data/data_store.h"
 #include "stager/git/head_history.h"
 #include "stager/git/work_trees.h"
@@ -48,9 +48,9 @@ void note_present_directory(const store::Stage& stage) {
 }
 
 // All that changes a stage or frees its data is kept away while this lives.
-class Stillness {
+class ExclusiveAccess {
  public:
-  Stillness(const std::vector<store::Stage>& stages, std::string_view verb) {
+  ExclusiveAccess(const std::vector<store::Stage>& stages, std::string_view verb) {
     const store::Stage& any = stages.front();
     locks_.push_back(try_lock_workspace(any));
     if (!locks_.back() || exists(intent_directory(any))) {
@@ -84,7 +84,7 @@ void follow_git_directory(const store::Stage& stage) {
 }  // namespace
 
 void rename_stage(const store::Stage& stage, const store::Stage& renamed) {
-  const Stillness stillness({stage}, "renamed");
+  const ExclusiveAccess exclusive({stage}, "renamed");
   const Fd keeps_sweep_away = stage.lock_home(LockMode::shared);
   if (renameat2(AT_FDCWD, stage.directory().c_str(), AT_FDCWD, renamed.directory().c_str(), RENAME_NOREPLACE) != 0) {
     if (errno != EEXIST) throw_system_error("rename", stage.directory());
@@ -103,7 +103,7 @@ std::vector<std::string> move_stages(const std::string& old_workspace, const sto
   const std::string to = here.shared_directory();
   if (from != to) {
     if (!store::stages_of(here.workspace(), here.home()).empty()) throw_occupied(here);
-    const Stillness stillness(stages, "moved");
+    const ExclusiveAccess exclusive(stages, "moved");
     const Fd keeps_new_stages_away = here.lock_home(LockMode::exclusive);
     if (rename(from.c_str(), to.c_str()) != 0) {
       if (errno != ENOTEMPTY && errno != EEXIST) throw_system_error("move", from);

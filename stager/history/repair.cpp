@@ -11,7 +11,7 @@
 #include "base/fault.h"
 #include "base/files.h"
 #include "base/text.h"
-#include "control/turn.h"
+#include "control/edit_lock.h"
 #include "data/large_file.h"
 #include "journal/journal_reader.h"
 #include "journal/recovery.h"
@@ -27,12 +27,6 @@ namespace stage::stager {
 namespace {
 
 using store::Volume;
-
-bool needs_repair(const std::string& journal) {
-  layer::JournalReader reader(journal);
-  reader.read([](layer::Transaction&, uint64_t) { return true; });
-  return reader.scan().damage.has_value();
-}
 
 // The undo history holds data from epochs whose marks the journal may have lost, and all of that must stay frozen.
 uint32_t last_epoch_in_undo(const store::Stage& stage) {
@@ -78,14 +72,20 @@ void unless_beyond_repair(Repair repair) {
 
 }  // namespace
 
+bool is_journal_damaged(const std::string& journal) {
+  layer::JournalReader reader(journal);
+  reader.read([](layer::Transaction&, uint64_t) { return true; });
+  return reader.scan().damage.has_value();
+}
+
 std::vector<std::string> repair_journals(const store::Stage& stage) {
   std::vector<Volume> damaged{Volume::workspace, Volume::git, Volume::home};
   const auto leave_out_sound = [&] {
-    std::erase_if(damaged, [&](Volume volume) { return !needs_repair(stage.journal(volume)); });
+    std::erase_if(damaged, [&](Volume volume) { return !is_journal_damaged(stage.journal(volume)); });
   };
   leave_out_sound();
   if (damaged.empty()) return {};
-  const Fd turn = control::take_turn(stage);
+  const Fd edit_lock = control::take_edit_lock(stage);
   const Fd lock = control::take_over_journals(stage);
   if (!lock) {
     throw Error(fmt::format("the journal of stage '{}' is damaged, and the stage is in use", stage.name()),

@@ -10,6 +10,8 @@
 // Going on with a stage that is damaged.
 namespace stage::stager {
 
+bool is_journal_damaged(const std::string& journal);
+
 // Puts what salvage_journal() makes of each damaged journal in its place, and sets that aside in the stage's
 // `damaged`. Returns a sentence for each. Throws Error if there is one and the stage is in use.
 std::vector<std::string> repair_journals(const store::Stage& stage);

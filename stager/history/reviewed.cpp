@@ -5,8 +5,8 @@
 
 #include "base/error.h"
 #include "base/files.h"
+#include "control/edit_lock.h"
 #include "control/glance.h"
-#include "control/turn.h"
 #include "journal/amendment.h"
 #include "stager/history/checkpoints.h"
 #include "stager/history/fork.h"
@@ -22,9 +22,9 @@ constexpr std::string_view kFixesLabel = "review fixes";
 
 // A verb that only reads must not depend on a stopped server, nor on an `apply -p` that waits for its user.
 void require_prompt_editor(const store::Stage& stage) {
-  constexpr int kPatienceForTurnMs = 1000;
+  constexpr int kPatienceForEditLockMs = 1000;
   if (const auto problem = control::glance_at(stage).problem) throw Error(*problem);
-  if (control::wait_for_free_turn(stage, kPatienceForTurnMs)) return;
+  if (control::wait_for_free_edit_lock(stage, kPatienceForEditLockMs)) return;
   throw Error("another command is changing the stage", {}, ExitCode::error, EBUSY);
 }
 

@@ -29,17 +29,17 @@ bool start_alike(const Base* one, const std::optional<Base>& other) {
 
 class Settler {
  public:
-  Settler(layer::WantedView& view, const Plan& plan, store::Volume volume, const Kinship& kinship,
+  Settler(layer::WantedView& view, const Plan& plan, store::Volume volume, const SettleOptions& options,
           const layer::Workspace& workspace, const layer::DataStore& data)
-      : view_(view), plan_(plan), volume_(volume), kinship_(kinship), workspace_(workspace), data_(data) {}
+      : view_(view), plan_(plan), volume_(volume), options_(options), workspace_(workspace), data_(data) {}
 
   void run() {
     find_leaving();
     // New bases are made from the old ones, so all are found before any is set.
     std::vector<std::pair<const Settlement*, std::optional<Base>>> staying;
     for (const Settlement& settlement : settlements_in(plan_, volume_)) {
-      const Move* move = plan_.move_at(settlement.place);
-      if (leaving_.contains(settlement.place.path) || move == nullptr || !kinship_.takes_bases) continue;
+      const PlannedMove* move = plan_.move_at(settlement.place);
+      if (leaving_.contains(settlement.place.path) || move == nullptr || !options_.takes_bases) continue;
       if (is_left_alone(settlement)) continue;
       if (follows_already(settlement, *move)) {
         leaving_.insert(settlement.place.path);
@@ -50,8 +50,8 @@ class Settler {
     for (const std::string_view path : leaving_) {
       if (view_.is_staged(path)) view_.follow(std::string(path));
     }
-    if (!kinship_.takes_bases) return;
-    pin_borrowed_attributes(view_, plan_, volume_, &Move::before);
+    if (!options_.takes_bases) return;
+    pin_borrowed_attributes(view_, plan_, volume_, &PlannedMove::before);
     for (const auto& [settlement, base] : staying) keep(*settlement, base);
     for (const Settlement& settlement : settlements_in(plan_, volume_)) move_origin(settlement);
     follow_new_times(view_, plan_, volume_, workspace_);
@@ -81,10 +81,10 @@ class Settler {
   }
 
   bool is_left_alone(const Settlement& settlement) const {
-    return kinship_.keeps_its_files && outer_git_directory(volume_, settlement.place.path);
+    return options_.keeps_its_files && outer_git_directory(volume_, settlement.place.path);
   }
 
-  bool still_holds(const Move& move) const {
+  bool still_holds(const PlannedMove& move) const {
     const auto live = workspace_.stat(move.place.path);
     return live && move.after && live->identity == move.after->version.identity &&
            layer::looks_unedited(move.after->attributes(), live->attributes);
@@ -95,16 +95,16 @@ class Settler {
     std::unordered_set<layer::NodeId> links;
     for (const Settlement& settlement : settlements_in(plan_, volume_)) {
       const Record* record = record_of(settlement.source());
-      const Move* move = plan_.move_at(settlement.place);
+      const PlannedMove* move = plan_.move_at(settlement.place);
       if (is_left_alone(settlement) || !is_unchanged(settlement) || settlement.taken) continue;
       const bool has_own_bytes = record != nullptr && record->is_file() && !record->borrows();
-      if (kinship_.keeps_its_files &&
-          (move == nullptr ? !settlement.idle : has_own_bytes && (settlement.merged || !still_holds(*move)))) {
+      if (options_.keeps_its_files &&
+          (move == nullptr ? !settlement.is_no_op : has_own_bytes && (settlement.merged || !still_holds(*move)))) {
         untouched_.insert(settlement.place.path);
         continue;
       }
       leaving_.insert(settlement.place.path);
-      const bool is_given_up = settlement.merged || (move == nullptr && !settlement.idle);
+      const bool is_given_up = settlement.merged || (move == nullptr && !settlement.is_no_op);
       if (record != nullptr && !record->is_directory() && !is_given_up) links.insert(record->id);
     }
     for (const layer::NodeId id : links) {
@@ -115,17 +115,17 @@ class Settler {
   }
 
   // mv a b; checkpoint; restore an earlier checkpoint; apply --at. The stage never deleted b, so the view shows it.
-  bool follows_already(const Settlement& settlement, const Move& move) const {
+  bool follows_already(const Settlement& settlement, const PlannedMove& move) const {
     const std::string& path = settlement.place.path;
     const Record* shown = view_.record_at(path);
     if (!view_.is_staged(path) && move.before) return true;
     const bool is_plain =
         shown != nullptr ? only_follows(view_, path) || equals_its_base(*shown, path) : view_.base_at(path) == nullptr;
-    return is_plain && kinship_.has_let_go && kinship_.has_let_go(settlement.place);
+    return is_plain && options_.was_unstaged && options_.was_unstaged(settlement.place);
   }
 
   // What was applied, and not what the path holds: the user may have saved it since.
-  std::optional<Base> base_for(const Settlement& settlement, const Move& move) const {
+  std::optional<Base> base_for(const Settlement& settlement, const PlannedMove& move) const {
     const std::string& path = settlement.place.path;
     const Base* old = view_.base_at(path);
     const layer::Shown& source = settlement.source();
@@ -147,7 +147,7 @@ class Settler {
   // wrote its own on top of them.
   Base base_of_borrowed(const Record& applied, const Version& version) const {
     const Base* old = view_.base_at(applied.origin->path);
-    const Move* taken = plan_.move_at({volume_, applied.origin->path});
+    const PlannedMove* taken = plan_.move_at({volume_, applied.origin->path});
     if (old == nullptr) return {version};
     Base base = *old;
     base.version = version;
@@ -174,7 +174,7 @@ class Settler {
   void move_origin(const Settlement& settlement) {
     const Record* applied = record_of(settlement.source());
     const Record* staged = applied != nullptr ? view_.record(applied->id) : nullptr;
-    const Move* move = plan_.move_at(settlement.place);
+    const PlannedMove* move = plan_.move_at(settlement.place);
     if (is_left_alone(settlement)) return;
     if (staged == nullptr || staged->is_directory() || move == nullptr || !move->after) return;
     const Base* base = view_.base_at(settlement.place.path);
@@ -190,7 +190,7 @@ class Settler {
   layer::WantedView& view_;
   const Plan& plan_;
   const store::Volume volume_;
-  const Kinship& kinship_;
+  const SettleOptions& options_;
   const layer::Workspace& workspace_;
   const layer::DataStore& data_;
   // Both point into the plan.
@@ -200,16 +200,16 @@ class Settler {
 
 }  // namespace
 
-void settle_apply(layer::WantedView& view, const Plan& plan, store::Volume volume, const Kinship& kinship,
+void settle_apply(layer::WantedView& view, const Plan& plan, store::Volume volume, const SettleOptions& options,
                   const layer::Workspace& workspace, const layer::DataStore& data) {
-  Settler(view, plan, volume, kinship, workspace, data).run();
+  Settler(view, plan, volume, options, workspace, data).run();
 }
 
 void pin_borrowed_attributes(layer::WantedView& view, const Plan& plan, store::Volume volume,
-                             std::optional<Image> Move::*side) {
+                             std::optional<Image> PlannedMove::*side) {
   std::vector<Record> pinned;
   for (const auto& [id, record] : view.records()) {
-    const Move* move = record.borrows() ? plan.move_at({volume, record.origin->path}) : nullptr;
+    const PlannedMove* move = record.borrows() ? plan.move_at({volume, record.origin->path}) : nullptr;
     if (move == nullptr || !move->in_place || move->before == move->after) continue;
     if (!record.is_directory() && move->before->version.identity != record.origin->version.identity) continue;
     const Image& image = *(move->*side);
@@ -227,7 +227,7 @@ void pin_borrowed_attributes(layer::WantedView& view, const Plan& plan, store::V
   for (Record& record : pinned) view.put(std::move(record));
 }
 
-Version version_after(const Move& move, const layer::Workspace& workspace) {
+Version version_after(const PlannedMove& move, const layer::Workspace& workspace) {
   const Version& planned = move.after->version;
   const auto live = workspace.stat(move.place.path);
   if (!live || type_of(*live) != type_of(planned)) return planned;
@@ -238,8 +238,8 @@ Version version_after(const Move& move, const layer::Workspace& workspace) {
 
 void follow_new_times(layer::WantedView& view, const Plan& plan, store::Volume volume,
                       const layer::Workspace& workspace) {
-  std::unordered_map<uint64_t, const Move*> renewed;  // by inode number
-  for (const Move& move : plan.moves) {
+  std::unordered_map<uint64_t, const PlannedMove*> renewed;  // by inode number
+  for (const PlannedMove& move : plan.moves) {
     if (move.place.volume == volume && move.time_rank != 0) renewed.emplace(move.after->version.identity.inode, &move);
   }
   std::vector<std::pair<std::string, Base>> bases;
@@ -247,7 +247,7 @@ void follow_new_times(layer::WantedView& view, const Plan& plan, store::Volume v
     const auto found =
         slot.base && !slot.base->digest ? renewed.find(slot.base->version.identity.inode) : renewed.end();
     if (found == renewed.end()) continue;
-    const Move& move = *found->second;
+    const PlannedMove& move = *found->second;
     const Version& old = slot.base->version;
     if (old.identity != move.after->version.identity || old.attributes.mtime != move.old_time) continue;
     bases.emplace_back(path, *slot.base).second.version = version_after(move, workspace);

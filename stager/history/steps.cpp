@@ -12,8 +12,14 @@
 #include "stager/diff/deltas.h"
 #include "stager/git/index.h"
 #include "state/expansion.h"
+#include "state/fields.h"
 
 namespace stage::stager {
+
+void fields(auto& io, layer::Is<StepSize> auto& v) {
+  io(v.files, v.in_git, v.bytes);
+}
+
 namespace {
 
 using layer::NodeId;
@@ -246,16 +252,13 @@ Sizes earlier_steps(const layer::Snapshot& snapshot, const Outline& outline, uin
   for (const uint32_t end : ends) Encoder(key).number(end);
   Sizes sizes;
   if (const auto cached = store::read_cache(snapshot.stage(), name, key)) {
-    Decoder in(cached->value);
-    for (const uint32_t end : ends) sizes[end] = {in.number(), in.number(), in.number()};
+    layer::FieldReader read(cached->value);
+    for (const uint32_t end : ends) read(sizes[end]);
     return sizes;
   }
   Sizes all = measure_journal(snapshot, false);
   std::string bytes;
-  for (const uint32_t end : ends) {
-    const StepSize& size = sizes[end] = all[end];
-    for (const uint64_t number : {size.files, size.in_git, size.bytes}) Encoder(bytes).number(number);
-  }
+  for (const uint32_t end : ends) layer::FieldWriter{bytes}(sizes[end] = all[end]);
   store::save_cache(snapshot.stage(), name, key, bytes);
   return sizes;
 }

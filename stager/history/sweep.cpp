@@ -39,7 +39,7 @@ Fd wait_for_lease(const layer::DataStore& data, int patience_ms) {
 
 // Whether each area has a writer. This is settled before the journals are read, so that a writer that ends in between
 // has no record that we missed. An area that holds files and is unlocked stays so; an empty one may be brand new.
-std::map<uint32_t, bool> survey_areas(const layer::DataStore& data) {
+std::map<uint32_t, bool> find_live_areas(const layer::DataStore& data) {
   std::map<uint32_t, bool> is_live;
   for (const DirectoryEntry& entry : list_directory(data.areas_directory())) {
     const auto area = number_in(entry.name, 16);
@@ -91,7 +91,7 @@ uint64_t sweep_area(const std::string& directory, bool is_live, const References
 }
 
 uint64_t sweep_data(const store::Stage& any, const layer::DataStore& data) {
-  const std::map<uint32_t, bool> areas = survey_areas(data);
+  const std::map<uint32_t, bool> areas = find_live_areas(data);
   const std::vector<DirectoryEntry> kept = list_directory(data.kept_directory());
   if (areas.empty() && kept.empty()) return 0;
   References references{.allows_for_power_cut = true};

@@ -103,7 +103,7 @@ std::optional<Plan> read_header(const std::string& directory) {
 
 Plan load_plan(const store::Stage& stage, const std::string& directory) {
   Plan plan = read_plan(directory);
-  if (plan.leans_on_marks) fill_in_from_marks(stage, plan);
+  if (plan.needs_journal_marks) fill_in_from_marks(stage, plan);
   if (const auto committed = time_of_commit(directory)) set_new_times(plan, *committed);
   return plan;
 }
@@ -144,8 +144,8 @@ std::vector<uint32_t> marks_needed_by_undo(const store::Stage& stage) {
   std::vector<uint32_t> marks;
   for (const uint64_t entry : undo_entries(stage)) {
     const auto plan = read_header(undo_entry_directory(stage, entry));
-    if (plan && (plan->leans_on_marks || plan->is_leap())) marks.push_back(plan->before);
-    if (plan && plan->is_leap()) marks.push_back(plan->source);
+    if (plan && (plan->needs_journal_marks || plan->replaces_whole_stage())) marks.push_back(plan->before);
+    if (plan && plan->replaces_whole_stage()) marks.push_back(plan->source);
   }
   std::ranges::sort(marks);
   return marks;
@@ -194,7 +194,7 @@ void add_to_ledger(const store::Stage& stage, const Plan& plan, bool undone) {
                            plan.commits > 0 ? count_of(plan.commits, "commit") : count_of(plan.changes, "change")};
   if (undone || plan.action == Action::sync) entry.summary = describe(plan);
   for (const Settlement& settlement : plan.settlements) {
-    if (!settlement.idle) entry.paths.push_back(shown_path(settlement.place));
+    if (!settlement.is_no_op) entry.paths.push_back(shown_path(settlement.place));
   }
   store::try_catalogue(stage, [&](store::Catalogue& catalogue) { catalogue.add_to_ledger(entry); });
 }

@@ -191,14 +191,12 @@ class Verifier {
   void check_undo_entry(const std::string& directory) {
     const Plan plan = read_plan(directory);
     for (size_t index = 0; index < plan.moves.size(); ++index) {
-      const Move& move = plan.moves[index];
+      const PlannedMove& move = plan.moves[index];
       if (!move.takes_file() || !move.before->is_file()) continue;
       const Slots slots(index);
-      std::string kept = join(join(directory, "files"), slots.copy());
-      for (const std::string& slot : {slots.incoming, slots.taken()}) {
-        if (!exists(kept)) kept = join(join(directory, "files"), slot);
-      }
-      if (!exists(kept) && !move.twin.empty()) continue;  // It only moved.
+      const std::string files = join(directory, "files");
+      const std::string kept = slots.find_displaced(files).value_or(join(files, slots.taken()));
+      if (!exists(kept) && !move.surviving_name.empty()) continue;  // It only moved.
       ++found_.files;
       note("undo", shown_path(move.place), [&] { require_sound_displaced_file(move, kept); });
     }
@@ -254,7 +252,7 @@ Verification verify_stage(const store::Stage& stage) {
 }
 
 // A program that had the file open when it was displaced may have gone on appending to it, and that is no damage.
-void require_sound_displaced_file(const Move& move, const std::string& kept) {
+void require_sound_displaced_file(const PlannedMove& move, const std::string& kept) {
   const Image& image = *move.before;
   if (!image.is_file()) return;
   const auto file = std::make_shared<const Fd>(try_open_at(AT_FDCWD, kept, O_RDONLY | O_NOFOLLOW));

@@ -26,6 +26,6 @@ struct Verification {
 Verification verify_stage(const store::Stage& stage);
 
 // Throws Error, with cause EIO, unless the file at `kept` holds what the move displaced.
-void require_sound_displaced_file(const Move& move, const std::string& kept);
+void require_sound_displaced_file(const PlannedMove& move, const std::string& kept);
 
 }  // namespace stage::stager

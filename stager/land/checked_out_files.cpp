@@ -6,6 +6,7 @@
 
 #include "base/files.h"
 #include "base/text.h"
+#include "data/whole_content.h"
 #include "stager/git/layout.h"
 #include "stager/git/work_trees.h"
 
@@ -48,7 +49,7 @@ CheckedOutFiles::CheckedOutFiles(const UsersRepository& users, const Shipment& s
 }
 
 layer::Content CheckedOutFiles::content(const std::string& path) const {
-  return content_of(open_at(AT_FDCWD, file(path), O_RDONLY | O_NOFOLLOW));
+  return layer::whole_content(open_at(AT_FDCWD, file(path), O_RDONLY | O_NOFOLLOW));
 }
 
 std::string CheckedOutFiles::link_target(const std::string& path) const {

@@ -30,7 +30,7 @@ class Delivery {
 
   // Drafts the objects and the submodules' refs, and returns those refs. This object must outlive the drafts.
   std::vector<RefUpdate> add_to(DraftSet& drafts, const std::string& message) const;
-  // Throws Overtaken if the user's git has since pruned an object that the delivery depends on.
+  // Throws ConcurrentChange if the user's git has since pruned an object that the delivery depends on.
   void require_still_whole() const;
 
  private:

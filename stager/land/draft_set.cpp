@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "data/whole_content.h"
 #include "layer/compare.h"
 #include "stager/git/directories.h"
 
@@ -32,7 +33,9 @@ Place parent_place(const Place& place) {
 }  // namespace
 
 Source source_in_file(std::string path) {
-  return {.content = [path = std::move(path)] { return std::optional(content_of(open_at(AT_FDCWD, path, O_RDONLY))); }};
+  return {.content = [path = std::move(path)] {
+    return std::optional(layer::whole_content(open_at(AT_FDCWD, path, O_RDONLY)));
+  }};
 }
 
 DraftSet::DraftSet(const Roots& roots) : roots_(roots), umask_(read_umask()) {}
@@ -47,9 +50,9 @@ std::optional<layer::Content> DraftSet::content(const Place& place) {
   const auto& version = present(place);
   if (!version || !S_ISREG(version->attributes.mode)) return std::nullopt;
   auto content = content_at(roots_[place.volume], place.path);
-  if (!content) throw Overtaken(shown_path(place));
+  if (!content) throw ConcurrentChange(shown_path(place));
   if (std::optional<Digest>& digest = seen_.at(place).digest; !digest) {
-    digest = is_git_index(place.volume, place.path) ? digest_of_index(content->read_all()) : fingerprint(*content);
+    digest = is_git_index(place.volume, place.path) ? digest_of_index(content->read_all()) : content->fingerprint();
   }
   return content;
 }

@@ -10,7 +10,8 @@
 namespace stage::stager {
 
 // Collects the drafts of a plan whose files come from git, and not from the stage's records. A draft says what one
-// workspace path is to become. Each path is examined once, and the plan fails with Overtaken if it has changed since.
+// workspace path is to become. Each path is examined once, and the plan fails with ConcurrentChange if it has changed
+// since.
 class DraftSet {
  public:
   explicit DraftSet(const Roots& roots);

@@ -84,7 +84,7 @@ class Lander {
     plan.entry = next_undo_entry(stage_);
     intent_options.last_check = [&] {
       delivery_->require_still_whole();
-      if (branch.before != branch.after && users_.work_tree_on(branch.name)) throw Overtaken(branch.name);
+      if (branch.before != branch.after && users_.work_tree_on(branch.name)) throw ConcurrentChange(branch.name);
     };
     try {
       Intent(stage_, plan, &editor).carry_out(drafts.take(), intent_options);

@@ -6,6 +6,7 @@
 
 #include "base/files.h"
 #include "base/text.h"
+#include "data/whole_content.h"
 #include "stager/git/kept_objects.h"
 #include "stager/git/layout.h"
 #include "stager/git/work_trees.h"
@@ -55,7 +56,7 @@ GitResult Shipment::walk() const {
 }
 
 void Shipment::require_still_whole() const {
-  if (walk().status != 0) throw Overtaken(shown_path(inside(users_.home().directory, "objects")));
+  if (walk().status != 0) throw ConcurrentChange(shown_path(inside(users_.home().directory, "objects")));
 }
 
 void Shipment::make_repository() const {
@@ -82,7 +83,7 @@ void Shipment::pack() {
   if (packed.status != 0) throw_damaged(users_, packed.reason());
   const std::string id = *parse_ref(packed.output);
   const std::string made = fmt::format("{}/made-{}.pack", directory_, id);
-  if (content_of(open_at(AT_FDCWD, made, O_RDONLY)).size <= kEmptyPack) return;
+  if (layer::whole_content(open_at(AT_FDCWD, made, O_RDONLY)).size <= kEmptyPack) return;
 
   const std::string name = "objects/pack/pack-" + id;
   files_ = {name + ".pack", name + ".idx"};

@@ -28,7 +28,7 @@ class Shipment {
 
   // Drafts the pack and the LFS objects. This object must outlive the drafts.
   void add_to(DraftSet& drafts) const;
-  // Throws Overtaken if the user's git has since pruned an object that the pack depends on.
+  // Throws ConcurrentChange if the user's git has since pruned an object that the pack depends on.
   void require_still_whole() const;
 
  private:

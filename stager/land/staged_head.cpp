@@ -7,6 +7,7 @@
 
 #include "base/temporary_directory.h"
 #include "data/area.h"
+#include "data/whole_content.h"
 #include "stager/git/view/object_keeper.h"
 #include "stager/history/view_edit.h"
 
@@ -23,7 +24,7 @@ class StagedGitFiles {
 
   void add_object(const std::string& name, const std::string& file) {
     if (checkout_.git_file(name)) return;
-    objects_[path_of(name)] = area_.store(content_of(open_at(AT_FDCWD, file, O_RDONLY)));
+    objects_[path_of(name)] = area_.store(layer::whole_content(open_at(AT_FDCWD, file, O_RDONLY)));
   }
 
   void move_head(const RefUpdate& update, const IndexEntries& index_edits, const std::string& message) {
@@ -77,12 +78,12 @@ class StagedGitFiles {
   void require_unchanged(const std::string& path, const ViewEdit& edit) const {
     const layer::State& now = edit.seen();
     if (now.find(path + ".lock") != nullptr || !same_record(snapshot_.state().find(path), now.find(path))) {
-      throw Overtaken();
+      throw ConcurrentChange();
     }
     if (!layer::shows_workspace(now, path)) return;
     const auto& then = unstaged_.at(path);
     const auto live = edit.workspace().stat(path);
-    if (then ? !live || !then->untouched_in(*live) : live.has_value()) throw Overtaken(path);
+    if (then ? !live || !then->untouched_in(*live) : live.has_value()) throw ConcurrentChange(path);
   }
 
   static Record new_record(uint32_t mode, ViewEdit& edit) {

@@ -8,8 +8,8 @@
 namespace stage::stager {
 
 // Moves the branch that the view is on, or its detached HEAD, to `commit` and edits its index, in one transaction. The
-// work-tree files stay. Objects that only the checkout's scratch repository has are staged too. Throws Overtaken if git
-// has been used in the view since `checkout` was read.
+// work-tree files stay. Objects that only the checkout's scratch repository has are staged too. Throws ConcurrentChange
+// if git has been used in the view since `checkout` was read.
 RefUpdate commit_in_stage(StagedCheckout& checkout, const std::string& commit, const IndexEntries& index_edits,
                           const LfsFiles& lfs_files, control::Editor& editor);
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "data/whole_content.h"
 #include "stager/git/config.h"
 #include "stager/git/conventions.h"
 #include "stager/git/layout.h"
@@ -196,7 +197,7 @@ class Finder {
     }
     const bool has_rule = attributes.contains("text") || attributes.contains("eol") || attributes.contains("crlf");
     if ((!has_rule && !setting("core.autocrlf")) || attributes["text"] == "unset") return false;
-    const layer::Content content = content_of(open_at(AT_FDCWD, file_at(index), O_RDONLY));
+    const layer::Content content = layer::whole_content(open_at(AT_FDCWD, file_at(index), O_RDONLY));
     if (content.size > kLargestText) return true;
     if (content.read_all().find("\r\n") == std::string::npos) return false;
     const IndexEntry old = entry_in(index_, path);

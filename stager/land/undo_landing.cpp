@@ -44,7 +44,8 @@ bool take_back_staged_commit(const Roots& roots, const RefUpdate& made, Session&
       StagedCheckout checkout(now, roots);
       is_done = take_back_commit(checkout, made, session.editor());
     });
-  } catch (const Overtaken&) {  // NOLINT(bugprone-empty-catch): git is at work in the view, and goes on from the commit
+  } catch (const ConcurrentChange&) {  // NOLINT(bugprone-empty-catch): git is at work in the view, and goes on from the
+                                       // commit
   }
   return is_done;
 }

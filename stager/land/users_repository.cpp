@@ -126,7 +126,7 @@ void UsersRepository::draft(const std::vector<RefUpdate>& updates, const std::st
     if (update.repository != directory) continue;
     const bool has_left = !head.empty() && files.value(head) != "ref: " + update.name;
     if (has_left || files.value(update.name) != as_value(update.before)) {
-      throw Overtaken(shown_path(inside(directory, update.name)));
+      throw ConcurrentChange(shown_path(inside(directory, update.name)));
     }
     // Depend on the files that hold the ref. A reftable's tables never change, so its list is enough.
     for (const std::string& ref : {update.name, head.empty() ? home_.head() : head}) {

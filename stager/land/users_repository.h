@@ -48,8 +48,8 @@ class UsersRepository {
   std::optional<std::string> work_tree_on(const std::string& branch) const;
   Reason reason(std::string message) const;
 
-  // Drafts the files that carry out those of `updates` that are for this repository. Throws Overtaken unless each ref
-  // still has its value `before`. `head` is as for RefFiles::set().
+  // Drafts the files that carry out those of `updates` that are for this repository. Throws ConcurrentChange unless
+  // each ref still has its value `before`. `head` is as for RefFiles::set().
   void draft(const std::vector<RefUpdate>& updates, const std::string& message, DraftSet& drafts,
              const std::string& head = {}) const;
 

@@ -7,6 +7,7 @@
 #include "base/temporary_directory.h"
 #include "base/text.h"
 #include "data/pinned_base.h"
+#include "data/whole_content.h"
 #include "stager/git/binary.h"
 #include "stager/git/conventions.h"
 #include "stager/git/work_trees.h"
@@ -241,7 +242,7 @@ size_t GitExport::write_objects(ArchiveWriter& archive, Bases& bases, Notes& not
     return 0;
   }
   const std::string path = fmt::format("{}-{}.pack", start, split(packed.output).at(0));
-  const layer::Content content = stager::content_of(open_at(AT_FDCWD, path, O_RDONLY));
+  const layer::Content content = layer::whole_content(open_at(AT_FDCWD, path, O_RDONLY));
   archive.add(std::string(kObjectsMember), content.size, [&](const Sink& sink) { stream(content, sink); });
   return commits_between(checkout_->git(), base_, stager::ids_of(unless_empty(present_moment_.state->head))).size();
 }

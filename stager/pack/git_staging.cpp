@@ -4,7 +4,7 @@
 #include <fmt/core.h>
 
 #include "data/pinned_base.h"
-#include "stager/apply/commit/images.h"
+#include "data/whole_content.h"
 #include "stager/git/queries.h"
 #include "stager/git/refs.h"
 
@@ -73,7 +73,7 @@ void GitStaging::add_objects(Files& files) {
     const auto [stored, is_new] = object_files_.try_emplace(join(pinned_.directory, name));
     if (repository_.snapshot().workspace().stat(stored->first)) continue;
     if (is_new)
-      stored->second = area_.store(stager::content_of(open_at(AT_FDCWD, join(objects_.directory(), name), O_RDONLY)));
+      stored->second = area_.store(layer::whole_content(open_at(AT_FDCWD, join(objects_.directory(), name), O_RDONLY)));
     files.insert(*stored);
   }
 }

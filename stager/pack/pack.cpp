@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/temporary_directory.h"
+#include "data/whole_content.h"
 #include "policy/sources.h"
 #include "stager/bundle/stored.h"
 #include "stager/changes/home_work.h"
@@ -141,7 +142,7 @@ class Packer {
     });
     tell_observations(stage_, encoder);
     write_all(file.get(), pending);
-    const layer::Content content = stager::content_of(std::move(file));
+    const layer::Content content = layer::whole_content(std::move(file));
     archive_.add(std::string(kObservationsMember), content.size, [&](const Sink& sink) { stream(content, sink); });
   }
 

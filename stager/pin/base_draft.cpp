@@ -7,6 +7,7 @@
 #include <charconv>
 
 #include "base/error.h"
+#include "data/whole_content.h"
 #include "layer/compare.h"
 #include "stager/git/file_kinds.h"
 #include "stager/pin/manifest_files.h"
@@ -40,7 +41,7 @@ bool list_unsaved(const std::string& directory, std::vector<std::string>& paths)
   return paths.size() <= kFewToSave;
 }
 
-layer::Content whole_file(Fd file, uint64_t size) {
+layer::Content first_bytes_of(Fd file, uint64_t size) {
   return {std::make_shared<const Fd>(std::move(file)), 0, size};
 }
 
@@ -127,9 +128,7 @@ std::string BaseDraft::place_for(std::string_view path, Volume volume) {
 }
 
 Digest BaseDraft::fingerprint_of(const std::string& place) {
-  Fd file = open_at(AT_FDCWD, place, O_RDONLY | O_NOFOLLOW);
-  const uint64_t size = stat_of(file.get()).st_size;
-  return whole_file(std::move(file), size).fingerprint();
+  return layer::whole_content(open_at(AT_FDCWD, place, O_RDONLY | O_NOFOLLOW)).fingerprint();
 }
 
 void BaseDraft::store_copy(std::string_view path, const layer::Content& content, PinnedEntry& entry, Volume volume) {
@@ -180,8 +179,8 @@ bool BaseDraft::holds_the_same(std::string_view path, const PinnedEntry& entry, 
   try {
     if (entry.source == ByteSource::stored) {
       const std::string own = join(layer::stored_files_directory(stage_, entry.holder, Volume::workspace), path);
-      return layer::same_bytes(whole_file(open_at(AT_FDCWD, own, O_RDONLY), size),
-                               whole_file(previous.open_source(path, old), size));
+      return layer::same_bytes(first_bytes_of(open_at(AT_FDCWD, own, O_RDONLY), size),
+                               first_bytes_of(previous.open_source(path, old), size));
     }
   } catch (const Error& error) {
     if (error.cause() != EIO && error.cause() != EACCES) throw;

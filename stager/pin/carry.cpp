@@ -77,11 +77,13 @@ void fill_in_digest(const layer::Workspace& pinned, const std::string& path, lay
 
 std::vector<std::string> differing_paths(const layer::PinnedBase& one, const layer::PinnedBase& other) {
   std::set<std::string> paths;
-  for (const auto& [own, rival] : {std::pair(&one, &other), std::pair(&other, &one)}) {
+  for (const auto& [own, opposite] : {std::pair(&one, &other), std::pair(&other, &one)}) {
     for (const std::string_view directory : own->manifest().directories()) {
       for (const layer::Manifest::Row& row : *own->manifest().rows_in(directory)) {
-        const layer::Manifest::Row* twin = rival->manifest().find(directory, Name(row.name));
-        if (twin != nullptr && (twin->bytes == row.bytes || is_same_content(row.entry(), twin->entry()))) continue;
+        const layer::Manifest::Row* counterpart = opposite->manifest().find(directory, Name(row.name));
+        if (counterpart != nullptr &&
+            (counterpart->bytes == row.bytes || is_same_content(row.entry(), counterpart->entry())))
+          continue;
         paths.insert(join(directory, row.name));
       }
     }

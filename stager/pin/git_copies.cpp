@@ -39,7 +39,7 @@ bool is_named_by_hash(std::string_view path) {
 }
 
 // What belongs to a command that is running in the workspace.
-bool is_passing(std::string_view path) {
+bool is_transient(std::string_view path) {
   const Name name = name_of(path);
   if (name.ends_with(".lock") || name == "gc.pid" || name == "gc.log") return true;
   if (name_of(parent_of(path)) == "lfs" && (name == "tmp" || name == "incomplete")) return true;
@@ -127,7 +127,7 @@ bool GitCopies::copy_tree(Volume volume, const std::string& path, const std::str
   for (const DirectoryEntry& entry : list_directory(real)) {
     const std::string inner = join(path, entry.name);
     const std::string source = join(real, entry.name);
-    if (is_passing(inner) || entry.name == draft_.stage().scratch_name() || source == draft_.stage().home()) continue;
+    if (is_transient(inner) || entry.name == draft_.stage().scratch_name() || source == draft_.stage().home()) continue;
     struct stat status {};
     status.st_mode = DTTOIF(entry.type);
     if (entry.type == DT_UNKNOWN && lstat(source.c_str(), &status) != 0) continue;

@@ -49,9 +49,11 @@ void GitStatus::find_held(const std::vector<Volume>& volumes, const policy::Rule
   try {
     GitGroups groups(targets);
     Selection everything({});
-    held_ = select_for_apply(groups, {}, everything, rules).notes;
+    const ApplySelection chosen = select_for_apply(groups, {}, everything, rules);
+    held_ = chosen.notes;
     for (const StagedRepository& repository : groups.repositories()) {
-      if (held_.empty() || repository.state.parts.empty() || repository.state.has_selected_part()) continue;
+      if (held_.empty() || repository.state.parts.empty() || repository.state.has_selected_part(chosen.selected))
+        continue;
       const bool is_outside = repository.targets.volume() == store::Volume::git;
       for (Directory& directory : directories_) {
         directory.is_held |= directory.is_outside == is_outside && directory.report.directory == repository.directory;

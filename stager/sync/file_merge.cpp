@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "data/whole_content.h"
 #include "layer/compare.h"
 #include "stager/changes/changes.h"
 #include "stager/pin/carry.h"
@@ -44,7 +45,7 @@ FileMerge::FileMerge(const layer::Snapshot& view, BaseDraft& draft, const GitMov
   for (const auto& [place, bytes] : git.files) {
     if (place.volume != view.volume()) continue;
     outcomes_[place.path] = {Outcome::rewritten, {bytes ? S_IFREG | 0644U : 0, "", {}, [&text = bytes] {
-                                                    return content_in_memory(*text);
+                                                    return layer::content_in_memory(*text);
                                                   }}};
   }
   keep_directories_whole();
@@ -147,7 +148,7 @@ FileMerge::Outcome FileMerge::merge_lines(const std::string& path, const Sides& 
   }
   if (merged.text == *mine && mode == own.mode) return {Outcome::unchanged, own};
   if (!is_in_git) (merged.clean ? report_.merged : report_.with_markers).push_back(path);
-  return {Outcome::rewritten, {mode, "", {}, [text = merged.text] { return content_in_memory(text); }}};
+  return {Outcome::rewritten, {mode, "", {}, [text = merged.text] { return layer::content_in_memory(text); }}};
 }
 
 FileMerge::Outcome FileMerge::take(const std::string& path, FileVersion version, uint32_t mode) const {

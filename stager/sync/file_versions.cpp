@@ -1,12 +1,9 @@
 #include "stager/sync/file_versions.h"
 
+#include "data/whole_content.h"
 #include "layer/compare.h"
 
 namespace stage::stager {
-
-layer::Content content_in_memory(std::string_view bytes) {
-  return {std::make_shared<const Fd>(memory_file(bytes)), 0, bytes.size()};
-}
 
 FileVersion version_in(const layer::Workspace& base, const std::string& path) {
   const auto version = base.stat(path);
@@ -15,7 +12,7 @@ FileVersion version_in(const layer::Workspace& base, const std::string& path) {
   if (const layer::Manifest::Row* row = base.pinned()->manifest().find(path)) found.entry = row->entry();
   if (found.entry) found.object = found.entry->object;
   found.content = [&base, path, is_link = S_ISLNK(found.mode)] {
-    return is_link ? content_in_memory(base.read_link(path)) : layer::workspace_content(base, path);
+    return is_link ? layer::content_in_memory(base.read_link(path)) : layer::workspace_content(base, path);
   };
   return found;
 }
@@ -25,7 +22,7 @@ FileVersion version_in(const layer::Snapshot& view, const std::string& path) {
   if (record == nullptr)
     return shows_workspace(view.state(), path) ? version_in(view.workspace(), path) : FileVersion();
   return {.mode = view.attributes(*record).mode, .content = [&view, record] {
-            return record->is_file() ? staged_content(view, *record) : content_in_memory(record->target);
+            return record->is_file() ? staged_content(view, *record) : layer::content_in_memory(record->target);
           }};
 }
 
@@ -36,7 +33,7 @@ FileVersion version_in(const GitMove& git, const std::string& path, const Commit
   if (S_ISREG(mode) && S_ISREG(like.mode) && ((mode ^ like.mode) & S_IXUSR) == 0) mode = like.mode;
   if (like.object == file.id && like.mode == mode) return like;
   return {.mode = mode, .object = file.id, .content = [&git, path, file] {
-            return content_in_memory(git.read(path, file, S_ISREG(file.mode)));
+            return layer::content_in_memory(git.read(path, file, S_ISREG(file.mode)));
           }};
 }
 

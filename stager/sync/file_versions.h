@@ -21,8 +21,6 @@ struct FileVersion {
   bool is_directory() const { return S_ISDIR(mode); }
 };
 
-layer::Content content_in_memory(std::string_view bytes);
-
 // Each borrows its first argument.
 FileVersion version_in(const layer::Workspace& base, const std::string& path);
 FileVersion version_in(const layer::Snapshot& view, const std::string& path);

@@ -6,6 +6,7 @@
 #include <map>
 
 #include "base/fault.h"
+#include "data/whole_content.h"
 #include "layer/compare.h"
 #include "stager/apply/commit/file_times.h"
 #include "stager/apply/commit/restage.h"
@@ -54,7 +55,7 @@ void rescue_remains(const store::Stage& stage, const Plan& applied, std::vector<
     const std::string path = join(directory, stage::name_of(file.place.path));
     make_directories(directory);
     const Fd copy = open_at(AT_FDCWD, path, O_WRONLY | O_CREAT | O_TRUNC);
-    content_of(open_at(AT_FDCWD, file.remains, O_RDONLY | O_NOFOLLOW)).copy_to(copy.get());
+    layer::whole_content(open_at(AT_FDCWD, file.remains, O_RDONLY | O_NOFOLLOW)).copy_to(copy.get());
     file.remains = path;
   }
 }
@@ -126,14 +127,14 @@ bool was_so(const Change& change, const layer::Snapshot& now, const layer::Snaps
 // For the undo of a discard, which touches only what was discarded.
 bool outlasts_restaging(const Change& change, const layer::Snapshot& now, const Plan& plan) {
   const Place place{now.volume(), change.path};
-  if (const Settlement* own = plan.settlement_at(place); own != nullptr && !own->idle) {
+  if (const Settlement* own = plan.settlement_at(place); own != nullptr && !own->is_no_op) {
     if (change.record == nullptr) return !own->before.record;
     return change.record->blob == own->rest || was_so(change, now, record_of(own->before));
   }
   for (std::string_view path = parent_of(place.path); change.record != nullptr && !path.empty();
        path = parent_of(path)) {
     const Settlement* above = plan.settlement_at({place.volume, std::string(path)});
-    if (above != nullptr && !above->idle && !(above->before.record && above->before.record->is_directory()))
+    if (above != nullptr && !above->is_no_op && !(above->before.record && above->before.record->is_directory()))
       return false;
   }
   const Place inside{place.volume, place.path + "/"};
@@ -153,7 +154,7 @@ class StageUndo {
   // The changes that it would lose.
   void find_later_edits(const layer::Snapshot& now, std::vector<LaterEdit>& edits) {
     for (const auto& [path, change] : changes_by_path(now)) {
-      if (plan_.is_leap() && stage::name_of(path).starts_with("sharedindex.") &&
+      if (plan_.replaces_whole_stage() && stage::name_of(path).starts_with("sharedindex.") &&
           outer_git_directory(now.volume(), path))
         continue;
       const bool is_kept = plan_.action == Action::discard ? outlasts_restaging(change, now, plan_)
@@ -163,16 +164,16 @@ class StageUndo {
     }
   }
 
-  // Throws Overtaken if the view has been written to since `now`, where that matters.
+  // Throws ConcurrentChange if the view has been written to since `now`, where that matters.
   layer::Transaction steps(const layer::Snapshot& now, const layer::State& present) {
     ViewEdit edit(present, now.workspace(), now.data());
     const auto require_same = [&](const std::string& path) {
       if (!same_record(now.state().find(path), edit.seen().find(path)) ||
           (now.state().claim(path) == nullptr) != (edit.seen().claim(path) == nullptr)) {
-        throw Overtaken();
+        throw ConcurrentChange();
       }
     };
-    if (plan_.is_leap()) {
+    if (plan_.replaces_whole_stage()) {
       for (const auto& [path, slot] : edit.view().paths()) require_same(path);
       now.for_each_entry([&](const std::string& path, const layer::Record&) { require_same(path); });
       // Over the base that it had, which a sync has since replaced.

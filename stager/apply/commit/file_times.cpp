@@ -20,7 +20,7 @@ std::string times_file(const store::Stage& stage) {
 }
 
 // If the file that the move brought is there, and still has the time `from`.
-void replace_time(const Move& move, const Roots& roots, Time from, Time to) {
+void replace_time(const PlannedMove& move, const Roots& roots, Time from, Time to) {
   const layer::SharedFd parent = roots.parent(move.place);
   const Fd entry = parent ? open_entry(parent->get(), std::string(stage::name_of(move.place.path))) : Fd();
   if (!entry) return;
@@ -52,13 +52,13 @@ void plan_new_times(std::vector<Draft>& drafts, const Roots& roots) {
 }
 
 void give_new_times(const Plan& plan, const Roots& roots) {
-  for (const Move& move : plan.moves) {
+  for (const PlannedMove& move : plan.moves) {
     if (move.time_rank != 0) replace_time(move, roots, move.old_time, move.after->attributes().mtime);
   }
 }
 
 void take_back_new_times(const Plan& applied, const Roots& roots) {
-  for (const Move& move : applied.moves) {
+  for (const PlannedMove& move : applied.moves) {
     if (move.time_rank == 0 || move.after->digest) continue;
     replace_time(move, roots, move.after->attributes().mtime, move.old_time);
   }
@@ -66,7 +66,7 @@ void take_back_new_times(const Plan& applied, const Roots& roots) {
 
 void remember_new_times(const store::Stage& stage, const Plan& undo) {
   std::vector<Time> times;
-  for (const Move& move : undo.moves) {
+  for (const PlannedMove& move : undo.moves) {
     if (move.time_rank != 0) times.push_back(move.after->attributes().mtime);
   }
   if (times.empty()) return;

@@ -8,7 +8,7 @@
 // the files are in place, so that they are later than any build that read the old ones.
 namespace stage::stager {
 
-// Sets Move::time_rank for the prepared drafts that ask for it, and for other names of their files.
+// Sets PlannedMove::time_rank for the prepared drafts that ask for it, and for other names of their files.
 void plan_new_times(std::vector<Draft>& drafts, const Roots& roots);
 
 // After the plan's commit, whose time the images have. A file that the user has saved since is left alone.

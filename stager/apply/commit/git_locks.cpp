@@ -53,7 +53,7 @@ std::vector<Place> plan_git_locks(std::vector<Draft>& drafts, const Roots& roots
     move.git_index = is_git_index(move.place.volume, move.place.path) && (!move.before || move.before->is_file());
     if (move.git_index && move.before && !move.before->digest) {
       const auto content = content_at(roots[move.place.volume], move.place.path);
-      if (!content) throw Overtaken(shown_path(move.place));
+      if (!content) throw ConcurrentChange(shown_path(move.place));
       move.before->digest = digest_of_index(content->read_all());
     }
     const Place parent{move.place.volume, std::string(parent_of(move.place.path))};
@@ -81,7 +81,7 @@ void take_git_locks(const std::vector<Place>& files, const Roots& roots) {
       return false;
     };
     // The view is paused, so this wait is short.
-    if (!parent || !keep_trying(500ms, take)) throw Overtaken(shown_path(file));
+    if (!parent || !keep_trying(500ms, take)) throw ConcurrentChange(shown_path(file));
   }
 }
 

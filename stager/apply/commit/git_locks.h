@@ -13,7 +13,7 @@ std::vector<Place> plan_git_locks(std::vector<Draft>& drafts, const Roots& roots
 
 // Gives a running git a few seconds to finish. Throws an Error with the exit code of a conflict if it does not.
 void await_git_locks(const std::vector<Place>& files, const Roots& roots);
-// Throws Overtaken if git has been quicker.
+// Throws ConcurrentChange if git has been quicker.
 void take_git_locks(const std::vector<Place>& files, const Roots& roots);
 // Those that are ours.
 void release_git_locks(const std::vector<Place>& files, const Roots& roots);

@@ -40,10 +40,10 @@ bool give_owner(int entry, uint32_t uid, uint32_t gid, const std::string& shown)
 
 }  // namespace
 
-Overtaken::Overtaken()
+ConcurrentChange::ConcurrentChange()
     : Error("the view is being written to; nothing was changed", "try again once it is quiet", ExitCode::conflict) {}
 
-Overtaken::Overtaken(const std::string& path)
+ConcurrentChange::ConcurrentChange(const std::string& path)
     : Error(fmt::format("{} changed in the workspace just now; nothing was changed", printable(path)),
             "try again once it is saved", ExitCode::conflict) {}
 
@@ -60,11 +60,6 @@ void Roots::forget_directories() const {
 
 Image image_at(const layer::Workspace& workspace, const std::string& path, const layer::Version& version) {
   return {version, workspace.xattrs(path), S_ISLNK(version.attributes.mode) ? workspace.read_link(path) : ""};
-}
-
-layer::Content content_of(Fd file) {
-  const auto size = static_cast<uint64_t>(stat_of(file.get()).st_size);
-  return {std::make_shared<const Fd>(std::move(file)), 0, size};
 }
 
 Fd create_entry(int directory, const std::string& name, const Image& image, const std::string& shown) {

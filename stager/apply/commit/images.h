@@ -12,11 +12,11 @@
 namespace stage::stager {
 
 // The workspace changed between the plan and the move. Nothing is lost, and a new plan may succeed.
-class Overtaken : public Error {
+class ConcurrentChange : public Error {
  public:
   // The stage did.
-  Overtaken();
-  explicit Overtaken(const std::string& path);
+  ConcurrentChange();
+  explicit ConcurrentChange(const std::string& path);
 };
 
 // The real directories under a stage's volumes.
@@ -38,10 +38,6 @@ class Roots {
 
 // Without a digest.
 Image image_at(const layer::Workspace& workspace, const std::string& path, const layer::Version& version);
-layer::Content content_of(Fd file);
-inline Digest fingerprint(const layer::Content& content) {
-  return content.fingerprint();
-}
 
 // An empty entry of the image's type. For a regular file the descriptor is open for writing.
 Fd create_entry(int directory, const std::string& name, const Image& image, const std::string& shown);

@@ -9,6 +9,7 @@
 #include "base/fault.h"
 #include "base/files.h"
 #include "base/text.h"
+#include "data/whole_content.h"
 #include "stager/apply/commit/deferred_signals.h"
 #include "stager/apply/commit/file_times.h"
 #include "stager/apply/commit/git_locks.h"
@@ -43,7 +44,7 @@ void Intent::save_plan() const {
 
 void Intent::carry_out(std::vector<Draft> drafts, const Options& options) {
   const std::string_view verb = name_of(plan_.action);
-  at_rest_ = true;
+  nothing_is_moved_ = true;
   std::optional<DeferredSignals> deferred;
   try {
     prepare(drafts, options);
@@ -89,7 +90,7 @@ void Intent::prepare(std::vector<Draft>& drafts, const Options& options) {
     if (!move.in_place) move.scratch = scratch_->choose(move.place, [&] { save_plan(); });
     if (move.before && move.before->is_file()) finish_checksums(data_, move.before->version);
   }
-  find_twins(drafts, roots_);
+  find_surviving_names(drafts, roots_);
   prepare_files(drafts, roots_, *scratch_, plan_.action != Action::undo, options.progress);
 
   plan_.locks = std::move(locks);
@@ -113,13 +114,13 @@ void Intent::move_and_settle() {
       if (present.base() == 0) origins_->preserve(Volume::workspace, edit.seen());
       take_git_locks(plan_.locks, roots_);
       fault_point("locked");
-      at_rest_ = false;
+      nothing_is_moved_ = false;
       mover.advance();
       scratch_->sync();
       commit();
     } catch (const Error&) {
       // Here, so that no program in the view sees the moves that were made.
-      if (!at_rest_) retreat(mover);
+      if (!nothing_is_moved_) take_back(mover);
       release_git_locks(plan_.locks, roots_);
       throw;
     }
@@ -156,12 +157,12 @@ control::Edit Intent::settle(Volume volume, ViewEdit& edit) {
     return steps;
   }
   if (plan_.action == Action::apply) {
-    take_in_apply(edit, plan_, volume, stage);
+    unstage_applied(edit, plan_, volume, stage);
   } else if (plan_.action == Action::undo && taken_back().action != Action::land) {
     restage(edit, taken_back(), plan_, volume);
   }
   control::Edit settled;
-  for (const Move& move : plan_.moves) {
+  for (const PlannedMove& move : plan_.moves) {
     if (move.place.volume != volume || move.in_place || edit.seen().claim(move.place.path) != nullptr) continue;
     settled.moved_paths.push_back(move.place.path);
   }
@@ -175,16 +176,16 @@ const Plan& Intent::taken_back() {
   return *taken_back_;
 }
 
-void take_in_apply(ViewEdit& edit, const Plan& plan, Volume volume, const store::Stage& stage) {
-  const Kinship kinship{.has_let_go = let_go_between(stage, plan.source, UINT32_MAX)};
-  settle_apply(edit.view(), plan, volume, kinship, edit.workspace(), edit.data());
+void unstage_applied(ViewEdit& edit, const Plan& plan, Volume volume, const store::Stage& stage) {
+  const SettleOptions options{.was_unstaged = unstaged_between(stage, plan.source, UINT32_MAX)};
+  settle_apply(edit.view(), plan, volume, options, edit.workspace(), edit.data());
   keep_later_times(edit, plan, volume);
   // What was given up shows the workspace's bytes again. A merge has a new time there already, unless they are its own.
   std::vector<std::string> given_up;
   for (const Settlement& settlement : settlements_in(plan, volume)) {
-    const Move* move = plan.move_at(settlement.place);
+    const PlannedMove* move = plan.move_at(settlement.place);
     const bool is_renewed = move != nullptr && (move->time_rank != 0 || !settlement.merged);
-    if (settlement.idle || is_renewed || edit.view().is_staged(settlement.place.path)) continue;
+    if (settlement.is_no_op || is_renewed || edit.view().is_staged(settlement.place.path)) continue;
     if (gets_other_bytes(edit, settlement.place.path)) given_up.push_back(settlement.place.path);
   }
   renew_times(edit, volume, given_up);
@@ -229,8 +230,8 @@ void Intent::finish() {
 void Intent::drop_extra_links() const {
   if (plan_.action == Action::undo) remove_tree(join(undo_entry_directory(roots_.stage(), plan_.entry), "files"));
   for (size_t index = 0; index < plan_.moves.size(); ++index) {
-    const Move& move = plan_.moves[index];
-    const int scratch = move.twin.empty() ? -1 : scratch_->directory(move.scratch);
+    const PlannedMove& move = plan_.moves[index];
+    const int scratch = move.surviving_name.empty() ? -1 : scratch_->directory(move.scratch);
     if (scratch < 0) continue;
     const auto remove = [&](const std::string& slot) {
       if (unlinkat(scratch, slot.c_str(), 0) != 0 && errno != ENOENT) throw_system_error("remove", slot);
@@ -240,13 +241,14 @@ void Intent::drop_extra_links() const {
   }
 }
 
-void Intent::retreat(Mover& mover) {
-  for (const size_t index : mover.retreat()) rescue(index, mover.displaced_slot(index).value_or(Slots(index).incoming));
-  at_rest_ = true;
+void Intent::take_back(Mover& mover) {
+  for (const size_t index : mover.take_back())
+    rescue(index, mover.displaced_slot(index).value_or(Slots(index).incoming));
+  nothing_is_moved_ = true;
 }
 
 void Intent::rescue(size_t index, const std::string& slot) {
-  const Move& move = plan_.moves[index];
+  const PlannedMove& move = plan_.moves[index];
   const int scratch = scratch_->directory(move.scratch);
   const auto version = roots_[move.place.volume].stat(scratch, Name(slot));
   if (!version || !S_ISREG(version->attributes.mode) || move.git_index) return;
@@ -256,7 +258,8 @@ void Intent::rescue(size_t index, const std::string& slot) {
   make_directories(directory);
   if (renameat(scratch, slot.c_str(), AT_FDCWD, path.c_str()) != 0) {
     if (errno != EXDEV) throw_system_error("rescue", move.place.path);
-    content_of(open_at(scratch, slot, O_RDONLY)).copy_to(open_at(AT_FDCWD, path, O_WRONLY | O_CREAT | O_TRUNC).get());
+    layer::whole_content(open_at(scratch, slot, O_RDONLY))
+        .copy_to(open_at(AT_FDCWD, path, O_WRONLY | O_CREAT | O_TRUNC).get());
   }
   rescued_.push_back(fmt::format("{} was saved meanwhile and stays so, and its other version is in {}",
                                  printable(shown_path(move.place)), printable(path)));
@@ -265,9 +268,9 @@ void Intent::rescue(size_t index, const std::string& slot) {
 std::string Intent::roll_back() {
   // With its slots half removed, a plan would no longer tell the truth.
   const std::string abandoned = join(directory_, "abandoned");
-  if (!at_rest_ && !exists(abandoned)) {
+  if (!nothing_is_moved_ && !exists(abandoned)) {
     Mover mover(plan_, roots_, *scratch_);
-    retreat(mover);
+    take_back(mover);
   }
   release_git_locks(plan_.locks, roots_);
   fault_point("rolled-back");

@@ -25,7 +25,7 @@ class Intent {
   struct Options {
     Progress progress;
     bool avoid_state_directory = false;
-    // If set, it is called just before the moves, and throws Overtaken for what no file of the plan would show.
+    // If set, it is called just before the moves, and throws ConcurrentChange for what no file of the plan would show.
     std::function<void()> last_check;
   };
   // Prepares the files, moves them and settles the stage. If it throws, the
@@ -45,7 +45,7 @@ class Intent {
   control::Edit settle(store::Volume volume, ViewEdit& edit);
   const Plan& taken_back();
   void drop_extra_links() const;
-  void retreat(Mover& mover);
+  void take_back(Mover& mover);
   void rescue(size_t index, const std::string& slot);
   void discard_directory() const;
 
@@ -59,11 +59,11 @@ class Intent {
   std::optional<Scratch> scratch_;
   std::optional<Origins> origins_;
   std::set<store::Volume> settled_;
-  bool at_rest_ = false;  // it is known that no move is in effect
+  bool nothing_is_moved_ = false;  // it is known that no move is in effect
   std::vector<std::string> rescued_;
 };
 
 // What an apply makes of the stage itself, once its moves are made.
-void take_in_apply(ViewEdit& edit, const Plan& plan, store::Volume volume, const store::Stage& stage);
+void unstage_applied(ViewEdit& edit, const Plan& plan, store::Volume volume, const store::Stage& stage);
 
 }  // namespace stage::stager

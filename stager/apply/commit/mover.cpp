@@ -6,13 +6,14 @@
 #include <set>
 
 #include "base/fault.h"
+#include "data/whole_content.h"
 #include "stager/git/directories.h"
 #include "stager/git/index.h"
 
 namespace stage::stager {
 namespace {
 
-std::string name_at(const Move& move) {
+std::string name_at(const PlannedMove& move) {
   return std::string(stage::name_of(move.place.path));
 }
 
@@ -24,21 +25,21 @@ int rename_to_free_name(int from, const std::string& old_name, int to, const std
   return errno == ENOENT ? renameat(from, old_name.c_str(), to, new_name.c_str()) : -1;
 }
 
-bool means_overtaken(int reason) {
+bool means_concurrent_change(int reason) {
   return reason == ENOENT || reason == EEXIST || reason == ENOTEMPTY || reason == ENOTDIR;
 }
 
-void check_move(int result, std::string_view action, const Move& move) {
+void check_move(int result, std::string_view action, const PlannedMove& move) {
   if (result == 0) return;
   const int reason = errno;
-  if (means_overtaken(reason)) throw Overtaken(shown_path(move.place));
+  if (means_concurrent_change(reason)) throw ConcurrentChange(shown_path(move.place));
   throw_system_error(action, shown_path(move.place), reason);
 }
 
 // On the way back, what the user has done since is no failure.
-void check_retreat(int result, const Move& move) {
+void check_take_back(int result, const PlannedMove& move) {
   const int reason = errno;
-  if (result != 0 && !means_overtaken(reason)) throw_system_error("put back", shown_path(move.place), reason);
+  if (result != 0 && !means_concurrent_change(reason)) throw_system_error("put back", shown_path(move.place), reason);
 }
 
 bool is_same_file(const Image& image, const layer::Version& now) {
@@ -57,7 +58,7 @@ bool is_locked(const Image& directory) {
 }
 
 // It names objects, and so comes after them.
-bool brings_reflog(const Move& move) {
+bool brings_reflog(const PlannedMove& move) {
   return move.brings_file() && outer_git_directory(move.place.volume, move.place.path) &&
          ("/" + move.place.path).find("/logs/") != std::string::npos;
 }
@@ -78,7 +79,7 @@ Mover::Mover(const Plan& plan, const Roots& roots, const Scratch& scratch)
   std::vector<Action> locked;
   std::vector<Action> late;
   for (size_t index = 0; index < plan.moves.size(); ++index) {
-    const Move& move = plan.moves[index];
+    const PlannedMove& move = plan.moves[index];
     if (move.in_place) continue;
     if (move.before && !(move.takes_file() && move.brings_file())) {
       const bool is_early =
@@ -98,7 +99,7 @@ Mover::Mover(const Plan& plan, const Roots& roots, const Scratch& scratch)
 void Mover::advance() {
   begun_ = 0;
   roots_.forget_directories();
-  for (const Move& move : plan_.moves) {
+  for (const PlannedMove& move : plan_.moves) {
     if (!move.in_place || move.before->is_directory()) continue;
     const layer::SharedFd parent = roots_.parent(move.place);
     expect_before(move, parent ? parent->get() : -1);
@@ -118,7 +119,7 @@ void Mover::advance() {
 }
 
 void Mover::unlock_directories() const {
-  for (const Move& move : plan_.moves) {
+  for (const PlannedMove& move : plan_.moves) {
     const auto locks = [](const std::optional<Image>& image) {
       return image && image->is_directory() && is_locked(*image);
     };
@@ -132,13 +133,13 @@ void Mover::unlock_directories() const {
 
 void Mover::set_attributes(bool forward) const {
   for (size_t at = plan_.moves.size(); at-- > 0;) {
-    const Move& move = plan_.moves[at];
+    const PlannedMove& move = plan_.moves[at];
     const std::optional<Image>& wanted = forward ? move.after : move.before;
     if (!wanted || !(move.in_place || wanted->is_directory())) continue;
     const layer::SharedFd parent = roots_.parent(move.place);
     const Fd entry = parent ? open_entry(parent->get(), name_at(move)) : Fd();
     if (!entry || (stat_of(entry.get()).st_mode & S_IFMT) != (wanted->attributes().mode & S_IFMT)) {
-      if (forward) throw Overtaken(shown_path(move.place));
+      if (forward) throw ConcurrentChange(shown_path(move.place));
       continue;
     }
     const std::string shown = shown_path(move.place);
@@ -152,20 +153,20 @@ void Mover::set_attributes(bool forward) const {
   }
 }
 
-void Mover::expect_before(const Move& move, int parent) {
+void Mover::expect_before(const PlannedMove& move, int parent) {
   const layer::Workspace& root = roots_[move.place.volume];
   const auto now = parent < 0 ? std::nullopt : root.stat(parent, stage::name_of(move.place.path));
   const bool as_planned =
       now && (move.git_index || move.before->version.untouched_in(*now) ||
               (touched_.contains(now->identity.inode) && looks_unedited(move.before->attributes(), now->attributes)));
-  if (!as_planned) throw Overtaken(shown_path(move.place));
+  if (!as_planned) throw ConcurrentChange(shown_path(move.place));
   if (now->attributes.links > 1) touched_.insert(now->identity.inode);
 }
 
 void Mover::clear(size_t index) {
-  const Move& move = plan_.moves[index];
+  const PlannedMove& move = plan_.moves[index];
   const layer::SharedFd parent = roots_.parent(move.place);
-  if (!parent) throw Overtaken(shown_path(move.place));
+  if (!parent) throw ConcurrentChange(shown_path(move.place));
   if (move.removes_directory()) {
     check_move(unlinkat(parent->get(), name_at(move).c_str(), AT_REMOVEDIR), "remove", move);
     return;
@@ -176,9 +177,9 @@ void Mover::clear(size_t index) {
 }
 
 void Mover::place(size_t index) {
-  const Move& move = plan_.moves[index];
+  const PlannedMove& move = plan_.moves[index];
   const layer::SharedFd parent = roots_.parent(move.place);
-  if (!parent) throw Overtaken(shown_path(move.place));
+  if (!parent) throw ConcurrentChange(shown_path(move.place));
   const std::string name = name_at(move);
   if (move.makes_directory()) {
     check_move(mkdirat(parent->get(), name.c_str(), (move.after->attributes().mode & ACCESSPERMS) | S_IRWXU), "create",
@@ -197,26 +198,27 @@ void Mover::place(size_t index) {
 }
 
 void Mover::verify_displaced(size_t index) const {
-  const Move& move = plan_.moves[index];
+  const PlannedMove& move = plan_.moves[index];
   const Slots slots(index);
   std::string slot = slots.incoming;
   auto now = move.brings_file() ? stat_slot(move, slot) : std::nullopt;
   if (!now) now = stat_slot(move, slot = slots.taken());
   bool as_planned = now && (move.git_index || looks_unedited(move.before->attributes(), now->attributes));
   if (as_planned && move.before->digest && (move.git_index || is_too_fresh_to_trust(*move.before, plan_.time))) {
-    const layer::Content content = content_of(open_at(scratch_.directory(move.scratch), slot, O_RDONLY | O_NOFOLLOW));
-    as_planned = move.before->digest == (move.git_index ? digest_of_index(content.read_all()) : fingerprint(content));
+    const layer::Content content =
+        layer::whole_content(open_at(scratch_.directory(move.scratch), slot, O_RDONLY | O_NOFOLLOW));
+    as_planned = move.before->digest == (move.git_index ? digest_of_index(content.read_all()) : content.fingerprint());
   }
-  if (!as_planned) throw Overtaken(shown_path(move.place));
+  if (!as_planned) throw ConcurrentChange(shown_path(move.place));
 }
 
-std::optional<layer::Version> Mover::stat_slot(const Move& move, const std::string& slot) const {
+std::optional<layer::Version> Mover::stat_slot(const PlannedMove& move, const std::string& slot) const {
   const int scratch = scratch_.directory(move.scratch);
   return scratch < 0 ? std::nullopt : roots_[move.place.volume].stat(scratch, Name(slot));
 }
 
 std::optional<std::string> Mover::displaced_slot(size_t index) const {
-  const Move& move = plan_.moves[index];
+  const PlannedMove& move = plan_.moves[index];
   if (!move.takes_file()) return std::nullopt;
   const Slots slots(index);
   if (stat_slot(move, slots.taken())) return slots.taken();
@@ -225,12 +227,12 @@ std::optional<std::string> Mover::displaced_slot(size_t index) const {
   return std::nullopt;
 }
 
-std::vector<size_t> Mover::retreat() {
+std::vector<size_t> Mover::take_back() {
   roots_.forget_directories();
   unlock_directories();
   for (size_t at = actions_.size(); at-- > 0;) {
     const auto [index, places] = actions_[at];
-    const Move& move = plan_.moves[index];
+    const PlannedMove& move = plan_.moves[index];
     // A directory leaves no trace in a slot, so one that we never came to may be the user's doing.
     if (begun_ && at >= *begun_ && (places ? move.makes_directory() : move.removes_directory())) continue;
     if (places) {
@@ -238,7 +240,7 @@ std::vector<size_t> Mover::retreat() {
     } else if (!move.removes_directory()) {
       unclear(index);
     } else if (const layer::SharedFd parent = roots_.parent(move.place)) {
-      check_retreat(mkdirat(parent->get(), name_at(move).c_str(), S_IRWXU), move);
+      check_take_back(mkdirat(parent->get(), name_at(move).c_str(), S_IRWXU), move);
     }
     fault_point("file-moved-back");
   }
@@ -246,7 +248,7 @@ std::vector<size_t> Mover::retreat() {
 
   std::vector<size_t> stranded;
   for (size_t index = 0; index < plan_.moves.size(); ++index) {
-    const Move& move = plan_.moves[index];
+    const PlannedMove& move = plan_.moves[index];
     const auto back = move.brings_file() ? stat_slot(move, Slots(index).incoming) : std::nullopt;
     if (displaced_slot(index) || (back && !is_same_file(*move.after, *back) && back->attributes.links == 1)) {
       stranded.push_back(index);
@@ -256,11 +258,11 @@ std::vector<size_t> Mover::retreat() {
 }
 
 void Mover::unplace(size_t index) const {
-  const Move& move = plan_.moves[index];
+  const PlannedMove& move = plan_.moves[index];
   const layer::SharedFd parent = roots_.parent(move.place);
   if (!parent) return;
   const std::string name = name_at(move);
-  if (move.makes_directory()) return check_retreat(unlinkat(parent->get(), name.c_str(), AT_REMOVEDIR), move);
+  if (move.makes_directory()) return check_take_back(unlinkat(parent->get(), name.c_str(), AT_REMOVEDIR), move);
 
   const int scratch = scratch_.directory(move.scratch);
   const Slots slots(index);
@@ -268,20 +270,20 @@ void Mover::unplace(size_t index) const {
   if (now && scratch >= 0 && is_same_file(*move.after, *now)) {
     const char* slot = slots.incoming.c_str();
     if (displaced_slot(index) == slots.incoming) {
-      check_retreat(renameat2(scratch, slot, parent->get(), name.c_str(), RENAME_EXCHANGE), move);
+      check_take_back(renameat2(scratch, slot, parent->get(), name.c_str(), RENAME_EXCHANGE), move);
     } else {
-      check_retreat(rename_to_free_name(parent->get(), name, scratch, slots.incoming), move);
+      check_take_back(rename_to_free_name(parent->get(), name, scratch, slots.incoming), move);
     }
   }
   unclear(index);
 }
 
 void Mover::unclear(size_t index) const {
-  const Move& move = plan_.moves[index];
+  const PlannedMove& move = plan_.moves[index];
   const layer::SharedFd parent = roots_.parent(move.place);
   if (!parent) return;
   if (const auto slot = displaced_slot(index)) {
-    check_retreat(rename_to_free_name(scratch_.directory(move.scratch), *slot, parent->get(), name_at(move)), move);
+    check_take_back(rename_to_free_name(scratch_.directory(move.scratch), *slot, parent->get(), name_at(move)), move);
   }
 }
 

@@ -15,11 +15,11 @@ class Mover {
  public:
   Mover(const Plan& plan, const Roots& roots, const Scratch& scratch);
 
-  // Throws Overtaken if anything that it displaces is not as planned.
+  // Throws ConcurrentChange if anything that it displaces is not as planned.
   void advance();
   // What the user has saved over a move since stays. Returns the indices of the moves that have left something in a
   // slot which exists nowhere else.
-  std::vector<size_t> retreat();
+  std::vector<size_t> take_back();
 
   // The slot that holds what the move at `index` has displaced, if it has.
   std::optional<std::string> displaced_slot(size_t index) const;
@@ -34,11 +34,11 @@ class Mover {
   void set_attributes(bool forward) const;
   void clear(size_t index);
   void place(size_t index);
-  void expect_before(const Move& move, int parent);
+  void expect_before(const PlannedMove& move, int parent);
   void verify_displaced(size_t index) const;
   void unclear(size_t index) const;
   void unplace(size_t index) const;
-  std::optional<layer::Version> stat_slot(const Move& move, const std::string& slot) const;
+  std::optional<layer::Version> stat_slot(const PlannedMove& move, const std::string& slot) const;
 
   const Plan& plan_;
   const Roots& roots_;

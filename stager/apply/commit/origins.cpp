@@ -8,6 +8,7 @@
 #include "base/files.h"
 #include "control/editor.h"
 #include "data/linked_origin.h"
+#include "data/whole_content.h"
 #include "journal/journal_reader.h"
 #include "stager/history/undo_history.h"
 #include "state/expansion.h"
@@ -42,31 +43,31 @@ class Borrowings {
 
   std::vector<layer::Origin> origins() const {
     std::vector<layer::Origin> origins;
-    for (const auto& [id, loan] : open_) origins.push_back(loan.origin);
-    for (const Loan& loan : ended_) {
-      const auto mark = marks_.upper_bound(loan.after_mark);
-      if (mark != marks_.end() && *mark <= loan.last_mark) origins.push_back(loan.origin);
+    for (const auto& [id, borrowing] : open_) origins.push_back(borrowing.origin);
+    for (const Borrowing& borrowing : ended_) {
+      const auto mark = marks_.upper_bound(borrowing.after_mark);
+      if (mark != marks_.end() && *mark <= borrowing.last_mark) origins.push_back(borrowing.origin);
     }
     return origins;
   }
 
  private:
-  struct Loan {
+  struct Borrowing {
     layer::Origin origin;
     uint32_t after_mark = 0;
     uint32_t last_mark = 0;
   };
 
   void end(layer::NodeId id) {
-    auto loan = open_.extract(id);
-    if (!loan || loan.mapped().after_mark == last_mark_) return;
-    loan.mapped().last_mark = last_mark_;
-    ended_.push_back(std::move(loan.mapped()));
+    auto borrowing = open_.extract(id);
+    if (!borrowing || borrowing.mapped().after_mark == last_mark_) return;
+    borrowing.mapped().last_mark = last_mark_;
+    ended_.push_back(std::move(borrowing.mapped()));
   }
 
   const Paths& paths_;
-  std::unordered_map<layer::NodeId, Loan> open_;
-  std::vector<Loan> ended_;
+  std::unordered_map<layer::NodeId, Borrowing> open_;
+  std::vector<Borrowing> ended_;
   std::set<uint32_t> marks_;
   uint32_t last_mark_ = 0;
   bool is_pinned_ = false;
@@ -132,7 +133,7 @@ void keep(const layer::Origin& origin, const layer::Workspace& root, const layer
     if (error.cause() != ENOTSUP) throw;
   }
   // A kill in between must leave a copy that matches a sum, or no sum at all.
-  const layer::Content copy = content_of(std::move(file));
+  const layer::Content copy = layer::whole_content(std::move(file));
   const bool has_sums = exists(layer::DataStore::sums_path(kept));
   if (has_sums) layer::DataStore::add_sum(kept, copy);
   check(rename(draft.c_str(), kept.c_str()), "keep a copy of", origin.path);
@@ -160,9 +161,9 @@ void finish_checksums(const layer::DataStore& data, const layer::Version& versio
   }
 }
 
-Origins::Origins(const std::vector<Move>& moves, const Roots& roots)
+Origins::Origins(const std::vector<PlannedMove>& moves, const Roots& roots)
     : moves_(moves), roots_(roots), data_(roots.stage()), renamed_(data_.kept_directory()) {
-  for (const Move& move : moves) {
+  for (const PlannedMove& move : moves) {
     if (move.before && !move.in_place) displaced_[move.place.volume].insert(move.place.path);
   }
   find_renames();
@@ -170,12 +171,12 @@ Origins::Origins(const std::vector<Move>& moves, const Roots& roots)
 
 void Origins::find_renames() {
   uint64_t bytes = 0;
-  for (const Move& move : moves_) {
+  for (const PlannedMove& move : moves_) {
     if (move.place.volume != store::Volume::workspace || !move.takes_file() || !move.before->is_file()) continue;
-    const Place place{move.place.volume, move.twin};
-    const auto twin = std::ranges::lower_bound(moves_, place, {}, &Move::place);
-    if (twin == moves_.end() || twin->place != place || !twin->brings_file()) continue;
-    if (twin->after->version.identity != move.before->version.identity) continue;
+    const Place place{move.place.volume, move.surviving_name};
+    const auto survivor = std::ranges::lower_bound(moves_, place, {}, &PlannedMove::place);
+    if (survivor == moves_.end() || survivor->place != place || !survivor->brings_file()) continue;
+    if (survivor->after->version.identity != move.before->version.identity) continue;
     renames_.emplace(move.place.path, &move);
     bytes += std::max(move.before->attributes().size, kLeastCostOfAFile);
   }
@@ -193,8 +194,8 @@ void Origins::keep_once(store::Volume volume, const layer::Origin& origin, bool 
   if (is_renamed && !exists(kept)) {
     noted_renames_.insert(rename->second);
     const std::set<std::string>* known = renamed_.paths_of(identity);
-    has_new_renames_ |= known == nullptr || !known->contains(rename->second->twin);
-    renamed_.add(identity, rename->second->twin);
+    has_new_renames_ |= known == nullptr || !known->contains(rename->second->surviving_name);
+    renamed_.add(identity, rename->second->surviving_name);
     return;
   }
   if (kept_.empty()) make_directories(data_.kept_directory());
@@ -210,7 +211,7 @@ void Origins::save_renames() {
 void Origins::preserve_all() {
   const store::Stage& own = roots_.stage();
   // What an earlier apply has renamed is borrowed under its old path.
-  for (const Move& move : moves_) {
+  for (const PlannedMove& move : moves_) {
     if (move.place.volume != store::Volume::workspace || !move.takes_file()) continue;
     const std::set<std::string>* paths = renamed_.paths_of(move.before->version.identity);
     if (paths != nullptr && paths->contains(move.place.path)) {

@@ -24,7 +24,7 @@ void finish_checksums(const layer::DataStore& data, const layer::Version& versio
 // durable. Where the moves only rename much, it notes the new paths instead. It points into both arguments.
 class Origins {
  public:
-  Origins(const std::vector<Move>& moves, const Roots& roots);
+  Origins(const std::vector<PlannedMove>& moves, const Roots& roots);
 
   // For each stage of the workspace, now and at each mark.
   void preserve_all();
@@ -37,14 +37,14 @@ class Origins {
   void keep_once(store::Volume volume, const layer::Origin& origin, bool may_follow);
   void save_renames();
 
-  const std::vector<Move>& moves_;
+  const std::vector<PlannedMove>& moves_;
   const Roots& roots_;
   layer::DataStore data_;
   layer::RenamedOrigins renamed_;
   bool has_new_renames_ = false;
-  std::unordered_map<std::string_view, const Move*> renames_;  // by the old path, which the move takes away
+  std::unordered_map<std::string_view, const PlannedMove*> renames_;  // by the old path, which the move takes away
   std::map<store::Volume, std::unordered_set<std::string_view>> displaced_;
-  std::unordered_set<const Move*> noted_renames_;
+  std::unordered_set<const PlannedMove*> noted_renames_;
   std::unordered_set<std::string> kept_;
 };
 

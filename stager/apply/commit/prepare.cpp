@@ -19,9 +19,9 @@ namespace {
 constexpr uint64_t kSmallFile = 256 << 10;
 
 // False where the file system, or its protection of other people's files, allows no such link.
-bool try_link(int from, const std::string& name, int to, const std::string& slot, const Move& move) {
+bool try_link(int from, const std::string& name, int to, const std::string& slot, const PlannedMove& move) {
   if (linkat(from, name.c_str(), to, slot.c_str(), 0) == 0) return true;
-  if (errno == ENOENT) throw Overtaken(shown_path(move.place));
+  if (errno == ENOENT) throw ConcurrentChange(shown_path(move.place));
   if (errno != EXDEV && errno != EPERM && errno != EMLINK && errno != ENOTSUP) {
     throw_system_error("link", shown_path(move.place));
   }
@@ -33,7 +33,7 @@ class Preparer {
   Preparer(const Roots& roots, const Scratch& scratch) : roots_(roots), scratch_(scratch) {}
 
   void bring(Draft& draft, const std::string& slot) {
-    Move& move = draft.move;
+    PlannedMove& move = draft.move;
     const int directory = scratch_.directory(move.scratch);
     const layer::Workspace& root = roots_[move.place.volume];
     const Group group{move.place.volume, move.scratch, draft.source.group};
@@ -55,25 +55,25 @@ class Preparer {
   }
 
   // A file that goes to the undo history as it is needs no description.
-  void describe_before(Move& move) const {
+  void describe_before(PlannedMove& move) const {
     if (!move.before || move.before == move.after) return;
-    if (move.takes_file() && move.before->is_file() && move.scratch == 0 && move.twin.empty()) return;
+    if (move.takes_file() && move.before->is_file() && move.scratch == 0 && move.surviving_name.empty()) return;
     const auto digest = move.before->digest;
     move.before = image_at(roots_[move.place.volume], move.place.path, move.before->version);
     move.before->digest = digest;
   }
 
   // By which undo can tell that what it is about to put back has been damaged.
-  void take_fingerprint(Move& move) const {
+  void take_fingerprint(PlannedMove& move) const {
     if (move.before->digest || move.git_index) return;
     if (const auto content = layer::workspace_content(roots_[move.place.volume], move.place.path)) {
       move.before->digest = content->fingerprint();
     }
   }
 
-  void keep_copy(Move& move, const std::string& slot) {
+  void keep_copy(PlannedMove& move, const std::string& slot) {
     const auto content = content_at(roots_[move.place.volume], move.place.path);
-    if (!content) throw Overtaken(shown_path(move.place));
+    if (!content) throw ConcurrentChange(shown_path(move.place));
     content->copy_to(open_at(scratch_.directory(0), slot, O_WRONLY | O_CREAT | O_EXCL).get());
   }
 
@@ -88,7 +88,7 @@ class Preparer {
     const Source& source = draft.source;
     if (source.workspace_inode) {
       const layer::SharedFd parent = roots_.parent({draft.move.place.volume, *source.workspace_inode});
-      if (!parent) throw Overtaken(*source.workspace_inode);
+      if (!parent) throw ConcurrentChange(*source.workspace_inode);
       const std::string name(stage::name_of(*source.workspace_inode));
       if (try_link(parent->get(), name, directory, slot, draft.move)) return true;
     }
@@ -99,11 +99,11 @@ class Preparer {
     std::optional<std::string> bytes = std::move(draft.source.bytes);
     try {
       const auto content = bytes ? std::nullopt : draft.source.content();
-      if (!bytes && !content) throw Overtaken(shown);
+      if (!bytes && !content) throw ConcurrentChange(shown);
       const bool may_have_holes = content && content->size > draft.move.after->attributes().blocks * S_BLKSIZE + 4096;
       if (content && !draft.move.git_index && (content->size > kSmallFile || may_have_holes)) {
         content->copy_to(file);
-        return fingerprint(*content);
+        return content->fingerprint();
       }
       if (content) bytes = content->read_all();
       write_all(file, *bytes);
@@ -123,30 +123,30 @@ class Preparer {
 
 // The displaced names of one inode.
 struct Displaced {
-  std::vector<Move*> moves;
-  std::string twin;
+  std::vector<PlannedMove*> moves;
+  std::string surviving_name;
 };
 using DisplacedInodes = std::map<layer::Inode, Displaced>;
 
-void search_for_twins(const layer::Workspace& root, DisplacedInodes& inodes,
-                      const std::set<std::string_view>& leaving) {
+void search_workspace_for_names(const layer::Workspace& root, DisplacedInodes& inodes,
+                                const std::set<std::string_view>& leaving) {
   layer::InodeSearch search;
   for (const auto& [key, names] : inodes) {
-    const Move& first = *names.moves[0];
-    if (names.twin.empty() && names.moves.size() < first.before->attributes().links) {
+    const PlannedMove& first = *names.moves[0];
+    if (names.surviving_name.empty() && names.moves.size() < first.before->attributes().links) {
       search.want(key.first, 1, first.place.path);
     }
   }
   search.run(root, [&](const std::string& path) {
     const auto version = leaving.contains(path) ? std::nullopt : root.stat(path);
     const auto found = version ? inodes.find(inode_of(*version)) : inodes.end();
-    if (found == inodes.end() || !found->second.twin.empty()) return false;
-    found->second.twin = path;
+    if (found == inodes.end() || !found->second.surviving_name.empty()) return false;
+    found->second.surviving_name = path;
     return true;
   });
 }
 
-void find_twins_in(store::Volume volume, std::vector<Draft>& drafts, const Roots& roots) {
+void find_surviving_names_in(store::Volume volume, std::vector<Draft>& drafts, const Roots& roots) {
   DisplacedInodes inodes;
   std::set<std::string_view> leaving;
   std::set<std::string_view> linked;
@@ -164,11 +164,11 @@ void find_twins_in(store::Volume volume, std::vector<Draft>& drafts, const Roots
     if (move.place.volume != volume || !source.workspace_inode) continue;
     const auto version = roots[volume].stat(*source.workspace_inode);
     const auto found = version ? inodes.find(inode_of(*version)) : inodes.end();
-    if (found != inodes.end()) found->second.twin = move.place.path;
+    if (found != inodes.end()) found->second.surviving_name = move.place.path;
   }
-  search_for_twins(roots[volume], inodes, leaving);
+  search_workspace_for_names(roots[volume], inodes, leaving);
   for (const auto& [key, names] : inodes) {
-    for (Move* move : names.moves) move->twin = names.twin;
+    for (PlannedMove* move : names.moves) move->surviving_name = names.surviving_name;
   }
 }
 
@@ -186,7 +186,7 @@ void complete_drafts(std::vector<Draft>& drafts, const Roots& roots) {
   for (const Draft& draft : drafts) holders.erase(draft.move.place);
   for (const Place& place : holders) {
     const auto version = roots.stat(place);
-    if (!version || !S_ISDIR(version->attributes.mode)) throw Overtaken(shown_path(place));
+    if (!version || !S_ISDIR(version->attributes.mode)) throw ConcurrentChange(shown_path(place));
     drafts.push_back({{place, Image{*version}, Image{*version}, true, true}});
   }
 
@@ -201,8 +201,8 @@ void complete_drafts(std::vector<Draft>& drafts, const Roots& roots) {
   drafts = std::move(sorted);
 }
 
-void find_twins(std::vector<Draft>& drafts, const Roots& roots) {
-  for (const store::Volume volume : roots.stage().applied_volumes()) find_twins_in(volume, drafts, roots);
+void find_surviving_names(std::vector<Draft>& drafts, const Roots& roots) {
+  for (const store::Volume volume : roots.stage().applied_volumes()) find_surviving_names_in(volume, drafts, roots);
 }
 
 void prepare_files(std::vector<Draft>& drafts, const Roots& roots, const Scratch& scratch, bool keep_displaced,
@@ -216,19 +216,19 @@ void prepare_files(std::vector<Draft>& drafts, const Roots& roots, const Scratch
   }
   if (progress) progress(drafts.size(), drafts.size());
   for (size_t index = 0; index < drafts.size(); ++index) {
-    Move& move = drafts[index].move;
+    PlannedMove& move = drafts[index].move;
     preparer.describe_before(move);
     if (!keep_displaced || !move.takes_file() || !move.before->is_file()) continue;
     // A file that only moves needs no copy: undo moves it back.
-    const auto twin = std::ranges::lower_bound(drafts, Place{move.place.volume, move.twin}, {}, place_of);
-    const bool only_moves = !move.twin.empty() && twin != drafts.end() && twin->move.place.path == move.twin &&
-                            twin->move.brings_file() &&
-                            twin->move.after->version.identity == move.before->version.identity;
+    const auto survivor = std::ranges::lower_bound(drafts, Place{move.place.volume, move.surviving_name}, {}, place_of);
+    const bool only_moves = !move.surviving_name.empty() && survivor != drafts.end() &&
+                            survivor->move.place.path == move.surviving_name && survivor->move.brings_file() &&
+                            survivor->move.after->version.identity == move.before->version.identity;
     if (only_moves) continue;
     preparer.take_fingerprint(move);
-    // The twin was to be a link, but has become a copy.
-    if (twin != drafts.end() && twin->move.place.path == move.twin) move.twin.clear();
-    if (move.scratch != 0 || !move.twin.empty()) preparer.keep_copy(move, Slots(index).copy());
+    // The survivor was to be a link, but has become a copy.
+    if (survivor != drafts.end() && survivor->move.place.path == move.surviving_name) move.surviving_name.clear();
+    if (move.scratch != 0 || !move.surviving_name.empty()) preparer.keep_copy(move, Slots(index).copy());
   }
 }
 

@@ -22,7 +22,7 @@ struct Source {
 
 // A plan in the making. The moves need not be in order yet.
 struct Draft {
-  Move move;
+  PlannedMove move;
   Source source;
 };
 
@@ -32,8 +32,8 @@ using Progress = std::function<void(size_t done, size_t total)>;
 // Sorts the drafts, after adding one for each directory whose entries they change.
 void complete_drafts(std::vector<Draft>& drafts, const Roots& roots);
 
-// Sets Move::twin wherever a displaced inode keeps a name in the workspace.
-void find_twins(std::vector<Draft>& drafts, const Roots& roots);
+// Sets PlannedMove::survivor wherever a displaced inode keeps a name in the workspace.
+void find_surviving_names(std::vector<Draft>& drafts, const Roots& roots);
 
 // Puts each file that is to come in its slot, and completes its image. With `keep_displaced`, copies to the state
 // directory the files that could not stay there as they are. Changes nothing that the workspace shows.

@@ -22,7 +22,7 @@ class Restaging {
       : edit_(edit), view_(edit.view()), plan_(plan), undo_(undo), volume_(volume), area_(edit.data()) {}
 
   void run() {
-    pin_borrowed_attributes(view_, plan_, volume_, &Move::after);
+    pin_borrowed_attributes(view_, plan_, volume_, &PlannedMove::after);
     std::vector<const Settlement*> kept;
     std::vector<const Settlement*> restored;
     for (const Settlement& settlement : settlements_in(plan_, volume_)) {
@@ -39,11 +39,11 @@ class Restaging {
   }
 
  private:
-  const Move* move_at(const std::string& path) const { return plan_.move_at({volume_, path}); }
+  const PlannedMove* move_at(const std::string& path) const { return plan_.move_at({volume_, path}); }
 
   // The file that an apply brought to a path which is not staged, if the stage has since changed or named it elsewhere.
   const Record* later_link(const Settlement& settlement) const {
-    const Move* move = move_at(settlement.place.path);
+    const PlannedMove* move = move_at(settlement.place.path);
     const Record* old = record_of(settlement.before);
     if (plan_.action != Action::apply || old == nullptr || old->is_directory()) return nullptr;
     const bool is_brought = move != nullptr && move->brings_file();
@@ -58,7 +58,7 @@ class Restaging {
   bool is_staged_anew(const Settlement& settlement) const {
     const std::string& path = settlement.place.path;
     const Record* shown = edit_.seen().find(path);
-    if (plan_.action == Action::discard && !settlement.idle) return false;  // The caller has seen to that.
+    if (plan_.action == Action::discard && !settlement.is_no_op) return false;  // The caller has seen to that.
     if (shown == nullptr) return !path.empty() && !shows_workspace(edit_.seen(), path);
     if (shown->is_directory()) return !shown->borrows() || shown->origin->path != path;
     if (settlement.rest && shown->blob == *settlement.rest) return false;
@@ -70,8 +70,8 @@ class Restaging {
 
   // The file is back, but maybe as a copy, and with a new ctime for sure.
   Version rebased(const std::string& path, const Version& then) const {
-    const Move* move = move_at(path);
-    const Move* back = undo_.move_at({volume_, path});
+    const PlannedMove* move = move_at(path);
+    const PlannedMove* back = undo_.move_at({volume_, path});
     if (move == nullptr || !move->before || back == nullptr || !back->after) return then;
     const Version& displaced = move->before->version;
     if (displaced.identity != then.identity) return then;
@@ -97,7 +97,7 @@ class Restaging {
 
   void keep(const Settlement& settlement) {
     const std::string& path = settlement.place.path;
-    const Move* move = move_at(path);
+    const PlannedMove* move = move_at(path);
     if (move == nullptr || undo_.move_at(settlement.place) == nullptr) return;
     const Base* claim = view_.base_at(path);
     const auto live = edit_.workspace().stat(path);
@@ -105,9 +105,9 @@ class Restaging {
     // What is staged on top of a merge has the user's lines in it.
     const bool has_their_lines = settlement.merged && claim != nullptr && !was_never_in_workspace(*claim);
     if (live && (has_their_lines || !base)) {
-      const bool was_rival = !base && !has_their_lines && move->takes_file();  // The user had added it too.
+      const bool both_added = !base && !has_their_lines && move->takes_file();  // The user had added it too.
       base = fresh_base(path, *live);
-      base->has_unseen_edit = was_rival;
+      base->has_unseen_edit = both_added;
     }
     if (base && claim != nullptr) base->has_unseen_edit |= claim->has_unseen_edit;
     view_.set_base(path, base);
@@ -194,10 +194,10 @@ class Restaging {
     const auto [known, is_new] = ids_.try_emplace(old.id, old.id);
     if (!is_new) return view_.show(path, *view_.record(known->second));
     const Record* later = later_link(settlement);
-    const Record* rival = view_.record(old.id);
-    if (later == nullptr && same_record(rival, &old)) later = rival;
+    const Record* same_id = view_.record(old.id);
+    if (later == nullptr && same_record(same_id, &old)) later = same_id;
     Record record = later != nullptr ? *later : with_rebased_origin(old);
-    if (later == nullptr && rival != nullptr && !view_.names_of(old.id).empty()) record.id = view_.new_id();
+    if (later == nullptr && same_id != nullptr && !view_.names_of(old.id).empty()) record.id = view_.new_id();
     // A file that has only been touched since keeps that time.
     const Record* touched = edit_.seen().find(path);
     if (plan_.action == Action::apply && touched != nullptr && touched->is_file() && touched->borrows() &&
@@ -205,7 +205,7 @@ class Restaging {
       record.attributes.mtime = touched->attributes.mtime;
       record.own |= layer::kOwnMtime;
     }
-    if (settlement.merged || settlement.rest || (!settlement.idle && move_at(path) == nullptr)) {
+    if (settlement.merged || settlement.rest || (!settlement.is_no_op && move_at(path) == nullptr)) {
       with_other_bytes_.push_back(path);
     }
     known->second = record.id;
@@ -231,7 +231,7 @@ void restage(ViewEdit& edit, const Plan& taken_back, const Plan& undo, store::Vo
 layer::Transaction refresh_bases(const Plan& plan, const layer::Workspace& workspace, store::Volume volume,
                                  const layer::State& present) {
   layer::Transaction steps;
-  for (const Move& move : plan.moves) {
+  for (const PlannedMove& move : plan.moves) {
     const Base* claim = move.place.volume == volume && move.takes_file() ? present.claim(move.place.path) : nullptr;
     if (claim == nullptr || !claim->version.untouched_in(move.before->version)) continue;
     const auto back = workspace.stat(move.place.path);

@@ -61,7 +61,7 @@ uint32_t Scratch::create(const Place& near, Mount mount, const std::function<voi
   }
   const Place place{near.volume, std::string(highest)};
   const layer::SharedFd parent = root.directory(place.path);
-  if (!parent) throw Overtaken(shown_path(place));
+  if (!parent) throw ConcurrentChange(shown_path(place));
   // Whatever is in the plan is removed with all that it holds, so one that is there already must not get into it.
   const std::string name = roots_.stage().scratch_name();
   if (root.stat(parent->get(), Name(name))) throw_in_use(join(root.root(), join(place.path, name)));

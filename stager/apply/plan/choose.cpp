@@ -22,8 +22,8 @@ std::string named_path(const Targets& targets, std::string_view path) {
 }
 
 // The other name of a directory that is renamed from or to this target.
-std::vector<Target*> other_directory_names(const Target& target) {
-  std::vector<Target*> names;
+std::vector<const Target*> other_directory_names(const Target& target) {
+  std::vector<const Target*> names;
   if (target.moved_from != nullptr && target.gets_directory()) names.push_back(target.moved_from);
   if (target.moved_to != nullptr && target.moved_to->gets_directory()) names.push_back(target.moved_to);
   return names;
@@ -31,26 +31,26 @@ std::vector<Target*> other_directory_names(const Target& target) {
 
 // Selects `roots`, and what `edges` lead to. A renamed directory goes whole: if it is reached in any way, or else only
 // if it is a root.
-void select_closure(std::vector<Target*> roots, const GitGroups& groups, std::vector<Target*> Target::*edges,
-                    bool any_way) {
+void select_closure(std::vector<const Target*> roots, const GitGroups& groups, TargetEdges edges, bool any_way,
+                    TargetSet& selected) {
   std::unordered_set<const Target*> widened;  // all that is within them has been taken
-  std::vector<Target*> more;
-  const auto widen = [&](Target& target) {
-    std::vector<Target*> names = other_directory_names(target);
+  std::vector<const Target*> more;
+  const auto widen = [&](const Target& target) {
+    std::vector<const Target*> names = other_directory_names(target);
     if (!names.empty()) names.push_back(&target);
     for (const Target* name : names) {
       if (widened.contains(name)) continue;
-      const std::vector<Target*> inside = groups.volume_of(target).within(name->path);
+      const std::vector<const Target*> inside = groups.volume_of(target).within(name->path);
       widened.insert(inside.begin(), inside.end());
       more.insert(more.end(), inside.begin(), inside.end());
     }
   };
-  for (Target* root : roots) widen(*root);
+  for (const Target* root : roots) widen(*root);
   while (!roots.empty() || !more.empty()) {
     roots.insert(roots.end(), more.begin(), more.end());
     more.clear();
-    spread(std::exchange(roots, {}), edges, [&](Target& target) {
-      if (std::exchange(target.selected, true)) return false;
+    visit_reachable(std::exchange(roots, {}), edges, [&](const Target& target) {
+      if (!selected.insert(&target).second) return false;
       if (any_way) widen(target);
       return true;
     });
@@ -62,36 +62,38 @@ class ApplySelector {
   ApplySelector(GitGroups& groups, const Scope& scope, const policy::Rules& rules)
       : groups_(groups), scope_(scope), rules_(rules), named_(scope.paths.begin(), scope.paths.end()) {}
 
-  LeftOut run(Selection& selection) {
-    std::vector<Target*> roots;
-    std::vector<Target*> ignored;
+  ApplySelection run(Selection& selection) {
+    std::vector<const Target*> roots;
+    std::vector<const Target*> ignored;
     for (Targets* targets : groups_.volumes()) {
       all_.insert(all_.end(), targets->all().begin(), targets->all().end());
-      for (Target* target : targets->all()) {
+      for (const Target* target : targets->all()) {
         if (!selection.covers(named_path(*targets, target->path))) continue;
         const auto git = outer_git_directory(targets->volume(), target->path);
         if (git && !scope_.include_git && !is_under_named_git(named_path(*targets, *git))) continue;
         (is_left_as_ignored(*target) ? ignored : roots).push_back(target);
       }
     }
-    select_closure(std::move(roots), groups_, &Target::needs, true);
-    if (std::ranges::any_of(groups_.all(), &GitGroup::has_selected_part) || names_guarded_path()) {
+    select_closure(std::move(roots), groups_, &Target::needs, true, selected_);
+    const auto is_touched = [&](const GitGroup* group) { return group->has_selected_part(selected_); };
+    if (std::ranges::any_of(groups_.all(), is_touched) || names_guarded_path()) {
       find_blocked_groups();
       select_groups(selection);
     }
 
     hold_guarded();
     for (const Target* target : ignored) {
-      if (target->selected || !target->is_own_change() || held_.contains(target)) continue;
+      if (selected_.contains(target) || !target->is_own_change() || held_.contains(target)) continue;
       if (is_guarded(*target) && !lies_in_ignored_directory(*target)) {
         list_as_guarded(*target);
       } else if (target->children.empty()) {
-        ++left_out_.ignored;
+        ++result_.ignored;
       }
     }
     hold_git_locks();
-    std::ranges::stable_sort(left_out_.guarded, {}, &Change::path);
-    return std::move(left_out_);
+    std::ranges::stable_sort(result_.guarded, {}, &Change::path);
+    result_.selected = std::move(selected_);
+    return std::move(result_);
   }
 
  private:
@@ -116,7 +118,7 @@ class ApplySelector {
 
   // Whether a group can go does not depend on what is selected. So one that cannot never draws in what it needs.
   void find_blocked_groups() {
-    std::vector<Target*> guarded;
+    std::vector<const Target*> guarded;
     std::ranges::copy_if(all_, std::back_inserter(guarded), [&](const Target* target) { return is_guarded(*target); });
     block(std::move(guarded));
     for (StagedRepository& repository : groups_.repositories()) {
@@ -133,13 +135,13 @@ class ApplySelector {
     }
   }
 
-  void block(std::vector<Target*> start) {
+  void block(std::vector<const Target*> start) {
     const auto is_blocked = [&](const Target* target) {
       return GitGroup::counts(*target) && blocked_.contains(target);
     };
     for (bool again = true; std::exchange(again, false);) {
-      spread(std::exchange(start, {}), &Target::needed_by,
-             [&](Target& target) { return blocked_.insert(&target).second; });
+      visit_reachable(std::exchange(start, {}), &Target::needed_by,
+                      [&](const Target& target) { return blocked_.insert(&target).second; });
       for (const GitGroup* group : groups_.all()) {
         if (blocked_groups_.contains(group)) continue;
         if (guarded_in_git_.contains(group) || std::ranges::any_of(group->parts, is_blocked) ||
@@ -160,30 +162,33 @@ class ApplySelector {
     for (GitGroup* group : groups_.all()) {
       if (!released_.contains(group)) continue;
       for (const std::string& path : released_.at(group)) selection.covers(path);
-      if (std::ranges::all_of(group->needs, &Target::selected)) wanted.insert(group);
+      const auto is_selected = [&](const Target* need) { return selected_.contains(need); };
+      if (std::ranges::all_of(group->needs, is_selected)) wanted.insert(group);
     }
-    const auto is_chosen_in_git = [&](const Target* part) { return part->selected && groups_.is_in_git(*part); };
+    const auto is_chosen_in_git = [&](const Target* part) {
+      return selected_.contains(part) && groups_.is_in_git(*part);
+    };
     for (bool again = true; std::exchange(again, false);) {
       for (GitGroup* group : groups_.all()) {
         // With -p, a file in the work tree does not bring git along; its group then stays staged.
-        const bool is_reached =
-            group->has_selected_part() && (scope_.include_git || std::ranges::any_of(group->parts, is_chosen_in_git));
+        const bool is_reached = group->has_selected_part(selected_) &&
+                                (scope_.include_git || std::ranges::any_of(group->parts, is_chosen_in_git));
         if ((!is_reached && !wanted.contains(group)) || !taken_groups_.insert(group).second) continue;
         const bool is_blocked = blocked_groups_.contains(group);
         // Of a group that waits, the causes are selected too, so that they are reported.
-        std::vector<Target*> roots = group->parts;
+        std::vector<const Target*> roots = group->parts;
         std::ranges::copy_if(group->needs, std::back_inserter(roots),
                              [&](const Target* need) { return !is_blocked || blocked_.contains(need); });
-        select_closure(std::move(roots), groups_, &Target::needs, true);
+        select_closure(std::move(roots), groups_, &Target::needs, true, selected_);
         std::ranges::copy_if(group->needed_groups, std::inserter(wanted, wanted.end()),
                              [&](const GitGroup* other) { return !is_blocked || blocked_groups_.contains(other); });
         again = true;
       }
     }
     for (const GitGroup* group : groups_.all()) {
-      if (taken_groups_.contains(group) || !group->has_selected_part()) continue;
-      spread(group->parts, &Target::needed_by, [](Target& target) { return std::exchange(target.selected, false); });
-      left_out_.notes.push_back(group->what + " stays staged, since -p leaves .git out unless it is named");
+      if (taken_groups_.contains(group) || !group->has_selected_part(selected_)) continue;
+      unselect_reachable(group->parts, &Target::needed_by, selected_);
+      result_.notes.push_back(group->what + " stays staged, since -p leaves .git out unless it is named");
     }
   }
 
@@ -220,24 +225,24 @@ class ApplySelector {
     return !(target.gets_directory() && !target.present && inner != named_.end() && inner->starts_with(prefix));
   }
 
-  void hold(std::vector<Target*> start) {
-    spread(std::move(start), &Target::needed_by, [&](Target& target) {
-      if (!std::exchange(target.selected, false)) return false;
+  void hold(std::vector<const Target*> start) {
+    visit_reachable(std::move(start), &Target::needed_by, [&](const Target& target) {
+      if (selected_.erase(&target) == 0) return false;
       held_.insert(&target);
       return true;
     });
   }
 
   void list_as_guarded(const Target& target) {
-    Change& change = left_out_.guarded.emplace_back(*target.change);
+    Change& change = result_.guarded.emplace_back(*target.change);
     change.path = shown(target, change.path);
     if (change.kind == Kind::renamed) change.old_path = shown(target, change.old_path);
   }
 
   void hold_guarded() {
-    std::vector<Target*> guarded;
-    for (Target* target : all_) {
-      if (target->selected && (blocked_.contains(target) || is_guarded(*target))) guarded.push_back(target);
+    std::vector<const Target*> guarded;
+    for (const Target* target : all_) {
+      if (selected_.contains(target) && (blocked_.contains(target) || is_guarded(*target))) guarded.push_back(target);
     }
     hold(std::move(guarded));
     for (const Target* target : all_) {
@@ -249,7 +254,7 @@ class ApplySelector {
     }
     // Nor does a new directory come empty, without what it was made for.
     for (size_t at = all_.size(); at-- > 0;) {
-      Target* target = all_[at];
+      const Target* target = all_[at];
       const auto is_held = [&](const Target* child) { return held_.contains(child); };
       const bool is_new = target->gets_directory() && !target->present && target->moved_from == nullptr;
       if (is_new && !target->children.empty() && std::ranges::all_of(target->children, is_held)) hold({target});
@@ -260,23 +265,23 @@ class ApplySelector {
     if (std::ranges::all_of(group.parts, [&](const Target* part) { return is_guarded(*part); })) return;
     const auto paths = guarded_in_git_.find(&group);
     if (paths == guarded_in_git_.end()) {
-      left_out_.notes.push_back(group.what + " stays staged, since it cannot go without a guarded path");
+      result_.notes.push_back(group.what + " stays staged, since it cannot go without a guarded path");
       return;
     }
-    left_out_.notes.push_back(fmt::format("{} stays staged, since a commit or the index changes {}", group.what,
-                                          printable(paths->second.front())));
+    result_.notes.push_back(fmt::format("{} stays staged, since a commit or the index changes {}", group.what,
+                                        printable(paths->second.front())));
     for (const std::string& path : paths->second) {
       const Target* file = groups_.work_tree().find(path);
       if (file == nullptr || !held_.contains(file)) {
-        left_out_.guarded.push_back({.path = path, .kind = Kind::modified, .guarded = true});
+        result_.guarded.push_back({.path = path, .kind = Kind::modified, .guarded = true});
       }
     }
   }
 
   // They belong to a git that is at work in the view, or in the workspace.
   void hold_git_locks() {
-    std::vector<Target*> locks;
-    for (Target* target : all_) {
+    std::vector<const Target*> locks;
+    for (const Target* target : all_) {
       if (!target->path.ends_with(".lock") || !groups_.is_in_git(*target) || groups_.is_given_up(*target)) continue;
       if (target->record != nullptr || is_resolved_with_git(*target, groups_)) locks.push_back(target);
     }
@@ -287,7 +292,7 @@ class ApplySelector {
   const Scope& scope_;
   const policy::Rules& rules_;
   const std::set<std::string, std::less<>> named_;
-  std::vector<Target*> all_;
+  std::vector<const Target*> all_;
   std::map<store::Volume, Classifier> classifiers_;
   std::unordered_set<const Target*> blocked_;  // by a guard, whether selected or not
   std::unordered_set<const Target*> held_;
@@ -296,26 +301,29 @@ class ApplySelector {
   // The guarded paths that a repository's commits or index change: those that no PATH names, and those that one does.
   std::map<const GitGroup*, std::vector<std::string>> guarded_in_git_;
   std::map<const GitGroup*, std::vector<std::string>> released_;
-  LeftOut left_out_;
+  TargetSet selected_;
+  ApplySelection result_;  // gets `selected_` at the end
 };
 
 }  // namespace
 
-LeftOut select_for_apply(GitGroups& groups, const Scope& scope, Selection& selection, const policy::Rules& rules) {
+ApplySelection select_for_apply(GitGroups& groups, const Scope& scope, Selection& selection,
+                                const policy::Rules& rules) {
   return ApplySelector(groups, scope, rules).run(selection);
 }
 
 // What an apply would need first, a discard must give up last. A file in the work tree never takes git's with it.
-void select_for_discard(GitGroups& groups, Selection& selection) {
-  std::vector<Target*> roots;
+TargetSet select_for_discard(GitGroups& groups, Selection& selection) {
+  TargetSet selected;
+  std::vector<const Target*> roots;
   for (Targets* targets : groups.volumes()) {
-    for (Target* target : targets->all()) {
+    for (const Target* target : targets->all()) {
       if (selection.covers(named_path(*targets, target->path))) roots.push_back(target);
     }
   }
-  select_closure(std::move(roots), groups, &Target::needed_by, false);
+  select_closure(std::move(roots), groups, &Target::needed_by, false, selected);
 
-  const auto is_chosen = [&](const Target* part) { return part->selected && groups.is_in_git(*part); };
+  const auto is_chosen = [&](const Target* part) { return selected.contains(part) && groups.is_in_git(*part); };
   std::vector<GitGroup*> pending;
   std::ranges::copy_if(groups.all(), std::back_inserter(pending),
                        [&](const GitGroup* group) { return std::ranges::any_of(group->discarded_with, is_chosen); });
@@ -323,9 +331,10 @@ void select_for_discard(GitGroups& groups, Selection& selection) {
     GitGroup* group = pending.back();
     pending.pop_back();
     if (!taken.insert(group).second) continue;
-    select_closure(group->discarded_with, groups, &Target::needed_by, false);
+    select_closure(group->discarded_with, groups, &Target::needed_by, false, selected);
     pending.insert(pending.end(), group->discarded_groups.begin(), group->discarded_groups.end());
   }
+  return selected;
 }
 
 }  // namespace stage::stager

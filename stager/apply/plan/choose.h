@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "stager/apply/plan/targets.h"
+#include "stager/apply/plan/decisions.h"
 #include "stager/changes/selection.h"
 
 // Which targets a verb takes: by its arguments, and then by asking.
@@ -20,16 +20,18 @@ struct Scope {
   bool include_git = true;  // even if it is not named
 };
 
-// What the scope covers, and yet stays staged.
-struct LeftOut {
+struct ApplySelection {
+  TargetSet selected;
+  // The other fields describe what the scope covers and yet stays staged.
   Changes guarded;  // as users see them, with the files that cannot be applied without them
   size_t ignored = 0;
   std::vector<std::string> notes;  // on what waits in git, and why. Safe for a terminal
 };
 
-// Both set `selected` in every volume, and tell `selection` which PATHs have matched.
-LeftOut select_for_apply(GitGroups& groups, const Scope& scope, Selection& selection, const policy::Rules& rules);
-void select_for_discard(GitGroups& groups, Selection& selection);
+// Both functions select in every volume, and tell `selection` which PATH arguments have matched.
+ApplySelection select_for_apply(GitGroups& groups, const Scope& scope, Selection& selection,
+                                const policy::Rules& rules);
+TargetSet select_for_discard(GitGroups& groups, Selection& selection);
 
 struct Question {
   Change change;  // with its paths as users see them
@@ -50,9 +52,9 @@ struct Answer {
 
 using Chooser = std::function<Answer(const Question& question)>;
 
-// Both ask about each selected change but those in a git directory, and unselect what is declined or depends on that.
-// For an apply the targets are resolved.
-void ask_for_apply(Targets& targets, const Chooser& chooser);
-void ask_for_discard(Targets& targets, const Chooser& chooser);
+// Both functions ask about each selected change of one volume, except those in a git directory. They return the
+// decisions without the targets that the user has declined, or that depend on those, and with the chosen hunks.
+Decisions ask_for_apply(const Targets& targets, Decisions decisions, const Chooser& chooser);
+Decisions ask_for_discard(const Targets& targets, Decisions decisions, const Chooser& chooser);
 
 }  // namespace stage::stager

@@ -24,26 +24,31 @@ void mark_conflicts_of_pinned(Changes& changes, const layer::Snapshot& snapshot)
   }
 }
 
+Reverts reverts_in(const Targets& targets) {
+  const layer::Snapshot& snapshot = targets.snapshot();
+  if (snapshot.volume() != store::Volume::workspace) return {};
+  if (!snapshot.stage().root(store::Volume::git)) return find_reverts(targets, {&snapshot});
+  const layer::Snapshot git_volume(snapshot.stage(), store::Volume::git);
+  return find_reverts(targets, {&snapshot, &git_volume});
+}
+
 }  // namespace
 
 void mark_conflicts(Changes& changes, const layer::Snapshot& snapshot) {
   if (snapshot.workspace().pinned()) return mark_conflicts_of_pinned(changes, snapshot);
-  Targets targets(snapshot, changes);
-  if (snapshot.volume() == store::Volume::workspace && !changes.empty()) {
-    mark_reverts(targets, snapshot);
-    if (snapshot.stage().root(store::Volume::git))
-      mark_reverts(targets, layer::Snapshot(snapshot.stage(), store::Volume::git));
-  }
-  for (Target* target : targets.all()) {
+  const Targets targets(snapshot, changes);
+  const Reverts reverts = changes.empty() ? Reverts() : reverts_in(targets);
+  const TargetSet none_selected;
+  for (const Target* target : targets.all()) {
     if (is_in_git_unit(*target, snapshot)) continue;
+    std::string conflict;
     try {
-      resolve(*target, targets, OnConflict::stop);
+      conflict = resolve(*target, targets, none_selected, reverts.of(target), OnConflict::stop).conflict;
     } catch (const Error& error) {
       if (error.cause() != EACCES && error.cause() != EIO) throw;
-      target->conflict = std::string("cannot be compared: ") + error.what();
+      conflict = std::string("cannot be compared: ") + error.what();
     }
-    target->draft.reset();
-    if (!target->conflict.empty()) changes[target->change - changes.data()].conflict = std::move(target->conflict);
+    if (!conflict.empty()) changes[target->change - changes.data()].conflict = std::move(conflict);
   }
 }
 

@@ -30,7 +30,7 @@ struct Obstacle {
   bool can_be_overruled = false;
 };
 
-Obstacle obstacle_for(Targets& targets, const std::string& database) {
+Obstacle obstacle_for(const Targets& targets, const std::string& database) {
   const layer::Snapshot& snapshot = targets.snapshot();
   if (layer::is_database_in_use(snapshot.workspace(), database))
     return {"is open in a program outside the stage, whose later writes would be lost"};
@@ -48,28 +48,29 @@ Obstacle obstacle_for(Targets& targets, const std::string& database) {
 
 }  // namespace
 
-std::vector<Target*> database_targets(Targets& targets, std::string_view path) {
+std::vector<const Target*> database_targets(const Targets& targets, std::string_view path) {
   const std::string database = database_path(path);
-  std::vector<Target*> members;
+  std::vector<const Target*> members;
   if (!layer::has_database(targets.snapshot(), database)) return members;
   std::vector<std::string> names = layer::sidecars_of(database);
   names.push_back(database);
   for (const std::string& name : names) {
-    Target* member = targets.find(name);
+    const Target* member = targets.find(name);
     if (member != nullptr && !member->had_directory() && !member->gets_directory()) members.push_back(member);
   }
   return members;
 }
 
-bool resolve_with_database(Target& target, Targets& targets, OnConflict on_conflict) {
+std::optional<Resolution> resolve_with_database(const Target& target, const Targets& targets, const TargetSet& selected,
+                                                OnConflict on_conflict) {
   const bool is_sidecar = layer::database_of(target.path).has_value();
   // Only what replaces or removes bytes of the workspace's can do harm.
-  if (!is_sidecar && (!target.present || !layer::has_size_of_database(target.present->attributes))) return false;
-  const std::vector<Target*> members = database_targets(targets, target.path);
+  if (!is_sidecar && (!target.present || !layer::has_size_of_database(target.present->attributes))) return std::nullopt;
+  const std::vector<const Target*> members = database_targets(targets, target.path);
   const auto keeps_bytes = [](const Target* member) {
     return member->record != nullptr && member->record->borrows() && member->record->origin->path == member->path;
   };
-  if (std::ranges::count(members, &target) == 0 || std::ranges::all_of(members, keeps_bytes)) return false;
+  if (std::ranges::count(members, &target) == 0 || std::ranges::all_of(members, keeps_bytes)) return std::nullopt;
 
   const std::string database = database_path(target.path);
   const Target* main = targets.find(database);
@@ -82,23 +83,26 @@ bool resolve_with_database(Target& target, Targets& targets, OnConflict on_confl
                        target.moved_to->record->borrows();
   if (!obstacle.reason.empty() && !is_as_workspace && !follows &&
       !(obstacle.can_be_overruled && on_conflict == OnConflict::stage)) {
-    target.conflict =
-        is_sidecar ? fmt::format("belongs to {}, which {}", printable(database), obstacle.reason) : obstacle.reason;
-    return true;
+    return Resolution{.conflict = is_sidecar
+                                      ? fmt::format("belongs to {}, which {}", printable(database), obstacle.reason)
+                                      : obstacle.reason};
   }
   if (target.moved_from != nullptr || target.moved_to != nullptr || (!is_sidecar && obstacle.reason.empty()))
-    return false;
-  take_staged(target, targets);
-  return true;
+    return std::nullopt;
+  return take_staged(target, targets, selected);
 }
 
-void settle_idle_with_databases(Targets& targets) {
-  for (Targets::Idle& idle : targets.idle()) {
-    const bool may_belong = layer::database_of(idle.path) ||
-                            (idle.record != nullptr && layer::has_size_of_database(idle.record->attributes));
-    const std::vector<Target*> members = may_belong ? database_targets(targets, idle.path) : std::vector<Target*>();
-    if (!members.empty()) idle.settles = std::ranges::any_of(members, &Target::selected);
+NoOpVerdicts no_ops_of_databases(const Targets& targets, const TargetSet& selected) {
+  const auto is_selected = [&](const Target* member) { return selected.contains(member); };
+  NoOpVerdicts verdicts;
+  for (const Targets::NoOp& no_op : targets.no_ops()) {
+    const bool may_belong = layer::database_of(no_op.path) ||
+                            (no_op.record != nullptr && layer::has_size_of_database(no_op.record->attributes));
+    const std::vector<const Target*> members =
+        may_belong ? database_targets(targets, no_op.path) : std::vector<const Target*>();
+    if (!members.empty()) verdicts[&no_op] = std::ranges::any_of(members, is_selected);
   }
+  return verdicts;
 }
 
 }  // namespace stage::stager

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -10,12 +11,13 @@
 namespace stage::stager {
 
 // The targets among the files of the database that `path` belongs to. Empty if it belongs to none.
-std::vector<Target*> database_targets(Targets& targets, std::string_view path);
+std::vector<const Target*> database_targets(const Targets& targets, std::string_view path);
 
-// In place of resolve(). False, with nothing done, for a target that is no file of a database.
-bool resolve_with_database(Target& target, Targets& targets, OnConflict on_conflict);
+// The resolution of a target that belongs to a database. Returns nothing if it is to be resolved like any other file.
+std::optional<Resolution> resolve_with_database(const Target& target, const Targets& targets, const TargetSet& selected,
+                                                OnConflict on_conflict);
 
-// Has the files of a database that are no change leave the stage with those that are, or stay with them.
-void settle_idle_with_databases(Targets& targets);
+// The files of a database that the stage holds unchanged leave the stage with its changed files, or stay with them.
+NoOpVerdicts no_ops_of_databases(const Targets& targets, const TargetSet& selected);
 
 }  // namespace stage::stager

@@ -14,27 +14,28 @@ namespace stage::stager {
 namespace {
 
 // The user has declined it, or some of its hunks; or it is one of git's settings, and the workspace's has won.
-bool is_missing(const Target& target, const GitGroups& groups) {
+bool is_missing(const Target& target, const GitGroups& groups, const Decisions& decisions) {
   if (!GitGroup::counts(target)) return false;
-  if (!target.selected || target.taken) return true;
+  if (!decisions.selected.contains(&target) || decisions.splits.of(&target).taken) return true;
   const bool changes_workspace = target.record != nullptr || target.present;
-  return !target.draft && changes_workspace && groups.is_in_git(target) && !is_resolved_with_git(target, groups);
+  return !decisions.resolutions.of(&target).draft && changes_workspace && groups.is_in_git(target) &&
+         !is_resolved_with_git(target, groups);
 }
 
-void unselect_broken_groups(GitGroups& groups, std::vector<GitNote>& notes) {
+void unselect_broken_groups(GitGroups& groups, Decisions& decisions, std::vector<GitNote>& notes) {
   for (bool again = true; std::exchange(again, false);) {
     for (GitGroup* group : groups.all()) {
-      if (!group->has_selected_part()) continue;
-      const auto missing = [&](const Target* target) { return is_missing(*target, groups); };
-      const auto waits = [](const GitGroup* other) {
-        return !other->has_selected_part() &&
+      if (!group->has_selected_part(decisions.selected)) continue;
+      const auto missing = [&](const Target* target) { return is_missing(*target, groups, decisions); };
+      const auto waits = [&](const GitGroup* other) {
+        return !other->has_selected_part(decisions.selected) &&
                std::ranges::any_of(other->parts, [](const Target* part) { return GitGroup::counts(*part); });
       };
       if (std::ranges::none_of(group->parts, missing) && std::ranges::none_of(group->needs, missing) &&
           std::ranges::none_of(group->needed_groups, waits)) {
         continue;
       }
-      spread(group->parts, &Target::needed_by, [](Target& target) { return std::exchange(target.selected, false); });
+      unselect_reachable(group->parts, &Target::needed_by, decisions.selected);
       notes.push_back({group->what + " stays staged, since it cannot go without all of the files that belong to it"});
       again = true;
     }
@@ -42,17 +43,19 @@ void unselect_broken_groups(GitGroups& groups, std::vector<GitNote>& notes) {
 }
 
 // A worktree that was added in a mounted view has the view's path in both of its links.
-void point_links_at_workspace(StagedRepository& repository, const GitGroups& groups) {
+void point_links_at_workspace(StagedRepository& repository, const GitGroups& groups, Resolutions& resolutions) {
   const std::string& workspace = repository.targets.snapshot().stage().workspace();
   for (const Checkout& checkout : repository.checkouts) {
     if (!checkout.is_linked() || checkout.in_workspace || !checkout.top || is_within(checkout.location, workspace))
       continue;
-    Target* link = repository.find(join(checkout.name, "gitdir"));
-    Target* gitfile = groups.work_tree().find(join(*checkout.top, ".git"));
-    if (link == nullptr || gitfile == nullptr || !link->draft || !gitfile->draft) continue;
+    const Target* link = repository.find(join(checkout.name, "gitdir"));
+    const Target* gitfile = groups.work_tree().find(join(*checkout.top, ".git"));
+    if (!resolutions.of(link).draft || !resolutions.of(gitfile).draft) continue;
     const std::string directory = join(repository.targets.snapshot().workspace().root(), parent_of(link->path));
-    take_bytes(*link, repository.targets, join(workspace, gitfile->path) + "\n");
-    take_bytes(*gitfile, groups.work_tree(), "gitdir: " + directory + "\n");
+    resolutions[link].draft =
+        draft_with_bytes(*link, repository.targets, resolutions.of(link).draft, join(workspace, gitfile->path) + "\n");
+    resolutions[gitfile].draft =
+        draft_with_bytes(*gitfile, groups.work_tree(), resolutions.of(gitfile).draft, "gitdir: " + directory + "\n");
   }
 }
 
@@ -70,7 +73,8 @@ void note_spared_worktrees(const StagedRepository& repository, std::vector<GitNo
 // The files that a checkout's new index changes, and that the work tree keeps as they were: the workspace has won a
 // conflict, or the change was discarded.
 std::vector<std::string> files_left_behind(StagedRepository& repository, const Checkout& checkout,
-                                           const GitGroups& groups, OnConflict on_conflict) {
+                                           const GitGroups& groups, const Decisions& decisions,
+                                           OnConflict on_conflict) {
   const layer::Workspace& workspace = groups.work_tree().snapshot().workspace();
   const IndexEdit& edit = repository.edits.at(checkout.name);
   std::map<std::string, std::pair<const IndexRow*, const IndexRow*>> rows;
@@ -78,7 +82,7 @@ std::vector<std::string> files_left_behind(StagedRepository& repository, const C
   for (const IndexRow& row : edit.added) rows[join(*checkout.top, row.path)].second = &row;
 
   std::vector<std::string> behind;
-  std::vector<std::pair<std::string, std::string>> doubtful;  // with the id of the old bytes
+  std::vector<std::pair<std::string, std::string>> to_hash;  // with the id of the old bytes
   std::string files;
   for (const auto& [path, both] : rows) {
     const auto [old, now] = both;
@@ -88,34 +92,36 @@ std::vector<std::string> files_left_behind(StagedRepository& repository, const C
     const Target* target = groups.work_tree().find(path);
     const auto present = workspace.stat(path);
     if (target != nullptr) {
-      const bool lost_whole = !target->draft && (present || now != nullptr);
-      const bool lost_lines = on_conflict == OnConflict::workspace && target->merged &&
+      const bool lost_whole = !decisions.resolutions.of(target).draft && (present || now != nullptr);
+      const bool lost_lines = on_conflict == OnConflict::workspace && decisions.resolutions.of(target).merged &&
                               !merged_text(*target->change, groups.work_tree().snapshot());
-      if (target->selected && (lost_whole || lost_lines)) behind.push_back(path);
+      if (decisions.selected.contains(target) && (lost_whole || lost_lines)) behind.push_back(path);
     } else if (!present) {
       if (now != nullptr) behind.push_back(path);
     } else if (old != nullptr && now != nullptr && old->id != now->id && S_ISREG(present->attributes.mode) &&
                path.find_first_of("\r\n") == std::string::npos) {
-      doubtful.emplace_back(path, old->id);
+      to_hash.emplace_back(path, old->id);
       files += join(workspace.root(), path) + "\n";
     }
   }
-  if (doubtful.empty()) return behind;
+  if (to_hash.empty()) return behind;
   const std::string output =
       repository.refs.repository().objects().try_run({"hash-object", "--no-filters", "--stdin-paths"}, files).output;
   const std::vector<std::string_view> ids = split(output);
-  for (size_t at = 0; at < std::min(ids.size(), doubtful.size()); ++at) {
-    if (ids[at] == doubtful[at].second) behind.push_back(doubtful[at].first);
+  for (size_t at = 0; at < std::min(ids.size(), to_hash.size()); ++at) {
+    if (ids[at] == to_hash[at].second) behind.push_back(to_hash[at].first);
   }
   return behind;
 }
 
-void note_files_left_behind(StagedRepository& repository, const GitGroups& groups, OnConflict on_conflict,
-                            std::vector<GitNote>& notes) {
+void note_files_left_behind(StagedRepository& repository, const GitGroups& groups, const Decisions& decisions,
+                            OnConflict on_conflict, std::vector<GitNote>& notes) {
   for (const Checkout& checkout : repository.checkouts) {
     const Target* index = repository.find(join(checkout.name, "index"));
-    if (index == nullptr || !index->selected || !index->draft || !repository.edits.contains(checkout.name)) continue;
-    const std::vector<std::string> behind = files_left_behind(repository, checkout, groups, on_conflict);
+    if (!decisions.selected.contains(index) || !decisions.resolutions.of(index).draft ||
+        !repository.edits.contains(checkout.name))
+      continue;
+    const std::vector<std::string> behind = files_left_behind(repository, checkout, groups, decisions, on_conflict);
     if (behind.empty()) continue;
     const std::string others = behind.size() > 1 ? " and " + count_of(behind.size() - 1, "more file") : "";
     notes.push_back({fmt::format("warning: the work tree lacks what the stage committed or added for {}{}, so "
@@ -126,11 +132,12 @@ void note_files_left_behind(StagedRepository& repository, const GitGroups& group
 }
 
 // For work in which the stage ran no git, so that only the reflog knows the branch that it was made on.
-std::optional<GitNote> note_other_branch(GitGroups& groups) {
+std::optional<GitNote> note_other_branch(const GitGroups& groups, const Decisions& decisions) {
   std::optional<Time> newest;
   bool moves_files = false;
   for (const Target* target : groups.work_tree().all()) {
-    if (!target->selected || !target->draft || is_in_git(target->path)) continue;
+    if (!decisions.selected.contains(target) || !decisions.resolutions.of(target).draft || is_in_git(target->path))
+      continue;
     moves_files = true;
     if (target->record != nullptr) newest = std::max(newest.value_or(Time{}), target->record->attributes.ctime);
   }
@@ -154,51 +161,49 @@ std::optional<GitNote> note_other_branch(GitGroups& groups) {
 
 }  // namespace
 
-bool is_resolved_with_git(const Target& target, const GitGroups& groups) {
-  return groups.is_given_up(target) || is_in_git_unit(target, groups.volume_of(target).snapshot());
-}
-
-std::vector<GitOutcome> resolve_git(GitGroups& groups, OnConflict on_conflict) {
+GitResolution resolve_git(GitGroups& groups, Decisions decisions, OnConflict on_conflict) {
   GitOutcome others{".git"};
-  unselect_broken_groups(groups, others.notes);
+  unselect_broken_groups(groups, decisions, others.notes);
   std::vector<GitOutcome> outcomes;
   bool tells_of_checkout = false;
   for (StagedRepository& repository : groups.repositories()) {
-    const auto goes = [](const GitGroup* group) { return group->has_selected_part(); };
+    const auto goes = [&](const GitGroup* group) { return group->has_selected_part(decisions.selected); };
     if (!repository.is_merged ||
         (!goes(&repository.state) && std::ranges::none_of(repository.state.discarded_groups, goes))) {
       // Only directories can be selected here, for a setting or a hook that lies in them.
-      for (Target* member : repository.members) {
-        if (member->selected && !member->present && !groups.is_given_up(*member) &&
+      for (const Target* member : repository.members) {
+        if (decisions.selected.contains(member) && !member->present && !groups.is_given_up(*member) &&
             is_resolved_with_git(*member, groups)) {
-          take_staged(*member, repository.targets);
+          decisions.resolutions[member] = take_staged(*member, repository.targets, decisions.selected);
         }
       }
       continue;
     }
-    GitOutcome& outcome = outcomes.emplace_back(resolve_git_unit(repository, groups, on_conflict));
+    GitOutcome& outcome = outcomes.emplace_back(resolve_git_unit(repository, groups, on_conflict, decisions));
     outcome.directory = repository.shown();
-    point_links_at_workspace(repository, groups);
+    point_links_at_workspace(repository, groups, decisions.resolutions);
     note_spared_worktrees(repository, outcome.notes);
-    note_files_left_behind(repository, groups, on_conflict, outcome.notes);
+    note_files_left_behind(repository, groups, decisions, on_conflict, outcome.notes);
     tells_of_checkout |= outcome.has_clash || std::ranges::any_of(outcome.checkouts, [](const auto& move) {
                            return move.checkout.top == "";
                          });
   }
-  if (auto note = tells_of_checkout ? std::nullopt : note_other_branch(groups))
+  if (auto note = tells_of_checkout ? std::nullopt : note_other_branch(groups, decisions))
     others.notes.push_back(std::move(*note));
   if (!others.notes.empty()) outcomes.push_back(std::move(others));
-  return outcomes;
+  return {std::move(decisions), std::move(outcomes)};
 }
 
-void settle_idle_with_git(GitGroups& groups) {
-  for (StagedRepository& repository : groups.repositories()) {
-    if (!repository.is_merged || repository.state.parts.empty()) continue;
-    const bool goes = repository.state.has_selected_part();
-    for (Targets::Idle& idle : repository.targets.idle()) {
-      if (git_directory_of(repository.targets.snapshot(), idle.path) == repository.directory) idle.settles = goes;
+NoOpVerdicts no_ops_of_repositories(const GitGroups& groups, const Targets& targets, const TargetSet& selected) {
+  NoOpVerdicts verdicts;
+  for (const StagedRepository& repository : groups.repositories()) {
+    if (&repository.targets != &targets || !repository.is_merged || repository.state.parts.empty()) continue;
+    const bool goes = repository.state.has_selected_part(selected);
+    for (const Targets::NoOp& no_op : targets.no_ops()) {
+      if (git_directory_of(targets.snapshot(), no_op.path) == repository.directory) verdicts[&no_op] = goes;
     }
   }
+  return verdicts;
 }
 
 }  // namespace stage::stager

@@ -8,16 +8,18 @@
 
 namespace stage::stager {
 
-// True for a target that resolve_git() sees to, and that the caller leaves unresolved.
-bool is_resolved_with_git(const Target& target, const GitGroups& groups);
+struct GitResolution {
+  Decisions decisions;
+  std::vector<GitOutcome> outcomes;  // one for each repository about which there is something to tell the user
+};
 
-// The last step in planning an apply, once the other targets are resolved without a conflict and the user has chosen
-// among them. Unselects each group that can no longer go whole, and resolves what is left in git directories. Gives an
-// outcome for each repository of which there is something to tell.
-std::vector<GitOutcome> resolve_git(GitGroups& groups, OnConflict on_conflict);
+// The last step in planning an apply. The other targets must be resolved without a conflict, and the user must have
+// chosen among them. Unselects each group that can no longer be applied whole, and resolves what is left in git
+// directories. Where git needs a file that the stage has not changed, such as a merged ref, it adds a target.
+GitResolution resolve_git(GitGroups& groups, Decisions decisions, OnConflict on_conflict);
 
-// The copies of HEAD, a branch and an index that a stage holds though it has not changed them are idle. This has them
-// leave the stage if their repository's state does, and only then.
-void settle_idle_with_git(GitGroups& groups);
+// A held checkout has copies of HEAD, its branch and the index even if the stage has not changed them. Those no-op
+// entries leave the stage if the rest of their repository's state does, and only then.
+NoOpVerdicts no_ops_of_repositories(const GitGroups& groups, const Targets& targets, const TargetSet& selected);
 
 }  // namespace stage::stager

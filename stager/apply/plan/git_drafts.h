@@ -8,13 +8,17 @@
 namespace stage::stager {
 
 // Leaves the workspace as it is at a target, which may be null, and at what could only have come with that.
-void leave_to_user(Target* target);
+void leave_to_user(const Target* target, Resolutions& resolutions);
 
 // Reads and changes what a git directory's files are to hold, whether or not the stage has changed them. Names are
 // relative to the directory.
 class GitDrafts {
  public:
-  explicit GitDrafts(StagedRepository& repository) : repository_(repository), targets_(repository.targets) {}
+  GitDrafts(StagedRepository& repository, Decisions& decisions)
+      : repository_(repository),
+        targets_(repository.targets),
+        selected_(decisions.selected),
+        resolutions_(decisions.resolutions) {}
 
   std::optional<std::string> planned_bytes(const std::string& name) const;
   // False if something of the user's is in the way.
@@ -24,11 +28,13 @@ class GitDrafts {
   void remove(const std::string& name);
 
  private:
-  Target& select(const std::string& path);
+  const Target& select(const std::string& path);
   bool provide_directory(const std::string& path);
 
   StagedRepository& repository_;
   Targets& targets_;
+  TargetSet& selected_;
+  Resolutions& resolutions_;
 };
 
 }  // namespace stage::stager

@@ -38,17 +38,19 @@ std::vector<PathChange> changed_by_switch(Refs& refs, const RefMerge::Fate& fate
 }
 
 // With the new directories that it was the last reason for.
-void leave_file(Target& file) {
-  leave_to_user(&file);
-  for (Target* above = file.parent; above != nullptr && !above->present; above = above->parent) {
-    if (std::ranges::any_of(above->children, [](const Target* child) { return child->draft.has_value(); })) break;
-    leave_to_user(above);
+void leave_file(const Target& file, Resolutions& resolutions) {
+  const auto has_draft = [&](const Target* child) { return resolutions.of(child).draft.has_value(); };
+  leave_to_user(&file, resolutions);
+  for (const Target* above = file.parent; above != nullptr && !above->present; above = above->parent) {
+    if (std::ranges::any_of(above->children, has_draft)) break;
+    leave_to_user(above, resolutions);
   }
 }
 
 }  // namespace
 
-IndexedFiles indexed_files(const StagedRepository& repository, const Checkout& checkout, const GitGroups& groups) {
+IndexedFiles indexed_files(const StagedRepository& repository, const Checkout& checkout, const GitGroups& groups,
+                           const Decisions& decisions) {
   IndexedFiles files;
   const auto edit = repository.edits.find(checkout.name);
   if (edit == repository.edits.end()) return files;
@@ -57,7 +59,7 @@ IndexedFiles indexed_files(const StagedRepository& repository, const Checkout& c
     files.paths.insert(row.path);
     versions.emplace(row.path, row.id);
     for (const Target* file : groups.files_at(checkout, row)) {
-      files.have_markers |= file->has_markers;
+      files.have_markers |= decisions.resolutions.of(file).has_markers;
       if (file->moved_from != nullptr && is_within(file->moved_from->path, *checkout.top)) {
         files.renamed_from.emplace(row.path, relative_to(file->moved_from->path, *checkout.top));
       }
@@ -68,7 +70,9 @@ IndexedFiles indexed_files(const StagedRepository& repository, const Checkout& c
     if (row.is_directory() || versions.contains({row.path, row.id})) continue;
     // The row that the stage replaced is of a later version than the one it edited, and its file lacks that change.
     for (const Target* file : groups.files_at(checkout, row)) {
-      const bool lacks_users_lines = file->selected && file->record != nullptr && (file->merged || !file->draft);
+      const Resolution& resolution = decisions.resolutions.of(file);
+      const bool lacks_users_lines =
+          decisions.selected.contains(file) && file->record != nullptr && (resolution.merged || !resolution.draft);
       if (lacks_users_lines && file->base != nullptr && row.mtime > file->base->version.attributes.mtime) {
         files.stale.insert(row.path);
       }
@@ -77,15 +81,16 @@ IndexedFiles indexed_files(const StagedRepository& repository, const Checkout& c
   return files;
 }
 
-bool leave_switched_files(StagedRepository& repository, const RefMerge::Fate& fate, const GitGroups& groups) {
+bool leave_switched_files(StagedRepository& repository, const RefMerge::Fate& fate, const GitGroups& groups,
+                          Decisions& decisions) {
   const layer::Snapshot& snapshot = groups.work_tree().snapshot();
   const TemporaryDirectory copies;
-  std::vector<Target*> unedited;
-  std::vector<std::pair<Target*, std::string>> written;  // with the id that each has unless it was edited since
+  std::vector<const Target*> unedited;
+  std::vector<std::pair<const Target*, std::string>> written;  // with the id that each has unless it was edited since
   std::string paths;
   for (const PathChange& change : changed_by_switch(repository.refs, fate)) {
-    Target* file = groups.work_tree().find(join(*fate.checkout->top, change.path));
-    if (file == nullptr || !file->selected || !file->draft || file->gets_directory()) continue;
+    const Target* file = groups.work_tree().find(join(*fate.checkout->top, change.path));
+    if (!decisions.selected.contains(file) || !decisions.resolutions.of(file).draft || file->gets_directory()) continue;
     if (file->record == nullptr) {
       if (change.new_mode == 0) unedited.push_back(file);
       continue;
@@ -104,7 +109,7 @@ bool leave_switched_files(StagedRepository& repository, const RefMerge::Fate& fa
       if (ids.at(at) == written[at].second) unedited.push_back(written[at].first);
     }
   }
-  for (Target* file : unedited) leave_file(*file);
+  for (const Target* file : unedited) leave_file(*file, decisions.resolutions);
   return !unedited.empty();
 }
 

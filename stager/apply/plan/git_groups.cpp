@@ -9,7 +9,7 @@
 namespace stage::stager {
 namespace {
 
-void append(std::vector<Target*>& to, const std::vector<Target*>& targets) {
+void append(std::vector<const Target*>& to, const std::vector<const Target*>& targets) {
   std::ranges::copy_if(targets, std::back_inserter(to), [](const Target* target) { return target != nullptr; });
 }
 
@@ -36,7 +36,7 @@ bool is_head_of_bare_repository(const Target& target, Targets& targets) {
 }
 
 // Refs and indexes lean on these, so they must not arrive without one that is guarded.
-bool is_leaned_on(std::string_view name) {
+bool is_needed_by_refs(std::string_view name) {
   const std::string inner = split_checkout(name).second;
   return is_operation_state(inner) || is_within(name, "objects") || is_within(name, "refs") || is_reftable_file(name) ||
          inner == "HEAD" || inner == "index" || inner.starts_with("sharedindex.") || name == "packed-refs";
@@ -44,8 +44,8 @@ bool is_leaned_on(std::string_view name) {
 
 }  // namespace
 
-bool GitGroup::has_selected_part() const {
-  return std::ranges::any_of(parts, [](const Target* part) { return part->selected && counts(*part); });
+bool GitGroup::has_selected_part(const TargetSet& selected) const {
+  return std::ranges::any_of(parts, [&](const Target* part) { return selected.contains(part) && counts(*part); });
 }
 
 StagedRepository::StagedRepository(Targets& volume, std::string path)
@@ -56,7 +56,7 @@ StagedRepository::StagedRepository(Targets& volume, std::string path)
       checkouts(checkouts_of(volume.snapshot(), directory)) {}
 
 GitGroups::GitGroups(std::vector<Targets*> volumes) : volumes_(std::move(volumes)) {
-  for (Target* target : work_tree().all()) {
+  for (const Target* target : work_tree().all()) {
     const std::string top(parent_of(target->path));
     if (is_attached_or_detached(*target) && !top.empty()) attachment_at(top, "the checkout in " + printable(top));
     if (is_head_of_bare_repository(*target, work_tree())) {
@@ -80,17 +80,17 @@ bool GitGroups::is_in_git(const Target& target) const {
   return outer_git_directory(volume_of(target).volume(), target.path).has_value();
 }
 
-std::vector<Target*> GitGroups::files_at(const Checkout& checkout, const IndexRow& row) const {
+std::vector<const Target*> GitGroups::files_at(const Checkout& checkout, const IndexRow& row) const {
   if (!checkout.top || row.path.size() < (row.is_directory() ? 2U : 1U)) return {};
   const std::string path = join(*checkout.top, row.path.substr(0, row.path.size() - (row.is_directory() ? 1 : 0)));
   if (row.is_directory()) return work_tree().within(path);
-  Target* target = work_tree().find(path);
-  return target != nullptr ? std::vector{target} : std::vector<Target*>();
+  const Target* target = work_tree().find(path);
+  return target != nullptr ? std::vector{target} : std::vector<const Target*>();
 }
 
 void GitGroups::find_repositories(Targets& targets) {
-  std::map<std::string, std::vector<Target*>> members;
-  for (Target* target : targets.all()) {
+  std::map<std::string, std::vector<const Target*>> members;
+  for (const Target* target : targets.all()) {
     const auto directory = git_directory_of(targets.snapshot(), target->path);
     const bool is_gitfile = directory == target->path && !target->had_directory() && !target->gets_directory();
     if (directory && !is_gitfile) members[*directory].push_back(target);
@@ -115,15 +115,15 @@ void GitGroups::group_repository(StagedRepository& repository) {
   const bool existed = repository.checkouts.front().in_workspace;
   const char* change = repository.is_merged ? "the work in " : existed ? "the removal of " : "the new repository ";
   state.what = change + printable(repository.shown());
-  std::unordered_set<Target*> taken;
+  std::unordered_set<const Target*> taken;
   for (const Checkout& checkout : repository.checkouts) {
     if (repository.is_merged && checkout.is_linked()) group_worktree(repository, checkout, taken);
   }
-  for (Target* member : repository.members) {
+  for (const Target* member : repository.members) {
     const bool is_lock = member->path.ends_with(".lock") && (repository.is_merged || member->record != nullptr);
     if (is_lock || is_given_up(*member)) continue;
     const bool is_state = is_in_git_unit(*member, repository.targets.snapshot()) ||
-                          (!taken.contains(member) && is_leaned_on(repository.name_of(*member)));
+                          (!taken.contains(member) && is_needed_by_refs(repository.name_of(*member)));
     if (repository.is_merged && !is_state) continue;
     state.discarded_with.push_back(member);
     // A new directory comes with what is in it, which may belong to another group.
@@ -137,9 +137,9 @@ void GitGroups::group_repository(StagedRepository& repository) {
 }
 
 void GitGroups::group_worktree(StagedRepository& repository, const Checkout& checkout,
-                               std::unordered_set<Target*>& taken) {
+                               std::unordered_set<const Target*>& taken) {
   const std::string directory = join(repository.directory, checkout.name);
-  const std::vector<Target*> own = repository.targets.within(directory);
+  const std::vector<const Target*> own = repository.targets.within(directory);
   if (own.empty()) return;
   const Target* gitfile = checkout.top ? work_tree().find(join(*checkout.top, ".git")) : nullptr;
   const bool only_one_side = checkout.in_view != checkout.in_workspace;
@@ -159,7 +159,8 @@ void GitGroups::group_worktree(StagedRepository& repository, const Checkout& che
   group.needed_groups.push_back(&repository.state);
   repository.state.discarded_groups.push_back(&group);
   // `git worktree move` changes only the link.
-  const std::vector<Target*> parts = only_one_side ? own : std::vector{repository.find(join(checkout.name, "gitdir"))};
+  const std::vector<const Target*> parts =
+      only_one_side ? own : std::vector{repository.find(join(checkout.name, "gitdir"))};
   append(group.parts, parts);
   append(group.discarded_with, parts);
   taken.insert(parts.begin(), parts.end());
@@ -176,7 +177,7 @@ void GitGroups::group_worktree(StagedRepository& repository, const Checkout& che
   if (parse_ref(repository.refs.file("HEAD").in_view()) == "ref: " + branch) {
     repository.state.needed_groups.push_back(&group);
   } else if (checkout.in_view || ref->record == nullptr) {
-    const std::vector<Target*> files{repository.find(branch), repository.find("logs/" + branch)};
+    const std::vector<const Target*> files{repository.find(branch), repository.find("logs/" + branch)};
     append(group.parts, files);
     taken.insert(files.begin(), files.end());
   }
@@ -193,7 +194,7 @@ void GitGroups::group_submodule(StagedRepository& repository) {
   append(group.parts, {repository.find("config"), repository.targets.find(join(*outer, "config"))});
   for (std::string_view above = *top; !above.empty();) {
     above = parent_of(above);
-    if (Target* list = work_tree().find(join(above, ".gitmodules"))) {
+    if (const Target* list = work_tree().find(join(above, ".gitmodules"))) {
       group.parts.push_back(list);
       group.discarded_with.push_back(list);
       break;
@@ -217,7 +218,7 @@ void GitGroups::group_index(StagedRepository& repository, const Checkout& checko
     std::ranges::set_difference(before, after, std::back_inserter(edit.removed));
     std::ranges::set_difference(after, before, std::back_inserter(edit.added));
   }
-  std::vector<Target*> files;
+  std::vector<const Target*> files;
   for (const auto* rows : {&edit.removed, &edit.added}) {
     for (const IndexRow& row : *rows) append(files, files_at(checkout, row));
   }
@@ -241,8 +242,8 @@ void GitGroups::group_index(StagedRepository& repository, const Checkout& checko
 
 void GitGroups::group_sparse(StagedRepository& repository, const Checkout& checkout) {
   IndexEdit& edit = repository.edits[checkout.name];
-  Target* patterns = repository.find(join(checkout.name, "info/sparse-checkout"));
-  Target* settings = repository.find(join(checkout.name, "config.worktree"));
+  const Target* patterns = repository.find(join(checkout.name, "info/sparse-checkout"));
+  const Target* settings = repository.find(join(checkout.name, "config.worktree"));
   const auto is_left_out = [](const IndexRow& row) { return row.is_left_out(); };
   const bool moves_files =
       std::ranges::any_of(edit.added, is_left_out) || std::ranges::any_of(edit.removed, is_left_out);
@@ -253,7 +254,7 @@ void GitGroups::group_sparse(StagedRepository& repository, const Checkout& check
   append(edit.narrowing, {patterns, settings});
   for (const auto* rows : {&edit.removed, &edit.added}) {
     for (const IndexRow& row : *rows) {
-      for (Target* file : row.is_left_out() ? files_at(checkout, row) : std::vector<Target*>()) {
+      for (const Target* file : row.is_left_out() ? files_at(checkout, row) : std::vector<const Target*>()) {
         (file->record == nullptr ? edit.narrowing : state.parts).push_back(file);
       }
     }
@@ -291,6 +292,10 @@ bool is_in_git_unit(const Target& target, const layer::Snapshot& snapshot) {
   const auto [checkout, name] = split_checkout(relative_to(target.path, *directory));
   return name != "config" && !is_within(name, "hooks") &&
          both_have_directory(snapshot, checkout.empty() ? *directory : join(*directory, checkout));
+}
+
+bool is_resolved_with_git(const Target& target, const GitGroups& groups) {
+  return groups.is_given_up(target) || is_in_git_unit(target, groups.volume_of(target).snapshot());
 }
 
 }  // namespace stage::stager

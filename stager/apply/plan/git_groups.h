@@ -7,7 +7,7 @@
 #include <unordered_set>
 #include <vector>
 
-#include "stager/apply/plan/targets.h"
+#include "stager/apply/plan/decisions.h"
 #include "stager/git/checkouts.h"
 
 // Which targets only make sense together, because one git operation changed them all. Finding that out runs no git.
@@ -16,17 +16,17 @@ namespace stage::stager {
 // Targets that are applied all together or not at all.
 struct GitGroup {
   std::string what;  // for messages: "the worktree in wt"
-  std::vector<Target*> parts;
+  std::vector<const Target*> parts;
   // What must be applied if this is, though not the other way round: a commit needs the files that it changes.
-  std::vector<Target*> needs;
+  std::vector<const Target*> needs;
   std::vector<GitGroup*> needed_groups;
   // What a discard takes with any of this group's own files in a git directory, and the groups that it takes too.
-  std::vector<Target*> discarded_with;
+  std::vector<const Target*> discarded_with;
   std::vector<GitGroup*> discarded_groups;
 
   // A directory with changes in it says nothing: it comes or goes with those.
   static bool counts(const Target& target) { return target.children.empty(); }
-  bool has_selected_part() const;
+  bool has_selected_part(const TargetSet& selected) const;
 };
 
 // How the stage has changed the index of one checkout.
@@ -34,10 +34,10 @@ struct IndexEdit {
   std::vector<IndexRow> removed;  // a changed row is in both
   std::vector<IndexRow> added;
   // Of a merge or rebase that is under way in the stage: the files that it has changed in the work tree.
-  std::vector<Target*> unfinished;
+  std::vector<const Target*> unfinished;
   bool is_unfinished = false;
   // Of a changed sparse checkout: its settings, and the files that it has removed.
-  std::vector<Target*> narrowing;
+  std::vector<const Target*> narrowing;
 };
 
 // One git directory with changes.
@@ -45,7 +45,7 @@ struct StagedRepository {
   StagedRepository(Targets& volume, std::string path);
 
   std::string_view name_of(const Target& member) const { return relative_to(member.path, directory); }
-  Target* find(std::string_view name) const { return targets.find(join(directory, name)); }
+  const Target* find(std::string_view name) const { return targets.find(join(directory, name)); }
   std::string shown() const { return shown_path({targets.volume(), directory}); }
 
   Targets& targets;
@@ -53,7 +53,7 @@ struct StagedRepository {
   const bool is_merged;  // both sides have it; else the stage has made it or deleted it
   Refs refs;
   const std::vector<Checkout> checkouts;
-  std::vector<Target*> members;            // not those of its submodules
+  std::vector<const Target*> members;      // not those of its submodules
   std::map<std::string, IndexEdit> edits;  // by checkout
   // The linked worktrees whose changes are given up: one that git pruned because it could not see it, and one that
   // was added at a place which did not outlast the sandbox.
@@ -72,18 +72,19 @@ class GitGroups {
   bool is_in_git(const Target& target) const;
 
   std::deque<StagedRepository>& repositories() { return repositories_; }
+  const std::deque<StagedRepository>& repositories() const { return repositories_; }
   const std::vector<GitGroup*>& all() const { return all_; }
 
   // True for a change that is never applied, whatever the flags. It leaves the stage with its repository's state.
   bool is_given_up(const Target& target) const { return given_up_.contains(&target); }
   // The targets in the work tree at a row of a checkout's index.
-  std::vector<Target*> files_at(const Checkout& checkout, const IndexRow& row) const;
+  std::vector<const Target*> files_at(const Checkout& checkout, const IndexRow& row) const;
 
  private:
   void find_repositories(Targets& targets);
   GitGroup& attachment_at(const std::string& top, std::string what);
   void group_repository(StagedRepository& repository);
-  void group_worktree(StagedRepository& repository, const Checkout& checkout, std::unordered_set<Target*>& taken);
+  void group_worktree(StagedRepository& repository, const Checkout& checkout, std::unordered_set<const Target*>& taken);
   void group_submodule(StagedRepository& repository);
   void group_index(StagedRepository& repository, const Checkout& checkout);
   void group_sparse(StagedRepository& repository, const Checkout& checkout);
@@ -100,5 +101,8 @@ class GitGroups {
 // True for what is merged in git's terms and so never conflicts: in a git directory that both sides have, all but the
 // guarded paths, the configuration, the hooks, and the linked worktrees that only one side has.
 bool is_in_git_unit(const Target& target, const layer::Snapshot& snapshot);
+
+// True for a target that resolve_files() leaves to resolve_git().
+bool is_resolved_with_git(const Target& target, const GitGroups& groups);
 
 }  // namespace stage::stager

@@ -34,21 +34,23 @@ std::string joined_lines(const GitFile& file) {
 // right, since no one file holds all of a checkout, and a ref's value can lie in any of several.
 class Unit {
  public:
-  Unit(StagedRepository& repository, const GitGroups& groups, OnConflict on_conflict)
+  Unit(StagedRepository& repository, const GitGroups& groups, OnConflict on_conflict, Decisions& decisions)
       : repository_(repository),
         groups_(groups),
         targets_(repository.targets),
         refs_(repository.refs),
         on_conflict_(on_conflict),
-        drafts_(repository) {
-    std::ranges::copy_if(repository.members, std::back_inserter(members_), &Target::selected);
+        decisions_(decisions),
+        drafts_(repository, decisions) {
+    std::ranges::copy_if(repository.members, std::back_inserter(members_),
+                         [&](const Target* member) { return decisions.selected.contains(member); });
   }
 
   GitOutcome resolve() {
     require_same_format();
-    resolve_files();
+    resolve_each_file();
     for (const Checkout& checkout : repository_.checkouts)
-      files_[checkout.name] = indexed_files(repository_, checkout, groups_);
+      files_[checkout.name] = indexed_files(repository_, checkout, groups_, decisions_);
     const RefMerge merge(refs_, merge_input());
     for (const Checkout& checkout : repository_.checkouts) {
       if (const RefMerge::Fate* fate = merge.fate_of(checkout.name)) {
@@ -72,8 +74,14 @@ class Unit {
 
   bool is_selected(const std::string& name) const {
     const Target* target = repository_.find(name);
-    return target != nullptr && target->selected && !groups_.is_given_up(*target);
+    return target != nullptr && decisions_.selected.contains(target) && !groups_.is_given_up(*target);
   }
+
+  void use_staged(const Target* target) {
+    decisions_.resolutions[target] = take_staged(*target, targets_, decisions_.selected);
+  }
+
+  void keep_users(const Target* target) { leave_to_user(target, decisions_.resolutions); }
 
   [[noreturn]] static void refuse(const std::string& reason, std::string remedy) {
     throw Error(reason + "; nothing was applied", std::move(remedy), ExitCode::conflict);
@@ -90,10 +98,10 @@ class Unit {
            "run git refs migrate on one side, so that both have the same; then apply again");
   }
 
-  void resolve_files() {
-    std::vector<Target*> users;
-    std::vector<Target*> lists;
-    for (Target* member : members_) {
+  void resolve_each_file() {
+    std::vector<const Target*> users;
+    std::vector<const Target*> lists;
+    for (const Target* member : members_) {
       const std::string name = name_of(*member);
       if (groups_.is_given_up(*member)) {
         users.push_back(member);
@@ -102,17 +110,18 @@ class Unit {
       } else if (is_object_file(name) || stage::name_of(name).starts_with("sharedindex.") || is_reftable_file(name)) {
         // Such a file is named after what it holds, so it is only ever added.
         const bool is_new = member->record != nullptr && !member->present;
-        if (is_new && !is_object_cache(name) && !name.ends_with("tables.list")) take_staged(*member, targets_);
-        if (member->record == nullptr || !member->conflict.empty()) users.push_back(member);
+        if (is_new && !is_object_cache(name) && !name.ends_with("tables.list")) use_staged(member);
+        if (member->record == nullptr || !decisions_.resolutions.of(member).conflict.empty()) users.push_back(member);
       } else if (split_checkout(name).second != "index") {
-        stager::resolve(*member, targets_, OnConflict::stop);
-        if (member->conflict.empty() && !member->merged) continue;
+        const Resolution& resolution = decisions_.resolutions[member] =
+            stager::resolve(*member, targets_, decisions_.selected, std::nullopt, OnConflict::stop);
+        if (resolution.conflict.empty() && !resolution.merged) continue;
         users.push_back(member);
         const bool is_list = name == "shallow" || split_checkout(name).second.starts_with("logs/");
         if (is_list && member->record != nullptr && member->present) lists.push_back(member);
       }
     }
-    for (Target* member : users) leave_to_user(member);
+    for (const Target* member : users) keep_users(member);
     for (const Target* member : lists) {
       const GitFile file = refs_.file(name_of(*member));
       std::string joined = joined_lines(file);
@@ -133,8 +142,8 @@ class Unit {
     for (std::string& name : refs_.candidates(paths)) {
       // One that is not selected waits for its worktree.
       const Target* loose = repository_.find(name);
-      if (loose != nullptr && !loose->selected) continue;
-      const bool is_removed = loose != nullptr && loose->draft;
+      if (loose != nullptr && !decisions_.selected.contains(loose)) continue;
+      const bool is_removed = loose != nullptr && decisions_.resolutions.of(loose).draft;
       if (!is_removed && targets_.snapshot().workspace().directory(join(repository_.directory, name))) {
         input.unwritable.insert(name);
       }
@@ -159,9 +168,9 @@ class Unit {
 
   void keep_checkout(const RefMerge::Fate& fate) {
     const Checkout& checkout = *fate.checkout;
-    for (Target* member : members_) {
+    for (const Target* member : members_) {
       const auto [owner, inner] = split_checkout(name_of(*member));
-      if (owner == checkout.name && belongs_to_checkout(inner)) leave_to_user(member);
+      if (owner == checkout.name && belongs_to_checkout(inner)) keep_users(member);
     }
     const auto edit = repository_.edits.find(checkout.name);
     if (edit == repository_.edits.end()) return;
@@ -171,11 +180,12 @@ class Unit {
           "finish or abort it in the stage, then apply again\n"
           "or give it up, with the files that it changed: apply with --on-conflict workspace");
     }
-    for (Target* target : edit->second.unfinished) leave_to_user(target);
+    for (const Target* target : edit->second.unfinished) keep_users(target);
     if (edit->second.is_unfinished) files_[checkout.name].are_all_applied = false;
-    if (fate.clashes && leave_switched_files(repository_, fate, groups_)) files_[checkout.name].are_all_applied = false;
+    if (fate.clashes && leave_switched_files(repository_, fate, groups_, decisions_))
+      files_[checkout.name].are_all_applied = false;
     // Under the user's index, the files that a sparse checkout removed would count as deleted.
-    for (Target* target : edit->second.narrowing) leave_to_user(target);
+    for (const Target* target : edit->second.narrowing) keep_users(target);
     if (!edit->second.narrowing.empty()) {
       notes_.push_back(
           {fmt::format("the stage's sparse checkout is left out, since {} keeps its index", checkout.shown())});
@@ -185,7 +195,7 @@ class Unit {
   void take_index(const Checkout& checkout) {
     const std::string name = join(checkout.name, "index");
     if (!is_selected(name) || !refs_.index_change(checkout.name).in_stage) return;
-    take_staged(*repository_.find(name), targets_);
+    use_staged(repository_.find(name));
     // The user's git may have expired the shared part of a split index, which the stage still holds.
     const auto index = parse_index(refs_.file(name), drafts_.planned_bytes(name));
     const std::string shared = index && !index->shared_file.empty() ? join(checkout.name, index->shared_file) : "";
@@ -203,8 +213,8 @@ class Unit {
   void resolve_refs(const RefMerge& merge) {
     for (const auto& [name, ref] : merge.compared()) {
       const bool stays = merge.wanted(name) != ref.stage;
-      if (merge.is_kept(name)) leave_to_user(repository_.find(name));
-      if (stays) leave_to_user(repository_.find("logs/" + name));
+      if (merge.is_kept(name)) keep_users(repository_.find(name));
+      if (stays) keep_users(repository_.find("logs/" + name));
     }
     std::string packed = drafts_.planned_bytes("packed-refs").value_or("");
     const PackedRefs packed_values = parse_packed_refs(packed);
@@ -240,9 +250,9 @@ class Unit {
       return !checkout_stays && !ref.user_moved();
     };
     if (stacks.is_untouched_by_user() && additions.empty() && std::ranges::all_of(stacks.differing(), is_taken)) {
-      for (Target* member : members_) {
+      for (const Target* member : members_) {
         const bool is_left = member->record == nullptr || name_of(*member) == list;
-        if (is_left && parent_of(name_of(*member)) == directory) take_staged(*member, targets_);
+        if (is_left && parent_of(name_of(*member)) == directory) use_staged(member);
       }
       return;
     }
@@ -265,7 +275,8 @@ class Unit {
     if (is_selected("objects/info/alternates") || !refs_.file("HEAD").mtime()) return;
     ConnectivityCheck check(refs_);
     for (const Target* target : targets_.within(repository_.directory)) {
-      if (!target->selected || !target->draft || !target->draft->move.brings_file()) continue;
+      const std::optional<Draft>& draft = decisions_.resolutions.of(target).draft;
+      if (!decisions_.selected.contains(target) || !draft || !draft->move.brings_file()) continue;
       const std::string name = name_of(*target);
       if (is_object_file(name)) check.add_object_file(name);
       if (!ConnectivityCheck::may_name_objects(name) || is_unlisted_table(name)) continue;
@@ -287,16 +298,18 @@ class Unit {
   Targets& targets_;
   Refs& refs_;
   const OnConflict on_conflict_;
+  Decisions& decisions_;
   GitDrafts drafts_;
-  std::vector<Target*> members_;               // those that are selected
+  std::vector<const Target*> members_;         // those that are selected
   std::map<std::string, IndexedFiles> files_;  // by checkout
   std::vector<GitNote> notes_;
 };
 
 }  // namespace
 
-GitOutcome resolve_git_unit(StagedRepository& repository, const GitGroups& groups, OnConflict on_conflict) {
-  return Unit(repository, groups, on_conflict).resolve();
+GitOutcome resolve_git_unit(StagedRepository& repository, const GitGroups& groups, OnConflict on_conflict,
+                            Decisions& decisions) {
+  return Unit(repository, groups, on_conflict, decisions).resolve();
 }
 
 }  // namespace stage::stager

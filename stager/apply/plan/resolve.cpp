@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "layer/compare.h"
 #include "stager/apply/plan/databases.h"
+#include "stager/apply/plan/git_groups.h"
 #include "stager/apply/plan/sources.h"
 
 namespace stage::stager {
@@ -18,8 +19,8 @@ using layer::Record;
 using layer::Version;
 
 // The image of what is displaced is completed once the move is sure to be made.
-Draft& start_draft(Target& target, const Targets& targets) {
-  Draft& draft = target.draft.emplace(Draft{{targets.place(target)}});
+Draft start_draft(const Target& target, const Targets& targets) {
+  Draft draft{{targets.place(target)}};
   if (target.present) draft.move.before = Image{*target.present};
   return draft;
 }
@@ -37,44 +38,46 @@ bool can_list(const layer::Workspace& workspace, std::string_view directory) {
 // One target. The file that the staged one descends from is at the same path, or at a rename's old one.
 class Resolver {
  public:
-  Resolver(Target& target, Targets& targets, OnConflict on_conflict)
+  Resolver(const Target& target, const Targets& targets, const TargetSet& selected, const Revert* revert,
+           OnConflict on_conflict)
       : target_(target),
         targets_(targets),
+        selected_(selected),
+        revert_(on_conflict != OnConflict::stage ? revert : nullptr),
         snapshot_(targets.snapshot()),
         workspace_(snapshot_.workspace()),
         on_conflict_(on_conflict) {}
 
-  void resolve() {
+  Resolution resolve() && {
     find_ancestor();
-    const Target::Revert* revert = target_.revert && on_conflict_ != OnConflict::stage ? &*target_.revert : nullptr;
-    if (revert != nullptr && (!revert->old_text || on_conflict_ == OnConflict::stop)) {
-      conflict(revert->reason);
-      return;
+    if (revert_ != nullptr && (!revert_->old_text || on_conflict_ == OnConflict::stop)) {
+      conflict(revert_->reason);
+    } else if (check_displaced()) {
+      draft_staged_version();
     }
-    if (!check_displaced()) return;
-    if (target_.record == nullptr) {
-      if (target_.present) start_draft(target_, targets_);
-      return;
-    }
-    start_image();
-    if (ancestor_ != nullptr && !merge_with_workspace()) return;
-    finish();
+    return std::move(result_);
   }
 
-  void take_staged() {
-    if (target_.record != nullptr) {
-      start_image();
-      finish();
-    } else if (target_.present) {
-      start_draft(target_, targets_);
-    }
+  Resolution take_staged() && {
+    draft_staged_version();
+    return std::move(result_);
   }
 
  private:
+  // Merges with the workspace's version if find_ancestor() has found one.
+  void draft_staged_version() {
+    if (target_.record == nullptr) {
+      if (target_.present) result_.draft = start_draft(target_, targets_);
+      return;
+    }
+    start_image();
+    if (ancestor_ == nullptr || merge_with_workspace()) finish();
+  }
+
   // True if the stage wins.
   bool conflict(std::string reason, bool can_be_overruled = true) {
     if (on_conflict_ == OnConflict::stage && can_be_overruled) return true;
-    target_.conflict = std::move(reason);
+    result_.conflict = std::move(reason);
     return false;
   }
 
@@ -99,7 +102,7 @@ class Resolver {
       if (target_.record == nullptr || !target_.record->is_file() || !S_ISREG(present->attributes.mode)) {
         return conflict("was added in the workspace too");
       }
-      rival_ = true;
+      both_added_ = true;
       return true;
     }
     if (!base->has_unseen_edit && holds_base(workspace_, target_.path, *present, *base)) return true;
@@ -140,9 +143,7 @@ class Resolver {
     if (S_ISLNK(record.attributes.mode)) return merge_link(inherits);
     if (!record.is_file()) return true;
     if (inherits && record.borrows()) return follow();
-    if (target_.revert && on_conflict_ != OnConflict::stage) {
-      return settle_text(target_.revert->reason.c_str(), target_.revert->old_text);
-    }
+    if (revert_ != nullptr) return settle_text(revert_->reason.c_str(), revert_->old_text);
     if (base_->has_unseen_edit) {
       return settle_text("was saved in the workspace between the stage's read of it and its write", std::nullopt);
     }
@@ -152,7 +153,7 @@ class Resolver {
     }
     const auto mine = staged_content(snapshot_, record);
     if (mine && base_->digest && mine->size <= kLargestText && mine->digest() == *base_->digest) {
-      target_.merged = true;
+      result_.merged = true;
       return follow();
     }
     if (same_bytes(mine, workspace_content(workspace_, ancestor_->path))) return true;
@@ -203,15 +204,15 @@ class Resolver {
   // Without `old_text` nothing merges: the markers go around all that differs.
   bool settle_text(const char* reason, const std::optional<std::string>& old_text) {
     if (!old_text && on_conflict_ != OnConflict::markers) return conflict(reason);
-    const auto theirs = read_text(workspace_content(workspace_, rival_ ? target_.path : ancestor_->path));
+    const auto theirs = read_text(workspace_content(workspace_, both_added_ ? target_.path : ancestor_->path));
     const auto mine = read_text(staged_content(snapshot_, *target_.record));
     if (!theirs || !mine) return conflict(old_text ? "was changed in the workspace too, and is not text" : reason);
     Merged merged = merge_text(snapshot_, target_.path, {old_text, *theirs, *mine}, on_conflict_);
     if (!merged.refusal.empty()) return conflict(std::move(merged.refusal));
     if (!merged.clean && on_conflict_ != OnConflict::markers) return conflict(reason);
-    target_.has_markers = !merged.clean;
-    target_.merged = merged.text != *mine;
-    if (rival_ || ancestor_ == &target_) before_digest_ = digest_of(*theirs);
+    result_.has_markers = !merged.clean;
+    result_.merged = merged.text != *mine;
+    if (both_added_ || ancestor_ == &target_) before_digest_ = digest_of(*theirs);
     bytes_ = std::move(merged.text);
     image_.version.attributes.mtime = Time::now();
     return true;
@@ -219,13 +220,13 @@ class Resolver {
 
   void finish() {
     const Record& record = *target_.record;
-    if (rival_ && !same_bytes(staged_content(snapshot_, record), workspace_content(workspace_, target_.path)) &&
+    if (both_added_ && !same_bytes(staged_content(snapshot_, record), workspace_content(workspace_, target_.path)) &&
         !settle_text("was added in the workspace too, with other contents", std::nullopt)) {
       return;
     }
     if (record.borrows() && !followed_ && !bytes_ && !find_origin()) return;
 
-    Draft& draft = start_draft(target_, targets_);
+    Draft& draft = result_.draft.emplace(start_draft(target_, targets_));
     if (draft.move.before) draft.move.before->digest = before_digest_;
     const bool keeps_inode = record.is_directory() ? target_.had_directory()
                                                    : followed_ == target_.path && record.attributes.links == 1 &&
@@ -237,7 +238,7 @@ class Resolver {
       draft.move.keeps_time = !record.owns(layer::kOwnMtime) || !record.borrows();
       image_.version.identity = target_.present->identity;
     } else if (!record.is_directory()) {
-      draft.source = choose_source(target_, targets_, image_, followed_, std::move(bytes_));
+      draft.source = choose_source(target_, targets_, selected_, image_, followed_, std::move(bytes_));
     }
     draft.move.after = std::move(image_);
   }
@@ -256,15 +257,18 @@ class Resolver {
                     false);
   }
 
-  Target& target_;
-  Targets& targets_;
+  const Target& target_;
+  const Targets& targets_;
+  const TargetSet& selected_;
+  const Revert* const revert_;  // null if there is none, or the stage wins anyway
   const layer::Snapshot& snapshot_;
   const layer::Workspace& workspace_;
   const OnConflict on_conflict_;
 
   const Target* ancestor_ = nullptr;
   const Base* base_ = nullptr;  // the ancestor's
-  bool rival_ = false;          // the workspace has a new file here too
+  bool both_added_ = false;     // the workspace has a new file here too
+  Resolution result_;
   Image image_;
   std::optional<Digest> before_digest_;
   // Where the bytes come from if not from the record: a merge, or the workspace at a path.
@@ -272,48 +276,69 @@ class Resolver {
   std::optional<std::string_view> followed_;
 };
 
-}  // namespace
-
-void resolve(Target& target, Targets& targets, OnConflict on_conflict) {
-  if (!resolve_with_database(target, targets, on_conflict)) Resolver(target, targets, on_conflict).resolve();
-}
-
-void take_staged(Target& target, Targets& targets) {
-  Resolver(target, targets, OnConflict::stage).take_staged();
-}
-
-void take_bytes(Target& target, const Targets& targets, std::string bytes) {
-  const Time now = Time::now();
-  Image image{{{}, {.atime = now, .mtime = now, .mode = S_IFREG | 0644, .uid = geteuid(), .gid = getegid()}}};
-  if (target.present && S_ISREG(target.present->attributes.mode)) {
-    image = image_at(targets.snapshot().workspace(), std::string(target.path), *target.present);
-    image.version.attributes.mtime = now;
-  }
-  const auto displaced = target.draft && target.draft->move.before ? target.draft->move.before->digest : std::nullopt;
-  Draft& draft = start_draft(target, targets);
-  if (displaced) draft.move.before->digest = displaced;
-  draft.move.after = std::move(image);
-  draft.source.bytes = std::move(bytes);
-}
-
-void yield_to_workspace(Targets& targets, OnConflict on_conflict) {
+// Drops the drafts where `on_conflict` lets the workspace win, and those that depend on them.
+void yield_to_workspace(const Targets& targets, const TargetSet& selected, const Reverts& reverts,
+                        OnConflict on_conflict, Resolutions& resolutions) {
   // Even where the stage wins, a directory stays if it holds what the stage never saw. Nothing staged is lost by that.
   const auto yields = [&](const Target& target) {
     return on_conflict == OnConflict::workspace || (on_conflict == OnConflict::stage && target.record == nullptr);
   };
   // To merge a change that only takes back the user's commits is to drop it.
   const bool merges = on_conflict == OnConflict::markers;
-  std::vector<Target*> lost;
-  for (Target* target : targets.all()) {
-    const bool is_dropped = yields(*target) || (merges && target->revert && !target->revert->old_text);
-    if (target->selected && !target->conflict.empty() && is_dropped) lost.push_back(target);
+  std::vector<const Target*> lost;
+  for (const Target* target : targets.all()) {
+    if (resolutions.of(target).conflict.empty()) continue;
+    const std::optional<Revert>& revert = reverts.of(target);
+    if (yields(*target) || (merges && revert && !revert->old_text)) lost.push_back(target);
   }
-  spread(lost, &Target::needed_by, [&](Target& target) {
-    if (!target.selected || (!target.draft && target.conflict.empty())) return false;
-    target.draft.reset();
-    target.conflict = yields(target) || merges ? "" : "replaces a directory to which the workspace has added";
-    return target.conflict.empty();
+  visit_reachable(lost, &Target::needed_by, [&](const Target& target) {
+    Resolution& resolution = resolutions[&target];
+    if (!selected.contains(&target) || (!resolution.draft && resolution.conflict.empty())) return false;
+    resolution.draft.reset();
+    resolution.conflict = yields(target) || merges ? "" : "replaces a directory to which the workspace has added";
+    return resolution.conflict.empty();
   });
+}
+
+}  // namespace
+
+Resolution resolve(const Target& target, const Targets& targets, const TargetSet& selected,
+                   const std::optional<Revert>& revert, OnConflict on_conflict) {
+  if (auto resolution = resolve_with_database(target, targets, selected, on_conflict)) return std::move(*resolution);
+  return Resolver(target, targets, selected, revert ? &*revert : nullptr, on_conflict).resolve();
+}
+
+Resolutions resolve_files(const GitGroups& groups, const TargetSet& selected, const Reverts& reverts,
+                          OnConflict on_conflict) {
+  Resolutions resolutions;
+  for (const Targets* targets : groups.volumes()) {
+    for (const Target* target : targets->all()) {
+      if (!selected.contains(target) || is_resolved_with_git(*target, groups)) continue;
+      resolutions[target] = resolve(*target, *targets, selected, reverts.of(target), on_conflict);
+    }
+    yield_to_workspace(*targets, selected, reverts, on_conflict, resolutions);
+  }
+  return resolutions;
+}
+
+Resolution take_staged(const Target& target, const Targets& targets, const TargetSet& selected) {
+  return Resolver(target, targets, selected, nullptr, OnConflict::stage).take_staged();
+}
+
+Draft draft_with_bytes(const Target& target, const Targets& targets, const std::optional<Draft>& earlier,
+                       std::string bytes) {
+  const Time now = Time::now();
+  Image image{{{}, {.atime = now, .mtime = now, .mode = S_IFREG | 0644, .uid = geteuid(), .gid = getegid()}}};
+  if (target.present && S_ISREG(target.present->attributes.mode)) {
+    image = image_at(targets.snapshot().workspace(), std::string(target.path), *target.present);
+    image.version.attributes.mtime = now;
+  }
+  const auto displaced = earlier && earlier->move.before ? earlier->move.before->digest : std::nullopt;
+  Draft draft = start_draft(target, targets);
+  if (displaced) draft.move.before->digest = displaced;
+  draft.move.after = std::move(image);
+  draft.source.bytes = std::move(bytes);
+  return draft;
 }
 
 }  // namespace stage::stager

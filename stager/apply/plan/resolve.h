@@ -1,19 +1,33 @@
 #pragma once
 
-#include "stager/apply/plan/targets.h"
+#include <optional>
+#include <string>
+
+#include "stager/apply/plan/decisions.h"
+#include "stager/apply/plan/reverts.h"
 #include "stager/changes/merge.h"
 
 // What each path is to hold, given what the stage and the workspace have each done to it.
 namespace stage::stager {
 
-// Sets the target's draft, or its conflict if `on_conflict` does not settle it.
-void resolve(Target& target, Targets& targets, OnConflict on_conflict);
+class GitGroups;
 
-// Each sets the draft with no look at the base: to what the stage has, or to these bytes.
-void take_staged(Target& target, Targets& targets);
-void take_bytes(Target& target, const Targets& targets, std::string bytes);
+// In each of these, `selected` tells which other paths the apply changes too. A renamed file keeps its inode only if
+// its old name goes in the same apply.
 
-// Once `on_conflict` names a side: leaves the workspace as it is wherever it has won, and wherever that is needed.
-void yield_to_workspace(Targets& targets, OnConflict on_conflict);
+// A draft for the target, or a conflict if `on_conflict` does not settle it.
+Resolution resolve(const Target& target, const Targets& targets, const TargetSet& selected,
+                   const std::optional<Revert>& revert, OnConflict on_conflict);
+
+// Resolves each selected target but those that resolve_git() sees to. Where `on_conflict` lets the workspace win, the
+// path gets no draft, and neither does any path that depends on it.
+Resolutions resolve_files(const GitGroups& groups, const TargetSet& selected, const Reverts& reverts,
+                          OnConflict on_conflict);
+
+// Gives the workspace what the stage has, whatever the user has done there.
+Resolution take_staged(const Target& target, const Targets& targets, const TargetSet& selected);
+// A draft that writes these bytes, in place of the target's `earlier` draft.
+Draft draft_with_bytes(const Target& target, const Targets& targets, const std::optional<Draft>& earlier,
+                       std::string bytes);
 
 }  // namespace stage::stager

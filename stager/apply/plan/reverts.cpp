@@ -33,10 +33,10 @@ RefValue commit_of(Refs& refs, const Checkout& checkout, RefValue Ref::*side) {
 // One held checkout.
 class RevertFinder {
  public:
-  RevertFinder(Targets& work_tree, Refs& refs, const Checkout& checkout)
+  RevertFinder(const Targets& work_tree, Refs& refs, const Checkout& checkout)
       : work_tree_(work_tree), snapshot_(work_tree.snapshot()), refs_(refs), checkout_(checkout) {}
 
-  void run() {
+  void add_to(Reverts& reverts) {
     const CheckoutHead users = users_head(refs_, checkout_);
     const RefValue held = commit_of(refs_, checkout_, &Ref::base);
     if (held == users.commit || !names_object(users.commit.value_or("")) || (held && !names_object(*held))) return;
@@ -49,12 +49,12 @@ class RevertFinder {
     const std::string reason = fmt::format(
         "would take back what you have committed {}; to git in the stage that was an uncommitted edit", users.shown());
     for (const PathChange& change : paths_between(refs_.repository(), held, users.commit)) {
-      Target* target = work_tree_.find(join(*checkout_.top, change.path));
+      const Target* target = work_tree_.find(join(*checkout_.top, change.path));
       if (target == nullptr || target->moved_from != nullptr || target->moved_to != nullptr) continue;
       if (is_taken_back(change, *target)) {
-        target->revert = {reason};
+        reverts[target] = {reason};
       } else if (auto old_text = text_partly_restored(change, *target)) {
-        target->revert = {reason, std::move(old_text)};
+        reverts[target] = {reason, std::move(old_text)};
       }
     }
   }
@@ -92,27 +92,33 @@ class RevertFinder {
 
   std::string blob(const std::string& id) { return refs_.repository().objects().run({"cat-file", "blob", id}); }
 
-  Targets& work_tree_;
+  const Targets& work_tree_;
   const layer::Snapshot& snapshot_;
   Refs& refs_;
   const Checkout& checkout_;
   std::vector<IndexRow> rows_;  // of the view's index
 };
 
-}  // namespace
-
-void mark_reverts(Targets& work_tree, const layer::Snapshot& git_volume) {
+void add_reverts(const Targets& work_tree, const layer::Snapshot& git_volume, Reverts& reverts) {
   for (const std::string& directory : repositories_with_held_head(git_volume)) {
     try {
       Refs refs(git_volume, directory);
       for (const Checkout& checkout : checkouts_of(git_volume, directory)) {
         const layer::Record* head = git_volume.state().find(join(directory, join(checkout.name, "HEAD")));
         if (head != nullptr && head->owns(layer::kHeld) && checkout.top && checkout.in_workspace)
-          RevertFinder(work_tree, refs, checkout).run();
+          RevertFinder(work_tree, refs, checkout).add_to(reverts);
       }
     } catch (const Error&) {  // NOLINT(bugprone-empty-catch): files can be applied whatever state git is in
     }
   }
+}
+
+}  // namespace
+
+Reverts find_reverts(const Targets& work_tree, const std::vector<const layer::Snapshot*>& volumes) {
+  Reverts reverts;
+  for (const layer::Snapshot* volume : volumes) add_reverts(work_tree, *volume, reverts);
+  return reverts;
 }
 
 }  // namespace stage::stager

@@ -6,10 +6,11 @@ namespace stage::stager {
 namespace {
 
 // A change of attributes would reach the inode's other names, which may lie outside the workspace.
-bool can_reuse_inode(const Target& target, Targets& targets, const Image& image, std::string_view path) {
+bool can_reuse_inode(const Target& target, const Targets& targets, const TargetSet& selected, const Image& image,
+                     std::string_view path) {
   const layer::Workspace& workspace = targets.snapshot().workspace();
   const Target* holder = targets.find(path);
-  const bool leaves = holder != nullptr && holder != &target && holder->selected;
+  const bool leaves = holder != nullptr && holder != &target && selected.contains(holder);
   if (!leaves && !(holder == nullptr && shows_workspace(targets.snapshot().state(), path))) return false;
   const auto live = workspace.stat(path);
   const auto key = [](const layer::Attributes& a) { return std::tuple(a.mode, a.uid, a.gid, a.mtime); };
@@ -28,16 +29,16 @@ bool is_unchanged_link(const Target& target, const layer::Snapshot& snapshot) {
 
 }  // namespace
 
-Source choose_source(const Target& target, Targets& targets, const Image& image,
+Source choose_source(const Target& target, const Targets& targets, const TargetSet& selected, const Image& image,
                      std::optional<std::string_view> followed, std::optional<std::string> merged) {
   const layer::Snapshot& snapshot = targets.snapshot();
   const layer::Record& record = *target.record;
   Source source;
   if (record.attributes.links > 1) source.group = {record.id, merged ? digest_of(*merged).low : 0};
   source.bytes = std::move(merged);
-  if (const std::string* name = targets.idle_name_of(record); name != nullptr && snapshot.workspace().stat(*name)) {
+  if (const std::string* name = targets.no_op_name_of(record); name != nullptr && snapshot.workspace().stat(*name)) {
     source.workspace_inode = *name;
-  } else if (followed && can_reuse_inode(target, targets, image, *followed)) {
+  } else if (followed && can_reuse_inode(target, targets, selected, image, *followed)) {
     source.workspace_inode = *followed;
   } else if (!source.bytes && is_unchanged_link(target, snapshot)) {
     source.workspace_inode = record.origin->path;

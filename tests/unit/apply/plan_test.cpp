@@ -25,7 +25,7 @@ Plan sample_plan() {
           false,
           {place},
           {place},
-          {{place, image, std::nullopt, true, false, true, false, 1, "twin", 8, {9, 10}}},
+          {{place, image, std::nullopt, true, false, true, false, 1, "survivor", 8, {9, 10}}},
           {{place, shown, shown, false, true, layer::Blob{1, 0, 2, 3, 4}, std::nullopt}}};
 }
 

@@ -1,4 +1,4 @@
-#include "control/turn.h"
+#include "control/edit_lock.h"
 
 #include <unistd.h>
 
@@ -16,7 +16,7 @@ namespace {
 
 constexpr int kPatience = 5000;  // in milliseconds
 
-Fd open_turn(const store::Stage& stage) {
+Fd open_edit_lock(const store::Stage& stage) {
   return open_at(AT_FDCWD, stage.file("turn"), O_RDONLY | O_CREAT);
 }
 
@@ -32,15 +32,15 @@ bool server_answers(const store::Stage& stage, Wait wait = Wait::for_answer) {
 
 }  // namespace
 
-Fd take_turn(const store::Stage& stage) {
-  Fd turn = open_turn(stage);
-  lock_file(turn.get(), LockMode::exclusive);
-  return turn;
+Fd take_edit_lock(const store::Stage& stage) {
+  Fd edit_lock = open_edit_lock(stage);
+  lock_file(edit_lock.get(), LockMode::exclusive);
+  return edit_lock;
 }
 
-bool wait_for_free_turn(const store::Stage& stage, int patience_ms) {
-  const Fd turn = open_turn(stage);
-  for (int waited = 0; !try_lock_file(turn.get(), LockMode::exclusive); ++waited) {
+bool wait_for_free_edit_lock(const store::Stage& stage, int patience_ms) {
+  const Fd edit_lock = open_edit_lock(stage);
+  for (int waited = 0; !try_lock_file(edit_lock.get(), LockMode::exclusive); ++waited) {
     if (waited == patience_ms) return false;
     std::this_thread::sleep_for(std::chrono::milliseconds(1));
   }
@@ -74,8 +74,8 @@ void recover_from_dead_server(const store::Stage& stage) {
   } catch (const Error&) {
     return;  // It is stopped, and so not dead.
   }
-  const Fd turn = open_turn(stage);
-  if (try_lock_file(turn.get(), LockMode::exclusive)) take_over_journals(stage);
+  const Fd edit_lock = open_edit_lock(stage);
+  if (try_lock_file(edit_lock.get(), LockMode::exclusive)) take_over_journals(stage);
 }
 
 }  // namespace stage::control
