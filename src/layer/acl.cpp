@@ -24,12 +24,13 @@ auto position_of(auto& xattrs, std::string_view name) {
 // Calls `visit(permissions, shift)` on the entries that mirror the mode: owner, mask (else group) and others.
 template <typename Visit>
 void for_each_mirrored_entry(std::string& acl, Visit visit) {
-  std::array<size_t, kEntriesOfAMode> offsets{};  // by the place of their bits in the mode
+  std::array<size_t, kEntriesOfAMode> offsets{};  // in the order of their bits in the mode: others, group, owner
   posix_acl_xattr_entry entry{};
   for (size_t at = kHeader; at + kEntry <= acl.size(); at += kEntry) {
     std::memcpy(&entry, &acl[at], kEntry);
     if (entry.e_tag == ACL_OTHER) offsets[0] = at;
-    if (entry.e_tag == ACL_GROUP_OBJ || entry.e_tag == ACL_MASK) offsets[1] = at;  // The mask comes later.
+    // A mask comes after the group's entry, and so wins.
+    if (entry.e_tag == ACL_GROUP_OBJ || entry.e_tag == ACL_MASK) offsets[1] = at;
     if (entry.e_tag == ACL_USER_OBJ) offsets[2] = at;
   }
   for (unsigned place = 0; place < offsets.size(); ++place) {

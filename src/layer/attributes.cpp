@@ -1,14 +1,14 @@
 #include <linux/limits.h>
 #include <sys/xattr.h>
 
-#include "data/pinned_file.h"
 #include "layer/acl.h"
 #include "layer/layer_internals.h"
 
 namespace stage::layer {
 namespace {
 
-// What ext4 fits into its one block, so that an apply can store whatever the view accepted.
+// ext4 stores a file's xattrs in one block. The view has the same limit, so that an apply can store whatever it
+// accepted.
 constexpr size_t kRoomForXattrs = 4096 - 32 - 4;
 
 size_t room_taken(const Xattrs& xattrs) {
@@ -20,7 +20,7 @@ size_t room_taken(const Xattrs& xattrs) {
 }
 
 uint32_t without_set_id(uint32_t mode) {
-  // Without group execution, set-group-id confers nothing, and stays.
+  // As in Linux, the set-group-id bit stays on a file that its group cannot execute, since it grants nothing there.
   return mode & ~((mode & S_IXGRP) != 0 ? S_ISUID | S_ISGID : S_ISUID);
 }
 
@@ -29,7 +29,7 @@ void set_mode(Record& record, uint32_t mode) {
   record.own |= kOwnMode;
 }
 
-// The range of ext4, to which it clamps.
+// Clamps a time to the range that ext4 can store, as ext4 does.
 Time storable(Time time) {
   constexpr int64_t kEarliest = INT32_MIN;
   constexpr int64_t kLatest = kEarliest + (int64_t{1} << 34) - 1;
@@ -40,23 +40,23 @@ Time storable(Time time) {
 }  // namespace
 
 Stat Layer::stat(Node& node) {
-  Lock lock = enter();
-  refresh(lock, node);
+  LayerLock lock(mutex_);
+  freshness_.refresh(lock, node);
   return stat_of(lock, node);
 }
 
 Stat Layer::change_attributes(Node& node, const AttributeChange& change) {
-  Lock lock = enter();
-  const Changing changing(*this, lock, node);
-  if (!node.file) require_current(node);
-  refresh(lock, node);
+  LayerLock lock(mutex_);
+  const OpenFiles::Changing changing(lock, node);
+  if (!node.is_open()) require_current(node);
+  freshness_.refresh(lock, node);
   const bool changes_owner = change.uid || change.gid;
   const bool drops_set_id = change.drops_set_id || changes_owner;
   if (!node.directory && (change.size || drops_set_id)) drop_privileges(lock, node, drops_set_id);
-  if (change.size) resize(lock, node, *change.size);
+  if (change.size) contents_.resize(lock, node, *change.size);
   if (change.size && !change.mode && !changes_owner && !change.atime && !change.mtime) return stat_of(lock, node);
 
-  Record record = change.mode ? draft_with_xattrs(lock, node) : draft(lock, node);
+  Record record = change.mode ? staging_.draft_with_xattrs(lock, node) : staging_.draft(lock, node);
   Attributes& attributes = record.attributes;
   if (change.mode) {
     set_mode(record, *change.mode);
@@ -76,31 +76,30 @@ Stat Layer::change_attributes(Node& node, const AttributeChange& change) {
     record.own |= kOwnMtime;
   }
   attributes.ctime = Time::now();
-  save(lock, node, std::move(record));
+  staging_.save(lock, node, std::move(record));
   return stat_of(lock, node);
 }
 
-// What a write, a truncation or a chown takes from a file.
-void Layer::drop_privileges(const Lock& lock, Node& node, bool set_id_bits) {
+// Removes a file's capabilities, and with `set_id_bits` its set-id bits, as a write, a truncation or a chown must.
+void Layer::drop_privileges(const LayerLock& lock, Node& node, bool set_id_bits) {
   const uint32_t mode = set_id_bits ? without_set_id(node.attributes().mode) : node.attributes().mode;
-  // Reading a borrowed file's attributes can wait for its copy-up, which drops them too.
-  const bool has_capabilities = node.record != nullptr && find_xattr(node.record->xattrs, kCapabilities) != nullptr;
+  // A borrowed file's xattrs are not read here. Its copy-up removes the capabilities.
+  const bool has_capabilities = node.record() != nullptr && find_xattr(node.record()->xattrs, kCapabilities) != nullptr;
   if (mode == node.attributes().mode && !has_capabilities) return;
-  Record record = draft(lock, node);
+  Record record = staging_.draft(lock, node);
   if (mode != node.attributes().mode) set_mode(record, mode);
   erase_xattr(record.xattrs, kCapabilities);
-  save(lock, node, std::move(record));
+  staging_.save(lock, node, std::move(record));
   listener_.node_changed(node, false);
 }
 
 std::string Layer::read_link(Node& node) {
-  Lock lock = enter();
+  LayerLock lock(mutex_);
   if (!S_ISLNK(node.attributes().mode)) throw Errno(EINVAL);
-  if (node.record != nullptr) return node.record->target;
+  if (node.record() != nullptr) return node.record()->target;
   const auto path = workspace_path(node);
   if (!path) throw Errno(ESTALE);
-  poller_.poke();
-  return unlocked(lock, [&] { return workspace_.read_link(*path); });
+  return freshness_.read_workspace(lock, [&] { return workspace_.read_link(*path); });
 }
 
 struct statvfs Layer::file_system_status() {
@@ -116,35 +115,15 @@ struct statvfs Layer::file_system_status() {
 }
 
 Xattrs Layer::xattrs(Node& node) {
-  Lock lock = enter();
-  return xattrs(lock, node);
-}
-
-Xattrs Layer::xattrs(Lock& lock, Node& node) {
-  const auto are_staged = [&] { return node.record != nullptr && (!node.borrows() || node.record->owns(kOwnXattrs)); };
-  if (are_staged()) return node.record->xattrs;
-  refresh(lock, node);
-  if (are_staged()) return node.record->xattrs;
-  const auto path = workspace_path(node);
-  if (node.lacks_xattrs || !path) return {};
-
-  const auto origin = node.record != nullptr ? node.record->origin : std::nullopt;
-  const SharedFd fd = node.file ? node.file->fd : nullptr;
-  const uint32_t generation = node.generation;
-  poller_.poke();
-  Xattrs found = unlocked(lock, [&] {
-    if (fd && PinnedFile::of(fd) == nullptr) return Workspace::xattrs(fd->get());
-    return origin ? data_.xattrs(*origin, workspace_) : workspace_.xattrs(*path);
-  });
-  node.lacks_xattrs = found.empty() && generation == node.generation;
-  return are_staged() ? node.record->xattrs : found;
+  LayerLock lock(mutex_);
+  return freshness_.xattrs(lock, node);
 }
 
 void Layer::set_xattr(Node& node, std::string_view name, std::string_view value, int flags, bool drop_setgid) {
   require_known_namespace(name);
-  Lock lock = enter();
-  const Changing changing(*this, lock, node);
-  Record record = draft_with_xattrs(lock, node);
+  LayerLock lock(mutex_);
+  const OpenFiles::Changing changing(lock, node);
+  Record record = staging_.draft_with_xattrs(lock, node);
   const bool exists = find_xattr(record.xattrs, name) != nullptr;
   if (exists && (flags & XATTR_CREATE) != 0) throw Errno(EEXIST);
   if (!exists && (flags & XATTR_REPLACE) != 0) throw Errno(ENODATA);
@@ -156,21 +135,21 @@ void Layer::set_xattr(Node& node, std::string_view name, std::string_view value,
   record.own |= kOwnXattrs;
   record.attributes.ctime = Time::now();
   space_.require();
-  save(lock, node, std::move(record));
+  staging_.save(lock, node, std::move(record));
 }
 
 void Layer::remove_xattr(Node& node, std::string_view name) {
   require_known_namespace(name);
-  Lock lock = enter();
-  const Changing changing(*this, lock, node);
-  Record record = draft_with_xattrs(lock, node);
+  LayerLock lock(mutex_);
+  const OpenFiles::Changing changing(lock, node);
+  Record record = staging_.draft_with_xattrs(lock, node);
   if (!erase_xattr(record.xattrs, name)) {
     if (name == kAccessAcl || name == kDefaultAcl) return;
     throw Errno(ENODATA);
   }
   record.own |= kOwnXattrs;
   record.attributes.ctime = Time::now();
-  save(lock, node, std::move(record));
+  staging_.save(lock, node, std::move(record));
 }
 
 }  // namespace stage::layer

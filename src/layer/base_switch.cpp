@@ -1,5 +1,5 @@
-// A verb has moved a pinned stage to another base. What differs between the two is to the nodes what a save of the
-// user's is in a live stage.
+// Moving a mounted, pinned stage to another base, as `stage sync` does. The nodes treat each difference between the two
+// bases as they treat an edit of the user's in a live stage.
 
 #include <dirent.h>
 
@@ -12,7 +12,8 @@
 namespace stage::layer {
 namespace {
 
-// The names in a directory that do not mean the same in both. Ignored entries show if the rules of a base say so.
+// The names in a directory that differ between two bases. That includes a live entry which only one base's rules
+// ignore.
 std::set<std::string> differing_names(const PinnedBase& old, const PinnedBase& next, const Workspace& real,
                                       const std::string& directory) {
   std::set<std::string> names;
@@ -20,8 +21,9 @@ std::set<std::string> differing_names(const PinnedBase& old, const PinnedBase& n
     const std::vector<Manifest::Row>* rows = one->manifest().rows_in(directory);
     if (rows == nullptr) continue;
     for (const Manifest::Row& row : *rows) {
-      const Manifest::Row* twin = other->manifest().find(directory, Name(row.name));
-      if (!row.name.empty() && (twin == nullptr || twin->version() != row.version())) names.emplace(row.name);
+      const Manifest::Row* counterpart = other->manifest().find(directory, Name(row.name));
+      if (!row.name.empty() && (counterpart == nullptr || counterpart->version() != row.version()))
+        names.emplace(row.name);
     }
   }
   if (old.info().rules == next.info().rules && names.empty()) return names;
@@ -41,7 +43,7 @@ std::set<std::string> differing_names(const PinnedBase& old, const PinnedBase& n
 }  // namespace
 
 // Runs before the steps are committed, so that a base that cannot be read changes nothing.
-Layer::BaseSwitch Layer::prepare_base_switch(const Lock& /*lock*/, const Transaction& steps) {
+Layer::BaseSwitch Layer::prepare_base_switch(const LayerLock& /*lock*/, const Transaction& steps) {
   BaseSwitch planned;
   for (const Step& step : steps) {
     const auto* wanted = std::get_if<SetBase>(&step);
@@ -51,10 +53,10 @@ Layer::BaseSwitch Layer::prepare_base_switch(const Lock& /*lock*/, const Transac
   if (!planned.next || !old) return planned;
   std::vector<Node*> directories;
   nodes_.for_each([&](Node& node) {
-    if (node.directory && node.directory->source) directories.push_back(&node);
+    if (node.directory && node.directory->source()) directories.push_back(&node);
   });
   for (Node* directory : directories) {
-    const std::string& source = *directory->directory->source;
+    const std::string& source = *directory->directory->source();
     for (const std::string& name : differing_names(*old, *planned.next, workspace_, source)) {
       const bool was_staged = state_.child(directory->id, Name(name)) != nullptr || state_.claim(source, Name(name));
       Node* node = NodeTable::child(*directory, Name(name));
@@ -65,32 +67,33 @@ Layer::BaseSwitch Layer::prepare_base_switch(const Lock& /*lock*/, const Transac
     }
   }
   for (const BaseSwitch::Changed& changed : planned.names) {
-    planned.pins.emplace_back(*this, changed.notice.directory);
-    planned.pins.emplace_back(*this, changed.notice.node);
+    planned.pins.emplace_back(nodes_, changed.notice.directory);
+    planned.pins.emplace_back(nodes_, changed.notice.node);
   }
   return planned;
 }
 
-void Layer::finish_base_switch(const Lock& lock, BaseSwitch& planned) {
+void Layer::finish_base_switch(const LayerLock& lock, BaseSwitch& planned) {
   if (!planned.next) return;
-  invalidate(lock, root(), true);
-  // The deepest first, so that what a deleted directory held goes before the directory does.
+  freshness_.invalidate(lock, root(), true);
+  // The deepest come first, so that watchers hear of a deleted directory's contents before they hear of the directory.
   std::ranges::stable_sort(planned.names, std::greater(), [](const BaseSwitch::Changed& changed) {
-    return changed.notice.directory->directory->source.value_or("").size();
+    return changed.notice.directory->directory->source().value_or("").size();
   });
   for (BaseSwitch::Changed& changed : planned.names) {
     Node& directory = *changed.notice.directory;
     const std::string name = changed.notice.name;
     Node* node = NodeTable::child(directory, Name(name));
-    const auto source = node != nullptr && node->directory ? node->directory->source : std::nullopt;
+    const auto source = node != nullptr && node->directory ? node->directory->source() : std::nullopt;
     const auto now = source ? workspace_.stat(*source) : std::nullopt;
     const bool stays = now && now->identity == node->version.identity;
-    if (!changed.was_staged && !stays) notice(lock, std::move(changed.notice));
-    invalidate(lock, directory, true);
-    if (!stays) invalidate_name(lock, directory, Name(name));
+    if (!changed.was_staged && !stays) notices_.add(lock, std::move(changed.notice));
+    freshness_.invalidate(lock, directory, true);
+    if (!stays) freshness_.invalidate_name(lock, directory, Name(name));
     if (node == nullptr || !node->borrows()) continue;
     // A file that has been replaced keeps its pages for those who have it open.
-    node->directory && !stays ? invalidate_tree(lock, *node) : invalidate(lock, *node, stays || !may_be_open(*node));
+    node->directory && !stays ? freshness_.invalidate_tree(lock, *node)
+                              : freshness_.invalidate(lock, *node, stays || !files_.may_be_open(*node));
   }
 }
 

@@ -11,12 +11,12 @@ pid_t& requesting_thread() {
 }
 
 void Layer::accompany(const store::Stage& stage, store::Volume volume, const MakeCompanion& make) {
-  // The user's git cannot reach a pinned base.
+  // The user's git cannot change a pinned base, so there is nothing to keep consistent.
   if (companion_ || !make || workspace_.pinned()) return;
   auto companion = make(stage, volume, Holder(*this));
   if (!companion) return;
   {
-    const Lock lock = enter();
+    const LayerLock lock(mutex_);
     followed_name_ = companion->followed_name();
     companion_ = std::move(companion);
     workspace_.use_spares([this](std::string_view directory) { return companion_->spare_of(directory); });
@@ -24,7 +24,7 @@ void Layer::accompany(const store::Stage& stage, store::Volume volume, const Mak
   companion_->review();
 }
 
-bool Layer::is_followed(const Lock& /*lock*/, const Node& directory) const {
+bool Layer::is_followed(const LayerLock& /*lock*/, const Node& directory) const {
   if (!companion_) return false;
   for (const Node* next = &directory; next != nullptr; next = next->parent) {
     if (next->name == followed_name_) return true;
@@ -41,32 +41,32 @@ bool Layer::is_masked(std::string_view directory, Name name) const {
   return false;
 }
 
-void Layer::tell_companion_of_open(Lock& lock, Node& node, bool writes) {
+void Layer::tell_companion_of_open(LayerLock& lock, Node& node, bool writes) {
   if (node.parent == nullptr || !is_followed(lock, *node.parent)) return;
-  if (node.named) {
+  if (node.is_named()) {
     const std::string path = view_path(node);
-    unlocked(lock, [&] {
+    lock.unlocked([&] {
       if (writes) return companion_->before_change({ComingChange::Kind::write, path, "", requesting_thread()});
       companion_->before_open(path, requesting_thread(), Sign::open);
     });
   }
 }
 
-void Layer::tell_companion_of_change(Lock& lock, ComingChange::Kind kind, const Node& directory, Name name) {
+void Layer::tell_companion_of_change(LayerLock& lock, ComingChange::Kind kind, const Node& directory, Name name) {
   if (!is_followed(lock, directory)) return;
   const ComingChange change{kind, join(view_path(directory), name), "", requesting_thread()};
-  unlocked(lock, [&] { companion_->before_change(change); });
+  lock.unlocked([&] { companion_->before_change(change); });
 }
 
-void Layer::tell_companion_of_rename(Lock& lock, const RenameEnd& from, const RenameEnd& to) {
+void Layer::tell_companion_of_rename(LayerLock& lock, const RenameEnd& from, const RenameEnd& to) {
   tell_companion_of_change(lock, ComingChange::Kind::remove, from.directory, from.name);
   if (!is_followed(lock, to.directory)) return;
   const ComingChange change{ComingChange::Kind::replace, join(view_path(to.directory), to.name),
                             join(view_path(from.directory), from.name), requesting_thread()};
-  unlocked(lock, [&] { companion_->before_change(change); });
+  lock.unlocked([&] { companion_->before_change(change); });
 }
 
-void Layer::tell_companion_of_event(const Lock& lock, const Node& directory, Name name) {
+void Layer::tell_companion_of_event(const LayerLock& lock, const Node& directory, Name name) {
   if (is_followed(lock, directory)) companion_->workspace_changed(join(view_path(directory), name));
 }
 

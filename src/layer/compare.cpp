@@ -12,7 +12,7 @@ namespace {
 
 constexpr uint64_t kChunk = 1 << 18;
 
-// Damaged bytes are the same as no others.
+// Runs a comparison, and returns false if it meets damaged data.
 template <typename Comparison>
 bool unless_damaged(Comparison is_same) {
   try {
@@ -86,7 +86,7 @@ bool same_bytes(const std::optional<Content>& one, const std::optional<Content>&
     };
     if (!unless_damaged(is_same_piece)) return false;
     at += count;
-    // So that two vast sparse files cost no more than what they hold.
+    // Skip the holes that both have, so that comparing two huge sparse files costs only as much as their data.
     at = std::min(one->next_data(at), other->next_data(at));
   }
   return true;
@@ -109,7 +109,7 @@ bool equals_base(const Snapshot& snapshot, const Record& record, std::string_vie
   const bool keeps_mode = inherits && !record.owns(kOwnMode);
   if (!keeps_mode && record.attributes.mode != base.version.attributes.mode) return false;
   if (!has_base_content(snapshot, record, base)) return false;
-  // A base holds no xattrs, so the workspace's stand in for them.
+  // A base stores no xattrs, so the record's are compared with those that the workspace has now.
   return (inherits && !record.owns(kOwnXattrs)) ||
          same_xattrs(snapshot.xattrs(record), snapshot.workspace().xattrs(path));
 }
@@ -118,14 +118,15 @@ bool holds_base(const Workspace& workspace, std::string_view path, const Version
   if (type_of(present) != type_of(base.version)) return false;
   const bool is_link = S_ISLNK(present.attributes.mode);
   if (!is_link && !S_ISREG(present.attributes.mode)) return true;
-  // Equal times do not prove equal bytes within one tick of the clock.
+  // Compare the bytes where possible. Equal times prove nothing if two writes fell within one tick of the clock.
   if (base.digest) {
     if (is_link) return digest_of(workspace.read_link(path)) == *base.digest;
     if (present.attributes.size > kLargestText) return false;
     if (const auto content = workspace_content(workspace, path)) return content->digest() == *base.digest;
   }
   if (base.version.untouched_in(present)) return true;
-  // A symlink is never written to, and a name that comes or goes moves the ctime of the others.
+  // The ctime has moved, which is harmless in two cases: a symlink cannot be edited in place, and a hard link's ctime
+  // also moves when another of its names comes or goes.
   const Attributes& old = base.version.attributes;
   return base.version.identity == present.identity &&
          (is_link || (looks_unedited(old, present.attributes) && std::max(old.links, present.attributes.links) > 1));

@@ -15,12 +15,12 @@ constexpr std::array<std::string_view, 3> kSuffixes{"-wal", "-journal", kSharedM
 constexpr std::string_view kDatabaseHeader{"SQLite format 3\0", 16};
 constexpr uint64_t kSmallestPage = 512;
 
-// The bytes that SQLite locks in a database: "pending" and "reserved", then those of the readers.
+// SQLite locks these bytes of a database: first "pending" and "reserved", then a range for the readers.
 constexpr off_t kPendingByte = 1 << 30;
 constexpr off_t kFirstReaderByte = kPendingByte + 2;
 constexpr off_t kReaderBytes = 510;
-// And in its -shm: a reader on the first of these keeps a checkpoint from writing to the database, and one on the
-// second keeps the log from starting over.
+// It also locks two bytes of the -shm file. A read lock on the first keeps a checkpoint from writing to the database,
+// and one on the second keeps the log from starting over.
 constexpr off_t kFirstReadMark = 123;
 constexpr off_t kReadMarks = 2;
 

@@ -9,6 +9,7 @@
 
 #include <algorithm>
 #include <array>
+#include <utility>
 #include <vector>
 
 #include "base/clock.h"
@@ -26,7 +27,7 @@ constexpr uint32_t kEntryEvents = IN_CREATE | IN_DELETE | IN_MOVED_FROM | IN_MOV
 // A write through a mapping raises no event before the file is closed.
 constexpr uint32_t kContentEvents = IN_MODIFY | IN_CLOSE_WRITE;
 constexpr uint32_t kDirectoryEvents = IN_DELETE_SELF | IN_MOVE_SELF | IN_UNMOUNT | IN_IGNORED;
-// Lets a burst, such as a long write or a checkout, collect and merge.
+// A short sleep lets the kernel merge the events of a burst, such as a long write or a checkout.
 constexpr auto kPauseBetweenReads = std::chrono::milliseconds(1);
 // How often the root's path is tried while nothing is there, or no watch reports on it.
 constexpr int kRootPollingMs = 250;
@@ -64,14 +65,35 @@ DirectoryWatcher::DirectoryWatcher(std::string root, Handler handler)
       mounts_(watch_mount_table()),
       thread_([this] { run(); }) {}
 
-int DirectoryWatcher::add(int directory) const {
+int DirectoryWatcher::add(int directory) {
   if (!inotify_ || is_remote(directory)) return -1;
   const uint32_t mask = kEntryEvents | kContentEvents | IN_ATTRIB | IN_DELETE_SELF | IN_MOVE_SELF | IN_EXCL_UNLINK;
+  // A directory that still has a watch gets the same number again. If that watch were queued for removal, the caller
+  // would rely on one that is about to go. So the queue is emptied first.
+  const std::lock_guard calls(calls_mutex_);
+  remove_queued(calls);
   return inotify_add_watch(inotify_.get(), proc_path(directory).c_str(), mask | IN_ONLYDIR);
 }
 
+bool DirectoryWatcher::queue_removal(int watch) {
+  const std::lock_guard lock(queue_mutex_);
+  removals_.push_back(watch);
+  return removals_.size() == 1;
+}
+
+void DirectoryWatcher::remove_queued() {
+  remove_queued(std::lock_guard(calls_mutex_));
+}
+
+void DirectoryWatcher::remove_queued(const std::lock_guard<std::mutex>& /*calls*/) {
+  std::unique_lock lock(queue_mutex_);
+  const std::vector<int> watches = std::exchange(removals_, {});
+  lock.unlock();
+  for (const int watch : watches) remove(watch);
+}
+
 void DirectoryWatcher::remove(int watch) const {
-  // EINVAL: it went with its directory.
+  // EINVAL means that the kernel has already removed the watch with its directory.
   if (inotify_rm_watch(inotify_.get(), watch) != 0 && errno != EINVAL) log::warn("cannot remove a watch");
 }
 
@@ -90,8 +112,8 @@ void DirectoryWatcher::stop() {
   if (thread_.joinable()) thread_.join();
 }
 
-// The root's own watch cannot tell that it was deleted, since we hold it open. Its parent's can, and each directory
-// above that one tells when it is moved.
+// Watches the directories above the root. The root's own watch cannot report its deletion, since we hold it open, but
+// its parent's can. Each directory further up reports when it is moved.
 void DirectoryWatcher::check_root_path() {
   next_root_check_ = monotonic_ns() + int64_t{kRootPollingMs} * 1'000'000;
   std::vector<int> watches;

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <functional>
-#include <mutex>
 #include <optional>
 #include <set>
 #include <string>
@@ -13,7 +12,7 @@
 namespace stage::layer {
 
 class Layer;
-struct Node;
+class LayerLock;
 
 // The operations that a Companion may perform on its layer. To *hold* a file is to stage it so that it no longer
 // follows the workspace (see kHeld). Each call takes the layer's lock by itself, and tells the kernel what to forget.
@@ -60,11 +59,12 @@ class Holder {
   void forget_tree(const std::string& directory);
 
  private:
-  using Lock = std::unique_lock<std::mutex>;
   class Holding;
 
-  Node* known_node(const Lock& lock, std::string_view path) const;
-  void withdraw(const Lock& lock, std::string_view path);
+  // Adds the steps that remove an entry and all that is staged under it.
+  static void drop_tree(const State& state, NodeId directory, const std::string& name, const Record& record,
+                        Transaction& steps);
+  void withdraw(const LayerLock& lock, std::string_view path);
 
   Layer& layer_;
 };

@@ -3,21 +3,18 @@
 #include <algorithm>
 
 #include "base/log.h"
-#include "journal/journal_reader.h"
-#include "journal/outlining.h"
 #include "layer/assumed_opens.h"
 #include "layer/layer_internals.h"
-#include "layer/snapshot.h"
 #include "layer/work_ahead.h"
-#include "store/killed_server.h"
 
 namespace stage::layer {
 namespace {
 
-// With the adapter's half second for what is not watched, a change there still shows within one.
+// The kernel caches what no watch covers for half a second. With this delay on top, a change still shows within one
+// second.
 constexpr auto kPollDelay = std::chrono::milliseconds(200);
 constexpr auto kHousekeepingDelay = std::chrono::milliseconds(250);
-// Data grows old, and old garbage is freed, this often.
+// Once in this many rounds of housekeeping, young blobs become old (see Area::is_young) and old garbage is freed.
 constexpr uint32_t kRoundsAGeneration = 16;
 constexpr int64_t kTimeForBasesARound = 20'000'000;
 constexpr int64_t kTimeForStandbysARound = 250'000'000;
@@ -30,21 +27,6 @@ size_t descriptors_for_open_files(store::Volume volume) {
   return limit.rlim_cur / (volume == store::Volume::workspace ? 2 : 16);
 }
 
-// If the sync fails, the area must know which files to write again.
-void note_unsynced_blobs(const std::string& journal, Area& area) {
-  JournalReader reader(journal);
-  reader.read([&](const Transaction& transaction, uint64_t end) {
-    if (end <= reader.scan().durable) return true;
-    for (const Step& step : transaction) {
-      const auto* put = std::get_if<Put>(&step);
-      const auto* claim = std::get_if<Claim>(&step);
-      if (put != nullptr && put->record.blob.area != 0) area.note_unsynced_levels(put->record.blob);
-      if (claim != nullptr && claim->base.text) area.note_unsynced(*claim->base.text);
-    }
-    return true;
-  });
-}
-
 }  // namespace
 
 Layer::Layer(const store::Stage& stage, store::Volume volume, Quota* quota, CacheListener& listener)
@@ -53,73 +35,60 @@ Layer::Layer(const store::Stage& stage, store::Volume volume, Quota* quota, Cach
       workspace_(stage, volume),
       data_(stage),
       area_(data_),
-      descriptor_budget_(descriptors_for_open_files(volume)),
-      journal_(stage.journal(volume), state_, start_from_outline(stage, volume, state_)),
-      space_(data_, area_, journal_, quota),
-      standbys_(workspace_, data_, space_, state_, mutex_),
-      nodes_([this](Node& node) { retire(node); }),
-      opened_(stage.journal(volume)),
-      poller_(kPollDelay, [this] { return poll_unwatched(); }),
+      poller_(kPollDelay, [this] { return poll(); }),
       housekeeper_(kHousekeepingDelay, [this] { return keep_house(); }),
-      watcher_(workspace_.root(), [this](auto events) { on_events(events); }) {
-  Lock lock(mutex_);
+      nodes_([this](Node& node) { retire(node); }),
+      tree_(stage, volume, workspace_, data_, area_, quota, mutex_, nodes_, poller_, housekeeper_),
+      state_(tree_.state()),
+      space_(tree_.space()),
+      files_(workspace_, data_, area_, space_, nodes_, listener, descriptors_for_open_files(volume)),
+      rechecks_(state_, nodes_, poller_),
+      freshness_(workspace_, data_, nodes_, tree_, files_, rechecks_, notices_, listener, poller_,
+                 [this](auto events) { on_events(events); }),
+      staging_(workspace_, nodes_, tree_, rechecks_, freshness_),
+      bases_(stage.journal(volume), workspace_, mutex_, tree_, freshness_, poller_, housekeeper_),
+      contents_(volume, workspace_, data_, area_, tree_, files_, freshness_, staging_, bases_, listener) {
+  const LayerLock lock(mutex_, LayerLock::DuringPause());
   workspace_.use_base(state_.base());
-  if (journal_.inherits_unsynced_changes()) note_unsynced_blobs(stage.journal(volume), area_);
-  take_over_from_last_writer(lock);
-  if (volume_ == store::Volume::workspace && (modified_ || store::was_server_killed(stage))) {
-    for (const auto& [id, record] : state_.records()) standbys_.note(record);
-  }
+  tree_.recover(lock, stage);
   if (const auto version = workspace_.stat("")) {
     root().version = *version;
     root().inode = version->identity.inode;
   }
-  if (const Record* record = state_.record(kRootId)) bind(lock, root(), *record);
-  update_source(lock, root());
-}
-
-// One that was killed has left files that grow, and data that nothing has made durable.
-void Layer::take_over_from_last_writer(const Lock& /*lock*/) {
-  Transaction steps = measure_growing_files(state_, data_);
-  modified_ = !steps.empty() || journal_.inherits_unsynced_changes();
-  if (modified_) area_.note_all_unsynced();
-  for (const Step& step : steps) area_.note_unsynced(std::get<Put>(step).record.blob);
-  try {
-    journal_.append(steps);
-  } catch (const Error& error) {
-    log::warn(error.what());  // They can be measured again.
-  }
-  state_.apply(std::move(steps));
+  if (const Record* record = state_.record(kRootId)) tree_.bind(lock, root(), *record);
+  freshness_.update_source(lock, root());
 }
 
 Layer::~Layer() {
-  // A thread that is still at work may poke a ticker, which is harmless only once that has stopped.
+  // The threads use every member, so they are stopped first. The watcher may still poke a ticker, which does nothing
+  // once the ticker has stopped.
   poller_.stop();
   housekeeper_.stop();
-  watcher_.stop();
+  freshness_.stop_watching();
   companion_.reset();
 }
 
 void Layer::close() {
-  watcher_.stop();
+  freshness_.stop_watching();
   poller_.stop();
   housekeeper_.stop();
-  complete_queued_bases(monotonic_ns() + kTimeForBasesAtClose);
+  bases_.complete_queued(monotonic_ns() + kTimeForBasesAtClose);
   {
-    Lock lock(mutex_);
+    LayerLock lock(mutex_, LayerLock::DuringPause());
     if (assumed_) assumed_->close_all(lock);
     nodes_.for_each([&](Node& node) {
-      seal(lock, node);
-      if (node.is_orphan()) discard_blob(lock, std::exchange(*node.extras->orphan, {}));
+      staging_.end_growing(lock, node);
+      tree_.discard_orphan(lock, node);
     });
   }
-  if (modified_) space_.sync();
-  standbys_.make();
-  // All is safe by now; the rest only tidies up.
+  tree_.sync_if_modified();
+  tree_.make_standbys();
+  // Everything is durable by now. The rest only tidies up, so a failure is just logged.
   try {
-    opened_.save();
+    bases_.save_opened();
     space_.sweep(true);
-    if (journal_.is_bloated()) space_.compact();
-    journal_.give_back_room();
+    tree_.compact_if_bloated();
+    tree_.give_back_room();
   } catch (const Error& error) {
     log::warn(error.what());
   }
@@ -127,65 +96,59 @@ void Layer::close() {
 }
 
 void Layer::watch_root_path() {
-  watcher_.watch_root_path();
+  freshness_.watch_root_path();
   if (volume_ == store::Volume::workspace) area_.guard_origins();
 }
 
 void Layer::sync_all() {
   space_.sync();
-  standbys_.make();
+  tree_.make_standbys();
 }
 
 std::vector<Mark> Layer::marks_from(uint32_t id) {
-  const Lock lock(mutex_);
+  const LayerLock lock(mutex_, LayerLock::DuringPause());
   return {std::ranges::lower_bound(state_.marks(), id, {}, &Mark::id), state_.marks().end()};
 }
 
 uint32_t Layer::epoch() {
-  const Lock lock(mutex_);
+  const LayerLock lock(mutex_, LayerLock::DuringPause());
   return state_.epoch();
 }
 
-Layer::Lock Layer::enter() {
-  Lock lock(mutex_, std::defer_lock);
-  reenter(lock);
-  return lock;
-}
-
-void Layer::reenter(Lock& lock) {
-  lock.lock();
-  while (paused_) changed_.wait(lock);
-}
-
 void Layer::retire(Node& node) {
-  const Lock held;  // NodeTable is used only under the lock.
+  const LayerLock held(mutex_, LayerLock::AlreadyHeld());  // NodeTable is used only under the lock.
   if (assumed_) assumed_->retire(held, node);
   if (ahead_) ahead_->retire(held, node);
-  if (node.directory) unwatch(held, node);
-  if (node.is_orphan()) discard_blob(held, *node.record);
-  if (node.file) {  // The kernel dropped the connection without closing it.
-    keep_descriptor(held, node, nullptr);
-    keep_large_file(held, node, nullptr);
-    open_files_.erase(&node);
-  }
+  if (node.directory) freshness_.unwatch(held, node);
+  tree_.discard_orphan(held, node);
+  files_.retire(held, node);
 }
 
 bool Layer::keep_house() {
-  if (Lock lock(mutex_); std::exchange(has_unsynced_mark_, false)) {
-    lock.unlock();
-    space_.sync();
-  }
-  bool more = complete_queued_bases(monotonic_ns() + kTimeForBasesARound);
-  more = standbys_.make(monotonic_ns() + kTimeForStandbysARound) || more;
+  tree_.sync_new_checkpoint();
+  bool more = bases_.complete_queued(monotonic_ns() + kTimeForBasesARound);
+  more = tree_.make_standbys(monotonic_ns() + kTimeForStandbysARound) || more;
   const bool is_last_round = ++housekeeping_round_ % kRoundsAGeneration == 0;
   space_.sweep(is_last_round || space_.has_much_garbage());
   if (is_last_round) area_.grow_old();
-  if (journal_.is_bloated()) space_.compact();
+  tree_.compact_if_bloated();
   more = more || space_.has_garbage() || area_.has_young();
-  const Lock lock = enter();
-  bases_completed_lately_ = 0;
-  opened_.save();
+  bases_.begin_round();
+  bases_.save_opened();
   return more;
+}
+
+// One round of the poller, which looks after what no event prompts. True if there is a reason for another round.
+bool Layer::poll() {
+  // An unwatched directory may have been moved, and a cached descriptor would block the unmount of its file system.
+  workspace_.forget_directories();
+  LayerLock lock(mutex_);
+  freshness_.allow_second_looks(lock);
+  const bool is_any_assumed_open = assumed_ && assumed_->close_idle(lock);
+  const bool is_any_done_ahead = ahead_ && ahead_->drop_if_idle(lock);
+  recheck_queued(lock);
+  const bool is_any_polled = freshness_.poll_open_files(lock);
+  return is_any_polled || rechecks_.has_postponed(lock) || is_any_assumed_open || is_any_done_ahead;
 }
 
 }  // namespace stage::layer

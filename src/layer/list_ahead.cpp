@@ -10,33 +10,34 @@ namespace {
 
 constexpr size_t kMostExpected = 1024;
 constexpr size_t kDirectoriesAhead = 4;
-// About 250 bytes each, with its place in the listing.
+// Each name takes about 250 bytes, including its place in the listing.
 constexpr size_t kMostNames = 8192;
-// By the size that the file system gives, since a larger one takes too long for a step.
+// A directory whose st_size is larger is not listed ahead, since that would take too long for one step.
 constexpr uint64_t kLargestDirectory = 64 << 10;
 constexpr size_t kNamesInAStep = 8;
 
 }  // namespace
 
-bool WorkAhead::is_current(const Node& directory, const Listed& listed) const {
-  return listed.generation == directory.generation && listed.edits == layer_.outside_edits_;
+bool WorkAhead::is_current(const LayerLock& lock, const Node& directory, const Listed& listed) const {
+  return listed.generation == directory.generation() && listed.edits == layer_.freshness_.outside_edits(lock);
 }
 
 void WorkAhead::before_listing(Node& directory) {
-  Lock lock = layer_.enter();
+  LayerLock lock(layer_.mutex_);
   if (!listed_.contains(&directory)) return;
-  // A change that the watch has yet to report is one that a listing made now would show.
-  const bool is_quiet = layer_.unlocked(lock, [&] { return layer_.watcher_.is_idle(); });
+  // The listing that was made ahead can be used only if the watch has nothing left to report. Otherwise it might lack a
+  // change that a listing made now would show.
+  const bool is_quiet = lock.unlocked([&] { return layer_.freshness_.has_reported_everything(); });
   const auto listed = listed_.find(&directory);
   if (listed == listed_.end()) return;
   if (examining_ == &directory) examining_ = nullptr;
-  listed->second.is_confirmed = is_quiet && is_current(directory, listed->second);
+  listed->second.is_confirmed = is_quiet && is_current(lock, directory, listed->second);
   if (!listed->second.is_confirmed) drop_listed(lock, directory);
 }
 
-std::optional<Version> WorkAhead::examined(const Lock& /*lock*/, Node& directory, Name name) const {
+std::optional<Version> WorkAhead::examined(const LayerLock& lock, Node& directory, Name name) const {
   const auto listed = listed_.find(&directory);
-  if (listed == listed_.end() || !listed->second.is_confirmed || !is_current(directory, listed->second))
+  if (listed == listed_.end() || !listed->second.is_confirmed || !is_current(lock, directory, listed->second))
     return std::nullopt;
   const uint64_t cookie = cookie_of(name);
   const auto& versions = listed->second.versions;
@@ -46,7 +47,7 @@ std::optional<Version> WorkAhead::examined(const Lock& /*lock*/, Node& directory
 }
 
 void WorkAhead::after_listing(Node& directory, std::span<const uint64_t> subdirectories, bool is_end) {
-  const Lock lock = layer_.enter();
+  const LayerLock lock(layer_.mutex_);
   if (const auto listed = listed_.find(&directory); listed != listed_.end()) listed->second.is_confirmed = false;
   if (is_end) drop_listed(lock, directory);
   if (is_end || layer_.is_followed(lock, directory)) return;
@@ -55,7 +56,8 @@ void WorkAhead::after_listing(Node& directory, std::span<const uint64_t> subdire
       std::find_if(expected_.begin(), expected_.end(), [&](const Expected& next) { return next.id == directory.id; });
   if (reached != expected_.end()) {
     is_walking_ = true;
-    // Those before it have been passed over, unless another thread walks too.
+    // The walk has skipped the directories that were listed ahead of this one. Those not yet listed stay, since another
+    // thread may be walking them.
     const auto is_tried = [](const Expected& passed) { return passed.is_tried; };
     expected_.erase(std::remove_if(expected_.begin(), reached, is_tried), reached + 1);
   }
@@ -68,7 +70,7 @@ void WorkAhead::after_listing(Node& directory, std::span<const uint64_t> subdire
   if (is_walking_) wake(lock);
 }
 
-bool WorkAhead::list_next(Lock& lock, const Means& means) {
+bool WorkAhead::list_next(LayerLock& lock, const Means& means) {
   if (examining_ != nullptr) {
     examine_some(lock, *examining_);
     return true;
@@ -77,23 +79,26 @@ bool WorkAhead::list_next(Lock& lock, const Means& means) {
   const auto next = std::find_if(expected_.begin(), end, [](const Expected& one) { return !one.is_tried; });
   if (!is_walking_ || next == end || layer_.workspace_.pinned()) return false;
   next->is_tried = true;
-  const Layer::Pin directory(layer_, layer_.nodes_.find(next->id));
-  const bool is_worth_it = directory && directory->directory && directory->directory->source && !directory->cached &&
-                           directory->attributes().size <= kLargestDirectory && !layer_.is_followed(lock, *directory);
-  if (is_worth_it && layer_.unlocked(lock, [&] { return means.may_read(*directory); })) list(lock, *directory);
+  const Pin directory(layer_.nodes_, layer_.nodes_.find(next->id));
+  const bool is_worth_it = directory && directory->directory && directory->directory->source() &&
+                           !directory->is_cached() && directory->attributes().size <= kLargestDirectory &&
+                           !layer_.is_followed(lock, *directory);
+  if (is_worth_it && lock.unlocked([&] { return means.may_read(*directory); })) list(lock, *directory);
   return true;
 }
 
-void WorkAhead::list(Lock& lock, Node& directory) {
+void WorkAhead::list(LayerLock& lock, Node& directory) {
   const Directory& inside = *directory.directory;
-  const auto is_unused = [&] { return inside.watch >= 0 && !inside.listing && inside.openers == 0; };
-  layer_.watch(lock, directory);
+  const auto is_unused = [&] { return inside.is_watched() && !inside.listing && inside.openers == 0; };
+  layer_.freshness_.watch(lock, directory);
   if (!is_unused()) return;
   drop_listed(lock, directory);
-  const Listed begun{directory.generation, layer_.outside_edits_};
-  const std::string source = *inside.source;
-  std::vector<DirectoryEntry> entries = layer_.unlocked(lock, [&] { return layer_.workspace_.list(source); });
-  if (!is_unused() || !is_current(directory, begun) || entries.size() > kMostNames) return;
+  const Listed begun{directory.generation(), layer_.freshness_.outside_edits(lock)};
+  const std::string source = *inside.source();
+  auto [entries, is_usable] = layer_.freshness_.read_workspace(
+      lock, [&] { return layer_.workspace_.list(source); },
+      [&] { return is_unused() && is_current(lock, directory, begun); });
+  if (!is_usable || entries.size() > kMostNames) return;
   while (names_ + entries.size() + 1 > kMostNames && !listed_.empty()) drop_listed(lock, *listed_.begin()->first);
   Listed& listed = listed_[&directory] = begun;
   names_ += listed.names = entries.size() + 1;
@@ -102,12 +107,12 @@ void WorkAhead::list(Lock& lock, Node& directory) {
   examining_ = &directory;
 }
 
-void WorkAhead::examine_some(Lock& lock, Node& directory) {
-  const Layer::Pin pin(layer_, &directory);
+void WorkAhead::examine_some(LayerLock& lock, Node& directory) {
+  const Pin pin(layer_.nodes_, &directory);
   const Directory& inside = *directory.directory;
   const Listed& before = listed_.at(&directory);
   std::vector<std::pair<uint64_t, std::string>> names;
-  if (inside.listing && is_current(directory, before)) {
+  if (inside.listing && is_current(lock, directory, before)) {
     for (auto at = inside.listing->upper_bound(before.last_cookie);
          at != inside.listing->end() && names.size() < kNamesInAStep; ++at)
       names.emplace_back(*at);
@@ -116,25 +121,28 @@ void WorkAhead::examine_some(Lock& lock, Node& directory) {
     examining_ = nullptr;
     return;
   }
-  const std::string source = *inside.source;
-  std::vector<std::pair<uint64_t, Version>> versions;
-  layer_.unlocked(lock, [&] {
+  const std::string source = *inside.source();
+  const auto examine = [&] {
+    std::vector<std::pair<uint64_t, Version>> found;
     const SharedFd fd = layer_.workspace_.directory(source);
     for (const auto& [cookie, name] : names) {
       const auto version = fd ? layer_.workspace_.stat(fd->get(), Name(name)) : std::nullopt;
-      // The directory's watch does not report each change to the others.
+      // The directory's watch does not report every change to a subdirectory or to a hard link, so those are left out.
       if (version && !S_ISDIR(version->attributes.mode) && version->attributes.links == 1)
-        versions.emplace_back(cookie, *version);
+        found.emplace_back(cookie, *version);
     }
-  });
-  if (examining_ != &directory) return;
+    return found;
+  };
+  const auto [versions, is_wanted] =
+      layer_.freshness_.read_workspace(lock, examine, [&] { return examining_ == &directory; });
+  if (!is_wanted) return;
   Listed& listed = listed_.at(&directory);
   listed.versions.insert(listed.versions.end(), versions.begin(), versions.end());
   listed.last_cookie = names.back().first;
   if (names.size() < kNamesInAStep) examining_ = nullptr;
 }
 
-void WorkAhead::drop_listed(const Lock& /*lock*/, Node& directory) {
+void WorkAhead::drop_listed(const LayerLock& /*lock*/, Node& directory) {
   const auto listed = listed_.extract(&directory);
   if (!listed) return;
   names_ -= listed.mapped().names;

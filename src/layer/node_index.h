@@ -7,12 +7,13 @@
 
 namespace stage::layer {
 
-// Nodes by their id, with open addressing: a third of the memory of a standard map, and there is one entry a file.
+// A hash table of nodes by their id. It uses open addressing, which takes a third of the memory of a standard map. That
+// matters, since it has an entry for each file that the kernel knows.
 class NodeIndex {
  public:
   Node* find(NodeId id) const { return slots_[slot_of(id)]; }
 
-  // Returns the node that had its id, if one did.
+  // Adds a node. Returns the one that had its id until now, or null.
   Node* put(Node& node) {
     if (3 * size_ >= 2 * slots_.size()) {
       for (Node* old : std::exchange(slots_, std::vector<Node*>(2 * slots_.size()))) {
@@ -24,18 +25,18 @@ class NodeIndex {
     return displaced;
   }
 
-  // The id must be there.
+  // The id must be in the table.
   void erase(NodeId id) {
     size_t hole = slot_of(id);
     for (size_t at = wrap(hole + 1); slots_[at] != nullptr; at = wrap(at + 1)) {
-      // One that was pushed past the hole moves back into it.
+      // An entry that probed past the hole moves back into it, or a search would stop short of it.
       if (wrap(at - home_of(slots_[at]->id)) >= wrap(at - hole)) slots_[std::exchange(hole, at)] = slots_[at];
     }
     slots_[hole] = nullptr;
     --size_;
   }
 
-  // Some are null.
+  // All slots of the table. The free ones are null.
   const std::vector<Node*>& slots() const { return slots_; }
 
  private:

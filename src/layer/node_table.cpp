@@ -10,9 +10,9 @@ namespace {
 constexpr size_t kMostAbsentNames = 200'000;
 
 bool has_moved(const Node& node) {
-  if (node.record == nullptr || !node.record->origin || node.parent == nullptr) return false;
-  const std::string& origin = node.record->origin->path;
-  return name_of(origin) != node.name || node.parent->directory->source != parent_of(origin);
+  if (node.record() == nullptr || !node.record()->origin || node.parent == nullptr) return false;
+  const std::string& origin = node.record()->origin->path;
+  return name_of(origin) != node.name || node.parent->directory->source() != parent_of(origin);
 }
 
 }  // namespace
@@ -20,7 +20,7 @@ bool has_moved(const Node& node) {
 NodeTable::NodeTable(std::function<void(Node&)> retire)
     : retire_(std::move(retire)), root_(&add(kRootId, {.attributes = {.mode = S_IFDIR}})) {
   root_->references = 1;
-  root_->named = true;
+  root_->is_named_ = true;
 }
 
 NodeTable::~NodeTable() {
@@ -29,6 +29,15 @@ NodeTable::~NodeTable() {
 
 Node* NodeTable::find(NodeId id) const {
   return by_id_.find(id);
+}
+
+Node* NodeTable::find_path(std::string_view path) const {
+  Node* node = root_;
+  for (const Name name : components_of(path)) {
+    if (node == nullptr || !node->directory) return nullptr;
+    node = child(*node, name);
+  }
+  return node;
 }
 
 Node& NodeTable::add(NodeId id, const Version& version) {
@@ -69,7 +78,8 @@ void NodeTable::unindex(Node& node) {
 
 void NodeTable::release(Node& node, uint64_t references) {
   node.references -= std::min(references, node.references);
-  // A loop, since a chain of directories can be of any length.
+  // Deleting a node may take the last reference from its parent. This loops rather than recurses, since a tree can be
+  // of any depth.
   for (Node* unused = &node; unused != nullptr && unused != root_ && unused->references == 0;) {
     retire_(*unused);
     detach_everywhere(*unused);
@@ -89,15 +99,16 @@ Node* NodeTable::child(const Node& directory, Name name) {
 }
 
 void NodeTable::attach(Node& directory, Name name, Node& node) {
-  if (node.named && node.parent == &directory && node.name == name) return;
+  if (node.is_named_ && node.parent == &directory && node.name == name) return;
   if (node.directory && is_within(directory, node)) throw Errno(ESTALE);
   ++directory.references;
   detach(directory, name);
   if (node.directory || node.attributes().links <= 1) detach_everywhere(node);
   Node* previous = std::exchange(node.parent, &directory);
-  if (node.named) node.make_extras().other_names.emplace_back(std::exchange(previous, nullptr), std::move(node.name));
+  if (node.is_named_)
+    node.make_extras().other_names.emplace_back(std::exchange(previous, nullptr), std::move(node.name));
   node.name = name;
-  node.named = true;
+  node.is_named_ = true;
   directory.directory->children.emplace(name, &node);
   if (previous != nullptr) release(*previous);
 }
@@ -109,7 +120,7 @@ void NodeTable::detach(Node& directory, Name name) {
   Node* node = found->second;
   if (node == nullptr) --absent_names_;
   if (node == nullptr || !node->extras || node->extras->other_names.empty()) {
-    if (node != nullptr) node->named = false;
+    if (node != nullptr) node->is_named_ = false;
     children.erase(found);
     return;
   }
@@ -119,7 +130,7 @@ void NodeTable::detach(Node& directory, Name name) {
     std::swap(*other, others.back());
   } else {
     std::tie(node->parent, node->name) = others.back();
-    if (node->record == nullptr) node->fresh = false;  // The workspace may have lost that name since.
+    if (node->record() == nullptr) node->mark_stale();  // The workspace may have lost that name since.
   }
   others.pop_back();
   children.erase(found);
@@ -135,13 +146,13 @@ void NodeTable::distrust(Node& directory, Name name) {
     --other;
     std::swap(node->parent, other->first);
     std::swap(node->name, other->second);
-    if (node->record == nullptr) node->fresh = false;
+    if (node->record() == nullptr) node->mark_stale();
   }
   std::rotate(others.begin(), other, other + 1);
 }
 
 void NodeTable::detach_everywhere(Node& node) {
-  while (node.named) detach(*node.parent, Name(node.name));
+  while (node.is_named_) detach(*node.parent, Name(node.name));
 }
 
 bool NodeTable::note_absent(Node& directory, Name name) {
@@ -171,9 +182,9 @@ bool is_within(const Node& node, const Node& directory) {
 }
 
 std::optional<std::string> workspace_path(const Node& node) {
-  if (node.record != nullptr) return node.borrows() ? std::optional(node.record->origin->path) : std::nullopt;
+  if (node.record() != nullptr) return node.borrows() ? std::optional(node.record()->origin->path) : std::nullopt;
   if (node.parent == nullptr) return "";
-  const auto& source = node.parent->directory->source;
+  const auto& source = node.parent->directory->source();
   return source ? std::optional(join(*source, node.name)) : std::nullopt;
 }
 
@@ -183,9 +194,9 @@ std::vector<std::string> known_paths(const Node& node) {
   size_t length = own.size();  // of the path of `at`
   for (const Node* at = &node; at->parent != nullptr; at = at->parent) {
     const std::string_view below = relative_to(own, std::string_view(own).substr(0, length));
-    if (has_moved(*at)) paths.push_back(join(at->record->origin->path, below));
-    if (at->record != nullptr) {
-      for (const auto& former : at->record->former_paths) paths.push_back(join(former, below));
+    if (has_moved(*at)) paths.push_back(join(at->record()->origin->path, below));
+    if (at->record() != nullptr) {
+      for (const auto& former : at->record()->former_paths) paths.push_back(join(former, below));
     }
     length -= std::min(length, at->name.size() + 1);
   }
@@ -198,7 +209,7 @@ std::vector<std::string> known_paths(const Node& node) {
 }
 
 bool has_paths_of_its_own(const Node& node) {
-  return (node.record != nullptr && (has_moved(node) || !node.record->former_paths.empty())) ||
+  return (node.record() != nullptr && (has_moved(node) || !node.record()->former_paths.empty())) ||
          (node.extras && !node.extras->other_names.empty());
 }
 

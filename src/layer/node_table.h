@@ -5,42 +5,50 @@
 #include <string>
 #include <unordered_map>
 #include <unordered_set>
+#include <utility>
 #include <vector>
 
 #include "base/path.h"
 #include "layer/node_index.h"
+#include "state/state.h"
 
 namespace stage::layer {
 
 // Owns the nodes, and keeps their names, their references and the index by id consistent. Not thread-safe.
 class NodeTable {
  public:
-  // `retire` sees each node just before it is deleted.
+  // `retire` is called with each node just before it is deleted.
   explicit NodeTable(std::function<void(Node&)> retire);
   ~NodeTable();
 
   Node& root() const { return *root_; }
-  // The node that answers for an id.
+  // The node that has this id, or null.
   Node* find(NodeId id) const;
-  // Without references, so take one before the lock is dropped.
+  // The node that the kernel knows at a path of the view, or null. It looks nothing up.
+  Node* find_path(std::string_view path) const;
+  // Makes a node. It has no references yet, so take one before the lock is dropped.
   Node& add(NodeId id, const Version& version);
-  // Makes it the node that answers for `id`. One that did before lives on, for whoever still holds it.
+  // Makes find(id) return this node. A node that had the id before lives on for whoever still holds it.
   void index(Node& node, NodeId id);
   void unindex(Node& node);
-  // Has a node that is to be indexed by `id` show another inode number.
+  // Sets the inode number that the view shows for a node whose id is, or is about to be, `id`. After an apply, this
+  // lets a file keep the number that it had in the stage. If another node has borrowed that number, it shows `id`.
   void show_as(Node& node, uint64_t inode, NodeId id);
-  // The node with another id that shows this number, if there is one.
+  // The node that shows this inode number although its id is another, or null.
   Node* borrower_of(NodeId number) const;
   void release(Node& node, uint64_t references = 1);
 
   static Node* child(const Node& directory, Name name);
-  // A file with several links gains the name; any other node moves to it. ESTALE for a directory that would lie below
-  // itself, as after a restore that turns a tree inside out, until the inner one has been looked up at its new place.
+  // Gives a node a name. A file with several links keeps its other names; any other node loses them. Throws ESTALE if a
+  // directory would end up below itself. That can happen after a restore has turned a/b into b/a, until the inner
+  // directory has been looked up at its new place.
   void attach(Node& directory, Name name, Node& node);
-  // Forgets a name, present or absent.
+  // Forgets a name, whether it led to a node or was noted as absent.
   void detach(Node& directory, Name name);
-  // A hard link is reached in the workspace by its last name. This makes that one the last to be relied on.
+  // The workspace's file behind a node is reached through the node's last name. For a hard link, this makes the given
+  // name the last choice for that, because the workspace may have lost it.
   static void distrust(Node& directory, Name name);
+  static void mark_superseded(Node& node) { node.is_superseded_ = true; }
   // Notes that the kernel will remember the name as absent. False if there are too many such names.
   bool note_absent(Node& directory, Name name);
 
@@ -63,15 +71,43 @@ class NodeTable {
   Node* root_;
 };
 
-// By its last name.
+// Keeps a node alive while the layer's lock is dropped. It must be destroyed while the lock is held.
+class Pin {
+ public:
+  // `node` may be null.
+  Pin(NodeTable& nodes, Node* node) : nodes_(nodes), node_(node) {
+    if (node_ != nullptr) ++node_->references;
+  }
+  Pin(Pin&& other) noexcept : nodes_(other.nodes_), node_(std::exchange(other.node_, nullptr)) {}
+  ~Pin() {
+    if (node_ != nullptr) nodes_.release(*node_);
+  }
+
+  explicit operator bool() const { return node_ != nullptr; }
+  Node* get() const { return node_; }
+  Node& operator*() const { return *node_; }
+  Node* operator->() const { return node_; }
+
+ private:
+  NodeTable& nodes_;
+  Node* node_;
+};
+
+// The record that the stage has at a name in this directory, or null.
+inline const Record* staged_child(const State& state, const Node& directory, Name name) {
+  return directory.has_entries() ? state.child(directory.id, name) : nullptr;
+}
+
+// A node's path in the view, by its last name.
 std::string view_path(const Node& node);
 bool is_within(const Node& node, const Node& directory);
-// Where its bytes, entries or attributes are in the workspace, if it borrows and that is known.
+// The workspace path that a node borrows from. Nothing if it does not borrow, or its parent shows no workspace
+// directory.
 std::optional<std::string> workspace_path(const Node& node);
-// Every path that a rule might know it by: its names, its origin, its former paths, and all that through each
-// directory above it. The first is view_path.
+// Every path by which a policy rule might match a node: its names, its origin and its former paths, and the same for
+// each directory above it. The first is its view_path().
 std::vector<std::string> known_paths(const Node& node);
-// False if its only known paths are its parent's with its name added.
+// False if the node's known paths are just its parent's with its name added.
 bool has_paths_of_its_own(const Node& node);
 
 }  // namespace stage::layer

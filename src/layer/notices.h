@@ -5,14 +5,19 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <string_view>
+#include <utility>
 #include <vector>
 
+#include "layer/layer_lock.h"
 #include "layer/node.h"
 
-// Changes to the view that did not come through it, on their way to the programs that watch it.
+// Programs that watch the view with inotify must also hear of changes that did not come through it, such as the user's
+// edits and a discard. The layer collects those as notices, and the server then announces each.
 namespace stage::layer {
 
-// A name whose meaning may have changed, and what it meant before. What it means now is found when it is announced.
+// Says that a name may have changed, and what it led to before. What it leads to now is looked up when the notice is
+// announced.
 struct Notice {
   Node* directory = nullptr;
   std::string name;
@@ -20,17 +25,34 @@ struct Notice {
   uint32_t type = 0;                     // S_IFREG or the like; 0 if the name was absent
   std::optional<Attributes> attributes;  // if they are known
   Node* node = nullptr;                  // if the kernel had one
-  // In place of those three: the name showed whatever is at this path of the workspace.
+  // If this is set, the three fields above are not known yet: the name showed whatever is at this path of the
+  // workspace.
   std::optional<std::string> workspace_path;
 
   bool is_rewritten = false;  // the bytes differ, whatever size and time may say
 };
 
-// The notices that wait, at most one for a name. Each holds a reference to its nodes.
-struct Notices {
-  std::function<void()> wake;
-  std::deque<Notice> queue;
-  std::map<std::pair<const Node*, std::string>, Notice*> by_name;
+// The notice for a name that is about to stop leading to this node.
+Notice notice_of(Node& directory, std::string_view name, Node& node);
+
+// The notices that wait to be announced, at most one for each name. Each holds a reference to its nodes.
+class NoticeQueue {
+ public:
+  // Notices are dropped until this has been called. `wake` is called, under the lock, when the queue stops being empty.
+  void start(const LayerLock& /*lock*/, std::function<void()> wake) { wake_ = std::move(wake); }
+  bool is_started(const LayerLock& /*lock*/) const { return wake_ != nullptr; }
+  size_t size(const LayerLock& /*lock*/) const { return queue_.size(); }
+
+  void add(const LayerLock& lock, Notice notice);
+  // Adds a notice for each name that the kernel knows in a directory whose workspace entries have all been replaced.
+  void add_known_names(const LayerLock& lock, Node& directory);
+  // Removes the oldest notice, which must exist. It gives up its references, so pin its nodes at once.
+  Notice take(const LayerLock& lock);
+
+ private:
+  std::function<void()> wake_;
+  std::deque<Notice> queue_;
+  std::map<std::pair<const Node*, std::string>, Notice*> by_name_;
 };
 
 // The events that tell a watcher of a notice, in order.
@@ -46,10 +68,10 @@ struct Announcement {
     std::string name;
   };
 
-  // From the root down; the last is the name itself. Each of the others leads, or led, to the directory of the next.
+  // The path of the name, as one directory and name for each level from the root down.
   std::vector<Place> way;
   std::vector<Event> events;
-  // The references that keep all of these nodes alive, for the taker to forget.
+  // Each of these nodes has a reference that keeps it alive. The taker gives them back with Layer::forget().
   std::vector<Node*> held;
 };
 

@@ -18,7 +18,8 @@ uint64_t key_of(std::string_view path) {
   return hash64(path) | 1;
 }
 
-// The ctime of a hard link moves with each of its names, and is left out.
+// A hash of a version. With `as_link` it leaves out the ctime, which for a hard link also moves when another name comes
+// or goes.
 uint64_t stamp_of(const Version& version, bool as_link) {
   const Attributes& attributes = version.attributes;
   const Time ctime = as_link ? Time{} : attributes.ctime;
@@ -36,7 +37,7 @@ template <typename Row>
 bool shows_another(const Row& row, const Version& version, const std::optional<Digest>& digest) {
   if (row.stamp == 0) return false;
   if (digest && row.digest != 0) return digest->low != row.digest;
-  // It may have gained or lost a name in between.
+  // The file may have gained or lost a hard link since it was opened, so either kind of stamp may match.
   const uint64_t stamp = row.stamp & ~kOlder;
   return stamp != stamp_of(version, true) && stamp != stamp_of(version, false);
 }
@@ -70,7 +71,7 @@ void OpenedVersions::note(std::string_view path, const Version& version, const s
   if (known && (!digest || digest->low == row.digest)) return;
   const uint64_t older = shows_another(row, version, digest) ? kOlder : row.stamp & kOlder;
   row = {key, stamp | older, digest ? digest->low : 0};
-  // What an earlier run once read is nothing to warn of.
+  // The saved row lacks kOlder, since an older version that an earlier mount read is no reason for a warning.
   unsaved_.push_back({key, stamp, row.digest});
 }
 
@@ -96,8 +97,11 @@ void OpenedVersions::forget(std::string_view path) {
 }
 
 void OpenedVersions::load() {
+  if (!loaded_) merge_saved(read_file_if_present(path_).value_or(""));
+}
+
+void OpenedVersions::merge_saved(std::string_view bytes) {
   if (loaded_) return;
-  const std::string bytes = read_file_if_present(path_).value_or("");
   const size_t count = bytes.size() / sizeof(Row);
   // The newest row for a path wins, and those in memory are the newest of all.
   for (size_t index = count; index-- > 0;) {
@@ -109,21 +113,30 @@ void OpenedVersions::load() {
   loaded_ = true;
 }
 
-void OpenedVersions::save() {
-  if (unsaved_.empty()) return;
-  const std::vector<Row> rows = std::exchange(unsaved_, {});
+void OpenedVersions::save(LayerMutex& mutex) {
+  const std::lock_guard one_at_a_time(save_mutex_);
+  std::vector<Row> rows;
+  {
+    const LayerLock lock(mutex, LayerLock::DuringPause());
+    rows.swap(unsaved_);
+  }
+  if (rows.empty()) return;
   const Fd file = open_at(AT_FDCWD, path_, O_WRONLY | O_CREAT);
   const size_t saved = stat_of(file.get()).st_size / sizeof(Row);
   write_at(file.get(), bytes_of(rows), saved * sizeof(Row));
 
-  // Each mount appends what it opens again. Looking at every doubling keeps that from growing without end.
+  // Each mount appends rows again for what it opens. So whenever the file has doubled, it is rewritten if half of its
+  // rows are superseded.
   if (saved < kFewRows || std::bit_width(saved) == std::bit_width(saved + rows.size())) return;
-  load();
+  const std::string bytes = read_file_if_present(path_).value_or("");
+  LayerLock lock(mutex, LayerLock::DuringPause());
+  merge_saved(bytes);
   if (saved < 2 * used_) return;
   std::vector<Row> live;
   for (const Row& row : table_) {
     if (row.stamp != 0) live.push_back({row.path, row.stamp & ~kOlder, row.digest});
   }
+  lock.unlock();
   replace_file(path_, bytes_of(live), false);
 }
 

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <memory>
-#include <mutex>
 #include <optional>
 #include <string>
 #include <vector>
@@ -57,9 +56,6 @@ class Passage {
   bool give_up(const std::string& path, const Staged& seen);
 
  private:
-  using Lock = std::unique_lock<std::mutex>;
-  class Way;
-
   Layer& layer_;
 };
 

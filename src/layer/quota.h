@@ -6,7 +6,7 @@
 
 namespace stage::layer {
 
-// --max-size: one budget for all that a stage holds, which its volumes share. Thread-safe.
+// The limit of --max-size: one budget for all that a stage holds, which its volumes share. Thread-safe.
 class Quota {
  public:
   Quota(uint64_t limit, uint64_t used) : limit_(limit), used_(static_cast<int64_t>(used)) {}
@@ -14,7 +14,7 @@ class Quota {
   uint64_t limit() const { return limit_; }
   uint64_t room() const { return limit_ - std::min<uint64_t>(limit_, std::max<int64_t>(used_, 0)); }
   void account(int64_t bytes) { used_ += bytes; }
-  // After gc, which frees what no layer knows of.
+  // Call this after gc, which frees data without telling any layer.
   void reset(uint64_t used) { used_ = static_cast<int64_t>(used); }
 
  private:

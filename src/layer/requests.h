@@ -13,27 +13,29 @@
 // What goes into and comes out of Layer's operations.
 namespace stage::layer {
 
-// Hears what the kernel must forget. It is called with Layer's lock held, and so may only take note.
+// Is told what the kernel must drop from its caches. It is called with the layer's lock held, and so must only queue
+// the work: the kernel may be waiting for a request that needs that lock.
 class CacheListener {
  public:
   virtual ~CacheListener() = default;
 
   virtual void name_changed(const Node& directory, Name name) = 0;
-  // With `content`, its pages or listing too.
+  // The node's attributes have changed. With `content`, so have its pages or its listing.
   virtual void node_changed(const Node& node, bool content) = 0;
 };
 
 struct Stat {
   uint64_t inode = 0;
   Attributes attributes;
-  // The listener will hear of any change that does not come through the view, so it can be cached for long.
+  // True if the listener will be told of any change that does not come through the view, so that the kernel may cache
+  // these attributes without a time limit.
   bool lasting = false;
 };
 
 struct Found {
   Node* node = nullptr;  // null if the name is absent
   Stat stat;
-  bool name_lasting = false;  // as Stat::lasting, for what the name means
+  bool name_lasting = false;  // like Stat::lasting, but for the name: whether it exists, and which node it leads to
   bool was_known = false;     // the kernel had the node already
   bool has_other_paths = false;
 };
@@ -43,7 +45,8 @@ struct Listing {
     uint64_t cookie;
     std::string name;
   };
-  static constexpr uint64_t kFirstCookie = 3;  // 1 and 2 are left for "." and ".."
+  // A *cookie* is a name's position in a listing. 1 and 2 are left for "." and "..".
+  static constexpr uint64_t kFirstCookie = 3;
 
   uint64_t inode = 0;
   uint64_t parent_inode = 0;
@@ -55,7 +58,7 @@ struct OpenRequest {
   bool writes = false;
   bool truncates = false;
   bool drops_set_id = false;
-  // The kernel can keep its cache right around handles that bypass it.
+  // True if this kernel keeps its page cache consistent when a handle bypasses it with direct I/O.
   bool may_bypass_cache = false;
   // Puts a whole small file into the kernel's cache, and says whether that worked.
   std::function<bool(std::string_view bytes)> fill;
@@ -65,8 +68,8 @@ struct Opened {
   bool writes = false;
   bool bypasses_cache = false;
   bool keeps_cache = false;
-  bool attributes_changed = false;  // the kernel's are out of date
-  uint64_t filled = 0;              // bytes
+  bool attributes_changed = false;  // the attributes that the kernel has cached are out of date
+  uint64_t filled = 0;              // how many bytes this open has pushed into the kernel's cache
 };
 
 struct NewNode {
@@ -85,7 +88,7 @@ enum class RenameMode { replace, no_replace, exchange };
 struct RenameEnd {
   Node& directory;
   Name name;
-  // For the node that leaves this name to remember: see Record::former_paths.
+  // The paths that the node which leaves this name must go on being known by: see Record::former_paths.
   std::span<const std::string> former_paths;
 };
 
@@ -102,7 +105,7 @@ struct WriteRequest {
   bool drops_set_id = false;
 };
 
-// A file's bytes, for as long as this lives.
+// A file's bytes. They are not freed for as long as this lives.
 struct Reading {
   Content content;
   std::shared_ptr<const void> hold;

@@ -63,7 +63,8 @@ Snapshot::Snapshot(const store::Stage& stage, store::Volume volume, std::optiona
       throw Error(fmt::format("stage '{}' has no checkpoint {}", stage.name(), *mark),
                   Remedy::command("see those it has: ", "log"));
     }
-    // A power cut has taken the mark from this volume alone, unless it has later ones: see Layers::get.
+    // Unless this volume has later marks, a power cut has lost this one here while the workspace volume kept it. The
+    // volume's last state is then the right one (see Layers::get).
     if (volume != store::Volume::git || state_.epoch() > *mark) state_ = {};
   }
   try {

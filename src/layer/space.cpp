@@ -20,12 +20,12 @@ uint64_t stored_bytes_of(const DataStore& data, const Blob& blob) {
   return bytes;
 }
 
-// Adds a stretch to a set of them, and returns the start of the one that it became part of.
-uint64_t merge_into(std::map<uint64_t, uint64_t>& stretches, uint64_t start, uint64_t end) {
-  if (const auto next = stretches.find(end); next != stretches.end()) end = stretches.extract(next).mapped();
-  auto previous = stretches.lower_bound(start);
-  if (previous != stretches.begin() && (--previous)->second == start) start = previous->first;
-  stretches[start] = end;
+// Adds a range to a set of ranges, merges it with its neighbours, and returns the start of the merged one.
+uint64_t merge_into(std::map<uint64_t, uint64_t>& ranges, uint64_t start, uint64_t end) {
+  if (const auto next = ranges.find(end); next != ranges.end()) end = ranges.extract(next).mapped();
+  auto previous = ranges.lower_bound(start);
+  if (previous != ranges.begin() && (--previous)->second == start) start = previous->first;
+  ranges[start] = end;
   return start;
 }
 
@@ -54,13 +54,20 @@ void Space::account(int64_t bytes) {
   if (quota_ != nullptr) quota_->account(bytes);
 }
 
+Blob Space::pack(std::string_view bytes) {
+  require(bytes.size());
+  const Blob blob = area_.pack(bytes);
+  account(static_cast<int64_t>(bytes.size()));
+  return blob;
+}
+
 std::optional<std::pair<uint64_t, uint64_t>> Space::limit_and_room() const {
   return quota_ != nullptr ? std::optional(std::pair(quota_->limit(), room())) : std::nullopt;
 }
 
 void Space::sync() {
   const std::lock_guard one_at_a_time(sync_mutex_);
-  // A power cut may go back to this position, so no blob that is named there may pass for young.
+  // A power cut may take the journal back to this position, so every blob that it names there must count as old.
   std::unique_lock lock(mutex_);
   const uint64_t position = journal_.position();
   area_.grow_old();
@@ -145,12 +152,12 @@ void Space::free(const std::vector<Blob>& blobs) {
   }
   for (const auto& [area, starts] : grown) {
     const Fd pack = try_open_at(AT_FDCWD, data_.path_of({area}), O_WRONLY);
-    if (!pack) continue;  // gc came first.
+    if (!pack) continue;  // gc has already removed the area.
     for (const uint64_t start : starts) {
-      const auto stretch = dead_[area].find(start);
-      if (stretch == dead_[area].end()) continue;  // It has since joined the one before.
+      const auto range = dead_[area].find(start);
+      if (range == dead_[area].end()) continue;  // It has since been merged with the range before it.
       const auto first = static_cast<off_t>((start + kBlock - 1) / kBlock * kBlock);
-      const auto last = static_cast<off_t>(stretch->second / kBlock * kBlock);
+      const auto last = static_cast<off_t>(range->second / kBlock * kBlock);
       if (first >= last || fallocate(pack.get(), FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, first, last - first) == 0)
         continue;
       if (errno != EOPNOTSUPP && errno != ENOSPC) throw_system_error("free part of a pack");

@@ -7,6 +7,7 @@
 #include <mutex>
 #include <optional>
 #include <set>
+#include <string_view>
 #include <vector>
 
 #include "data/area.h"
@@ -15,8 +16,8 @@
 
 namespace stage::layer {
 
-// What a mounted layer does with the disk: keeping within --max-size, making data durable, and giving back the space
-// of blobs that nothing names. Thread-safe.
+// Manages a mounted layer's use of the disk: it keeps within --max-size, makes data durable, and frees the blobs that
+// no record names any more. Thread-safe.
 class Space {
  public:
   // `quota` is null if there is no limit.
@@ -26,25 +27,28 @@ class Space {
   // Throws ENOSPC unless the stage may grow by a record and this many bytes.
   void require(uint64_t bytes = 0);
   void account(int64_t bytes);
-  // In bytes, if there is a limit.
+  // Stores bytes as a frozen blob, and counts them against the limit. Throws as require() does.
+  Blob pack(std::string_view bytes);
+  // The limit and the room that is left, in bytes. Nothing if there is no limit.
   std::optional<std::pair<uint64_t, uint64_t>> limit_and_room() const;
 
-  // Makes everything durable: the data, and then the journal as far as it had come before.
+  // Makes everything durable: first the data, and then the journal up to where it ended when this was called.
   void sync();
-  // Compacts the journal, of which only what is durable can be.
+  // Syncs and then compacts the journal, since only its durable part can be compacted.
   void compact();
 
-  // Held while a blob is read without Layer's lock: no blob that was named when it was taken is freed meanwhile.
+  // Keep a Hold while reading a blob without the layer's lock. No blob that a record named when it was taken is freed
+  // while it lives.
   using Hold = std::shared_ptr<const void>;
   Hold hold() const;
-  // For a blob that is not frozen, once the journal no longer names it.
+  // Queues a blob to be freed. It must not be frozen, and the journal must no longer name it.
   void discard(const Blob& blob);
-  // Frees what was discarded. Old blobs go only `with_old`, after a sync: otherwise a power cut could bring back a
-  // record without its data, or leave neither a file nor the one that replaced it. False if it freed nothing, as when a
-  // reader has a lease.
+  // Frees the discarded blobs. Those that are not young (see Area::is_young) are freed only `with_old`, and after a
+  // sync. Otherwise a power cut could bring back their records without their data, and lose the files that replaced
+  // them too. False if it freed nothing, as when a reader holds a lease.
   bool sweep(bool with_old);
   bool has_garbage() const;
-  // Enough of the old kind that it is worth a sync.
+  // True if there is enough old garbage to be worth a sync.
   bool has_much_garbage() const;
 
  private:
@@ -60,14 +64,15 @@ class Space {
   Area& area_;
   Journal& journal_;
   Quota* const quota_;
-  mutable std::atomic<uint64_t> journal_bytes_;  // as the quota knows them
+  mutable std::atomic<uint64_t> journal_bytes_;  // the journal's size, as last counted against the quota
 
-  std::mutex sweep_mutex_;  // before sync_mutex_
-  std::mutex sync_mutex_;   // before mutex_
-  // The dead stretches of each area's pack, start to end, merged so that they come to cover whole blocks.
+  std::mutex sweep_mutex_;  // taken before sync_mutex_
+  std::mutex sync_mutex_;   // taken before mutex_
+  // The freed ranges of each area's pack, from start to end. Neighbours are merged, since only whole blocks can be
+  // punched out.
   std::map<uint32_t, std::map<uint64_t, uint64_t>> dead_;  // guarded by sweep_mutex_
 
-  mutable std::mutex mutex_;  // before the journal's and the area's; guards the rest
+  mutable std::mutex mutex_;  // taken before the journal's and the area's; guards the rest
   Hold hold_;
   std::vector<Blob> young_garbage_;
   std::vector<Blob> old_garbage_;

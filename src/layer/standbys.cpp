@@ -21,7 +21,7 @@
 namespace stage::layer {
 namespace {
 
-// For one file, and for all that one moved directory has taken along.
+// The most that is copied for one file, and for all the files of one moved directory together.
 constexpr uint64_t kMostBytes = 32 << 20;
 constexpr uint64_t kCostOfAFile = 16 << 10;
 constexpr size_t kRecordsAtATime = 1000;
@@ -34,7 +34,8 @@ bool is_in_git_directory(const std::string& path) {
   return ("/" + path).find("/.git/") != std::string::npos;
 }
 
-// False if a view has been mounted over it, which git must not enter.
+// False if a view has been mounted over the workspace's path. Git must not be run there: it would send requests to this
+// server.
 bool is_reached_by_path(const Workspace& workspace) {
   struct statx named {};
   struct statx held {};
@@ -44,7 +45,7 @@ bool is_reached_by_path(const Workspace& workspace) {
          named.stx_dev_major == held.stx_dev_major && named.stx_dev_minor == held.stx_dev_minor;
 }
 
-// The files that are as the index has them: at least those at or under `paths`. None where git cannot say.
+// The files that git's index has unmodified, including at least those at or under `paths`. Empty if git cannot tell.
 Paths unmodified_in_git(const Workspace& workspace, const Paths& paths) {
   if (!is_reached_by_path(workspace) || !find_program("git")) return {};
   std::vector<std::string> command{"env", "-uGIT_DIR", "-uGIT_WORK_TREE", "-uGIT_INDEX_FILE", *find_program("git")};
@@ -53,7 +54,8 @@ Paths unmodified_in_git(const Workspace& workspace, const Paths& paths) {
   if (paths.size() <= kMostNamedPaths) command.insert(command.end(), paths.begin(), paths.end());
   const ProgramResult result = run_program(command);
   Paths unmodified;
-  // Each has a line "H PATH" unless git was told not to look at it, and then "C PATH" if it has changed.
+  // Each tracked file has a line "H PATH", unless git was told not to look at it. A modified one then also has a line
+  // "C PATH".
   for (std::string_view rest = result.output; result.status == 0 && !rest.empty();) {
     const size_t end = rest.find('\0');
     if (end == std::string_view::npos || end < 2 || rest[1] != ' ') return {};
@@ -68,7 +70,7 @@ Paths unmodified_in_git(const Workspace& workspace, const Paths& paths) {
   return unmodified;
 }
 
-// The drafts of one batch, which go unless they have been renamed.
+// The temporary files of one batch of copies. Those that have not been renamed are deleted with this object.
 struct Drafts {
   struct Draft {
     std::string path;
@@ -87,7 +89,7 @@ struct Drafts {
 
 }  // namespace
 
-// A hard link is left out: it reads through another of its names.
+// A hard link gets no copy, since it can be read through another of its names.
 void Standbys::note(const Record& record) {
   if (!record.is_file() || !record.borrows()) return;
   const Attributes& attributes = record.origin->version.attributes;
@@ -100,7 +102,7 @@ void Standbys::note_checkpoint() {
 }
 
 std::vector<Standbys::Candidate> Standbys::take_candidates() {
-  std::unique_lock lock(state_mutex_);
+  LayerLock lock(state_mutex_, LayerLock::DuringPause());
   std::vector<NodeId> ids = std::exchange(due_, {});
   lock.unlock();
   std::ranges::sort(ids);
@@ -109,8 +111,8 @@ std::vector<Standbys::Candidate> Standbys::take_candidates() {
   std::vector<Candidate> candidates;
   candidates.reserve(ids.size());
   for (size_t start = 0; start < ids.size(); start += kRecordsAtATime) {
-    if (start > 0) std::this_thread::sleep_for(std::chrono::microseconds(200));  // The view's turn.
-    const std::lock_guard held(state_mutex_);
+    if (start > 0) std::this_thread::sleep_for(std::chrono::microseconds(200));  // Let requests have the lock.
+    const LayerLock held(state_mutex_, LayerLock::DuringPause());
     for (size_t at = start; at < std::min(ids.size(), start + kRecordsAtATime); ++at) {
       const Record* record = state_.record(ids[at]);
       if (record == nullptr || !record->is_file() || !record->borrows()) continue;
@@ -143,7 +145,7 @@ void Standbys::choose(std::vector<Candidate> candidates) {
   }
 }
 
-// Empty if no copy is needed, or none can be made.
+// Writes a copy to the path `draft`, without syncing it. Returns an empty Fd if no copy is needed, or none can be made.
 Fd Standbys::start_copy(const Origin& origin, const std::string& draft) {
   const std::string standby = data_.standby_path(origin.version.identity);
   const auto content = workspace_content(workspace_, origin.path);

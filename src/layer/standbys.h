@@ -6,25 +6,26 @@
 #include <vector>
 
 #include "data/data_store.h"
+#include "layer/layer_lock.h"
 #include "layer/space.h"
 #include "state/state.h"
 
 namespace stage::layer {
 
-// A file that the stage has only moved, or given other attributes, goes on borrowing, so that the user's edits go
-// along. If git could not give it back, a checkpoint also leaves a standby copy, which shows once the workspace has
-// lost the file: see DataStore::open. Thread-safe.
+// A file that the stage has only moved or chmodded goes on borrowing, so that it shows the user's edits. It would be
+// lost if the user deleted the original. So a checkpoint makes a *standby copy* of each such file that git could not
+// restore, and the view reads that copy once the original is gone (see DataStore::open). Thread-safe.
 class Standbys {
  public:
   // `mutex` guards `state`.
-  Standbys(const Workspace& workspace, const DataStore& data, Space& space, const State& state, std::mutex& mutex)
+  Standbys(const Workspace& workspace, const DataStore& data, Space& space, const State& state, LayerMutex& mutex)
       : workspace_(workspace), data_(data), space_(space), state_(state), state_mutex_(mutex) {}
 
-  // Both with that mutex held.
+  // Call these two with that mutex held: for each record that is put, and for each checkpoint.
   void note(const Record& record);
   void note_checkpoint();
-  // Without it. Makes the copies that the checkpoints so far ask for, durably. True if the deadline, of monotonic_ns(),
-  // came first. A failure is only logged.
+  // Call this without that mutex. It makes, and syncs, the copies that the checkpoints so far need. True if `deadline`,
+  // a time of monotonic_ns(), came first. A failure is only logged.
   bool make(int64_t deadline = INT64_MAX) noexcept;
 
  private:
@@ -43,10 +44,10 @@ class Standbys {
   Space& space_;
   const State& state_;
 
-  std::mutex mutex_;  // before the state's; guards the next
+  std::mutex mutex_;  // taken before state_mutex_; guards chosen_
   std::deque<Origin> chosen_;
 
-  std::mutex& state_mutex_;  // guards the rest
+  LayerMutex& state_mutex_;  // guards the rest
   std::vector<NodeId> noted_;
   std::vector<NodeId> due_;
 };

@@ -6,7 +6,7 @@
 namespace stage::layer {
 namespace {
 
-// The last names of all that the edit changes, whatever their directories.
+// The last component of each path that the edit changes.
 std::unordered_set<std::string_view> names_in_edit(const Transaction& steps, std::span<const std::string> paths) {
   std::unordered_set<std::string_view> names;
   for (const Step& step : steps) {
@@ -34,18 +34,18 @@ std::vector<DirectoryEntry> list_if_possible(const Workspace& workspace, const s
 
 }  // namespace
 
-Layer::ViewBeforeEdit::ViewBeforeEdit(Layer& layer, const Lock& lock, const Transaction& steps,
+Layer::ViewBeforeEdit::ViewBeforeEdit(Layer& layer, const LayerLock& lock, const Transaction& steps,
                                       std::span<const std::string> moved_paths)
     : layer_(layer), lock_(lock) {
-  if (!layer.notices_.wake) return;
+  if (!layer.notices_.is_started(lock)) return;
   for (const std::string& path : moved_paths) moved_names_.emplace(parent_of(path), name_of(path));
   const auto edited_names = names_in_edit(steps, moved_paths);
   layer.nodes_.for_each([&](Node& node) {
-    if (!node.directory || !node.named) return;
-    KnownDirectory known{Pin(layer, &node), depth_of(node), contents_of(node)};
+    if (!node.directory || !node.is_named()) return;
+    KnownDirectory known{Pin(layer.nodes_, &node), depth_of(node), contents_of(node)};
     for (const auto& [name, child] : node.directory->children) {
-      if (child != nullptr && (child->record != nullptr || edited_names.contains(name)))
-        known.children.emplace(name, KnownChild{Pin(layer, child), child->attributes()});
+      if (child != nullptr && (child->record() != nullptr || edited_names.contains(name)))
+        known.children.emplace(name, KnownChild{Pin(layer.nodes_, child), child->attributes()});
     }
     directories_.push_back(std::move(known));
   });
@@ -57,9 +57,9 @@ Layer::ViewBeforeEdit::Meaning Layer::ViewBeforeEdit::Contents::meaning_of(const
 }
 
 Layer::ViewBeforeEdit::Contents Layer::ViewBeforeEdit::contents_of(const Node& directory) const {
-  if (directory.removed) return {};
+  if (directory.is_removed()) return {};
   const State& state = layer_.state_;
-  Contents contents{directory.directory->source};
+  Contents contents{directory.directory->source()};
   if (const State::Claims* claims = contents.source ? state.claims_in(*contents.source) : nullptr) {
     for (const auto& [name, base] : *claims) contents.names[name];
   }
@@ -72,7 +72,7 @@ Layer::ViewBeforeEdit::Contents Layer::ViewBeforeEdit::contents_of(const Node& d
 }
 
 void Layer::ViewBeforeEdit::notice_differences() {
-  // What a deleted directory held goes before the directory does.
+  // Watchers must hear of a deleted directory's contents before they hear of the directory.
   std::vector<const KnownDirectory*> deepest_first;
   for (const KnownDirectory& directory : directories_) deepest_first.push_back(&directory);
   std::sort(deepest_first.begin(), deepest_first.end(), [](auto* a, auto* b) { return a->depth > b->depth; });
@@ -96,12 +96,13 @@ void Layer::ViewBeforeEdit::compare(const KnownDirectory& directory) {
     notice(directory, name, was, has_own_bytes && was.staged->blob != is.staged->blob);
   }
 
-  // Where the verb has changed only the workspace, the directory's watch tells, if it has one.
+  // If the verb has changed a name only in the workspace, the directory's watch reports that. An unwatched directory
+  // needs a notice from here.
   if (!after.source || directory.node->directory->is_tracked()) return;
   const auto [first, last] = moved_names_.equal_range(*after.source);
   for (auto moved = first; moved != last; ++moved) {
     const std::string name(moved->second);
-    if (!names.contains(name)) layer_.notice(lock_, {directory.node.get(), name, S_IFREG});
+    if (!names.contains(name)) layer_.notices_.add(lock_, {directory.node.get(), name, S_IFREG});
   }
 }
 
@@ -117,7 +118,7 @@ void Layer::ViewBeforeEdit::notice(const KnownDirectory& directory, const std::s
     notice.workspace_path = before.workspace_path;
   }
   if (notice.attributes) notice.type = notice.attributes->mode & S_IFMT;
-  layer_.notice(lock_, std::move(notice));
+  layer_.notices_.add(lock_, std::move(notice));
 }
 
 }  // namespace stage::layer

@@ -9,13 +9,15 @@
 
 namespace stage::layer {
 
-// What the directories that the kernel knows showed before a verb's edit. Nobody can be watching any other. The lock
-// is held for as long as it lives.
+// Records what the view shows before a verb's edit, in order to add a notice for each difference afterwards. It covers
+// only the directories that the kernel knows, since nobody can be watching any other. The lock is held for as long as
+// it lives.
 class Layer::ViewBeforeEdit {
  public:
-  ViewBeforeEdit(Layer& layer, const Lock& lock, const Transaction& steps, std::span<const std::string> moved_paths);
+  ViewBeforeEdit(Layer& layer, const LayerLock& lock, const Transaction& steps,
+                 std::span<const std::string> moved_paths);
 
-  // Once the nodes are in line with the edit.
+  // Call this once the nodes have been reconciled with the edit.
   void notice_differences();
 
  private:
@@ -46,7 +48,7 @@ class Layer::ViewBeforeEdit {
   void notice(const KnownDirectory& directory, const std::string& name, const Meaning& before, bool is_rewritten);
 
   Layer& layer_;
-  const Lock& lock_;
+  const LayerLock& lock_;
   std::vector<KnownDirectory> directories_;
   std::multimap<std::string_view, std::string_view> moved_names_;  // by workspace directory
 };
