@@ -52,7 +52,7 @@ def test_the_view_agrees_with_a_native_directory_across_verbs(stage):
         (test_both_git_view.test_a_refresh_that_the_user_overtakes_is_no_change, ["many-files"]),
         (test_databases.test_a_staged_database_never_meets_the_workspaces_log_or_journal, ["wal", False]),
         (test_databases.test_the_stages_copy_has_the_rows_that_were_only_in_the_log, []),
-        (test_policy_holds.test_a_file_that_is_moved_under_a_rule_is_held_by_it_at_once, []),
+        (test_policy_holds.test_a_move_that_would_bring_a_file_under_a_deny_rule_is_refused, []),
     ],
     ids=lambda value: getattr(value, "__name__", None) or "-".join(map(str, value)),
 )
