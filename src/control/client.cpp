@@ -56,13 +56,14 @@ void Client::flush_counters() {
   try {
     call(encode_request(request::Flush{}));
   } catch (const Error& error) {
-    if (!means_gone(error)) throw;  // A server that ends saves them itself.
+    if (!means_gone(error)) throw;  // A server that has ended saved its counters itself.
   }
 }
 
 void Client::unmount(bool force) {
   require_no_stopped_editor(stage_);
-  // Without a pidfd, as across pid namespaces, all is still saved; only the process may outlast us by a moment.
+  // Waits for the process through a pidfd. Across pid namespaces there is none: everything is still saved, but the
+  // server may outlive this call by a moment.
   const Fd process(static_cast<int>(syscall(SYS_pidfd_open, first_info_.pid, 0)));
   call(encode_request(request::Unmount{force}));
   pollfd exit{process.get(), POLLIN};

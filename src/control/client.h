@@ -18,10 +18,10 @@ struct ServerInfo {
   std::string mount_id;  // observe::Recorder::mount_id
   ViewOptions view;
   bool for_runs = false;
-  uint32_t runs = 0;      // attached now, the asker's included
+  uint32_t runs = 0;      // how many runs are attached now, including the asker's
   uint32_t watchers = 0;  // `stage watch` processes
   bool ending = false;
-  bool stays = false;  // for the user, until it is unmounted
+  bool stays = false;  // the user has asked to keep the view until `stage unmount`
 };
 
 enum class Stay { while_connected, until_unmount };
@@ -30,7 +30,7 @@ enum class Stay { while_connected, until_unmount };
 // one with cause kStalled if the server, or an Editor that it waits for, is stopped.
 class Client {
  public:
-  // Nothing if the stage is not mounted; what a killed server left mounted is cleared away first.
+  // Returns nothing if the stage is not mounted. The mounts that a killed server left are removed first.
   static std::optional<Client> connect(const store::Stage& stage);
 
   // What the server said when we connected. Unlike info(), it cannot fail because the server has ended since.
@@ -41,18 +41,19 @@ class Client {
   // Returns once all is saved and the server is gone. Without `force`, a busy view is an Error with cause EBUSY.
   void unmount(bool force);
 
-  // Counts this connection as a run until it detaches or closes. Nothing if the server is on its way out: then wait
-  // for it by starting another.
+  // Counts this connection as a run until it detaches or closes. Returns nothing if the server is shutting down; the
+  // caller then starts another, which waits for this one.
   std::optional<ServerInfo> attach();
-  // Keeps the view of a server for runs, without being a run. False if the server is on its way out.
+  // Keeps a server that was started for runs alive, without counting as a run. Returns false if it is shutting down.
   bool visit(Stay stay);
-  // Ends either. True if that ended the server, and then returns once all is saved and unmounted.
+  // Ends an attach() or a visit(). If the server was only waiting for that, it saves and unmounts everything before
+  // this returns true.
   bool detach();
   // Mounts the git or home volume over `root` unless it is mounted, and returns where. Its requests are not counted.
   std::string mount_volume(store::Volume volume, const std::string& root, const policy::Rules& rules);
   // A directory that is empty when the stage is mounted and removed when it is unmounted.
   std::string temporary_directory();
-  // A Put for each file that is open in a view but has lost its last name, whose data gc must spare.
+  // Returns a Put step for each file that is open in a view but has lost its last name. Gc must keep their data.
   layer::Transaction nameless_files();
 
   // Sends a request and returns the fields of its answer.

@@ -72,7 +72,7 @@ void recover_from_dead_server(const store::Stage& stage) {
   try {
     if (server_answers(stage, Wait::briefly)) return;
   } catch (const Error&) {
-    return;  // It is stopped, and so not dead.
+    return;  // The server is stopped, so it is not dead.
   }
   const Fd edit_lock = open_edit_lock(stage);
   if (try_lock_file(edit_lock.get(), LockMode::exclusive)) take_over_journals(stage);

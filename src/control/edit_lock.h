@@ -3,16 +3,17 @@
 #include "base/fd.h"
 #include "store/stage.h"
 
-// Who may write a stage's journals changes hands only during a edit_lock. An Editor holds the edit_lock while it lives,
-// a server while it starts and while it ends. So to whoever has the edit_lock, the journals' lock is taken exactly if a
-// server lives.
+// The edit lock (the file `turn`) decides who may take or give up the lock on a stage's journals. An Editor holds it
+// for its whole life, and a server while it starts and while it ends. So if the holder of the edit lock finds the
+// journals locked, a server is running.
 namespace stage::control {
 
 Fd take_edit_lock(const store::Stage& stage);
-// True once nobody has the edit_lock, which another may yet take first.
+// Returns true once nobody holds the edit lock. It does not take the lock, so another process may get it first.
 bool wait_for_free_edit_lock(const store::Stage& stage, int patience_ms);
 
-// With the edit_lock: the journals' lock, after clearing away what a killed server left. Empty if a server lives.
+// Takes the journals' lock, after cleaning up what a killed server left. Returns an empty Fd if a server is running.
+// The caller holds the edit lock.
 Fd take_over_journals(const store::Stage& stage);
 
 // Clears away what a killed server left, if one did. It waits for nobody.

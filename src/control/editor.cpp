@@ -21,16 +21,16 @@ struct NobodyListens : layer::CacheListener {
 struct Editor::Parts {
   store::Stage stage;
   Fd edit_lock;
-  // Either these three,
+  // With no server, the Editor opens the layers itself and uses these three.
   Fd journals_lock;
   NobodyListens nobody;
   std::optional<Layers> layers;
-  // or this.
+  // With a server, the Editor sends its requests here.
   std::optional<Client> server;
 };
 
 Editor::Editor(const store::Stage& stage) : parts_(new Parts{stage, take_edit_lock(stage)}) {
-  // The second round is for a server that is killed between the two steps of the first.
+  // The loop repeats if a server holds the journals but is killed before we can connect to it.
   while (!(parts_->journals_lock = take_over_journals(stage))) {
     if ((parts_->server = Client::connect(stage))) return;
   }
@@ -74,7 +74,8 @@ void Editor::edit(store::Volume volume, const Plan& plan) {
   try {
     reader.catch_up(state);
     reader.require_sound();
-    // The journal does not say what the server measured of the files that a killed one was writing.
+    // A killed server may have left files that were still being written. The present server has measured their sizes
+    // without recording them in the journal, so we measure them too.
     state.apply(layer::measure_growing_files(state, layer::DataStore(parts_->stage)));
     Edit edit = plan(state);
     commit = {std::move(edit.steps), std::move(edit.moved_paths)};

@@ -10,7 +10,7 @@
 
 namespace stage::control {
 
-// What a plan asks for. A plain Transaction converts to one.
+// The change that a verb wants to make to one volume. A plain Transaction converts to one.
 struct Edit {
   Edit(layer::Transaction wanted = {}, std::vector<std::string> moved = {})
       : steps(std::move(wanted)), moved_paths(std::move(moved)) {}

@@ -39,7 +39,7 @@ Glance glance_at(const store::Stage& stage, Counters counters) {
     glance.server = decode_info(unwrap(std::move(*answer)));
     glance.mount_point = glance.server->mount_point;
     if (counters == Counters::as_saved) return glance;
-    // A server that ends saves them itself.
+    // A closed connection is no failure: a server that ends saves its counters itself.
     answer = ask(stage, socket.get(), encode_request(request::Flush{}), Wait::while_alive);
     if (answer) unwrap(std::move(*answer));
   } catch (const Error& error) {

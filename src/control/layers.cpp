@@ -15,7 +15,8 @@ layer::Layer& Layers::get(store::Volume volume) {
   auto& layer = layers_.at(static_cast<size_t>(volume));
   if (layer) return *layer;
   layer = std::make_unique<layer::Layer>(stage_, volume, quota_, listener_for_(volume));
-  // A power cut may have left a checkpoint in the workspace volume alone. What this one has now is nearest to it.
+  // A power cut may have left a checkpoint in the workspace volume but not in the git volume. The git volume then gets
+  // the same mark on its present state, which is the nearest that it has.
   for (layer::Mark& mark : workspace != nullptr ? workspace->marks_from(layer->epoch()) : std::vector<layer::Mark>()) {
     if (mark.kind != layer::MarkKind::internal) layer::Layer::Pause(*layer).commit({layer::AddMark{std::move(mark)}});
   }
@@ -38,7 +39,8 @@ layer::Mark Layers::mark(layer::MarkKind kind, const std::string& label) {
     mark.id = std::max(mark.id, pauses.emplace_back(get(volume)).state().epoch());
   }
   mark.time = Time::now();
-  // The workspace's mark is the one that is listed, so it comes last.
+  // Checkpoints are listed from the workspace volume. It is marked last, so that a crash cannot list one that the git
+  // volume lacks.
   for (auto pause = pauses.rbegin(); pause != pauses.rend(); ++pause) pause->commit({layer::AddMark{mark}});
   if (kind != layer::MarkKind::internal) has_made_checkpoint_ = true;
   return mark;

@@ -45,7 +45,8 @@ void clear_dead_views(const store::Stage& stage) {
     // A thread of the dead server may be stuck in the kernel, and then the connection has not ended by itself.
     const std::string connection = "/sys/fs/fuse/connections/" + entry.device.substr(entry.device.find(':') + 1);
     if (const Fd abort = try_open_at(AT_FDCWD, connection + "/abort", O_WRONLY)) write_all(abort.get(), "1");
-    umount2(entry.mount_point.c_str(), MNT_FORCE | UMOUNT_NOFOLLOW);  // The same, for root without that file.
+    // This aborts the connection too, for a root user who cannot reach the file in /sys.
+    umount2(entry.mount_point.c_str(), MNT_FORCE | UMOUNT_NOFOLLOW);
     if (is_mounted(stage, entry.mount_point)) unmount_view(entry.mount_point, true);
   }
 }

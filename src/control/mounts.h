@@ -17,9 +17,9 @@ bool is_mounted(const store::Stage& stage, const std::string& mount_point);
 void unmount_view(const std::string& mount_point, bool detach);
 // Unmounts the views of a stage whose server is gone. The caller holds the journals' lock.
 void clear_dead_views(const store::Stage& stage);
-// Why this process cannot mount a view, with the remedy; nothing if it can.
+// Returns the reason why this process cannot mount a view, with the remedy, or nothing if it can.
 std::optional<Error> fuse_obstacle();
-// Why fusermount3 could not unmount one again.
+// Returns the reason why fusermount3 could not unmount a view, or nothing if it can.
 std::optional<Error> mtab_obstacle();
 
 }  // namespace stage::control

@@ -28,7 +28,8 @@ long call_with(long number, Capabilities& capabilities) {
   return syscall(number, &header, capabilities.data());
 }
 
-// A new user namespace grants every capability, and the others would let the server ignore the modes of files.
+// A new user namespace grants every capability. We drop all but CAP_SYS_ADMIN, since the others would let the server
+// ignore the modes of files.
 void keep_only_the_right_to_mount() {
   Capabilities capabilities{{{.effective = kRightToMount, .permitted = kRightToMount}}};
   check(call_with(SYS_capset, capabilities), "drop capabilities");
@@ -85,7 +86,8 @@ void reach_view(const store::Stage& stage, pid_t server, const std::string& moun
     const Fd process(static_cast<int>(syscall(SYS_pidfd_open, server, 0)));
     if (process && setns(process.get(), kNamespaces) == 0) {
       keep_only_the_right_to_mount();
-      if (directory) check(chdir(directory->c_str()), "return to", *directory);  // setns goes to the root.
+      // setns() has changed our directory to /.
+      if (directory) check(chdir(directory->c_str()), "return to", *directory);
       if (is_mounted(stage, mount_point)) return;
     }
   }

@@ -15,9 +15,11 @@ namespace stage::control {
 bool needs_own_mounts();
 // Enters new namespaces, as the same user. The right to mount there passes to a fork, but to no program that is run.
 void enter_own_mounts();
-// Those namespaces know only one user and one group, and the kernel lets nobody change a file of any other.
+// Throws unless the workspace belongs to our user and group. The new namespaces map only those two ids, and the kernel
+// lets nobody change a file whose owner is not mapped.
 void require_own_workspace(const store::Stage& stage);
-// For a run that joins: enters the server's namespaces if its view does not show here, or throws Error.
+// For a run that joins a mounted stage: enters the server's namespaces if the view is not visible here. Throws Error if
+// that fails.
 void reach_view(const store::Stage& stage, pid_t server, const std::string& mount_point);
 
 }  // namespace stage::control

@@ -14,7 +14,7 @@ namespace {
 constexpr int64_t kSecond = 1'000'000'000;
 constexpr size_t kLongestAnswer = 1U << 30;
 
-// False if no stopped process has the edit_lock.
+// Returns true if a stopped process holds the edit lock. Throws once that has lasted too long.
 bool check_edit_lock(const store::Stage& stage, StopWatcher& watcher) {
   const Fd edit_lock = try_open_at(AT_FDCWD, stage.file("turn"), O_RDONLY);
   return edit_lock && !try_lock_file(edit_lock.get(), LockMode::shared) &&
@@ -36,7 +36,7 @@ void Patience::operator()() {
     check_edit_lock(stage_, edit_lock_watcher_);
     return;
   }
-  // A server that is still reading a long journal uses the processor.
+  // A server that is still reading a long journal cannot answer yet. Processor time therefore counts as progress.
   const auto ticks = ticks_used_by(server_);
   if (std::exchange(ticks_, ticks) != ticks) last_progress_ns_ = monotonic_ns();
   if (monotonic_ns() - last_progress_ns_ > (wait_ == Wait::briefly ? 3 : 8) * kSecond) give_up(false);
@@ -65,7 +65,8 @@ std::optional<Message> ask(const store::Stage& stage, int socket, const Message&
     return receive_message(socket, kLongestAnswer, std::ref(patience));
   } catch (const Error& error) {
     if (error.cause() == EPIPE || error.cause() == ECONNRESET) return std::nullopt;
-    // A late answer must not pass for the next one's. The server then treats us as it would a killed verb.
+    // Closing the connection keeps a late answer from being taken for the answer to the next request. The server then
+    // treats us as it would a killed verb.
     shutdown(socket, SHUT_RDWR);
     throw;
   }

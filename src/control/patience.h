@@ -11,9 +11,9 @@ namespace stage::control {
 
 // How long a request to a server is waited for.
 enum class Wait {
-  briefly,      // by a verb that can do without the answer
-  for_answer,   // the server answers at once, if it is well
-  while_alive,  // the work may take any time, and may need an Editor to end first
+  briefly,      // for a verb that can do without the answer
+  for_answer,   // for a request that a healthy server answers at once
+  while_alive,  // for work that may take any time, or wait for an Editor to end
 };
 
 // Decides when to give up on a server. Call it while waiting: it throws an Error with cause kStalled.
@@ -41,7 +41,8 @@ pid_t peer_of(int socket);
 // Sends a request and waits for the answer. Nothing if the server has closed the connection.
 std::optional<Message> ask(const store::Stage& stage, int socket, const Message& request, Wait wait);
 
-// A stopped Editor may have paused the view, and keeps a server from ending. Throws if there is one.
+// Throws if a stopped process holds the stage's Editor. That process may have paused the view, and it keeps the server
+// from ending.
 void require_no_stopped_editor(const store::Stage& stage);
 
 }  // namespace stage::control

@@ -11,7 +11,7 @@
 namespace stage::control {
 namespace {
 
-// In the order of Request.
+// The name of each request, in the order of the alternatives of Request.
 constexpr std::array<std::string_view, std::variant_size_v<Request>> kNames{
     "info", "flush", "unmount", "attach", "detach",  "volume",   "tmp",   "watch",
     "mark", "pause", "commit",  "sync",   "compact", "nameless", "share", "visit"};

@@ -33,7 +33,7 @@ struct Mark {
   layer::MarkKind kind;
   std::string label;
 };
-// Lasts until Commit, or until the connection closes.
+// Pauses the view of a volume until a Commit arrives or the connection closes.
 struct Pause {
   store::Volume volume;
 };
@@ -44,7 +44,8 @@ struct Commit {
 struct Sync {};
 struct Compact {};
 struct NamelessFiles {};
-// An encoded home::Sharing, for the sender and its descendants. It lasts until an empty one, or the connection's end.
+// Carries an encoded home::Sharing, which applies to the sender and its descendants. It lasts until an empty one
+// arrives or the connection closes.
 struct Share {
   std::string sharing;
 };
@@ -60,12 +61,12 @@ using Request = std::variant<request::Info, request::Flush, request::Unmount, re
                              request::Share, request::Visit>;
 
 Message encode_request(const Request& request);
-// Throws Error for anything else.
+// Throws Error for a message that is not a well-formed request.
 Request decode_request(const Message& message);
 
 Message success(Message fields = {});
 Message failure(const Error& error);
-// The fields of a success; throws the Error of a failure.
+// Returns the fields of a successful answer, or throws the Error that a failed one carries.
 Message unwrap(Message answer);
 
 Message encode_info(const ServerInfo& info);

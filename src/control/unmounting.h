@@ -11,7 +11,7 @@ namespace stage::control {
 
 struct BusyView {
   ServerInfo server;
-  std::vector<User> users;  // those that we can see, which may be none
+  std::vector<User> users;  // the processes that we are allowed to see, which may be none
 };
 
 // Asks the server to unmount. Returns nothing once it has, and otherwise who keeps the view busy.

@@ -45,7 +45,7 @@ pid_t any_user_of(const std::string& mount_point, Search search, pid_t likely) {
       return pid != 0 && pid != getpid() &&
              (search == Search::quick ? is_on_device(process + "/cwd", *minor) : uses(process, *minor));
     } catch (const Error&) {
-      return false;  // It is another user's, or has ended.
+      return false;  // The process is another user's, or has ended.
     }
   };
   if (!minor) return 0;

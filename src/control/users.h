@@ -12,11 +12,11 @@ struct User {
   std::string program;
 };
 
-// The processes that we may inspect which stand in, run from, have open or map something of the view at a mount point,
-// in whichever mount namespace. It sends the view no request.
+// The processes that use the view at a mount point, in any mount namespace: as their directory or program, or through
+// an open or mapped file. Only those that we may inspect are found. No request is sent to the view.
 std::vector<User> users_of(const std::string& mount_point);
-// One of them, but not this process; 0 for none. It tries `likely` first. The quick search finds only one that stands
-// in the view.
+// Returns one such process other than this one, or 0. It tries `likely` first. The quick search looks only at each
+// process's working directory.
 enum class Search { quick, whole };
 pid_t any_user_of(const std::string& mount_point, Search search, pid_t likely = 0);
 

@@ -29,7 +29,7 @@ struct Watchers::Parts {
   void take_answer(const Answer& answer);
   void work();
   void listen_if_watched();
-  // These need the mutex.
+  // The caller of each of these four holds `mutex`.
   uint32_t count() const;
   std::optional<bool> standing_answer(const observe::Path* path, const std::vector<uint32_t>& rule_numbers) const;
   std::vector<Open> take_settled();
@@ -40,23 +40,23 @@ struct Watchers::Parts {
   std::chrono::milliseconds patience;
 
   std::mutex listening_mutex;
-  std::mutex mutex;  // guards the rest
+  std::mutex mutex;  // guards all the fields below
   std::condition_variable changed;
   std::list<WatcherLink> links;
   std::map<uint64_t, Open> questions;
-  Fd asking;  // announces that there are some
+  Fd asking;  // while it is open, other processes can see that a question is waiting
   uint64_t questions_asked = 0;
   std::set<const observe::Path*> allowed_paths;
   std::set<uint32_t> allowed_rules;
   bool was_watched = false;
   bool stopping = false;
-  // Delivers answers and clears away closed links. A mount that nobody watches has none.
+  // This thread delivers answers and removes closed links. It is not started until a watcher or a question comes.
   std::thread thread;
 };
 
 uint32_t Watchers::Parts::count() const {
   const auto open = std::count_if(links.begin(), links.end(), [](const WatcherLink& link) { return link.is_open(); });
-  // A run's first request may well be quicker than the watcher that was started for it.
+  // A run's first request may arrive before the watcher that was started for it has connected. That watcher counts too.
   return open == 0 && !was_watched && store::is_watcher_waiting(recorder.stage()) ? 1 : open;
 }
 
@@ -83,7 +83,7 @@ void Watchers::Parts::tell(std::span<const observe::Event> events, uint64_t drop
 void Watchers::Parts::take_answer(const Answer& answer) {
   const std::lock_guard lock(mutex);
   const auto found = questions.find(answer.question);
-  if (found == questions.end() || found->second.answer) return;  // Another watcher, or the clock, was first.
+  if (found == questions.end() || found->second.answer) return;  // Another watcher has answered, or it has timed out.
   Open& question = found->second;
   question.answer = answer.choice != Choice::no;
   if (answer.choice == Choice::file && question.path != nullptr) allowed_paths.insert(question.path);
@@ -106,8 +106,8 @@ std::vector<Watchers::Parts::Open> Watchers::Parts::take_settled() {
     entry = questions.erase(entry);
   }
   if (questions.empty()) asking.reset();
-  // The oldest last: a watcher goes on to its next question when it hears of that one, and by then knows which are
-  // left.
+  // The oldest question is announced last. A watcher that hears of it moves on to its next question, and must know by
+  // then which ones are left.
   for (auto question = settled.rbegin(); question != settled.rend(); ++question) {
     for (WatcherLink& link : links) link.send(question->notice);
   }
@@ -153,7 +153,7 @@ Watchers::Watchers(observe::Recorder& recorder, const policy::Rules& rules, std:
 }
 
 Watchers::~Watchers() {
-  if (count() > 0) parts_->recorder.flush();  // So that they hear of the last events.
+  if (count() > 0) parts_->recorder.flush();  // The watchers get the last events this way.
   std::unique_lock lock(parts_->mutex);
   parts_->stopping = true;
   parts_->changed.notify_all();
@@ -174,7 +174,7 @@ void Watchers::add(Fd socket) {
   parts->start();
   lock.unlock();
   parts->listen_if_watched();
-  parts->tell({}, 0);  // From its first notice on, a watcher knows that it misses nothing.
+  parts->tell({}, 0);  // This empty notice tells the watcher that it misses no event from now on.
 }
 
 uint32_t Watchers::count() const {

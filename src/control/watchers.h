@@ -17,7 +17,7 @@ class Watchers {
  public:
   Watchers(observe::Recorder& recorder, const policy::Rules& rules,
            std::chrono::milliseconds patience = std::chrono::seconds(60));
-  // Open questions are answered no.
+  // Every open question is denied.
   ~Watchers();
 
   // Takes over a control connection whose "watch" request has been answered.
@@ -30,10 +30,11 @@ class Watchers {
     observe::Op op;
     pid_t thread;
   };
-  // The answer if one stands: yes after "always" for the file or its rules, no while nobody watches.
+  // Returns the answer if it needs no asking: yes if the user has said "always" for the file or its rules, and no while
+  // nobody watches.
   std::optional<bool> standing_answer(const Question& question) const;
-  // Calls `answered` exactly once, from a thread of its own and holding no lock; with no after `patience`, or once the
-  // last watcher has gone.
+  // Asks the watchers, and calls `answered` exactly once, from another thread and with no lock held. The answer is no
+  // if none comes within `patience`, or if the last watcher leaves.
   void ask(const Question& question, std::function<void(bool allowed)> answered);
 
  private:

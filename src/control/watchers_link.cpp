@@ -21,7 +21,8 @@ WatcherLink::WatcherLink(Fd socket, std::function<void(const Answer&)> answered,
       sender_(&WatcherLink::send_all, this),
       receiver_([this, answered = std::move(answered), closed = std::move(closed)] {
         receive_all(answered);
-        shutdown(socket_.get(), SHUT_RDWR);  // Frees the sender; it fails only if the socket is shut already.
+        // This wakes the sending thread. It fails only if the socket is already shut.
+        shutdown(socket_.get(), SHUT_RDWR);
         open_.store(false);
         closed();
       }) {}

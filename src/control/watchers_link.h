@@ -15,14 +15,15 @@ namespace stage::control {
 // The connection to one watcher. It has a thread for each direction, so that only they ever wait for the watcher.
 class WatcherLink {
  public:
-  // Both are called from the link's own thread; `closed` once, at the end.
+  // Both callbacks run on the link's own thread. `closed` is called once, at the end.
   WatcherLink(Fd socket, std::function<void(const Answer&)> answered, std::function<void()> closed);
-  // Gives what is queued a moment to leave.
+  // Waits a moment for the queued messages to be sent.
   ~WatcherLink();
 
   bool is_open() const { return open_.load(); }
   void send(Message message);
-  // If the watcher is too far behind they are dropped too, and it is told how many when it catches up.
+  // Queues a message with `count` events, or drops it if the watcher is too far behind. When the watcher catches up, it
+  // is told how many events it has missed, including the `dropped` ones that never came here.
   void send_events(const Message& message, uint64_t count, uint64_t dropped);
 
  private:

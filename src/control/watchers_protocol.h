@@ -11,13 +11,13 @@
 // What a server and a `stage watch` say to each other once the "watch" request has been answered.
 namespace stage::control {
 
-// From the server.
+// A message from the server to a watcher.
 struct Notice {
   enum class Kind : uint8_t {
     events,
     dropped,   // `number` events did not reach this watcher
-    question,  // `number` names it; there is an event for each of its rules
-    allowed,   // the question `number` is settled
+    question,  // `number` identifies the question; there is an event for each of its rules
+    allowed,   // this and `denied` give the outcome of the question `number`
     denied,
   };
 
@@ -28,7 +28,7 @@ struct Notice {
 
 enum class Choice : uint8_t { no, once, file, rule };
 
-// From the watcher.
+// A watcher's reply to a question.
 struct Answer {
   uint64_t question = 0;
   Choice choice = Choice::no;
@@ -36,7 +36,7 @@ struct Answer {
 
 Message encode_notice(Notice::Kind kind, uint64_t number, std::span<const observe::Event> events = {});
 Message encode_answer(const Answer& answer);
-// These throw Error for anything else.
+// Both decoders throw Error for a malformed message.
 Notice decode_notice(const Message& message);
 Answer decode_answer(const Message& message);
 

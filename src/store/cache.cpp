@@ -12,7 +12,7 @@ namespace {
 
 struct Header {
   uint64_t size = 0;
-  uint64_t hash = 0;  // of the value, seeded with the key's
+  uint64_t hash = 0;  // of the value, seeded with the hash of the key
 };
 
 }  // namespace
@@ -41,7 +41,7 @@ std::optional<Cached> read_cache(const Stage& stage, std::string_view name, std:
 
 bool save_cache(const Stage& stage, std::string_view name, std::string_view key, std::string_view value,
                 std::string_view appendix) {
-  // Only the last name is made, so that a stage that has just been removed does not come back.
+  // This does not create the stage's own directory, so a stage that has just been removed does not come back.
   if (mkdir(cache_directory(stage).c_str(), S_IRWXU) != 0 && errno != EEXIST) return false;
   const Header header{value.size(), hash64(value, hash64(key))};
   std::string bytes(reinterpret_cast<const char*>(&header), sizeof header);

@@ -47,7 +47,7 @@ CREATE VIEW events AS SELECT event, mount, time_ms, path, op, outcome, rule, fir
   FROM event_rows JOIN paths USING (path_id);
 )sql";
 
-// Made when they are first needed, since the first release made none.
+// These tables are created when they are first needed, because a catalogue of the first release lacks them.
 constexpr const char* kLaterTables = R"sql(
 CREATE TABLE IF NOT EXISTS change_lists (run TEXT PRIMARY KEY, list BLOB NOT NULL);
 CREATE TABLE IF NOT EXISTS hashes (version BLOB PRIMARY KEY, sha256 TEXT NOT NULL) WITHOUT ROWID;

@@ -15,7 +15,7 @@
 // Staged files never depend on it. Times are milliseconds since 1970.
 namespace stage::store {
 
-// One life of a server.
+// One server process, from its start to its end.
 struct Mount {
   enum class State { live, ended, abrupt };
 
@@ -30,7 +30,7 @@ struct Mount {
   uint64_t dropped_events = 0;
 };
 
-// Rules that mounts were given.
+// A set of rules that one or more mounts were given.
 struct Policy {
   std::string encoded_rules;
   int64_t last_mount = 0;
@@ -43,10 +43,12 @@ struct Run {
   std::string command;       // as one would type it; empty for a mount
   int64_t started_ms = 0;
   std::optional<int64_t> ended_ms;
-  // "running", then whatever its end is called. One that is still running when its server has gone reads as "abrupt".
+  // This is "running", and later a word for how the run ended. A run that is still "running" after its server has gone
+  // is read as "abrupt".
   std::string state = "running";
   std::optional<int> exit_code;
-  bool overlapping = false;      // not saved: true when read if another run shares its mount, and so its counters
+  // This is computed on reading and not saved. It is true if another run shares the mount, and so its counters.
+  bool overlapping = false;
   std::optional<uint32_t> mark;  // the layer::Mark that ended it
 };
 
@@ -60,7 +62,7 @@ struct LedgerEntry {
   int64_t time_ms = 0;
 };
 
-// Which of a stage's catalogues. The last two have only mounts, counters and events.
+// Selects one of a stage's three catalogue files. The last two hold only mounts, counters and events.
 enum class Book {
   workspace,
   home,  // of the layer over $HOME; its mounts have the same ids as the workspace's
@@ -69,14 +71,14 @@ enum class Book {
 inline Book book_of(Volume volume) {
   return volume == Volume::home ? Book::home : Book::workspace;
 }
-// Its name in the stage's directory.
+// The name of that catalogue's file in the stage's directory.
 std::string_view file_of(Book book);
 
-// Close it before a fork.
+// A connection to one catalogue. SQLite does not survive fork(2), so close it before one.
 class Catalogue {
  public:
-  // Creates it if need be. A stage that does not exist gets an empty one in memory. A newer format is an Error with
-  // cause ENOTSUP, and is left untouched.
+  // Creates the file if it is missing. A stage that does not exist gets an empty catalogue in memory. A newer format is
+  // left untouched, and throws Error with cause ENOTSUP.
   explicit Catalogue(const Stage& stage, Book book = Book::workspace);
 
   Database& database() { return database_; }
@@ -84,21 +86,21 @@ class Catalogue {
   // Each list is oldest first.
   std::vector<Mount> mounts();
   std::vector<Run> runs();
-  // Those of one mount, or of all, in the order of their first use.
+  // The rules of one mount, or of all mounts, in the order of their first use.
   std::vector<Policy> policies(const std::string& mount_id = {});
   std::vector<LedgerEntry> ledger();
 
-  std::optional<int64_t> time_of_last_action();  // in the ledger
+  std::optional<int64_t> time_of_last_action();  // the time of the ledger's last entry
 
   // Adds the run, or replaces the one with its id.
   void save_run(const Run& run);
-  // `id` may be "last". An Error if there is no such run.
+  // `id` may be "last". Throws Error if there is no such run.
   Run find_run(std::string_view id);
-  // `change_list` is empty unless the text lacks its changes.
+  // A bundle may be stored without its list of changes, which `change_list` then holds in compact form.
   void save_bundle(const std::string& run_id, std::string_view text, std::string_view change_list = {});
   std::optional<std::string> bundle(const std::string& run_id);
   std::optional<std::string> change_list(const std::string& run_id);
-  // The SHA-256 of a large file, by what identifies its version.
+  // A cache of the SHA-256 of large files. The key identifies one version of one file.
   std::optional<std::string> known_hash(std::string_view version);
   void remember_hash(std::string_view version, std::string_view hash);
   // Removes the runs and mounts that ended at that time or before, with their bundles, counters and events, and gives

@@ -12,14 +12,15 @@ namespace {
 
 constexpr int kPauseMicroseconds = 500;
 constexpr int kMostPauses = 20'000;
-// Whoever opens the database first reads the whole log, so it is left short; but a checkpoint costs two fsyncs.
+// Every process that opens the database reads the whole write-ahead log, so we leave it short on closing. While the
+// database is open it may grow longer, because each SQLite checkpoint costs two fsyncs.
 constexpr int kLogPagesWhileOpen = 4096;
 constexpr int kLogPagesWhenClosed = 256;
 
 [[noreturn]] void fail(sqlite3* handle, int result, const char* path = nullptr) {
   if (path == nullptr) path = sqlite3_db_filename(handle, "main");
   const std::string reason = fmt::format("{}: {}", printable(path), printable(sqlite3_errmsg(handle)));
-  // After any other failure it still gives the errno of the last one of these two kinds.
+  // SQLite sets its errno only for these two results. After any other, it would report a stale one.
   const int cause = result == SQLITE_IOERR || result == SQLITE_CANTOPEN ? sqlite3_system_errno(handle) : 0;
   if (result == SQLITE_FULL || cause == ENOSPC || cause == EDQUOT) {
     throw_system_error("write", path, ENOSPC);
@@ -28,7 +29,7 @@ constexpr int kLogPagesWhenClosed = 256;
     throw Error("cannot use " + reason, "close the program that is writing to it, then try again", ExitCode::error,
                 EBUSY);
   }
-  // Every statement is our own, so one that does not compile has met tables that are not.
+  // All statements are our own, so SQLITE_ERROR means that the tables are not the ones that we created.
   if (result == SQLITE_CORRUPT || result == SQLITE_NOTADB || result == SQLITE_ERROR) {
     throw Error("damage in " + reason,
                 fmt::format("it holds only records of runs and accesses; the staged files are safe\n"
@@ -56,7 +57,7 @@ void Statement::require(int result) const {
 }
 
 void Statement::reset() {
-  sqlite3_reset(statement_.get());  // It can only repeat a failure that next() has thrown.
+  sqlite3_reset(statement_.get());  // Its result could only repeat a failure that next() has thrown.
 }
 
 void Statement::bind(int position, int64_t value) {
@@ -104,7 +105,7 @@ struct Database::Connection {
     if (log_pages == 0 || log_pages < pages) return;
     if (sqlite3_exec(handle, "PRAGMA synchronous = NORMAL", nullptr, nullptr, nullptr) != SQLITE_OK) return;
     sqlite3_busy_handler(handle, nullptr, nullptr);
-    // The first does the slow part without keeping writers out.
+    // The passive checkpoint does the slow copying without blocking writers. The second then only truncates the log.
     for (const int mode : {SQLITE_CHECKPOINT_PASSIVE, SQLITE_CHECKPOINT_TRUNCATE}) {
       sqlite3_wal_checkpoint_v2(handle, "main", mode, nullptr, nullptr);
     }
@@ -129,7 +130,7 @@ Database::Database(const std::string& path) : connection_(new Connection) {
   if (result != SQLITE_OK) fail(connection_->handle, result, path.c_str());
   sqlite3_busy_handler(connection_->handle, wait_for_lock, nullptr);
   sqlite3_db_config(connection_->handle, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, nullptr);
-  // This also turns off SQLite's own checkpoints, which would not sync.
+  // Setting this hook also turns off SQLite's automatic checkpoints, which would not sync.
   const auto note_size = [](void* connection, sqlite3*, const char*, int pages) {
     static_cast<Connection*>(connection)->log_pages = pages;
     return SQLITE_OK;
@@ -175,7 +176,7 @@ Transaction::Transaction(Database& database, Kind kind) : database_(database) {
 }
 
 Transaction::~Transaction() {
-  // It fails only if SQLite has rolled back by itself.
+  // ROLLBACK fails only if SQLite has already rolled back by itself.
   if (open_) sqlite3_exec(database_.connection_->handle, "ROLLBACK", nullptr, nullptr, nullptr);
 }
 

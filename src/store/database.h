@@ -9,18 +9,18 @@
 struct sqlite3;
 struct sqlite3_stmt;
 
-// SQLite, owned. A failure is an Error whose cause is EBADMSG for damage, ENOSPC for a full disk, EBUSY for a lock that
-// another process would not give up, and EIO otherwise.
+// Wrappers that own SQLite's handles. A failure throws Error, whose cause is EBADMSG for damage, ENOSPC for a full
+// disk, EBUSY for a lock that another process would not give up, and EIO otherwise.
 namespace stage::store {
 
 struct Blob {
   std::string_view bytes;
 };
 
-// It must not outlive its Database.
+// A prepared statement. It must not outlive its Database.
 class Statement {
  public:
-  // Starts again, with these values for the parameters. Strings are copied.
+  // Resets the statement and binds these values to its parameters. Strings are copied.
   template <typename... Values>
   Statement& with(const Values&... values) {
     reset();
@@ -30,12 +30,12 @@ class Statement {
   }
   // Moves to the next row; false if there is none.
   bool next();
-  // Leaves the current row. Until then, or the last row, the statement holds on to its moment of the database.
+  // Stops reading rows. Until this is called or the last row is passed, the statement keeps a read transaction open.
   void reset();
 
   int64_t number(int column) const;
   std::optional<int64_t> number_or_null(int column) const;
-  // Empty for NULL. Valid until the next row.
+  // The bytes are empty for NULL, and valid until the next row is read.
   std::string_view bytes(int column) const;
   std::string text(int column) const { return std::string(bytes(column)); }
 
@@ -68,7 +68,7 @@ class Database {
   explicit Database(const std::string& path);
 
   void use_write_ahead_log();
-  // Any number of statements, without parameters.
+  // Runs any number of statements, which take no parameters.
   void execute(const char* sql);
   Statement prepare(std::string_view sql);
   template <typename... Values>
@@ -94,10 +94,10 @@ class Database {
   std::unique_ptr<Connection, Close> connection_;
 };
 
-// Rolled back unless it is committed.
+// A transaction that is rolled back unless commit() is called.
 class Transaction {
  public:
-  // A reader sees one moment throughout, and keeps no writer waiting.
+  // A read transaction sees one consistent snapshot, and blocks no writer.
   enum class Kind { read, write };
 
   Transaction(Database& database, Kind kind);

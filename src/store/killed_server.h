@@ -7,7 +7,7 @@
 // checkpoint and the copies for it.
 namespace stage::store {
 
-// Neither fails: recovery from a kill has to work on a full disk, and a note that stays only costs time.
+// Neither function throws: recovery from a kill has to work on a full disk, and a note that stays only costs time.
 void note_killed_server(const Stage& stage);
 void forget_killed_server(const Stage& stage);
 

@@ -34,7 +34,7 @@ std::vector<std::string> damaged_labels(const Stage& stage) {
   if (read_file_if_present(label) != stage.workspace()) files.push_back(label);
   for (const char* name : kRoots) {
     const std::string file = stage.file(name);
-    const auto copy = read_file_if_present(sealed_copy_of(file));  // Format 1 made none.
+    const auto copy = read_file_if_present(sealed_copy_of(file));  // Format 1 had no sealed copies.
     if (copy && !unseal(*copy)) files.push_back(sealed_copy_of(file));
     if (read_root(file) != read_file_if_present(file)) files.push_back(file);
   }

@@ -10,7 +10,7 @@ struct flock range_of(std::string_view name, short type) {
   return {.l_type = type, .l_whence = SEEK_SET, .l_start = static_cast<off_t>(hash64(name) >> 2), .l_len = 1};
 }
 
-// Empty, with the reason in errno, if it fails.
+// Locks the byte of the directory that stands for `name`. On failure it returns an empty Fd, with the reason in errno.
 Fd announce(const std::string& path, std::string_view name) {
   struct flock range = range_of(name, F_RDLCK);
   Fd directory = try_open_at(AT_FDCWD, path, O_RDONLY | O_DIRECTORY);
@@ -18,7 +18,7 @@ Fd announce(const std::string& path, std::string_view name) {
   return directory;
 }
 
-// Where it cannot be asked, it could not be announced either.
+// Any failure counts as "no": where the lock cannot be tested, nobody could have taken it either.
 bool is_announced(const std::string& path, std::string_view name) {
   struct flock range = range_of(name, F_WRLCK);
   const Fd directory = try_open_at(AT_FDCWD, path, O_RDONLY | O_DIRECTORY);

@@ -24,7 +24,7 @@ void set_room_aside(const Stage& stage) {
   const std::string path = stage.file("reserve");
   if (exists(path) || is_nearly_full(stage)) return;
   const Fd file = try_open_at(AT_FDCWD, path, O_WRONLY | O_CREAT);
-  // The stage works without it.
+  // A failure is ignored, since the stage works without a reserve.
   if (file && fallocate(file.get(), FALLOC_FL_KEEP_SIZE, 0, kReserve) != 0) unlink(path.c_str());
 }
 

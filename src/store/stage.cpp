@@ -107,7 +107,8 @@ bool Stage::create(const std::function<void(const std::string&)>& fill) const {
   const std::string draft = fmt::format("{}/stages/.new-{:016x}", shared_directory(), random64());
   make_directories(draft);
   try {
-    // A directory that the user made for us may be open to others. One that is not ours (/tmp) stays as it is.
+    // The user may have made the state directory readable by others, so we restrict it. A shared one, such as /tmp,
+    // stays as it is.
     const struct stat home = stat_of(open_at(AT_FDCWD, home_, O_PATH).get());
     if (home.st_uid == geteuid() && (home.st_mode & S_ISVTX) == 0 && (home.st_mode & (S_IRWXG | S_IRWXO)) != 0) {
       check(chmod(home_.c_str(), S_IRWXU), "restrict", home_);
@@ -116,7 +117,8 @@ bool Stage::create(const std::function<void(const std::string&)>& fill) const {
     if (read_file_if_present(label) != workspace_) replace_file(label, workspace_);
     if (fill) fill(draft);
     if (const auto git = read_root(join(draft, "git.root"))) write_root(join(draft, "git.root"), *git);
-    // Never empty, so that a rival's rename cannot replace it.
+    // rename(2) replaces an empty directory. With this file in it, a process that creates the same stage at the same
+    // time cannot replace ours.
     open_at(AT_FDCWD, join(draft, "lock"), O_RDONLY | O_CREAT);
     if (rename(draft.c_str(), directory().c_str()) == 0) return true;
     if (errno != EEXIST && errno != ENOTEMPTY) throw_system_error("create", directory());

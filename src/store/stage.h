@@ -57,12 +57,14 @@ class Stage {
   // The volumes that are checkpointed and applied: the workspace, then git if the stage has it.
   std::vector<Volume> applied_volumes() const;
 
-  // Held by whoever writes the journals: the server while it lives, else a verb. Empty if it is taken.
+  // Tries to take the lock that the writer of the journals holds: the server while it lives, else a verb. Returns an
+  // empty Fd if another process has it.
   Fd try_lock_journals() const;
-  // Shared while any stage is being created; exclusive to clear away drafts, or a shared directory without stages.
+  // Locks the whole state directory: shared to create a stage, exclusive to delete unfinished stages or a workspace's
+  // directory that has no stages left.
   Fd lock_home(LockMode mode) const;
 
-  // The one name that views never show, in any directory. Apply keeps files that are on their way under it.
+  // The name of the directory in which an apply keeps files in transit. Views hide this name in every directory.
   std::string scratch_name() const;
 
  private:

@@ -7,15 +7,15 @@
 
 namespace stage::store {
 
-// For reading the stages of a workspace that is gone. While this lives, Stage::root() gives an empty directory for that
-// workspace; so no journal of theirs may be written meanwhile. Make it before any thread starts.
+// Lets verbs read the stages of a workspace that has been deleted. While this object lives, Stage::root() gives an
+// empty directory for that workspace, so no journal of those stages may be written. Create it before any thread starts.
 class StandIn {
  public:
   explicit StandIn(std::string workspace);
   StandIn(const StandIn&) = delete;
   ~StandIn();
 
-  // The empty directory, if the workspace has one.
+  // The empty directory that stands in for the workspace, if there is one.
   static std::optional<std::string> of(const std::string& workspace);
 
  private:

@@ -25,14 +25,15 @@
 namespace stage::stager {
 namespace {
 
-// A further name for a file that stays where it is has no time of its own to be given.
+// Whether the target's file gets a new mtime. After `ln a b`, the new name b does not: it shares the inode of a, which
+// has not changed.
 bool brings_other_bytes(const Target& target) {
   if (target.record == nullptr || !target.record->borrows() || target.moved_from != nullptr) return true;
   return target.present &&
          (target.base == nullptr || target.base->version.identity != target.record->origin->version.identity);
 }
 
-// One attempt.
+// One attempt at an apply. If the workspace changes meanwhile, the caller starts over with a new object.
 class Application {
  public:
   Application(const store::Stage& stage, const ApplyOptions& options, std::optional<uint32_t> source)
@@ -100,10 +101,11 @@ class Application {
     plan.changes = (files > 0 ? files : in_git) + report_.yielded.size();
     const auto next_base = pinned_ ? pinned_->next_base(all_targets(), decisions, options_.scope.paths) : nullptr;
     if (next_base) std::tie(plan.base_before, plan.base_after) = std::pair(base_, next_base->id());
-    if (next_base) next_base->keep();  // If the apply fails, gc frees it.
+    if (next_base) next_base->keep();  // If the apply fails, gc frees the new base.
     if (plan.changes == 0 && drafts.empty()) return unstage_no_ops(session, plan);
 
-    control::Editor& editor = session.editor();  // Until we hold it, a restore may add an entry.
+    // This comes before the undo entry is numbered: until we hold the Editor, a restore may add one.
+    control::Editor& editor = session.editor();
     remove_expired_entries(stage_, 1);
     plan.entry = next_undo_entry(stage_);
     Intent(stage_, std::move(plan), &editor).carry_out(std::move(drafts), intent_options);
@@ -176,7 +178,8 @@ class Application {
     return edit.finish();
   }
 
-  // What equals the workspace would hide its later edits, and is nothing to undo.
+  // With nothing to apply, the no-op entries still leave the stage, since they would hide the user's later edits. That
+  // needs no undo entry.
   void unstage_no_ops(Session& session, const Plan& plan) {
     for (const store::Volume volume : stage_.applied_volumes()) {
       session.editor().edit(volume, [&](const layer::State& present) {
@@ -219,7 +222,7 @@ ApplyReport apply(const store::Stage& stage, const ApplyOptions& options, const 
   }
 
   Session session(stage, feedback);
-  // With a damaged journal nobody knows what "all" is, but paths that are named can go.
+  // With a damaged journal, "all changes" is unknown and the apply refuses. Paths that the user names can be applied.
   const uint32_t before = options.scope.paths.empty() ? session.mark() : session.mark_despite_damage();
   const uint32_t source = options.at.value_or(before);
   ApplyReport report;

@@ -10,7 +10,8 @@
 namespace stage::stager {
 namespace {
 
-// A directory with changes in it follows them.
+// Whether -p asks about this target. It does not ask about a new, deleted or renamed directory with changes inside,
+// which goes wherever those go.
 bool is_asked_about(const Target& target, const Targets& targets, const TargetSet& selected) {
   const bool follows = !target.children.empty() && target.change != nullptr && target.change->kind != Kind::modified &&
                        target.change->kind != Kind::type_changed;
@@ -18,7 +19,7 @@ bool is_asked_about(const Target& target, const Targets& targets, const TargetSe
          !outer_git_directory(targets.volume(), target.path);
 }
 
-// Hunks are offered for a text file under one name, which both sides have.
+// Single hunks are offered only for a text file that has one name and exists on both sides.
 Question question_for(const Target& target, const layer::Snapshot& snapshot, std::optional<std::string> merged) {
   Question question{shown_change(*target.change, snapshot.volume())};
   const layer::Record* record = target.record;
@@ -69,7 +70,7 @@ Decisions ask_for_apply(const Targets& targets, Decisions decisions, const Choos
     Answer answer = chooser(question);
     if (answer.choice != Answer::Choice::some) return answer.choice == Answer::Choice::yes;
     HunkSplit& split = decisions.splits[&target] = {answer.with_chosen};
-    // With an edit, the stage takes it too. Otherwise the next apply would take it back.
+    // If the user has edited a hunk, the stage gets the edit too. Otherwise the next apply would revert it.
     if (resolution.merged || answer.with_all != question.after) split.rest = std::move(answer.with_all);
     resolution.draft = draft_with_bytes(target, targets, resolution.draft, std::move(answer.with_chosen));
     return true;

@@ -84,7 +84,7 @@ DiscardReport discard(const store::Stage& stage, const std::vector<std::string>&
     plan.changes += count_selected(targets, decisions);
   }
 
-  // The entry comes first. If the discard then never happens, to undo it changes nothing.
+  // The undo entry is written first. If we are killed before the discard itself, undoing that entry changes nothing.
   control::Editor& editor = session.editor();
   if (plan.changes > 0) {
     editor.sync();

@@ -116,7 +116,7 @@ void GitReversal::check_packed_refs(const Place& repository, std::vector<LaterEd
   }
 }
 
-// What the apply left unreachable, the user's git may have pruned.
+// The user's git may have pruned objects that the apply made unreachable, and that the old refs need again.
 void GitReversal::check_objects(const Place& repository, std::vector<Draft>& drafts,
                                 std::vector<LaterEdit>& edits) const {
   const layer::Snapshot& snapshot = snapshots_[repository.volume];
@@ -127,7 +127,8 @@ void GitReversal::check_objects(const Place& repository, std::vector<Draft>& dra
     if (move.place.volume != repository.volume || !is_within(move.place.path, repository.path)) continue;
     if (!move.brings_file() || !move.after->is_file() || !source.content) continue;
     const std::string name(relative_to(move.place.path, repository.path));
-    // An apply of an earlier release deleted objects. They come back with what needs them.
+    // An apply of an earlier release could delete objects. The undo brings those back too, so there is nothing to
+    // check.
     if (is_object_file(name)) return;
     const auto content = ConnectivityCheck::may_name_objects(name) ? source.content() : std::nullopt;
     if (content) check.add_file(name, content->read_all());

@@ -10,23 +10,24 @@
 
 namespace stage::stager {
 
-// True for the move of an object, and of a directory that holds objects. Undo leaves those that are in the
-// workspace, since anything that the user has done may lean on them. A repository that the apply made goes whole.
+// True for the move of a git object, or of a directory of objects. Undo leaves those in the workspace, since the user's
+// later commits may need them. A repository that the apply created is removed whole.
 bool outlasts_undo(const Plan& applied, const PlannedMove& move, const Roots& roots);
 
-// True if the workspace's index has the rows that the apply gave it. A refresh moves rows between the two files of a
-// split index, so its digest does not tell.
+// True if the workspace's index still has the entries that the apply gave it. A refresh moves entries between the two
+// files of a split index, so the file's digest cannot tell.
 bool is_refreshed_split_index(const Plan& applied, const Place& index, const Roots& roots);
 
-// What git needs of the undo of an apply, beyond the reversal of each file.
+// The checks and additions that git needs when an apply is undone, beyond putting each file back.
 class GitReversal {
  public:
-  // The apply `finished` at that time.
+  // `finished` is the time at which the apply was committed.
   GitReversal(const Plan& applied, Time finished, Snapshots& snapshots);
 
-  // Adds an edit for each later use of git that the drafts would break, and a draft for objects that they need back.
+  // Adds to `edits` each later use of git that carrying out the drafts would break. Adds to `drafts` a pack with any
+  // pruned objects that the old refs need.
   void check(std::vector<Draft>& drafts, std::vector<LaterEdit>& edits) const;
-  // Once the drafts are carried out: the checkouts and branches that they have moved.
+  // Call this after the drafts have been carried out. Returns the checkouts and branches that they have moved.
   std::vector<GitOutcome> outcomes() const;
 
  private:
@@ -43,7 +44,7 @@ class GitReversal {
   const Plan& applied_;
   const Time finished_;
   Snapshots& snapshots_;
-  std::map<Place, Before> repositories_;  // those that the apply changed
+  std::map<Place, Before> repositories_;  // the repositories that the apply changed
 };
 
 }  // namespace stage::stager

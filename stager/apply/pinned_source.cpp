@@ -18,7 +18,9 @@ uint32_t root_of(const PinnedBase& base) {
   return base.info().unapplied != 0 ? base.info().unapplied : base.id();
 }
 
-// A checkpoint goes on from what applies of earlier ones have brought, and does not take back those of later ones.
+// Chooses the base from which `apply --at` merges the checkpoint `mark`. Each apply makes a new base with the applied
+// files. The chosen one has the files of applies up to that checkpoint, but not those of later ones, which the merge
+// would otherwise revert.
 uint32_t base_to_merge_from(const store::Stage& stage, const PinnedBase& own, uint32_t mark, uint32_t present) {
   uint32_t chosen = present;
   for (uint32_t id = present; id != own.id();) {
@@ -89,7 +91,7 @@ std::unique_ptr<BaseDraft> PinnedSource::next_base(const std::vector<Targets*>& 
       if (change.kind == Kind::renamed) consider(change.old_path);
     }
     if (!taken.empty() && !draft) draft = std::make_unique<BaseDraft>(stage_, present_);
-    // A directory goes only once it is empty.
+    // Deleted paths are erased deepest first, since a directory is erased only once it is empty.
     for (auto path = taken.rbegin(); path != taken.rend(); ++path) {
       const auto inside = draft->tree(targets->volume()).find(*path);
       const bool is_empty = inside == draft->tree(targets->volume()).end() || inside->second.empty();

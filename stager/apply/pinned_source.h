@@ -15,16 +15,17 @@ namespace stage::stager {
 // become part of its base, so that they are no longer listed and a later apply merges from them.
 class PinnedSource {
  public:
-  // `mark` is that of what is applied; nothing for the stage as it is now. `present` is the base that it has now.
+  // `mark` is the checkpoint to apply, or nothing for the stage as it is now. `present` is the id of the stage's
+  // present base.
   PinnedSource(const store::Stage& stage, std::optional<uint32_t> mark, uint32_t present);
 
-  // Has `live` give the changes to files, as over the live workspace.
+  // Fills `live` with states that hold the stage's changes to files as a live stage would.
   void project(Snapshots& live);
-  // True if it holds commits or the like, which an apply leaves staged.
+  // True if the stage holds commits, refs or other git state, which a plain apply leaves staged.
   bool has_history();
 
-  // The present base, with what the view shows at each selected target, and at each change under `paths` that the
-  // workspace has already. Null if there is none of either.
+  // Makes the base that the stage has after the apply: the present one, plus what the view shows at each selected
+  // target, and at each change under `paths` that the workspace already has. Returns null if that adds nothing.
   std::unique_ptr<BaseDraft> next_base(const std::vector<Targets*>& volumes, const Decisions& decisions,
                                        const std::vector<std::string>& paths);
 
@@ -37,8 +38,9 @@ class PinnedSource {
   const layer::DataStore data_;
   layer::Area area_;
   Snapshots stored_;
-  Snapshots pinned_;                                            // over the base to merge from
-  std::map<const layer::Record*, layer::Identity> identities_;  // so that the names of a hard link stay one file
+  Snapshots pinned_;  // the same states, over the base to merge from
+  // keeps the names of a hard link one file in the new base
+  std::map<const layer::Record*, layer::Identity> identities_;
 };
 
 }  // namespace stage::stager

@@ -41,7 +41,8 @@ class Reversal {
         reverse(index, live);
       }
     }
-    // What was renamed over a lost file comes back as a copy, since that name stays.
+    // mv other file; apply; the history's copy of `file` is damaged; undo. `file` stays as it was applied, so `other`
+    // comes back as a copy of it, and not as a second link.
     for (Draft& draft : drafts_) {
       auto& survivor = draft.source.workspace_inode;
       if (survivor && std::ranges::count(lost_, Place{draft.move.place.volume, *survivor}, &LostFile::place) > 0)
@@ -65,7 +66,8 @@ class Reversal {
     return content ? std::optional(digest_of_index(content->read_all())) : std::nullopt;
   }
 
-  // A file without a digest was only renamed or linked, and goes back with whatever it holds.
+  // True if the workspace still has what the apply put there. A file without a digest was only renamed or linked, and
+  // is judged by its size and mtime.
   bool holds(const PlannedMove& move, const Version& live, const Image& image) const {
     const layer::Workspace& root = roots_[move.place.volume];
     if (move.git_index) {
@@ -133,12 +135,13 @@ class Reversal {
       lost_.push_back({move.place, exists(kept) ? kept : ""});
       return;
     }
-    // A further name for a file that stays where it is has no time of its own to be given.
+    // If the undo only restores one name of a hard link whose other name stayed in place, the inode keeps its mtime.
     draft.source.has_other_bytes =
         live || move.surviving_name.empty() || applied_.move_at({move.place.volume, move.surviving_name}) != nullptr;
   }
 
-  // A database's newest rows may be in a log that the apply did not bring, or in a program that has it open.
+  // Refuses to put an old database back if that could lose rows. They may be in a log that the apply did not bring, or
+  // in a program that has the database open.
   void check_database(const PlannedMove& move, const std::optional<Version>& live) {
     const auto of_sidecar = layer::database_of(move.place.path);
     const bool was_database = move.before && layer::has_size_of_database(move.before->attributes());
@@ -164,7 +167,7 @@ class Reversal {
     }
   }
 
-  // It may not exist.
+  // The path of the history's copy of the file that a move displaced. It may not exist.
   std::string kept_file(size_t index) const {
     const Slots slots(index);
     return slots.find_displaced(files_).value_or(join(files_, slots.copy()));

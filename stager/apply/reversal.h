@@ -14,8 +14,9 @@ struct LostFile {
   std::string remains;  // the path of what is left of it; empty if nothing is
 };
 
-// The moves that take an apply back, from its entry in the undo history. The path of a lost file stays as it is. One of
-// git's makes it throw Error instead, since those belong together.
+// Plans the moves that take an apply back, from its entry in the undo history. If the history's copy of a file is
+// damaged, that path stays as it is and is added to `lost`. For one of git's files it throws Error instead, since those
+// belong together.
 std::vector<Draft> reverse_moves(const Plan& applied, const std::string& entry, const Roots& roots,
                                  std::vector<LaterEdit>& edits, std::vector<LostFile>& lost);
 

@@ -28,7 +28,7 @@ Session::Session(const store::Stage& stage, const Feedback& feedback) : stage_(s
 Session::~Session() {
   try {
     if (has_marks_ && !exists(intent_directory(stage_))) remove_stale_marks(stage_, editor());
-  } catch (const std::exception&) {  // The next apply, discard or gc removes them.
+  } catch (const std::exception&) {  // The next apply, discard or gc removes the marks.
   }
 }
 
@@ -92,7 +92,7 @@ std::vector<Settlement> settlements_for(const Targets& targets, const GitGroups&
     return settlement;
   };
 
-  std::map<const layer::Record*, bool> links;  // whether each is selected
+  std::map<const layer::Record*, bool> links;  // for each hard link, whether all its names are selected
   for (const Target* target : targets.all()) {
     const layer::Record* record = target->record;
     const bool is_selected = decisions.selected.contains(target);

@@ -15,34 +15,34 @@
 // What apply, discard and undo share.
 namespace stage::stager {
 
-// How they talk to the user while they work. Either may be empty.
+// The callbacks through which these verbs talk to the user while they work. Either may be empty.
 struct Feedback {
   std::function<void(const std::string& message)> say;
   Progress progress;
 };
 
-// The right to change the workspace and one of its stages, which exists. What a killed command left is dealt with
-// first.
+// Holds the locks for changing the workspace and one of its stages, which must exist. The constructor first recovers
+// from any apply that was killed.
 class Session {
  public:
   Session(const store::Stage& stage, const Feedback& feedback);
   Session(const Session&) = delete;
   Session& operator=(const Session&) = delete;
-  // Removes the marks that no entry of the undo history has come to need.
+  // Removes the internal marks that were made here, unless an entry of the undo history needs them.
   ~Session();
 
   control::Editor& editor();
   // Lets checkpoints and mounts go ahead, as while the user is asked something.
   void release_editor() { editor_.reset(); }
   uint32_t mark();
-  // The same, but it repairs a damaged journal first, and says so.
+  // Like mark(), but it first repairs a damaged journal, and tells the user.
   uint32_t mark_despite_damage();
   void expect_stale_marks() { has_marks_ = true; }
-  // Says that the marks have been seen to.
+  // Tells the destructor that the stale marks have already been removed.
   void keep_marks() { has_marks_ = false; }
 
-  // Calls `attempt` again, a few times, if the workspace changes under it; or with `avoid_state_directory` if no rename
-  // leads there.
+  // Calls `attempt`, and repeats it a few times if the workspace changes meanwhile. If a rename into the state
+  // directory fails with EXDEV, it repeats it with `avoid_state_directory`.
   void retry(const std::function<void(const Intent::Options&)>& attempt, bool may_repeat = true) const;
 
  private:
@@ -62,7 +62,7 @@ struct VolumeChanges {
   Targets targets;
 };
 
-// A change with its paths as users see them.
+// Returns a copy of the change, with its paths as users see them.
 Change shown_change(const Change& change, store::Volume volume);
 
 // The paths of one volume that leave the stage, sorted: each selected target, and each no-op entry that lies under

@@ -48,7 +48,7 @@ std::string HostFiles::target_of(const std::string& link) const {
 
 Route HostFiles::route(const std::string& path) const {
   Route route{.end = "/", .type = S_IFDIR};
-  std::vector<std::string> pending;  // the next name is the last
+  std::vector<std::string> pending;  // a stack of the names still to resolve
   push_names(pending, path);
   while (!pending.empty()) {
     const std::string name = std::move(pending.back());

@@ -9,7 +9,8 @@
 
 namespace stage::stager {
 
-// What the kernel passes when it opens a path. All are absolute, with no symlink but perhaps their last name.
+// The symlinks and directories that the kernel passes when it resolves a path. Each path is absolute, and only its last
+// component may be a symlink.
 struct Route {
   std::vector<std::string> symlinks;
   std::vector<std::string> directories;  // also those that do not exist yet
@@ -26,17 +27,17 @@ class HostFiles {
     uint32_t type = 0;  // the S_IFMT bits
   };
 
-  // It borrows the snapshot.
+  // The snapshot must outlive this object.
   HostFiles(const layer::Snapshot& snapshot, bool with_stage) : snapshot_(snapshot), with_stage_(with_stage) {}
 
   Route route(const std::string& path) const;
-  // Of a regular file, through symlinks. Only the start of a very large one.
+  // Reads a regular file, following symlinks. Of a very large file it returns only the start.
   std::string read(const std::string& path) const;
-  // Sorted by name. `directory` has no symlink in it.
+  // The entries are sorted by name. The path `directory` must contain no symlink.
   std::vector<Entry> list(const std::string& directory) const;
 
  private:
-  // What the stage has at a path; with neither member set, it has removed it.
+  // Says who provides a path: the stage's record, or the host. With neither set, the stage has removed the path.
   struct Source {
     const layer::Record* record = nullptr;
     bool is_host = false;

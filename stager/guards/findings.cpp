@@ -69,7 +69,7 @@ void Findings::add_scripts(const HostFiles& files, const std::vector<std::string
         routes.push_back(files.route(std::string(start) + script.substr(unknown + 1)));
       }
     }
-    // If none of the guesses is there, the stage may add any of them.
+    // If none of the guessed paths exists, all are guarded, since the stage might add any of them.
     const bool has_file = std::ranges::any_of(routes, [](const Route& route) { return S_ISREG(route.type); });
     for (const Route& route : routes) {
       if (has_file ? S_ISREG(route.type) : route.type == 0) add_file(route, cause);

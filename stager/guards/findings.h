@@ -12,19 +12,20 @@
 
 namespace stage::stager {
 
-// Why a path is guarded, if not for its name.
+// Why a path is guarded, when no rule matches its own name.
 struct Cause {
-  uint32_t rule = 0;   // the rule that holds what was followed, as an index into the Rules
+  uint32_t rule = 0;   // the index of the rule that guards the symlink or setting which leads here
   std::string reason;  // ".git/config includes it"; not yet printable
 };
 
-// The guard rules, asked about a name and a type of file.
+// Matches a path against the guard rules by its name and file type alone.
 class NamedGuards {
  public:
-  // It borrows the rules.
+  // The rules must outlive this object.
   explicit NamedGuards(const policy::Rules& rules) : rules_(rules), guards_(rules) {}
 
-  // A symlink is held if what it could bring along is: one named .github may lead to a directory with `workflows`.
+  // The indices of the rules that guard the path. A symlink is guarded if something below it could be: one named
+  // .github may lead to a directory that has `workflows`.
   std::vector<uint32_t> rules_for(std::string_view path, uint32_t type) const;
   bool holds(std::string_view path, uint32_t type) const { return !rules_for(path, type).empty(); }
 
@@ -36,30 +37,32 @@ class NamedGuards {
 // The paths of one volume to which symlinks and settings were found to lead. Paths outside it are dropped.
 class Findings {
  public:
-  // `root` is the volume's, and `workspace` is what reasons give paths from. It borrows `names`.
+  // `root` is the volume's directory. Reasons give paths relative to `workspace`. `names` must outlive this object.
   Findings(std::string root, std::string workspace, const NamedGuards& names)
       : root_(std::move(root)), workspace_(std::move(workspace)), names_(names) {}
 
-  // Each guards the end of a route, each symlink on it, and the making of a symlink where it passes a directory.
+  // Each add function guards the symlinks on the route, and guards against replacing one of its directories by a
+  // symlink. add_file() also guards the file at the end.
   void add_file(const Route& route, const Cause& cause);
-  // With all that is under it.
+  // Also guards the end of the route, and all that is under it.
   void add_tree(const Route& route, const Cause& cause);
-  // A symlink at the workspace path `name` starts the route, so the end is held by the rules that hold that name.
+  // The route starts at a symlink with the workspace path `name`. A path under its end is guarded if it would be under
+  // that name.
   void add_alias(const Route& route, std::string_view name, const Cause& cause);
   // Guards the route, and not its end.
   void add_way(const Route& route, const Cause& cause);
 
-  // Each script that a text runs, as scripts_run_by() names them. It runs in `directory`; a path that starts with a
-  // variable is looked for there and beside `file`, which holds the text.
+  // Guards the `scripts` that scripts_run_by() found in `file`, which runs in `directory`. A path that starts with a
+  // variable is looked for both in that directory and beside the file.
   void add_scripts(const HostFiles& files, const std::vector<std::string>& scripts, const std::string& directory,
                    const std::string& file, const Cause& cause);
 
-  // `path` is from the root.
+  // `path` is relative to the volume's root.
   std::optional<Cause> find(std::string_view path, uint32_t type) const;
-  // The ends and the symlinks.
+  // Every guarded end of a route, and every symlink on one.
   std::map<std::string, Cause> all() const;
 
-  // An absolute path as a reason gives it.
+  // Makes an absolute path relative to the workspace if it lies inside, for use in a reason.
   std::string shown(const std::string& path) const;
 
  private:

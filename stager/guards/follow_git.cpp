@@ -7,7 +7,7 @@
 namespace stage::stager {
 namespace {
 
-constexpr int kDeepestHook = 2;       // pre-commit.d/NAME
+constexpr int kDeepestHook = 2;       // allows for hooks/pre-commit.d/NAME
 constexpr int kDeepestAlternate = 5;  // git's own limit
 constexpr int kDeepestModuleName = 16;
 
@@ -20,7 +20,7 @@ constexpr std::string_view kCommandKeys =
     "gpg.*.defaultkeycommand hook.*.command remote.*.uploadpack remote.*.receivepack trailer.*.cmd trailer.*.command "
     "submodule.*.update uploadpack.packobjectshook gc.recentobjectshook lfs.*.path lfs.*.clean lfs.*.smudge";
 
-// Those of githooks(5).
+// The hooks that githooks(5) lists.
 constexpr std::string_view kHookNames =
     "applypatch-msg pre-applypatch post-applypatch pre-commit pre-merge-commit prepare-commit-msg commit-msg "
     "post-commit pre-rebase post-checkout post-merge pre-push pre-receive update proc-receive post-receive post-update "
@@ -107,7 +107,7 @@ void GitFollower::follow_modules(const std::string& directory, int depth) {
   }
 }
 
-// Every value counts, also one that a later one overrides: taking that away would be enough to bring it back.
+// Every value counts, even one that a later one overrides: removing the later one would bring it into force.
 void GitFollower::follow_config(const Config& config, const std::string& top) {
   for (const Config::File& file : config.files) {
     findings_.add_file(files_.route(file.path),
@@ -122,7 +122,8 @@ void GitFollower::follow_config(const Config& config, const std::string& top) {
     if (is_command) {
       const std::string command = entry.value->substr(entry.value->starts_with('!') ? 1 : 0);
       std::vector<std::string> scripts = scripts_run_by(command);
-      // Some keys hold a path and no command line, so that it may have spaces in it.
+      // Some keys hold a plain path and not a command line. Such a path may contain spaces, so the whole value is tried
+      // too.
       const auto whole = command.find(' ') != std::string::npos ? config_path(command, top) : std::nullopt;
       if (whole && S_ISREG(files_.route(*whole).type)) scripts = {*whole};
       findings_.add_scripts(files_, scripts, top, top.empty() ? "" : join(top, ".git"), {rule_, setting + " runs it"});
@@ -135,7 +136,7 @@ void GitFollower::follow_config(const Config& config, const std::string& top) {
 void GitFollower::follow_hooks(const std::string& directory, const std::string& top, const std::string& reason) {
   if (!hook_folders_.emplace(directory, top).second) return;
   const Route route = files_.route(directory);
-  // With core.hooksPath set to ".", most of the directory is the project's own files.
+  // With core.hooksPath set to ".", the directory is the project itself. So only the names of hooks are guarded in it.
   if (is_within(top, route.end)) {
     for (const std::string_view name : words_of(kHookNames)) {
       findings_.add_file(files_.route(join(directory, name)), {rule_, reason});

@@ -12,15 +12,16 @@ namespace stage::stager {
 // Finds what git reads as configuration or runs by itself, by following its own files. All paths are absolute.
 class GitFollower {
  public:
-  // It borrows the first two. `rule` is the one that guards git directories.
+  // `files` and `findings` must outlive this object. `rule` is the rule that guards git directories.
   GitFollower(const HostFiles& files, Findings& findings, uint32_t rule)
       : files_(files), findings_(findings), rule_(rule) {}
 
-  // The user's configuration, and each repository that has `directory` in its work tree.
+  // Follows the user's configuration, and each repository that has `directory` in its work tree.
   void follow_around(const std::string& directory);
-  // The repository that `top/.git` is or names, if any.
+  // Follows the repository that `top/.git` is or names, if any.
   void follow_work_tree(const std::string& top);
-  // With its submodules and linked worktrees. `top` is where its hooks run, unless its configuration says otherwise.
+  // Follows a repository, its submodules and its linked worktrees. Its hooks run in `top`, unless its configuration
+  // says otherwise.
   void follow_repository(const std::string& git_directory, std::string top);
 
  private:
@@ -35,9 +36,8 @@ class GitFollower {
   const HostFiles& files_;
   Findings& findings_;
   uint32_t rule_;
-  std::set<std::string> repositories_;  // those that have been followed
-  std::set<std::pair<std::string, std::string>>
-      hook_folders_;  // likewise, each with the `top` that it was followed for
+  std::set<std::string> repositories_;                          // the git directories that have been followed
+  std::set<std::pair<std::string, std::string>> hook_folders_;  // the same for hook directories, each with its `top`
 };
 
 }  // namespace stage::stager

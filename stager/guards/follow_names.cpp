@@ -12,9 +12,9 @@ namespace {
 // stage-policy(5) gives these two limits of the search.
 constexpr size_t kMostDirectories = 1000;
 constexpr size_t kMostEntries = 10'000;
-// Below a guarded directory. It also ends a circle of symlinks.
+// How deep the search goes below a guarded directory. This also ends a loop of symlinks.
 constexpr int kDeepestInGuarded = 6;
-// Several circles would still take long.
+// Several loops of symlinks would take long even at that depth, so the total is limited too.
 constexpr size_t kMostEntriesInAll = 1'000'000;
 
 }  // namespace
@@ -33,14 +33,15 @@ void NameFollower::search(WorkTrees& trees) {
 void NameFollower::look_in_and_above(std::string_view directory) {
   for (std::string name(directory); !seen_.contains(name); name.resize(parent_of(name).size())) {
     if (is_in_git(name) || names_.holds(name, S_IFDIR)) {
-      seen_.insert(name);  // It is looked in from above, unless it is git's own.
+      seen_.insert(name);  // A guarded directory is searched from its parent, and .git not at all.
     } else {
       look_in({name, join(workspace_.root(), name)}, 0);
     }
   }
 }
 
-// A mount may be a view, which would count the visit, or wait for the very command that makes it.
+// The search enters no mount. One may be a view, which would count the visit, or wait for the very command that makes
+// it.
 bool NameFollower::may_enter(const Place& directory) const {
   if (!is_within(directory.absolute, workspace_.root())) return true;
   const std::string_view path = relative_to(directory.absolute, workspace_.root());
@@ -58,7 +59,8 @@ std::vector<NameFollower::Place> NameFollower::look_in(const Place& directory, i
   const bool is_bare = has("HEAD") && has("objects") && has("refs");
   if (git_ != nullptr && has(".git")) git_->follow_work_tree(directory.absolute);
   if (git_ != nullptr && is_bare) git_->follow_repository(directory.absolute, directory.absolute);
-  // Agents keep whole checkouts in their own directories, as in .claude/worktrees, and those are no settings.
+  // Agents keep whole checkouts in their own directories, as in .claude/worktrees. Those are not settings, and are
+  // skipped.
   if ((is_bare && !directory.name.empty()) || (depth > 1 && has(".git"))) return {};
 
   std::vector<Place> others;
@@ -69,7 +71,7 @@ std::vector<NameFollower::Place> NameFollower::look_in(const Place& directory, i
     if (!S_ISDIR(entry.type) || names_.holds(place.name, S_IFDIR)) {
       look_at(place, entry.type, depth);
     } else if (entry.name.starts_with('.') && names_.holds(place.name, S_IFLNK) && may_enter(place)) {
-      // Such as .github, which is not left to the limits of the search.
+      // A directory such as .github holds guarded names, so it is searched now, whatever the limits.
       std::ranges::move(look_in(place, depth), std::back_inserter(others));
     } else {
       others.push_back(std::move(place));

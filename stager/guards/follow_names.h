@@ -21,11 +21,11 @@ class NameFollower {
                const SettingsFiles& settings, Findings& findings, GitFollower* git)
       : workspace_(workspace), files_(files), names_(names), settings_(settings), findings_(findings), git_(git) {}
 
-  // The directories that are not ignored, from the top down, until a limit that keeps a large workspace quick.
+  // Searches the directories that git does not ignore, breadth first, up to a limit that keeps a large workspace quick.
   void search(WorkTrees& trees);
-  // A directory, and each one above it.
+  // Searches one directory, and each directory above it.
   void look_in_and_above(std::string_view directory);
-  // One entry, by its path in the workspace.
+  // Examines one entry, given its path in the workspace.
   void look_at(const std::string& path, uint32_t type);
 
  private:
@@ -35,7 +35,7 @@ class NameFollower {
     std::string absolute;  // without symlinks, but for the last name
   };
 
-  // Returns the directories in it that are not guarded.
+  // Examines a directory's entries, and returns its subdirectories that are not guarded.
   std::vector<Place> look_in(const Place& directory, int depth);
   void look_at(const Place& place, uint32_t type, int depth);
   void read_settings(const Place& file, uint32_t rule);
@@ -48,7 +48,7 @@ class NameFollower {
   Findings& findings_;
   GitFollower* git_;
   std::unordered_set<std::string> seen_;  // the names of the directories that have been looked in
-  size_t entries_ = 0;                    // in those
+  size_t entries_ = 0;                    // how many entries those directories had
 };
 
 }  // namespace stage::stager

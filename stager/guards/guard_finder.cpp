@@ -26,7 +26,7 @@ GuardFinder::GuardFinder(const layer::Snapshot& snapshot, const NamedGuards& nam
   if (snapshot.state().records().empty()) return;
   Side staged(*this, snapshot, names, true);
   if (trees == nullptr) return;
-  std::string directory;  // of the last entry
+  std::string directory;  // the directory of the previous entry
   bool is_passed_over = false;
   snapshot.for_each_entry([&](const std::string& path, const layer::Record& record) {
     if (parent_of(path) != directory) {

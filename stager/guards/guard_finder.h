@@ -9,11 +9,12 @@
 
 namespace stage::stager {
 
-// All that is guarded in one volume for what leads to it. It follows the workspace's files, and then the same as the
-// stage has them. What is staged can only add to the result, and nothing is ever run.
+// Finds the paths in one volume that are guarded because a guarded symlink, hook or setting leads to them. It follows
+// the workspace's files, and then the stage's versions. What is staged can only add to the result, and nothing is ever
+// run.
 class GuardFinder {
  public:
-  // It borrows all three. `trees` is null for the git volume.
+  // All three arguments must outlive this object. `trees` is null for the git volume.
   GuardFinder(const layer::Snapshot& snapshot, const NamedGuards& names, WorkTrees* trees);
 
   // `type` is the S_IFMT bits of what is at the path, or is to be.
@@ -21,7 +22,7 @@ class GuardFinder {
   std::map<std::string, Cause> all() const { return findings_.all(); }
 
  private:
-  // The followers of the files as they are, or as the stage has them.
+  // The followers for one version of the files: the workspace's, or the stage's.
   struct Side {
     Side(GuardFinder& finder, const layer::Snapshot& snapshot, const NamedGuards& names, bool with_stage);
 
@@ -35,7 +36,8 @@ class GuardFinder {
   Side present_;
 };
 
-// The rule that guards hooks, and so all else that git runs. Nothing without the default policy.
+// The rule that guards git's hooks, and with them all else that git runs. Returns nothing if the default guards are
+// off.
 std::optional<uint32_t> rule_for_git(const NamedGuards& names);
 
 }  // namespace stage::stager

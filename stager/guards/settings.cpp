@@ -14,8 +14,8 @@ namespace stage::stager {
 namespace {
 
 struct Kind {
-  std::string_view patterns;  // each at any depth
-  std::string_view keys;      // those that hold a command or a script's path; none if the file is a shell script
+  std::string_view patterns;  // the file names, each of which matches at any depth
+  std::string_view keys;      // the keys that hold a command or a script's path; empty if the file is a shell script
 };
 
 constexpr std::array kKinds{
@@ -59,7 +59,7 @@ bool starts_with_quote(std::string_view text) {
   return text.starts_with('"') || text.starts_with('\'');
 }
 
-// [a, "b"]
+// Reads a list in brackets, such as [a, "b"].
 std::vector<std::string> take_list(std::string_view& rest) {
   std::vector<std::string> items;
   rest.remove_prefix(1);
@@ -77,8 +77,8 @@ std::vector<std::string> take_list(std::string_view& rest) {
   return items;
 }
 
-// YAML without quotes: the rest of the line and the lines below it that are indented further than the key, which is at
-// `column`. Each line that starts with a dash begins another item.
+// Reads an unquoted YAML value: the rest of the line, and the lines below it that are indented further than the key,
+// which is at `column`. Each line that starts with a dash begins another item.
 std::vector<std::string> take_block(std::string_view& rest, size_t column) {
   const std::string_view first = trimmed(take_line(rest));
   std::vector<std::string> items;
@@ -97,14 +97,14 @@ std::vector<std::string> take_block(std::string_view& rest, size_t column) {
 
 std::vector<std::string> take_value(std::string_view& rest, size_t column) {
   std::string_view value = trimmed(rest);
-  if (value.starts_with('{')) return {};  // Its own keys are looked at next.
+  if (value.starts_with('{')) return {};  // The caller goes on to the keys inside the object.
   if (!starts_with_quote(value) && !value.starts_with('[')) return take_block(rest, column);
   std::vector<std::string> items = value[0] == '[' ? take_list(value) : std::vector{take_quoted(value)};
   rest = value;
   return items;
 }
 
-// After a key: its closing quote, and the colon or equals sign. False if they are not there.
+// Reads what follows a key: its closing quote, and a colon or equals sign. Returns false if they are not there.
 bool take_separator(std::string_view& rest) {
   const size_t at = rest.find_first_not_of(" \t", starts_with_quote(rest) ? 1 : 0);
   if (at == std::string_view::npos || (rest[at] != ':' && rest[at] != '=')) return false;
@@ -130,7 +130,8 @@ std::vector<std::string> scripts_under_keys(std::string_view text, std::string_v
     if (!is_among(key, keys) || !take_separator(rest)) continue;
     const std::vector<std::string> items = take_value(rest, offset - (text.rfind('\n', offset) + 1));
     for (const std::string& item : items) {
-      // The items of a list are mostly arguments: "a.py" is then a script, and "a/b" is mostly data.
+      // After the first, the items of a list are mostly arguments. So "a.py" counts as a script there, but "a/b" does
+      // not.
       for (std::string& script :
            scripts_run_by(is_named_as_script(item) ? "run " + std::string(trimmed(item)) : item)) {
         if (&item == &items.front() || is_named_as_script(script)) scripts.push_back(std::move(script));

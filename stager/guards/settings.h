@@ -7,23 +7,23 @@
 
 #include "policy/policy.h"
 
-// The guarded files of agents and hook managers that name scripts.
+// Knows the guarded settings files of agents and hook managers, and finds the scripts that they name.
 namespace stage::stager {
 
 class SettingsFiles {
  public:
   SettingsFiles();
 
-  // Whether a file at this path in a workspace is one of them.
+  // True if a file at this workspace path is such a settings file.
   bool includes(std::string_view path) const { return patterns_->holds(path, false); }
-  // A quicker test, for a file in a directory that is not itself guarded.
+  // A quick test that rules most names out, for a file in a directory that is not itself guarded.
   static bool may_have_name(std::string_view name);
-  // The scripts that it runs, in the form that scripts_run_by() gives.
+  // The scripts that a settings file runs, in the form that scripts_run_by() gives.
   std::vector<std::string> scripts_in(std::string_view path, std::string_view text) const;
 
  private:
   std::unique_ptr<policy::Guards> patterns_;
-  std::vector<std::string_view> keys_;  // for each pattern; empty for a shell script
+  std::vector<std::string_view> keys_;  // for each pattern, the keys to read; empty for a shell script
 };
 
 // What the values of some keys run, at any depth of a JSON, YAML or TOML text. `keys` has spaces between them. It looks

@@ -16,7 +16,7 @@ using Words = std::vector<std::string>;
 constexpr int kDeepestNesting = 8;
 
 constexpr std::string_view kShells = "sh bash dash zsh ksh ash";
-// Their first argument that is no option is a script. The last two are direnv's.
+// The first argument of these programs that is not an option is a script. The last two are direnv's functions.
 constexpr std::string_view kInterpreters =
     ". source python pypy node nodejs tsx ts-node ruby perl php lua fish pwsh Rscript source_env source_env_if_exists";
 // These take a file of commands after -f or -F.
@@ -45,7 +45,7 @@ class ShellReader {
  public:
   ShellReader(std::string_view text, Words& scripts, int depth) : rest_(text), scripts_(scripts), depth_(depth) {}
 
-  // Up to the end of the text, or to the byte that closes a command substitution. Returns what follows.
+  // Reads up to the end of the text, or to the byte that closes a command substitution. Returns the text after that.
   std::string_view read(char closing = '\0') {
     if (depth_ > kDeepestNesting) return {};
     while (!rest_.empty()) {
@@ -65,7 +65,7 @@ class ShellReader {
   char take() { return rest_.empty() ? '\0' : std::exchange(rest_, rest_.substr(1))[0]; }
   bool accept(char byte) { return rest_.starts_with(byte) && take() == byte; }
 
-  // Leaves `end` itself.
+  // Takes the text before `end`, and leaves `end` itself unread.
   std::string_view take_until(char end) {
     const size_t size = std::min(rest_.find(end), rest_.size());
     return std::exchange(rest_, rest_.substr(size)).substr(0, size);
@@ -78,7 +78,7 @@ class ShellReader {
       next_is_ = byte == '<' && accept('<') && !accept('<') ? Role::end_of_document : Role::redirection;
       accept(next_is_ == Role::redirection ? '&' : '-');
     } else if (byte == ')' && open_parentheses_ == 0) {
-      words_.clear();  // a pattern of `case`
+      words_.clear();  // The words so far were a pattern of `case`, and no command.
     } else if (byte != ' ' && byte != '\t' && byte != '\r') {
       open_parentheses_ += byte == '(' ? 1 : byte == ')' ? -1 : 0;
       end_command();
@@ -161,14 +161,14 @@ class ShellReader {
       if (is_among(program, kReadersOfCommandFiles)) {
         if (has_next && word == (program == "ssh" ? "-F" : "-f")) add(arguments[at + 1]);
       } else if (!is_shell && (!is_among(program, kInterpreters) || is_among(word, "-c -e -m -p -pe -ne"))) {
-        return;  // no interpreter, or one that is given its code in another way
+        return;  // The program is no interpreter, or gets its code in another way.
       } else if (!word.starts_with('-')) {
         return add(word);
       } else if (is_shell && !word.starts_with("--") && word.ends_with('c')) {
         if (has_next) ShellReader(arguments[at + 1], scripts_, depth_ + 1).read();
         return;
       } else if (is_shell && word.ends_with('o')) {
-        ++at;  // bash -o pipefail
+        ++at;  // Skips the option's value, as in `bash -o pipefail`.
       }
     }
   }
@@ -185,7 +185,7 @@ class ShellReader {
   Words words_;  // of the command that is being read
   std::string word_;
   Role next_is_ = Role::argument;
-  std::string end_of_document_;  // of a here-document that starts on the next line
+  std::string end_of_document_;  // the word that ends a here-document which starts on the next line
   int open_parentheses_ = 0;
 };
 

@@ -14,7 +14,7 @@ constexpr char kUnknownText = '\x01';
 // `. lib.sh && python3 tools/a.py | ./b`. Other arguments are data, and are left out. $HOME becomes "~".
 std::vector<std::string> scripts_run_by(std::string_view shell_text);
 
-// By its ending, such as .sh or .py.
+// True if the name has the extension of a script, such as .sh or .py.
 bool is_named_as_script(std::string_view path);
 // False for a binary, and if the first line asks for an interpreter that is no shell.
 bool is_shell_script(std::string_view text);

@@ -14,7 +14,7 @@
 namespace stage::stager {
 namespace {
 
-// It is there from the hook at the end of the agent's turn until the next hook.
+// This file exists while the agent waits for its user: from the hook at the end of its reply until the next hook.
 constexpr std::string_view kIdleFile = "idle";
 
 std::optional<int64_t> time_of_file(const std::string& path) {

@@ -6,7 +6,7 @@
 #include "stager/changes/summary.h"
 #include "store/catalogue.h"
 
-// What is going on in a stage, for those who keep an eye on several.
+// Summarises what is going on in a stage, for `stage list` and others that show several.
 namespace stage::stager {
 
 struct Activity {
@@ -19,7 +19,7 @@ struct Activity {
 
   std::optional<Summary> summary;  // nothing if the stage cannot be read
   StageCount count;
-  std::string problem;           // why not
+  std::string problem;           // why the stage cannot be read
   size_t in_other_projects = 0;  // changes in the layer over $HOME that are more than a tool's cache
 
   std::shared_ptr<const layer::PinnedBase> base;  // null in a live stage
@@ -30,10 +30,10 @@ struct Activity {
   int64_t updated_ms = 0;
 };
 
-// It asks no server, and throws nothing.
+// This asks no server, and reports a failure in `problem`.
 Activity activity_of(const store::Stage& stage);
 
-// For each call of an agent's hook. Those of some events mean that the agent now waits for its user.
+// Call this for each hook of an agent. Some events, given as `label`, mean that the agent now waits for its user.
 void note_hook(const store::Stage& stage, std::string_view label);
 
 }  // namespace stage::stager

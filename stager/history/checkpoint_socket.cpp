@@ -31,7 +31,8 @@ Message answer(const store::Stage& stage, int client) {
     if (request.size() != 2 || (request[0] != "checkpoint" && request[0] != "step")) {
       throw Error("this socket can only checkpoint");
     }
-    // A label goes before the REF of that name, and only the user can say what they have read.
+    // A checkpoint labelled "reviewed" would take over the REF of that name. Only the user can say what they have read,
+    // so the label is changed.
     const std::string label = request[1] == kReviewedRef ? request[1] + " (says the run)" : request[1];
     const auto mark = request[0] == "step" ? checkpoint_if_changed(stage, label) : checkpoint(stage, label);
     return mark ? Message{"marked", std::to_string(mark->id)} : Message{"unchanged"};
@@ -46,7 +47,7 @@ uint32_t number_in_field(const std::string& field) {
   return number;
 }
 
-// A new thread starts with the mask of its maker.
+// Blocks all signals while it lives, so that a thread which is started meanwhile inherits that mask.
 class SignalsBlocked {
  public:
   SignalsBlocked() {
@@ -73,18 +74,19 @@ CheckpointServer::CheckpointServer(store::Stage stage, std::string path)
 CheckpointServer::~CheckpointServer() {
   stop_.raise();
   thread_.join();
-  unlink(path_.c_str());  // If it stays, nothing listens there.
+  unlink(path_.c_str());  // A failure is harmless, since nothing listens there any more.
 }
 
 void CheckpointServer::serve() const {
   while (stop_.wait_for(listener_.get(), POLLIN)) {
     const Fd client(accept4(listener_.get(), nullptr, nullptr, SOCK_CLOEXEC | SOCK_NONBLOCK));
-    // The asker is not trusted. Nothing is read until it has said all, so it cannot hold us past the end of the run.
+    // The client is not trusted. Nothing is read until it has shut its side down, so it cannot block us past the end of
+    // the run.
     if (!client || !stop_.wait_for(client.get(), POLLRDHUP, kPatienceForRequestMs)) continue;
     try {
       send_message(client.get(), answer(stage_, client.get()));
     } catch (const std::exception&) {
-      // It has left, or gets no answer; either way the run goes on.
+      // The client has left, or gets no answer. Either way the run goes on.
     }
   }
 }
@@ -96,7 +98,7 @@ std::optional<uint32_t> request_checkpoint(const std::string& path, const std::s
   if (server) {
     send_message(server.get(), {only_if_changed ? "step" : "checkpoint", label});
     check(shutdown(server.get(), SHUT_WR), "ask for a checkpoint");
-    // From inside the sandbox, nothing tells whether it is stopped.
+    // From inside the sandbox we cannot see whether `stage run` is stopped, so the wait has a fixed limit.
     reply = receive_message(server.get(), kLargestReply, [start = monotonic_ns()] {
       if (monotonic_ns() - start < kPatienceForReplyNs) return;
       throw Error("the `stage run` that started this program has not answered; the checkpoint may be made later",

@@ -8,7 +8,7 @@
 #include "base/stop.h"
 #include "store/stage.h"
 
-// The one way from inside a sandbox to its stage. It can only checkpoint.
+// The socket through which a sandboxed program reaches its stage. It can only ask for a checkpoint.
 namespace stage::stager {
 
 // Answers at `path` from a thread of its own, which takes no signals, until it is destroyed; then removes the socket.
@@ -29,7 +29,7 @@ class CheckpointServer {
   std::thread thread_;
 };
 
-// The other end. Returns the new mark, or nothing if `only_if_changed` and nothing has.
+// The client's side. Returns the new mark, or nothing if `only_if_changed` is set and nothing has changed.
 std::optional<uint32_t> request_checkpoint(const std::string& path, const std::string& label, bool only_if_changed);
 
 }  // namespace stage::stager

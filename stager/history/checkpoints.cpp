@@ -98,14 +98,16 @@ std::optional<layer::Mark> checkpoint_if_changed(const store::Stage& stage, cons
   require_label(label);
   if (!stage.exists()) return std::nullopt;
   note_hook(stage, label);
-  control::Editor editor(stage);  // Taken first, so that two hooks at once do not both see the same step.
+  // The Editor is taken first, so that two hooks at once do not both see the same changes.
+  control::Editor editor(stage);
   if (measure_open_step(stage).is_empty()) return std::nullopt;
   return editor.mark(layer::MarkKind::checkpoint, label);
 }
 
 void remove_marks(control::Editor& editor, const store::Stage& stage, const std::vector<uint32_t>& marks) {
   if (marks.empty()) return;
-  // The workspace's go first: a mark that only it has would read as an empty git volume.
+  // The workspace volume loses the marks first. If it alone had a mark after a crash, that checkpoint would show an
+  // empty git volume.
   for (const store::Volume volume : stage.applied_volumes()) {
     editor.edit(volume, [&](const layer::State&) {
       layer::Transaction steps;

@@ -28,7 +28,8 @@ constexpr int kPatienceMs = 3000;
 
 bool is_abandoned(const store::Stage& stage) {
   const Fd sign = try_open_at(AT_FDCWD, stage.file(kThrowawayFile), O_RDONLY);
-  // A maker that keeps its stage removes the file before it lets go.
+  // A process that decides to keep its stage unlinks the file before it releases the lock, hence the test of the link
+  // count.
   return sign && try_lock_file(sign.get(), LockMode::exclusive) && stat_of(sign.get()).st_nlink > 0;
 }
 
@@ -57,7 +58,7 @@ void forget_undo_history(const store::Stage& stage, bool force, Collected& colle
   }
 }
 
-// The sweep then frees its data.
+// Deletes the journal of the home layer. The sweep then frees its data.
 void empty_home_layer(const store::Stage& stage, bool force, Collected& collected) {
   const control::Editor editor(stage);
   if (editor.is_mounted()) {
@@ -73,7 +74,7 @@ void empty_home_layer(const store::Stage& stage, bool force, Collected& collecte
             Remedy::command("empty it even so: ", "gc --home --force", stage.name()));
   }
   home::rescue(stage);
-  // The journal goes last: without it, what is beside it would tell of a lost one.
+  // The journal is deleted last. If its `.synced` file outlived it, the journal would count as lost, which is damage.
   const std::string journal = stage.journal(store::Volume::home);
   for (const DirectoryEntry& entry : list_directory(stage.directory())) {
     if (stage.file(entry.name).starts_with(journal + ".")) collected.bytes += free_tree(stage.file(entry.name));
@@ -103,7 +104,7 @@ void remove_old_runs(const store::Stage& stage, int64_t limit_ms, Collected& col
 
 void drop_history(const store::Stage& stage, std::optional<int64_t> limit_ms, Collected& collected) {
   control::Editor editor(stage);
-  if (!editor.is_mounted()) collected.bytes += free_tree(stage.file("tmp"));  // A killed server leaves it.
+  if (!editor.is_mounted()) collected.bytes += free_tree(stage.file("tmp"));  // A killed server leaves `tmp` behind.
   collected.bytes += expire_undo_history(stage, editor);
   if (!limit_ms) return;
   const std::vector<uint32_t> needed = marks_needed_by_undo(stage);
@@ -126,11 +127,12 @@ void compact(const store::Stage& stage, Collected& collected) {
   };
   const uint64_t before = usage();
   control::Editor(stage).compact();
-  remove_tree(store::cache_directory(stage));  // They are of the old journals, and of what has been freed.
+  remove_tree(store::cache_directory(stage));  // The caches describe the old journals, and data that has been freed.
   collected.bytes += before - std::min(before, usage());
 }
 
-// Stages come and go beside us, and a full disk is what gc is for: it goes on to free what it can.
+// Runs `work` for each stage, and goes on after the errors that gc must expect: a stage that is busy or has just been
+// removed, and a full disk.
 template <typename Work>
 void for_each_stage(const store::Stage& any, Collected& collected, Work work) {
   for (const store::Stage& stage : store::stages_of(any.workspace(), any.home())) {
@@ -166,9 +168,10 @@ void collect_once(const store::Stage& any, const CollectOptions& options, Collec
   collected.is_whole = collected.is_whole && freed;
   for_each_stage(any, collected, [&](const store::Stage& stage) {
     if (exists(stage.file(kThrowawayFile))) return;
-    // After the sweep, since deleting rows takes room at first.
+    // This comes after the sweep, since SQLite needs free space to delete rows.
     if (is_meant(stage) && limit_ms) remove_old_runs(stage, *limit_ms, collected);
-    // Last, since it wipes out the removed marks, by which the sweep knows what a live writer's area can spare.
+    // Compaction comes last. It erases the removed marks, from which the sweep learns which files a running server no
+    // longer needs.
     if (freed) compact(stage, collected);
     if (exists(stage.journal(store::Volume::workspace))) store::set_room_aside(stage);
   });
@@ -179,7 +182,7 @@ void collect_once(const store::Stage& any, const CollectOptions& options, Collec
 void collect_garbage(const store::Stage& any, const CollectOptions& options, Collected& collected) {
   const bool lacked_room_elsewhere = std::exchange(collected.lacked_room, false);
   collect_once(any, options, collected);
-  // What was freed may be room enough for what failed.
+  // If the disk was too full for some step, the first pass may have freed enough for a second to succeed.
   if (std::exchange(collected.lacked_room, false)) collect_once(any, options, collected);
   collected.lacked_room |= lacked_room_elsewhere;
 }

@@ -46,8 +46,9 @@ class MarkIndex {
     return last_ && !reader_.scan().damage && !removed_.contains(last_->id) ? last_ : std::nullopt;
   }
 
-  // The journal up to a mark, without the marks that are the source's own or that it has since given up, and whose
-  // data may be gone, and then `steps`. Nothing if the mark is not there.
+  // Returns the bytes of a journal for a fork: this one up to `mark`, and then `steps`. It removes the source's
+  // internal marks, and those that the source has since removed, whose data may be gone. Returns nothing if the mark
+  // does not exist.
   std::optional<std::string> journal_up_to(uint32_t mark, layer::Transaction steps) const {
     const auto end = ends_.find(mark);
     const auto& damage = reader_.scan().damage;
@@ -119,7 +120,8 @@ bool is_damaged(const store::Stage& stage) {
                              [&](store::Volume volume) { return is_journal_damaged(stage.journal(volume)); });
 }
 
-// No mark can freeze a damaged stage's data, but neither can anything write to it again once it is unmounted.
+// A fork normally freezes the data that it shares by making a mark, which a damaged journal does not allow. But nothing
+// can write to that data again once the stage is unmounted.
 Journals salvaged_journals(const store::Stage& source) {
   const Fd lock = source.try_lock_journals();
   if (!lock) {
@@ -132,10 +134,12 @@ Journals salvaged_journals(const store::Stage& source) {
   return journals;
 }
 
-// Once the fork exists, a power cut must neither take the data away nor thaw it in the source.
+// Finds or makes the mark at which the fork starts, and returns it with the fork's journals. Both the mark and its data
+// are made durable. If a power cut lost the mark, the source could overwrite data that the fork shares.
 std::pair<uint32_t, Journals> freeze(const store::Stage& source, const store::Stage& target,
                                      std::optional<uint32_t> mark) {
-  // An unmounted stage has saved its data, and most often ends with a checkpoint. An Editor would replay all of it.
+  // An unmounted stage has synced its data, and usually ends with a checkpoint. Using that avoids an Editor, which
+  // would replay the whole journal.
   if (!exists(source.control_socket())) {
     const Indexes indexes = indexes_of(source);
     if (const auto frozen = mark ? mark : final_checkpoint(indexes); frozen && !exists(source.control_socket())) {

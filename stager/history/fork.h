@@ -10,7 +10,7 @@
 namespace stage::stager {
 
 struct Forked {
-  uint32_t mark = 0;      // where the two part, in both; 0 if the source was damaged or did not exist
+  uint32_t mark = 0;      // the last mark that both stages share; 0 if the source was damaged or did not exist
   bool salvaged = false;  // the source's journal is damaged, and the fork holds what was readable
 };
 

@@ -51,7 +51,7 @@ void add_from_checkpoints(const store::Stage& stage, std::set<uint32_t>& needed)
   for (const store::Volume volume : stage.applied_volumes()) add_from_journal(stage.journal(volume), needed);
 }
 
-// The bases whose directories hold what these show.
+// A base shares the stored files of earlier bases. Returns every base whose directory the `named` ones need.
 std::set<uint32_t> holders_of(const store::Stage& any, std::set<uint32_t> named) {
   std::set<uint32_t> holders;
   for (std::vector<uint32_t> pending(named.begin(), named.end()); !pending.empty();) {
@@ -72,7 +72,8 @@ void fields(auto& io, layer::Is<BaseSizes> auto& v) {
 }
 
 uint64_t free_bases(const store::Stage& any) {
-  // This is settled before the journals are read. Whoever makes a base keeps its lock until a journal names it.
+  // The unlocked bases are listed before the journals are read. The maker of a base holds its lock until a journal
+  // names it, so no new base can be missed.
   std::set<uint32_t> unused;
   for (const DirectoryEntry& entry : list_directory(layer::bases_directory(any))) {
     uint32_t id = 0;
@@ -81,7 +82,7 @@ uint64_t free_bases(const store::Stage& any) {
     if (directory && try_lock_file(directory.get(), LockMode::exclusive)) unused.insert(id);
   }
   const std::vector<store::Stage> stages = store::stages_of(any.workspace(), any.home());
-  // Most bases are some stage's present one, which is quickly found.
+  // Most bases are the present base of some stage. That is quick to find, so it is tried before the slower sources.
   const auto add_present = [](const store::Stage& stage, std::set<uint32_t>& needed) {
     needed.insert(layer::present_base(stage, store::Volume::workspace));
   };

@@ -14,13 +14,14 @@ uint64_t free_bases(const store::Stage& any);
 // The bases that the stage, its checkpoints and its undo history need. Throws Error if a journal is damaged.
 std::set<uint32_t> bases_needed_by(const store::Stage& stage);
 
-// What a stage's bases take on disk beside the workspace's own files. A base that several need counts for the first.
+// The disk space that a stage's bases take beyond the workspace's own files. A base that is needed for several reasons
+// counts under the first.
 struct BaseSizes {
   uint64_t present = 0;
   uint64_t undo = 0;
   uint64_t checkpoints = 0;
 };
-// As they were when the stage last gained a base or an undo entry, or at the last gc.
+// The sizes are cached, and measured again when the stage gains a base or an undo entry, and after gc.
 BaseSizes sizes_of_bases(const store::Stage& stage);
 
 }  // namespace stage::stager

@@ -9,15 +9,15 @@
 
 namespace stage::stager {
 
-// Asks a real repository what it holds. Without git, or where git cannot read it, it holds nothing.
+// Asks a real repository what it holds. If git is missing or cannot read the repository, every answer is "no".
 class GitLookup {
  public:
-  // `top` is that of a work tree, or a git directory.
+  // `top` is the top of a work tree, or a git directory.
   explicit GitLookup(const std::string& top) : git_(Git::in_work_tree(top)) {}
 
-  // For each file: whether a blob has exactly its bytes. One pair of git commands answers for all.
+  // Tells for each file whether the repository has a blob with exactly its bytes. It runs git twice in all.
   std::vector<bool> has_blobs(const std::vector<layer::Content>& files) const;
-  // For one file, after the filters and the line endings that `git add` would apply at `path`.
+  // The same for one file, after the filters and line-ending conversion that `git add` would apply at `path`.
   bool has_filtered_blob(const layer::Content& file, const std::string& path) const;
   // The file at `path` in the index, as it would be checked out.
   std::optional<std::string> indexed_text(const std::string& path) const;
@@ -25,7 +25,7 @@ class GitLookup {
   std::vector<bool> has_objects(const std::vector<std::string>& ids) const;
   // The ids in the index of a pack. Nothing if it cannot be read.
   std::optional<std::vector<std::string>> objects_in_pack(const layer::Content& pack_index) const;
-  // Whether each of these commits is reached from a ref, a HEAD or a reflog.
+  // True if all of these commits are reachable from a ref, a HEAD or a reflog.
   bool reaches(const std::vector<std::string>& ids) const;
 
  private:

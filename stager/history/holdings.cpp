@@ -18,7 +18,8 @@ namespace {
 
 using store::Volume;
 
-// Measuring takes a replay of the journal. So the longer that is, the more must have happened before the next.
+// Measuring a stage replays its journal. So the longer the journal, the more must have happened before we measure
+// again.
 constexpr uint64_t kMuchWritten = 1 << 20;
 constexpr uint64_t kMarksBetweenMeasurings = 64;
 constexpr uint64_t kJournalBytesForAMark = 16 << 10;
@@ -29,7 +30,8 @@ uint64_t usage_of(const store::Stage& stage, std::initializer_list<std::string_v
   return bytes;
 }
 
-// There is a directory in `past` for each apply since the oldest checkpoint, and none of them changes.
+// `past` has a directory for each apply since the oldest checkpoint. None of them ever changes, so their size is
+// cached.
 uint64_t usage_of_past(const store::Stage& stage) {
   struct stat status {};
   if (lstat(stage.file("past").c_str(), &status) != 0) return 0;
@@ -50,7 +52,8 @@ uint64_t usage_of_directory(const store::Stage& stage) {
   return bytes;
 }
 
-// The data that was made after an outline's checkpoint, and that a mark or the present state holds.
+// The size of the data that was written after the outline's checkpoint, and that a mark or the present state still
+// holds.
 uint64_t later_data(const store::Stage& stage, const Outline& outline) {
   layer::Transaction steps = outline.later_steps();
   const auto forget_if_older = [&](layer::Blob& blob) {
@@ -69,7 +72,7 @@ uint64_t later_data(const store::Stage& stage, const Outline& outline) {
   return references.bytes(stage);
 }
 
-// What the workspace volume and the plans refer to.
+// The size of the data that the workspace volume and the stored plans refer to.
 uint64_t workspace_data(const store::Stage& stage) {
   const auto measure = [&] {
     References references;
@@ -84,10 +87,11 @@ uint64_t workspace_data(const store::Stage& stage) {
   bool is_frozen = outline->anchor() != 0;
   for (const layer::Step& step : outline->later_steps()) {
     is_frozen |= std::holds_alternative<layer::AddMark>(step);
-    // Every apply, discard and undo removes a mark too.
+    // Every apply, discard and undo removes a mark. Putting those steps in the key makes the cache miss after any of
+    // them.
     if (std::holds_alternative<layer::RemoveMark>(step)) layer::encode(step, key);
   }
-  if (!is_frozen) return measure();  // The server may still free what the outline holds.
+  if (!is_frozen) return measure();  // With no mark to freeze it, the server may still free the outline's data.
   const uint64_t later = later_data(stage, *outline);
   if (const auto cached = store::read_cache(stage, "size", key)) return Decoder(cached->value).number() + later;
   const uint64_t bytes = measure();

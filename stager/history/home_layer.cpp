@@ -24,7 +24,7 @@ namespace {
 
 using store::Volume;
 
-// Nothing unless the stage has a layer over a home that holds the path.
+// The path relative to $HOME. Returns nothing if it lies outside, or the stage has no home layer.
 std::optional<std::string> path_in_home(const store::Stage& stage, const std::string& path) {
   const auto root = stage.exists() ? stage.root(Volume::home) : std::nullopt;
   return root && exists(*root) && is_within(path, *root) ? std::optional(std::string(relative_to(path, *root)))
@@ -43,7 +43,7 @@ void drop(const layer::Snapshot& home, const std::function<bool(const std::strin
   });
 }
 
-// Puts changes of the home layer into another stage's view, whose data lies elsewhere.
+// Copies changes of the home layer into another workspace's stage, which has a data store of its own.
 class HomeChangeCopier {
  public:
   HomeChangeCopier(const layer::Snapshot& home, std::string top, const layer::Snapshot& target, ViewEdit& edit,
@@ -57,7 +57,7 @@ class HomeChangeCopier {
     if (is_directory && layer::is_directory(change.present)) return;
     const std::string path(relative_to(change.path, top_));
     if (const layer::Record* there = view_.record_at(path); there != nullptr && !is_no_op(path, *there)) {
-      if (is_same(change, *there)) return;  // An earlier attempt was cut short.
+      if (is_same(change, *there)) return;  // An earlier attempt copied it, and was then interrupted.
       throw Error(fmt::format("stage '{}' has changed {} both in its layer over $HOME and in that workspace",
                               target_.stage().name(), printable(join(target_.stage().workspace(), path))),
                   fmt::format("apply or discard the latter first: stage -C {} -s {} status",

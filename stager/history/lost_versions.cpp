@@ -19,7 +19,7 @@
 namespace stage::stager {
 namespace {
 
-constexpr size_t kFilesAtOnce = 200;  // each holds a descriptor or two
+constexpr size_t kFilesAtOnce = 200;  // each file holds a descriptor or two
 
 std::optional<layer::Content> content_on_host(const std::string& path) {
   Fd file = try_open_at(AT_FDCWD, path, O_RDONLY | O_NONBLOCK | O_NOFOLLOW);
@@ -32,7 +32,7 @@ bool is_object_id(std::string_view word) {
          word.find_first_not_of('0') != std::string::npos;
 }
 
-// Whether the file that is now at `path` has all that `content` adds to git's version.
+// True if the file now at `path` still has every edit that `content` makes to git's version.
 bool lives_on(const layer::Content& content, const std::string& path, const std::string& top) {
   const auto edited = read_text(content);
   const auto now = read_text(content_on_host(path));

@@ -78,7 +78,8 @@ void set_time(layer::WantedView& view, const std::string& path, const ShownFile&
   if (file.record != nullptr) {
     record = *file.record;
   } else {
-    // With the id that it has untouched, it keeps its inode number, and answers for its other names.
+    // The record gets the id that the file already has in the view. So it keeps its inode number, and covers its other
+    // hard links.
     record = layer::borrowing_record(layer::State().match(file.version).id, path, file.version);
     if (const Record* taken = view.record(record.id)) {
       const bool is_it = taken->origin && taken->origin->version.identity == file.version.identity &&
@@ -147,7 +148,8 @@ void renew_times(ViewEdit& edit, store::Volume volume, const std::vector<std::st
 void renew_all_times(ViewEdit& edit, store::Volume volume) {
   if (volume != store::Volume::workspace) return;
   std::vector<std::string> paths;
-  // A file that only comes back has been missed by no build, unless that build is staged.
+  // A deleted file that comes back needs a new time only if the stage holds written files, which may be a build that
+  // was made without it.
   const bool may_hold_build = holds_own_files(edit.view());
   const auto consider = [&](const std::string& path) {
     if (is_in_git(path) || (!may_hold_build && edit.seen().find(path) == nullptr && !seen_file(edit, path))) return;

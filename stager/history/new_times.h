@@ -16,18 +16,19 @@ struct AgedFile {
   Time mtime;
 };
 
-// For files that get their new times together: how many nanoseconds after the first each one's is, from 1. They keep
-// their order, but what git ignores comes first: it may have been built from sources that the user has edited since.
+// Ranks files that get new times together. A file's mtime is its rank in nanoseconds after a common start, counting
+// from 1. The files keep their order, but those that git ignores come first: they may be builds of sources that the
+// user has edited since.
 std::vector<uint32_t> rank_by_age(std::span<const AgedFile> files, const layer::Workspace& workspace);
-// True if the edit has the view show a regular file at the path, with other bytes than it had there.
+// True if, after the edit, the view shows a regular file at the path with other bytes than before.
 bool gets_other_bytes(const ViewEdit& edit, const std::string& path);
 // Gives these paths new times in the view, where it shows a regular file.
 void renew_times(ViewEdit& edit, store::Volume volume, const std::vector<std::string>& paths);
-// The same for each path of the view that gets_other_bytes().
+// Gives new times to all paths of the view for which gets_other_bytes() is true.
 void renew_all_times(ViewEdit& edit, store::Volume volume);
 
-// An idle file that leaves the stage would go back to the workspace's time. It keeps its later one while anything is
-// staged that may have been built in between.
+// touch a; make; apply src/. The file a is a no-op and leaves the stage, so its mtime would go back to the workspace's.
+// This keeps the later mtime while any written file is staged, since that may have been built in between.
 void keep_later_times(ViewEdit& edit, const Plan& plan, store::Volume volume);
 
 }  // namespace stage::stager

@@ -21,7 +21,7 @@ using Kind = OnlyCopy::Kind;
 // How many added files are compared with a deleted one, to see whether it was only renamed.
 constexpr size_t kMostOfOneSize = 16;
 
-// A path in a git directory, cut where the part that git names begins.
+// Classifies a path inside a git directory. For objects and refs, `directory` is the git directory that owns them.
 struct GitPath {
   enum class Part { objects, refs, hook, other };
 
@@ -43,7 +43,7 @@ GitPath split_git_path(const Place& place, std::string_view outer) {
   return {is_hook ? GitPath::Part::hook : GitPath::Part::other};
 }
 
-// Nothing for a path outside git directories.
+// Returns nothing for a path outside git directories.
 std::optional<GitPath> git_path_of(const Place& place) {
   const auto outer = outer_git_directory(place.volume, place.path);
   return outer ? std::optional(split_git_path(place, *outer)) : std::nullopt;
@@ -55,10 +55,10 @@ bool is_same_version(const Image& one, const Image& other) {
          (!one.is_file() || one.attributes().mtime == other.attributes().mtime);
 }
 
-// Shows one entry of the history to LostVersions.
+// Passes the versions that one entry of the undo history holds to LostVersions.
 class EntryReader {
  public:
-  // `applied` is what earlier entries have put in the workspace unmerged; this one's are added.
+  // `applied` holds the files that earlier entries put in the workspace unmerged. This entry's files are added to it.
   EntryReader(const store::Stage& stage, uint64_t entry, uint64_t undos, std::map<Place, Image>& applied,
               LostVersions& lost)
       : directory_(undo_entry_directory(stage, entry)),
@@ -69,8 +69,8 @@ class EntryReader {
         lost_(lost) {}
 
   void read(const store::Stage& stage) {
-    if (plan_.action == Action::sync && plan_.changes == 0) return;  // It has given up none of the stage's.
-    if (plan_.action == Action::land) return;                        // What it replaced is in the branch's reflog.
+    if (plan_.action == Action::sync && plan_.changes == 0) return;  // This sync dropped nothing of the stage's.
+    if (plan_.action == Action::land) return;  // The commit that a land replaced is in the branch's reflog.
     if (plan_.replaces_whole_stage()) return read_restore(stage);
     for (const store::Volume volume : stage.applied_volumes()) before_.put(volume, {}, nullptr);
     for (const PlannedMove& move : plan_.moves) {
@@ -82,7 +82,8 @@ class EntryReader {
     find_merges();
     for (size_t index = 0; index < plan_.moves.size() && !lost_.has_enough(); ++index) read_move(index);
     for (const Settlement& settlement : plan_.settlements) {
-      // An apply that settles a path without moving it has found the same there, or has let the workspace win.
+      // If an apply took a path out of the stage without moving a file, the workspace either had the same or won a
+      // conflict.
       if (settlement.is_no_op || plan_.move_at(settlement.place) != nullptr || lost_.has_enough()) continue;
       if (const layer::Record* record = staged_record(settlement)) add_dropped(settlement.place, *record);
     }
@@ -126,7 +127,7 @@ class EntryReader {
     if (git && plan_.commits > 0) return;
     const OnlyCopy found = finding(Kind::dropped, place, git);
     if (S_ISLNK(record.attributes.mode) && !git) return lost_.add_symlink(found, absolute(place), record.target);
-    // What cannot be read is lost already.
+    // A version that cannot be read is lost already, so removing the stage loses nothing more.
     const auto content = record.is_file() ? layer::staged_content(before_[place.volume], record) : std::nullopt;
     if (!content) return;
     found.is_git ? lost_.add_object_file(found, absolute(place), *content)
@@ -136,7 +137,7 @@ class EntryReader {
   void read_move(size_t index) {
     const PlannedMove& move = plan_.moves[index];
     const Settlement* settlement = plan_.settlement_at(move.place);
-    // The user has no claim to what an earlier apply of this stage wrote, and the agent has since rewritten.
+    // The displaced version is not the user's work if an earlier apply of this stage wrote it.
     const auto earlier = applied_.find(move.place);
     const bool was_agents = move.before && earlier != applied_.end() && is_same_version(earlier->second, *move.before);
     const bool is_kept = std::ranges::count(plan_.kept_edits, move.place) > 0;
@@ -165,7 +166,8 @@ class EntryReader {
     const Settlement* merged = merge != merges_.end() && settlement != nullptr ? merge->second : nullptr;
     if (merged != nullptr && merges_cleanly(*settlement, content, *merged)) return;
     if (!is_among_brought(content)) lost_.add_file(found, path, content);
-    // Lines clashed, and the plan does not say which side won them.
+    // The merge had conflicting lines, and the plan does not say which side won. So the stage's version may be lost
+    // too.
     if (merged != nullptr) add_dropped(merged->place, *staged_record(*merged));
   }
 
@@ -177,7 +179,7 @@ class EntryReader {
     });
   }
 
-  // Without the lines of `packed-refs` that a fetch would bring back.
+  // Returns the text of `packed-refs` without the remote refs, which a fetch would bring back.
   static std::string own_refs(const std::string& text) {
     std::string own;
     for (const std::string_view line : words_of(text, "\n")) {
@@ -186,7 +188,7 @@ class EntryReader {
     return own;
   }
 
-  // A settlement is `merged` with --on-conflict too, where lines clashed. So the merge is tried again.
+  // A settlement also says `merged` if --on-conflict decided conflicting lines. So the merge is run again to find out.
   bool merges_cleanly(const Settlement& source, const layer::Content& displaced, const Settlement& merged) {
     const layer::Snapshot& snapshot = before_[source.place.volume];
     const auto& base = source.source().base;
@@ -201,11 +203,14 @@ class EntryReader {
 
   const std::string directory_;
   const Plan plan_;
-  Snapshots before_;  // but for a restore or a sync, they only lead to the data and the workspace
+  // Only a restore or a sync needs these states. For other plans they are empty, and just give access to the data and
+  // the workspace.
+  Snapshots before_;
   const uint64_t undos_;
   std::map<Place, Image>& applied_;
   LostVersions& lost_;
-  std::map<Place, const Settlement*> merges_;      // by where the user's side was, which for a rename is the old path
+  // keyed by the path of the user's version, which for a rename is the old path
+  std::map<Place, const Settlement*> merges_;
   std::multimap<uint64_t, const Place*> brought_;  // the files that the plan added, by size
 };
 

@@ -7,7 +7,7 @@
 #include "stager/history/lost_versions.h"
 #include "store/stage.h"
 
-// What would be lost with a stage that has no changes.
+// Finds what removing a stage would lose even though the stage has no changes.
 namespace stage::stager {
 
 // What the undo history holds that neither the workspace nor git's objects can give back. If there are more than

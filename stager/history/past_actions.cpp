@@ -26,7 +26,7 @@ std::string directory_of(const store::Stage& stage, uint32_t mark) {
   return stage.file("past/" + std::to_string(mark));
 }
 
-// By the mark of the stage as it was before each.
+// The directories of the kept plans, keyed by each plan's `before` mark.
 std::map<uint32_t, std::string> list_actions(const store::Stage& stage) {
   std::map<uint32_t, std::string> actions;
   for (const DirectoryEntry& found : list_directory(stage.file("past"))) {
@@ -37,10 +37,11 @@ std::map<uint32_t, std::string> list_actions(const store::Stage& stage) {
   return actions;
 }
 
-// Oldest first. One that cannot be read is left out, so a checkpoint merges from its own bases there.
+// The plans that were carried out between two marks, oldest first. One that cannot be read is left out, and a
+// checkpoint then merges from its own bases.
 std::vector<Plan> actions_between(const store::Stage& stage, uint32_t first, uint32_t last) {
   std::map<uint32_t, std::string> actions = list_actions(stage);
-  // A release that kept no past has these only in its undo history.
+  // The first release had no `past` directory, so its plans are only in the undo history.
   for (const uint64_t entry : undo_entries(stage)) {
     const auto header = read_header(undo_entry_directory(stage, entry));
     if (header) actions.try_emplace(header->before, undo_entry_directory(stage, entry));
@@ -52,16 +53,16 @@ std::vector<Plan> actions_between(const store::Stage& stage, uint32_t first, uin
   return plans;
 }
 
-// What verbs took out of the stage between two marks.
+// The paths that verbs took out of the stage between two marks.
 struct UnstagedPaths {
-  bool is_all = false;  // a restore went back past the first
+  bool is_all = false;  // a restore went back to before the first mark, and so took out everything
   std::set<Place> places;
 
   UnstagedPaths(const store::Stage& stage, uint32_t first, uint32_t second) {
     const std::vector<Plan> plans = actions_between(stage, first, second);
     uint32_t reached = second;
     for (auto plan = plans.rbegin(); plan != plans.rend() && !is_all; ++plan) {
-      if (plan->before >= reached) continue;  // A restore has since gone round it.
+      if (plan->before >= reached) continue;  // A later restore went back to before this plan.
       if (plan->action == Action::restore) {
         reached = plan->source;
         is_all = reached < first;
@@ -76,7 +77,8 @@ SettleOptions settle_options_for(const store::Stage& stage, uint32_t checkpoint,
   const auto [first, second] = std::minmax(plan.source, checkpoint);
   const bool is_older = checkpoint < plan.source;
   SettleOptions options{.was_unstaged = unstaged_between(stage, first, second)};
-  // An older checkpoint takes back later work only if the user has restored it, and only at the paths that it holds.
+  // If the checkpoint is older than what was applied, it reverts that later work only in a restore, and only at the
+  // paths that it holds.
   options.takes_bases = (!is_older || purpose == Purpose::restore) && !UnstagedPaths(stage, first, second).is_all;
   if (is_older) options.was_unstaged = [](const Place&) { return true; };
   options.keeps_its_files = purpose == Purpose::restore;
@@ -127,7 +129,8 @@ layer::Snapshot::Amendment as_of_now(const store::Stage& stage, uint32_t checkpo
     if (applies.empty() || snapshot.damage()) return;
     const layer::Workspace& workspace = snapshot.workspace();
     const layer::WorkspaceLower lower(workspace, snapshot.data());
-    state.apply(expand_links(state, lower));  // A checkpoint of an earlier release has not named them.
+    // A checkpoint of the first release may lack entries for the other names of a hard link.
+    state.apply(expand_links(state, lower));
     layer::WantedView view(state);
     for (const Plan& plan : applies) {
       settle_apply(view, plan, snapshot.volume(), settle_options_for(stage, checkpoint, plan, purpose), workspace,

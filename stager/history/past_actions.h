@@ -6,26 +6,27 @@
 #include "layer/snapshot.h"
 #include "stager/history/plan.h"
 
-// The applies, discards and restores that a checkpoint has outlived. A checkpoint knows nothing of them, and yet what
-// they applied is what it now has in common with the workspace. Their plans are kept in the stage's `past` directory
-// for as long as an older checkpoint is, whatever becomes of the undo history.
+// The applies, discards and restores that have happened since a checkpoint. The checkpoint's own bases are out of date
+// wherever something was applied, so `apply --at` and `restore` need those plans. They are kept in the stage's `past`
+// directory for as long as an older checkpoint exists, even after the undo history has dropped them.
 namespace stage::stager {
 
-// For the plan that is stored in `directory`.
+// Keeps the plan that is stored in `directory`, by hard links.
 void remember_action(const store::Stage& stage, const Plan& plan, const std::string& directory);
 void forget_action(const store::Stage& stage, const Plan& plan);
-// Those that no checkpoint is older than.
+// Removes the plans that are older than every checkpoint.
 void forget_outlived_actions(const store::Stage& stage);
-// The directories that hold their plans.
+// The directories of all kept plans.
 std::vector<std::string> past_action_directories(const store::Stage& stage);
 
-// Tells of a path whether a verb took it out of the stage between two marks, so that what is staged there at the second
-// does not descend from the first. Nothing is read until it is first asked.
+// Returns a test of whether a verb took a path out of the stage between two marks. If so, what is staged there at the
+// second mark is unrelated to the first. Nothing is read until the test is first called.
 std::function<bool(const Place& place)> unstaged_between(const store::Stage& stage, uint32_t first, uint32_t second);
 
 enum class Purpose { apply, restore };
-// Makes of a checkpoint's Snapshot what the applies since would have made of it, had it been the stage. For a restore,
-// a file that was applied stays staged if the workspace no longer has it so.
+// Returns an amendment that brings a checkpoint's Snapshot up to date: it settles the later applies in it, as if the
+// checkpoint had been the stage. For a restore, an applied file stays staged if the workspace no longer has that
+// version.
 layer::Snapshot::Amendment as_of_now(const store::Stage& stage, uint32_t checkpoint, Purpose purpose);
 
 }  // namespace stage::stager

@@ -41,7 +41,7 @@ void fields(auto& io, Is<Settlement> auto& v) {
   io(v.place, v.before, v.applied, v.is_no_op, v.merged, v.taken, v.rest);
 }
 void fields(auto& io, Is<RefUpdate> auto& v) { io(v.repository, v.name, v.before, v.after); }
-// Its lists follow, and can be left unread.
+// These are only the fields of the header. The lists follow them, so that a reader can stop early.
 void fields(auto& io, Is<Plan> auto& v) {
   io(v.action, v.stage, v.time, v.entry, v.changes, v.before, v.source, v.token);
 }
@@ -115,7 +115,7 @@ Plan decode_plan(std::string_view bytes, const std::string& path, bool with_list
     if (with_lists && format == 1) read_lists_of_format_1(read, plan);
     if (with_lists && format > 1) read(plan.scratches, plan.locks, plan.moves, plan.settlements);
     if (with_lists && format > 2) read(plan.refs, plan.staged_commit, plan.index_listing, plan.kept_edits);
-    // The checksum does not cover the format's number.
+    // The checksum does not cover the format number. If that was damaged into a smaller one, bytes are left over.
     if (with_lists && !read.at_end()) Decoder::malformed();
     return plan;
   } catch (const Error&) {

@@ -14,16 +14,17 @@
 namespace stage::stager {
 namespace {
 
-// What one record or claim refers to.
+// The stored data that one version of a record or claim refers to.
 struct Use {
   layer::Blob blob;
   std::optional<layer::Identity> borrowed;
-  uint32_t first_mark = 0;  // how many marks came before it
-  uint64_t ended_at = 0;    // in the journal
+  uint32_t first_mark = 0;  // how many marks the journal had when the use began
+  uint64_t ended_at = 0;    // the offset in the journal at which it ended
 };
 
-// A use lasts from one step on its key to the next, and counts if a mark that still stands falls in between. That is
-// known only at the end, so that the journal is read just once and compaction cannot come between two readings.
+// Works out which data a journal still needs. A use lasts from one step on its record or claim to the next. It is
+// needed if it is current, or if a mark that still exists falls within it. That is decided at the end, so that the
+// journal is read only once, and a compaction cannot come between two readings.
 class Lifetimes {
  public:
   // `position` is where the step's frame ends.
@@ -47,7 +48,7 @@ class Lifetimes {
     }
   }
 
-  // What was given up after `durable` still counts, since a power cut could bring it back.
+  // Data that the journal dropped after the offset `durable` still counts, since a power cut could bring it back.
   void add_to(References& references, const layer::DataStore& data, uint64_t durable = UINT64_MAX) {
     for (const auto& [mark, position] : removals_) {
       if (position <= durable) standing_.erase(mark);
@@ -85,15 +86,17 @@ class Lifetimes {
 
   std::unordered_map<layer::NodeId, Use> records_;
   StringMap<Use> claims_;
-  std::vector<std::pair<Use, uint32_t>> ended_;          // with how many marks came before its end
-  std::vector<std::pair<uint32_t, uint64_t>> removals_;  // of marks, each with its place in the journal
+  std::vector<std::pair<Use, uint32_t>> ended_;  // each with the number of marks before its end
+  // each removed mark's position among the marks, and the offset of its removal
+  std::vector<std::pair<uint32_t, uint64_t>> removals_;
   uint64_t position_ = 0;
   uint32_t mark_count_ = 0;
-  std::map<uint32_t, uint32_t> positions_;  // by id
-  std::set<uint32_t> standing_;             // positions
+  std::map<uint32_t, uint32_t> positions_;  // each mark's position among the marks, by its id
+  std::set<uint32_t> standing_;             // the positions of the marks that still exist
 };
 
-// Undo puts back what a plan has settled. Once its entry has expired, a later checkpoint still needs what it applied.
+// Adds the data that a stored plan needs. Undo needs all that the plan took out of the stage. Once it cannot be undone,
+// only the records of an `apply --at` are needed, to bring other checkpoints up to date.
 void add_plan(const std::string& directory, bool can_be_undone, const layer::DataStore& data, References& references) {
   const auto header = read_header(directory);
   if (!header || header->needs_journal_marks) return;
@@ -153,14 +156,16 @@ void References::add(const store::Stage& stage) {
   for (const store::Volume volume : {store::Volume::workspace, store::Volume::git, store::Volume::home}) {
     add_volume(stage, volume);
   }
-  // In the order in which a plan passes through them.
+  // A plan moves from the intent to the undo history to `past`. Reading them in that order cannot miss one that is
+  // moving.
   add_undo(stage);
   add_past_actions(stage);
   const layer::DataStore data(stage);
-  // Asked last, since a file passes from the journal to these and never back.
+  // The server is asked last. A deleted file passes from the journal to its open files and never back, so it cannot be
+  // missed.
   if (auto server = control::Client::connect(stage)) {
     for (const layer::Step& step : server->nameless_files()) {
-      Lifetimes open;  // One for each, as their ids need not differ.
+      Lifetimes open;  // Each file gets its own, as their ids need not differ.
       open.take(step);
       open.add_to(*this, data);
     }

@@ -10,33 +10,33 @@
 
 namespace stage::stager {
 
-// What stages need of their workspace's data store.
+// The parts of a workspace's data store that its stages still need.
 struct References {
   struct InArea {
     std::set<uint32_t> files;
     std::map<uint64_t, uint64_t> packed;  // the end of each stretch of the pack, by its start
-    // Files of marks that have been removed. They are frozen, so even a live writer has no more use for them.
+    // Files that only removed marks needed. They are frozen, so they can be freed even while the area's writer lives.
     std::set<uint32_t> retired;
   };
 
   std::map<uint32_t, InArea> areas;
-  std::set<std::string> kept;  // paths
-  // Also count what a journal has given up since its last sync.
+  std::set<std::string> kept;  // the paths of the needed copies in `kept/`
+  // If set, data that a journal has dropped since its last sync counts as needed too.
   bool allows_for_power_cut = false;
 
   // Adds what any volume of the stage refers to, at any mark or at present, and what its open files do. Throws Error if
   // a journal is damaged or of a newer format, since then nobody can say.
   void add(const store::Stage& stage);
 
-  // The parts of that, without the open files. They ask no server.
+  // These three are the parts of add(), without the open files. They ask no server.
   enum class At { any_mark, present };
   void add_volume(const store::Stage& stage, store::Volume volume, At at = At::any_mark);
   void add_undo(const store::Stage& stage);
   void add_past_actions(const store::Stage& stage);
-  // As for a journal of just these steps.
+  // Adds what a journal of just these steps would refer to.
   void add_steps(const store::Stage& stage, const layer::Transaction& steps);
 
-  // On disk.
+  // The disk space of all that has been added.
   uint64_t bytes(const store::Stage& stage) const;
 };
 

@@ -22,7 +22,8 @@ namespace {
 
 constexpr store::SealedFormat kDirectoryFormat{"directory", 1};
 
-// Nothing where the file system has no birth times: an inode number alone is soon used again.
+// Identifies a directory by its inode number and birth time. Returns nothing where the file system has no birth times,
+// since an inode number alone is soon used again.
 std::optional<std::string> identity_of_directory(const std::string& path) {
   struct statx status {};
   if (statx(AT_FDCWD, path.c_str(), 0, STATX_INO | STATX_BTIME, &status) != 0 || (status.stx_mask & STATX_BTIME) == 0)
@@ -47,7 +48,7 @@ void note_present_directory(const store::Stage& stage) {
   note_directory(stage);
 }
 
-// All that changes a stage or frees its data is kept away while this lives.
+// While this object lives, nothing can change these stages or free their data.
 class ExclusiveAccess {
  public:
   ExclusiveAccess(const std::vector<store::Stage>& stages, std::string_view verb) {

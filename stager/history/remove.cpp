@@ -45,7 +45,8 @@ uint64_t unlink_stage(const store::Stage& stage, const std::function<void()>& ap
   try {
     home::rescue(stage);
   } catch (const Error& error) {
-    // Only damage may cost them: it cannot be mended, and the stage could never be removed.
+    // Only damage may cost the user a login or a conversation. It cannot be mended, so the stage could otherwise never
+    // be removed.
     if (error.cause() != EIO && error.cause() != 0) throw;
     log::warn(fmt::format("warning: a login or a conversation may have gone with the stage: {}", error.what()));
   }
@@ -53,7 +54,7 @@ uint64_t unlink_stage(const store::Stage& stage, const std::function<void()>& ap
   const std::string stages(parent_of(stage.directory()));
   const std::string doomed = fmt::format("{}/.removed-{:016x}", stages, random64());
   check(rename(stage.directory().c_str(), doomed.c_str()), "remove", stage.directory());
-  sync_directory(stages);  // A power cut must not bring it back without its data.
+  sync_directory(stages);  // A power cut must not bring the stage back after its data has been freed.
   return free_tree(doomed);
 }
 

@@ -38,7 +38,8 @@ uint32_t last_epoch_in_undo(const store::Stage& stage) {
   return epoch;
 }
 
-// An empty file in `areas` stands for each area. Returns where the journal is now.
+// Copies a damaged journal into `damaged/`, and returns the copy's path. It also lists every data area there, as empty
+// files in `areas`, so that gc keeps whatever the unreadable part may name.
 std::string set_aside(const store::Stage& stage, const std::string& journal) {
   const std::string directory = stage.file("damaged");
   make_directories(join(directory, "areas"));
@@ -50,7 +51,7 @@ std::string set_aside(const store::Stage& stage, const std::string& journal) {
   return copy;
 }
 
-// Nothing if its map is damaged too.
+// Returns nothing if the file's map is damaged too.
 std::optional<layer::LargeFile> open_large_file(const layer::DataStore& data, const layer::Blob& blob) {
   try {
     return std::optional<layer::LargeFile>(std::in_place, data.areas_directory(), blob);
@@ -101,7 +102,8 @@ std::vector<std::string> repair_journals(const store::Stage& stage) {
     const std::string copy = set_aside(stage, journal);
     data.sync_everything();
     remove_tree(stage.file("cache"));
-    // After a kill in between it passes for damaged still. The other order would hide that it was cut short.
+    // The journal is replaced before its `.synced` note. After a kill in between, it may still count as damaged, which
+    // is safe. The other order could hide that the old journal had lost its end.
     replace_file(journal, bytes);
     fault_point("journal-repaired");
     replace_file(layer::synced_note_path(journal), layer::encode_synced_note(bytes.size()));

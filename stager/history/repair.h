@@ -7,19 +7,19 @@
 
 #include "store/stage.h"
 
-// Going on with a stage that is damaged.
+// Repairs a damaged stage, and recovers what is left of its damaged files.
 namespace stage::stager {
 
 bool is_journal_damaged(const std::string& journal);
 
-// Puts what salvage_journal() makes of each damaged journal in its place, and sets that aside in the stage's
-// `damaged`. Returns a sentence for each. Throws Error if there is one and the stage is in use.
+// Replaces each damaged journal by what salvage_journal() makes of it, and keeps the old one in the stage's `damaged`
+// directory. Returns a sentence for each. Throws Error if a journal is damaged and the stage is in use.
 std::vector<std::string> repair_journals(const store::Stage& stage);
 
 // Repairs the journals, and each small file that is stored twice and has one sound copy: labels, guard rules and the
 // manifests of pinned bases. Returns the sentences of repair_journals().
 std::vector<std::string> repair_stage(const store::Stage& stage);
-// The areas that a journal which was set aside may name. Gc leaves them whole.
+// The data areas that a journal in `damaged/` may refer to. Gc frees nothing in them.
 std::set<uint32_t> areas_of_damaged_journals(const store::Stage& stage);
 
 struct SalvagedFile {

@@ -30,16 +30,16 @@ layer::Transaction go_back_to(const layer::Snapshot& checkpoint, ViewEdit& edit)
 
 uint32_t restore(const store::Stage& stage, uint32_t target) {
   control::Editor editor(stage);
-  // The workspace's marks are the ones that are listed, so it comes last.
+  // Checkpoints are listed from the workspace volume, so that is restored last.
   std::list<layer::Snapshot> wanted;
   for (const store::Volume volume : stage.applied_volumes()) {
     wanted.emplace_front(stage, volume, target, as_of_now(stage, target, Purpose::restore));
   }
-  // Until we held the Editor, gc could remove it.
+  // Gc could have removed the checkpoint before we held the Editor. resolve_ref() then throws the usual error.
   if (!has_mark(stage, target)) resolve_ref(stage, ref_of(target));
 
-  // This mark covers a crash halfway. But a view is written until it is paused, so there another takes its place,
-  // made within the pause.
+  // This checkpoint keeps the present state if we crash halfway. A mounted view can be written to until it is paused,
+  // so there a second checkpoint, made within the pause, replaces this one.
   const layer::Mark first = editor.mark(layer::MarkKind::checkpoint, "before restoring " + ref_of(target));
   editor.sync();
   layer::Mark before = first;

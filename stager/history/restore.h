@@ -8,11 +8,11 @@
 
 namespace stage::stager {
 
-// Brings the stage back to a checkpoint, mounted or not, and tells `undo`. Returns the checkpoint that it made first,
-// of where the stage stood.
+// Brings the stage back to a checkpoint, whether it is mounted or not, and adds an undo entry. It first makes a
+// checkpoint of the present state, and returns that.
 uint32_t restore(const store::Stage& stage, uint32_t target);
 
-// The steps that make the view that of a checkpoint.
+// The steps that make the view show what a checkpoint showed.
 layer::Transaction go_back_to(const layer::Snapshot& checkpoint, ViewEdit& edit);
 
 }  // namespace stage::stager

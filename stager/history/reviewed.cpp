@@ -20,7 +20,8 @@ constexpr store::SealedFormat kReviewedFormat{"reviewed", 1};
 constexpr std::string_view kReviewLabel = "review";
 constexpr std::string_view kFixesLabel = "review fixes";
 
-// A verb that only reads must not depend on a stopped server, nor on an `apply -p` that waits for its user.
+// Throws unless an Editor could be had at once. A verb that only reads must not wait for a stopped server, nor for an
+// `apply -p` that waits for its user.
 void require_prompt_editor(const store::Stage& stage) {
   constexpr int kPatienceForEditLockMs = 1000;
   if (const auto problem = control::glance_at(stage).problem) throw Error(*problem);
@@ -87,13 +88,14 @@ void finish_review(const store::Stage& stage, uint32_t mark) {
   };
   const std::vector<layer::Mark> marks = marks_of(stage);
   const auto shown = std::ranges::find(marks, mark, &layer::Mark::id);
-  if (shown == marks.end()) return;  // A review that began later has ended first.
+  if (shown == marks.end()) return;  // A review that began later has ended first, and removed this mark.
   const std::vector<uint32_t> earlier = review_marks_before(stage, mark);
   if (earlier.empty() && shown->kind != layer::MarkKind::internal) return write_note();
 
   require_prompt_editor(stage);
   control::Editor editor(stage);
-  // A mark that a power cut takes is numbered again, and the note would then name a state that nobody has read.
+  // The mark must be durable before the note names it. If a power cut lost it, its id would be used again, for a state
+  // that nobody has reviewed.
   editor.sync();
   write_note();
   remove_review_marks(editor, stage, earlier);

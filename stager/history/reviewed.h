@@ -12,25 +12,28 @@ namespace stage::stager {
 
 constexpr std::string_view kReviewedRef = "reviewed";
 
-// Nothing before the first review. The mark may have been removed since.
+// The mark of the last review, or nothing before the first. That mark may have been removed since.
 std::optional<uint32_t> reviewed_mark(const store::Stage& stage);
-// Nothing if it has been, too.
+// Like reviewed_mark(), but returns nothing if the mark has been removed.
 std::optional<uint32_t> standing_review(const store::Stage& stage);
 
 // True for a checkpoint, the end of a run, and the mark of a review.
 bool can_be_named(const layer::Mark& mark);
 
 enum class ReviewMark { any, own };
-// A mark for the present state, which is about to be shown. Only one of the review's `own` may be amended. It waits
-// just a moment for a server or another verb, and then throws Error.
+// Returns a mark for the present state, which is about to be shown. With `any`, an existing checkpoint may serve; `own`
+// makes a new mark, which a difftool's fixes may amend. It waits only a moment for a server or another verb, and then
+// throws Error.
 uint32_t mark_for_review(const store::Stage& stage, ReviewMark kind);
-// The same for a difftool that is no review, as of some paths only. It waits for its turn.
+// Makes such a mark for a difftool that does not count as a review, as when it shows only some paths. It waits for
+// other verbs.
 uint32_t mark_for_tool(const store::Stage& stage);
-// A later mark, which keeps the blobs of an amendment for as long as the amended mark stays.
+// Makes a later mark that keeps the data of a difftool's fixes, for as long as the amended mark exists.
 uint32_t mark_fixes(control::Editor& editor);
-// All of that state has been shown. The marks of earlier reviews go, unless an undo needs them.
+// Records that the state at `mark` has been shown in full. The marks of earlier reviews are removed, unless an undo
+// needs them.
 void finish_review(const store::Stage& stage, uint32_t mark);
-// For gc: forgets the review if its mark is no younger than that.
+// Removes the marks of reviews that were made at `limit_ms` or before. It is for gc.
 void forget_review_until(const store::Stage& stage, control::Editor& editor, int64_t limit_ms);
 
 }  // namespace stage::stager

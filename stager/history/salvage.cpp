@@ -47,7 +47,7 @@ class Salvage {
 
   void keep(layer::Step step, bool past_damage) {
     if (const auto* put = std::get_if<layer::Put>(&step)) last_epoch_ = std::max(last_epoch_, put->record.blob.epoch);
-    // A node that is only named must not share its id with a new one.
+    // An entry may name a node whose record was lost. Its id is reserved, so that no new node gets it.
     if (const auto* link = std::get_if<layer::Link>(&step)) {
       for (const NodeId id : {link->directory, link->node}) {
         if (layer::State::is_new_id(id)) state_.apply(layer::Advance{0, id + 1});
@@ -58,7 +58,8 @@ class Salvage {
     if (added == nullptr || (!past_damage && added->mark.kind != layer::MarkKind::internal)) commit(std::move(step));
   }
 
-  // The record that took the place of one whose data has been freed is among what was lost.
+  // Drops the records whose data is gone. Such data was freed when a later record replaced it, and that record has been
+  // lost.
   void drop_unreadable_records() {
     std::vector<NodeId> unreadable;
     for (const auto& [id, record] : state_.records()) {
@@ -72,7 +73,7 @@ class Salvage {
     for (const NodeId id : unreadable) commit(layer::Drop{id});
   }
 
-  // Finds the path of each node under `top`. An entry that closes a loop, or has no record, goes.
+  // Finds the path of each node under `top`. It removes any entry that closes a loop, or has no record.
   void reach(NodeId top) {
     for (std::vector<NodeId> pending{top}; !pending.empty();) {
       const NodeId directory = pending.back();
@@ -102,7 +103,7 @@ class Salvage {
     }
     std::vector<NodeId> orphans;
     for (const auto& [id, record] : state_.records()) {
-      // A hard link may do without an entry.
+      // The record of a workspace file with several hard links is valid without an entry.
       const bool needs_entry = record.is_directory() || !record.origin || record.origin->version.attributes.links < 2;
       if (id != layer::kRootId && !held.contains(id) && needs_entry) orphans.push_back(id);
     }
@@ -147,7 +148,8 @@ class Salvage {
     reach(id);
   }
 
-  // Gives each directory down to `path` a record and an entry. Nothing if a file is in the way.
+  // Gives each directory down to `path` a record and an entry, and returns the last. Returns nothing if a file is in
+  // the way.
   std::optional<NodeId> make_way(std::string_view path) {
     NodeId directory = layer::kRootId;
     std::string above;

@@ -17,8 +17,8 @@ using layer::Base;
 using layer::Record;
 using layer::Version;
 
-// True if two states took a path over from the same version of the workspace's, or neither did. Otherwise, as after a
-// restore, the one that was applied may hold edits of the user's that the other never had.
+// True if two states took a path over from the same workspace version, or neither has a base for it. If they differ, as
+// after a restore, the state that was applied may hold edits of the user's that the other never had.
 bool start_alike(const Base* one, const std::optional<Base>& other) {
   if (one == nullptr || !other) return one == nullptr && !other;
   if (one->has_unseen_edit && !other->has_unseen_edit) return false;
@@ -64,7 +64,8 @@ class Settler {
     if (applied == nullptr || shown == nullptr || settlement.applied || shown->owns(layer::kOwnXattrs)) {
       return same_record(applied, shown);
     }
-    // If the apply was killed after its moves, a server has meanwhile found the staged xattrs in the workspace.
+    // If the apply was killed after its moves, a server may since have found the staged xattrs in the workspace and
+    // dropped them from the record. That is no new change.
     Record with_xattrs = *shown;
     with_xattrs.xattrs = applied->xattrs;
     with_xattrs.own |= applied->own & layer::kOwnXattrs;
@@ -90,7 +91,8 @@ class Settler {
            layer::looks_unedited(move.after->attributes(), live->attributes);
   }
 
-  // A file leaves the stage with all of its names or none, or those that are left would be another file.
+  // Finds the paths that leave the stage. A hard link leaves with all of its names or none, since the names that stayed
+  // would become a separate file.
   void find_leaving() {
     std::unordered_set<layer::NodeId> links;
     for (const Settlement& settlement : settlements_in(plan_, volume_)) {
@@ -124,7 +126,8 @@ class Settler {
     return is_plain && options_.was_unstaged && options_.was_unstaged(settlement.place);
   }
 
-  // What was applied, and not what the path holds: the user may have saved it since.
+  // The new base of a path that stays staged. It is what was applied, and not what the path holds now: the user may
+  // have saved the file since.
   std::optional<Base> base_for(const Settlement& settlement, const PlannedMove& move) const {
     const std::string& path = settlement.place.path;
     const Base* old = view_.base_at(path);
@@ -143,8 +146,8 @@ class Settler {
     return settlement.merged ? never_in_workspace(base) : base;
   }
 
-  // Only a name or a mode was applied. The bytes were the workspace's, which the user may have edited since the stage
-  // wrote its own on top of them.
+  // The new base of a file of which only the name or the mode was applied. Its bytes were the workspace's, and the user
+  // may have edited them since the stage made its own version.
   Base base_of_borrowed(const Record& applied, const Version& version) const {
     const Base* old = view_.base_at(applied.origin->path);
     const PlannedMove* taken = plan_.move_at({volume_, applied.origin->path});
@@ -170,7 +173,7 @@ class Settler {
     if (!path.empty()) view_.set_base(path, base);
   }
 
-  // A file that was applied and yet stays now comes from what was applied.
+  // A file that was applied and yet stays staged gets the applied file as its origin.
   void move_origin(const Settlement& settlement) {
     const Record* applied = record_of(settlement.source());
     const Record* staged = applied != nullptr ? view_.record(applied->id) : nullptr;
@@ -179,7 +182,7 @@ class Settler {
     if (staged == nullptr || staged->is_directory() || move == nullptr || !move->after) return;
     const Base* base = view_.base_at(settlement.place.path);
     if (base == nullptr || base->version.identity != move->after->version.identity) return;
-    // An earlier state may have had other bytes than those that this one borrows.
+    // An `apply --at` brought a checkpoint's own bytes, which are not the ones that this record borrows.
     if (staged->borrows() && !applied->borrows()) return;
     Record record = *staged;
     record.origin = layer::Origin{settlement.place.path, version_after(*move, workspace_)};
@@ -193,9 +196,9 @@ class Settler {
   const SettleOptions& options_;
   const layer::Workspace& workspace_;
   const layer::DataStore& data_;
-  // Both point into the plan.
+  // The paths in both sets point into the plan.
   std::unordered_set<std::string_view> leaving_;
-  std::unordered_set<std::string_view> untouched_;  // they could leave, but may not
+  std::unordered_set<std::string_view> untouched_;  // unchanged since the apply, but kept staged by `keeps_its_files`
 };
 
 }  // namespace

@@ -8,13 +8,15 @@
 
 namespace stage::stager {
 
-// The names that the files of the move at `index` have in a scratch directory, and then in the undo history.
+// A slot is a name in a scratch directory, and later in the undo history, where a file of one move waits. These are the
+// slots of the move at `index`.
 struct Slots {
   explicit Slots(size_t index) : incoming(std::to_string(index)) {}
 
-  std::string incoming;  // what is on its way in; after an exchange, what it displaced
+  std::string incoming;  // the incoming file; after an exchange, the file that it displaced
   std::string taken() const { return incoming + ".old"; }  // what was displaced by a plain rename
-  std::string copy() const { return incoming + ".copy"; }  // its bytes, in the state directory, if it cannot stay
+  // a copy of the displaced file, if that cannot stay in the state directory
+  std::string copy() const { return incoming + ".copy"; }
 
   // The path of the displaced file among an undo entry's `files`, in whichever slot it is. Nothing if none has it.
   std::optional<std::string> find_displaced(const std::string& files) const {

@@ -16,7 +16,7 @@ class Snapshots {
   const layer::Snapshot& operator[](store::Volume volume) {
     return read_.try_emplace(volume, stage_, volume, mark_, amend_).first->second;
   }
-  // Has that volume be a state that is not stored, over a pinned base or the live workspace.
+  // Sets a volume to a state that is not stored. It lies over `base`, or over the live workspace if that is null.
   void put(store::Volume volume, layer::State state, std::shared_ptr<const layer::PinnedBase> base) {
     read_.try_emplace(volume, stage_, volume, std::move(state), std::move(base));
   }

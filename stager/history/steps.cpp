@@ -24,7 +24,7 @@ namespace {
 
 using layer::NodeId;
 
-// A State that can also tell where a node is.
+// A State with an index from each node to its paths.
 class Tree {
  public:
   explicit Tree(layer::State state) : state_(std::move(state)) {
@@ -86,7 +86,7 @@ class Tree {
 
   layer::State state_;
   std::set<Naming> names_;
-  mutable std::unordered_map<NodeId, std::string> directory_paths_;  // those found since the last step
+  mutable std::unordered_map<NodeId, std::string> directory_paths_;  // a cache, which each applied step clears
 };
 
 bool is_refreshed_index(const Delta& delta, store::Volume volume) {
@@ -113,7 +113,8 @@ void add_up(const Deltas& deltas, store::Volume volume, StepSize& size) {
   }
 }
 
-// Replays a journal into two trees, one a step behind the other, and compares them where the step touched them.
+// Replays a journal into two trees: one at the last checkpoint, and one at the present point. Comparing them at the
+// paths that were touched in between gives what changed.
 class Meter {
  public:
   Meter(const layer::Snapshot& snapshot, const layer::State& start)
@@ -126,7 +127,7 @@ class Meter {
     after_.apply(std::move(step));
   }
 
-  // For what comes before the first step that is wanted.
+  // Applies a journal step to both trees, for the part of the journal that is not measured.
   void skip(layer::Step step) {
     before_.apply(step);
     after_.apply(std::move(step));
@@ -158,7 +159,7 @@ class Meter {
       const auto new_paths = after_.paths_of(node);
       paths.insert(paths.end(), old_paths.begin(), old_paths.end());
       paths.insert(paths.end(), new_paths.begin(), new_paths.end());
-      // What is in a directory has moved with it.
+      // If a directory has moved, everything in it has too.
       const auto* entries = old_paths != new_paths ? before_.state().entries(node) : nullptr;
       if (entries == nullptr) continue;
       for (const auto& [name, inner] : *entries) nodes.push_back(inner);
@@ -184,7 +185,7 @@ class Meter {
   const layer::Snapshot& snapshot_;
   Tree before_;
   Tree after_;
-  layer::Transaction pending_;  // what after_ has and before_ lacks
+  layer::Transaction pending_;  // the journal steps that after_ has and before_ lacks
 };
 
 using Sizes = std::map<uint32_t, StepSize>;
@@ -197,7 +198,8 @@ std::set<uint32_t> ends_of_steps(const layer::State& state) {
   return ends;
 }
 
-// Measures the steps that follow the checkpoint `first`, or with 0 all that follow `start`.
+// Measures the span between each two checkpoints, from the checkpoint `first` on. If that is 0, it measures from
+// `start`.
 class Measurement {
  public:
   Measurement(const layer::Snapshot& snapshot, const layer::State& start, uint32_t first)
@@ -243,7 +245,8 @@ Sizes measure_journal(const layer::Snapshot& snapshot, bool only_open) {
   return measurement.finish();
 }
 
-// The steps up to the checkpoint `last`, which take the whole journal to measure. That is done once for an outline.
+// The sizes of the steps up to the checkpoint `last`. Measuring them takes the whole journal, so they are cached for
+// each outline.
 Sizes earlier_steps(const layer::Snapshot& snapshot, const Outline& outline, uint32_t last) {
   std::set<uint32_t> ends = ends_of_steps(snapshot.state());
   ends.erase(ends.upper_bound(last), ends.end());
@@ -267,7 +270,7 @@ Sizes measure_volume(const store::Stage& stage, store::Volume volume, bool only_
   const auto outline = Outline::read(stage, volume);
   const layer::Snapshot snapshot = outline ? outline->snapshot() : layer::Snapshot(stage, volume);
   if (!outline) return measure_journal(snapshot, only_open);
-  // The checkpoints that the outline's later steps start from or pass.
+  // These are the checkpoints that can be measured from the outline: its own, and the later ones.
   std::set<uint32_t> starts = ends_of_steps(snapshot.state());
   std::erase_if(starts, [&](uint32_t end) { return end != outline->anchor() && end < outline->start().epoch(); });
   if (starts.empty()) return measure_journal(snapshot, only_open);

@@ -9,12 +9,12 @@
 
 namespace stage::stager {
 
-// How the view differs between one checkpoint and the next, in both applied volumes. A file that came and went, a new
-// time alone and a git index that was only refreshed are no part of it.
+// A step, as `stage log` shows it, is all that happened between one checkpoint and the next. This is its size, over
+// both applied volumes. A file that came and went, a new mtime alone and a refreshed git index do not count.
 struct StepSize {
   size_t files = 0;    // outside git directories; a move counts once, and a directory only if nothing in it does
-  size_t in_git = 0;   // the same, inside them
-  uint64_t bytes = 0;  // of the files that were written
+  size_t in_git = 0;   // the same count inside git directories
+  uint64_t bytes = 0;  // the size of the files that were written
 
   bool is_empty() const { return files == 0 && in_git == 0; }
 };
@@ -22,7 +22,8 @@ struct StepSize {
 // The key of the step that no checkpoint has ended yet.
 constexpr uint32_t kOpenStep = 0;
 
-// By the id of the checkpoint that ends each. The cost follows the journal, not the number of checkpoints.
+// Returns the size of each step, by the id of the checkpoint that ends it. The cost follows the journal's length, and
+// not the number of checkpoints.
 std::map<uint32_t, StepSize> measure_steps(const store::Stage& stage);
 StepSize measure_open_step(const store::Stage& stage);
 

@@ -37,8 +37,9 @@ Fd wait_for_lease(const layer::DataStore& data, int patience_ms) {
   }
 }
 
-// Whether each area has a writer. This is settled before the journals are read, so that a writer that ends in between
-// has no record that we missed. An area that holds files and is unlocked stays so; an empty one may be brand new.
+// Tells for each area whether a writer has it open. Call this before the journals are read, so that we miss no record
+// of a writer that ends in between. An unlocked area with files never gets a writer again; an empty one may be brand
+// new.
 std::map<uint32_t, bool> find_live_areas(const layer::DataStore& data) {
   std::map<uint32_t, bool> is_live;
   for (const DirectoryEntry& entry : list_directory(data.areas_directory())) {
@@ -119,7 +120,7 @@ uint64_t sweep_data(const store::Stage& any, const layer::DataStore& data) {
   return freed;
 }
 
-// No stage has a name that starts with a dot: those are on their way in or out.
+// Removes what a killed `fork` or `rm` left. Those directories start with a dot, which no stage's name does.
 uint64_t sweep_directories(const store::Stage& any) {
   const Fd nothing_is_created = any.lock_home(LockMode::exclusive);
   const std::string shared = any.shared_directory();
@@ -128,7 +129,7 @@ uint64_t sweep_directories(const store::Stage& any) {
   for (const DirectoryEntry& entry : list_directory(stages)) {
     if (entry.name.starts_with('.')) freed += free_tree(join(stages, entry.name));
   }
-  // Those two hold files of the workspace's that an apply has set aside.
+  // `applying` and `rescued` hold workspace files that an apply has set aside, so the shared directory stays for them.
   if (!list_directory(stages).empty() || exists(join(shared, "applying")) || exists(join(shared, "rescued")))
     return freed;
   try {
@@ -162,10 +163,10 @@ std::optional<uint64_t> sweep(const store::Stage& stage, int patience_ms) {
     lease = wait_for_lease(data, patience_ms);
   } catch (const Error& error) {
     if (error.cause() != ENOENT) throw;
-    return 0;  // There is no shared directory.
+    return 0;  // The workspace has no directory in the state directory.
   }
   if (!lease) return std::nullopt;
-  // Whoever held it before us has removed the shared directory; a new one has a lease of its own.
+  // The previous holder of the lease has removed the shared directory. Any new one has a lease of its own.
   if (stat_of(lease.get()).st_nlink == 0) return 0;
   uint64_t freed = sweep_data(stage, data);
   freed += layer::free_linked_origins(data.areas_directory()) + free_kept_objects(stage) + free_bases(stage);

@@ -17,12 +17,12 @@ namespace {
 constexpr std::string_view kMarkLabel = "undo";
 constexpr int64_t kSecondsADay = 86'400;
 
-// An entry that is on its way in or out.
+// An entry has this name while it is being added or removed, so that it appears and vanishes atomically.
 std::string transit_directory(const store::Stage& stage) {
   return stage.file("undo/transit");
 }
 
-// The state at a mark as it is stored. Empty if the mark is gone.
+// The stored state at a mark, not brought to normal form. It is empty if the mark is gone.
 layer::State stored_state(const store::Stage& stage, store::Volume volume, uint32_t mark) {
   layer::State state;
   const auto is_at_mark = [&] { return !state.marks().empty() && state.marks().back().id == mark; };

@@ -30,7 +30,7 @@ namespace {
 using layer::Blob;
 using store::Volume;
 
-// What `read` finds wrong with what is stored.
+// Calls `read`, and returns the message of any damage that it meets.
 template <typename Read>
 std::optional<std::string> problem_in(Read read) {
   try {
@@ -81,9 +81,11 @@ class Verifier {
     }
   }
 
-  // The versions of a file that only grew share their bytes, which are read once.
+  // Checks one level of a large file. The versions of a file that only grew share their bytes, so those are read only
+  // once.
   bool is_whole_level(const Blob& level) {
-    if (origin_of(data_.areas_directory(), level)) return false;  // Only the parts that show count.
+    // A linked workspace file may differ where the stage has overwritten it.
+    if (origin_of(data_.areas_directory(), level)) return false;
     uint64_t& checked = checked_[{level.area, level.file}];
     if (!is_whole_beyond(data_.areas_directory(), level, checked)) return false;
     checked = std::max(checked, level.offset);
@@ -97,7 +99,7 @@ class Verifier {
                                               [&](const Blob& level) { return is_whole_level(level); });
     const auto version = std::tuple(blob.area, blob.file, blob.offset);
     if (is_whole || (blob.has_map() && sound_versions_.contains(version))) return;
-    content.verify();  // The damage may lie in bytes that this version has replaced.
+    content.verify();  // A level is damaged, but perhaps only in bytes that this version has replaced.
     if (blob.has_map()) sound_versions_.insert(version);
   }
 
@@ -133,7 +135,7 @@ class Verifier {
       return true;
     });
     state.apply(layer::measure_growing_files(state, data_));
-    // What a checkpoint shares with the present is damaged in both.
+    // Data that was found damaged at a checkpoint is checked again, since the present state may share it.
     touched.records.merge(damaged_.records);
     touched.claims.merge(damaged_.claims);
     check_state(state, volume, touched, part, found_.damage);
@@ -196,7 +198,7 @@ class Verifier {
       const Slots slots(index);
       const std::string files = join(directory, "files");
       const std::string kept = slots.find_displaced(files).value_or(join(files, slots.taken()));
-      if (!exists(kept) && !move.surviving_name.empty()) continue;  // It only moved.
+      if (!exists(kept) && !move.surviving_name.empty()) continue;  // The file was only renamed, and needs no copy.
       ++found_.files;
       note("undo", shown_path(move.place), [&] { require_sound_displaced_file(move, kept); });
     }
@@ -239,7 +241,7 @@ class Verifier {
   const Fd lease_;
   Verification found_;
   Touched damaged_;
-  std::map<std::pair<uint32_t, uint32_t>, uint64_t> checked_;  // how much of each map, with its data
+  std::map<std::pair<uint32_t, uint32_t>, uint64_t> checked_;  // how much of each map and its data has been checked
   std::set<std::pair<Volume, uint32_t>> bases_;
   std::set<std::string> blobs_read_;
   std::set<std::tuple<uint32_t, uint32_t, uint64_t>> sound_versions_;
@@ -256,7 +258,7 @@ void require_sound_displaced_file(const PlannedMove& move, const std::string& ke
   const Image& image = *move.before;
   if (!image.is_file()) return;
   const auto file = std::make_shared<const Fd>(try_open_at(AT_FDCWD, kept, O_RDONLY | O_NOFOLLOW));
-  if (!*file && errno == EACCES) return;  // It goes back unread, as it came.
+  if (!*file && errno == EACCES) return;  // An unreadable file was displaced unread, and undo puts it back unread.
   if (!*file && errno != ENOENT) throw_system_error("open", kept);
   const auto is_sound = [&] {
     const auto size = static_cast<uint64_t>(stat_of(file->get()).st_size);

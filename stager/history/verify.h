@@ -10,10 +10,10 @@
 namespace stage::stager {
 
 struct Damage {
-  // What has lost by it: "stage", "home", "checkpoint @3", "undo", "base", "catalogue", "guards", "labels" or
+  // What the damage affects: "stage", "home", "checkpoint @3", "undo", "base", "catalogue", "guards", "labels" or
   // "renames".
   std::string part;
-  std::optional<std::string> path;  // unless the whole part is affected
+  std::optional<std::string> path;  // not set if the whole part is affected
   std::string problem;              // a sentence, ready to print
 };
 

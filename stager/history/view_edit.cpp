@@ -69,7 +69,7 @@ layer::Base base_of_blob(const layer::Version& version, const layer::Blob& blob,
     base.digest = digest_of(bytes);
     if (!looks_binary(bytes) || looks_like_index(bytes)) base.text = blob;
   } catch (const Error& error) {
-    if (error.cause() != EIO) throw;  // Then any later edit of the user's is a conflict.
+    if (error.cause() != EIO) throw;  // With no digest in the base, any later edit of the user's is a conflict.
   }
   return base;
 }

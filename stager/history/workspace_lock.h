@@ -9,13 +9,13 @@
 
 namespace stage::stager {
 
-// Held by whoever changes the workspace, or an undo history's marks. Take it before any Editor.
+// Takes the lock for changing the workspace, or the marks of an undo history. Take it before any Editor.
 Fd lock_workspace(const store::Stage& stage, const std::function<void()>& before_waiting);
-// Empty if it is taken.
+// Returns an empty Fd if another process holds the lock.
 Fd try_lock_workspace(const store::Stage& stage);
 
-// It exists from before the first file of an apply or undo is prepared until all is tidy, and then becomes the apply's
-// entry in the undo history.
+// The directory of the apply or undo in progress. It exists from before the first file is prepared until all is cleaned
+// up. An apply's then becomes its entry in the undo history.
 std::string intent_directory(const store::Stage& stage);
 // When the plan in such a directory passed the point of no return, if it has.
 std::optional<Time> time_of_commit(const std::string& directory);

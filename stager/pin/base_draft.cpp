@@ -18,17 +18,18 @@ namespace {
 using layer::ByteSource;
 using layer::PinnedEntry;
 
-// Up to this many, saving each file is quicker than waiting for all that others have written to the disk.
+// Up to this many files, an fsync of each is quicker than a syncfs, which also waits for other programs' writes.
 constexpr size_t kFewToSave = 400;
 
-// Above the numbers that file systems give out, and below those of staged files.
+// Returns an inode number above those that file systems give out, and below those of staged files.
 uint64_t new_inode_number() {
   constexpr uint64_t kLowest = uint64_t{1} << 47;
   static uint64_t next = random64();
   return kLowest + next++ % kLowest;
 }
 
-// False once there are too many. A file with another link was made durable by whoever wrote it.
+// Adds the files and directories that need an fsync to `paths`. Returns false once there are too many. A file with
+// another link is skipped: whoever wrote it made it durable.
 bool list_unsaved(const std::string& directory, std::vector<std::string>& paths) {
   for (const DirectoryEntry& entry : list_directory(directory)) {
     const std::string path = join(directory, entry.name);
@@ -74,7 +75,7 @@ BaseDraft::BaseDraft(const store::Stage& stage, uint32_t model) : BaseDraft(stag
 BaseDraft::~BaseDraft() {
   try {
     if (!is_kept_) remove_tree(layer::base_directory(stage_, id_));
-  } catch (const Error&) {  // No journal names it, so gc frees it.
+  } catch (const Error&) {  // No journal names the base, so gc frees it.
   }
 }
 
@@ -88,7 +89,8 @@ PinnedEntry* BaseDraft::find(std::string_view path, Volume volume) {
 void BaseDraft::put(std::string_view path, PinnedEntry entry, Volume volume) {
   layer::PinnedTree& entries = tree(volume);
   if (entry.is_directory()) {
-    // Its ignored subdirectories come and go, and 1 is how a file system says that it does not count them.
+    // The directory's ignored subdirectories come and go. A link count of 1 is how a file system says that it does not
+    // count them.
     entry.version.attributes.links = 1;
     entries.try_emplace(std::string(path));
   }
@@ -164,7 +166,7 @@ const layer::PinnedBase* BaseDraft::donor(Volume volume) {
   }
   try {
     if (newest.second != 0) known->second = std::make_unique<layer::PinnedBase>(stage_, volume, newest.second);
-  } catch (const Error&) {  // It has just been freed, or is damaged. Copies do as well.
+  } catch (const Error&) {  // That base has just been freed, or is damaged. We then make our own copies.
   }
   return known->second.get();
 }
@@ -215,7 +217,7 @@ void BaseDraft::save_files() {
   std::vector<std::string> paths{layer::bases_directory(stage_), stage_.shared_directory()};
   if (list_unsaved(layer::base_directory(stage_, id_), paths)) {
     std::vector<Fd> files;
-    // With all writes under way before the first is waited for, they share the file system's commit.
+    // All writes are started before the first fsync, so that they share one commit of the file system.
     for (const std::string& path : paths) {
       const Fd& file = files.emplace_back(open_at(AT_FDCWD, path, O_RDONLY));
       sync_file_range(file.get(), 0, 0, SYNC_FILE_RANGE_WRITE);  // Only a hint; fsync reports any failure.
@@ -245,7 +247,7 @@ void BaseDraft::finish_entries() {
       }
     }
   }
-  // A hard link has only the names that the base has.
+  // A hard link's count includes only the names that lie in the base.
   for (const auto& [inode, names] : links) {
     for (PinnedEntry* entry : names) entry->version.attributes.links = names.size();
   }

@@ -11,7 +11,8 @@
 
 namespace stage::stager {
 
-// A pinned base in the making. Its directory is locked against gc, and goes with this object unless it is kept.
+// A pinned base that is being made. Its directory is locked against gc, and is deleted with this object unless keep()
+// is called.
 class BaseDraft {
  public:
   using Volume = store::Volume;
@@ -28,17 +29,19 @@ class BaseDraft {
   layer::BaseInfo& info() { return info_; }
   layer::PinnedTree& tree(Volume volume = Volume::workspace) { return trees_[volume]; }
 
-  // Null if it has none.
+  // Returns null if the base has no entry at the path.
   layer::PinnedEntry* find(std::string_view path, Volume volume = Volume::workspace);
-  // The directory above it must be there. What was under a directory goes, unless the new entry is one too.
+  // Adds or replaces an entry, whose parent must exist. If a directory is replaced by anything else, its contents are
+  // removed.
   void put(std::string_view path, layer::PinnedEntry entry, Volume volume = Volume::workspace);
   void erase(std::string_view path, Volume volume = Volume::workspace);
 
-  // An entry that is no file of the workspace's: it has an inode number of its own, and the present time.
+  // Returns an entry that matches no workspace file: it has an inode number of its own, and the present time.
   static layer::PinnedEntry new_entry(uint32_t mode, uint64_t size = 0);
-  // Where this base stores the file of a path. The directories above are made.
+  // Returns the path at which this base stores a file, and makes the directories above it.
   std::string place_for(std::string_view path, Volume volume = Volume::workspace);
-  // Each makes the entry's source a stored file. False if no hard link can be made.
+  // store_copy() and store_link() store a file in the base and point `entry` at it. The latter returns false if no hard
+  // link can be made. fingerprint_of() reads a file that is already stored.
   static Digest fingerprint_of(const std::string& place);
   void store_copy(std::string_view path, const layer::Content& content, layer::PinnedEntry& entry,
                   Volume volume = Volume::workspace);
@@ -46,14 +49,15 @@ class BaseDraft {
   // The newest other base of the workspace, whose copies this one may share. Null if there is none.
   const layer::PinnedBase* donor(Volume volume = Volume::workspace);
 
-  // The entry gets the time at which the base is published, and so is newer than whatever was built before.
+  // Gives the entry the time at which the base is published, so that it is newer than whatever was built before.
   void renew(std::string_view path) { renewed_.emplace(path); }
   bool is_renewed(std::string_view path) const { return renewed_.contains(path); }
-  // For a base that takes the place of `previous` under a view. Outside git's directories, what holds the same keeps
-  // its inode number and times, and all else is renewed.
+  // Prepares this base to replace `previous` under a view. Outside git directories, an entry with the same contents
+  // keeps its inode number and times, and every other is renewed.
   void carry_over(const layer::PinnedBase& previous);
 
-  // Makes the stored files durable. It is the slow part of publish(), for a caller that publishes in a pause.
+  // Makes the stored files durable. This is the slow part of publish(), so a caller can do it before it pauses the
+  // view.
   void save_files();
   // Writes the manifests, durably. It may be called again while no journal names the base.
   void publish();
@@ -76,7 +80,7 @@ class BaseDraft {
   bool is_kept_ = false;
 };
 
-// Each entry of a tree, a directory before what it holds.
+// Visits each entry of a tree, a directory before its contents.
 template <typename Tree, typename Visit>
 void for_each_pinned(Tree& tree, Visit visit) {
   for (auto& [directory, entries] : tree) {

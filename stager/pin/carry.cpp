@@ -22,7 +22,7 @@ namespace {
 using layer::Record;
 using layer::Version;
 
-// What a view shows at a path that it leaves to its base, as a record.
+// Returns a record that borrows what the base has at a path.
 Record borrowed_at(const layer::Workspace& workspace, const std::string& path, const Version& version,
                    layer::NodeId id) {
   Record record = layer::borrowing_record(id, path, version);
@@ -30,7 +30,8 @@ Record borrowed_at(const layer::Workspace& workspace, const std::string& path, c
   return record;
 }
 
-// With the same time too, so that the view shows no difference if the record goes.
+// True if the record equals the `next` base's entry, in its mtime too, so that dropping the record changes nothing in
+// the view.
 bool shows_the_same(const layer::Snapshot& snapshot, const Record& record, const layer::Workspace& next,
                     const std::string& path, const Version& version) {
   const layer::Attributes attributes = snapshot.attributes(record);
@@ -54,7 +55,8 @@ void stage_renames_again(const layer::PinnedBase& old, const std::vector<std::st
   }
 }
 
-// Hooks and settings are files like any other.
+// True for a file in a git directory that is part of the repository's state. Hooks and settings are not: they are
+// applied like any other file.
 bool is_history_in_git(std::string_view name) {
   const std::string own = split_checkout(name).second;
   return !own.empty() && own != "config" && own != "description" && !is_within(own, "hooks") &&
@@ -69,7 +71,7 @@ void fill_in_digest(const layer::Workspace& pinned, const std::string& path, lay
     const auto content = version->attributes.size <= kLargestText ? workspace_content(pinned, path) : std::nullopt;
     if (content) base.digest = content->digest();
   } catch (const Error& error) {
-    if (error.cause() != EIO) throw;  // With its base damaged, any sign of change is a conflict.
+    if (error.cause() != EIO) throw;  // The base is damaged. With no digest, any sign of change is a conflict.
   }
 }
 
@@ -154,7 +156,8 @@ layer::State restate(const layer::Snapshot& snapshot, const std::shared_ptr<cons
     }
     view.set_base(path, base_at(next, path, area));
   }
-  // So does whatever has been moved from a path that changes, or from a directory above one.
+  // A record is also detached if it was moved from a path that differs between the bases, or from a directory above
+  // one.
   for (const auto& [id, record] : view.records()) {
     if (!record.origin || id == layer::kRootId) continue;
     const std::string& origin = record.origin->path;
@@ -182,7 +185,8 @@ PathTest belongs_to_history(const layer::Snapshot& snapshot) {
   });
   return [base, is_git_volume, added](std::string_view path) {
     if (std::ranges::any_of(added, [&](const std::string& top) { return is_within(path, top); })) return true;
-    // A submodule's git directory lies in its parent's, and comes later.
+    // A submodule's git directory lies inside its parent's, and is listed later. So the search runs backwards, to find
+    // the innermost.
     const auto& repositories = base->info().repositories;
     const auto holder = std::find_if(repositories.rbegin(), repositories.rend(), [&](const auto& repository) {
       return repository.is_in_git_volume == is_git_volume && is_within(path, repository.directory);
@@ -209,13 +213,16 @@ layer::State over_live_workspace(const layer::Snapshot& snapshot, layer::Area* a
     if (area == nullptr || !record.is_file() || !record.borrows()) return;
     const layer::Origin& origin = *record.origin;
     const auto there = stat_if_allowed(lower, origin.path);
-    // A file in its own place, or one that has moved with its directory, is whatever the user has there.
+    // A file that is still at its own path, or has only moved with its directory, goes on borrowing whatever the user
+    // has there.
     const bool is_carried = parent != nullptr && parent->borrows() && parent->origin->path == parent_of(origin.path) &&
                             (parent->origin->path != parent_of(path) || origin.path == path);
     if (is_carried || (there && origin.version.untouched_in(*there))) return;
-    // A file that has only moved takes the user's edit along. One whose old name is in use again is a copy.
+    // A file that was only renamed takes the user's edit along. If its old name is in use again, it is a copy, and gets
+    // its own bytes.
     if (there && S_ISREG(there->attributes.mode) && state.find(origin.path) == nullptr) return;
-    if (!there && !staged_content(snapshot, record)) return;  // Damaged, which is a conflict for this path alone.
+    // The base's file is damaged, which is a conflict for this path alone.
+    if (!there && !staged_content(snapshot, record)) return;
     Record own = detached(snapshot, record, *area);
     own.origin = origin;
     own.own = record.own | layer::kOwnContent | layer::kOwnXattrs;

@@ -13,31 +13,32 @@
 // Carrying a stage's state from its pinned base to another one, or to the live workspace.
 namespace stage::stager {
 
-// The paths that do not hold the same in both, sorted.
+// The paths whose contents or modes differ between two bases, sorted.
 std::vector<std::string> differing_paths(const layer::PinnedBase& one, const layer::PinnedBase& other);
 
-// What a claim on the path holds, with the text to merge from. Nothing if no entry is there.
+// Returns the base for a claim on the path, with the text to merge from. Returns nothing if no entry is there.
 std::optional<layer::Base> base_at(const layer::Workspace& workspace, const std::string& path, layer::Area& area);
-// A record that shows the same, and owes nothing to a base.
+// Returns a record that shows the same but has its own bytes and attributes, and so no longer depends on a base.
 layer::Record detached(const layer::Snapshot& snapshot, const layer::Record& record, layer::Area& area);
-// The same for what a view shows of its base at a path. The record gets the id.
+// Returns such a record, with the given id, for a path at which the view shows its base.
 layer::Record detached(const layer::Snapshot& snapshot, const std::string& path, layer::NodeId id, layer::Area& area);
 
 // The state that shows the very same view over another base.
 layer::State restate(const layer::Snapshot& snapshot, const std::shared_ptr<const layer::PinnedBase>& base,
                      layer::Area& area);
 
-// True for what is no file to apply: the refs, objects and checkouts of a pinned repository, and the worktrees and
-// submodules that the stage has added to one.
+// A test for the paths that a plain apply leaves staged: the refs, objects and checkouts of a pinned repository, and
+// the worktrees and submodules that the stage has added to one.
 using PathTest = std::function<bool(std::string_view path)>;
 PathTest belongs_to_history(const layer::Snapshot& snapshot);
 
-// The stage's changes to files as a live stage would hold them, to be merged into the workspace from the pinned base.
-// With an area, a file that the workspace has lost keeps its bytes.
+// Returns the stage's changes to files as a live stage would hold them, so that they can be merged into the workspace
+// from the pinned base. If `area` is given, a moved file that the workspace has lost gets its bytes stored there.
 layer::State over_live_workspace(const layer::Snapshot& snapshot, layer::Area* area);
 
-// For a view that goes back to an earlier base: a copy of that, in which what differs from the present one has a new
-// time. The paths of `staged` are left as they are, and those of them that differ are added to `to_renew`.
+// For a view that goes back to an earlier base. Returns a copy of that base, in which each file that differs from the
+// present base has a new mtime. Paths that `staged` holds are left as they are, and are added to `to_renew` if they
+// differ.
 uint32_t base_with_new_times(const store::Stage& stage, uint32_t earlier, uint32_t present,
                              const layer::WantedView& staged, std::vector<std::string>& to_renew);
 

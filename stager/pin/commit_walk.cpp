@@ -18,7 +18,8 @@ namespace {
 
 using layer::PinnedEntry;
 
-// The patterns are those of a .gitignore, and what they match is in. The nearest verdict above a path counts.
+// Marks the items that a sparse checkout leaves out. Its patterns are written like a .gitignore, but what they match is
+// included. A path that no pattern matches follows its directory.
 void leave_out_what_is_not_in_cone(PinnedCheckout& checkout) {
   const auto is_sparse = checkout.setting("core.sparsecheckout");
   const auto text = read_file_if_present(join(checkout.copy_directory(), "info/sparse-checkout"));
@@ -93,7 +94,7 @@ class CommitWalk {
     draft_.info().rules.push_back(std::move(rules));
   }
 
-  // Git writes what the workspace has otherwise, or lacks, through the user's filters.
+  // Has git check out the files that are modified or missing in the workspace, through the user's filters.
   void check_out(PinnedCheckout& checkout, const std::vector<const TreeItem*>& items) {
     if (items.empty()) return;
     const std::string index = join(layer::base_directory(draft_.stage(), draft_.id()), "index");
@@ -112,7 +113,7 @@ class CommitWalk {
                   "mend that, or name another commit");
     }
     remove_tree(index);
-    copies_.link_new_objects();  // A filter may have fetched some.
+    copies_.link_new_objects();  // A filter such as LFS may have fetched objects.
 
     for (const TreeItem* item : items) {
       const std::string path = checkout.in_workspace(item->path);
@@ -124,7 +125,7 @@ class CommitWalk {
         entry.source = layer::ByteSource::stored;
         entry.holder = draft_.id();
         entry.fingerprint = BaseDraft::fingerprint_of(draft_.place_for(path));
-        // Where the user has only edited it, it keeps the permissions that it has.
+        // If the user has only edited the file, it keeps the permissions that it has in the workspace.
         const auto present = files_.stat(path);
         if (present && S_ISREG(present->attributes.mode)) entry.version.attributes.mode = present->attributes.mode;
         give_mode(entry, *item);
@@ -135,7 +136,8 @@ class CommitWalk {
     }
   }
 
-  // An untracked directory shows if it holds ignored files, as one does whose own .gitignore is "*".
+  // Adds the untracked directories that hold ignored files, such as one whose own .gitignore is "*". Ignored files show
+  // from the live workspace, but only in a directory that the base has.
   void look_for_ignored(PinnedCheckout& checkout) {
     std::vector<std::string> pending;
     const auto visit = [&](const std::string& directory, bool is_tracked) {
@@ -159,7 +161,8 @@ class CommitWalk {
     while (!pending.empty()) {
       const std::string directory = std::move(pending.back());
       pending.pop_back();
-      // Git in the view reads such rules only if their file shows there.
+      // An untracked .gitignore counts only if it ignores itself. Otherwise the view hides it, and git there would not
+      // read it.
       if (const auto text = files_.read(join(directory, ".gitignore"))) {
         auto rules = checkout.ignore_rules(relative_to(directory, checkout.in_workspace("")), *text);
         if (layer::IgnoreFile(*text, rules.ignores_case).ignores(".gitignore", false) == true)
@@ -196,8 +199,9 @@ void write_clean_checkout(PinnedCheckout& checkout, BaseDraft& draft) {
   };
   const Fd index = open_at(AT_FDCWD, join(directory, "index"), O_WRONLY | O_CREAT | O_EXCL, 0644);
   write_all(index.get(), write_index(checkout.items(), checkout.root_tree(), version_of));
-  // Git may compare whole seconds only, and so miss an edit in the second in which the file was last changed. It reads
-  // each file that is as new as its index. No edit in the view can be older than the pin.
+  // The index gets the time of the pin. Git may compare whole seconds only, and so miss an edit in the second in which
+  // a file was last changed. But it rereads each file that is as new as the index, and no edit in the view can be older
+  // than the pin.
   const std::array times{draft.info().pinned_at.to_timespec(), draft.info().pinned_at.to_timespec()};
   check(futimens(index.get(), times.data()), "set the time of an index");
 }

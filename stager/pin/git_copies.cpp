@@ -21,7 +21,7 @@ using store::Volume;
 
 constexpr int kMostRounds = 20;
 
-// The objects of git, LFS or annex, which never change. A branch may be called "objects" too.
+// True for a path among the objects of git, LFS or annex, which never change. A branch may be called "objects" too.
 bool is_among_objects(std::string_view path) {
   std::string_view before;
   for (const Name name : components_of(path)) {
@@ -38,7 +38,7 @@ bool is_named_by_hash(std::string_view path) {
   return is_among_objects(path) && name_of(path).size() >= kShortestHash;
 }
 
-// What belongs to a command that is running in the workspace.
+// True for a lock or temporary file of a command that is running in the workspace.
 bool is_transient(std::string_view path) {
   const Name name = name_of(path);
   if (name.ends_with(".lock") || name == "gc.pid" || name == "gc.log") return true;
@@ -46,7 +46,8 @@ bool is_transient(std::string_view path) {
   return is_among_objects(path) && (name.starts_with("tmp_") || name.starts_with(".tmp-"));
 }
 
-// Git in the copy would write through such a link, into the user's repository.
+// Refuses a repository whose refs or objects are symlinks. Git in the copy would write through them, into the user's
+// repository.
 void refuse_linked_refs(const std::string& real) {
   for (const char* name :
        {"refs", "refs/heads", "logs", "logs/refs", "logs/HEAD", "packed-refs", "reftable", "objects", "HEAD"}) {
@@ -56,7 +57,7 @@ void refuse_linked_refs(const std::string& real) {
   }
 }
 
-// A relative line would lead elsewhere from the copy.
+// Makes the paths in an `alternates` file absolute, since a relative one would lead elsewhere from the copy.
 std::string with_absolute_lines(std::string_view alternates, std::string_view objects) {
   std::string text;
   for (const std::string_view line : split(alternates)) {
@@ -79,8 +80,8 @@ std::optional<std::pair<Volume, std::string>> GitCopies::add(const std::string& 
   if (std::ranges::any_of(copies_, [&](const Copy& copy) { return is_within(real, copy.real); }))
     return std::pair(volume, path);
 
-  // The refs come first, so that their objects are there afterwards. A `git pack-refs` or a `git gc` moves either from
-  // under our hands, and then we look again.
+  // The refs are copied before the objects, so that every object which they name is found. `git pack-refs` or `git gc`
+  // may move refs while we copy, and then we start again.
   const auto refs_stamp = [&] {
     struct stat status {};
     const bool is_there = stat(join(real, "reftable/tables.list").c_str(), &status) == 0 ||
@@ -120,7 +121,7 @@ void GitCopies::link_new_objects() {
 bool GitCopies::copy_tree(Volume volume, const std::string& path, const std::string& real, Part part) {
   if (!exists(real)) return false;
   const std::string place = draft_.place_for(path, volume);
-  // With the objects come only their own directories, and none of a submodule that the copy lacks.
+  // The pass over the objects creates only object directories. It skips a submodule that appeared after the first pass.
   if (part == Part::objects && !is_among_objects(path) && !exists(place)) return false;
   make_directories(place);
   bool has_lost_some = false;
@@ -146,11 +147,12 @@ bool GitCopies::copy_tree(Volume volume, const std::string& path, const std::str
 bool GitCopies::copy_file(Volume volume, const std::string& path, const std::string& real, Part part) {
   const std::string place = join(layer::stored_files_directory(draft_.stage(), draft_.id(), volume), path);
   if (part == Part::objects) {
-    // Git replaces these two whole. A submodule may be called "lib/objects", and its reflog grows in place.
+    // Only files that never change in place may be hard links. Git replaces these two whole. The test is by name
+    // because a submodule may be called "lib/objects", and its reflog grows in place.
     const bool may_link =
         is_named_by_hash(path) || name_of(path) == "commit-graph" || name_of(path) == "multi-pack-index";
     if (may_link && (link(real.c_str(), place.c_str()) == 0 || errno == EEXIST)) return false;
-    // On another file system, one copy serves all bases.
+    // If the state directory is on another file system, the object is linked from another base's copy.
     const layer::PinnedBase* donor = is_named_by_hash(path) ? draft_.donor(volume) : nullptr;
     const auto shared = donor != nullptr ? donor->place_in_git(path) : std::nullopt;
     if (exists(place) || (shared && link(shared->c_str(), place.c_str()) == 0)) return false;
@@ -193,7 +195,7 @@ void GitCopies::record_tree(Volume volume, const std::string& path, const layer:
     entry.version.attributes.mtime = Time::from(status.st_mtim);
     entry.source = layer::ByteSource::stored;
     entry.holder = draft_.id();
-    // No file of the workspace is read in its place, so the stamp only tells whether two bases hold the same.
+    // The view never reads a workspace file in place of this one, so its stamp only serves to compare two bases.
     if (!is_named_by_hash(path)) entry.fingerprint = BaseDraft::fingerprint_of(place);
     entry.stamp = hash64(is_named_by_hash(path) ? path : read_file_if_present(place).value_or("")) | 1;
   }

@@ -15,11 +15,11 @@ class GitCopies {
   // follows, or 0.
   GitCopies(BaseDraft& draft, std::optional<std::string> outside, uint32_t previous);
 
-  // Copies a real git directory, unless that is done or one around it is. Gives its volume and its path in that;
-  // nothing if it lies in neither volume.
+  // Copies a real git directory, unless it or one that contains it has been copied. Returns its volume and its path
+  // there, or nothing if it lies in neither volume.
   std::optional<std::pair<store::Volume, std::string>> add(const std::string& real);
   bool covers(std::string_view workspace_path) const;
-  // Adds the objects that have come since.
+  // Adds the objects that have appeared in the real repositories since they were copied.
   void link_new_objects();
   // Lists the copies, as they are now, in the draft.
   void record();
@@ -32,7 +32,7 @@ class GitCopies {
   };
 
   enum class Part { files, objects };
-  // True if something vanished on the way.
+  // Both return true if a file vanished while it was being copied.
   bool copy_tree(store::Volume volume, const std::string& path, const std::string& real, Part part);
   bool copy_file(store::Volume volume, const std::string& path, const std::string& real, Part part);
   void record_tree(store::Volume volume, const std::string& path, const layer::PinnedBase* previous);

@@ -29,7 +29,7 @@ std::vector<std::string> damaged_manifest_files(const store::Stage& stage, uint3
 }
 
 void repair_manifest_files(const store::Stage& stage, uint32_t base, store::Volume volume) {
-  const layer::PinnedBase sound(stage, volume, base);  // While it is open, gc leaves its directory alone.
+  const layer::PinnedBase sound(stage, volume, base);  // While the base is open, gc leaves its directory alone.
   for (const std::string& file : damaged_manifest_files(stage, base, volume)) {
     replace_file(file, sound.manifest().bytes());
   }

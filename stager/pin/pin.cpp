@@ -75,7 +75,7 @@ void add_held_paths(RealFiles& files, const PinRequest& request, const layer::Pi
 std::optional<std::string> resolve_base(const store::Stage& stage, const std::string& revision, std::string_view flag) {
   if (revision == kNow) return std::nullopt;
   const Git git = git_of(stage, flag);
-  git.run({"rev-parse", "--git-dir"});  // Says so if this git cannot read the repository.
+  git.run({"rev-parse", "--git-dir"});  // This throws git's own message if it cannot read the repository.
   const GitResult found = git.try_run({"rev-parse", "-q", "--verify", "--end-of-options", revision + "^{commit}"});
   if (found.status == 0) return found.output.substr(0, found.output.find('\n'));
   if (revision == "HEAD") {
@@ -106,7 +106,8 @@ std::unique_ptr<BaseDraft> pin_workspace(const store::Stage& stage, const PinReq
   layer::BaseInfo& info = draft->info();
   info.kind = request.commit ? layer::BaseKind::commit : layer::BaseKind::snapshot;
   info.branch = request.branch;
-  // What the user has built since the first pin was built from other sources, however often the base has moved.
+  // A sync keeps the time of the first pin. Whatever the user has built since then came from other sources than the
+  // view's, however often the base has moved.
   info.pinned_at = previous ? previous->info().pinned_at : Time::now();
   if (previous) info.old_time = previous->info().old_time;
 

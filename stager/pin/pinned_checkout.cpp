@@ -33,7 +33,8 @@ void make_reading_repository(const std::string& path, bool uses_sha256) {
                false);
 }
 
-// Line ends, `ident` and LFS change a file's size when they change anything. These two need not.
+// True if the attributes name a custom filter or a working-tree-encoding. Those may change a file without changing its
+// size, unlike line endings, `ident` and LFS.
 bool names_same_size_filter(std::string_view attributes) {
   for (size_t at = 0; (at = attributes.find("filter=", at)) != std::string_view::npos; ++at) {
     if (!attributes.substr(at).starts_with("filter=lfs")) return true;
@@ -102,7 +103,7 @@ bool PinnedCheckout::read_tree(const std::string& commit) {
   const std::string objects = join(common_copy_, "objects");
   blobs_.emplace(reading, objects);
   if (commit.empty()) return false;
-  // There git does not try to fetch what a partial clone lacks.
+  // In the scratch repository, git does not try to fetch what a partial clone lacks.
   const Git git = Git::in_scratch(reading).with("GIT_OBJECT_DIRECTORY", objects);
   root_tree_ = first_line(git.run({"rev-parse", "--verify", commit + "^{tree}"}));
   listing_ = git.run({"ls-tree", "-r", "-t", "-l", "-z", root_tree_});
@@ -113,7 +114,7 @@ bool PinnedCheckout::read_tree(const std::string& commit) {
   return true;
 }
 
-// An index that cannot be read vouches for nothing, and each file is then hashed.
+// If the index cannot be read, no file counts as clean by its times, and each is hashed instead.
 void PinnedCheckout::read_index() {
   const std::string path = join(copy_, "index");
   struct stat status {};
@@ -167,7 +168,8 @@ std::string PinnedCheckout::read_blob(const TreeItem& item) {
   return read_to_end(file.get());
 }
 
-// Git's own test, to the nanosecond. A file as new as the index may have changed since within the same tick.
+// True if the index proves that the file is clean, by git's own test but to the nanosecond. A file that is as new as
+// the index may have changed again within the same clock tick.
 bool PinnedCheckout::index_vouches(const TreeItem& item, const IndexRow& row, const Version& version) const {
   const layer::Attributes& file = version.attributes;
   return row.id == item.id && !row.is_unmerged() && row.mtime == file.mtime && row.ctime == file.ctime &&
@@ -206,7 +208,8 @@ std::optional<PinnedEntry> PinnedCheckout::pin_if_clean(const TreeItem& item) {
   return is_vouched ? pin_converted(item, *version) : std::nullopt;
 }
 
-// A clean file that a filter or a conversion of line ends has rewritten. LFS has its bytes already.
+// Pins a clean file that a filter or a conversion of line endings has rewritten. It is copied, unless LFS already
+// stores its bytes.
 std::optional<PinnedEntry> PinnedCheckout::pin_converted(const TreeItem& item, const Version& version) {
   constexpr std::string_view kLead = "\noid sha256:";
   const std::string path = in_workspace(item.path);

@@ -20,19 +20,20 @@ namespace stage::stager {
 // to the work tree.
 class PinnedCheckout {
  public:
-  // Copies the git directory, and adds the repository to the draft. `commit` is HEAD's if it is empty. Null if no work
-  // tree starts there, its git directory cannot be pinned, or it lacks the commit.
+  // Copies the git directory, and adds the repository to the draft. An empty `commit` means HEAD. Returns null if no
+  // work tree starts there, its git directory cannot be pinned, or it lacks the commit.
   static std::unique_ptr<PinnedCheckout> open(RealFiles& files, GitCopies& copies, const std::string& work_tree,
                                               const std::string& commit);
 
   const layer::PinnedRepository& repository() const { return files_.draft().info().repositories.at(number_); }
   std::string in_workspace(std::string_view path) const;
-  // In the user's repository, for commands that only read; and in the base's copy, whose own directory that is.
+  // real_git() runs in the user's repository, and is only for commands that read. copy_git() runs in the base's copy,
+  // which lies in copy_directory().
   const Git& real_git() const { return real_; }
   Git copy_git() const;
   const std::string& copy_directory() const { return copy_; }
   const std::string& real_head() const { return real_head_; }
-  // The last value of a key that is in lower case.
+  // The last value of a key in git's configuration. The key must be in lower case.
   std::optional<std::string> setting(const std::string& key) const;
 
   std::vector<TreeItem>& items() { return items_; }
@@ -42,9 +43,10 @@ class PinnedCheckout {
   // True if the user's index has the path, or anything under it.
   bool tracks(std::string_view path) const;
 
-  // The entry of a file or symlink whose content in the workspace is the item's. Nothing if it is not.
+  // Returns the entry for a file or symlink if the workspace has the item's content there, and otherwise nothing.
   std::optional<layer::PinnedEntry> pin_if_clean(const TreeItem& item);
-  // The rules of a directory with that .gitignore. Those of the top start with the user's and the repository's own.
+  // The ignore rules of a directory whose .gitignore has this text. At the top, the user's global rules and
+  // info/exclude come first.
   layer::IgnoreRules ignore_rules(std::string_view directory, std::string_view text) const;
 
  private:
@@ -71,7 +73,7 @@ class PinnedCheckout {
   std::vector<IndexRow> rows_;
   std::vector<std::optional<layer::Version>> present_;  // what the workspace has for each row
   Time index_time_;
-  std::set<std::string, std::less<>> filtered_;  // may differ from their blobs even at the same size
+  std::set<std::string, std::less<>> filtered_;  // the files that may differ from their blobs even at the same size
   std::optional<layer::BlobReader> blobs_;
 };
 

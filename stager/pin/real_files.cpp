@@ -78,7 +78,7 @@ std::optional<PinnedEntry> RealFiles::copy(std::string_view path, const Version&
   }
   for (int tries = 1;; ++tries) {
     const auto content = layer::workspace_content(workspace_, path);
-    // One that we may not read is there all the same, and cannot be read in the view either.
+    // A file that we may not read still gets an entry. It cannot be read in the view either.
     if (!content) return stat(path) ? std::optional(entry) : std::nullopt;
     const Version before = workspace_.stat(content->fd);
     entry.version = before;

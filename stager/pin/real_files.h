@@ -14,18 +14,21 @@ class RealFiles {
 
   BaseDraft& draft() const { return draft_; }
   const layer::Workspace& workspace() const { return workspace_; }
-  // Both give nothing where we may not look.
+  // These three return nothing where we lack permission.
   std::optional<layer::Version> stat(std::string_view path) const;
   std::vector<DirectoryEntry> list(std::string_view directory) const;
   std::optional<std::string> read(std::string_view path) const;
 
-  // An entry without a source. It has no stamp if a write might yet come within the same tick of the clock.
+  // Returns an entry with no source for its bytes. It gets no stamp if a write within the same clock tick could still
+  // go unnoticed.
   layer::PinnedEntry entry_of(const layer::Version& version) const;
-  // The directory and those above it, where the draft lacks them. One that the workspace lacks is made up.
+  // Adds the directory and those above it, where the draft lacks them. One that the workspace lacks gets default
+  // attributes.
   void add_directory(std::string_view path);
-  // Any other entry, with a copy of a file's bytes. Nothing if it has gone.
+  // Returns the entry for anything but a directory, and stores a copy of a file's bytes. Returns nothing if the file
+  // has gone.
   std::optional<layer::PinnedEntry> copy(std::string_view path, const layer::Version& version);
-  // All that is at or under a path, but for what the draft has.
+  // Adds all that is at or under a path, except what the draft already has.
   void add_all(const std::string& path);
 
  private:

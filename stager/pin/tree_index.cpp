@@ -42,7 +42,8 @@ void append_row(std::string& bytes, const TreeItem& item, const layer::Version& 
   bytes.append(8 - (bytes.size() - start) % 8, '\0');
 }
 
-// For each tree, before those in it: its name, how many rows lie under it, how many trees in it, and its id.
+// Builds the index's TREE extension. For each tree, parents first, it holds the name, the number of index entries under
+// it, the number of subtrees, and the id.
 std::string tree_extension(std::span<const TreeItem> items, std::string_view root_tree) {
   struct Tree {
     std::string_view path, id;

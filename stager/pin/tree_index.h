@@ -23,12 +23,13 @@ struct TreeItem {
   bool is_submodule() const { return mode == (S_IFDIR | S_IFLNK); }
 };
 
-// From `git ls-tree -r -t -l -z`, whose bytes they borrow. Throws Error for a path that git would not check out.
+// Parses the output of `git ls-tree -r -t -l -z`, which must outlive the items. Throws Error for a path that git would
+// not check out.
 std::vector<TreeItem> parse_tree_listing(std::string_view listing);
 
-// Gives what the work tree's file looks like, or null if git is to read it to find out.
+// Returns the stat data to put in the index for an item, or null if git is to read the file to find out.
 using KnownVersion = std::function<const layer::Version*(const TreeItem& item)>;
-// With the ids of the trees, which spare `git status` a walk of them.
+// Returns the bytes of an index file. It includes the ids of the trees, which saves `git status` from walking them.
 std::string write_index(std::span<const TreeItem> items, std::string_view root_tree, const KnownVersion& version_of);
 
 }  // namespace stage::stager

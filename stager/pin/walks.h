@@ -10,12 +10,13 @@ namespace stage::stager {
 
 using PinnedCheckouts = std::vector<std::unique_ptr<PinnedCheckout>>;
 
-// The files of a commit and of its submodules.
+// Adds the files of a commit and of its submodules.
 PinnedCheckouts add_commit(RealFiles& files, GitCopies& copies, const std::string& commit);
-// Gives a checkout of add_commit() the index of its commit, and nothing of what the user has under way.
+// Gives a checkout from add_commit() the index of its commit, and removes any merge or rebase that the user has under
+// way.
 void write_clean_checkout(PinnedCheckout& checkout, BaseDraft& draft);
 
-// All that the workspace has now and does not ignore.
+// Adds all that the workspace has now and git does not ignore.
 PinnedCheckouts add_present(RealFiles& files, GitCopies& copies);
 
 }  // namespace stage::stager

@@ -21,7 +21,8 @@ FileMerge::FileMerge(const layer::Snapshot& view, BaseDraft& draft, const GitMov
       ancestor_(view.stage(), view.volume()),
       next_(view.stage(), view.volume()) {
   if (!report.conflicts.empty()) return;
-  // What was applied is in the user's work tree. Whether it is in the new commit too, the merge will show.
+  // An apply adds its files to the base, but the user may not have committed them. So a sync to a commit merges from
+  // the base as it was before any apply.
   const auto old = view.workspace().pinned();
   const bool forgets_applies = old->info().unapplied != 0 && draft.info().kind == layer::BaseKind::commit;
   ancestor_.use_base(forgets_applies ? ancestor_.open_base(old->info().unapplied) : old);
@@ -55,7 +56,7 @@ FileMerge::FileMerge(const layer::Snapshot& view, BaseDraft& draft, const GitMov
   }
 }
 
-// Any other path shows the old base, and is to show the new one.
+// Collects the paths that need a merge. Every other path shows the old base, and will simply show the new one.
 void FileMerge::gather_paths() {
   view_.for_each_entry([&](const std::string& path, const layer::Record&) { paths_.insert(path); });
   for (const auto& [directory, claims] : view_.state().all_claims()) {
@@ -71,7 +72,7 @@ void FileMerge::gather_paths() {
   paths_.erase("");
 }
 
-// As what is ignored is, and a new file that no commit has.
+// True for a path that no base or commit has, such as an ignored file or a new uncommitted one. It stays as it is.
 bool FileMerge::is_outside_bases(const std::string& path) const {
   const auto has_it = [&](const layer::Workspace* base) { return base->pinned()->manifest().find(path) != nullptr; };
   return std::ranges::none_of(std::initializer_list<const layer::Workspace*>{&ancestor_, &next_, &view_.workspace()},
@@ -82,10 +83,11 @@ bool FileMerge::is_outside_bases(const std::string& path) const {
 
 FileMerge::Sides FileMerge::sides_of(const std::string& path) const {
   Sides sides{version_in(ancestor_, path), version_in(next_, path)};
-  // An ignored file of the user's is no change of the new base's.
+  // An ignored file shows through from the live workspace. It is no part of either base, so it counts as absent.
   if (!sides.upstream.entry) sides.upstream = {};
   if (!sides.ancestor.entry) sides.ancestor = {};
-  // A stage that was live has changed the file as it was then, which may be older than the base that it was given.
+  // A stage that was pinned after it was live may have changed an older version of the file than its base has. That
+  // version is the ancestor.
   const layer::Base* claim = view_.state().claim(path);
   const auto pinned = claim != nullptr && claim->digest ? view_.workspace().stat(path) : std::nullopt;
   if (claim != nullptr && claim->digest && !(pinned && holds_base(view_.workspace(), path, *pinned, *claim))) {
@@ -171,7 +173,7 @@ uint32_t FileMerge::type_in_outcome(const std::string& path) const {
   return (paths_.contains(path) ? version_in(view_, path) : version_in(next_, path)).type();
 }
 
-// A directory that one side has deleted stays for what the other has put in it.
+// If one side has deleted a directory and the other has put something in it, the directory stays.
 void FileMerge::keep_directories_whole() {
   std::set<std::string> holders;
   const auto keep_above = [&](std::string_view path) {

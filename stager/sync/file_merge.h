@@ -11,17 +11,18 @@
 
 namespace stage::stager {
 
-// The files of one volume in a sync. Making it decides what each path is to show, and adds conflicts to the report.
+// Merges the files of one volume in a sync. The constructor decides what each path is to show, and adds conflicts to
+// the report.
 class FileMerge {
  public:
   FileMerge(const layer::Snapshot& view, BaseDraft& draft, const GitMove& git, OnConflict on_conflict,
             SyncReport& report);
 
-  // The state over the new base, once that has been published for the last time.
+  // Returns the state over the new base. Call it after that base has been published for the last time.
   layer::State finish(layer::Area& area);
 
  private:
-  // Where the view and the new base part: what they both came from, and what the new base makes of that.
+  // The other two versions in a three-way merge with the view: the common ancestor, and the new base's version.
   struct Sides {
     FileVersion ancestor, upstream;
   };
@@ -52,7 +53,7 @@ class FileMerge {
   const GitMove& git_;
   const OnConflict on_conflict_;
   SyncReport& report_;
-  layer::Workspace ancestor_;  // the old base; without what applies have added, if the new one is a commit
+  layer::Workspace ancestor_;  // the old base; if the new one is a commit, without what applies have added
   layer::Workspace next_;
   std::set<std::string> paths_;
   std::map<std::string, Outcome> outcomes_;  // a path without one stays staged as it is

@@ -28,7 +28,7 @@ FileVersion version_in(const layer::Snapshot& view, const std::string& path) {
 
 FileVersion version_in(const GitMove& git, const std::string& path, const CommittedFile& file, FileVersion like) {
   if (file.mode == 0) return like.is_directory() ? like : FileVersion();
-  // Git keeps only whether a file may be run.
+  // Git records only whether a file is executable, so the other mode bits come from `like`.
   uint32_t mode = S_ISLNK(file.mode) ? S_IFLNK | ACCESSPERMS : file.mode;
   if (S_ISREG(mode) && S_ISREG(like.mode) && ((mode ^ like.mode) & S_IXUSR) == 0) mode = like.mode;
   if (like.object == file.id && like.mode == mode) return like;

@@ -13,7 +13,7 @@ namespace stage::stager {
 struct FileVersion {
   uint32_t mode = 0;  // 0 if nothing is there
   std::string object;
-  std::optional<layer::PinnedEntry> entry;  // if it is a base's
+  std::optional<layer::PinnedEntry> entry;  // set if the version comes from a base
   // A file's bytes, or a symlink's target. Nothing if they are not known.
   std::function<std::optional<layer::Content>()> content;
 
@@ -21,13 +21,13 @@ struct FileVersion {
   bool is_directory() const { return S_ISDIR(mode); }
 };
 
-// Each borrows its first argument.
+// The first argument of each function must outlive the result.
 FileVersion version_in(const layer::Workspace& base, const std::string& path);
 FileVersion version_in(const layer::Snapshot& view, const std::string& path);
 // `like` is returned if it holds the same blob, since its bytes have been through git's filters already.
 FileVersion version_in(const GitMove& git, const std::string& path, const CommittedFile& file, FileVersion like);
 
-// Modes do not count, but types do.
+// Compares the types and the contents, but not the permissions.
 bool has_same_content(const FileVersion& one, const FileVersion& other);
 
 }  // namespace stage::stager

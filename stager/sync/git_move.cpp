@@ -18,7 +18,8 @@ Volume volume_of(const PinnedRepository& repository) {
   return repository.is_in_git_volume ? Volume::git : Volume::workspace;
 }
 
-// False if the stage has left its refs and index alone.
+// Throws if git is in the middle of an operation in the stage. Otherwise returns whether the stage has touched the
+// repository's refs or index.
 bool check_at_rest(const layer::Snapshot& snapshot, const PinnedRepository& repository) {
   bool is_touched = false;
   snapshot.for_each_entry([&](const std::string& path, const layer::Record& record) {

@@ -32,13 +32,15 @@ struct GitMove {
   // Where the stage's last commit differs from its base, before and after the replay. Uncommitted edits are carried
   // from the one to the other, as `git rebase --autostash` does.
   CommittedFiles committed, replayed;
-  std::set<std::string, std::less<>> disputed;  // the replay took the stage's lines there, and markers are wanted
-  // The bytes of such a file: as git stores them, or as a checkout would write them.
+  // paths at which the replay settled a conflict for the stage, and which are to get markers
+  std::set<std::string, std::less<>> disputed;
+  // Reads the bytes of a committed file: as git stores them, or with `is_converted` as a checkout would write them.
   std::function<std::string(const std::string& path, const CommittedFile& file, bool is_converted)> read;
 
   // The git directories whose refs and index are made anew, each with its checkout.
   std::vector<layer::PinnedRepository> repositories;
-  // What the view is to have in them in place of the new base's; nothing for a file that goes.
+  // The files that the view is to have in those directories in place of the new base's. A file without bytes is
+  // deleted.
   std::map<Place, std::optional<std::string>> files;
 
   // True for a staged path that the new base, or `files`, supersedes.

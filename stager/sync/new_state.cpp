@@ -15,7 +15,7 @@ namespace stage::stager {
 using layer::Record;
 
 layer::State FileMerge::finish(layer::Area& area) {
-  next_.use_base(draft_.id());  // Its renewed entries have their times now.
+  next_.use_base(draft_.id());  // The base is read again, since publishing gave its renewed entries their times.
   layer::WantedView wanted(view_.state());
   for (const auto& [path, outcome] : outcomes_) {
     if (outcome.kind == Outcome::as_in_base) {
@@ -35,7 +35,7 @@ layer::State FileMerge::finish(layer::Area& area) {
   return least_state(view_.state(), wanted, layer::WorkspaceLower(next_, view_.data()));
 }
 
-// For what the view showed of the old base, and goes on showing.
+// Keeps showing a file of the old base that the new base lacks or has changed, by giving the stage its own copy.
 void FileMerge::carry(const std::string& path, layer::WantedView& wanted, layer::Area& area) const {
   if (view_.state().find(path) != nullptr) return;
   const auto old = view_.workspace().stat(path);
@@ -66,7 +66,7 @@ void FileMerge::write(const std::string& path, const FileVersion& version, layer
     if (record.is_file()) record = with_content(std::move(record), area.store(*content));
     if (!record.is_file()) record.attributes.size = (record.target = content->read_all()).size();
   }
-  // Git trusts no entry that is as new as its index: see write_clean_checkout().
+  // The index gets the time of the pin, so that git rereads every file edited since: see write_clean_checkout().
   if (is_git_index(view_.volume(), path)) record.attributes.mtime = draft_.info().pinned_at;
   wanted.show(path, std::move(record));
 }
@@ -76,7 +76,7 @@ void FileMerge::claim(const std::string& path, layer::WantedView& wanted, layer:
   const Record* record = wanted.record_at(path);
   const layer::Base* old = view_.state().claim(path);
   if (record == nullptr && outcomes_.at(path).version.mode != 0) return wanted.follow(path);
-  // Such a directory is only on the way.
+  // This directory has a record only because something in it is staged, and needs no claim.
   if (record != nullptr && old == nullptr && record->is_directory() && record->borrows() &&
       record->origin->path == path)
     return;
@@ -86,7 +86,7 @@ void FileMerge::claim(const std::string& path, layer::WantedView& wanted, layer:
   wanted.set_base(path, base);
 }
 
-// A record may borrow only what the new base has unchanged.
+// Gives each record its own bytes, unless the new base has its origin unchanged.
 void FileMerge::free_from_old_base(layer::WantedView& wanted, layer::Area& area) const {
   std::vector<Record> freed;
   for (const auto& [id, record] : wanted.records()) {
@@ -97,7 +97,7 @@ void FileMerge::free_from_old_base(layer::WantedView& wanted, layer::Area& area)
     const bool is_same = next && next->identity == record.origin->version.identity;
     const bool is_ignored = view_.workspace().pinned()->manifest().find(origin) == nullptr &&
                             next_.pinned()->manifest().find(origin) == nullptr && (next || !record.is_directory());
-    // A directory that has moved would show what the new base adds under its old name.
+    // A moved directory may not borrow, since it would show whatever the new base adds under its old name.
     const bool may_borrow = record.is_directory() ? is_at_home && layer::is_directory(next)
                                                   : is_same && (is_at_home || wanted.base_at(origin) != nullptr);
     if (!may_borrow && !is_ignored) freed.push_back(detached(view_, record, area));

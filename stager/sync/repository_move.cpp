@@ -44,7 +44,7 @@ CommittedFiles files_that_differ(const Git& git, const std::string& from, const 
   return files;
 }
 
-// One repository in which the stage has done something.
+// Moves the stage's refs and index in one repository onto the new base.
 class RepositoryMove {
  public:
   RepositoryMove(const layer::Snapshot& old, BaseDraft& draft, const PinnedRepository& next, GitMove& move)
@@ -102,7 +102,7 @@ class RepositoryMove {
       return true;
     }
     if (!next_.work_tree.empty()) {
-      // Commits of the repository around it name these by their ids.
+      // A submodule's commits are not replayed, since the outer repository's commits name them by id.
       if (next_.commit == base_ || next_.commit == tip_) return true;
       report.conflicts.push_back({next_.work_tree, "is a submodule that both the stage and the new base have moved"});
       return false;
@@ -128,7 +128,7 @@ class RepositoryMove {
     new_tip_ = *replayed.tip;
     report.replayed = replayed.kept;
     report.dropped = replayed.dropped;
-    // A snapshot has uncommitted work of the user's too, so its files are merged from the old base.
+    // A snapshot base includes the user's uncommitted work, so there the files are merged from the old base instead.
     if (draft_.info().kind == layer::BaseKind::commit) note_committed_files();
     return true;
   }
@@ -200,7 +200,8 @@ class RepositoryMove {
                                      : old_->objects().run({"rev-parse", commit + "^{tree}"}));
   }
 
-  // The new base's index knows the files that have not changed, so git need not read those again.
+  // Builds the stage's index from the new base's. That has the stat data of the unchanged files, so git need not read
+  // those again.
   void move_index(const Git& git) {
     std::string tree = tree_of(new_tip_);
     if (has_own_index_) {
@@ -219,7 +220,8 @@ class RepositoryMove {
     move_intents_to_add(git);
   }
 
-  // `git add -N` leaves no trace in a tree. Git records it only for a file that is there.
+  // Repeats each `git add -N`, which leaves no trace in a tree. Git wants the file to exist, so empty ones are made in
+  // a scratch directory.
   void move_intents_to_add(const Git& git) const {
     constexpr uint32_t kIntentToAdd = 0x2000'0000;
     const GitFile file(snapshot_, join(next_.directory, join(next_.checkout, "index")));
@@ -240,7 +242,7 @@ class RepositoryMove {
              paths);
   }
 
-  // What the stage has left out of the work tree, or brought into it, as by `git sparse-checkout`.
+  // Carries over the skip-worktree flags that the stage has set or cleared, as by `git sparse-checkout`.
   void move_index_flags(const Git& git) const {
     const auto left_out = [&](const Git& in) {
       const std::string listed = in.run({"ls-files", "-t", "-z"});
@@ -262,7 +264,8 @@ class RepositoryMove {
     }
   }
 
-  // The replayed commits, and what the stage's refs need of the old base that the user's git has pruned since.
+  // Packs the objects that the stage's refs need and the new base lacks: the replayed commits, and any of the old base
+  // that the user's git has since pruned.
   void pack_missing_objects(const Git& base_objects) {
     const Git all = old_->objects();
     if (!next_.commit.empty()) needed_ += "^" + next_.commit + "\n";
@@ -297,7 +300,7 @@ class RepositoryMove {
   std::string new_tip_;
   const bool has_own_index_;
   std::optional<TreeMerger> merger_;
-  std::string needed_;  // objects, one a line
+  std::string needed_;  // the ids that the new refs and index name, one a line
 };
 
 }  // namespace

@@ -4,7 +4,7 @@
 
 namespace stage::stager {
 
-// By its name in the git directory: a file that holds refs, or the HEAD or the index of that checkout.
+// True if `name`, relative to the git directory, is a file that holds refs, or the HEAD or index of that checkout.
 bool holds_refs_or_index(std::string_view name, std::string_view checkout);
 
 // Replays one repository's commits, and adds to `move` the files that give the new base the stage's refs and index.

@@ -28,11 +28,13 @@ namespace {
 using store::Volume;
 
 constexpr auto kPatience = std::chrono::seconds(5);
-// A git that outlasts this waits for a pager or an editor. If it goes on, git's own checks of its refs stop it.
+// A git that runs for longer than this is probably waiting for a pager or an editor, so the sync goes ahead. If that
+// git then goes on, its own checks of the refs stop it.
 constexpr auto kPatienceWithProcesses = std::chrono::seconds(3);
 constexpr auto kPollDelay = std::chrono::milliseconds(2);
 
-// Between two of its steps, a git command may hold no lock. It would fail if its branch moved then.
+// Throws GitIsBusy if a git process uses the view. Between two of its steps git may hold no lock, and would fail if its
+// branch moved then.
 void require_no_git_running(const store::Stage& stage) {
   for (const MountEntry& mount : mount_table()) {
     if (!mount.is_view() || mount.source != stage.directory()) continue;
@@ -41,7 +43,8 @@ void require_no_git_running(const store::Stage& stage) {
   }
 }
 
-// All of it happens while the view is paused, so no program sees a moment in between, and none has a write lost.
+// One attempt at a sync. All of it happens while the view is paused, so no program sees a state in between or loses a
+// write.
 class Synchronization {
  public:
   Synchronization(const store::Stage& stage, const SyncOptions& options, BaseDraft& draft, SyncReport& report)
@@ -143,7 +146,7 @@ SyncReport sync(const store::Stage& stage, const SyncOptions& options, Session& 
       break;
     } catch (const GitIsBusy&) {
       if (waited > kPatience) throw;
-      // A pause for each look at a lock would slow down the git that holds it.
+      // Each attempt pauses the view, so frequent ones would slow down the git that holds the lock.
       if (waited >= kPatienceWithProcesses) std::this_thread::sleep_for(50 * kPollDelay);
     }
   }

@@ -31,16 +31,17 @@ struct SyncReport {
   size_t given_up = 0;  // paths at which --on-conflict workspace may have dropped work of the stage's
   size_t replayed = 0;
   size_t dropped = 0;       // commits that the new base has already
-  uint32_t checkpoint = 0;  // where the stage stood
+  uint32_t checkpoint = 0;  // the checkpoint of the stage as it was before the sync
 
   ExitCode exit_code() const;
 };
 
-// Moves a pinned stage to a new base: replays its commits there and merges its edits, all at one stroke, whether or
+// Moves a pinned stage to a new base: replays its commits there and merges its edits, all in one step, whether or
 // not it is in use. Throws Error for a live stage, and with ExitCode::conflict while git is halfway through something.
 SyncReport sync(const store::Stage& stage, const SyncOptions& options, Session& session);
 
-// Pins a live stage that nothing uses, as a new fork is, at the workspace as it is now.
+// Turns a live stage into one that is pinned at the workspace as it is now. Nothing may be using the stage, as is true
+// of a new fork.
 void pin_live_stage(const store::Stage& stage, const std::vector<std::string>& held);
 
 }  // namespace stage::stager

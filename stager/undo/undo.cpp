@@ -25,13 +25,13 @@ namespace {
 
 using store::Volume;
 
-// The drafts that take back an apply, unless it adds an edit that they would lose.
+// Plans the undo of an apply. If that would lose a later edit, the edit is added to `edits`.
 struct ApplyReversal {
   ApplyReversal(const store::Stage& stage, const Plan& applied, std::vector<LaterEdit>& edits)
       : roots(stage), entry(undo_entry_directory(stage, applied.entry)), now(stage, std::nullopt) {
     drafts = reverse_moves(applied, entry, roots, edits, lost);
     if (!edits.empty()) return;
-    // Git's side of it is judged in the workspace, which a pinned stage does not show.
+    // Git's state has to be read from the real workspace, which a pinned stage does not show.
     if (base_of(stage)) {
       for (const Volume volume : stage.applied_volumes()) now.put(volume, {}, nullptr);
     }
@@ -46,7 +46,7 @@ struct ApplyReversal {
   std::vector<LostFile> lost;
 };
 
-// The entry is about to go. Most of a damaged file may still be of use.
+// Copies each damaged file to `rescued/` before its undo entry is removed, since most of it may still be of use.
 void rescue_remains(const store::Stage& stage, const Plan& applied, std::vector<LostFile>& lost) {
   for (LostFile& file : lost) {
     if (file.remains.empty()) continue;
@@ -78,7 +78,7 @@ void undo_apply(const store::Stage& stage, const Plan& applied, bool keep_times,
   });
 }
 
-// By path: what is a real change, as opposed to what is merely staged.
+// The stage's real changes by path, without the no-op entries. The old name of a rename counts as deleted.
 std::map<std::string, Change> changes_by_path(const layer::Snapshot& snapshot) {
   Changes changes = find_real_changes(snapshot);
   std::map<std::string, Change> by_path;
@@ -98,7 +98,8 @@ bool was_so(const Change& change, const layer::Snapshot& now, const layer::Recor
           same_bytes(staged_content(now, *old), staged_content(now, *change.record)));
 }
 
-// Git may fold or split an index whenever it reads one, and only git can tell what such a one lists.
+// True if two versions of an index have the same entries. Git may make an index sparse or split whenever it reads one,
+// so git itself is asked.
 bool lists_the_same(const std::string& index, const layer::Snapshot& now, const layer::Snapshot& then) {
   const std::string directory = *git_directory_of(now, index);
   const std::string checkout = split_checkout(relative_to(index, directory)).first;
@@ -116,7 +117,7 @@ bool was_so(const Change& change, const layer::Snapshot& now, const layer::Snaps
   if (change.record != nullptr && old != nullptr && is_git_index(now.volume(), change.path)) {
     const auto present = staged_content(now, *change.record);
     const auto earlier = staged_content(now, *old);
-    // A refresh is no edit.
+    // An index that git has only refreshed has not been edited.
     return present && earlier &&
            (same_index(present->read_all(), earlier->read_all()) || lists_the_same(change.path, now, then));
   }
@@ -124,7 +125,7 @@ bool was_so(const Change& change, const layer::Snapshot& now, const layer::Snaps
                                   : old == nullptr && !shows_workspace(then.state(), change.path);
 }
 
-// For the undo of a discard, which touches only what was discarded.
+// True if undoing a discard would leave this change intact. That undo touches only the paths that were discarded.
 bool outlasts_restaging(const Change& change, const layer::Snapshot& now, const Plan& plan) {
   const Place place{now.volume(), change.path};
   if (const Settlement* own = plan.settlement_at(place); own != nullptr && !own->is_no_op) {
@@ -143,7 +144,7 @@ bool outlasts_restaging(const Change& change, const layer::Snapshot& now, const 
          !inner->place.path.starts_with(inside.path);
 }
 
-// Takes back a discard or a restore, which changed only the stage.
+// Takes back a discard, a restore or a sync, each of which changed only the stage.
 class StageUndo {
  public:
   StageUndo(const store::Stage& stage, const Plan& plan)
@@ -151,7 +152,7 @@ class StageUndo {
         before_(stage, plan.before),
         restored_(stage, plan.source, as_of_now(stage, plan.source, Purpose::restore)) {}
 
-  // The changes that it would lose.
+  // Adds to `edits` the staged changes that the undo would lose.
   void find_later_edits(const layer::Snapshot& now, std::vector<LaterEdit>& edits) {
     for (const auto& [path, change] : changes_by_path(now)) {
       if (plan_.replaces_whole_stage() && stage::name_of(path).starts_with("sharedindex.") &&
@@ -176,7 +177,7 @@ class StageUndo {
     if (plan_.replaces_whole_stage()) {
       for (const auto& [path, slot] : edit.view().paths()) require_same(path);
       now.for_each_entry([&](const std::string& path, const layer::Record&) { require_same(path); });
-      // Over the base that it had, which a sync has since replaced.
+      // The edit is made over the base that the stage had then, which a sync has since replaced.
       const layer::Snapshot& before = before_[now.volume()];
       ViewEdit back(present, before.workspace(), before.data());
       return go_back_to(before, back);
@@ -188,7 +189,7 @@ class StageUndo {
 
  private:
   const Plan& plan_;
-  // Only for a restore.
+  // These two are used only for a restore or a sync.
   Snapshots before_;
   Snapshots restored_;
 };

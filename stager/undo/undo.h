@@ -20,8 +20,8 @@ struct UndoReport {
   std::vector<LostFile> lost;  // these stay as they were applied
 };
 
-// Takes back the stage's last apply, land, discard or restore. Nothing if there is none. With `keep_times`, the files
-// that come back to the workspace have their old times, and not the present one.
+// Takes back the stage's last apply, land, discard, restore or sync. Returns nothing if there is none. With
+// `keep_times`, the files that come back to the workspace get their old times, and not the present one.
 std::optional<UndoReport> undo(const store::Stage& stage, bool keep_times, const Feedback& feedback);
 
 }  // namespace stage::stager

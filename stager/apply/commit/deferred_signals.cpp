@@ -10,7 +10,7 @@ std::atomic<uint32_t> arrived = 0;  // a bit for each signal
 
 }  // namespace
 
-// Neither call can fail for these signals.
+// sigaction() cannot fail for these signals, so its result is not checked.
 DeferredSignals::DeferredSignals() {
   struct sigaction note {};
   note.sa_handler = [](int number) { arrived |= 1U << number; };

@@ -5,7 +5,8 @@
 
 namespace stage::stager {
 
-// While it lives, the signals that end or stop a command wait. It uses handlers, since a mask would cover one thread.
+// While this object lives, the signals that end or stop a command are held back, and then raised. It installs handlers,
+// since a signal mask would cover only one thread.
 class DeferredSignals {
  public:
   DeferredSignals();

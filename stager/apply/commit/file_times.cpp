@@ -14,12 +14,12 @@
 namespace stage::stager {
 namespace {
 
-// A line for each undo: the seconds and nanoseconds of its first new time, and of its last.
+// The file has a line for each undo, with the first and the last mtime that it gave, in seconds and nanoseconds.
 std::string times_file(const store::Stage& stage) {
   return stage.file("undo/times");
 }
 
-// If the file that the move brought is there, and still has the time `from`.
+// Sets the mtime to `to`, but only if the file that the move brought is still there and still has the time `from`.
 void replace_time(const PlannedMove& move, const Roots& roots, Time from, Time to) {
   const layer::SharedFd parent = roots.parent(move.place);
   const Fd entry = parent ? open_entry(parent->get(), std::string(stage::name_of(move.place.path))) : Fd();

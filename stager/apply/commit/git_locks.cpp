@@ -20,7 +20,7 @@ Place lock_for(const Place& file) {
   return {file.volume, file.path + ".lock"};
 }
 
-// Git locks neither an object nor a log by itself.
+// True for the files that git takes a lock for: refs, HEAD, the index and a few more. Objects and reflogs have none.
 bool is_locked_by_git(const Place& place) {
   const auto directory = outer_git_directory(place.volume, place.path);
   if (!directory || *directory == place.path) return false;

@@ -13,7 +13,8 @@
 namespace stage::stager {
 namespace {
 
-// Others than the user's own may need a privilege that the view did not ask for.
+// Checks the result of changing an xattr. Outside the "user." namespace that may need a privilege which the view did
+// not require, so a refusal there is ignored.
 void check_xattr(int result, const std::string& name, const std::string& shown) {
   if (result == 0 || errno == ENODATA) return;
   const bool refused = errno == EPERM || errno == EACCES || errno == ENOTSUP;
@@ -31,7 +32,7 @@ void give_xattrs(const std::string& entry, const layer::Xattrs& wanted, const la
   }
 }
 
-// False if we may not.
+// Returns false if we lack the privilege.
 bool give_owner(int entry, uint32_t uid, uint32_t gid, const std::string& shown) {
   if (fchownat(entry, "", uid, gid, AT_EMPTY_PATH) == 0) return true;
   if (errno != EPERM && errno != EINVAL) throw_system_error("set the owner of", shown);
@@ -94,7 +95,7 @@ void give_attributes(int entry, const Image& wanted, const layer::Xattrs& had, b
   if (now.st_uid != attributes.uid || now.st_gid != attributes.gid) {
     if (!give_owner(entry, attributes.uid, attributes.gid, shown)) {
       give_owner(entry, now.st_uid, attributes.gid, shown);
-      // The bits were meant for another owner.
+      // The set-id bits were meant for an owner that we could not set.
       if (!S_ISDIR(now.st_mode)) mode &= ~(S_ISUID | S_ISGID);
     }
     sets_mode = true;

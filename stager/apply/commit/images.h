@@ -8,13 +8,13 @@
 #include "layer/compare.h"
 #include "stager/history/plan.h"
 
-// Reading one entry of a real directory, and making one.
+// Helpers that read or create one entry of a real directory.
 namespace stage::stager {
 
 // The workspace changed between the plan and the move. Nothing is lost, and a new plan may succeed.
 class ConcurrentChange : public Error {
  public:
-  // The stage did.
+  // This form is for a change in the stage, made through the view.
   ConcurrentChange();
   explicit ConcurrentChange(const std::string& path);
 };
@@ -36,17 +36,17 @@ class Roots {
   mutable std::optional<layer::Workspace> git_;
 };
 
-// Without a digest.
+// Reads the entry's xattrs and symlink target. The digest is left unset.
 Image image_at(const layer::Workspace& workspace, const std::string& path, const layer::Version& version);
 
-// An empty entry of the image's type. For a regular file the descriptor is open for writing.
+// Creates an empty entry of the image's type. For a regular file, the descriptor is open for writing.
 Fd create_entry(int directory, const std::string& name, const Image& image, const std::string& shown);
-// An O_PATH descriptor of the entry itself, be it a symlink; empty if there is none.
+// Opens an entry with O_PATH, without following a symlink. Returns an empty Fd if there is no such entry.
 Fd open_entry(int directory, const std::string& name);
 // Gives an entry the owner, xattrs and mode of `wanted`, and its times if `with_times`. `had` are its xattrs so far.
 void give_attributes(int entry, const Image& wanted, const layer::Xattrs& had, bool with_times,
                      const std::string& shown);
-// Does nothing where only the owner may and we are not.
+// Sets the atime and mtime. It does nothing to another user's file, whose times only the owner may set.
 void give_times(int entry, const layer::Attributes& wanted, const std::string& shown);
 
 }  // namespace stage::stager

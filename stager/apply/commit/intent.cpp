@@ -76,10 +76,11 @@ void Intent::carry_out(std::vector<Draft> drafts, const Options& options) {
 }
 
 void Intent::prepare(std::vector<Draft>& drafts, const Options& options) {
-  // Saved without its lists, so that a kill is reported however early it comes.
+  // The plan is first saved without its lists, so that the next command reports a kill however early it came.
   std::vector<Settlement> settlements = std::exchange(plan_.settlements, {});
   save_plan();
-  // Both expand moved directories, which must not see the extra links that preparing makes.
+  // Both calls expand moved directories, which records each file's link count. So they come before prepare_files(),
+  // which makes temporary hard links to those files.
   plan_.token = mark_for_undo(*editor_);
   expand_siblings(roots_.stage());
   complete_drafts(drafts, roots_);
@@ -119,7 +120,7 @@ void Intent::move_and_settle() {
       scratch_->sync();
       commit();
     } catch (const Error&) {
-      // Here, so that no program in the view sees the moves that were made.
+      // The moves are taken back while the view is still paused, so that no program in it sees them.
       if (!nothing_is_moved_) take_back(mover);
       release_git_locks(plan_.locks, roots_);
       throw;
@@ -129,7 +130,8 @@ void Intent::move_and_settle() {
   settled_.insert(Volume::workspace);
 }
 
-// The time of this file is the first of the new times. The kernel would give it that of the last tick of its clock.
+// Creates `committed`, the point of no return. Its mtime is the start of the files' new times. We set that ourselves,
+// because the kernel would use the coarser time of its last clock tick.
 void Intent::commit() {
   const std::string draft = join(directory_, "committing");
   const Time now = Time::now();
@@ -180,7 +182,8 @@ void unstage_applied(ViewEdit& edit, const Plan& plan, Volume volume, const stor
   const SettleOptions options{.was_unstaged = unstaged_between(stage, plan.source, UINT32_MAX)};
   settle_apply(edit.view(), plan, volume, options, edit.workspace(), edit.data());
   keep_later_times(edit, plan, volume);
-  // What was given up shows the workspace's bytes again. A merge has a new time there already, unless they are its own.
+  // Where the staged version was dropped, the view now shows other bytes, so the file needs a new mtime in the view. A
+  // file that the apply has written already has one.
   std::vector<std::string> given_up;
   for (const Settlement& settlement : settlements_in(plan, volume)) {
     const PlannedMove* move = plan.move_at(settlement.place);
@@ -226,7 +229,8 @@ void Intent::finish() {
   discard_directory();
 }
 
-// A name in a slot counts among the links of a file that the workspace has, so it goes before the stage looks.
+// A renamed file is linked at its new path while its old name still lies in a slot. That name is removed before the
+// stage examines the file, which would otherwise look like a hard link.
 void Intent::drop_extra_links() const {
   if (plan_.action == Action::undo) remove_tree(join(undo_entry_directory(roots_.stage(), plan_.entry), "files"));
   for (size_t index = 0; index < plan_.moves.size(); ++index) {
@@ -266,7 +270,8 @@ void Intent::rescue(size_t index, const std::string& slot) {
 }
 
 std::string Intent::roll_back() {
-  // With its slots half removed, a plan would no longer tell the truth.
+  // Recovery reads the slots to see how far each move came, so it must not do that once we have begun to delete them.
+  // The file `abandoned` says that all moves have been taken back.
   const std::string abandoned = join(directory_, "abandoned");
   if (!nothing_is_moved_ && !exists(abandoned)) {
     Mover mover(plan_, roots_, *scratch_);
@@ -294,7 +299,7 @@ std::string Intent::roll_back() {
   return sentence;
 }
 
-// The plan goes first: a directory without one is only litter.
+// The plan is removed first. Recovery simply deletes a directory that has none.
 void Intent::discard_directory() const {
   remove_tree(join(directory_, "plan"));
   remove_tree(directory_);

@@ -15,8 +15,8 @@
 
 namespace stage::stager {
 
-// An apply, land or undo on its way. All that it needs to go on, or to go back, is in the intent's directory: until
-// that holds `committed`, the way is back. The caller holds the workspace's lock.
+// An apply, land or undo in progress. The intent's directory holds all that is needed to finish it or to roll it back
+// after a crash: it is rolled back unless the file `committed` is there. The caller holds the workspace's lock.
 class Intent {
  public:
   // `editor` is that of the plan's stage; null if the stage has been removed.
@@ -25,14 +25,16 @@ class Intent {
   struct Options {
     Progress progress;
     bool avoid_state_directory = false;
-    // If set, it is called just before the moves, and throws ConcurrentChange for what no file of the plan would show.
+    // If set, this is called just before the moves. It throws ConcurrentChange for a change that the moves' own checks
+    // would miss, such as a git object that was pruned.
     std::function<void()> last_check;
   };
   // Prepares the files, moves them and settles the stage. If it throws, the
   // workspace is as it was, unless the Error says otherwise.
   void carry_out(std::vector<Draft> drafts, const Options& options);
 
-  // After a kill: one or the other. The second returns a sentence on what it had to rescue, or "".
+  // Recovery calls one of these two, depending on `committed`. roll_back() returns a sentence about the files that it
+  // had to rescue, or "".
   void finish();
   std::string roll_back();
 
@@ -51,7 +53,7 @@ class Intent {
 
   Roots roots_;
   layer::DataStore data_;
-  Fd lease_;  // While records pass between the journal and a plan, gc could miss them in both.
+  Fd lease_;  // Keeps gc away: while records pass between the journal and the plan, it could miss them in both.
   Plan plan_;
   std::optional<Plan> taken_back_;  // the apply, if this is its undo
   control::Editor* editor_;
@@ -59,11 +61,11 @@ class Intent {
   std::optional<Scratch> scratch_;
   std::optional<Origins> origins_;
   std::set<store::Volume> settled_;
-  bool nothing_is_moved_ = false;  // it is known that no move is in effect
+  bool nothing_is_moved_ = false;  // true while it is known that no move is in effect
   std::vector<std::string> rescued_;
 };
 
-// What an apply makes of the stage itself, once its moves are made.
+// Takes the applied changes out of the stage, once the moves have been made.
 void unstage_applied(ViewEdit& edit, const Plan& plan, store::Volume volume, const store::Stage& stage);
 
 }  // namespace stage::stager

@@ -17,7 +17,7 @@ std::string name_at(const PlannedMove& move) {
   return std::string(stage::name_of(move.place.path));
 }
 
-// Where the flag is not supported, as on NFS, a look beforehand has to do.
+// Renames without replacing anything. Where RENAME_NOREPLACE is not supported, as on NFS, it checks first instead.
 int rename_to_free_name(int from, const std::string& old_name, int to, const std::string& new_name) {
   const int result = renameat2(from, old_name.c_str(), to, new_name.c_str(), RENAME_NOREPLACE);
   if (result == 0 || errno != EINVAL) return result;
@@ -36,7 +36,7 @@ void check_move(int result, std::string_view action, const PlannedMove& move) {
   throw_system_error(action, shown_path(move.place), reason);
 }
 
-// On the way back, what the user has done since is no failure.
+// Checks a call that takes a move back. If it failed because the user has changed the path since, that is no error.
 void check_take_back(int result, const PlannedMove& move) {
   const int reason = errno;
   if (result != 0 && !means_concurrent_change(reason)) throw_system_error("put back", shown_path(move.place), reason);
@@ -46,7 +46,8 @@ bool is_same_file(const Image& image, const layer::Version& now) {
   return image.version.identity.inode == now.identity.inode && looks_unedited(image.attributes(), now.attributes);
 }
 
-// A write within the same tick of the file system's clock would leave the times as they are.
+// True if the file was changed just before the plan was made. A second write within the same tick of the file system's
+// clock would not change its times, so its bytes have to be compared.
 bool is_too_fresh_to_trust(const Image& image, Time planned) {
   const Time changed = image.attributes().ctime;
   return planned.unix_ms() - changed.unix_ms() <= (changed.nanoseconds == 0 ? 2000 : 20);
@@ -57,7 +58,7 @@ bool is_locked(const Image& directory) {
   return user != 0 && directory.attributes().uid == user && (directory.attributes().mode & S_IRWXU) != S_IRWXU;
 }
 
-// It names objects, and so comes after them.
+// A reflog names objects, so it is put in place after them.
 bool brings_reflog(const PlannedMove& move) {
   return move.brings_file() && outer_git_directory(move.place.volume, move.place.path) &&
          ("/" + move.place.path).find("/logs/") != std::string::npos;
@@ -70,7 +71,8 @@ bool same_but_for_times(const Image& one, const Image& other) {
 
 }  // namespace
 
-// Removals come last unless they are in the way, so that a reader, or git, finds each file under one name or the other.
+// Orders the actions. Removals come last unless they are in the way, so that a reader, or git, finds each renamed file
+// under one name or the other.
 Mover::Mover(const Plan& plan, const Roots& roots, const Scratch& scratch)
     : plan_(plan), roots_(roots), scratch_(scratch) {
   std::set<Place> in_the_way;
@@ -112,7 +114,7 @@ void Mover::advance() {
   }
   set_attributes(true);
   fault_point("all-moved");
-  // Last of all, to catch a program that had the file open and wrote after the move.
+  // The displaced files are checked last, to catch a program that had one open and wrote to it after the move.
   for (size_t index = 0; index < plan_.moves.size(); ++index) {
     if (plan_.moves[index].takes_file()) verify_displaced(index);
   }
@@ -233,7 +235,8 @@ std::vector<size_t> Mover::take_back() {
   for (size_t at = actions_.size(); at-- > 0;) {
     const auto [index, places] = actions_[at];
     const PlannedMove& move = plan_.moves[index];
-    // A directory leaves no trace in a slot, so one that we never came to may be the user's doing.
+    // Making or removing a directory leaves no trace in a slot. If we never reached that action, any such change is the
+    // user's, and stays.
     if (begun_ && at >= *begun_ && (places ? move.makes_directory() : move.removes_directory())) continue;
     if (places) {
       unplace(index);

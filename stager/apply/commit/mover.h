@@ -9,16 +9,16 @@
 
 namespace stage::stager {
 
-// Carries out the moves of a prepared plan, or takes them back. It keeps no log: how far a move has come can be seen
-// from its slots, so taking back works after a kill, and again after a kill of its own.
+// Carries out the moves of a prepared plan, or takes them back. It keeps no log, because the slots show how far each
+// move has come. So taking back works after a kill, and also after a kill during that.
 class Mover {
  public:
   Mover(const Plan& plan, const Roots& roots, const Scratch& scratch);
 
-  // Throws ConcurrentChange if anything that it displaces is not as planned.
+  // Makes all moves. Throws ConcurrentChange if a file that it displaces is not the version that was planned for.
   void advance();
-  // What the user has saved over a move since stays. Returns the indices of the moves that have left something in a
-  // slot which exists nowhere else.
+  // Takes the moves back, but keeps any file that the user has saved over one since. Returns the indices of the moves
+  // whose slot now holds the only copy of a file.
   std::vector<size_t> take_back();
 
   // The slot that holds what the move at `index` has displaced, if it has.
@@ -27,7 +27,7 @@ class Mover {
  private:
   struct Action {
     size_t index;
-    bool places;  // else it clears the path
+    bool places;  // true to put the new entry at the path, false to remove the old one
   };
 
   void unlock_directories() const;
@@ -44,8 +44,8 @@ class Mover {
   const Roots& roots_;
   const Scratch& scratch_;
   std::vector<Action> actions_;
-  std::optional<size_t> begun_;           // how many actions; unknown after a kill
-  std::unordered_set<uint64_t> touched_;  // the inodes whose ctime we have moved ourselves
+  std::optional<size_t> begun_;           // how many actions have been carried out; unknown after a kill
+  std::unordered_set<uint64_t> touched_;  // the inodes whose ctime our own calls have changed
 };
 
 }  // namespace stage::stager

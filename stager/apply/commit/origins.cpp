@@ -18,11 +18,13 @@ namespace {
 
 using Paths = std::unordered_set<std::string_view>;
 
-// Renamed files are copied up to this much in all, so that checkpoints hold them whatever happens to their new paths.
+// Renamed files are copied if they total no more than this, so that checkpoints keep them whatever happens to their new
+// paths.
 constexpr uint64_t kMostCopiedForRenames = 16 << 20;
 constexpr uint64_t kLeastCostOfAFile = 4096;
 
-// Follows a journal, and finds the origins at some paths that are borrowed at its end or at a mark that it still has.
+// Reads a journal step by step. It finds the origins, among `paths`, that a record borrows at the journal's end or at a
+// mark that still exists.
 class Borrowings {
  public:
   explicit Borrowings(const Paths& paths) : paths_(paths) {}
@@ -85,7 +87,8 @@ Borrowed borrowed_by(const store::Stage& stage, store::Volume volume, const Path
     return true;
   });
   std::vector<layer::Origin> origins = borrowings.origins();
-  // What a discard dropped may be staged again. An apply is undone only once its own moves are.
+  // Undoing a discard stages its records again, so their origins are needed too. The entry of an apply needs none: undo
+  // puts its files back first.
   for (const uint64_t entry : undo_entries(stage)) {
     const auto header = read_header(undo_entry_directory(stage, entry));
     if (!header || header->action != Action::discard) continue;
@@ -102,12 +105,13 @@ void expand_sibling(const store::Stage& sibling, store::Volume volume) {
   layer::State state;
   layer::JournalReader reader(sibling.journal(volume));
   reader.catch_up(state);
-  // A damaged journal takes no edit, and must not stand in the way of the other stages.
+  // A damaged journal cannot be edited, and must not stop an apply of another stage.
   if (reader.scan().damage || !is_expandable(state)) return;
   control::Editor(sibling).edit(volume, [](const layer::State&) { return layer::Transaction(); });
 }
 
-// Of anything but a regular file, the copy is empty: it only says that the user did not delete it, and has its xattrs.
+// Copies an origin into `kept/`. For anything but a regular file the copy is empty: it only holds the xattrs, and shows
+// that the user did not delete the origin.
 void keep(const layer::Origin& origin, const layer::Workspace& root, const layer::DataStore& data) {
   const std::string kept = data.kept_path(origin.version.identity);
   std::optional<layer::Version> version;
@@ -117,10 +121,11 @@ void keep(const layer::Origin& origin, const layer::Workspace& root, const layer
     if (!version || type_of(*version) != type_of(origin.version)) return;
     if (S_ISREG(version->attributes.mode) && !(content = content_at(root, origin.path))) return;
   } catch (const Error& error) {
-    if (error.cause() != EACCES) throw;  // Then no view could read it either.
+    if (error.cause() != EACCES) throw;  // If we may not read the origin, no view could either.
     return;
   }
-  // A file that has taken the origin's path stands in for it only while there is no copy.
+  // The path now holds another inode, as after an editor's save. That is copied only if the real origin has no copy
+  // yet.
   if (version->identity != origin.version.identity && exists(kept)) return;
   const std::string draft = join(data.kept_directory(), "new");
   Fd file = open_at(AT_FDCWD, draft, O_RDWR | O_CREAT | O_TRUNC);
@@ -132,7 +137,7 @@ void keep(const layer::Origin& origin, const layer::Workspace& root, const layer
   } catch (const Error& error) {
     if (error.cause() != ENOTSUP) throw;
   }
-  // A kill in between must leave a copy that matches a sum, or no sum at all.
+  // The order matters if we are killed here: the copy must either match one of its checksums, or have none at all.
   const layer::Content copy = layer::whole_content(std::move(file));
   const bool has_sums = exists(layer::DataStore::sums_path(kept));
   if (has_sums) layer::DataStore::add_sum(kept, copy);
@@ -190,7 +195,7 @@ void Origins::keep_once(store::Volume volume, const layer::Origin& origin, bool 
   // The view is paused when preserve() asks about the same files again, so the second answer takes no system call.
   if (is_renamed && noted_renames_.contains(rename->second)) return;
   const std::string kept = data_.kept_path(identity);
-  // An older copy would show in its place.
+  // Noting the new path is enough, unless an older copy exists: readers would prefer that, so it has to be replaced.
   if (is_renamed && !exists(kept)) {
     noted_renames_.insert(rename->second);
     const std::set<std::string>* known = renamed_.paths_of(identity);
@@ -210,7 +215,8 @@ void Origins::save_renames() {
 
 void Origins::preserve_all() {
   const store::Stage& own = roots_.stage();
-  // What an earlier apply has renamed is borrowed under its old path.
+  // A file that an earlier apply renamed is still borrowed under its old path, so the search by path below would miss
+  // it.
   for (const PlannedMove& move : moves_) {
     if (move.place.volume != store::Volume::workspace || !move.takes_file()) continue;
     const std::set<std::string>* paths = renamed_.paths_of(move.before->version.identity);

@@ -13,27 +13,30 @@
 
 namespace stage::stager {
 
-// Has the other stages of the workspace expand their moved directories and hard links, while those are still there.
+// Makes the workspace's other stages record each file of their moved directories and each name of their hard links.
+// That must happen before an apply takes those away.
 void expand_siblings(const store::Stage& own);
 
-// For a workspace file that is about to be moved or given other attributes. If some stage's file lies over it, that
-// gets all of its checksums, by which it will still be known.
+// Call this before a workspace file is moved or given other attributes. A stage's large file may be built on it (see
+// data/linked_origin.h). This computes the missing checksums of such a file, since its ctime will no longer prove that
+// it is unchanged.
 void finish_checksums(const layer::DataStore& data, const layer::Version& version);
 
-// Copies into the data store the files that some moves displace and that are still borrowed. The copies are not yet
-// durable. Where the moves only rename much, it notes the new paths instead. It points into both arguments.
+// Keeps the workspace files that an apply displaces and that a stage or checkpoint still borrows, by copying them into
+// the data store. The copies are not yet durable. For a large rename it notes the new paths instead. The object refers
+// to both arguments of its constructor.
 class Origins {
  public:
   Origins(const std::vector<PlannedMove>& moves, const Roots& roots);
 
-  // For each stage of the workspace, now and at each mark.
+  // Keeps what any stage of the workspace borrows, now or at any mark.
   void preserve_all();
-  // For what a paused view has come to borrow since.
+  // Keeps what the stage has begun to borrow since preserve_all(). Call it while the view is paused.
   void preserve(store::Volume volume, const layer::State& present);
 
  private:
   void find_renames();
-  // `may_follow` is false for a stage that might not see the new path.
+  // `may_follow` is false for a pinned stage, which would not see the file at its new path and so needs a copy.
   void keep_once(store::Volume volume, const layer::Origin& origin, bool may_follow);
   void save_renames();
 
@@ -42,7 +45,7 @@ class Origins {
   layer::DataStore data_;
   layer::RenamedOrigins renamed_;
   bool has_new_renames_ = false;
-  std::unordered_map<std::string_view, const PlannedMove*> renames_;  // by the old path, which the move takes away
+  std::unordered_map<std::string_view, const PlannedMove*> renames_;  // keyed by the old path
   std::map<store::Volume, std::unordered_set<std::string_view>> displaced_;
   std::unordered_set<const PlannedMove*> noted_renames_;
   std::unordered_set<std::string> kept_;

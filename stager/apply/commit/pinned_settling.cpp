@@ -6,7 +6,8 @@
 namespace stage::stager {
 namespace {
 
-// A restore, or the undo of a sync, has given some files of the base new times since the apply. They keep those.
+// Returns a base like `present`, but without the files that the apply added to it. Usually that is the base from before
+// the apply. But a restore, or the undo of a sync, may have given other files new times since, and those must stay.
 uint32_t base_without(const Plan& applied, const store::Stage& stage, store::Volume volume, uint32_t present) {
   if (present == applied.base_after) return applied.base_before;
   const layer::PinnedBase before(stage, volume, applied.base_before);

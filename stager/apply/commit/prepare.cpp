@@ -18,7 +18,7 @@ namespace {
 
 constexpr uint64_t kSmallFile = 256 << 10;
 
-// False where the file system, or its protection of other people's files, allows no such link.
+// Returns false if the file system, or fs.protected_hardlinks, allows no such link.
 bool try_link(int from, const std::string& name, int to, const std::string& slot, const PlannedMove& move) {
   if (linkat(from, name.c_str(), to, slot.c_str(), 0) == 0) return true;
   if (errno == ENOENT) throw ConcurrentChange(shown_path(move.place));
@@ -54,7 +54,8 @@ class Preparer {
     if (draft.source.group != Source().group) groups_[group] = {slot, &*move.after};
   }
 
-  // A file that goes to the undo history as it is needs no description.
+  // Reads the xattrs and symlink target of what a move displaces, for undo. A regular file that is renamed into the
+  // undo history keeps its own xattrs, and is skipped.
   void describe_before(PlannedMove& move) const {
     if (!move.before || move.before == move.after) return;
     if (move.takes_file() && move.before->is_file() && move.scratch == 0 && move.surviving_name.empty()) return;
@@ -63,7 +64,7 @@ class Preparer {
     move.before->digest = digest;
   }
 
-  // By which undo can tell that what it is about to put back has been damaged.
+  // Undo uses the fingerprint to notice that its copy of a displaced file has been damaged.
   void take_fingerprint(PlannedMove& move) const {
     if (move.before->digest || move.git_index) return;
     if (const auto content = layer::workspace_content(roots_[move.place.volume], move.place.path)) {
@@ -121,7 +122,7 @@ class Preparer {
   std::map<Group, First> groups_;
 };
 
-// The displaced names of one inode.
+// The moves that displace names of one inode, and a name that the inode keeps, if any.
 struct Displaced {
   std::vector<PlannedMove*> moves;
   std::string surviving_name;
@@ -190,7 +191,7 @@ void complete_drafts(std::vector<Draft>& drafts, const Roots& roots) {
     drafts.push_back({{place, Image{*version}, Image{*version}, true, true}});
   }
 
-  // Drafts are large, so each moves only once.
+  // Drafts are large, so we sort pointers and then move each draft only once.
   std::vector<Draft*> order;
   order.reserve(drafts.size());
   for (Draft& draft : drafts) order.push_back(&draft);
@@ -226,7 +227,8 @@ void prepare_files(std::vector<Draft>& drafts, const Roots& roots, const Scratch
                             survivor->move.after->version.identity == move.before->version.identity;
     if (only_moves) continue;
     preparer.take_fingerprint(move);
-    // The survivor was to be a link, but has become a copy.
+    // The new name was meant to be a hard link to this inode, but had to be copied. So the inode keeps no name after
+    // all.
     if (survivor != drafts.end() && survivor->move.place.path == move.surviving_name) move.surviving_name.clear();
     if (move.scratch != 0 || !move.surviving_name.empty()) preparer.keep_copy(move, Slots(index).copy());
   }

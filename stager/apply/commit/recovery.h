@@ -7,8 +7,9 @@
 
 namespace stage::stager {
 
-// Brings the workspace to wholly before or wholly after an apply or undo of any of its stages that was cut short, and
-// returns a sentence that says which. One system call if there is none; one that is still running is left alone.
+// Finishes or rolls back an apply or undo that was interrupted, whichever stage of the workspace it belongs to. Returns
+// a sentence that says which it did. If there is none, this costs one system call. One that is still running is left
+// alone.
 std::optional<std::string> recover(const store::Stage& stage);
 // The same for a caller that holds the workspace's lock, and no Editor.
 std::optional<std::string> recover_locked(const store::Stage& stage);

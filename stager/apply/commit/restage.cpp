@@ -29,7 +29,7 @@ class Restaging {
       (is_staged_anew(settlement) ? kept : restored).push_back(&settlement);
     }
     for (const Settlement* settlement : kept) keep(*settlement);
-    // The files that make way go first, so that their ids are free.
+    // The files that are to be replaced are removed first, so that their ids are free for the restored records.
     for (const Settlement* settlement : restored) make_way(*settlement);
     for (const Settlement* settlement : restored) restore(*settlement);
     follow_new_times(view_, undo_, volume_, edit_.workspace());
@@ -41,7 +41,8 @@ class Restaging {
  private:
   const PlannedMove* move_at(const std::string& path) const { return plan_.move_at({volume_, path}); }
 
-  // The file that an apply brought to a path which is not staged, if the stage has since changed or named it elsewhere.
+  // echo x > a; apply; ln a b; undo. The path a is not staged, but its inode is, under another name. Returns that
+  // record, so that a is restored as the same file; null if there is none.
   const Record* later_link(const Settlement& settlement) const {
     const PlannedMove* move = move_at(settlement.place.path);
     const Record* old = record_of(settlement.before);
@@ -54,21 +55,23 @@ class Restaging {
     return later != nullptr && !view_.names_of(later->id).empty() ? later : nullptr;
   }
 
-  // True if the stage holds other work at the path than the plan left there.
+  // True if the path has been staged again since the plan was carried out.
   bool is_staged_anew(const Settlement& settlement) const {
     const std::string& path = settlement.place.path;
     const Record* shown = edit_.seen().find(path);
-    if (plan_.action == Action::discard && !settlement.is_no_op) return false;  // The caller has seen to that.
+    // The undo of a discard has already refused if there was such work.
+    if (plan_.action == Action::discard && !settlement.is_no_op) return false;
     if (shown == nullptr) return !path.empty() && !shows_workspace(edit_.seen(), path);
     if (shown->is_directory()) return !shown->borrows() || shown->origin->path != path;
     if (settlement.rest && shown->blob == *settlement.rest) return false;
-    // An index that is not held was only refreshed, and lists the replayed commits. The stage's HEAD needs its own
-    // back.
+    // After `apply --rebase`, git in the view may have refreshed the index without changing it. That index lists the
+    // replayed commits, so it is no new work: the stage's HEAD needs its own index back.
     if (plan_.commits > 0 && is_git_index(volume_, path) && !shown->owns(layer::kHeld)) return false;
     return !only_follows(view_, path);
   }
 
-  // The file is back, but maybe as a copy, and with a new ctime for sure.
+  // Updates a version that the stage recorded before the apply. The undo has put that file back, but with a new ctime
+  // and perhaps as a copy, which must not look like an edit of the user's.
   Version rebased(const std::string& path, const Version& then) const {
     const PlannedMove* move = move_at(path);
     const PlannedMove* back = undo_.move_at({volume_, path});
@@ -102,10 +105,11 @@ class Restaging {
     const Base* claim = view_.base_at(path);
     const auto live = edit_.workspace().stat(path);
     std::optional<Base> base = old_base(settlement);
-    // What is staged on top of a merge has the user's lines in it.
+    // The apply merged the user's lines in, and the agent then edited the result. So the base is the user's version,
+    // which the undo has just put back.
     const bool has_their_lines = settlement.merged && claim != nullptr && !was_never_in_workspace(*claim);
     if (live && (has_their_lines || !base)) {
-      const bool both_added = !base && !has_their_lines && move->takes_file();  // The user had added it too.
+      const bool both_added = !base && !has_their_lines && move->takes_file();  // The user had added the path too.
       base = fresh_base(path, *live);
       base->has_unseen_edit = both_added;
     }
@@ -113,7 +117,8 @@ class Restaging {
     view_.set_base(path, base);
     const Record* shown = view_.record_at(path);
     const Record* old = record_of(settlement.before);
-    // With --at or -p it never left the stage, and comes from where it came from before.
+    // After `apply --at` or `apply -p`, the record stayed staged and was given the applied file as its origin. It gets
+    // its earlier origin back.
     if (shown != nullptr && old != nullptr && shown->id == old->id && !shown->borrows()) {
       Record record = *shown;
       record.origin = with_rebased_origin(*old).origin;
@@ -164,7 +169,7 @@ class Restaging {
     if (!path.empty()) view_.set_base(path, old_base(settlement));
   }
 
-  // Of a directory that holds no work, and is to go.
+  // Removes whatever the view shows at and under the path. The caller has checked that it holds no staged work.
   void clear_tree(const std::string& path) {
     if (view_.record_at(path) == nullptr) return;
     const std::string prefix = path + "/";
@@ -198,7 +203,7 @@ class Restaging {
     if (later == nullptr && same_record(same_id, &old)) later = same_id;
     Record record = later != nullptr ? *later : with_rebased_origin(old);
     if (later == nullptr && same_id != nullptr && !view_.names_of(old.id).empty()) record.id = view_.new_id();
-    // A file that has only been touched since keeps that time.
+    // If the agent has only touched the file since the apply, it keeps that mtime.
     const Record* touched = edit_.seen().find(path);
     if (plan_.action == Action::apply && touched != nullptr && touched->is_file() && touched->borrows() &&
         touched->owns(layer::kOwnMtime)) {
@@ -218,8 +223,8 @@ class Restaging {
   const Plan& undo_;
   const store::Volume volume_;
   layer::Area area_;
-  std::unordered_map<layer::NodeId, layer::NodeId> ids_;  // of the files restored: then, and now
-  std::vector<std::string> with_other_bytes_;             // than the view has shown since the apply
+  std::unordered_map<layer::NodeId, layer::NodeId> ids_;  // the old and the new id of each restored file
+  std::vector<std::string> with_other_bytes_;             // the paths at which the view now shows other bytes
 };
 
 }  // namespace

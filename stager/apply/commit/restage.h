@@ -6,11 +6,13 @@
 // What becomes of the stage when an apply or a discard is taken back.
 namespace stage::stager {
 
-// Stages each path that `taken_back` settled as it was before. One that has been staged anew since stays, on its old
-// base. `undo` has the moves that took an apply back, and none for a discard.
+// Stages each path of the plan `taken_back` again, as it was before that plan. A path that has been staged again since
+// keeps its newer version, and gets its old base back. `undo` has the moves that took an apply back, and none for a
+// discard.
 void restage(ViewEdit& edit, const Plan& taken_back, const Plan& undo, store::Volume volume);
 
-// After the moves of an apply have been rolled back: has the bases of the files that went and came back match again.
+// Call this after the moves of an apply have been rolled back. Moving a file away and back changes its ctime, so this
+// updates the bases, lest the files look edited.
 layer::Transaction refresh_bases(const Plan& plan, const layer::Workspace& workspace, store::Volume volume,
                                  const layer::State& present);
 

@@ -26,7 +26,7 @@ Scratch::Scratch(const Roots& roots, const std::string& own, std::vector<Place>&
   by_mount_[mount_of(open_[0].get())] = 0;
 }
 
-// The device counts too, since no rename leaves a btrfs subvolume.
+// The device is part of the key, since rename(2) cannot leave a btrfs subvolume either.
 Scratch::Mount Scratch::mount_of(int directory) {
   struct statx status {};
   check(statx(directory, "", AT_EMPTY_PATH, STATX_MNT_ID, &status), "examine a directory");
@@ -50,7 +50,7 @@ uint32_t Scratch::choose(const Place& place, const std::function<void()>& record
 }
 
 uint32_t Scratch::create(const Place& near, Mount mount, const std::function<void()>& record) {
-  // The highest that will do is the least likely to be removed by the plan.
+  // We use the highest writable directory on that mount, which the plan is least likely to remove.
   const layer::Workspace& root = roots_[near.volume];
   std::string_view highest = near.path;
   for (std::string_view path = near.path; !path.empty();) {
@@ -62,7 +62,8 @@ uint32_t Scratch::create(const Place& near, Mount mount, const std::function<voi
   const Place place{near.volume, std::string(highest)};
   const layer::SharedFd parent = root.directory(place.path);
   if (!parent) throw ConcurrentChange(shown_path(place));
-  // Whatever is in the plan is removed with all that it holds, so one that is there already must not get into it.
+  // A scratch directory that the plan lists is later deleted with its contents. One that already exists is someone
+  // else's, so it must never be listed.
   const std::string name = roots_.stage().scratch_name();
   if (root.stat(parent->get(), Name(name))) throw_in_use(join(root.root(), join(place.path, name)));
   places_.push_back(place);

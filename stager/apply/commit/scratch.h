@@ -10,23 +10,24 @@
 
 namespace stage::stager {
 
-// The directories that a plan's files wait in, each a rename away from their places: one in the state directory, and
-// one under Stage::scratch_name() for each other mount.
+// The directories in which a plan's files wait. rename(2) cannot cross mounts, so there is one in the state directory,
+// and one named Stage::scratch_name() on each other mount that the plan touches.
 class Scratch {
  public:
-  // `own` exists. `places` is Plan::scratches.
+  // `own` is the existing scratch directory in the state directory. `places` is Plan::scratches.
   Scratch(const Roots& roots, const std::string& own, std::vector<Place>& places);
 
-  // The scratch for a place. A new one joins `places`, and `record` is called before it is made.
+  // Returns the number of the scratch directory to use for a place. A new one is added to `places`, and `record` is
+  // called to save that before the directory is made.
   uint32_t choose(const Place& place, const std::function<void()>& record);
-  // Has choose() pass over the state directory, as where encryption or a quota divides one mount.
+  // Makes choose() avoid the state directory. Encryption or a project quota can forbid renames even within one mount.
   void avoid_state_directory() { by_mount_.clear(); }
 
-  // -1 if it is gone.
+  // Returns a descriptor of that scratch directory, or -1 if it is gone.
   int directory(uint32_t scratch) const;
-  // Makes durable all that is written to their file systems.
+  // Calls syncfs(2) for the file system of each scratch directory.
   void sync() const;
-  // Removes those in the workspace, with all that they hold.
+  // Deletes the scratch directories that lie in the workspace, with their contents.
   void remove();
 
  private:
@@ -39,8 +40,8 @@ class Scratch {
   std::vector<Place>& places_;
   mutable std::map<uint32_t, Fd> open_;
   std::map<Mount, uint32_t> by_mount_;
-  std::optional<std::pair<Place, uint32_t>> last_;  // a directory, and its scratch
-  std::string missing_;  // the highest directory above that one, or itself, that the workspace lacks
+  std::optional<std::pair<Place, uint32_t>> last_;  // the directory that choose() was last asked about, and the answer
+  std::string missing_;  // the highest directory on that path that the workspace lacks, if any
 };
 
 }  // namespace stage::stager

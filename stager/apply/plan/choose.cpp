@@ -16,7 +16,7 @@
 namespace stage::stager {
 namespace {
 
-// As a PATH names it.
+// The path as a PATH argument would name it.
 std::string named_path(const Targets& targets, std::string_view path) {
   return targets.volume() == store::Volume::git ? join(".git", path) : std::string(path);
 }
@@ -29,11 +29,11 @@ std::vector<const Target*> other_directory_names(const Target& target) {
   return names;
 }
 
-// Selects `roots`, and what `edges` lead to. A renamed directory goes whole: if it is reached in any way, or else only
-// if it is a root.
+// Selects `roots`, and all that `edges` leads to from them. A renamed directory is selected with all its contents,
+// under both names: with `any_way` however it is reached, and otherwise only if it is a root.
 void select_closure(std::vector<const Target*> roots, const GitGroups& groups, TargetEdges edges, bool any_way,
                     TargetSet& selected) {
-  std::unordered_set<const Target*> widened;  // all that is within them has been taken
+  std::unordered_set<const Target*> widened;  // the targets whose contents have been added already
   std::vector<const Target*> more;
   const auto widen = [&](const Target& target) {
     std::vector<const Target*> names = other_directory_names(target);
@@ -116,13 +116,14 @@ class ApplySelector {
     });
   }
 
-  // Whether a group can go does not depend on what is selected. So one that cannot never draws in what it needs.
+  // Finds the groups that a guard holds back. That does not depend on the selection, so it is done first: a blocked
+  // group must not select the files that it needs.
   void find_blocked_groups() {
     std::vector<const Target*> guarded;
     std::ranges::copy_if(all_, std::back_inserter(guarded), [&](const Target* target) { return is_guarded(*target); });
     block(std::move(guarded));
     for (StagedRepository& repository : groups_.repositories()) {
-      // Where nothing is asked about, it is enough to know that the state waits.
+      // Reading the commits runs git. That is skipped if the repository is blocked anyway and no PATH could release it.
       if (scope_.include_guarded || (blocked_groups_.contains(&repository.state) && named_.empty())) continue;
       const auto guards = [&](const std::string& path, uint32_t mode) {
         return classifier(groups_.work_tree()).guards(path, mode);
@@ -158,7 +159,8 @@ class ApplySelector {
 
   void select_groups(Selection& selection) {
     std::set<GitGroup*> wanted;
-    // To name the path that held a commit back lets the commit go, if no other file has to go with it.
+    // `apply PATH` with the guarded path that held a commit back releases the commit, unless it needs other files that
+    // are not selected.
     for (GitGroup* group : groups_.all()) {
       if (!released_.contains(group)) continue;
       for (const std::string& path : released_.at(group)) selection.covers(path);
@@ -170,12 +172,12 @@ class ApplySelector {
     };
     for (bool again = true; std::exchange(again, false);) {
       for (GitGroup* group : groups_.all()) {
-        // With -p, a file in the work tree does not bring git along; its group then stays staged.
+        // With -p, selecting a file in the work tree does not select .git. The file's group then stays staged.
         const bool is_reached = group->has_selected_part(selected_) &&
                                 (scope_.include_git || std::ranges::any_of(group->parts, is_chosen_in_git));
         if ((!is_reached && !wanted.contains(group)) || !taken_groups_.insert(group).second) continue;
         const bool is_blocked = blocked_groups_.contains(group);
-        // Of a group that waits, the causes are selected too, so that they are reported.
+        // Of what a blocked group needs, only the guarded targets are selected, so that they are reported as the cause.
         std::vector<const Target*> roots = group->parts;
         std::ranges::copy_if(group->needs, std::back_inserter(roots),
                              [&](const Target* need) { return !is_blocked || blocked_.contains(need); });
@@ -192,7 +194,7 @@ class ApplySelector {
     }
   }
 
-  // To name an ignored directory is to name what is in it.
+  // True if the target stays staged because git ignores it. Naming an ignored directory applies all that is in it.
   bool is_left_as_ignored(const Target& target) {
     if (!target.change->ignored || scope_.include_ignored || is_named(target, target.path)) return false;
     for (std::string_view above = parent_of(target.path); !above.empty(); above = parent_of(above)) {
@@ -201,7 +203,7 @@ class ApplySelector {
     return true;
   }
 
-  // Such as a `.vscode` that came with a package.
+  // A guarded path inside an ignored directory, such as a `.vscode` that came with a package, is counted as ignored.
   static bool lies_in_ignored_directory(const Target& target) {
     for (const Target* above = target.parent; above != nullptr; above = above->parent) {
       if (above->change->ignored && !above->change->guarded) return true;
@@ -215,11 +217,11 @@ class ApplySelector {
     if (change.kind != Kind::renamed) {
       if (is_named(target, change.path)) return false;
     } else {
-      // The name that counts is the new one if that is guarded, else the old.
+      // To release a rename, the user must name its new path if that is guarded, and otherwise its old one.
       const bool is_new_name = classifier(groups_.volume_of(target)).guards(change.path, change);
       if (is_named(target, is_new_name ? change.path : change.old_path)) return false;
     }
-    // A new directory is released with the file in it that is named.
+    // Naming a file in a new guarded directory releases the directory too.
     const std::string prefix = shown(target, target.path) + "/";
     const auto inner = named_.lower_bound(prefix);
     return !(target.gets_directory() && !target.present && inner != named_.end() && inner->starts_with(prefix));
@@ -252,7 +254,7 @@ class ApplySelector {
     for (const GitGroup* group : groups_.all()) {
       if (taken_groups_.contains(group) && blocked_groups_.contains(group)) explain_wait(*group);
     }
-    // Nor does a new directory come empty, without what it was made for.
+    // A new directory stays staged too if everything in it is held back.
     for (size_t at = all_.size(); at-- > 0;) {
       const Target* target = all_[at];
       const auto is_held = [&](const Target* child) { return held_.contains(child); };
@@ -278,7 +280,7 @@ class ApplySelector {
     }
   }
 
-  // They belong to a git that is at work in the view, or in the workspace.
+  // Git's lock files are never applied: they belong to a git that is running in the view or in the workspace.
   void hold_git_locks() {
     std::vector<const Target*> locks;
     for (const Target* target : all_) {
@@ -294,7 +296,7 @@ class ApplySelector {
   const std::set<std::string, std::less<>> named_;
   std::vector<const Target*> all_;
   std::map<store::Volume, Classifier> classifiers_;
-  std::unordered_set<const Target*> blocked_;  // by a guard, whether selected or not
+  std::unordered_set<const Target*> blocked_;  // held back by a guard, whether selected or not
   std::unordered_set<const Target*> held_;
   std::set<const GitGroup*> blocked_groups_;
   std::set<const GitGroup*> taken_groups_;
@@ -312,7 +314,8 @@ ApplySelection select_for_apply(GitGroups& groups, const Scope& scope, Selection
   return ApplySelector(groups, scope, rules).run(selection);
 }
 
-// What an apply would need first, a discard must give up last. A file in the work tree never takes git's with it.
+// A discard follows the dependencies in the other direction: discarding a directory discards the files that need it.
+// Discarding a file in the work tree never discards anything in .git.
 TargetSet select_for_discard(GitGroups& groups, Selection& selection) {
   TargetSet selected;
   std::vector<const Target*> roots;

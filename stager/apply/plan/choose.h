@@ -8,7 +8,7 @@
 #include "stager/apply/plan/decisions.h"
 #include "stager/changes/selection.h"
 
-// Which targets a verb takes: by its arguments, and then by asking.
+// Decides which targets an apply or discard takes: first by its arguments, and then by asking the user.
 namespace stage::stager {
 
 class GitGroups;
@@ -17,7 +17,7 @@ struct Scope {
   std::vector<std::string> paths;
   bool include_guarded = false;
   bool include_ignored = false;
-  bool include_git = true;  // even if it is not named
+  bool include_git = true;  // take .git even if no PATH names it
 };
 
 struct ApplySelection {
@@ -25,7 +25,7 @@ struct ApplySelection {
   // The other fields describe what the scope covers and yet stays staged.
   Changes guarded;  // as users see them, with the files that cannot be applied without them
   size_t ignored = 0;
-  std::vector<std::string> notes;  // on what waits in git, and why. Safe for a terminal
+  std::vector<std::string> notes;  // what stays staged in git, and why; safe for a terminal
 };
 
 // Both functions select in every volume, and tell `selection` which PATH arguments have matched.
@@ -44,7 +44,8 @@ struct Question {
 struct Answer {
   enum class Choice { no, yes, some };
   Choice choice = Choice::no;
-  // For `some`: `before` with the chosen hunks, which an apply may get edited; with the others; and with both.
+  // For `some`, these are `before` with the chosen hunks (which the user may have edited, in an apply), with the other
+  // hunks, and with both.
   std::string with_chosen;
   std::string with_others;
   std::string with_all;

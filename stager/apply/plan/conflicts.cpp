@@ -12,7 +12,7 @@
 namespace stage::stager {
 namespace {
 
-// What stops an apply is in the workspace, and not in the base.
+// A pinned stage cannot conflict with its base. Its conflicts are with the live workspace, so we look for them there.
 void mark_conflicts_of_pinned(Changes& changes, const layer::Snapshot& snapshot) {
   if (changes.empty()) return;
   const layer::Snapshot live(snapshot.stage(), snapshot.volume(), over_live_workspace(snapshot, nullptr), nullptr);

@@ -19,14 +19,15 @@ std::string database_path(std::string_view path) {
 bool has_changed(const layer::Snapshot& snapshot, const std::string& path, bool is_sidecar) {
   const auto present = snapshot.workspace().stat(path);
   const layer::Base* base = snapshot.state().claim(path);
-  // The rows of a log that has gone are in the database, and show as a change of that.
+  // If a write-ahead log has gone or is empty, SQLite has moved its rows into the database, which then shows as
+  // changed.
   if (!present || (is_sidecar && present->attributes.size == 0)) return !is_sidecar && base != nullptr;
   if (base == nullptr) return is_sidecar || snapshot.state().find(path) != nullptr;
   return !layer::holds_base(snapshot.workspace(), path, *present, *base);
 }
 
 struct Obstacle {
-  std::string reason;  // about the database; empty if there is none
+  std::string reason;  // completes a sentence about the database; empty if there is no obstacle
   bool can_be_overruled = false;
 };
 
@@ -37,7 +38,7 @@ Obstacle obstacle_for(const Targets& targets, const std::string& database) {
   bool has_news = has_changed(snapshot, database, false);
   for (const std::string& sidecar : layer::sidecars_of(database)) {
     if (sidecar.ends_with(layer::kSharedMemorySuffix) || !has_changed(snapshot, sidecar, true)) continue;
-    // SQLite would replay it into the stage's database.
+    // If the workspace's log stayed in place, SQLite would replay it into the database that the stage brings.
     if (targets.find(sidecar) == nullptr)
       return {fmt::format("has changes in the workspace's {}; open and close it there",
                           printable(stage::name_of(sidecar)))};
@@ -64,7 +65,7 @@ std::vector<const Target*> database_targets(const Targets& targets, std::string_
 std::optional<Resolution> resolve_with_database(const Target& target, const Targets& targets, const TargetSet& selected,
                                                 OnConflict on_conflict) {
   const bool is_sidecar = layer::database_of(target.path).has_value();
-  // Only what replaces or removes bytes of the workspace's can do harm.
+  // Only a change that replaces or removes a database of the workspace can do harm.
   if (!is_sidecar && (!target.present || !layer::has_size_of_database(target.present->attributes))) return std::nullopt;
   const std::vector<const Target*> members = database_targets(targets, target.path);
   const auto keeps_bytes = [](const Target* member) {
@@ -78,7 +79,7 @@ std::optional<Resolution> resolve_with_database(const Target& target, const Targ
   const bool is_as_workspace = main == nullptr && targets.snapshot().state().find(database) != nullptr &&
                                obstacle.can_be_overruled && members.size() == 1 &&
                                target.path.ends_with(layer::kSharedMemorySuffix);
-  // A database that was only moved goes on as the workspace has it.
+  // If the stage has only renamed the database, the user's changes to it go along, and are no conflict.
   const bool follows = obstacle.can_be_overruled && members.size() == 1 && target.moved_to != nullptr &&
                        target.moved_to->record->borrows();
   if (!obstacle.reason.empty() && !is_as_workspace && !follows &&

@@ -7,7 +7,8 @@
 #include "stager/apply/plan/resolve.h"
 #include "stager/apply/plan/targets.h"
 
-// A SQLite database and its sidecars are applied, discarded and in conflict as one. See layer/database_files.h.
+// A SQLite database and its sidecars (-wal, -shm and -journal) are applied, discarded and in conflict together. See
+// layer/database_files.h.
 namespace stage::stager {
 
 // The targets among the files of the database that `path` belongs to. Empty if it belongs to none.

@@ -13,7 +13,8 @@
 namespace stage::stager {
 namespace {
 
-// The user has declined it, or some of its hunks; or it is one of git's settings, and the workspace's has won.
+// True if the target will not reach the workspace whole: the user has declined it or some of its hunks, or it is one of
+// git's settings and the workspace's version has won.
 bool is_missing(const Target& target, const GitGroups& groups, const Decisions& decisions) {
   if (!GitGroup::counts(target)) return false;
   if (!decisions.selected.contains(&target) || decisions.splits.of(&target).taken) return true;
@@ -42,7 +43,8 @@ void unselect_broken_groups(GitGroups& groups, Decisions& decisions, std::vector
   }
 }
 
-// A worktree that was added in a mounted view has the view's path in both of its links.
+// `git worktree add` in a mounted view writes the view's path into the worktree's `.git` and into its `gitdir` file.
+// This rewrites both for the workspace.
 void point_links_at_workspace(StagedRepository& repository, const GitGroups& groups, Resolutions& resolutions) {
   const std::string& workspace = repository.targets.snapshot().stage().workspace();
   for (const Checkout& checkout : repository.checkouts) {
@@ -82,7 +84,7 @@ std::vector<std::string> files_left_behind(StagedRepository& repository, const C
   for (const IndexRow& row : edit.added) rows[join(*checkout.top, row.path)].second = &row;
 
   std::vector<std::string> behind;
-  std::vector<std::pair<std::string, std::string>> to_hash;  // with the id of the old bytes
+  std::vector<std::pair<std::string, std::string>> to_hash;  // paths, each with the id of its old blob
   std::string files;
   for (const auto& [path, both] : rows) {
     const auto [old, now] = both;
@@ -131,7 +133,8 @@ void note_files_left_behind(StagedRepository& repository, const GitGroups& group
   }
 }
 
-// For work in which the stage ran no git, so that only the reflog knows the branch that it was made on.
+// Warns if the user has switched branches since the staged edits were made. The stage ran no git, so only the reflog
+// tells which branch that was.
 std::optional<GitNote> note_other_branch(const GitGroups& groups, const Decisions& decisions) {
   std::optional<Time> newest;
   bool moves_files = false;
@@ -170,7 +173,8 @@ GitResolution resolve_git(GitGroups& groups, Decisions decisions, OnConflict on_
     const auto goes = [&](const GitGroup* group) { return group->has_selected_part(decisions.selected); };
     if (!repository.is_merged ||
         (!goes(&repository.state) && std::ranges::none_of(repository.state.discarded_groups, goes))) {
-      // Only directories can be selected here, for a setting or a hook that lies in them.
+      // The repository's state stays staged. Any member that is still selected is a new directory that a selected
+      // setting or hook lies in.
       for (const Target* member : repository.members) {
         if (decisions.selected.contains(member) && !member->present && !groups.is_given_up(*member) &&
             is_resolved_with_git(*member, groups)) {

@@ -7,7 +7,7 @@
 
 namespace stage::stager {
 
-// Leaves the workspace as it is at a target, which may be null, and at what could only have come with that.
+// Drops the draft of a target, which may be null, and the drafts that depend on it. The workspace stays as it is there.
 void leave_to_user(const Target* target, Resolutions& resolutions);
 
 // Reads and changes what a git directory's files are to hold, whether or not the stage has changed them. Names are
@@ -21,9 +21,9 @@ class GitDrafts {
         resolutions_(decisions.resolutions) {}
 
   std::optional<std::string> planned_bytes(const std::string& name) const;
-  // False if something of the user's is in the way.
+  // Returns false if something of the user's is in the way.
   bool try_write(const std::string& name, std::string bytes);
-  // Throws an Error with the exit code of a conflict instead.
+  // Like try_write(), but throws an Error with the exit code of a conflict.
   void write(const std::string& name, std::string bytes);
   void remove(const std::string& name);
 

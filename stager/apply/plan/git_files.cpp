@@ -14,8 +14,8 @@
 namespace stage::stager {
 namespace {
 
-// What the switch changed, from the commit that the stage started on to the one that its own commits build on, less
-// the paths that those commits or its index change again.
+// The paths that the agent's `git switch` changed, and that none of its later commits or its index change again. The
+// switch leads from the commit that the stage started on to the one that its own commits build on.
 std::vector<PathChange> changed_by_switch(Refs& refs, const RefMerge::Fate& fate) {
   const Ref head = refs.compare(join(fate.checkout->name, "HEAD"));
   const RefValue start = branch_in(head.base).empty() ? head.base : refs.compare(branch_in(head.base)).base;
@@ -37,7 +37,7 @@ std::vector<PathChange> changed_by_switch(Refs& refs, const RefMerge::Fate& fate
   return changes;
 }
 
-// With the new directories that it was the last reason for.
+// Drops the draft of a file, and the drafts of new directories above it that would now be empty.
 void leave_file(const Target& file, Resolutions& resolutions) {
   const auto has_draft = [&](const Target* child) { return resolutions.of(child).draft.has_value(); };
   leave_to_user(&file, resolutions);
@@ -68,7 +68,8 @@ IndexedFiles indexed_files(const StagedRepository& repository, const Checkout& c
   for (const IndexRow& row : edit->second.removed) {
     files.paths.insert(row.path);
     if (row.is_directory() || versions.contains({row.path, row.id})) continue;
-    // The row that the stage replaced is of a later version than the one it edited, and its file lacks that change.
+    // The user edited the file and ran `git add` after the stage took its copy. The index entry that the stage replaced
+    // has that edit, and the stage's version lacks it.
     for (const Target* file : groups.files_at(checkout, row)) {
       const Resolution& resolution = decisions.resolutions.of(file);
       const bool lacks_users_lines =
@@ -86,7 +87,7 @@ bool leave_switched_files(StagedRepository& repository, const RefMerge::Fate& fa
   const layer::Snapshot& snapshot = groups.work_tree().snapshot();
   const TemporaryDirectory copies;
   std::vector<const Target*> unedited;
-  std::vector<std::pair<const Target*, std::string>> written;  // with the id that each has unless it was edited since
+  std::vector<std::pair<const Target*, std::string>> written;  // each with the blob id that the switch gave it
   std::string paths;
   for (const PathChange& change : changed_by_switch(repository.refs, fate)) {
     const Target* file = groups.work_tree().find(join(*fate.checkout->top, change.path));

@@ -19,14 +19,14 @@ bool both_have_directory(const layer::Snapshot& snapshot, const std::string& pat
   return staged != nullptr ? staged->is_directory() : shows_workspace(snapshot.state(), path);
 }
 
-// The `.git` of a linked worktree or a submodule, if the stage adds or removes it.
+// True for the `.git` file of a linked worktree or a submodule, if the stage adds or removes it.
 bool is_attached_or_detached(const Target& target) {
   if (stage::name_of(target.path) != ".git") return false;
   const bool had_file = target.present && !target.had_directory();
   return had_file != (target.record != nullptr && !target.gets_directory());
 }
 
-// Of one that the stage makes or deletes, with its directory.
+// True for the HEAD of a bare repository that the stage creates or deletes, together with its directory.
 bool is_head_of_bare_repository(const Target& target, Targets& targets) {
   const Target* directory = target.parent;
   if (stage::name_of(target.path) != "HEAD" || directory == nullptr || is_in_git(target.path)) return false;
@@ -35,7 +35,7 @@ bool is_head_of_bare_repository(const Target& target, Targets& targets) {
          targets.find(join(directory->path, "refs")) != nullptr;
 }
 
-// Refs and indexes lean on these, so they must not arrive without one that is guarded.
+// True for the files that refs and indexes depend on. If a guard holds one back, the repository's whole state waits.
 bool is_needed_by_refs(std::string_view name) {
   const std::string inner = split_checkout(name).second;
   return is_operation_state(inner) || is_within(name, "objects") || is_within(name, "refs") || is_reftable_file(name) ||
@@ -109,7 +109,7 @@ GitGroup& GitGroups::attachment_at(const std::string& top, std::string what) {
 }
 
 void GitGroups::group_repository(StagedRepository& repository) {
-  // The submodules of a worktree that is spared are spared with it.
+  // A submodule inside a worktree whose changes are given up is given up too.
   if (is_given_up(*repository.members.front())) return;
   GitGroup& state = repository.state;
   const bool existed = repository.checkouts.front().in_workspace;
@@ -126,7 +126,7 @@ void GitGroups::group_repository(StagedRepository& repository) {
                           (!taken.contains(member) && is_needed_by_refs(repository.name_of(*member)));
     if (repository.is_merged && !is_state) continue;
     state.discarded_with.push_back(member);
-    // A new directory comes with what is in it, which may belong to another group.
+    // A new directory is no part of this group: it is applied with its contents, which may belong to another.
     if (!taken.contains(member) && (GitGroup::counts(*member) || member->present)) state.parts.push_back(member);
   }
   for (const Checkout& checkout : repository.checkouts) {
@@ -158,7 +158,7 @@ void GitGroups::group_worktree(StagedRepository& repository, const Checkout& che
   GitGroup& group = attachment_at(gitfile != nullptr ? *checkout.top : directory, "the worktree in " + place);
   group.needed_groups.push_back(&repository.state);
   repository.state.discarded_groups.push_back(&group);
-  // `git worktree move` changes only the link.
+  // If both sides have the worktree, the stage ran `git worktree move`, which changes only the `gitdir` file.
   const std::vector<const Target*> parts =
       only_one_side ? own : std::vector{repository.find(join(checkout.name, "gitdir"))};
   append(group.parts, parts);
@@ -166,7 +166,8 @@ void GitGroups::group_worktree(StagedRepository& repository, const Checkout& che
   taken.insert(parts.begin(), parts.end());
   if (!only_one_side) return;
 
-  // Its branch is made or deleted with it. Where one file holds many refs, they all wait for it.
+  // The worktree's branch is created or deleted with it. If the branch shares a file with other refs, as in packed-refs
+  // or a reftable, all refs wait for the worktree.
   if (repository.find("packed-refs") != nullptr || repository.find("reftable/tables.list") != nullptr) {
     repository.state.needed_groups.push_back(&group);
   }
@@ -230,7 +231,8 @@ void GitGroups::group_index(StagedRepository& repository, const Checkout& checko
     edit.unfinished = files;
     repository.state.what = "the merge or rebase under way, with " + repository.state.what + ",";
   }
-  // The files of a clone come and go with it, unlike those of a project in which `git init` was run.
+  // A new clone is applied together with its files. After `git init` in an existing project, the files can be applied
+  // without the repository.
   const Target* top = work_tree().find(*checkout.top);
   const bool is_clone = !repository.is_merged && top != nullptr && !top->present;
   if (!repository.is_merged && top != nullptr && top->record == nullptr) {
@@ -264,7 +266,7 @@ void GitGroups::group_sparse(StagedRepository& repository, const Checkout& check
   append(state.discarded_with, edit.narrowing);
 }
 
-// A row for a submodule names a commit of that submodule's.
+// An index entry for a submodule names one of that submodule's commits, so it needs the submodule's state.
 void GitGroups::link_submodules(StagedRepository& repository, const Checkout& checkout) {
   const auto edit = repository.edits.find(checkout.name);
   if (edit == repository.edits.end()) return;

@@ -10,33 +10,34 @@
 #include "stager/apply/plan/decisions.h"
 #include "stager/git/checkouts.h"
 
-// Which targets only make sense together, because one git operation changed them all. Finding that out runs no git.
+// Groups the targets that only make sense together, because one git operation changed them all. No git is run for this.
 namespace stage::stager {
 
 // Targets that are applied all together or not at all.
 struct GitGroup {
   std::string what;  // for messages: "the worktree in wt"
   std::vector<const Target*> parts;
-  // What must be applied if this is, though not the other way round: a commit needs the files that it changes.
+  // These must be applied if the group is, but can be applied without it. A commit needs the files that it changes.
   std::vector<const Target*> needs;
   std::vector<GitGroup*> needed_groups;
-  // What a discard takes with any of this group's own files in a git directory, and the groups that it takes too.
+  // Discarding one of these files in a git directory discards all of them, and the `discarded_groups` too.
   std::vector<const Target*> discarded_with;
   std::vector<GitGroup*> discarded_groups;
 
-  // A directory with changes in it says nothing: it comes or goes with those.
+  // Whether the target has a say in the group's fate. A directory with changes inside has none: it follows its
+  // contents.
   static bool counts(const Target& target) { return target.children.empty(); }
   bool has_selected_part(const TargetSet& selected) const;
 };
 
 // How the stage has changed the index of one checkout.
 struct IndexEdit {
-  std::vector<IndexRow> removed;  // a changed row is in both
+  std::vector<IndexRow> removed;  // a changed entry is in both lists
   std::vector<IndexRow> added;
-  // Of a merge or rebase that is under way in the stage: the files that it has changed in the work tree.
+  // If a merge or rebase is under way in the stage, these are the files that it has changed in the work tree.
   std::vector<const Target*> unfinished;
   bool is_unfinished = false;
-  // Of a changed sparse checkout: its settings, and the files that it has removed.
+  // If the stage has changed a sparse checkout, these are its settings and the files that it has removed.
   std::vector<const Target*> narrowing;
 };
 
@@ -50,20 +51,20 @@ struct StagedRepository {
 
   Targets& targets;
   const std::string directory;
-  const bool is_merged;  // both sides have it; else the stage has made it or deleted it
+  const bool is_merged;  // both sides have the repository; otherwise the stage has created or deleted it
   Refs refs;
   const std::vector<Checkout> checkouts;
-  std::vector<const Target*> members;      // not those of its submodules
+  std::vector<const Target*> members;      // the targets in the git directory, without those of its submodules
   std::map<std::string, IndexEdit> edits;  // by checkout
-  // The linked worktrees whose changes are given up: one that git pruned because it could not see it, and one that
-  // was added at a place which did not outlast the sandbox.
+  // The linked worktrees whose staged changes are given up. Either git in the stage pruned the worktree because it
+  // could not see it, or it was added at a place that vanished with the sandbox.
   std::set<std::string> spared;
   GitGroup state;  // its objects, refs, HEADs and indexes
 };
 
 class GitGroups {
  public:
-  // The workspace volume comes first. It points into them.
+  // The workspace volume must come first. The groups point into the volumes' targets.
   explicit GitGroups(std::vector<Targets*> volumes);
 
   const std::vector<Targets*>& volumes() const { return volumes_; }
@@ -77,7 +78,8 @@ class GitGroups {
 
   // True for a change that is never applied, whatever the flags. It leaves the stage with its repository's state.
   bool is_given_up(const Target& target) const { return given_up_.contains(&target); }
-  // The targets in the work tree at a row of a checkout's index.
+  // The targets in the work tree that an entry of the checkout's index names. An entry of a sparse index may name a
+  // whole directory.
   std::vector<const Target*> files_at(const Checkout& checkout, const IndexRow& row) const;
 
  private:
@@ -92,14 +94,16 @@ class GitGroups {
 
   std::vector<Targets*> volumes_;
   std::deque<StagedRepository> repositories_;
-  // A linked worktree, a submodule or a bare repository that comes or goes, by its top or else its directory in git's.
+  // A group for each linked worktree, submodule or bare repository that is added or removed. The key is the top of its
+  // work tree, or else its directory inside .git.
   std::map<std::string, GitGroup> attachments_;
   std::vector<GitGroup*> all_;
   std::unordered_set<const Target*> given_up_;
 };
 
-// True for what is merged in git's terms and so never conflicts: in a git directory that both sides have, all but the
-// guarded paths, the configuration, the hooks, and the linked worktrees that only one side has.
+// True for a target that is merged by git's rules, and so never conflicts as a file. That is everything in a git
+// directory that both sides have, except guarded paths, the configuration, hooks, and linked worktrees that only one
+// side has.
 bool is_in_git_unit(const Target& target, const layer::Snapshot& snapshot);
 
 // True for a target that resolve_files() leaves to resolve_git().

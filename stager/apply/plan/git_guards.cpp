@@ -10,7 +10,7 @@
 namespace stage::stager {
 namespace {
 
-// What an index changes, with each directory that a sparse one has folded opened up.
+// The paths that the stage has changed in an index. Each directory entry of a sparse index is expanded into its files.
 std::vector<PathChange> changes_in_index(Repository& repository, const IndexEdit& edit) {
   using Entry = std::pair<uint32_t, std::string>;
   const auto files_of = [&](const std::vector<IndexRow>& rows) {
@@ -41,7 +41,8 @@ std::vector<Commit> staged_commits(StagedRepository& staged) {
   };
   Repository& repository = staged.refs.repository();
   if (std::ranges::none_of(staged.members, may_move_ref) || !repository.exists(GitSide::stage)) return {};
-  // What was only fetched is on no branch of the user's. The stashes are added below.
+  // Commits that were only fetched are on none of the user's branches, so remote refs are skipped. Stashes are added
+  // below.
   RefMap refs = repository.refs(GitSide::stage);
   std::erase_if(refs,
                 [](const auto& ref) { return ref.first.starts_with("refs/remotes/") || ref.first == "refs/stash"; });
@@ -69,7 +70,7 @@ std::vector<std::string> guarded_paths_in_git(StagedRepository& repository, cons
       if (has_guarded(change.new_mode) || has_guarded(change.old_mode)) found.insert(path);
     }
   };
-  // A commit belongs to no one checkout, so its paths are judged in the outermost.
+  // A commit belongs to no single checkout, so its paths are taken as relative to the outermost one.
   std::optional<std::string> outermost;
   for (const Checkout& checkout : repository.checkouts) {
     if (!checkout.top) continue;

@@ -8,7 +8,7 @@
 
 namespace stage::stager {
 
-// Takes a path in the workspace, and its mode in git.
+// Tells whether a path in the workspace is guarded, given its mode in git.
 using GuardTest = std::function<bool(const std::string& path, uint32_t mode)>;
 
 // The guarded paths in the workspace that a repository's staged commits or indexes change, even if a later commit

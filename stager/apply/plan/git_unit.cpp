@@ -17,7 +17,7 @@
 namespace stage::stager {
 namespace {
 
-// The user's lines, then those that only the stage has added.
+// Merges a file that is a list, such as a reflog: the user's lines, then those that only the stage has added.
 std::string joined_lines(const GitFile& file) {
   std::string joined = file.in_workspace().value_or("");
   const std::string known = joined + file.in_base().value_or("");
@@ -30,8 +30,9 @@ std::string joined_lines(const GitFile& file) {
   return joined;
 }
 
-// Each file first goes to the side that changed it, or to the user if both did. Then the checkouts and refs are put
-// right, since no one file holds all of a checkout, and a ref's value can lie in any of several.
+// Merges one git directory. Each file first goes to the side that changed it, or to the user if both did. Then the
+// checkouts and refs are corrected, since a checkout spans several files, and a ref may be loose, packed or in a
+// reftable.
 class Unit {
  public:
   Unit(StagedRepository& repository, const GitGroups& groups, OnConflict on_conflict, Decisions& decisions)
@@ -108,7 +109,7 @@ class Unit {
       } else if (!is_in_git_unit(*member, targets_.snapshot())) {
         continue;
       } else if (is_object_file(name) || stage::name_of(name).starts_with("sharedindex.") || is_reftable_file(name)) {
-        // Such a file is named after what it holds, so it is only ever added.
+        // Such a file is named after its contents, so it is only ever added, and never replaced or deleted.
         const bool is_new = member->record != nullptr && !member->present;
         if (is_new && !is_object_cache(name) && !name.ends_with("tables.list")) use_staged(member);
         if (member->record == nullptr || !decisions_.resolutions.of(member).conflict.empty()) users.push_back(member);
@@ -140,7 +141,7 @@ class Unit {
       if (belongs_to_checkout(inner) || inner == "reftable/tables.list") worked_in.insert(checkout);
     }
     for (std::string& name : refs_.candidates(paths)) {
-      // One that is not selected waits for its worktree.
+      // A ref that is not selected belongs to a worktree that stays staged.
       const Target* loose = repository_.find(name);
       if (loose != nullptr && !decisions_.selected.contains(loose)) continue;
       const bool is_removed = loose != nullptr && decisions_.resolutions.of(loose).draft;
@@ -184,7 +185,7 @@ class Unit {
     if (edit->second.is_unfinished) files_[checkout.name].are_all_applied = false;
     if (fate.clashes && leave_switched_files(repository_, fate, groups_, decisions_))
       files_[checkout.name].are_all_applied = false;
-    // Under the user's index, the files that a sparse checkout removed would count as deleted.
+    // The checkout keeps the user's index, in which the files that the sparse checkout removed would show as deleted.
     for (const Target* target : edit->second.narrowing) keep_users(target);
     if (!edit->second.narrowing.empty()) {
       notes_.push_back(
@@ -237,7 +238,8 @@ class Unit {
     }
   }
 
-  // The stage's new tables arrive in any case: if it lives on, as after `apply --at`, its list still names them.
+  // Merges the reftables of one checkout. The stage's new tables are applied in any case: if the stage lives on, as
+  // after `apply --at`, its tables.list still names them.
   void resolve_tables(const RefMerge& merge, const std::string& checkout, bool checkout_stays) {
     const std::string directory = join(checkout, "reftable");
     const std::string list = join(directory, "tables.list");
@@ -271,7 +273,8 @@ class Unit {
   }
 
   void require_connectivity() {
-    // The objects that another directory lends are never read on the stage's word.
+    // The check is skipped if the stage changes `alternates`: we never read a directory just because the stage names
+    // it.
     if (is_selected("objects/info/alternates") || !refs_.file("HEAD").mtime()) return;
     ConnectivityCheck check(refs_);
     for (const Target* target : targets_.within(repository_.directory)) {
@@ -300,7 +303,7 @@ class Unit {
   const OnConflict on_conflict_;
   Decisions& decisions_;
   GitDrafts drafts_;
-  std::vector<const Target*> members_;         // those that are selected
+  std::vector<const Target*> members_;         // the members that are selected
   std::map<std::string, IndexedFiles> files_;  // by checkout
   std::vector<GitNote> notes_;
 };

@@ -18,7 +18,7 @@ using layer::Base;
 using layer::Record;
 using layer::Version;
 
-// The image of what is displaced is completed once the move is sure to be made.
+// The draft has only the version of what it displaces. prepare_files() reads the rest, once the move is certain.
 Draft start_draft(const Target& target, const Targets& targets) {
   Draft draft{{targets.place(target)}};
   if (target.present) draft.move.before = Image{*target.present};
@@ -35,7 +35,8 @@ bool can_list(const layer::Workspace& workspace, std::string_view directory) {
   }
 }
 
-// One target. The file that the staged one descends from is at the same path, or at a rename's old one.
+// Resolves one target. Its ancestor is the workspace file that the staged one was made from: the file at the same path,
+// or at the old path of a rename.
 class Resolver {
  public:
   Resolver(const Target& target, const Targets& targets, const TargetSet& selected, const Revert* revert,
@@ -74,7 +75,7 @@ class Resolver {
     if (ancestor_ == nullptr || merge_with_workspace()) finish();
   }
 
-  // True if the stage wins.
+  // Records a conflict and returns false, unless `--on-conflict stage` overrules it.
   bool conflict(std::string reason, bool can_be_overruled = true) {
     if (on_conflict_ == OnConflict::stage && can_be_overruled) return true;
     result_.conflict = std::move(reason);
@@ -90,7 +91,8 @@ class Resolver {
     if (base_ != nullptr && type_of(base_->version) == (record->attributes.mode & S_IFMT)) ancestor_ = &source;
   }
 
-  // What the workspace has at the path, unless it lives on.
+  // Checks that what the workspace has at the path may be removed. A file that is merged, or renamed elsewhere, is not
+  // lost and needs no check. Returns false for a conflict.
   bool check_displaced() {
     const std::optional<Version>& present = target_.present;
     if (!present || (target_.had_directory() && target_.gets_directory())) return true;
@@ -169,8 +171,8 @@ class Resolver {
     if (mine.uid == old.uid && mine.gid == old.gid) std::tie(mine.uid, mine.gid) = std::tie(now.uid, now.gid);
     if (mine.mode == old.mode) mine.mode = now.mode;
     if (!S_ISDIR(now.mode) && !base_->version.untouched_in(theirs)) {
-      // A base holds no xattrs, so one that only the workspace has may be new there. The ctime of a hard link
-      // proves nothing, since it moves with each of its names.
+      // A base records no xattrs, so one that only the workspace has may be new there, and is kept. That is not done
+      // for a hard link, whose ctime also changes when a name is added or removed.
       for (auto& xattr : workspace_.xattrs(ancestor_->path)) {
         if (std::ranges::count(image_.xattrs, xattr.first, &layer::Xattrs::value_type::first) != 0) continue;
         if (now.links == 1 && old.links == 1) image_.xattrs.push_back(std::move(xattr));
@@ -190,7 +192,7 @@ class Resolver {
            conflict("points elsewhere in the workspace");
   }
 
-  // The stage has not touched the bytes, so they are the workspace's, whatever those are now.
+  // Takes the file's bytes from the workspace, whatever they are now, because the stage has not changed them.
   bool follow() {
     followed_ = ancestor_->path;
     const Version& theirs = *ancestor_->present;
@@ -201,7 +203,8 @@ class Resolver {
     return true;
   }
 
-  // Without `old_text` nothing merges: the markers go around all that differs.
+  // Merges the two texts, with `old_text` as the base. Without a base nothing merges, and any markers go around all
+  // that differs. Returns false for a conflict.
   bool settle_text(const char* reason, const std::optional<std::string>& old_text) {
     if (!old_text && on_conflict_ != OnConflict::markers) return conflict(reason);
     const auto theirs = read_text(workspace_content(workspace_, both_added_ ? target_.path : ancestor_->path));
@@ -233,7 +236,7 @@ class Resolver {
                                                          target_.present->attributes.links == 1;
     if (keeps_inode) {
       draft.move.in_place = true;
-      // Without them the two images could be equal, as those of a directory that is merely on the way.
+      // Without the old xattrs, a change of xattrs alone could make the two images equal, which means "no change".
       draft.move.before->xattrs = workspace_.xattrs(target_.path);
       draft.move.keeps_time = !record.owns(layer::kOwnMtime) || !record.borrows();
       image_.version.identity = target_.present->identity;
@@ -243,7 +246,8 @@ class Resolver {
     draft.move.after = std::move(image_);
   }
 
-  // For what borrows from a path that is not its ancestor's.
+  // Checks that the origin is still there, for a record that borrows from another path than its ancestor's. Returns
+  // false for a conflict.
   bool find_origin() {
     const layer::Origin& origin = *target_.record->origin;
     if (target_.gets_directory()) {
@@ -266,12 +270,12 @@ class Resolver {
   const OnConflict on_conflict_;
 
   const Target* ancestor_ = nullptr;
-  const Base* base_ = nullptr;  // the ancestor's
-  bool both_added_ = false;     // the workspace has a new file here too
+  const Base* base_ = nullptr;  // the base of the ancestor
+  bool both_added_ = false;     // the user has added a file at this path too
   Resolution result_;
   Image image_;
   std::optional<Digest> before_digest_;
-  // Where the bytes come from if not from the record: a merge, or the workspace at a path.
+  // If one of these is set, the bytes come from there and not from the record: a merged text, or a workspace path.
   std::optional<std::string> bytes_;
   std::optional<std::string_view> followed_;
 };
@@ -279,11 +283,12 @@ class Resolver {
 // Drops the drafts where `on_conflict` lets the workspace win, and those that depend on them.
 void yield_to_workspace(const Targets& targets, const TargetSet& selected, const Reverts& reverts,
                         OnConflict on_conflict, Resolutions& resolutions) {
-  // Even where the stage wins, a directory stays if it holds what the stage never saw. Nothing staged is lost by that.
+  // Even with `--on-conflict stage`, a deleted directory stays if the user has added files to it. That loses nothing
+  // staged.
   const auto yields = [&](const Target& target) {
     return on_conflict == OnConflict::workspace || (on_conflict == OnConflict::stage && target.record == nullptr);
   };
-  // To merge a change that only takes back the user's commits is to drop it.
+  // With `--on-conflict markers`, a change that only reverts the user's commits has nothing to merge, and is dropped.
   const bool merges = on_conflict == OnConflict::markers;
   std::vector<const Target*> lost;
   for (const Target* target : targets.all()) {

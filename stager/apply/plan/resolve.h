@@ -7,7 +7,7 @@
 #include "stager/apply/plan/reverts.h"
 #include "stager/changes/merge.h"
 
-// What each path is to hold, given what the stage and the workspace have each done to it.
+// Decides what each path is to hold, given what the stage and the workspace have each done to it.
 namespace stage::stager {
 
 class GitGroups;

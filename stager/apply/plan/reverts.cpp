@@ -24,13 +24,13 @@ std::set<std::string> repositories_with_held_head(const layer::Snapshot& snapsho
   return directories;
 }
 
-// The commit that one side's HEAD leads to. Nothing on a branch without commits.
+// The commit that HEAD points to on one side. Returns nothing on a branch without commits.
 RefValue commit_of(Refs& refs, const Checkout& checkout, RefValue Ref::*side) {
   const RefValue head = refs.compare(join(checkout.name, "HEAD")).*side;
   return branch_in(head).empty() ? head : refs.compare(branch_in(head)).*side;
 }
 
-// One held checkout.
+// Finds the reverts in one held checkout.
 class RevertFinder {
  public:
   RevertFinder(const Targets& work_tree, Refs& refs, const Checkout& checkout)
@@ -40,7 +40,7 @@ class RevertFinder {
     const CheckoutHead users = users_head(refs_, checkout_);
     const RefValue held = commit_of(refs_, checkout_, &Ref::base);
     if (held == users.commit || !names_object(users.commit.value_or("")) || (held && !names_object(*held))) return;
-    // An agent that has the user's commits takes them back knowingly.
+    // If the stage's HEAD already includes the user's commits, the agent has seen them and reverts them on purpose.
     const RefValue staged = commit_of(refs_, checkout_, &Ref::stage);
     if (refs_.contains(staged, users.commit) && !refs_.contains(held, users.commit)) return;
 
@@ -64,13 +64,14 @@ class RevertFinder {
     if (target.had_directory() || target.gets_directory()) return false;
     if (change.old_mode == 0) return target.record == nullptr && target.present;
     if (target.record == nullptr || (change.new_mode != 0 && !target.present)) return false;
-    // Git notes the time of each file that it writes. That tells its version whatever its type, size or filter.
+    // Git records the mtime of each file that it writes in the index. A matching mtime proves that the file is git's
+    // old version, whatever its type, size or filter.
     const auto row = std::ranges::lower_bound(rows_, change.path, {}, &IndexRow::path);
     return row != rows_.end() && row->path == change.path && row->id == change.old_id && row->mode == change.old_mode &&
            !target.record->borrows() && row->mtime == target.change->attributes.mtime;
   }
 
-  // The text from before the user's commits, if the workspace has lines of theirs that an apply would set back to it.
+  // If applying the file would revert lines that the user has committed, returns its text from before those commits.
   std::optional<std::string> text_partly_restored(const PathChange& change, const Target& target) {
     if (!S_ISREG(change.old_mode) || !S_ISREG(change.new_mode) || change.old_id == change.new_id) return std::nullopt;
     if (target.change->kind != Kind::modified || !target.record->is_file() || target.record->borrows())
@@ -78,7 +79,7 @@ class RevertFinder {
     const auto present = read_text(workspace_content(snapshot_.workspace(), target.path));
     const auto staged = read_text(staged_content(snapshot_, *target.record));
     if (!present || !staged) return std::nullopt;
-    // What the stage edited before the user did is merged as ever.
+    // If the stage edited the file before the user did, an ordinary merge keeps the user's lines.
     const auto base = target.base != nullptr ? read_text(kept_text(snapshot_, *target.base)) : std::nullopt;
     std::string old_text = blob(change.old_id);
     if (!base || base == old_text) return std::nullopt;
@@ -96,7 +97,7 @@ class RevertFinder {
   const layer::Snapshot& snapshot_;
   Refs& refs_;
   const Checkout& checkout_;
-  std::vector<IndexRow> rows_;  // of the view's index
+  std::vector<IndexRow> rows_;  // the entries of the view's index
 };
 
 void add_reverts(const Targets& work_tree, const layer::Snapshot& git_volume, Reverts& reverts) {

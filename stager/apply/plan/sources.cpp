@@ -5,7 +5,8 @@
 namespace stage::stager {
 namespace {
 
-// A change of attributes would reach the inode's other names, which may lie outside the workspace.
+// Whether the workspace's inode at `path` can become the target's file. It must already have the right attributes:
+// changing them would affect its other names, which may lie outside the workspace.
 bool can_reuse_inode(const Target& target, const Targets& targets, const TargetSet& selected, const Image& image,
                      std::string_view path) {
   const layer::Workspace& workspace = targets.snapshot().workspace();
@@ -18,7 +19,8 @@ bool can_reuse_inode(const Target& target, const Targets& targets, const TargetS
          layer::same_xattrs(image.xattrs, workspace.xattrs(path));
 }
 
-// Then its other names are no change and stay, so a new inode would part this one from them.
+// True for a name of a hard link whose bytes equal the workspace's. Its other names are no change and stay, so a new
+// inode would split this name from them.
 bool is_unchanged_link(const Target& target, const layer::Snapshot& snapshot) {
   const layer::Record& record = *target.record;
   if (record.attributes.links < 2 || !record.origin || record.origin->path == target.path) return false;

@@ -8,8 +8,8 @@
 
 namespace stage::stager {
 
-// Where the entry that is to be `image` at a target comes from: an inode of the workspace if one will do, else a new
-// one. Its bytes are `merged`, else those of the workspace at `followed`, else the record's.
+// Chooses where a target's new file comes from: a link to an inode of the workspace if one will do, else a new inode.
+// Its bytes are `merged` if set, else those of the workspace path `followed`, else the record's.
 Source choose_source(const Target& target, const Targets& targets, const TargetSet& selected, const Image& image,
                      std::optional<std::string_view> followed, std::optional<std::string> merged);
 

@@ -92,7 +92,7 @@ void Targets::link_dependencies() {
     }
     if (target.record == nullptr) continue;
     if (target.moved_from != nullptr) {
-      // A directory's files move by themselves, so its new name can come first.
+      // A directory's files are moved one by one, so its new name can be applied without removing the old one.
       Target& old_name = writable(*target.moved_from);
       target.gets_directory() ? depend(old_name, target) : tie_together(target, old_name);
     }

@@ -13,26 +13,26 @@ namespace stage::stager {
 // One workspace path that the stage would change. A rename has two.
 struct Target {
   std::string_view path;
-  const Change* change = nullptr;         // null for a file that the git unit adds
-  const layer::Record* record = nullptr;  // null if the path is to be emptied
+  const Change* change = nullptr;         // null for a file that resolve_git() adds
+  const layer::Record* record = nullptr;  // null if the path is to be deleted
   std::optional<layer::Version> present;
   const layer::Base* base = nullptr;
   const Target* moved_from = nullptr;
-  const Target* moved_to = nullptr;  // where what the workspace has here goes
+  const Target* moved_to = nullptr;  // the target that the workspace's file at this path is renamed to
   const Target* parent = nullptr;
   std::vector<const Target*> children;
 
-  // What must be applied if this is, and the same the other way round.
+  // `needs` must be applied if this target is. `needed_by` holds the same edges in the other direction.
   std::vector<const Target*> needs;
   std::vector<const Target*> needed_by;
 
   bool had_directory() const { return present && S_ISDIR(present->attributes.mode); }
   bool gets_directory() const { return record != nullptr && record->is_directory(); }
-  // False for the old name of a rename that nothing else takes.
+  // False if the target is only the old name of a rename, whose change is listed under the new name.
   bool is_own_change() const { return change != nullptr && change->path == path; }
 };
 
-// The changes of one volume by path, with what each depends on. It points into its arguments.
+// The targets of one volume by path, with their dependencies. The object points into its constructor's arguments.
 class Targets {
  public:
   Targets(const layer::Snapshot& snapshot, const Changes& changes);
@@ -43,21 +43,22 @@ class Targets {
   store::Volume volume() const { return snapshot_.volume(); }
   Place place(const Target& target) const { return {volume(), std::string(target.path)}; }
 
-  // In the order of their paths.
+  // The targets are sorted by path.
   const std::vector<const Target*>& all() const { return all_; }
   const Target* find(std::string_view path) const;
-  // All under a directory, and its own if it has one.
+  // The targets under a directory, and the directory's own if it has one.
   std::vector<const Target*> within(std::string_view directory) const;
-  // For a path that has none.
+  // Adds a target for a path that has none.
   const Target& add(const std::string& path);
 
-  // The entries and claims that are no change, since the workspace is the same. The record is null for a claim.
+  // A no-op is a staged entry or claim that changes nothing, because the workspace has the same. The record is null for
+  // a claim.
   struct NoOp {
     std::string path;
     const layer::Record* record;
   };
   const std::vector<NoOp>& no_ops() const { return no_ops_; }
-  // A name of a hard link that is no change, if the record has one.
+  // If the record is a hard link and one of its names is a no-op, returns that name.
   const std::string* no_op_name_of(const layer::Record& record) const;
 
  private:
