@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cmath>
 #include <utility>
 
 #include "base/text.h"
@@ -67,10 +66,6 @@ JsonWriter& JsonWriter::value(std::string_view text) {
   before_item();
   quote(text);
   return after_value();
-}
-
-JsonWriter& JsonWriter::value(double number) {
-  return raw(std::isfinite(number) ? fmt::format("{}", number) : "null");
 }
 
 JsonWriter& JsonWriter::bytes(std::string_view text) {

@@ -20,7 +20,6 @@ class Path {
   const Path* parent() const { return parent_; }
   Name name() const { return Name({reinterpret_cast<const char*>(this + 1), name_size_}); }
   std::string text() const;
-  std::atomic<const void*>& tag() { return tag_; }
 
   // Returns true for exactly one caller for each value of `first`: the one whose read or change is the path's first.
   bool claim(First first) { return set_flag(first == First::read ? kRead : kChanged); }
@@ -58,7 +57,6 @@ class Path {
   bool set_flag(uint8_t flag) { return (flags_.load() & flag) == 0 && (flags_.fetch_or(flag) & flag) == 0; }
 
   const Path* parent_ = nullptr;  // immutable
-  std::atomic<const void*> tag_ = nullptr;
   std::atomic<Children*> children_ = nullptr;
   Path* next_dirty_ = nullptr;  // owned by the thread that set kDirty, and then by take_dirty()
   Cells cells_;

@@ -187,10 +187,6 @@ Path* Recorder::child(Path& parent, Name name, bool must_keep) {
   return parts_->tables.paths.child(parent, name, must_keep);
 }
 
-std::atomic<const void*>& Recorder::tag(Path& path) {
-  return path.tag();
-}
-
 std::string Recorder::text_of(const Path& path) {
   return path.text();
 }

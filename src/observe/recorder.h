@@ -56,8 +56,6 @@ class Recorder {
   Path& root();
   // Finds or adds a path. Once the table is full, it adds one only if `must_keep`, and otherwise returns null.
   Path* child(Path& parent, Name name, bool must_keep);
-  // Returns a pointer-sized slot that the caller may keep its own data in. It is null at first.
-  static std::atomic<const void*>& tag(Path& path);
   static std::string text_of(const Path& path);
 
   // Counts a request. Call it before the reply, while the calling process is sure to exist.

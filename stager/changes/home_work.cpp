@@ -9,6 +9,7 @@
 #include "base/error.h"
 #include "base/files.h"
 #include "home/tokens.h"
+#include "state/unless_denied.h"
 
 namespace stage::stager {
 namespace {
@@ -78,12 +79,7 @@ class HomeWorkFinder {
 
  private:
   bool has_real(const std::string& path) const {
-    try {
-      return real_.stat(path).has_value();
-    } catch (const Error& error) {
-      if (error.cause() != EACCES) throw;
-      return false;
-    }
+    return layer::unless_denied([&] { return real_.stat(path).has_value(); });
   }
 
   const layer::Workspace& real_;

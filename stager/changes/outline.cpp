@@ -9,6 +9,7 @@
 #include "base/error.h"
 #include "journal/outlining.h"
 #include "journal/recovery.h"
+#include "state/unless_denied.h"
 
 namespace stage::stager {
 namespace {
@@ -35,12 +36,7 @@ std::set<std::string, std::less<>> claimed_directories(const layer::State& state
 }
 
 bool is_absent(const layer::Workspace& workspace, std::string_view path) {
-  try {
-    return !workspace.stat(path);
-  } catch (const Error& error) {
-    if (error.cause() != EACCES) throw;
-    return false;
-  }
+  return layer::unless_denied([&] { return !workspace.stat(path); });
 }
 
 }  // namespace

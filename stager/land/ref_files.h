@@ -27,7 +27,6 @@ class RefFiles {
 
   explicit RefFiles(Read read);
 
-  bool uses_reftable() const { return uses_reftable_; }
   RefValue value(const std::string& name) const;
   // Sets a ref and adds to its reflog. If `wanted` is nullopt, it deletes both. `head` names the HEAD that is on this
   // branch, if any, whose reflog gets the entry too.

@@ -22,7 +22,6 @@ class StagedCheckout {
   const std::string& top() const { return top_; }  // relative to the workspace
   const GitHome& home() const { return home_; }
   const Roots& roots() const { return roots_; }
-  Snapshots& snapshots() const { return snapshots_; }
   const layer::Snapshot& work_tree() const { return snapshots_[store::Volume::workspace]; }
   bool is_pinned() const;
 

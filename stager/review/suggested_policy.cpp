@@ -13,6 +13,7 @@
 #include "policy/sources.h"
 #include "policy/suggestion.h"
 #include "stager/history/checkpoints.h"
+#include "state/unless_denied.h"
 
 namespace stage::stager {
 namespace {
@@ -91,12 +92,7 @@ policy::Rules suggest_policy(const store::Stage& stage, store::Catalogue& catalo
   }
   const layer::Workspace workspace(stage, store::Volume::workspace);
   return suggestion.rules([&](const std::string& directory) -> std::vector<DirectoryEntry> {
-    try {
-      return workspace.list(directory);
-    } catch (const Error& error) {
-      if (error.cause() != EACCES) throw;
-      return {};  // A view cannot read it either.
-    }
+    return layer::unless_denied([&] { return workspace.list(directory); });
   });
 }
 
