@@ -40,6 +40,7 @@ bool FileContents::replace_content(LayerLock& lock, Node& node, bool needs_bytes
       base = bases_.describe(bytes, *source.version, true);
     return made;
   });
+  lock.release_after_unlock(std::move(source.content.fd));
   Blob unsaved = replacement.blob;
   // A packed blob gets the present epoch. A LargeFile keeps the epoch that it was begun in; if a checkpoint has come
   // since, it is merely frozen earlier than it had to be.

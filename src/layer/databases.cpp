@@ -4,6 +4,7 @@
 // copies are dropped again.
 
 #include <algorithm>
+#include <utility>
 
 #include "base/log.h"
 #include "layer/compare.h"
@@ -92,8 +93,8 @@ void Layer::take_database(LayerLock& lock, Node& directory, Name name, NameUse u
 bool Layer::holds_database(LayerLock& lock, Node& node) {
   try {
     const Space::Hold hold = space_.hold();
-    const Content content = contents_.open(lock, node, false).content;
-    return lock.unlocked([&] { return is_database(content); });
+    Content content = contents_.open(lock, node, false).content;
+    return lock.unlocked([&] { return is_database(std::exchange(content, {})); });
   } catch (const Error& error) {
     if (error.cause() != EACCES && error.cause() != EIO) throw;
   } catch (const Errno&) {  // NOLINT(bugprone-empty-catch): the request that follows meets the same refusal

@@ -76,6 +76,7 @@ FileContents::Source FileContents::open(LayerLock& lock, Node& node, bool look) 
     if (!has_same_record() || !node.borrows()) continue;
     if (record != nullptr && !borrowed) throw Errno(EIO);
     if (record == nullptr && (!version || version->identity != identity || !S_ISREG(version->attributes.mode))) {
+      if (borrowed) lock.release_after_unlock(std::move(borrowed->content.fd));
       if (files_.reopen_from_anchor(lock, node)) continue;
       // The user has replaced or deleted the file. On ESTALE, the kernel looks the name up again.
       node.mark_stale();

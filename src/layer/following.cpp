@@ -57,7 +57,11 @@ void Layer::recheck_queued(LayerLock& lock) {
   // A check may queue further ones, such as those of a directory's children. The rounds are limited, and the poller
   // does what is left.
   constexpr int kMostRounds = 32;
-  if (rechecks_.has_postponed(lock)) rechecks_.resume_postponed(lock, companion_->busy_since());
+  if (rechecks_.has_postponed(lock)) {
+    // The companion reads /proc for this. If its answer is out of date by now, a name is merely postponed again.
+    const std::optional<Time> running = lock.unlocked([&] { return companion_->busy_since(); });
+    rechecks_.resume_postponed(lock, running);
+  }
   for (int round = 0; round < kMostRounds; ++round) {
     const auto names = rechecks_.take(lock);
     if (names.empty()) return;
