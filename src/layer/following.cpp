@@ -3,8 +3,8 @@
 // changes at its name, and soon after a change in the view that may have undone an earlier one.
 
 #include "base/log.h"
-#include "data/workspace_lower.h"
 #include "layer/layer_internals.h"
+#include "layer/server_lower.h"
 #include "state/expansion.h"
 #include "state/normal_form.h"
 
@@ -14,10 +14,10 @@ namespace {
 // Lets normalize_entry() run under the lock without waiting for the disk. The entry's own path is examined beforehand.
 // If normalize_entry() asks for a digest, it is told that there is none; the digest is then computed without the lock,
 // and normalize_entry() is run again. Only an entry that is really about to change makes it read under the lock.
-class ReadAhead : public WorkspaceLower {
+class ReadAhead : public ServerLower {
  public:
   ReadAhead(const Workspace& workspace, const DataStore& data, std::string path)
-      : WorkspaceLower(workspace, data), path_(std::move(path)) {}
+      : ServerLower(workspace, data), path_(std::move(path)) {}
 
   bool has_missed() const { return wanted_ && wanted_ != digested_; }
   // Runs without the lock.
@@ -147,6 +147,7 @@ bool Layer::follow_workspace(LayerLock& lock, Node& directory, Name name) {
     if (!is_same) return false;
     steps = normalize_entry(state_, path, lower);
   } while (lower.has_missed());
+  if (lower.is_undecided()) rechecks_.add_for_next_round(lock, directory, name);
   return !steps.empty() && commit_following(lock, directory, name, steps);
 }
 

@@ -146,6 +146,7 @@ bool Layer::poll() {
   freshness_.allow_second_looks(lock);
   const bool is_any_assumed_open = assumed_ && assumed_->close_idle(lock);
   const bool is_any_done_ahead = ahead_ && ahead_->drop_if_idle(lock);
+  rechecks_.begin_round(lock);
   recheck_queued(lock);
   const bool is_any_polled = freshness_.poll_open_files(lock);
   return is_any_polled || rechecks_.has_postponed(lock) || is_any_assumed_open || is_any_done_ahead;

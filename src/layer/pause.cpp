@@ -5,9 +5,9 @@
 #include <thread>
 
 #include "base/log.h"
-#include "data/workspace_lower.h"
 #include "layer/layer_internals.h"
 #include "layer/reconciliation.h"
+#include "layer/server_lower.h"
 #include "layer/snapshot.h"
 #include "layer/view_before_edit.h"
 #include "state/expansion.h"
@@ -36,7 +36,7 @@ bool is_about_marks(const Step& step) {
 Layer::Pause::Pause(Layer& layer) : layer_(layer), began_(file_system_time()) {
   LayerLock lock(layer.mutex_);
   // Finding the names of a hard link may take a walk of the workspace. That is done first, while the view still runs.
-  const WorkspaceLower lower(layer.workspace_, layer.data_);
+  const ServerLower lower(layer.workspace_, layer.data_);
   const auto links = layer.tree_.may_need_expansion(lock) ? links_to_find(layer.state_, lower) : std::vector<Origin>();
   if (!links.empty()) lock.unlocked([&] { lower.find_names(links); });
   try {

@@ -45,10 +45,18 @@ void RecheckQueue::postpone(const LayerLock& /*lock*/, Node& directory, Name nam
 }
 
 void RecheckQueue::resume_postponed(const LayerLock& /*lock*/, const std::optional<Time>& running) {
-  if (running == postponed_for_) return;
-  queued_.merge(postponed_);
+  if (running != postponed_for_) queue_all(postponed_);
+}
+
+void RecheckQueue::add_for_next_round(const LayerLock& /*lock*/, Node& directory, Name name) {
+  if (next_round_.emplace(&directory, name).second) ++directory.references;
+  poller_.poke();
+}
+
+void RecheckQueue::queue_all(Names& names) {
+  queued_.merge(names);
   // merge() leaves the names that were in both sets. Each of those has one reference too many.
-  for (const auto& [directory, name] : std::exchange(postponed_, {})) --directory->references;
+  for (const auto& [directory, name] : std::exchange(names, {})) --directory->references;
 }
 
 std::vector<std::pair<Pin, std::string>> RecheckQueue::take(const LayerLock& /*lock*/) {

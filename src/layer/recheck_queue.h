@@ -40,11 +40,17 @@ class RecheckQueue {
   // Queues the postponed names, unless `running` is still the command that they wait for.
   void resume_postponed(const LayerLock& lock, const std::optional<Time>& running);
 
+  // Holds a name back until the poller's next round, which calls begin_round().
+  void add_for_next_round(const LayerLock& lock, Node& directory, Name name);
+  void begin_round(const LayerLock& /*lock*/) { queue_all(next_round_); }
+
   // Empties the queue, and returns each name with its directory.
   std::vector<std::pair<Pin, std::string>> take(const LayerLock& lock);
 
  private:
   using Names = std::set<std::pair<Node*, std::string>>;  // each holds a reference to its directory
+
+  void queue_all(Names& names);
 
   const State& state_;
   NodeTable& nodes_;
@@ -52,6 +58,7 @@ class RecheckQueue {
 
   // The layer's lock guards the rest.
   Names queued_;
+  Names next_round_;
   Names postponed_;
   Time postponed_for_;
 };

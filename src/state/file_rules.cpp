@@ -83,7 +83,7 @@ class FileRules {
     // After `mv d e` in the view, the user's `rm d/f` removes e/f too. But if all of d is gone, as after `git clean
     // -d`, the stage's move would be lost with it, so files with a standby copy stay.
     const std::string_view carrier = place.is_in_moved_directory() ? carrier_of(state_, file) : std::string_view();
-    return carrier.empty() || !lower_.has_standby(*file.origin) || lower_.stat(carrier);
+    return carrier.empty() || !lower_.has_standby(*file.origin) || lower_.outlasts(carrier, file.origin->path);
   }
 
   bool has_base_content(const EntryPlace& place, const Record& file, const Base& base) const {

@@ -28,6 +28,10 @@ class Lower {
   // True if a checkpoint has made a standby copy of the origin (see layer/standbys.h). stat_origin() ignores such
   // copies.
   virtual bool has_standby(const Origin& /*origin*/) const { return false; }
+  // True if `directory`, which is not the root, is still there now that the path `deleted` under it has gone.
+  virtual bool outlasts(std::string_view directory, std::string_view /*deleted*/) const {
+    return stat(directory).has_value();
+  }
   virtual Xattrs xattrs_of_origin(const Origin& origin) const = 0;
 
   // Searches the tree for all names of these inodes. An Origin's link count says how many to look for, and its path

@@ -182,6 +182,33 @@ def test_git_clean_takes_nothing_that_a_checkpoint_has_seen_moved(stage, how):
     assert os.access(stage.workspace / "script", os.X_OK)
 
 
+@pytest.mark.parametrize("meanwhile", ["look", "hook"])
+def test_a_moved_directory_keeps_its_files_while_the_user_removes_it_one_file_at_a_time(stage, meanwhile):
+    stage.write({"d/first": "1\n", "d/deep/second": "2\n"})
+    with stage.mounted() as view:
+        stage.sh("mv d e; cat e/first e/deep/second", cwd=view)
+        stage("checkpoint")
+        # The loop keeps the directory from ever being still, however slow the machine is.
+        busy = stage.spawn("-c", "while touch d; do sleep 0.01; done", program="sh")
+        for deletion in "rm d/first", "rm d/deep/second", "rmdir d/deep":
+            stage.sh(deletion)
+            stage.sh("ls -lR e", cwd=view) if meanwhile == "look" else stage("hook", input="{}")
+        busy.kill()
+        busy.communicate()
+        stage.sh("rmdir d")
+        assert stage.sh("cat e/first e/deep/second", cwd=view).out == "1\n2\n"
+    assert stage("show", "e/first").out == "1\n"
+
+
+def test_a_single_deletion_goes_along_with_a_moved_directory_in_a_mounted_view(stage):
+    stage.write({"d/stays": "", "d/goes": ""})
+    with stage.mounted() as view:
+        stage.sh("mv d e; ls -l e", cwd=view)
+        stage("checkpoint")
+        stage.sh("rm d/goes")
+        wait_for(lambda: os.listdir(view / "e") == ["stays"], "the deletion to show")
+
+
 def test_the_users_edits_still_go_along_with_a_moved_file_that_has_a_copy(stage):
     stage.write({"file": "old\n", "d/stays": "", "d/goes": ""})
     stage.change("mv file moved; mv d e")
