@@ -4,6 +4,7 @@
 #include "cli/report/observed.h"
 #include "cli/verb.h"
 #include "observe/queries.h"
+#include "policy/sources.h"
 #include "stager/review/suggested_policy.h"
 
 namespace stage::cli {

@@ -7,6 +7,7 @@
 #include <array>
 #include <string>
 
+#include "base/error.h"
 #include "base/fd.h"
 #include "base/path.h"
 #include "base/socket.h"

@@ -1,11 +1,11 @@
 #include "control/watchers_protocol.h"
 
 #include "base/codec.h"
-#include "state/fields.h"
+#include "base/fields.h"
 
 namespace stage::observe {
 
-void fields(auto& io, layer::Is<Event> auto& v) {
+void fields(auto& io, Is<Event> auto& v) {
   io(v.time_ms, v.path, v.op, v.outcome, v.first, v.rule, v.pid, v.program);
 }
 
@@ -14,9 +14,9 @@ void fields(auto& io, layer::Is<Event> auto& v) {
 namespace stage::control {
 namespace {
 
-layer::FieldReader body_of(const Message& message, std::string_view name) {
+FieldReader body_of(const Message& message, std::string_view name) {
   if (message.size() != 2 || message[0] != name) Decoder::malformed();
-  return layer::FieldReader(message[1]);
+  return FieldReader(message[1]);
 }
 
 // A FieldReader takes any number for an enumeration, and the other end may be another version of stage.
@@ -29,14 +29,14 @@ void require_known(Enum value, Enum last) {
 
 Message encode_notice(Notice::Kind kind, uint64_t number, std::span<const observe::Event> events) {
   Message message{"notice", ""};
-  layer::FieldWriter write(message[1]);
+  FieldWriter write(message[1]);
   write(kind, number);
   for (const observe::Event& event : events) write(event);
   return message;
 }
 
 Notice decode_notice(const Message& message) {
-  layer::FieldReader read = body_of(message, "notice");
+  FieldReader read = body_of(message, "notice");
   Notice notice;
   read(notice.kind, notice.number);
   require_known(notice.kind, Notice::Kind::denied);
@@ -53,7 +53,7 @@ Notice decode_notice(const Message& message) {
 
 Message encode_answer(const Answer& answer) {
   Message message{"answer", ""};
-  layer::FieldWriter{message[1]}(answer.question, answer.choice);
+  FieldWriter{message[1]}(answer.question, answer.choice);
   return message;
 }
 

@@ -9,10 +9,6 @@
 // formats.
 namespace stage::layer {
 
-using stage::FieldReader;
-using stage::FieldWriter;
-using stage::Is;
-
 // clang-format off
 void fields(auto& io, Is<Identity> auto& v) { io(v.inode, v.birth, v.device); }
 void fields(auto& io, Is<Attributes> auto& v) {

@@ -67,7 +67,7 @@ std::set<uint32_t> holders_of(const store::Stage& any, std::set<uint32_t> named)
 
 }  // namespace
 
-void fields(auto& io, layer::Is<BaseSizes> auto& v) {
+void fields(auto& io, Is<BaseSizes> auto& v) {
   io(v.present, v.undo, v.checkpoints);
 }
 
@@ -120,7 +120,7 @@ BaseSizes sizes_of_bases(const store::Stage& stage) {
   const std::string key = fmt::format("{} {}", present, next_undo_entry(stage));
   if (const auto cached = store::read_cache(stage, "bases", key)) {
     BaseSizes sizes;
-    layer::FieldReader{cached->value}(sizes);
+    FieldReader{cached->value}(sizes);
     return sizes;
   }
   std::set<uint32_t> named{present};
@@ -138,7 +138,7 @@ BaseSizes sizes_of_bases(const store::Stage& stage) {
   add_from_checkpoints(stage, named);
   sizes.checkpoints = added();
   std::string bytes;
-  layer::FieldWriter{bytes}(sizes);
+  FieldWriter{bytes}(sizes);
   store::save_cache(stage, "bases", key, bytes);
   return sizes;
 }

@@ -116,7 +116,7 @@ struct Measured {
   uint64_t written_since = 0;
 };
 
-void fields(auto& io, layer::Is<Measured> auto& v) {
+void fields(auto& io, Is<Measured> auto& v) {
   auto& held = v.holdings;
   io(held.changes, held.undo, held.checkpoints, held.home, held.records, held.base);
   io(v.mark, v.undo_entry, v.written_since);
@@ -171,14 +171,14 @@ Holdings recent_holdings(const store::Stage& stage, uint32_t mark, uint64_t byte
   const auto cached = store::read_cache(stage, "holdings", kKey);
   // A long journal is not replayed for a run that has written little, even if it has never been measured.
   Measured last{.mark = mark, .undo_entry = undo_entry, .written_since = journal < kMuchWritten ? kMuchWritten : 0};
-  if (cached) layer::FieldReader{cached->value}(last);
+  if (cached) FieldReader{cached->value}(last);
   last.written_since += bytes_written;
   const bool is_due = last.written_since >= std::max(kMuchWritten, journal) || last.undo_entry != undo_entry ||
                       mark - last.mark >= kMarksBetweenMeasurings + journal / kJournalBytesForAMark;
   if (is_due) last = {holdings_of(stage), mark, undo_entry};
   if (cached && !is_due && bytes_written == 0) return last.holdings;
   std::string bytes;
-  layer::FieldWriter{bytes}(last);
+  FieldWriter{bytes}(last);
   store::save_cache(stage, "holdings", kKey, bytes);
   return last.holdings;
 }

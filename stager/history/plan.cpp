@@ -28,8 +28,6 @@ const T* find_at(const std::vector<T>& sorted, const Place& place) {
 
 }  // namespace
 
-using layer::Is;
-
 // clang-format off
 void fields(auto& io, Is<Image> auto& v) { io(v.version, v.xattrs, v.target, v.digest); }
 void fields(auto& io, Is<Place> auto& v) { io(v.volume, v.path); }
@@ -49,7 +47,7 @@ void fields(auto& io, Is<Plan> auto& v) {
 
 namespace {
 
-void read_lists_of_format_1(layer::FieldReader& read, Plan& plan) {
+void read_lists_of_format_1(FieldReader& read, Plan& plan) {
   uint64_t count = 0;
   for (read(plan.scratches, plan.locks, count); count > 0; --count) {
     PlannedMove& v = plan.moves.emplace_back();
@@ -89,11 +87,11 @@ std::string describe(const Plan& plan) {
 
 std::string encode_plan(const Plan& plan) {
   std::string body;
-  layer::FieldWriter{body}(plan, plan.commits, plan.base_before, plan.base_after, plan.undoes_with_previous);
-  layer::FieldWriter{body}(plan.scratches, plan.locks, plan.moves, plan.settlements);
-  layer::FieldWriter{body}(plan.refs, plan.staged_commit, plan.index_listing, plan.kept_edits);
+  FieldWriter{body}(plan, plan.commits, plan.base_before, plan.base_after, plan.undoes_with_previous);
+  FieldWriter{body}(plan.scratches, plan.locks, plan.moves, plan.settlements);
+  FieldWriter{body}(plan.refs, plan.staged_commit, plan.index_listing, plan.kept_edits);
   std::string bytes(kMagic);
-  layer::FieldWriter{bytes}(kFormat, hash64(body), body);
+  FieldWriter{bytes}(kFormat, hash64(body), body);
   return bytes;
 }
 
@@ -108,7 +106,7 @@ Plan decode_plan(std::string_view bytes, const std::string& path, bool with_list
     const std::string_view body = frame.text();
     if (hash64(body) != checksum) Decoder::malformed();
     Plan plan;
-    layer::FieldReader read(body);
+    FieldReader read(body);
     read(plan);
     if (format > 2) read(plan.commits, plan.base_before, plan.base_after, plan.undoes_with_previous);
     plan.needs_journal_marks = format == 1;

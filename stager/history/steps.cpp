@@ -16,7 +16,7 @@
 
 namespace stage::stager {
 
-void fields(auto& io, layer::Is<StepSize> auto& v) {
+void fields(auto& io, Is<StepSize> auto& v) {
   io(v.files, v.in_git, v.bytes);
 }
 
@@ -255,13 +255,13 @@ Sizes earlier_steps(const layer::Snapshot& snapshot, const Outline& outline, uin
   for (const uint32_t end : ends) Encoder(key).number(end);
   Sizes sizes;
   if (const auto cached = store::read_cache(snapshot.stage(), name, key)) {
-    layer::FieldReader read(cached->value);
+    FieldReader read(cached->value);
     for (const uint32_t end : ends) read(sizes[end]);
     return sizes;
   }
   Sizes all = measure_journal(snapshot, false);
   std::string bytes;
-  for (const uint32_t end : ends) layer::FieldWriter{bytes}(sizes[end] = all[end]);
+  for (const uint32_t end : ends) FieldWriter{bytes}(sizes[end] = all[end]);
   store::save_cache(snapshot.stage(), name, key, bytes);
   return sizes;
 }

@@ -7,9 +7,11 @@
 #include <string_view>
 
 #include "base/error.h"
+#include "base/files.h"
 #include "base/hash.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "policy/sources.h"
 
 namespace stage::pack {
 namespace {

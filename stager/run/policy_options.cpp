@@ -10,6 +10,7 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "stager/run/own_config.h"
+#include "store/stage.h"
 
 namespace stage::run {
 namespace {
