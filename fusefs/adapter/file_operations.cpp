@@ -70,8 +70,8 @@ bool Operations::fill(Node& node, std::string_view bytes) const {
   return fuse_lowlevel_notify_store(connection_->session(), handle_of(node), 0, &data, {}) == 0;
 }
 
-bool Operations::is_minded(const Node& directory, Name name) const {
-  return assumed_ != nullptr && assumed_->is_minded(directory, name);
+bool Operations::needs_each_lookup(const Node& directory, Name name) const {
+  return assumed_ != nullptr && assumed_->needs_each_lookup(directory, name);
 }
 
 // False if the node's name has just come to mean another file.
@@ -127,7 +127,7 @@ void Operations::create(fuse_req_t request, Node& directory, Name name, mode_t m
       throw Errno(refusal.value == EEXIST && (info->flags & O_EXCL) == 0 ? ESTALE : refusal.value);
     }
     Entry entry = gate_.adopt(found, subject);
-    entry.is_minded = is_minded(directory, shown);
+    entry.is_uncached = needs_each_lookup(directory, shown);
     const int flags = info->flags & ~O_TRUNC;
     if (assumed_ != nullptr) {
       assume_open(Use::writes, *found.node);

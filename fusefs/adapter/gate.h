@@ -43,7 +43,7 @@ class Entry {
       : subject(other.subject),
         found(other.found),
         failure(other.failure),
-        is_minded(other.is_minded),
+        is_uncached(other.is_uncached),
         layer_(std::exchange(other.layer_, nullptr)) {}
   ~Entry() {
     if (layer_ != nullptr && found.node != nullptr) layer_->forget(*found.node, 1);
@@ -54,8 +54,8 @@ class Entry {
 
   Subject subject;
   layer::Found found;
-  int failure = 0;         // why the lookup failed, if not just because the name is absent
-  bool is_minded = false;  // see layer::AssumedOpens::is_minded
+  int failure = 0;           // why the lookup failed, if not just because the name is absent
+  bool is_uncached = false;  // the kernel must look the name up each time: see layer::AssumedOpens::needs_each_lookup
 
  private:
   layer::Layer* layer_;

@@ -62,12 +62,12 @@ bool Operations::prepare_database(Node& directory, Name sidecar) {
 Entry Operations::look_up_for_kernel(Node& directory, Name name) {
   constexpr int kMostTries = 4;
   if (assumed_ == nullptr) return gate_.look_up(directory, name);
-  const bool minded = name.size() <= NAME_MAX && is_minded(directory, name);
-  if (minded && !gate_.is_denied(directory, name, false)) assumed_->before_lookup(directory, name);
+  const bool is_followed = name.size() <= NAME_MAX && needs_each_lookup(directory, name);
+  if (is_followed && !gate_.is_denied(directory, name, false)) assumed_->before_lookup(directory, name);
   const bool is_sidecar = name.size() <= NAME_MAX && prepare_database(directory, name);
   for (int tries = 1;; ++tries) {
     Entry entry = gate_.look_up(directory, name);
-    entry.is_minded = (minded || is_sidecar) && !entry.is_directory();
+    entry.is_uncached = (is_followed || is_sidecar) && !entry.is_directory();
     if (entry.found.node == nullptr || entry.subject.is_denied()) return entry;
     if (prepare_for_opens(*entry.found.node, Interest::looked_up, entry.found.stat) || tries == kMostTries)
       return entry;
@@ -129,7 +129,7 @@ void Operations::link(fuse_req_t request, Node& node, Node& directory, Name name
     const auto real =
         home_ != nullptr && former_paths.empty() ? home_->through().link(node, directory, name) : std::nullopt;
     Entry entry = gate_.adopt(real ? *real : layer_.link(node, directory, name, former_paths), target);
-    entry.is_minded = is_minded(directory, name);
+    entry.is_uncached = needs_each_lookup(directory, name);
     return entry;
   });
 }
@@ -178,7 +178,8 @@ void Operations::rename(fuse_req_t request, Node& from, Name name, Node& to, Nam
     }
     // The kernel keeps a renamed entry cached, with the timeout that the old name had. If each lookup of the new name
     // must reach us, expire it.
-    if (there.verdict->watched || (is_minded(to, new_name) && !is_minded(from, name))) layer_.expire_name(to, new_name);
+    if (there.verdict->watched || (needs_each_lookup(to, new_name) && !needs_each_lookup(from, name)))
+      layer_.expire_name(to, new_name);
     if (exchanges && here.verdict->watched) layer_.expire_name(from, name);
     for (const RenameCheck* check : {&out, &back}) {
       for (const auto& [directory, inner] : check->landing.watched)
@@ -224,7 +225,7 @@ void Operations::readdir(fuse_req_t request, Node& directory, size_t size, off_t
     // rule, and is cheaper for a node that the kernel already has.
     if (!caches_ || entry.subject.verdict->watched || entry.found.was_known) description.ino = 0;
     if (description.ino != 0 && assumed_ != nullptr &&
-        (is_minded(directory, Name(listed.name)) ||
+        (needs_each_lookup(directory, Name(listed.name)) ||
          !prepare_for_opens(*entry.found.node, Interest::listed, entry.found.stat)))
       description.ino = 0;
     // The directory is readable but not searchable (mode r--).

@@ -99,7 +99,7 @@ class Operations {
   void require_no_tokens(Node& node, const Subject& subject);
 
   // These stand in for open requests under --observe light, where the kernel sends none. Otherwise they do nothing.
-  bool is_minded(const Node& directory, Name name) const;
+  bool needs_each_lookup(const Node& directory, Name name) const;
   bool prepare_for_opens(Node& node, layer::AssumedOpens::Interest interest, layer::Stat& stat) const;
   void assume_open(layer::AssumedOpens::Use use, Node& node) const;
   size_t read_bytes(Node& node, std::span<char> buffer, uint64_t offset) const;

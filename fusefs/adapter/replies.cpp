@@ -40,7 +40,7 @@ fuse_entry_param Replies::describe(const Entry& entry) const {
       .ino = found.node != nullptr ? handle_of(*found.node) : 0,
       .attr = to_kernel(found.stat),
       .attr_timeout = timeout(found.stat.lasting),
-      .entry_timeout = entry.subject.verdict->watched || entry.is_minded ? 0 : timeout(name_lasting),
+      .entry_timeout = entry.subject.verdict->watched || entry.is_uncached ? 0 : timeout(name_lasting),
   };
 }
 

@@ -30,13 +30,13 @@ AssumedOpens::AssumedOpens(Layer& layer, size_t most_anchors) : layer_(layer) {
   const Fd highest(fcntl(layer.workspace_.directory("")->get(), F_DUPFD_CLOEXEC, static_cast<int>(most_anchors)));
 }
 
-bool AssumedOpens::is_minded(const Node& directory, Name name) {
+bool AssumedOpens::needs_each_lookup(const Node& directory, Name name) {
   if (!layer_.companion_) return false;
   const LayerLock lock(layer_.mutex_);
-  return is_minded(lock, directory, name);
+  return needs_each_lookup(lock, directory, name);
 }
 
-bool AssumedOpens::is_minded(const LayerLock& lock, const Node& directory, Name name) const {
+bool AssumedOpens::needs_each_lookup(const LayerLock& lock, const Node& directory, Name name) const {
   return layer_.is_followed(lock, directory) && layer_.companion_->minds_opens_of(join(view_path(directory), name));
 }
 
@@ -123,7 +123,7 @@ AssumedOpens::Open& AssumedOpens::open_file(const LayerLock& lock, Node& node, b
 AssumedOpens::Read AssumedOpens::read(Node& node, std::span<char> buffer, uint64_t offset) {
   FileContents::Source source;  // This is declared before the lock, so that its descriptor is closed after the unlock.
   LayerLock lock(layer_.mutex_);
-  if (offset == 0 && node.is_named() && is_minded(lock, *node.parent, Name(node.name))) {
+  if (offset == 0 && node.is_named() && needs_each_lookup(lock, *node.parent, Name(node.name))) {
     const std::string path = view_path(node);
     lock.unlocked([&] { layer_.companion_->before_open(path, requesting_thread(), Sign::read); });
   }
@@ -153,7 +153,7 @@ AssumedOpens::Read AssumedOpens::read(Node& node, std::span<char> buffer, uint64
     // A file that was read whole in one request is closed at once. A search reads thousands of them in a round of the
     // poller, and would run out of descriptors.
     const bool is_done = !was_open && offset == 0 && !node.is_being_written();
-    if (is_done && !is_minded(lock, *node.parent, Name(node.name))) close(lock, node);
+    if (is_done && !needs_each_lookup(lock, *node.parent, Name(node.name))) close(lock, node);
   }
   return done;
 }
@@ -216,7 +216,7 @@ bool AssumedOpens::close_idle(LayerLock& lock) {
     // The kernel must drop a listing that no watch covers, or that has changed since it was read. It must also drop the
     // pages of a file whose next read the companion has to hear of.
     const bool must_go = node->directory ? !node->is_cached() || layer_.rechecks_.add_if_unwatched(lock, *node)
-                                         : node->is_named() && is_minded(lock, *node->parent, Name(node->name));
+                                         : node->is_named() && needs_each_lookup(lock, *node->parent, Name(node->name));
     if (must_go) layer_.listener_.node_changed(*node, true);
     close(lock, *node);
   }

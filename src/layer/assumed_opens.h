@@ -29,7 +29,7 @@ class AssumedOpens {
 
   // True for a name whose opens the companion must hear of, such as .git/index. The kernel must not cache such a name,
   // so that each open of it causes a lookup.
-  bool is_minded(const Node& directory, Name name);
+  bool needs_each_lookup(const Node& directory, Name name);
   // Tells the companion that such a name may be about to be opened.
   void before_lookup(Node& directory, Name name);
 
@@ -81,7 +81,7 @@ class AssumedOpens {
   Open& open_file(const LayerLock& lock, Node& node, bool writes);
   void stop_writing(const LayerLock& lock, Node& node);
   bool anchor(LayerLock& lock, Node& node, Interest interest);
-  bool is_minded(const LayerLock& lock, const Node& directory, Name name) const;
+  bool needs_each_lookup(const LayerLock& lock, const Node& directory, Name name) const;
 
   Layer& layer_;
 

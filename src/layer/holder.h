@@ -45,7 +45,7 @@ class Holder {
   void hold(const std::vector<Copy>& copies, const std::vector<std::string>& staged);
   // In one transaction, this drops the records and claims at and under these paths, which then show the workspace
   // again.
-  void let_go(const std::vector<std::string>& paths);
+  void release(const std::vector<std::string>& paths);
   // Takes back the deletion of these claimed paths, which lie under `directory`. What the stage has put there stays.
   void undelete(const std::string& directory, const std::vector<std::string>& paths);
 

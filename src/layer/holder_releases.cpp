@@ -23,7 +23,7 @@ void Holder::drop_tree(const State& state, NodeId directory, const std::string& 
   steps.emplace_back(Put{std::move(remaining)});
 }
 
-void Holder::let_go(const std::vector<std::string>& paths) {
+void Holder::release(const std::vector<std::string>& paths) {
   const LayerLock lock(layer_.mutex_);
   const State& state = layer_.state_;
   Transaction steps;

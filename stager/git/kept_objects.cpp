@@ -53,12 +53,12 @@ bool stage_leans_on_objects(const store::Stage& stage, store::Volume volume, con
   // An undo can bring back commits that were applied or discarded, so any undo entry may need the objects.
   if (!list_directory(stage.file("undo")).empty()) return true;
   layer::State state;
-  std::set<uint32_t> leaning_marks;
+  std::set<uint32_t> marks_needing_objects;
   layer::JournalReader reader(stage.journal(volume));
   reader.read([&](layer::Transaction& transaction, uint64_t /*offset*/) {
     for (layer::Step& step : transaction) {
       const auto* added = std::get_if<layer::AddMark>(&step);
-      if (added != nullptr && leans_on_objects(state, git_directory)) leaning_marks.insert(added->mark.id);
+      if (added != nullptr && needs_kept_objects(state, git_directory)) marks_needing_objects.insert(added->mark.id);
       state.apply(std::move(step));
     }
     transaction.clear();
@@ -69,8 +69,9 @@ bool stage_leans_on_objects(const store::Stage& stage, store::Volume volume, con
   } catch (const Error&) {
     return true;
   }
-  return leans_on_objects(state, git_directory) ||
-         std::ranges::any_of(state.marks(), [&](const layer::Mark& mark) { return leaning_marks.contains(mark.id); });
+  return needs_kept_objects(state, git_directory) || std::ranges::any_of(state.marks(), [&](const layer::Mark& mark) {
+           return marks_needing_objects.contains(mark.id);
+         });
 }
 
 }  // namespace
@@ -104,7 +105,7 @@ bool holds_object_files(std::string_view name) {
   return name == "pack" || (name.size() == 2 && name.find_first_not_of("0123456789abcdef") == std::string_view::npos);
 }
 
-bool leans_on_objects(const layer::State& state, const std::string& git_directory) {
+bool needs_kept_objects(const layer::State& state, const std::string& git_directory) {
   if (checkout_leans_on_objects(state, state.find(git_directory))) return true;
   const layer::Record* linked = state.find(join(git_directory, "worktrees"));
   const layer::State::Entries* entries = linked != nullptr ? state.entries(linked->id) : nullptr;

@@ -31,7 +31,7 @@ std::string kept_boundaries_file(std::string_view kept_objects);
 bool holds_object_files(std::string_view name);
 
 // True if the state has its own objects, refs, reflogs or HEAD in that repository, and so may need the kept objects.
-bool leans_on_objects(const layer::State& state, const std::string& git_directory);
+bool needs_kept_objects(const layer::State& state, const std::string& git_directory);
 
 // Frees the kept objects of each repository that no stage of the workspace needs, now or at a mark. The caller must
 // hold the exclusive lease on the data. Returns the bytes freed.

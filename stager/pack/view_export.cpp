@@ -148,7 +148,7 @@ Entry ViewExport::entry_of(const layer::Snapshot& snapshot, const Change& change
                            const Described& base) {
   Entry entry{type_of(change.new_type())};
   entry.is_ignored = change.ignored;
-  entry.is_overtaken = change.base != nullptr && change.base->has_unseen_edit;
+  entry.has_unseen_edit = change.base != nullptr && change.base->has_unseen_edit;
   if (change.record == nullptr) return entry;
   const layer::Record& record = *change.record;
   const bool is_known = !base.entry || base.entry->is_known();

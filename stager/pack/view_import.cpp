@@ -124,7 +124,7 @@ layer::Shown ViewImport::make(const std::string& name, const std::string& path, 
     return {record, layer::Base{*there}};
   }
   layer::Shown shown{std::nullopt, claim_for(name, path, entry)};
-  if (shown.base) shown.base->has_unseen_edit = entry.is_overtaken;
+  if (shown.base) shown.base->has_unseen_edit = entry.has_unseen_edit;
   if (entry.type != Type::none && entry.link.empty()) shown.record = record_for(path, entry, is_moved_away);
   return shown;
 }

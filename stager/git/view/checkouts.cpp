@@ -1,4 +1,4 @@
-// How a checkout becomes held. letting_go.cpp has how it comes to follow the workspace again.
+// How a checkout becomes held. releasing.cpp has how it comes to follow the workspace again.
 
 #include "stager/git/view/checkouts.h"
 

@@ -48,7 +48,7 @@ class HeldCheckouts {
   // refresh of the index in `moment`, this makes that index its base and returns true.
   bool prepare_refresh(const CheckoutPaths& checkout, const std::string& source, Moment& moment);
 
-  // The next three are in letting_go.cpp. Those that return bool return true if the view now shows more of the
+  // The next three are in releasing.cpp. Those that return bool return true if the view now shows more of the
   // workspace.
   //
   // Holds a checkout that has changed without our noticing, and drops a merely refreshed index once the user has
@@ -79,7 +79,7 @@ class HeldCheckouts {
   bool has_other_users_branch(const CheckoutPaths& checkout) const;
   bool has_switched_to_staged_branch(const CheckoutPaths& checkout);
   std::vector<std::string> index_files(const CheckoutPaths& checkout) const;
-  void let_go(const CheckoutPaths& checkout, const PathSet& members);
+  void release(const CheckoutPaths& checkout, const PathSet& members);
   bool let_go_of_left_branches();
   bool stays_for_contested_file(const CheckoutPaths& checkout, std::map<CheckoutPaths, ContestedFile>& known);
 

@@ -106,7 +106,7 @@ class PackedRefsMerge::Merge {
     const std::string merged = merged_.bytes();
     const std::string base = merged_base_.bytes();
     if (merged == users && base == users && !holds_packed_value_) {
-      files_.holder().let_go({path_});
+      files_.holder().release({path_});
       return is_staged_ || !given_back_.empty();
     }
     if (merged == staged_bytes_ && base == base_bytes_) return !given_back_.empty();

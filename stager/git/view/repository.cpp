@@ -83,7 +83,7 @@ void MountedRepository::settle() {
   undelete_if_needed();
 
   bool keeps = false;
-  files_.holder().inspect([&](const layer::State& state) { keeps = leans_on_objects(state, path_); });
+  files_.holder().inspect([&](const layer::State& state) { keeps = needs_kept_objects(state, path_); });
   keep_objects(keeps);
   show_lost_boundaries();
 }
@@ -95,7 +95,7 @@ void MountedRepository::show_lost_boundaries() {
   if (files_.is_changed(path)) return;
   const std::string lost = keeper_.shows(path_) ? keeper_.lost_boundaries(files_.workspace(), path_) : "";
   if (lost.empty()) {
-    if (files_.is_staged(path)) files_.holder().let_go({path});
+    if (files_.is_staged(path)) files_.holder().release({path});
     return;
   }
   std::string bytes = files_.in_workspace(path).value_or("") + lost;

@@ -62,7 +62,7 @@ class Encoder {
     type(entry.type).text("sha256", entry.sha256).text("target", entry.target);
     if (entry.mode) json_.field("mode", *entry.mode);
     text("from", entry.from).text("link", entry.link);
-    flag("ignored", entry.is_ignored).flag("overtaken", entry.is_overtaken);
+    flag("ignored", entry.is_ignored).flag("unseen_edit", entry.has_unseen_edit);
     if (entry.xattrs.empty()) return;
     json_.key("xattrs").begin_array();
     for (const auto& [name, value] : entry.xattrs)
@@ -133,7 +133,7 @@ Entry entry_in(const Row& row) {
   entry.from = optional_path_in(row, "from");
   entry.link = optional_path_in(row, "link");
   entry.is_ignored = row.flag("ignored");
-  entry.is_overtaken = row.flag("overtaken");
+  entry.has_unseen_edit = row.flag("unseen_edit");
   if (type == Type::symlink && entry.target.empty()) row.refuse_value("target");
   for (const Row& xattr : row.rows("xattrs")) {
     const auto& [name, value] = entry.xattrs.emplace_back(xattr.text("name"), xattr.text("value"));

@@ -31,7 +31,7 @@ struct Entry {
   std::string link;              // for a hard link's further names, the first name
   std::vector<std::pair<std::string, std::string>> xattrs;
   bool is_ignored = false;
-  bool is_overtaken = false;  // the sender saved the file between the stage's read and its write
+  bool has_unseen_edit = false;  // the sender saved the file between the stage's read and its write
 
   bool operator==(const Entry&) const = default;
 };

@@ -54,7 +54,7 @@ bool HeldCheckouts::catch_up(const CheckoutPaths& checkout) {
     // Detach the view's HEAD at the user's commit, since the branch's name means the stage's commit there.
     const auto commit = state_.ref_in_workspace(checkout, branch_named_by(now.read(checkout.own("HEAD"))));
     if (commit) now.put(checkout.own("HEAD"), commit);
-    files_.holder().let_go(index_files(checkout));
+    files_.holder().release(index_files(checkout));
     hold(checkout, now);
     return true;
   }
@@ -64,13 +64,13 @@ bool HeldCheckouts::catch_up(const CheckoutPaths& checkout) {
     return false;
   }
   if (index && !files_.is_outdated(path)) return false;
-  files_.holder().let_go(index_files(checkout));
+  files_.holder().release(index_files(checkout));
   return index.has_value();
 }
 
 // Drops the stage's copies of a checkout's files. A reflog or ORIG_HEAD that the stage has changed stays, since it may
 // be the only way back to a commit.
-void HeldCheckouts::let_go(const CheckoutPaths& checkout, const PathSet& members) {
+void HeldCheckouts::release(const CheckoutPaths& checkout, const PathSet& members) {
   std::vector<std::string> paths = index_files(checkout);
   for (const std::string& root : members) {
     if (root == checkout.own("index") || root.ends_with(".lock") || !is_within(root, checkout.directory)) continue;
@@ -79,7 +79,7 @@ void HeldCheckouts::let_go(const CheckoutPaths& checkout, const PathSet& members
     const auto is_changed = [&](const std::string& path) { return files_.is_changed(path); };
     if (name == "reftable" || std::ranges::none_of(files_.staged_files(root), is_changed)) paths.push_back(root);
   }
-  files_.holder().let_go(paths);
+  files_.holder().release(paths);
 }
 
 // The case: the user stops in a rebase, and then both sides finish it. If the old rebase-merge files stayed as the
@@ -91,7 +91,7 @@ void HeldCheckouts::forget_operations_that_both_ended(const CheckoutPaths& check
     std::string path = checkout.own(name);
     if (files_.base(path) && !files_.record(path) && !files_.workspace().stat(path)) paths.push_back(std::move(path));
   }
-  files_.holder().let_go(paths);
+  files_.holder().release(paths);
 }
 
 bool HeldCheckouts::let_go_of_left_branches() {
@@ -110,7 +110,7 @@ bool HeldCheckouts::let_go_of_left_branches() {
     }
   });
   std::erase_if(files, [&](const std::string& path) { return is_needed(path) || files_.is_changed(path); });
-  files_.holder().let_go(files);
+  files_.holder().release(files);
   return !files.empty();
 }
 
@@ -157,7 +157,7 @@ bool HeldCheckouts::tidy(const std::function<void()>& unmask) {
   }
   for (const auto& [checkout, masks] : released) held_.erase(checkout);
   unmask();
-  for (const auto& [checkout, masks] : released) let_go(checkout, masks);
+  for (const auto& [checkout, masks] : released) release(checkout, masks);
   return let_go_of_left_branches() || shows_more || !released.empty();
 }
 
