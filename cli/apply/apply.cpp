@@ -17,9 +17,7 @@
 #include "cli/report/policy_flags.h"
 #include "cli/verb.h"
 #include "stager/changes/changes_json.h"
-#include "stager/git/head_history.h"
 #include "stager/history/checkpoints.h"
-#include "stager/history/undo_history.h"
 
 namespace stage::cli {
 namespace {
@@ -78,8 +76,6 @@ class Apply : public Verb {
     if (patch_) options_.chooser = HunkPrompt("Apply", /*may_edit=*/true, context.wants_color(STDOUT_FILENO));
 
     const ApplyReport report = stager::apply(stage, options_, terminal_feedback());
-    if (const auto at = options_.dry_run ? std::nullopt : stager::time_of_last_apply(stage))
-      stager::note_head(stage, *at);
     if (json_) {
       print_json(report, context);
     } else if (options_.dry_run) {

@@ -8,8 +8,6 @@
 #include "cli/json.h"
 #include "cli/output.h"
 #include "stager/changes/changes_json.h"
-#include "stager/git/head_history.h"
-#include "stager/history/undo_history.h"
 #include "stager/land/apply_rebase.h"
 
 namespace stage::cli {
@@ -120,7 +118,6 @@ int run_apply_rebase(Context& context, const stager::ApplyOptions& options, bool
   const store::Stage& stage = context.stage_to_read();
   const RebaseReport report = stager::apply_rebase(
       stage, {options.rules, options.on_conflict, options.scope.include_guarded, options.dry_run}, terminal_feedback());
-  if (const auto at = options.dry_run ? std::nullopt : stager::time_of_last_apply(stage)) stager::note_head(stage, *at);
   if (as_json) {
     print_rebase_as_json(report, context, options.dry_run);
   } else if (options.dry_run) {

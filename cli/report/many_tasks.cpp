@@ -7,10 +7,7 @@
 
 #include "cli/output.h"
 #include "cli/report/policy_flags.h"
-#include "control/glance.h"
-#include "policy/kept_guards.h"
-#include "stager/pack/fleet_report.h"
-#include "stager/pack/fleet_selection.h"
+#include "stager/pack/fleet.h"
 
 namespace stage::cli {
 namespace {
@@ -52,56 +49,9 @@ class Verdict {
   std::string lines_;
 };
 
-class Fleet {
- public:
-  Fleet(const ManyTasks::Request& request, std::vector<std::string> paths)
-      : request_(request), filter_{std::move(paths), request.ops, pack::rule_names(request.rules)} {}
-
-  void begin(const std::string& output) {
-    if (!output.empty()) redirect_output(output);
-    writer_ = writer_for(request_);
-  }
-
-  // Adds the task that `read` gives. `source` is its file, and is empty for a stage of this workspace.
-  void add(const std::string& source, const std::string& name, const std::function<Task()>& read) {
-    Task task;
-    try {
-      task = read();
-    } catch (const Error& error) {
-      if (error.cause() == ELIBACC) throw;
-      const bool is_refusal = error.cause() == EBADMSG && !source.empty();
-      totals_.damaged.push_back({source.empty() ? "stage " + name : source,
-                                 std::string(is_refusal ? "" : "cannot be read: ") + error.what()});
-      say(fmt::format("warning: {} {}; it is not counted", printable(totals_.damaged.back().source),
-                      totals_.damaged.back().reason));
-      return;
-    }
-    if (task.name.empty()) task.name = name;
-    verdict_.add(task);
-    std::erase_if(task.rows,
-                  [&](const auto& row) { return !filter_.selects(row.first.first, row.first.second, row.second); });
-    const pack::Findings findings = findings_of(task);
-    totals_.add(task, findings);
-    writer_->add(task, source, findings);
-  }
-
-  int finish(const pack::TaskReader& reader) {
-    writer_->finish(totals_);
-    flush_results();
-    if (request_.format == "csv") {
-      for (const std::string& sentence : totals_.limits()) say(sentence);  // CSV has no place for the caveats.
-    }
-    const int code = verdict_.exit_code(reader);
-    return code == 0 && !totals_.damaged.empty() ? static_cast<int>(ExitCode::error) : code;
-  }
-
- private:
-  const ManyTasks::Request& request_;
-  const pack::RowFilter filter_;
-  std::unique_ptr<pack::FleetWriter> writer_;
-  pack::FleetTotals totals_;
-  Verdict verdict_;
-};
+void warn_of_skipped_task(const pack::Damaged& damaged) {
+  say(fmt::format("warning: {} {}; it is not counted", printable(damaged.source), damaged.reason));
+}
 
 }  // namespace
 
@@ -134,20 +84,24 @@ int ManyTasks::report(Context& context, const Request& request) const {
   const std::vector<pack::FleetInput> inputs = pack::find_inputs(files, absolute, output);
   const policy::Rules own_rules = PolicyFlags().load(context);
   pack::TaskReader reader(own_rules, pack::rule_names(fail_on_), limits_.limits());
-  Fleet fleet(request, from_.empty() ? context.workspace_paths(request.operands) : std::vector<std::string>());
-  fleet.begin(output);
-  for (const pack::FleetInput& input : inputs)
-    fleet.add(input.typed, input.name, [&] { return reader.read_file(context.absolute(input.typed)); });
-  if (!all_stages_) return fleet.finish(reader);
-  for (const store::Stage& stage : store::stages_of(context.workspace(), context.stage().home())) {
-    fleet.add("", stage.name(), [&] {
-      if (const auto problem = control::glance_at(stage, control::Counters::flushed).problem) throw Error(*problem);
-      policy::Rules rules = own_rules;
-      policy::add_kept_guards(rules, stage);
-      return reader.read_stage(stage, rules);
-    });
+  pack::RowFilter filter{from_.empty() ? context.workspace_paths(request.operands) : std::vector<std::string>(),
+                         request.ops, pack::rule_names(request.rules)};
+  if (!output.empty()) redirect_output(output);
+  Verdict verdict;
+  pack::Fleet fleet(reader, std::move(filter), writer_for(request),
+                    {[&](const Task& task) { verdict.add(task); }, warn_of_skipped_task});
+  for (const pack::FleetInput& input : inputs) fleet.add_file(input, context.absolute(input.typed));
+  if (all_stages_) {
+    for (const store::Stage& stage : store::stages_of(context.workspace(), context.stage().home()))
+      fleet.add_stage(stage, own_rules);
   }
-  return fleet.finish(reader);
+  const pack::FleetTotals& totals = fleet.finish();
+  flush_results();
+  if (request.format == "csv") {
+    for (const std::string& sentence : totals.limits()) say(sentence);  // CSV has no place for the caveats.
+  }
+  const int code = verdict.exit_code(reader);
+  return code == 0 && !totals.damaged.empty() ? static_cast<int>(ExitCode::error) : code;
 }
 
 int ManyTasks::judge(Context& context, const std::string& mount_id) const {

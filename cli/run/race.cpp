@@ -1,3 +1,5 @@
+#include "stager/run/race.h"
+
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -12,22 +14,15 @@
 #include "cli/view/base_flags.h"
 #include "cli/view/view_flags.h"
 #include "stager/history/checkpoints.h"
-#include "stager/run/contest.h"
-#include "stager/run/fingerprint.h"
 #include "stager/run/opening.h"
-#include "stager/run/script.h"
 
 namespace stage::cli {
 namespace {
 
-struct Standings {
+struct Standings : run::RaceOutcome {
   const store::Stage& source;
   const run::Candidates& candidates;
-  std::optional<uint32_t> mark;
-  run::Fingerprint before, after;
   bool keeps_all;
-  bool interrupted;
-  bool is_pinned;
 
   bool keeps(const run::Candidate& candidate) const { return keeps_all || candidate.passed(); }
 };
@@ -70,7 +65,7 @@ void print_json(const Standings& standings, const std::string& check_command) {
     write_run_keys(json, candidate.check);
     json.end_object().end_object();
   }
-  json.end_array().field("winners", winners).field("interrupted", standings.interrupted);
+  json.end_array().field("winners", winners).field("interrupted", standings.interruption != 0);
   json.field("source_unchanged", standings.before == standings.after);
   json.key("source").begin_object().field("stage", standings.source.name());
   json.field("checkpoint", standings.mark ? std::optional(stager::ref_of(*standings.mark)) : std::nullopt);
@@ -143,35 +138,21 @@ class Race : public Verb {
     run::require_usable_workspace(source);
     const control::ViewOptions view = view_.load(context);
     const run::Invoker invoker = invoker_of(context);
-    run::Candidates candidates;
-    for (const std::string& argument : tries_) add_candidate(candidates, argument, invoker, view);
-    run::RunRequest check =
-        run::make_request(sandbox_, invoker, {"/bin/sh", "-c", *check_}, run::default_profile(sandbox_, invoker), view);
-    check.inputs.clear();
-
-    const run::Fingerprint before = run::fingerprint_of(source);
-    run::Contest contest(candidates, check, jobs);
-    const auto pinned = base_.pinned_copy(context, std::nullopt);
-    auto mark = contest.fork_all(pinned ? pinned->stage() : source, source.name());
-    if (pinned) mark = pinned->mark();
-    for (const run::Candidate& candidate : candidates) introduce(candidate.request, candidate.name + ": ", false);
-    const int signal = contest.run();
-    for (run::Candidate& candidate : candidates) {
-      if (keep_ || candidate.passed()) candidate.fork->keep();
-    }
-    const Standings standings{source,
-                              candidates,
-                              mark,
-                              before,
-                              run::fingerprint_of(source),
-                              keep_,
-                              signal != 0,
-                              pinned || stager::base_of(source)};
+    run::Race race(sandbox_, invoker, view);
+    for (const std::string& argument : tries_) add_candidate(race, argument, source);
+    const run::RaceOutcome outcome = race.run(
+        source, {.check = *check_,
+                 .jobs = jobs,
+                 .keeps_failures = keep_,
+                 .pinned_copy = [&] { return base_.pinned_copy(context, std::nullopt); },
+                 .on_fork = [](const run::Candidate& each) { introduce(each.request, each.name + ": ", false); }});
+    const run::Candidates& candidates = race.candidates();
+    const Standings standings{outcome, source, candidates, keep_};
     json_ ? print_json(standings, *check_) : print_table(standings, context);
     say_what_went_wrong(standings);
-    if (signal != 0) {
+    if (outcome.interruption != 0) {
       say("the race was interrupted");
-      return 128 + signal;
+      return 128 + outcome.interruption;
     }
     if (std::any_of(candidates.begin(), candidates.end(), std::mem_fn(&run::Candidate::passed))) return 0;
     throw Error("no candidate passed the check",
@@ -188,22 +169,17 @@ class Race : public Verb {
                 "leave it out to run all at once", ExitCode::usage);
   }
 
-  void add_candidate(run::Candidates& candidates, const std::string& argument, const run::Invoker& invoker,
-                     const control::ViewOptions& view) const {
+  static void add_candidate(run::Race& race, const std::string& argument, const store::Stage& source) {
+    const run::Candidates& candidates = race.candidates();
     const size_t equals = argument.find('=');
     if (equals == std::string::npos || equals + 1 == argument.size())
       reject(fmt::format("--try {} has no command", shell_quoted(argument)));
-    const std::string name = invoker.stage.sibling(argument.substr(0, equals)).name();
+    const std::string name = source.sibling(argument.substr(0, equals)).name();
     if (std::any_of(candidates.begin(), candidates.end(),
                     [&](const run::Candidate& other) { return other.name == name; })) {
       reject(fmt::format("two candidates are named '{}'", name));
     }
-    run::Candidate& candidate = candidates.emplace_back();
-    candidate.name = name;
-    candidate.command = argument.substr(equals + 1);
-    run::Profile profile = run::profile_for(sandbox_, run::first_command_of(candidate.command), invoker);
-    const std::string script = run::with_arguments(candidate.command, std::exchange(profile.args, {}));
-    candidate.request = run::make_request(sandbox_, invoker, {"/bin/sh", "-c", script}, std::move(profile), view);
+    race.add_candidate(name, argument.substr(equals + 1));
   }
 
   std::vector<std::string> tries_;

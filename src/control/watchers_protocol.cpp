@@ -43,7 +43,7 @@ Notice decode_notice(const Message& message) {
   while (!read.at_end()) {
     observe::Event& event = notice.events.emplace_back();
     read(event);
-    require_known(event.op, observe::Op::fallocate);
+    require_known(event.op, observe::kLastOp);
     require_known(event.outcome, observe::Outcome::denied);
     require_known(event.first, observe::First::change);
   }

@@ -42,7 +42,8 @@ class Bases {
 
   // The rest are for the housekeeper, and take the lock themselves.
 
-  // Works on what complete_soon() has put off until `deadline`, a time of monotonic_ns(). True if some is left.
+  // Completes the claims that complete_soon() has queued, and stops at `deadline`, a time of monotonic_ns(). True if
+  // some remain.
   bool complete_queued(int64_t deadline);
   // Lets complete_soon() do its next few files at once again.
   void begin_round();

@@ -98,7 +98,7 @@ std::string BatchReader::read_counters(std::vector<Cell>& cells) {
 const Event& BatchReader::read_event() {
   event_.path = read_path();
   event_.time_ms = static_cast<int64_t>(event_.time_ms + in_.number());
-  event_.op = in_.choice(Op::fallocate);
+  event_.op = in_.choice(kLastOp);
   event_.outcome = in_.choice(Outcome::denied);
   event_.first = in_.choice(First::change);
   event_.rule = in_.text();

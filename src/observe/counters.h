@@ -18,7 +18,8 @@ enum class Op : uint8_t {
   rmdir, symlink, link, rename_from, rename_to, getxattr, listxattr, setxattr, removexattr, fallocate,
 };
 // clang-format on
-constexpr size_t kOpCount = static_cast<size_t>(Op::fallocate) + 1;
+constexpr Op kLastOp = Op::fallocate;
+constexpr size_t kOpCount = static_cast<size_t>(kLastOp) + 1;
 
 enum class Mode : uint8_t { fast, exact, light };
 enum class Outcome : uint8_t { succeeded, failed, denied };

@@ -37,7 +37,7 @@ void visit_signals(store::Catalogue& catalogue, const std::string& mount_id, con
         "WHERE ?1 IN ('', id) ORDER BY time_ms",
         mount_id);
     while (row.next()) {
-      visit({row.number(0), row.text(1), choice_in(row, 2, Op::fallocate), choice_in(row, 3, Outcome::denied),
+      visit({row.number(0), row.text(1), choice_in(row, 2, kLastOp), choice_in(row, 3, Outcome::denied),
              choice_in(row, 4, First::change), row.text(5), 0, row.text(6)},
             1);
     }

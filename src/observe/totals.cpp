@@ -64,7 +64,7 @@ void add_to(std::vector<OpCounters>& sum, const OpCounters& more) {
 
 // What the events of one alert have in common: everything but the time and the process id.
 void alert_key_fields(auto& io, Is<Event> auto& v) {
-  io(v.path, v.rule, v.program, up_to(v.op, Op::fallocate), up_to(v.outcome, Outcome::denied));
+  io(v.path, v.rule, v.program, up_to(v.op, kLastOp), up_to(v.outcome, Outcome::denied));
 }
 
 void alert_fields(auto& io, Is<Event> auto& first, Is<uint64_t> auto& count) {
@@ -76,8 +76,8 @@ void alert_fields(auto& io, Is<Event> auto& first, Is<uint64_t> auto& count) {
 
 void fields(auto& io, Is<OpCounters> auto& v) {
   auto& sum = v.counters;
-  io(up_to(v.op, Op::fallocate), sum.succeeded, sum.failed, sum.denied, sum.effects, sum.uncertain_effects,
-     sum.bytes_read, sum.bytes_written, sum.for_writing);
+  io(up_to(v.op, kLastOp), sum.succeeded, sum.failed, sum.denied, sum.effects, sum.uncertain_effects, sum.bytes_read,
+     sum.bytes_written, sum.for_writing);
 }
 
 bool is_alert(const Event& event) {

@@ -236,6 +236,7 @@ ApplyReport apply(const store::Stage& stage, const ApplyOptions& options, const 
     report = application.take_report();
   };
   session.retry(attempt, !options.chooser);
+  note_head_after_apply(stage);
   return report;
 }
 

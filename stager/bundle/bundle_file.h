@@ -7,7 +7,8 @@
 
 namespace stage::bundle {
 
-// The file that `run --bundle` names. It is created only after the run: in the workspace it would show in the view.
+// The file that `run --bundle` names. A regular file is created only after the run, so that one inside the workspace
+// does not appear in the agent's view.
 class BundleFile {
  public:
   // Throws Error if the file could not be written, so that this is known before the run.

@@ -25,9 +25,8 @@ std::vector<PathChange> changes_in_index(Repository& repository, const std::stri
   return changes;
 }
 
-// For each of the user's worktrees that lies inside the outermost one, maps its HEAD and its branch to its top
-// directory. A worktree that the stage added is left out: all its files are listed as added, which says nothing about
-// what its commits change.
+// Maps the HEAD and the branch of each of the repository's other worktrees to that worktree's top directory. A worktree
+// that the stage added is left out: all its files count as added, whatever its commits change.
 std::map<std::string, std::string> nested_work_trees(const GitReport& report) {
   const layer::Snapshot& snapshot = report.repository->snapshot();
   std::map<std::string, std::string> tops;

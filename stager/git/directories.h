@@ -16,8 +16,8 @@ std::optional<std::string_view> outer_git_directory(store::Volume volume, std::s
 // Returns the innermost git directory that `path` is or lies in, which may be a submodule's.
 std::optional<std::string> git_directory_of(const layer::Snapshot& snapshot, std::string_view path);
 
-// Returns the oldest ctime among the staged records under a directory, not counting those that still have their
-// origin's. Rewriting a record moves its time forward.
+// Returns the earliest ctime of the staged records under a directory, ignoring those whose ctime equals their origin's.
+// A record that was changed twice counts with its later time.
 std::optional<Time> oldest_change(const layer::Snapshot& snapshot, std::string_view directory);
 
 // One regular file in a git directory, as the stage and the workspace each have it.

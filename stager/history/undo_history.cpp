@@ -8,6 +8,7 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "journal/journal_reader.h"
+#include "stager/git/head_history.h"
 #include "stager/history/workspace_lock.h"
 #include "store/catalogue.h"
 
@@ -176,6 +177,10 @@ uint64_t expire_undo_history(const store::Stage& stage, control::Editor& editor)
   const uint64_t freed = remove_expired_entries(stage, 0);
   remove_stale_marks(stage, editor);
   return freed;
+}
+
+void note_head_after_apply(const store::Stage& stage) {
+  if (const auto time = time_of_last_apply(stage)) note_head(stage, *time);
 }
 
 std::optional<Time> time_of_last_apply(const store::Stage& stage) {

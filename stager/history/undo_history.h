@@ -24,6 +24,9 @@ std::vector<uint32_t> marks_needed_by_undo(const store::Stage& stage);
 uint64_t expire_undo_history(const store::Stage& stage, control::Editor& editor);
 
 std::optional<Time> time_of_last_apply(const store::Stage& stage);
+// Notes the workspace's HEAD as valid since that time, so that an apply's own move of it is not taken for the user's.
+void note_head_after_apply(const store::Stage& stage);
+
 // The caller of each function below holds the stage's Editor.
 
 // Makes an internal mark that freezes the stage for an apply, discard or undo. It lasts only while its maker holds the

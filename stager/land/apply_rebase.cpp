@@ -229,6 +229,7 @@ RebaseReport apply_rebase(const store::Stage& stage, const RebaseOptions& option
     session.expect_stale_marks();
     follow_workspace(stage, std::move(*following), session, report);
   }
+  note_head_after_apply(stage);
   return report;
 }
 
