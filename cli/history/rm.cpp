@@ -38,7 +38,7 @@ class Remove : public Verb {
         if (stage.exists()) remove(context, stage);
       } catch (const Error& error) {
         if (stages.size() == 1) throw;
-        code = fail(error, StageChoice());
+        code = fail(error, {.workspace = context.choice().workspace});
       }
     }
     return code;
