@@ -256,7 +256,8 @@ void Area::save(const Unsynced& unsynced) {
       Fd file = try_open_at(AT_FDCWD, path, O_RDONLY);
       if (!file && errno != ENOENT) throw_system_error("save", path);
       if (!file) continue;
-      // Only a hint, which lets all of them share one commit of the file system. fdatasync reports any failure.
+      // Starting all writes first lets the files share one commit of the file system. It is only a hint, and fdatasync
+      // reports any failure.
       sync_file_range(file.get(), 0, 0, SYNC_FILE_RANGE_WRITE);
       files.emplace_back(std::move(file), std::move(path));
     }

@@ -35,7 +35,7 @@ class Area {
   // Makes a frozen file that has the bytes of a large workspace file without copying them (see linked_origin.h). Null
   // if the file cannot be linked, and has to be copied.
   std::shared_ptr<LargeFile> link_origin(const Content& content);
-  // For a stage that is being mounted: see OriginGuard::adopt_all.
+  // Call this when a stage is mounted: see OriginGuard::adopt_all.
   void guard_origins();
 
   // Caches the last few files that were closed, since opening one again means reading its whole map.

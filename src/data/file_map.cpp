@@ -38,7 +38,8 @@ std::string read_start(const std::string& path, uint64_t most) {
   return bytes;
 }
 
-// The changes of the row that follows `blob` in `map`; nothing if no sound row does.
+// The changes in the row that follows `blob` in `map`. Returns nothing if there is no such row, or its checksum is
+// wrong.
 std::optional<std::string_view> next_row(std::string_view map, const Blob& blob) {
   if (blob.offset >= map.size()) return std::nullopt;
   std::string_view changes;

@@ -23,7 +23,7 @@ constexpr size_t kMostLevels = 32;
 std::string data_path(const std::string& areas, const Blob& blob);
 std::string map_path(const std::string& areas, const Blob& blob);
 
-// One data file and its map, as far as `blob` reaches.
+// One level of a large file: a data file and its map, up to the version that `blob` names.
 struct Level {
   Blob blob;
   uint64_t length = 0;              // of the data

@@ -25,7 +25,7 @@ class LargeFile final : public CheckedBytes {
   LargeFile(std::string areas, const Blob& blob, Fd data, Fd map);
 
   Blob blob() const;
-  // As st_blocks.
+  // The file's st_blocks, as the view reports it.
   uint64_t blocks() const;
   // The disk space of its own data file and map, without the levels under it and without reserved space.
   uint64_t stored_bytes() const;

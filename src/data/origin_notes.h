@@ -13,7 +13,7 @@ namespace stage::layer {
 std::string origin_directory_name(const Identity& identity);
 
 void write_origin_info(const std::string& link, const LinkedOrigin::Info& info);
-// Nothing if it is missing or damaged.
+// Reads a link's .info file. Returns nothing if that is missing or damaged.
 std::optional<LinkedOrigin::Info> read_origin_info(const std::string& link);
 
 std::string ctime_note_path(const std::string& directory);

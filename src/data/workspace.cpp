@@ -71,7 +71,8 @@ std::optional<Version> without_our_links(std::optional<Version> version, const s
   return version;
 }
 
-// For the xattr calls, which fail with ERANGE if the buffer is too small.
+// Runs an xattr call with ever larger buffers until it no longer fails with ERANGE. Returns nothing if there is no
+// value that we may read.
 template <typename Call>
 std::optional<std::string> read_sized(Call call) {
   for (std::string bytes(256, '\0');; bytes.resize(bytes.size() * 16)) {

@@ -61,13 +61,13 @@ class Workspace {
   // on, and returns true. While no directory has the path, the old one stays in use.
   bool follow_root() const;
 
-  // Nothing if no entry is there.
+  // Each examines an entry without following a symlink. Those by name return nothing if no entry is there.
   std::optional<Version> stat(std::string_view path) const;
   std::optional<Version> stat_in(std::string_view directory, Name name) const;
   std::optional<Version> stat(int directory, Name name) const;
   Version stat(int fd) const;
   Version stat(const SharedFd& fd) const;
-  // Empty if no directory is there.
+  // Lists a directory. The list is empty if no directory is there.
   std::vector<DirectoryEntry> list(std::string_view path) const;
   // Lists the real directory, even if a base is pinned.
   std::vector<DirectoryEntry> real_list(std::string_view path) const;

@@ -9,7 +9,7 @@
 // applies too. A later mark keeps the blobs of those steps from being freed.
 namespace stage::layer {
 
-// Empty if the mark has none. Throws Error, with cause EIO, if the file is damaged.
+// The amendment of a mark, which is empty if it has none. Throws Error, with cause EIO, if the file is damaged.
 Transaction read_amendment(const store::Stage& stage, uint32_t mark);
 void write_amendment(const store::Stage& stage, uint32_t mark, const Transaction& steps);
 void remove_amendment(const store::Stage& stage, uint32_t mark);

@@ -32,7 +32,7 @@ std::optional<size_t> read_header(std::string_view bytes, const std::string& pat
   return end + 1;
 }
 
-// The first sound frame after the unsound one at `at`, or the end.
+// The offset of the first intact frame after the bad one at `at`, or the end of `bytes`.
 size_t next_sound_frame(std::string_view bytes, size_t at) {
   do {
     const auto frame = read_frame(bytes.substr(at));

@@ -12,9 +12,9 @@ namespace stage::layer {
 
 // What a reader has found out about a journal's bytes.
 struct Scan {
-  // Where the last sound frame ends. What follows is a torn tail, or a frame that is still being written.
+  // Where the last intact frame ends. What follows is a torn tail, or a frame that is still being written.
   uint64_t end = 0;
-  // Where the first unreadable frame that had been made durable starts. The sound frames after it were still read.
+  // Where the first unreadable frame that had been made durable starts. The intact frames after it were still read.
   std::optional<uint64_t> damage;
   // How much is known to have been synced, with the data that it names. A power cut may take back what follows.
   uint64_t durable = 0;

@@ -11,7 +11,7 @@ namespace stage::layer {
 // sync, so a journal that is shorter than its note has been damaged.
 std::string synced_note_path(const std::string& journal);
 std::string encode_synced_note(uint64_t length);
-// 0 if there is no sound note.
+// The length that the note gives, or 0 if the note is missing or damaged.
 uint64_t read_synced_note(const std::string& journal);
 
 // A writer holds a lock on the journal for as long as it has it open. Readers can then skip usable_length(): the writer

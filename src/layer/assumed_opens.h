@@ -25,7 +25,7 @@ class AssumedOpens {
  public:
   AssumedOpens(Layer& layer, size_t most_anchors);
 
-  // For the adapter.
+  // The FUSE adapter calls these.
 
   // True for a name whose opens the companion must hear of, such as .git/index. The kernel must not cache such a name,
   // so that each open of it causes a lookup.
@@ -57,7 +57,7 @@ class AssumedOpens {
   // The kernel has reached the end of a listing.
   void end_listing(Node& directory);
 
-  // For the layer.
+  // The layer calls these, with its lock held.
 
   void open_directory(LayerLock& lock, Node& directory);
   // Closes what has had no request since the poller's previous round. False once nothing is open.
@@ -65,7 +65,7 @@ class AssumedOpens {
   void close(LayerLock& lock, Node& node);
   // Call this after the last request.
   void close_all(LayerLock& lock);
-  // For a node that is about to be deleted.
+  // Call this before a node is deleted.
   void retire(const LayerLock& lock, Node& node);
   // Has the listener drop the pages of each file that has some, since any of them may be mapped. False if there is
   // none.

@@ -95,7 +95,7 @@ class Freshness {
   void withdraw_name(const LayerLock& lock, Node& directory, Name name);
   // Invalidates what a watch has reported as changed at a name in the directory.
   void invalidate_reported(const LayerLock& lock, Node& directory, const DirectoryWatcher::Event& event);
-  // For StagedTree::bind. `borrowed` is whether the node borrowed before.
+  // StagedTree::bind() calls this when it has given a node a record. `borrowed` is whether the node borrowed before.
   static void note_new_record(const LayerLock& lock, Node& node, bool borrowed);
 
   // Refreshing: refresh.cpp.

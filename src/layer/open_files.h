@@ -68,7 +68,7 @@ class OpenFiles {
         listener_(listener),
         budget_(budget) {}
 
-  // Handles.
+  // Open handles.
 
   const std::unordered_set<Node*>& all(const LayerLock& /*lock*/) const { return open_; }
   // Counts a new handle, and decides whether it bypasses the kernel's cache.
@@ -77,7 +77,7 @@ class OpenFiles {
   static bool remove_writer(const LayerLock& lock, Node& node, const Opened& opened);
   // The second half. The last opener takes the file's descriptors with it.
   void remove_opener(const LayerLock& lock, Node& node);
-  // For a node that is about to be deleted. It is still open if the kernel dropped the connection.
+  // Call this before a node is deleted. It is still open if the kernel dropped the connection.
   void retire(const LayerLock& lock, Node& node);
 
   // Descriptors.
@@ -94,14 +94,14 @@ class OpenFiles {
   // The kernel's cache.
 
   static void set_cached(const LayerLock& /*lock*/, Node& node, bool is_cached) { node.is_cached_ = is_cached; }
-  // After an attempt to fill the kernel's cache with the file.
+  // Records whether an attempt to fill the kernel's cache with the file has worked.
   static void set_filled(const LayerLock& /*lock*/, Node& node, bool is_filled) {
     node.is_cached_ = node.is_filled_ = is_filled;
   }
-  // For a change of size, after which the kernel may lack some pages.
+  // Call this when the file's size changes, since the kernel may then lack some of its pages.
   static void forget_filled(const LayerLock& /*lock*/, Node& node) { node.is_filled_ = false; }
   static void mark_noted_as_opened(const LayerLock& /*lock*/, Node& node) { node.is_noted_as_opened_ = true; }
-  // For the end of an open. True if the kernel may keep the pages that it has.
+  // Call this at the end of an open. True if the kernel may keep the pages that it has.
   static bool keeps_cache_at_open(const LayerLock& lock, Node& node);
   // The contents may have changed outside the view, so nothing that is known about them counts any more.
   static void forget_contents(const LayerLock& /*lock*/, Node& node) {

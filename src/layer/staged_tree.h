@@ -42,7 +42,7 @@ class StagedTree {
   void bind(const LayerLock& lock, Node& node, const Record& record);
   // Makes a node one that the stage has not touched, whatever it was.
   static void unbind(const LayerLock& lock, Node& node);
-  // For a node without a record, whose last name has been removed.
+  // Records that the last name of a node without a record has been removed.
   static void mark_removed(const LayerLock& /*lock*/, Node& node) { node.is_removed_ = true; }
   // Makes a node an orphan with this record.
   void orphan(const LayerLock& lock, Node& node, Record record);

@@ -23,7 +23,7 @@ size_t depth_of(const Node& node) {
   return depth;
 }
 
-// Empty for a directory that cannot be read, in which the view shows nothing either.
+// Lists a workspace directory. The list is empty if it cannot be read, since the view then shows nothing in it either.
 std::vector<DirectoryEntry> list_if_possible(const Workspace& workspace, const std::optional<std::string>& path) {
   try {
     return path ? workspace.list(*path) : std::vector<DirectoryEntry>();

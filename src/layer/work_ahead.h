@@ -33,7 +33,7 @@ class WorkAhead {
 
   explicit WorkAhead(Layer& layer) : layer_(layer) {}
 
-  // For the adapter.
+  // The FUSE adapter calls these.
 
   // Does one step of the work, which takes a few microseconds unless the disk is cold. False if there was nothing to
   // do.
@@ -43,7 +43,7 @@ class WorkAhead {
   void before_listing(Node& directory);
   void after_listing(Node& directory, std::span<const uint64_t> subdirectories, bool is_end);
 
-  // For the layer.
+  // The layer calls these, with its lock held.
 
   // What the workspace has at a name, if that was examined ahead for the listing which is being made.
   std::optional<Version> examined(const LayerLock& lock, Node& directory, Name name) const;
@@ -53,7 +53,7 @@ class WorkAhead {
   // Call this at an open. True if the file's bytes were pushed into the kernel's cache ahead of it and are still right.
   // The node is then left as if the open had pushed them itself.
   bool take_filled(LayerLock& lock, Node& node, const OpenRequest& request, Opened& opened);
-  // For a node that is about to be deleted.
+  // Call this before a node is deleted.
   void retire(const LayerLock& lock, Node& node);
   // Call this in each round of the poller. It drops everything if nothing was used since the last round, and then
   // returns false.

@@ -60,7 +60,7 @@ class EntryMaker {
   const State& state_;
   const Lower& lower_;
   Transaction& steps_;
-  StringMap<NodeId> opened_;  // the directories on the way that the steps give a record
+  StringMap<NodeId> opened_;  // the parent directories to which the steps give a record, by path
 };
 
 }  // namespace stage::layer

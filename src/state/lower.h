@@ -17,7 +17,7 @@ class Lower {
  public:
   virtual ~Lower() = default;
 
-  // Nothing if no entry is there.
+  // Examines an entry without following a symlink. Returns nothing if no entry is there.
   virtual std::optional<Version> stat(std::string_view path) const = 0;
   virtual std::vector<std::string> list(std::string_view directory) const = 0;
   virtual std::string read_link(std::string_view path) const = 0;

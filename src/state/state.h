@@ -22,11 +22,11 @@ class Pages;
 // directory, it also shows those children of that directory which are neither claimed nor hidden by an entry.
 // check_invariants() tests the rules below. Several states can show the same view; normal_form.h says which one to
 // keep.
-//  - Every directory above an entry has a record and an entry, up to kRootId. One that is merely on the way borrows
+//  - Every directory above an entry has a record and an entry, up to kRootId. One that is only a parent borrows
 //    from the workspace directory of the same path, and makes no claim. Without a record the root borrows from "".
 //  - A workspace entry that the stage changed, replaced, moved or deleted is claimed, by its workspace path. So is
 //    each entry that was deleted from under a deleted directory. A claim with nothing in its place is a deletion.
-//  - A record with several workspace links also answers for its unclaimed names, and may have no entry at all.
+//  - A record with several workspace links also stands for its unclaimed names, and may have no entry at all.
 //  - A directory that borrows from another path than its own has moved. No two borrow from the same path.
 class State {
  public:
