@@ -32,8 +32,12 @@ void Freshness::add_watch(LayerLock& lock, Node& directory) {
     const SharedFd fd = is_affordable ? workspace_.directory(source) : nullptr;
     return fd ? watcher_.add(fd->get()) : -1;
   };
+  const uint64_t removals = watch_removals_;
   const auto [added, is_current] = read_workspace(lock, add, unchanged(directory));
-  if (!is_current || inside.watch_ != Directory::kNotTried) return remove_watch_if_unused(lock, added);
+  // A directory that has a watch gets the same number again, and another thread may have removed that watch while the
+  // lock was dropped. In that case the directory stays unwatched until its next use.
+  const bool may_be_removed = removals != watch_removals_ && !watched_.contains(added);
+  if (!is_current || may_be_removed || inside.watch_ != Directory::kNotTried) return remove_watch_if_unused(lock, added);
   inside.watch_ = added >= 0 ? added : Directory::kUnwatchable;
   if (added >= 0) watched_.emplace(added, &directory);
   // What was read before the watch existed may have changed without a report.
@@ -52,6 +56,7 @@ void Freshness::unwatch(const LayerLock& lock, Node& directory) {
 
 void Freshness::remove_watch_if_unused(const LayerLock& lock, int watch) {
   if (watch < 0 || watched_.contains(watch)) return;
+  ++watch_removals_;
   if (watcher_.queue_removal(watch)) lock.run_after_unlock([this] { watcher_.remove_queued(); });
 }
 

@@ -153,9 +153,10 @@ class Freshness {
   CacheListener& listener_;
   Ticker& poller_;
 
-  // The layer's lock guards the next four.
+  // The layer's lock guards the next five.
   std::unordered_multimap<int, Node*> watched_;
   StringMap<Node*> outdated_directories_;  // see follow_root(); by workspace path, each with a reference
+  uint64_t watch_removals_ = 0;
   uint32_t outside_edits_ = 0;
   uint32_t second_looks_ = 0;
 
