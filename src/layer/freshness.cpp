@@ -37,7 +37,8 @@ void Freshness::add_watch(LayerLock& lock, Node& directory) {
   // A directory that has a watch gets the same number again, and another thread may have removed that watch while the
   // lock was dropped. In that case the directory stays unwatched until its next use.
   const bool may_be_removed = removals != watch_removals_ && !watched_.contains(added);
-  if (!is_current || may_be_removed || inside.watch_ != Directory::kNotTried) return remove_watch_if_unused(lock, added);
+  if (!is_current || may_be_removed || inside.watch_ != Directory::kNotTried)
+    return remove_watch_if_unused(lock, added);
   inside.watch_ = added >= 0 ? added : Directory::kUnwatchable;
   if (added >= 0) watched_.emplace(added, &directory);
   // What was read before the watch existed may have changed without a report.

@@ -16,7 +16,7 @@ namespace stage::run {
 
 Visit::Visit(const store::Stage& stage, control::Stay stay, const std::function<control::ViewOptions()>& prepare) {
   // A round fails only if another command starts or ends the server at the same moment.
-  constexpr int kMostRounds = 50;
+  constexpr int kMostTries = 50;
   for (int round = 1;; ++round) {
     client_ = stage.exists() ? control::Client::connect(stage) : std::nullopt;
     if (client_ && client_->visit(stay)) return;
@@ -29,7 +29,7 @@ Visit::Visit(const store::Stage& stage, control::Stay stay, const std::function<
                                    .measure = stager::size_for_quota,
                                    .is_users_first = true});
     } catch (const Error& error) {
-      if (error.cause() != EBUSY || round >= kMostRounds) throw;
+      if (error.cause() != EBUSY || round >= kMostTries) throw;
     }
   }
 }
