@@ -77,6 +77,8 @@ void StagedTree::commit(const LayerLock& lock, Transaction& steps) {
     const NodeId id = put != nullptr ? put->record.id : 0;
     if (put != nullptr && is_changed_link(put->record)) may_need_expansion_ = true;
     if (put != nullptr && volume_ == store::Volume::workspace) standbys_.note(put->record);
+    const auto* link = std::get_if<Link>(&step);
+    if (link != nullptr && volume_ == store::Volume::workspace) standbys_.note_new_name(link->node);
     state_.apply(std::move(step));
     Node* node = put != nullptr ? nodes_.find(id) : nullptr;
     if (node == nullptr) continue;

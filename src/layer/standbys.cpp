@@ -9,6 +9,7 @@
 #include <map>
 #include <set>
 #include <thread>
+#include <unordered_set>
 
 #include "base/error.h"
 #include "base/files.h"
@@ -17,6 +18,7 @@
 #include "base/text.h"
 #include "layer/compare.h"
 #include "state/carried.h"
+#include "state/expansion.h"
 
 namespace stage::layer {
 namespace {
@@ -29,6 +31,11 @@ constexpr size_t kCopiesAtATime = 32;
 constexpr size_t kMostNamedPaths = 100;
 
 using Paths = std::set<std::string, std::less<>>;
+
+// A hard link gets no copy, since it can be read through another of its names.
+bool may_need_copy(const Record& record) {
+  return record.is_file() && record.borrows() && record.origin->version.attributes.links == 1;
+}
 
 bool is_in_git_directory(const std::string& path) {
   return ("/" + path).find("/.git/") != std::string::npos;
@@ -89,11 +96,15 @@ struct Drafts {
 
 }  // namespace
 
-// A hard link gets no copy, since it can be read through another of its names.
 void Standbys::note(const Record& record) {
-  if (!record.is_file() || !record.borrows()) return;
-  const Attributes& attributes = record.origin->version.attributes;
-  if (attributes.links == 1 && (noted_.empty() || noted_.back() != record.id)) noted_.push_back(record.id);
+  if (may_need_copy(record) && (noted_.empty() || noted_.back() != record.id)) noted_.push_back(record.id);
+}
+
+// After `touch d/f; checkpoint; mv d e`, the file has moved although its record is not put again. So the directory is
+// noted, and take_candidates() goes through what is in it.
+void Standbys::note_new_name(NodeId id) {
+  const Record* record = state_.record(id);
+  if (record != nullptr && record->is_directory() && record->borrows()) noted_.push_back(id);
 }
 
 void Standbys::note_checkpoint() {
@@ -110,12 +121,19 @@ std::vector<Standbys::Candidate> Standbys::take_candidates() {
 
   std::vector<Candidate> candidates;
   candidates.reserve(ids.size());
-  for (size_t start = 0; start < ids.size(); start += kRecordsAtATime) {
-    if (start > 0) std::this_thread::sleep_for(std::chrono::microseconds(200));  // Let requests have the lock.
+  std::unordered_set<NodeId> seen(ids.begin(), ids.end());
+  for (size_t at = 0; at < ids.size();) {
+    if (at > 0) std::this_thread::sleep_for(std::chrono::microseconds(200));  // Let requests have the lock.
     const LayerLock held(state_mutex_, LayerLock::DuringPause());
-    for (size_t at = start; at < std::min(ids.size(), start + kRecordsAtATime); ++at) {
+    for (const size_t end = at + kRecordsAtATime; at < std::min(ids.size(), end); ++at) {
       const Record* record = state_.record(ids[at]);
-      if (record == nullptr || !record->is_file() || !record->borrows()) continue;
+      if (record == nullptr) continue;
+      if (const State::Entries* entries = has_moved(state_, *record) ? state_.entries(record->id) : nullptr) {
+        for (const auto& [name, id] : *entries) {
+          if (seen.insert(id).second) ids.push_back(id);
+        }
+      }
+      if (!may_need_copy(*record)) continue;
       if ((record->own & (kOwnMode | kOwnOwner | kOwnXattrs)) != 0) {
         candidates.push_back({*record->origin});
       } else if (state_.find(record->origin->path) != record) {

@@ -21,8 +21,9 @@ class Standbys {
   Standbys(const Workspace& workspace, const DataStore& data, Space& space, const State& state, LayerMutex& mutex)
       : workspace_(workspace), data_(data), space_(space), state_(state), state_mutex_(mutex) {}
 
-  // Call these two with that mutex held: for each record that is put, and for each checkpoint.
+  // Call these three with that mutex held: for each record that is put, each that gets a name, and each checkpoint.
   void note(const Record& record);
+  void note_new_name(NodeId id);
   void note_checkpoint();
   // Call this without that mutex. It makes, and syncs, the copies that the checkpoints so far need. True if `deadline`,
   // a time of monotonic_ns(), came first. A failure is only logged.

@@ -200,6 +200,14 @@ def test_a_moved_directory_keeps_its_files_while_the_user_removes_it_one_file_at
     assert stage("show", "e/first").out == "1\n"
 
 
+def test_a_file_that_was_staged_before_its_directory_moved_gets_its_copy_too(stage):
+    stage.write({"d/first": "1\n", "d/deep/second": "2\n"})
+    stage.change("touch d/first d/deep/second")
+    stage.change("mv d e")
+    stage.sh("rm -r d")
+    assert [stage("show", path).out for path in ("e/first", "e/deep/second")] == ["1\n", "2\n"]
+
+
 def test_a_single_deletion_goes_along_with_a_moved_directory_in_a_mounted_view(stage):
     stage.write({"d/stays": "", "d/goes": ""})
     with stage.mounted() as view:
