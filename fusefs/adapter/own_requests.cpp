@@ -15,8 +15,14 @@ void OwnRequests::expect(const Announcement& announcement, const Announcement::E
   has_heard_caller_ = false;
 }
 
+void OwnRequests::expect_nothing() {
+  const std::lock_guard lock(mutex_);
+  announcement_ = nullptr;
+}
+
 void OwnRequests::lookup(fuse_req_t request, Node& directory, Name name) {
   std::unique_lock lock(mutex_);
+  if (announcement_ == nullptr) throw Errno(ESTALE);
   const auto& way = announcement_->way;
   size_t index = 0;
   while (index < way.size() && (way[index].directory != &directory || way[index].name != name)) ++index;

@@ -30,6 +30,8 @@ class OwnRequests {
   // Sets the event that is being raised, which decides how lookups are answered. Both arguments must outlive the
   // ViewCaller's calls.
   void expect(const Announcement& announcement, const Announcement::Event& event);
+  // Call this once those calls have returned.
+  void expect_nothing();
   // True if the ViewCaller's statfs has reached us since expect(). That proves that the mount point still shows this
   // view.
   bool has_heard_caller() const { return has_heard_caller_; }

@@ -113,7 +113,10 @@ int ViewCaller::raise(const layer::Announcement& announcement, const Event& even
   task_ = [&] { return call(announcement, event, opens); };
   changed_.notify_all();
   changed_.wait(lock, [&] { return !task_; });
-  return result_;
+  const int result = result_;
+  lock.unlock();
+  requests_.expect_nothing();
+  return result;
 }
 
 void ViewCaller::run() {
