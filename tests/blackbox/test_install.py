@@ -38,7 +38,7 @@ def test_the_package_holds_the_same_and_depends_on_all_that_it_loads_or_runs(sta
     need_program("dpkg-shlibdeps")
     package = stage.execute(REPOSITORY / "packaging/build-deb", build, stage.scratch).out.strip()
     depends = stage.execute("dpkg-deb", "--field", package, "Depends").out
-    for name in "libfuse3", "libsqlite3", "libgit2", "libcurl4", "libarchive", " fuse3", "bubblewrap":
+    for name in "libfuse3", "libsqlite3", "libgit2", "libcurl4", "libarchive", " fuse3", "bubblewrap", ", git":
         assert name in depends
     assert "libc6-" not in depends, "another package that has a file named libc.so.6"
     stage.execute("dpkg-deb", "--extract", package, stage.scratch / "root")
