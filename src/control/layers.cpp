@@ -36,7 +36,7 @@ layer::Mark Layers::mark(layer::MarkKind kind, const std::string& label) {
   std::list<layer::Layer::Pause> pauses;
   layer::Mark mark{.kind = kind, .label = label};
   for (const store::Volume volume : stage_.applied_volumes()) {
-    mark.id = std::max(mark.id, pauses.emplace_back(get(volume)).state().epoch());
+    mark.id = std::max(mark.id, pauses.emplace_back(get(volume), kind == layer::MarkKind::checkpoint).state().epoch());
   }
   mark.time = Time::now();
   // Checkpoints are listed from the workspace volume. It is marked last, so that a crash cannot list one that the git

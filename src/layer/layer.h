@@ -279,7 +279,9 @@ class Layer::Pause {
  public:
   // Waits for the writes that are under way. Afterwards each record describes its file exactly, and the state is
   // expanded (see state/expansion.h).
-  explicit Pause(Layer& layer);
+  // A hook may make a checkpoint at any moment, also halfway through the user's `git clean`, so a pause for a
+  // checkpoint leaves recent deletions undecided (see ServerLower). A verb that plans must have them all decided.
+  explicit Pause(Layer& layer, bool is_for_checkpoint = false);
   ~Pause();
   Pause(const Pause&) = delete;
 
