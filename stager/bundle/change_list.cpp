@@ -31,7 +31,7 @@ std::optional<std::string> version_key(const layer::Snapshot& snapshot, const Re
   if (!live || Time::now().seconds - live->attributes.ctime.seconds <= kCoarsestTickSeconds) return std::nullopt;
   const layer::Attributes& now = live->attributes;
   return fmt::format("{} {} {} {} {}.{}", live->identity.device, live->identity.inode, live->identity.birth, now.size,
-                     now.ctime.seconds, now.ctime.nanoseconds);
+                     int64_t{now.ctime.seconds}, now.ctime.nanoseconds);
 }
 
 // Returns the hash from the catalogue, or computes and stores it. If the catalogue fails, the hash is just not cached.

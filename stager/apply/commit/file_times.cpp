@@ -71,14 +71,20 @@ void remember_new_times(const store::Stage& stage, const Plan& undo) {
   }
   if (times.empty()) return;
   const auto [first, last] = std::ranges::minmax(times);
-  replace_file(times_file(stage),
-               read_file_if_present(times_file(stage)).value_or("") +
-                   fmt::format("{} {} {} {}\n", first.seconds, first.nanoseconds, last.seconds, last.nanoseconds));
+  replace_file(times_file(stage), read_file_if_present(times_file(stage)).value_or("") +
+                                      fmt::format("{} {} {} {}\n", int64_t{first.seconds}, first.nanoseconds,
+                                                  int64_t{last.seconds}, last.nanoseconds));
 }
 
 bool is_time_of_an_undo(const store::Stage& stage, Time mtime) {
   std::istringstream lines(read_file_if_present(times_file(stage)).value_or(""));
-  for (Time first, last; lines >> first.seconds >> first.nanoseconds >> last.seconds >> last.nanoseconds;) {
+  const auto read_time = [&](Time& time) {
+    int64_t seconds = 0;
+    lines >> seconds >> time.nanoseconds;
+    time.seconds = seconds;
+    return !lines.fail();
+  };
+  for (Time first, last; read_time(first) && read_time(last);) {
     if (first <= mtime && mtime <= last) return true;
   }
   return false;

@@ -16,7 +16,7 @@ constexpr size_t kDeepestSymbolicRef = 5;  // as in git
 constexpr size_t kMostSummaries = 32;
 
 std::string key_of(char kind, uint64_t number, const layer::Attributes& attributes) {
-  return fmt::format("{}{}:{}:{}.{}", kind, number, attributes.size, attributes.mtime.seconds,
+  return fmt::format("{}{}:{}:{}.{}", kind, number, attributes.size, int64_t{attributes.mtime.seconds},
                      attributes.mtime.nanoseconds);
 }
 
