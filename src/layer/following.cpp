@@ -2,6 +2,9 @@
 // change of the stage's follows the workspace. An entry is checked when it is first looked up, when the workspace
 // changes at its name, and soon after a change in the view that may have undone an earlier one.
 
+#include <algorithm>
+#include <cstdlib>
+
 #include "base/log.h"
 #include "layer/layer_internals.h"
 #include "layer/server_lower.h"
@@ -79,14 +82,31 @@ void Layer::recheck_queued(LayerLock& lock) {
   }
 }
 
-// `git rebase --autostash` writes a file back as it was, and relies on that until it ends. If the file followed the
-// workspace meanwhile and showed an edit of the user's, the rebase would stop halfway. So a file that a running git
-// command has written is checked only after that command. True if this one has to wait.
-bool Layer::postpone_for_command(const LayerLock& lock, Node& directory, Name name, const Record& record) {
-  if (!companion_ || record.is_directory() || record.borrows() || is_followed(lock, directory)) return false;
-  const auto began = companion_->busy_since();
-  if (!began || record.attributes.ctime < *began) return false;
+// Holds an entry back until the running git command has ended, if that began before the view `changed` the entry. True
+// if it has to wait.
+bool Layer::postpone_for_command(const LayerLock& lock, Node& directory, Name name, Time changed) {
+  const auto began = companion_ ? companion_->busy_since() : std::nullopt;
+  if (!began || changed < *began) return false;
   rechecks_.postpone(lock, directory, name, *began);
+  return true;
+}
+
+// The user has run `rm -r d`, and only the agent's d/x keeps d in the view. Git, editors and compilers replace d/x by
+// deleting it and making it again, which would fail if the empty d followed the workspace in between. So steps that
+// drop a directory wait until the view has left it alone for a moment. True if they have to wait.
+bool Layer::postpone_removal(const LayerLock& lock, Node& directory, Name name, const Transaction& steps) {
+  constexpr int64_t kStillMs = 300;
+  std::optional<Time> changed;
+  for (const Step& step : steps) {
+    const auto* drop = std::get_if<Drop>(&step);
+    const Node* node = drop != nullptr ? nodes_.find(drop->id) : nullptr;
+    if (node != nullptr && node->directory && node->record() != nullptr)
+      changed = std::max(changed.value_or(Time()), node->record()->attributes.ctime);
+  }
+  if (!changed) return false;
+  if (std::abs(Time::now().unix_ms() - changed->unix_ms()) >= kStillMs)
+    return postpone_for_command(lock, directory, name, *changed);
+  rechecks_.add_for_next_round(lock, directory, name);
   return true;
 }
 
@@ -124,7 +144,10 @@ bool Layer::follow_workspace(LayerLock& lock, Node& directory, Name name) {
     return true;
   };
   if (must_wait()) return false;
-  if (postpone_for_command(lock, directory, name, *record)) return false;
+  // `git rebase --autostash` writes a file back as it was, and relies on that until it ends. If the file followed the
+  // workspace meanwhile and showed an edit of the user's, the rebase would stop halfway.
+  const bool is_written_file = !record->is_directory() && !record->borrows() && !is_followed(lock, directory);
+  if (is_written_file && postpone_for_command(lock, directory, name, record->attributes.ctime)) return false;
 
   const Record before = *record;
   const auto source = directory.directory->source();
@@ -148,7 +171,8 @@ bool Layer::follow_workspace(LayerLock& lock, Node& directory, Name name) {
     steps = normalize_entry(state_, path, lower);
   } while (lower.has_missed());
   if (lower.is_undecided()) rechecks_.add_for_next_round(lock, directory, name);
-  return !steps.empty() && commit_following(lock, directory, name, steps);
+  if (steps.empty() || postpone_removal(lock, directory, name, steps)) return false;
+  return commit_following(lock, directory, name, steps);
 }
 
 // Commits the steps for one entry, and updates just the nodes that they concern. False, with nothing changed, if one of

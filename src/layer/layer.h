@@ -198,7 +198,8 @@ class Layer {
 
   // following.cpp
   void recheck_queued(LayerLock& lock);
-  bool postpone_for_command(const LayerLock& lock, Node& directory, Name name, const Record& record);
+  bool postpone_for_command(const LayerLock& lock, Node& directory, Name name, Time changed);
+  bool postpone_removal(const LayerLock& lock, Node& directory, Name name, const Transaction& steps);
   bool follow_workspace(LayerLock& lock, Node& directory, Name name);
   void claim_moved_file(LayerLock& lock, const std::string& path);
   bool commit_following(LayerLock& lock, Node& directory, Name name, Transaction& steps);

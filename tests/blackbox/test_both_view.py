@@ -105,6 +105,25 @@ def test_a_file_that_is_open_for_writing_waits_until_it_is_closed(stage):
     assert (view / "a").read_text() == "a\nmore\n"
 
 
+REPLACING = {
+    "by-git": "git -c filter.slow.smudge='sleep 1.2; cat' checkout -q -- src/deep/c",
+    "by-a-tool": "for _ in $(seq 30); do rm src/deep/c; sleep 0.03; echo $RANDOM > src/deep/c; done",
+}
+
+
+@pytest.mark.parametrize("how", REPLACING)
+def test_a_directory_that_the_user_deleted_stays_while_its_last_file_is_replaced(stage, how):
+    stage.repository(FILES | {".gitattributes": "c filter=slow\n"})
+    with stage.mounted() as view:
+        stage.sh("echo committed >> src/deep/c; git commit -qam more; echo later >> src/deep/c", cwd=view)
+        stage.sh("rm -r src")
+        wait_for_output(stage, view, "ls src", "deep")
+        stage.sh(REPLACING[how], cwd=view)
+        assert "later" not in (view / "src/deep/c").read_text()
+        (view / "src/deep/c").unlink()
+        wait_for_output(stage, view, "ls", "a b")
+
+
 def test_a_reader_keeps_the_bytes_that_it_opened(stage):
     stage.write({"a": b"a" * 300_000})
     view = stage.mount()
