@@ -6,17 +6,25 @@
 
 namespace stage {
 
-// A file time. It is packed into 12 bytes, since every node holds several.
+// A file time. It is packed into 12 bytes, since every node holds several. Its parts are given out by value, because a
+// reference to the seconds could be misaligned.
 #pragma pack(push, 4)
-struct Time {
-  int64_t seconds = 0;
-  uint32_t nanoseconds = 0;
-
+class Time {
+ public:
+  Time() = default;
+  constexpr Time(int64_t seconds, uint32_t nanoseconds) : seconds_(seconds), nanoseconds_(nanoseconds) {}
   static Time now();
   static Time from(const timespec& time) { return {time.tv_sec, static_cast<uint32_t>(time.tv_nsec)}; }
-  timespec to_timespec() const { return {seconds, nanoseconds}; }
-  int64_t unix_ms() const { return seconds * 1000 + nanoseconds / 1'000'000; }
+
+  int64_t seconds() const { return seconds_; }
+  uint32_t nanoseconds() const { return nanoseconds_; }
+  timespec to_timespec() const { return {seconds_, nanoseconds_}; }
+  int64_t unix_ms() const { return seconds_ * 1000 + nanoseconds_ / 1'000'000; }
   auto operator<=>(const Time&) const = default;
+
+ private:
+  int64_t seconds_ = 0;
+  uint32_t nanoseconds_ = 0;
 };
 #pragma pack(pop)
 

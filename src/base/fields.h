@@ -50,7 +50,7 @@ class FieldWriter {
  private:
   void write(const std::string& text) { encoder_.text(text); }
   void write(std::string_view text) { encoder_.text(text); }
-  void write(const Time& time) { (*this)(int64_t{time.seconds}, time.nanoseconds); }
+  void write(const Time& time) { (*this)(time.seconds(), time.nanoseconds()); }
   template <typename Enum>
   void write(const UpTo<Enum>& bounded) {
     write(bounded.value);
@@ -94,8 +94,8 @@ class FieldReader {
   // The result points into the input.
   void read(std::string_view& text) { text = decoder_.text(); }
   void read(Time& time) {
-    time.seconds = static_cast<int64_t>(decoder_.number());
-    time.nanoseconds = static_cast<uint32_t>(decoder_.number());
+    const auto seconds = static_cast<int64_t>(decoder_.number());
+    time = {seconds, static_cast<uint32_t>(decoder_.number())};
   }
   template <typename Enum>
   void read(UpTo<Enum>& bounded) {

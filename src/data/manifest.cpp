@@ -49,10 +49,10 @@ uint64_t word_at(std::string_view bytes, size_t index) {
 uint64_t stamp_of(uint64_t inode, uint64_t size, Time mtime, Time ctime) {
   const std::array<uint64_t, 6> words{inode,
                                       size,
-                                      static_cast<uint64_t>(mtime.seconds),
-                                      mtime.nanoseconds,
-                                      static_cast<uint64_t>(ctime.seconds),
-                                      ctime.nanoseconds};
+                                      static_cast<uint64_t>(mtime.seconds()),
+                                      mtime.nanoseconds(),
+                                      static_cast<uint64_t>(ctime.seconds()),
+                                      ctime.nanoseconds()};
   return hash64({reinterpret_cast<const char*>(words.data()), sizeof words}) | 1;
 }
 

@@ -92,7 +92,7 @@ Version PinnedBase::as_shown(Version live) const {
   // `make` does not take it to be up to date.
   Attributes& attributes = live.attributes;
   if (!S_ISDIR(attributes.mode) && attributes.ctime > info().pinned_at)
-    attributes.mtime.seconds = info().old_time.seconds;
+    attributes.mtime = {info().old_time.seconds(), attributes.mtime.nanoseconds()};
   return live;
 }
 

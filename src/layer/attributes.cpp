@@ -33,8 +33,8 @@ void set_mode(Record& record, uint32_t mode) {
 Time storable(Time time) {
   constexpr int64_t kEarliest = INT32_MIN;
   constexpr int64_t kLatest = kEarliest + (int64_t{1} << 34) - 1;
-  if (time.seconds <= kEarliest) return {kEarliest, 0};
-  return time.seconds >= kLatest ? Time{kLatest, 0} : time;
+  if (time.seconds() <= kEarliest) return {kEarliest, 0};
+  return time.seconds() >= kLatest ? Time{kLatest, 0} : time;
 }
 
 }  // namespace

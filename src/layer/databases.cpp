@@ -20,7 +20,7 @@ namespace {
 bool is_copied_at_open(const Attributes& attributes) {
   constexpr uint64_t kLargeDatabase = 256 << 20;
   constexpr int64_t kStillSeconds = 600;
-  return attributes.size < kLargeDatabase || Time::now().seconds - attributes.mtime.seconds < kStillSeconds;
+  return attributes.size < kLargeDatabase || Time::now().seconds() - attributes.mtime.seconds() < kStillSeconds;
 }
 
 // The base of the workspace file that a node was copied from. Null if the node has been moved or linked since.

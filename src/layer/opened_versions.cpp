@@ -26,10 +26,10 @@ uint64_t stamp_of(const Version& version, bool as_link) {
   const std::array<uint64_t, 7> fields{version.identity.inode,
                                        version.identity.birth,
                                        attributes.size,
-                                       static_cast<uint64_t>(attributes.mtime.seconds),
-                                       attributes.mtime.nanoseconds,
-                                       static_cast<uint64_t>(ctime.seconds),
-                                       ctime.nanoseconds};
+                                       static_cast<uint64_t>(attributes.mtime.seconds()),
+                                       attributes.mtime.nanoseconds(),
+                                       static_cast<uint64_t>(ctime.seconds()),
+                                       ctime.nanoseconds()};
   return (hash64({reinterpret_cast<const char*>(fields.data()), sizeof fields}) | 2) & ~kOlder;
 }
 

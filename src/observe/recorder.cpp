@@ -92,7 +92,7 @@ void Recorder::Parts::add_events(const Hit& hit) {
   if (first == First::no && !by_rule) return;
 
   const Time now = Time::now();
-  const int64_t now_ns = now.seconds * 1'000'000'000 + now.nanoseconds;
+  const int64_t now_ns = now.seconds() * 1'000'000'000 + now.nanoseconds();
   QueuedEvent event{
       now.unix_ms(), hit.path, QueuedEvent::kNoRule, callers.identify(hit.thread, now_ns, hit.op != Op::read), hit.op,
       hit.outcome,   first};

@@ -160,8 +160,8 @@ Transaction expand_children(const State& state, const Record& moved, const std::
   return expansion.take_steps();
 }
 
-bool is_settled(const Version& directory) {
-  return Time::now().seconds - directory.attributes.ctime.seconds > kCoarsestTickSeconds;
+bool is_settled(const Version& version) {
+  return Time::now().seconds() - version.attributes.ctime.seconds() > kCoarsestTickSeconds;
 }
 
 Record with_known_children(Record moved, const Version& listed) {

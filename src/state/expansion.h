@@ -24,8 +24,8 @@ Transaction expand_moved_directories(const State& state, const Lower& lower);
 // Expands only these children of the directory's origin, and nothing under them.
 Transaction expand_children(const State& state, const Record& moved, const std::vector<std::string>& names,
                             const Lower& lower);
-// True if the workspace directory's ctime is old enough that any further change must give it a different one.
-bool is_settled(const Version& directory);
+// True if a workspace entry's ctime is old enough that any further change must give it a different one.
+bool is_settled(const Version& version);
 // Marks a moved directory as fully expanded. `listed` is the version of its origin that was listed, and must have been
 // is_settled().
 Record with_known_children(Record moved, const Version& listed);

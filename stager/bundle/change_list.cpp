@@ -9,6 +9,7 @@
 #include "stager/changes/changes_json.h"
 #include "stager/diff/sha256.h"
 #include "stager/history/checkpoints.h"
+#include "state/expansion.h"
 
 namespace stage::bundle {
 namespace {
@@ -23,15 +24,14 @@ constexpr uint64_t kLittle = 256 << 10;
 
 // Returns a cache key that changes whenever the file's bytes do, or nullopt if they could change without a trace.
 std::optional<std::string> version_key(const layer::Snapshot& snapshot, const Record& record) {
-  constexpr int64_t kCoarsestTickSeconds = 2;
   if (!record.borrows()) {
     return snapshot.state().is_frozen(record.blob) ? std::optional(layer::encode({layer::Put{record}})) : std::nullopt;
   }
   const auto live = snapshot.data().stat(*record.origin, snapshot.workspace());
-  if (!live || Time::now().seconds - live->attributes.ctime.seconds <= kCoarsestTickSeconds) return std::nullopt;
+  if (!live || !layer::is_settled(*live)) return std::nullopt;
   const layer::Attributes& now = live->attributes;
   return fmt::format("{} {} {} {} {}.{}", live->identity.device, live->identity.inode, live->identity.birth, now.size,
-                     int64_t{now.ctime.seconds}, now.ctime.nanoseconds);
+                     now.ctime.seconds(), now.ctime.nanoseconds());
 }
 
 // Returns the hash from the catalogue, or computes and stores it. If the catalogue fails, the hash is just not cached.

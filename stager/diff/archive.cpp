@@ -95,7 +95,7 @@ std::string header_of(const layer::Snapshot& snapshot, const Change& change, con
   header.number(kMode, {}, attributes.mode & ~S_IFMT);
   header.number(kUid, "uid", attributes.uid);
   header.number(kGid, "gid", attributes.gid);
-  header.number(kMtime, "mtime", attributes.mtime.seconds);
+  header.number(kMtime, "mtime", attributes.mtime.seconds());
   header.number(kMajor, {}, major(attributes.rdev));
   header.number(kMinor, {}, minor(attributes.rdev));
   header.text(kLink, "linkpath", first_name != nullptr ? *first_name : change.record->target);

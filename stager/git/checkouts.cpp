@@ -160,9 +160,9 @@ std::string branch_left_since(const Refs& refs, const Checkout& checkout, Time t
   // came after it.
   std::string left;
   for (const auto& [second, message] : users_head_log(refs, checkout)) {
-    if (second < time.seconds || !message.starts_with(kSwitch)) continue;
+    if (second < time.seconds() || !message.starts_with(kSwitch)) continue;
     left = message.substr(kSwitch.size(), message.find(' ', kSwitch.size()) - kSwitch.size());
-    if (second > time.seconds) break;
+    if (second > time.seconds()) break;
   }
   const std::string branch = branch_in("ref: refs/heads/" + left);
   return !branch.empty() && refs.users(branch) ? branch : "";

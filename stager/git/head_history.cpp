@@ -161,7 +161,7 @@ void note_head(const store::Stage& stage, Time at_latest) {
     std::string text;
     for (size_t at = notes.size() - std::min(notes.size(), kMostNotes); at < notes.size(); ++at) {
       const auto& [time, head] = notes[at];
-      text += fmt::format("{} {} :{} :{}\n", int64_t{time.seconds}, time.nanoseconds, head.commit, head.branch);
+      text += fmt::format("{} {} :{} :{}\n", time.seconds(), time.nanoseconds(), head.commit, head.branch);
     }
     replace_file(notes_file(stage), seal(text), false);
   } catch (const Error&) {  // NOLINT(bugprone-empty-catch): it serves only a warning
@@ -182,9 +182,9 @@ std::optional<Head> head_if_moved_since(const store::Stage& stage, Time time) {
   const bool is_noted = then.has_value();
   bool is_logged_later = false;
   for (const LogEntry& entry : real->log()) {
-    if (entry.seconds >= time.seconds + (is_noted ? 0 : 1)) {
+    if (entry.seconds >= time.seconds() + (is_noted ? 0 : 1)) {
       is_logged_later = true;
-    } else if (!is_noted || entry.seconds >= then->since.seconds) {
+    } else if (!is_noted || entry.seconds >= then->since.seconds()) {
       if (!then) then = Note{{}, now};
       replay(entry, then->head);
     }

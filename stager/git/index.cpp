@@ -50,8 +50,8 @@ class IndexReader {
     const size_t start = in_.rest().size();
     IndexRow& row = file_.rows.emplace_back();
     for (Time* time : {&row.ctime, &row.mtime}) {
-      time->seconds = static_cast<int64_t>(in_.number(4));
-      time->nanoseconds = in_.number(4);
+      const auto seconds = static_cast<int64_t>(in_.number(4));
+      *time = {seconds, static_cast<uint32_t>(in_.number(4))};
     }
     in_.take(4);  // device
     row.inode = in_.number(4);

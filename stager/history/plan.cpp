@@ -148,8 +148,8 @@ void set_new_times(Plan& plan, Time committed) {
 }
 
 Time ranked_time(Time start, uint32_t rank) {
-  const uint64_t nanoseconds = uint64_t{start.nanoseconds} + rank;
-  return {start.seconds + static_cast<int64_t>(nanoseconds / kNanosecondsASecond),
+  const uint64_t nanoseconds = uint64_t{start.nanoseconds()} + rank;
+  return {start.seconds() + static_cast<int64_t>(nanoseconds / kNanosecondsASecond),
           static_cast<uint32_t>(nanoseconds % kNanosecondsASecond)};
 }
 

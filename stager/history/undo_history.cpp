@@ -133,7 +133,7 @@ uint64_t remove_expired_entries(const store::Stage& stage, size_t coming) {
   for (size_t at = 0; at < entries.size(); ++at) {
     if (entries.size() - at + coming <= kUndoEntries) {
       const auto plan = read_header(undo_entry_directory(stage, entries[at]));
-      if (!plan || Time::now().seconds - plan->time.seconds <= kUndoDays * kSecondsADay) break;
+      if (!plan || Time::now().seconds() - plan->time.seconds() <= kUndoDays * kSecondsADay) break;
     }
     freed += disk_usage(undo_entry_directory(stage, entries[at]));
     remove_undo_entry(stage, entries[at]);

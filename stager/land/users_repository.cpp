@@ -114,7 +114,7 @@ std::optional<std::string> UsersRepository::work_tree_on(const std::string& bran
 
 Reason UsersRepository::reason(std::string message) const {
   const auto identity = git_.try_line({"var", "GIT_COMMITTER_IDENT"});
-  return {identity.value_or(fmt::format("stage <> {} +0000", int64_t{Time::now().seconds})), std::move(message)};
+  return {identity.value_or(fmt::format("stage <> {} +0000", Time::now().seconds())), std::move(message)};
 }
 
 void UsersRepository::draft(const std::vector<RefUpdate>& updates, const std::string& message, DraftSet& drafts,

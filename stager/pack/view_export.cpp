@@ -26,8 +26,8 @@ uint32_t mode_in_git(uint32_t mode) {
 
 std::string key_of(const layer::Version& version) {
   const layer::Attributes& now = version.attributes;
-  return fmt::format("{} {} {} {}.{}", version.identity.inode, now.mode, now.size, int64_t{now.ctime.seconds},
-                     now.ctime.nanoseconds);
+  return fmt::format("{} {} {} {}.{}", version.identity.inode, now.mode, now.size, now.ctime.seconds(),
+                     now.ctime.nanoseconds());
 }
 
 }  // namespace

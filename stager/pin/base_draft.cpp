@@ -252,7 +252,7 @@ void BaseDraft::finish_entries() {
     for (PinnedEntry* entry : names) entry->version.attributes.links = names.size();
   }
   info_.holders.assign(holders.begin(), holders.end());
-  if (info_.old_time == Time()) info_.old_time = {std::max<int64_t>(oldest.seconds - 2, 2), 0};
+  if (info_.old_time == Time()) info_.old_time = {std::max<int64_t>(oldest.seconds() - 2, 2), 0};
 }
 
 void BaseDraft::publish() {

@@ -45,7 +45,7 @@ std::optional<std::string> RealFiles::read(std::string_view path) const {
 PinnedEntry RealFiles::entry_of(const Version& version) const {
   // Without nanoseconds, a file system may count in steps of two seconds.
   Time ctime = version.attributes.ctime;
-  if (ctime.nanoseconds == 0) ctime.seconds += 2;
+  if (ctime.nanoseconds() == 0) ctime = {ctime.seconds() + 2, 0};
   return {version, ctime < tick_ ? layer::stamp_of(version) : 0};
 }
 

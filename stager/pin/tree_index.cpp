@@ -30,9 +30,10 @@ std::string_view take_word(std::string_view& text) {
 void append_row(std::string& bytes, const TreeItem& item, const layer::Version& version) {
   const size_t start = bytes.size();
   const layer::Attributes& file = version.attributes;
-  for (const uint64_t field : std::initializer_list<uint64_t>{
-           static_cast<uint64_t>(file.ctime.seconds), file.ctime.nanoseconds, static_cast<uint64_t>(file.mtime.seconds),
-           file.mtime.nanoseconds, 0, version.identity.inode, item.mode, file.uid, file.gid, file.size}) {
+  for (const uint64_t field :
+       std::initializer_list<uint64_t>{static_cast<uint64_t>(file.ctime.seconds()), file.ctime.nanoseconds(),
+                                       static_cast<uint64_t>(file.mtime.seconds()), file.mtime.nanoseconds(), 0,
+                                       version.identity.inode, item.mode, file.uid, file.gid, file.size}) {
     append_number(bytes, field & UINT32_MAX, 4);
   }
   append_id(bytes, item.id, item.id.size() / 2);

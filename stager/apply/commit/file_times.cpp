@@ -72,20 +72,16 @@ void remember_new_times(const store::Stage& stage, const Plan& undo) {
   if (times.empty()) return;
   const auto [first, last] = std::ranges::minmax(times);
   replace_file(times_file(stage), read_file_if_present(times_file(stage)).value_or("") +
-                                      fmt::format("{} {} {} {}\n", int64_t{first.seconds}, first.nanoseconds,
-                                                  int64_t{last.seconds}, last.nanoseconds));
+                                      fmt::format("{} {} {} {}\n", first.seconds(), first.nanoseconds(), last.seconds(),
+                                                  last.nanoseconds()));
 }
 
 bool is_time_of_an_undo(const store::Stage& stage, Time mtime) {
   std::istringstream lines(read_file_if_present(times_file(stage)).value_or(""));
-  const auto read_time = [&](Time& time) {
-    int64_t seconds = 0;
-    lines >> seconds >> time.nanoseconds;
-    time.seconds = seconds;
-    return !lines.fail();
-  };
-  for (Time first, last; read_time(first) && read_time(last);) {
-    if (first <= mtime && mtime <= last) return true;
+  int64_t first = 0;
+  int64_t last = 0;
+  for (uint32_t first_ns = 0, last_ns = 0; lines >> first >> first_ns >> last >> last_ns;) {
+    if (Time(first, first_ns) <= mtime && mtime <= Time(last, last_ns)) return true;
   }
   return false;
 }

@@ -50,7 +50,7 @@ bool is_same_file(const Image& image, const layer::Version& now) {
 // clock would not change its times, so its bytes have to be compared.
 bool is_too_fresh_to_trust(const Image& image, Time planned) {
   const Time changed = image.attributes().ctime;
-  return planned.unix_ms() - changed.unix_ms() <= (changed.nanoseconds == 0 ? 2000 : 20);
+  return planned.unix_ms() - changed.unix_ms() <= (changed.nanoseconds() == 0 ? 2000 : 20);
 }
 
 bool is_locked(const Image& directory) {

@@ -16,8 +16,8 @@ constexpr size_t kDeepestSymbolicRef = 5;  // as in git
 constexpr size_t kMostSummaries = 32;
 
 std::string key_of(char kind, uint64_t number, const layer::Attributes& attributes) {
-  return fmt::format("{}{}:{}:{}.{}", kind, number, attributes.size, int64_t{attributes.mtime.seconds},
-                     attributes.mtime.nanoseconds);
+  return fmt::format("{}{}:{}:{}.{}", kind, number, attributes.size, attributes.mtime.seconds(),
+                     attributes.mtime.nanoseconds());
 }
 
 // Returns the values of the refs in a reftable, or nullopt if it cannot be read. It leaves out ORIG_HEAD and

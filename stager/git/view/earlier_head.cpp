@@ -53,7 +53,7 @@ Time time_of_takeover(MountedGitFiles& files, const CheckoutPaths& checkout) {
 // True if the reflog entry was made after `time`. A reflog has whole seconds, so within the same second the mtime of a
 // new commit's object file decides.
 bool is_after(const layer::Workspace& workspace, const CheckoutPaths& checkout, const LogEntry& entry, Time time) {
-  if (entry.seconds > time.seconds) return true;
+  if (entry.seconds > time.seconds()) return true;
   if (!entry.message.starts_with("commit")) return false;
   const auto object =
       workspace.stat(checkout.shared("objects/" + entry.after.substr(0, 2) + "/" + entry.after.substr(2)));

@@ -35,7 +35,7 @@ bool is_kept(std::string_view directory, std::string_view name) {
 
 // True if `time` is more than one tick of the file system's clock ago, so that any further change gets a later time.
 bool is_past(Time time) {
-  const int64_t tick_ms = time.nanoseconds == 0 ? 2000 : 20;
+  const int64_t tick_ms = time.nanoseconds() == 0 ? 2000 : 20;
   return Time::now().unix_ms() - time.unix_ms() > tick_ms;
 }
 

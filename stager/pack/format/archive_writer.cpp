@@ -110,7 +110,7 @@ struct ArchiveWriter::Parts {
     library.entry_set_filetype(entry.get(), AE_IFREG);
     library.entry_set_perm(entry.get(), 0644);
     library.entry_set_size(entry.get(), static_cast<la_int64_t>(size));
-    library.entry_set_mtime(entry.get(), started.seconds, 0);
+    library.entry_set_mtime(entry.get(), started.seconds(), 0);
     require(library.write_header(tar.get(), entry.get()));
     ++members;
   }
