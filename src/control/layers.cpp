@@ -35,8 +35,10 @@ std::vector<layer::Layer*> Layers::opened() {
 layer::Mark Layers::mark(layer::MarkKind kind, const std::string& label) {
   std::list<layer::Layer::Pause> pauses;
   layer::Mark mark{.kind = kind, .label = label};
+  const auto deletions =
+      kind == layer::MarkKind::checkpoint ? layer::RecentDeletions::wait : layer::RecentDeletions::count;
   for (const store::Volume volume : stage_.applied_volumes()) {
-    mark.id = std::max(mark.id, pauses.emplace_back(get(volume), kind == layer::MarkKind::checkpoint).state().epoch());
+    mark.id = std::max(mark.id, pauses.emplace_back(get(volume), deletions).state().epoch());
   }
   mark.time = Time::now();
   // Checkpoints are listed from the workspace volume. It is marked last, so that a crash cannot list one that the git

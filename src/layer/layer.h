@@ -281,8 +281,8 @@ class Layer::Pause {
   // Waits for the writes that are under way. Afterwards each record describes its file exactly, and the state is
   // expanded (see state/expansion.h).
   // A hook may make a checkpoint at any moment, also halfway through the user's `git clean`, so a pause for a
-  // checkpoint leaves recent deletions undecided (see ServerLower). A verb that plans must have them all decided.
-  explicit Pause(Layer& layer, bool is_for_checkpoint = false);
+  // checkpoint lets recent deletions wait. A verb that plans must have them all decided.
+  explicit Pause(Layer& layer, RecentDeletions deletions = RecentDeletions::count);
   ~Pause();
   Pause(const Pause&) = delete;
 

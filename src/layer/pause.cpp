@@ -33,12 +33,10 @@ bool is_about_marks(const Step& step) {
 
 }  // namespace
 
-Layer::Pause::Pause(Layer& layer, bool is_for_checkpoint) : layer_(layer), began_(file_system_time()) {
+Layer::Pause::Pause(Layer& layer, RecentDeletions deletions) : layer_(layer), began_(file_system_time()) {
   LayerLock lock(layer.mutex_);
   // Finding the names of a hard link may take a walk of the workspace. That is done first, while the view still runs.
-  const ServerLower patient(layer.workspace_, layer.data_);
-  const WorkspaceLower plain(layer.workspace_, layer.data_);
-  const WorkspaceLower& lower = is_for_checkpoint ? patient : plain;
+  const ServerLower lower(layer.workspace_, layer.data_, deletions);
   const auto links = layer.tree_.may_need_expansion(lock) ? links_to_find(layer.state_, lower) : std::vector<Origin>();
   if (!links.empty()) lock.unlocked([&] { lower.find_names(links); });
   try {

@@ -15,9 +15,7 @@ bool RecheckQueue::could_follow(const LayerLock& /*lock*/, const Node& directory
 
 void RecheckQueue::add(const LayerLock& lock, Node& directory, Name name) {
   const Record* record = staged_child(state_, directory, name);
-  if (record == nullptr || !could_follow(lock, directory, name, *record)) return;
-  if (queued_.emplace(&directory, name).second) ++directory.references;
-  poller_.poke();
+  if (record != nullptr && could_follow(lock, directory, name, *record)) insert(queued_, directory, name);
 }
 
 void RecheckQueue::add(const LayerLock& lock, const Node& node) {
@@ -40,8 +38,7 @@ bool RecheckQueue::add_if_unwatched(const LayerLock& lock, const Node& directory
 
 void RecheckQueue::postpone(const LayerLock& /*lock*/, Node& directory, Name name, Time command) {
   if (postponed_.empty()) postponed_for_ = command;
-  if (postponed_.emplace(&directory, name).second) ++directory.references;
-  poller_.poke();
+  insert(postponed_, directory, name);
 }
 
 void RecheckQueue::resume_postponed(const LayerLock& /*lock*/, const std::optional<Time>& running) {
@@ -49,7 +46,11 @@ void RecheckQueue::resume_postponed(const LayerLock& /*lock*/, const std::option
 }
 
 void RecheckQueue::add_for_next_round(const LayerLock& /*lock*/, Node& directory, Name name) {
-  if (next_round_.emplace(&directory, name).second) ++directory.references;
+  insert(next_round_, directory, name);
+}
+
+void RecheckQueue::insert(Names& names, Node& directory, Name name) {
+  if (names.emplace(&directory, name).second) ++directory.references;
   poller_.poke();
 }
 

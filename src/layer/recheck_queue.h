@@ -50,6 +50,7 @@ class RecheckQueue {
  private:
   using Names = std::set<std::pair<Node*, std::string>>;  // each holds a reference to its directory
 
+  void insert(Names& names, Node& directory, Name name);
   void queue_all(Names& names);
 
   const State& state_;

@@ -111,4 +111,8 @@ struct Reading {
   std::shared_ptr<const void> hold;
 };
 
+// Whether a file that the user has only just deleted from a directory counts as deleted on its own, or waits in case
+// the whole directory follows. See ServerLower.
+enum class RecentDeletions { count, wait };
+
 }  // namespace stage::layer

@@ -11,6 +11,7 @@ constexpr int64_t kStillMs = 500;
 }  // namespace
 
 bool ServerLower::outlasts(std::string_view directory, std::string_view deleted) const {
+  if (deletions_ == RecentDeletions::count) return WorkspaceLower::outlasts(directory, deleted);
   const int64_t now = Time::now().unix_ms();
   for (std::string_view above = parent_of(deleted); above.size() >= directory.size(); above = parent_of(above)) {
     const auto live = stat(above);

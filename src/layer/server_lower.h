@@ -1,6 +1,7 @@
 #pragma once
 
 #include "data/workspace_lower.h"
+#include "layer/requests.h"
 
 namespace stage::layer {
 
@@ -8,13 +9,15 @@ namespace stage::layer {
 // while `git clean -d` is halfway through it. This one says "not yet" until the directory has been still for a moment.
 class ServerLower : public WorkspaceLower {
  public:
-  using WorkspaceLower::WorkspaceLower;
+  ServerLower(const Workspace& workspace, const DataStore& data, RecentDeletions deletions = RecentDeletions::wait)
+      : WorkspaceLower(workspace, data), deletions_(deletions) {}
 
   bool outlasts(std::string_view directory, std::string_view deleted) const override;
   // True if outlasts() has said "not yet", so the same question should be asked again later.
   bool is_undecided() const { return is_undecided_; }
 
  private:
+  const RecentDeletions deletions_;
   mutable bool is_undecided_ = false;
 };
 
