@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from figures import Figure
 from lab import REPOSITORY, Lab
 
-RELEASED_COMMIT = "8dfbef9"
+RELEASED_COMMIT = (REPOSITORY / "tests/released/commit").read_text().strip()
 
 
 def _minutes_of_children() -> float:

@@ -141,10 +141,8 @@ class Apply : public Verb {
   }
 
   void tell_outcome(const ApplyReport& report, Context& context) const {
-    if (!report.applied.empty() && options_.dry_run) {
-      say(fmt::format("would apply {}; nothing was changed", extent_of(report, true)));
-    } else if (!report.applied.empty()) {
-      say("applied " + extent_of(report, false), "take it back: " + context.command("undo"));
+    if (!report.applied.empty()) {
+      say_outcome(context, "apply", "applied", extent_of(report, options_.dry_run), options_.dry_run);
     } else if (report.yielded.empty()) {
       say("nothing to apply");
       context.tell_of_other_stages();

@@ -92,8 +92,7 @@ void tell_outcome(const RebaseReport& report, Context& context, bool dry_run) {
     say(report.has_commits ? "nothing to apply: your checkout has the stage's commits already"
                            : "nothing to apply: the stage has no commits");
   } else {
-    dry_run ? say(fmt::format("would apply {}; nothing was changed", extent))
-            : say("applied " + extent, "take it back: " + context.command("undo"));
+    say_outcome(context, "apply", "applied", extent, dry_run);
     if (report.dropped > 0) say(dropped_commits_text(report.dropped));
   }
   if (!report.merged.empty())

@@ -31,7 +31,7 @@ class Discard : public Verb {
     stager::Chooser chooser;
     if (patch_) chooser = HunkPrompt("Discard", /*may_edit=*/false, context.wants_color(STDOUT_FILENO));
     const auto [discarded, rewritten] = discard(stage, context.workspace_paths(paths_), chooser, terminal_feedback());
-    if (discarded > 0) say("discarded " + count_of(discarded, "change"), "take it back: " + context.command("undo"));
+    if (discarded > 0) say_undoable(context, "discarded " + count_of(discarded, "change"));
     if (!rewritten.empty()) {
       say("this was written in the view meanwhile, and stays staged:", path_lines(rewritten));
     } else if (discarded == 0) {

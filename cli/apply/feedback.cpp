@@ -53,6 +53,16 @@ std::string path_lines(const std::vector<std::string>& paths) {
   return first_lines(paths.size(), [&](size_t index) { return printable(paths[index]); });
 }
 
+void say_undoable(Context& context, const std::string& message) {
+  say(message, "take it back: " + context.command("undo"));
+}
+
+void say_outcome(Context& context, std::string_view verb, std::string_view past, const std::string& extent,
+                 bool dry_run) {
+  if (dry_run) return say(fmt::format("would {} {}; nothing was changed", verb, extent));
+  say_undoable(context, fmt::format("{} {}", past, extent));
+}
+
 std::string files_were(size_t count, bool dry_run) {
   return count_of(count, "file") + (dry_run ? " would be" : count == 1 ? " was" : " were");
 }

@@ -119,8 +119,7 @@ class Land : public Verb {
       const std::string moves =
           stager::moves_in_words({{.directory = ".git", .refs = {report.branch}}}, options_.dry_run);
       const std::string extent = count_of(report.commits, options_.signs ? "signed commit" : "commit") + moves;
-      options_.dry_run ? say(fmt::format("would land {}; nothing was changed", extent))
-                       : say("landed " + extent, "take it back: " + context.command("undo"));
+      say_outcome(context, "land", "landed", extent, options_.dry_run);
       tell_details(report);
     }
     for (const std::string& note : report.notes) say(note);

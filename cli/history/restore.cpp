@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "cli/apply/feedback.h"
 #include "cli/context.h"
 #include "cli/output.h"
 #include "cli/verb.h"
@@ -22,8 +23,8 @@ class Restore : public Verb {
     const auto failure = store::try_catalogue(stage, [&](store::Catalogue& catalogue) {
       catalogue.add_to_ledger({"restore", fmt::format("{}, from {}", stager::ref_of(target), stager::ref_of(before))});
     });
-    say(fmt::format("restored {}; where the stage stood is now {}", stager::ref_of(target), stager::ref_of(before)),
-        "take it back: " + context.command("undo"));
+    say_undoable(context, fmt::format("restored {}; where the stage stood is now {}", stager::ref_of(target),
+                                      stager::ref_of(before)));
     if (failure) say(fmt::format("warning: the report will not show this restore: {}", failure->what()));
     return 0;
   }

@@ -11,7 +11,7 @@
 #include "cli/review/status_home.h"
 #include "home/home_paths.h"
 #include "stager/land/losses.h"
-#include "stager/run/agent_files.h"
+#include "stager/run/home_losses.h"
 
 namespace stage::cli {
 namespace {
@@ -45,6 +45,37 @@ std::string how_to_force(Context& context, const store::Stage& stage) {
   return "remove it even so: " + context.command("rm --force " + stage.name());
 }
 
+Error refusal_for(const run::HomeLosses& losses, Context& context, const store::Stage& stage) {
+  const std::string forced = how_to_force(context, stage);
+  if (losses.projects.empty()) {
+    const run::Conversation& conversation = *losses.agent_files.unshared;
+    const std::string keep = fmt::format("run --profile {} -- true", shell_quoted(conversation.profile));
+    return Error(fmt::format("stage '{}' holds the only copy of what {} saved in {}; nothing was removed", stage.name(),
+                             printable(conversation.profile), home::shown_in_home(conversation.path)),
+                 fmt::format("keep it:           {}\n{}", context.command_on(stage.name(), keep), forced));
+  }
+  std::string names;
+  std::string remedies;
+  for (const stager::HomeWork& project : losses.projects) {
+    add_to_list(names, describe(project));
+    remedies += fmt::format("get it out:        {}\n", way_out(context, stage.name(), project));
+  }
+  return Error(
+      fmt::format("stage '{}' holds the only copy of work in {}; nothing was removed", stage.name(), names),
+      fmt::format("see it:            {}\n{}{}", context.command_on(stage.name(), "status --home"), remedies, forced));
+}
+
+std::vector<std::string> lines_of(const run::HomeLosses& losses) {
+  std::vector<std::string> lines;
+  for (const auto* works : {&losses.projects, &losses.other_work}) {
+    for (const stager::HomeWork& work : *works) lines.push_back(describe(work));
+  }
+  const run::AgentFiles& files = losses.agent_files;
+  lines.insert(lines.end(), files.secrets.begin(), files.secrets.end());
+  if (files.unshared) lines.push_back(home::shown_in_home(files.unshared->path));
+  return lines;
+}
+
 }  // namespace
 
 std::vector<std::string> require_nothing_lost(Context& context, const store::Stage& stage) {
@@ -63,54 +94,24 @@ std::vector<std::string> require_nothing_lost(Context& context, const store::Sta
 }
 
 std::vector<std::string> require_nothing_lost_in_home(Context& context, const store::Stage& stage) {
-  const std::string forced = how_to_force(context, stage);
-  std::vector<stager::HomeWork> work;
-  run::AgentFiles files;
+  run::HomeLosses losses;
   try {
-    work = stager::find_home_work(stage);
-    files = run::agent_files(stage);
+    losses = run::home_losses(stage);
   } catch (const Error& error) {
     throw Error(fmt::format("stage '{}' may have work in its layer over $HOME, and was not removed: {}", stage.name(),
                             error.what()),
-                forced);
+                how_to_force(context, stage));
   }
-  std::vector<std::string> others = std::move(files.secrets);
-  const std::optional<run::Conversation>& conversation = files.unshared;
-  std::string names;
-  std::string remedies;
-  for (const stager::HomeWork& each : work) {
-    if (!each.is_project) {
-      others.push_back(describe(each));
-      continue;
-    }
-    add_to_list(names, describe(each));
-    remedies += fmt::format("get it out:        {}\n", way_out(context, stage.name(), each));
-  }
-  if (!names.empty()) {
-    throw Error(fmt::format("stage '{}' holds the only copy of work in {}; nothing was removed", stage.name(), names),
-                fmt::format("see it:            {}\n{}{}", context.command_on(stage.name(), "status --home"), remedies,
-                            forced));
-  }
-  if (!conversation) return others;
-  throw Error(fmt::format("stage '{}' holds the only copy of what {} saved in {}; nothing was removed", stage.name(),
-                          printable(conversation->profile), home::shown_in_home(conversation->path)),
-              fmt::format("keep it:           {}\n{}",
-                          context.command_on(stage.name(), fmt::format("run --profile {} -- true",
-                                                                       shell_quoted(conversation->profile))),
-                          forced));
+  if (losses.forbid_removal()) throw refusal_for(losses, context, stage);
+  return lines_of(losses);
 }
 
 std::vector<std::string> what_goes_in_home(const store::Stage& stage) {
-  std::vector<std::string> lost;
   try {
-    for (const stager::HomeWork& each : stager::find_home_work(stage)) lost.push_back(describe(each));
-    const run::AgentFiles files = run::agent_files(stage);
-    lost.insert(lost.end(), files.secrets.begin(), files.secrets.end());
-    if (files.unshared) lost.push_back(home::shown_in_home(files.unshared->path));
+    return lines_of(run::home_losses(stage));
   } catch (const Error& error) {
-    lost.push_back(fmt::format("whatever could not be read: {}", error.what()));
+    return {fmt::format("whatever could not be read: {}", error.what())};
   }
-  return lost;
 }
 
 }  // namespace stage::cli

@@ -81,7 +81,7 @@ class Sync : public Verb {
                     context.stage().name(), name_of_base(report.to));
     if (report.replayed > 0 && !stays) text += "; replayed " + count_of(report.replayed, "commit");
     if (report.dropped > 0) text += fmt::format("; dropped {} that it has already", count_of(report.dropped, "commit"));
-    say(text, "take it back: " + context.command("undo"));
+    say_undoable(context, text);
     if (!report.merged.empty())
       say(fmt::format("merged the edits of {}:", count_of(report.merged.size(), "file")), path_lines(report.merged));
     if (report.with_markers.empty()) return;

@@ -3,10 +3,6 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
-#include <algorithm>
-#include <set>
-
-#include "base/files.h"
 #include "base/text.h"
 #include "cli/output.h"
 #include "cli/report/many_tasks.h"
@@ -16,14 +12,11 @@
 #include "cli/review/pager.h"
 #include "cli/review/status_home.h"
 #include "cli/verb.h"
-#include "observe/signals.h"
-#include "policy/past_policies.h"
 #include "stager/review/page_review.h"
+#include "stager/review/stage_report.h"
 
 namespace stage::cli {
 namespace {
-
-using policy::Policies;
 
 std::vector<observe::Op> ops_named(const std::vector<std::string>& names) {
   std::vector<observe::Op> ops;
@@ -41,27 +34,6 @@ std::vector<observe::Op> ops_named(const std::vector<std::string>& names) {
     }
   }
   return ops;
-}
-
-// The ids of the rules that --rule names, sorted. Each name is an id, or a class such as "fs.deny".
-std::vector<std::string> rules_named(const std::vector<std::string>& names, const Policies& policies) {
-  std::set<std::string> ids;
-  for (const std::string& name : names) {
-    bool known = name == observe::kStageRule || policies.empty();
-    if (known) ids.insert(name);
-    for (const policy::Rules& rules : policies) {
-      for (const policy::Rule& rule : rules) {
-        if (rule.id != name && !rule.id.starts_with(name + ".")) continue;
-        ids.insert(rule.id);
-        known = true;
-      }
-    }
-    if (!known) {
-      throw Error(fmt::format("no run had a rule '{}'", printable(name)),
-                  "name one such as fs.deny.0, or a class such as fs.warn; see: stage policy show", ExitCode::usage);
-    }
-  }
-  return {ids.begin(), ids.end()};
 }
 
 class ReportVerb : public Verb {
@@ -94,46 +66,18 @@ class ReportVerb : public Verb {
       throw Error("--own is about no run and no home directory", "drop one of them", ExitCode::usage);
     store::Catalogue catalogue = current_catalogue(context, own_ ? store::Book::own : store::Book::workspace);
     filter.mount_id = mount_of_run(catalogue, run_);
-    const Policies policies = policy::policies_of(catalogue, filter.mount_id);
     std::optional<store::Catalogue> of_home = home_catalogue(stage);
-    const Policies home_policies = of_home ? policy::policies_of(*of_home, filter.mount_id) : Policies();
-    Policies all = policy::policies_of(catalogue, "");
-    all.insert(all.end(), home_policies.begin(), home_policies.end());
-    filter.rules = rules_named(rules_, all);
-    filter.is_excepted = policy::exceptions_among(filter.rules, policies);
+    const store::Book book = home_ ? store::Book::home : own_ ? store::Book::own : store::Book::workspace;
+    stager::StageReport assembled(stage, catalogue, of_home ? &*of_home : nullptr, {book, filter, rules_});
     observe::Review review;
-    if (format == "html" && !home_ && !own_)
-      review =
-          stager::review_for_page(stage, stage.exists() ? rules_in_force(context) : policy::Rules(), catalogue, filter);
-    const std::string narrowing = filter_text(filter);
-    const bool counts_other_alerts = !narrowing.empty() && !home_ && (format == "html" || format == "table");
-    const size_t all_alerts = counts_other_alerts ? observe::signals_of(catalogue).size() : 0;
-
-    std::vector<store::Run> runs = catalogue.runs();
-    std::erase_if(runs, [&](const store::Run& each) { return run_ && each.mount_id != filter.mount_id; });
-    std::optional<observe::Observations> in_home;
-    std::optional<observe::Report> home;
-    if (of_home && !own_ && (home_ || paths.empty())) {
-      in_home.emplace(*of_home, observe::Filter{filter.mount_id, paths, filter.ops, filter.rules});
-      home.emplace(observe::Report{*in_home,
-                                   stage.name(),
-                                   stage.root(store::Volume::home).value_or(""),
-                                   runs,
-                                   {},
-                                   policy::patterns_of(home_policies)});
+    if (format == "html" && book == store::Book::workspace) {
+      const policy::Rules rules = stage.exists() ? rules_in_force(context) : policy::Rules();
+      review = stager::review_for_page(stage, rules, catalogue, assembled.filter());
     }
-    std::optional<observe::Observations> observations;
-    observe::Report report = home_ ? *home : observe::Report{observations.emplace(catalogue, filter),
-                                                             stage.name(),
-                                                             context.workspace(),
-                                                             runs,
-                                                             catalogue.ledger(),
-                                                             policy::patterns_of(policies),
-                                                             home ? &*home : nullptr};
+    const std::string narrowing = filter_text(filter);
+    observe::Report& report = assembled.read(!narrowing.empty() && !home_ && (format == "html" || format == "table"));
     report.filter_text = narrowing;
-    report.has_users_apart = !own_ && exists(stage.file(store::file_of(store::Book::own)));
-    if (all_alerts > 0)
-      report.alerts_outside_filter = all_alerts - std::min(all_alerts, notable_alerts_of(report.observations).size());
+
     const bool to_file = output_ && output_ != "-";
     if (to_file) redirect_output(context.absolute(*output_));
     const observe::TableOptions table{all_, context.wants_color(STDOUT_FILENO)};

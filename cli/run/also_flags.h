@@ -8,7 +8,6 @@
 #include "cli/verb.h"
 #include "cli/view/view_flags.h"
 #include "stager/run/request.h"
-#include "stager/run/throwaway.h"
 
 namespace stage::cli {
 
@@ -21,14 +20,10 @@ class AlsoFlags {
   void resolve(const Context& context);
   // The directories, each with the policy of its own workspace.
   std::vector<run::Also> load(Context& context, const ViewFlags& view);
-  // Makes a stage named like `stage` in each directory, and moves into it what the layer over $HOME already holds for
-  // that directory. For a throwaway run, those stages are removed when this object is destroyed.
-  void open_stages(const store::Stage& stage, bool is_throwaway);
 
  private:
   std::vector<std::string> arguments_;
   std::list<Context> contexts_;
-  std::list<run::Throwaway> throwaways_;
 };
 
 }  // namespace stage::cli

@@ -14,6 +14,7 @@
 #include "stager/bundle/bundle_file.h"
 #include "stager/pin/pin.h"
 #include "stager/run/aftermath.h"
+#include "stager/run/also.h"
 #include "stager/run/opening.h"
 #include "stager/run/session.h"
 #include "stager/run/throwaway.h"
@@ -74,7 +75,7 @@ class Run : public Verb {
       notice = opening_notice(context, created);
     }
     const store::Stage& stage = throwaway ? throwaway->stage() : context.stage();
-    also_.open_stages(stage, throwaway_);
+    const auto other_throwaways = run::open_also_stages(stage, request.also, throwaway_, say);
     request.on_start = [&](const store::Run& run) { otlp_.start(stage, run); };
     bundle::RunRecord record = run::run_in_sandbox(stage, request, [&] {
       if (!notice.empty()) say(notice);

@@ -6,25 +6,14 @@
 #include "base/text.h"
 #include "cli/output.h"
 #include "cli/view/view_flags.h"
-#include "stager/git/head_history.h"
 #include "stager/git/work_trees.h"
-#include "stager/history/relocation.h"
 #include "stager/run/opening.h"
 
 namespace stage::cli {
 
 bool create_stage(Context& context, const BaseFlags& base) {
-  const store::Stage& stage = context.stage();
-  run::require_usable_workspace(stage);
-  bool created = false;
-  if (!stage.exists()) {
-    const auto request = base.request(context);
-    created = request ? stager::create_pinned_stage(stage, *request) : stage.create();
-  }
-  if (!created) base.require_agreement(context);
-  stager::note_directory(stage);
-  stager::note_head(stage);
-  return created;
+  return run::open_stage(
+      context.stage(), [&] { return base.request(context); }, [&] { base.require_agreement(context); });
 }
 
 std::string opening_notice(Context& context, bool created) {

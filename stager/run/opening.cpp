@@ -12,7 +12,8 @@
 #include "base/text.h"
 #include "layer/snapshot.h"
 #include "stager/changes/git_summary.h"
-#include "stager/pin/pin.h"
+#include "stager/git/head_history.h"
+#include "stager/history/relocation.h"
 
 namespace stage::run {
 namespace {
@@ -28,6 +29,20 @@ void require_usable_workspace(const store::Stage& stage) {
                 "set STAGE_HOME to a directory of its own");
   }
   layer::Workspace(stage, store::Volume::workspace);  // NOLINT(bugprone-unused-raii): it throws if that is missing
+}
+
+bool open_stage(const store::Stage& stage, const std::function<std::optional<stager::PinRequest>()>& base,
+                const std::function<void()>& check_existing) {
+  require_usable_workspace(stage);
+  bool created = false;
+  if (!stage.exists()) {
+    const auto request = base();
+    created = request ? stager::create_pinned_stage(stage, *request) : stage.create();
+  }
+  if (!created) check_existing();
+  stager::note_directory(stage);
+  stager::note_head(stage);
+  return created;
 }
 
 void require_same_base(const store::Stage& stage, const std::optional<std::string>& branch,

@@ -116,7 +116,7 @@ class MemoryLower : public Lower {
     if (found == tree.end()) return std::nullopt;
     const Item& item = found->second;
     // A directory's times are always recent, so that no listing of it is relied on.
-    const Time time = item.is_directory() ? Time{INT32_MAX} : Time{item.changes + 1};
+    const Time time = item.is_directory() ? Time(INT32_MAX, 0) : Time(item.changes + 1, 0);
     return Version{
         {item.file},
         {.size = item.bytes.size(), .mtime = time, .ctime = time, .mode = item.mode, .links = links_of(tree, item)}};
