@@ -95,13 +95,13 @@ void Freshness::invalidate(const LayerLock& lock, Node& node, bool content) {
 }
 
 void Freshness::invalidate_name(const LayerLock& /*lock*/, Node& directory, Name name) {
-  const auto& children = directory.directory->children;
-  const auto child = children.find(std::string_view(name));
-  if (child == children.end()) return;
+  const std::optional<Node*> known = directory.directory->children.find(name);
+  if (!known) return;
+  const Node* child = *known;
   // A staged file with its own bytes hides whatever the workspace has at its name.
-  if (child->second != nullptr && !child->second->borrows() && state_.child(directory.id, name) != nullptr) return;
+  if (child != nullptr && !child->borrows() && state_.child(directory.id, name) != nullptr) return;
   listener_.name_changed(directory, name);
-  if (child->second == nullptr) return nodes_.detach(directory, name);
+  if (child == nullptr) return nodes_.detach(directory, name);
   NodeTable::distrust(directory, name);
 }
 
@@ -115,9 +115,9 @@ void Freshness::invalidate_tree(const LayerLock& lock, Node& directory) {
     update_source(lock, next);
     invalidate(lock, next, true);
     std::vector<std::string> names;
-    for (const auto& [name, node] : next.directory->children) {
+    next.directory->children.for_each([&](const std::string& name, Node* node) {
       names.push_back(name);
-      if (node == nullptr) continue;
+      if (node == nullptr) return;
       if (node->record() != nullptr) rechecks_.add(lock, next, Name(name));
       if (node->directory) {
         pending.push_back(node);
@@ -126,7 +126,7 @@ void Freshness::invalidate_tree(const LayerLock& lock, Node& directory) {
         // with an anchor can lose them now: it can read them again, which notes it as opened under its present path.
         invalidate(lock, *node, !node->is_open() || node->has_anchor());
       }
-    }
+    });
     for (const auto& name : names) invalidate_name(lock, next, Name(name));
   }
   poller_.poke();

@@ -76,9 +76,9 @@ void Holder::mask(std::set<std::string, std::less<>> paths) {
       withdraw(lock, path);
     } else if (node->directory) {
       std::vector<std::string> unstaged;
-      for (const auto& [name, child] : node->directory->children) {
+      node->directory->children.for_each([&](const std::string& name, Node* child) {
         if (child == nullptr || child->record() == nullptr) unstaged.push_back(join(path, name));
-      }
+      });
       for (const std::string& inner : unstaged) withdraw(lock, inner);
       layer_.freshness_.invalidate_tree(lock, *node);
     }

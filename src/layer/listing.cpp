@@ -60,9 +60,9 @@ void Layer::keep_listing(const LayerLock& lock, Node& directory, std::vector<Dir
   // The watch may not have reported a deletion yet. A program that finds a name missing from this listing must be able
   // to create it.
   std::vector<std::string> gone;
-  for (const auto& [name, child] : directory.directory->children) {
+  directory.directory->children.for_each([&](const std::string& name, Node* child) {
     if (child != nullptr && child->borrows() && !names.contains(cookie_of(Name(name)))) gone.push_back(name);
-  }
+  });
   for (const std::string& name : gone) freshness_.invalidate_name(lock, directory, Name(name));
 }
 

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "data/workspace.h"
+#include "layer/children.h"
 #include "state/record.h"
 
 // The nodes that the kernel knows. The layer's lock guards every field but Node::label. docs/architecture.md says how
@@ -30,8 +31,7 @@ class Directory {
   // True if no change to its workspace entries can go unnoticed.
   bool is_tracked() const { return is_watched() || !source_; }
 
-  // The names that the kernel has been told of. The node is null for a name that the kernel knows to be absent.
-  StringMap<Node*> children;
+  Children children;
   // How many more subdirectories it has than its source, for its link count. They are counted when first needed.
   std::optional<int64_t> extra_subdirectories;
   // While it is open: its names by cookie (see Listing). Some of them may have been removed since.

@@ -9,6 +9,10 @@ namespace {
 
 constexpr size_t kMostAbsentNames = 200'000;
 
+uint32_t hash_of_id(NodeId id) {
+  return static_cast<uint32_t>(id * 0x9e3779b97f4a7c15 >> 32);
+}
+
 bool has_moved(const Node& node) {
   if (node.record() == nullptr || !node.record()->origin || node.parent == nullptr) return false;
   const std::string& origin = node.record()->origin->path;
@@ -28,7 +32,7 @@ NodeTable::~NodeTable() {
 }
 
 Node* NodeTable::find(NodeId id) const {
-  return by_id_.find(id);
+  return by_id_.find(hash_of_id(id), [&](const Node& node) { return node.id == id; });
 }
 
 Node* NodeTable::find_path(std::string_view path) const {
@@ -54,8 +58,9 @@ void NodeTable::index(Node& node, NodeId id) {
     unindex(node);
     unindexed_.erase(&node);
   }
+  if (Node* displaced = find(id)) unindex(*displaced);
   node.id = id;
-  if (Node* displaced = by_id_.put(node)) unindexed_.insert(displaced);
+  by_id_.insert(hash_of_id(id), node);
 }
 
 void NodeTable::show_as(Node& node, uint64_t inode, NodeId id) {
@@ -71,9 +76,7 @@ Node* NodeTable::borrower_of(NodeId number) const {
 }
 
 void NodeTable::unindex(Node& node) {
-  if (find(node.id) != &node) return;
-  unindexed_.insert(&node);
-  by_id_.erase(node.id);
+  if (by_id_.erase(hash_of_id(node.id), node)) unindexed_.insert(&node);
 }
 
 void NodeTable::release(Node& node, uint64_t references) {
@@ -84,7 +87,7 @@ void NodeTable::release(Node& node, uint64_t references) {
     retire_(*unused);
     detach_everywhere(*unused);
     if (unused->directory) absent_names_ -= unused->directory->children.size();
-    if (unindexed_.erase(unused) == 0) by_id_.erase(unused->id);
+    if (!by_id_.erase(hash_of_id(unused->id), *unused)) unindexed_.erase(unused);
     if (unused->inode != unused->id) show_as(*unused, unused->id, unused->id);
     const std::unique_ptr<Node> owner(unused);
     unused = owner->parent;
@@ -93,9 +96,7 @@ void NodeTable::release(Node& node, uint64_t references) {
 }
 
 Node* NodeTable::child(const Node& directory, Name name) {
-  const auto& children = directory.directory->children;
-  const auto found = children.find(std::string_view(name));
-  return found == children.end() ? nullptr : found->second;
+  return directory.directory->children.find(name).value_or(nullptr);
 }
 
 void NodeTable::attach(Node& directory, Name name, Node& node) {
@@ -105,27 +106,30 @@ void NodeTable::attach(Node& directory, Name name, Node& node) {
   detach(directory, name);
   if (node.directory || node.attributes().links <= 1) detach_everywhere(node);
   Node* previous = std::exchange(node.parent, &directory);
-  if (node.is_named_)
+  if (node.is_named_) {
+    previous->directory->children.store_name(node);
     node.make_extras().other_names.emplace_back(std::exchange(previous, nullptr), std::move(node.name));
+  }
   node.name = name;
+  Children& children = directory.directory->children;
+  node.is_named_ ? children.add(name, &node) : children.add_single(node);
   node.is_named_ = true;
-  directory.directory->children.emplace(name, &node);
   if (previous != nullptr) release(*previous);
 }
 
 void NodeTable::detach(Node& directory, Name name) {
-  auto& children = directory.directory->children;
-  const auto found = children.find(std::string_view(name));
-  if (found == children.end()) return;
-  Node* node = found->second;
+  Children& children = directory.directory->children;
+  const std::optional<Node*> found = children.find(name);
+  if (!found) return;
+  Node* node = *found;
+  children.remove(name);
   if (node == nullptr) --absent_names_;
   if (node == nullptr || !node->extras || node->extras->other_names.empty()) {
     if (node != nullptr) node->is_named_ = false;
-    children.erase(found);
     return;
   }
   auto& others = node->extras->other_names;
-  const auto other = std::find(others.begin(), others.end(), std::pair(&directory, found->first));
+  const auto other = std::find(others.begin(), others.end(), std::pair(&directory, std::string(name)));
   if (other != others.end()) {
     std::swap(*other, others.back());
   } else {
@@ -133,7 +137,6 @@ void NodeTable::detach(Node& directory, Name name) {
     if (node->record() == nullptr) node->mark_stale();  // The workspace may have lost that name since.
   }
   others.pop_back();
-  children.erase(found);
   release(directory);
 }
 
@@ -157,9 +160,9 @@ void NodeTable::detach_everywhere(Node& node) {
 
 bool NodeTable::note_absent(Node& directory, Name name) {
   auto& children = directory.directory->children;
-  if (children.contains(std::string_view(name))) return true;
+  if (children.find(name)) return true;
   if (absent_names_ >= kMostAbsentNames) return false;
-  children.emplace(name, nullptr);
+  children.add(name, nullptr);
   ++absent_names_;
   return true;
 }

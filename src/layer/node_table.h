@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "base/path.h"
-#include "layer/node_index.h"
+#include "layer/node.h"
 #include "state/state.h"
 
 namespace stage::layer {
@@ -64,7 +64,7 @@ class NodeTable {
   void detach_everywhere(Node& node);
 
   const std::function<void(Node&)> retire_;
-  NodeIndex by_id_;
+  NodeSet by_id_;
   std::unordered_map<uint64_t, Node*> lent_numbers_;
   std::unordered_set<Node*> unindexed_;
   size_t absent_names_ = 0;

@@ -28,9 +28,9 @@ void NoticeQueue::add(const LayerLock& /*lock*/, Notice notice) {
 }
 
 void NoticeQueue::add_known_names(const LayerLock& lock, Node& directory) {
-  for (const auto& [name, node] : directory.directory->children) {
+  directory.directory->children.for_each([&](const std::string& name, Node* node) {
     add(lock, node != nullptr ? notice_of(directory, name, *node) : Notice{&directory, name});
-  }
+  });
 }
 
 Notice NoticeQueue::take(const LayerLock& /*lock*/) {

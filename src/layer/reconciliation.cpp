@@ -79,8 +79,9 @@ void Layer::Reconciliation::visit(Node& directory, bool all) {
   all = layer_.freshness_.update_source(lock_, directory) || all;
   directory.directory->extra_subdirectories.reset();
   layer_.freshness_.invalidate(lock_, directory, true);
-  const std::vector<std::pair<std::string, Node*>> children(directory.directory->children.begin(),
-                                                            directory.directory->children.end());
+  std::vector<std::pair<std::string, Node*>> children;
+  directory.directory->children.for_each(
+      [&](const std::string& name, Node* node) { children.emplace_back(name, node); });
   for (const auto& [name, node] : children) {
     if (node != nullptr && follow(directory, Name(name), *node, all)) {
       if (!node->borrows() || node->directory) layer_.rechecks_.add(lock_, directory, Name(name));

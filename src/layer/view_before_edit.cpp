@@ -43,10 +43,10 @@ Layer::ViewBeforeEdit::ViewBeforeEdit(Layer& layer, const LayerLock& lock, const
   layer.nodes_.for_each([&](Node& node) {
     if (!node.directory || !node.is_named()) return;
     KnownDirectory known{Pin(layer.nodes_, &node), depth_of(node), contents_of(node)};
-    for (const auto& [name, child] : node.directory->children) {
+    node.directory->children.for_each([&](const std::string& name, Node* child) {
       if (child != nullptr && (child->record() != nullptr || edited_names.contains(name)))
         known.children.emplace(name, KnownChild{Pin(layer.nodes_, child), child->attributes()});
-    }
+    });
     directories_.push_back(std::move(known));
   });
 }

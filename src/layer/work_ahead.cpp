@@ -29,9 +29,9 @@ bool can_fill(const Node& node) {
 std::vector<std::pair<uint64_t, NodeId>> files_by_cookie(const Directory& directory) {
   std::vector<std::pair<uint64_t, NodeId>> files;
   if (directory.children.size() > kMostFilesInOrder) return files;
-  for (const auto& [name, node] : directory.children) {
+  directory.children.for_each([&](const std::string& name, Node* node) {
     if (node != nullptr && node->is_file()) files.emplace_back(cookie_of(Name(name)), node->id);
-  }
+  });
   std::sort(files.begin(), files.end());
   return files;
 }

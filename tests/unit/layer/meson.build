@@ -5,6 +5,7 @@ unit_sources += files(
   'journal_test.cpp',
   'layer_lock_test.cpp',
   'lookup_test.cpp',
+  'node_table_test.cpp',
   'power_cut_test.cpp',
   'staged_tree_test.cpp',
   'unreliable_disk.cpp',
