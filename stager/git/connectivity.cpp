@@ -10,6 +10,7 @@
 #include "base/text.h"
 #include "stager/git/binary.h"
 #include "stager/git/file_kinds.h"
+#include "stager/git/lfs_pointers.h"
 #include "stager/git/lost_objects.h"
 #include "stager/git/queries.h"
 
@@ -99,21 +100,13 @@ void ConnectivityCheck::add_file(const std::string& name, const std::string& byt
 
 // Adds the LFS objects that the `reached` pointers name, and that the user's git-lfs has pruned.
 void ConnectivityCheck::bring_lfs_objects(const std::string& reached, std::vector<File>& files) {
-  constexpr uint64_t kLargestPointer = 1024;
   Repository& repository = refs_.repository();
   const layer::Snapshot& snapshot = repository.snapshot();
   const auto lost = lost_lfs_objects(snapshot.stage(), snapshot.volume(), snapshot.workspace(), repository.directory());
   if (lost.empty()) return;
-  const Git git = repository.objects();
-  std::istringstream sizes(git.run({"cat-file", "--batch-check=%(objectsize) %(objectname)"}, reached));
-  std::string small;
-  std::string id;
-  for (uint64_t size = 0; sizes >> size >> id;) small += size <= kLargestPointer ? id + "\n" : "";
-  const std::string pointers = git.run({"cat-file", "--batch"}, small);
+  const std::set<std::string> wanted = lfs_objects_named_in(repository.objects(), reached);
   for (const auto& [name, kept] : lost) {
-    if (arriving_.contains(name) ||
-        pointers.find(fmt::format("oid sha256:{}\n", std::string_view(name_of(name)))) == std::string::npos)
-      continue;
+    if (arriving_.contains(name) || !wanted.contains(name)) continue;
     if (auto bytes = read_file_if_present(kept)) files.push_back({name, std::move(*bytes)});
   }
 }

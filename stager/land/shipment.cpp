@@ -2,8 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <sstream>
-
 #include "base/files.h"
 #include "base/text.h"
 #include "data/whole_content.h"
@@ -94,35 +92,21 @@ void Shipment::pack() {
 }
 
 void Shipment::find_lfs_objects(const std::string& reached, const LfsFiles& new_files) {
-  constexpr uint64_t kShortestPointer = 120;
-  std::istringstream objects(
-      git_.run({"cat-file", "--batch-check=%(objecttype) %(objectsize) %(objectname)"}, reached));
-  std::string small;
-  for (std::string type, size, id; objects >> type >> size >> id;) {
-    if (type == "blob" && std::stoull(size) >= kShortestPointer && std::stoull(size) <= kLongestLfsPointer) {
-      small += id + "\n";
-    }
-  }
-  const std::string blobs = git_.run({"cat-file", "--batch=%(objectsize)"}, small);
   const GitHome& home = checkout_.home();
   const std::string kept =
       kept_lfs_directory(kept_objects_directory(checkout_.roots().stage(), home.directory.volume, home.directory.path));
-  for (size_t at = 0; at < blobs.size();) {
-    const size_t start = blobs.find('\n', at) + 1;
-    const size_t size = std::stoull(blobs.substr(at, start - at));
-    at = start + size + 1;
-    const auto name = lfs_object_named_by(std::string_view(blobs).substr(start, size));
-    if (!name || lfs_object(*name)) continue;
-    const std::string spare = join(kept, relative_to(*name, "lfs/objects"));
-    Source source{.content = [&checkout = checkout_, name] { return checkout.git_file(*name); }};
-    if (new_files.contains(*name)) source = source_in_file(new_files.at(*name));
+  for (const std::string& name : lfs_objects_named_in(git_, reached)) {
+    if (lfs_object(name)) continue;
+    const std::string spare = join(kept, relative_to(name, "lfs/objects"));
+    Source source{.content = [&checkout = checkout_, name] { return checkout.git_file(name); }};
+    if (new_files.contains(name)) source = source_in_file(new_files.at(name));
     if (!source.content() && exists(spare)) source = source_in_file(spare);
     if (const auto content = source.content(); !content) {
       ++absent_lfs_objects_;
-    } else if (is_lfs_object(*content, *name)) {
-      lfs_.emplace(*name, std::move(source));
+    } else if (is_lfs_object(*content, name)) {
+      lfs_.emplace(name, std::move(source));
     } else {
-      throw_damaged(users_, *name + " has other bytes than its name says");
+      throw_damaged(users_, name + " has other bytes than its name says");
     }
   }
 }

@@ -10,6 +10,7 @@
 #include "data/whole_content.h"
 #include "stager/git/binary.h"
 #include "stager/git/conventions.h"
+#include "stager/git/lfs_pointers.h"
 #include "stager/git/work_trees.h"
 #include "stager/pack/format/git_objects.h"
 #include "stager/pack/stream.h"
@@ -103,6 +104,7 @@ GitMoment GitExport::read(stager::StagedCheckout& checkout) {
   read_index(checkout, moment);
   gather(checkout, moment);
   hold_secrets_back(moment);
+  find_lfs_objects(checkout, moment);
 
   for (std::string& tip : new_tips(moment)) tips_.insert(std::move(tip));
   moment.tree = tree_of(checkout.git(), moment.commit);
@@ -197,7 +199,6 @@ void GitExport::hold_secrets_back(GitMoment& moment) {
   }
   if (held.empty()) return;
 
-  moment.holds_secrets_back = true;
   moment.left_out.emplace_back(count_of(held.size(), "commit"),
                                fmt::format("the first holds the secret {}; their other files travel uncommitted; "
                                            "pack with --include-secrets to take them",
@@ -210,6 +211,17 @@ void GitExport::hold_secrets_back(GitMoment& moment) {
   std::erase_if(state.refs, [&](const auto& ref) {
     return held.contains(stager::peel(checkout_->repository(), {ref.second}).front());
   });
+}
+
+void GitExport::find_lfs_objects(stager::StagedCheckout& checkout, GitMoment& moment) const {
+  const ObjectIds tips = new_tips(moment);
+  if (tips.empty() || checkout.repository().snapshot().state().find(join(home_->directory.path, "lfs")) == nullptr)
+    return;
+  const stager::GitResult reached = checkout.git().try_run(
+      {"rev-list", "--objects", "--no-object-names", "--stdin"},
+      stager::id_lines(tips) + stager::id_lines(stager::ids_of(unless_empty(moment.commit)), "^"));
+  // If git cannot read the commits, write_objects() leaves them out and says so.
+  if (reached.status == 0) moment.lfs_objects = stager::lfs_objects_named_in(checkout.git(), reached.output);
 }
 
 std::shared_ptr<const stager::IndexEntries> GitExport::tree_of(const stager::Git& git, const std::string& commit) {

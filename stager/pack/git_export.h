@@ -24,7 +24,8 @@ struct GitMoment {
   // The changes from `commit` to HEAD.
   std::vector<stager::PathChange> committed;
   std::vector<std::pair<std::string, std::string>> left_out;
-  bool holds_secrets_back = false;
+  // The LFS objects that the travelling commits and index point to. Any other may be a secret that was once added.
+  std::set<std::string> lfs_objects;
 };
 
 // Reads the commits of a stage, and gathers their objects.
@@ -52,6 +53,7 @@ class GitExport {
   void read_index(stager::StagedCheckout& checkout, GitMoment& moment) const;
   void gather(stager::StagedCheckout& checkout, const GitMoment& moment);
   void hold_secrets_back(GitMoment& moment);
+  void find_lfs_objects(stager::StagedCheckout& checkout, GitMoment& moment) const;
   std::shared_ptr<const stager::IndexEntries> tree_of(const stager::Git& git, const std::string& commit);
   std::string range(const stager::ObjectIds& tips) const;
 

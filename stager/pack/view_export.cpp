@@ -74,7 +74,8 @@ bool ViewExport::travels(const std::string& name, const Change& change) {
     left_out_.emplace(name.substr(0, kLongestPath), "its path is too long");
     return false;
   }
-  if (is_lfs_path(name)) return !git_->holds_secrets_back && S_ISREG(change.new_type());
+  if (is_lfs_path(name))
+    return git_->lfs_objects.contains(std::string(relative_to(name, ".git"))) && S_ISREG(change.new_type());
   if (may_travel(name)) return true;
   const std::vector<Name> parts = components_of(name);
   const auto& home = git_export_.home();

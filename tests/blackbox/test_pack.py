@@ -319,6 +319,18 @@ def test_lfs_objects_travel_and_what_cannot_is_named(stage):
     assert clone.sh("git switch -q fix; wc -l < data.big") == "1000\n"
 
 
+@pytest.mark.parametrize("then", [":", "git reset -q", "git commit -qm careless"])
+def test_a_secret_does_not_travel_as_an_lfs_object(stage, then):
+    need_program("git-lfs")
+    stage.sh("git lfs install --skip-repo")
+    stage.repository({".gitattributes": "*.big filter=lfs -text\n.env filter=lfs -text\n"})
+    agent = Agent(stage, "pinned")
+    agent.sh(f"seq 7001 7002 > data.big; git add .; git commit -qm data; seq 9001 9002 > .env; git add .env; {then}")
+    agent.sh("rm data.big")
+    held = all_bytes(stage, packed(stage)[0])
+    assert (b"7001\n7002" in held, b"9001\n9002" in held) == (True, False)
+
+
 @pytest.mark.parametrize("damage", ["rm -rf .git", "rm -f .git/objects/$(git rev-parse HEAD:new | sed 's|..|&/|')"])
 def test_a_task_that_wrecks_its_repository_still_leaves_its_files(stage, damage):
     stage.repository(PROJECT)
