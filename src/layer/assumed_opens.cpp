@@ -117,6 +117,7 @@ AssumedOpens::Open& AssumedOpens::open_file(const LayerLock& lock, Node& node, b
   layer_.poller_.poke();
   Open& open = open_[&node];
   open.idle_rounds = 0;
+  if (writes || !node.borrows()) open.rounds_as_reader = 0;
   return open;
 }
 
@@ -204,15 +205,17 @@ void AssumedOpens::end_listing(Node& directory) {
 bool AssumedOpens::close_idle(LayerLock& lock) {
   std::vector<Pin> idle;
   for (auto& [node, open] : open_) {
-    if (++open.idle_rounds >= kIdleRounds && !node->is_changing()) idle.emplace_back(layer_.nodes_, node);
+    ++open.idle_rounds;
+    ++open.rounds_as_reader;
+    if (node->is_changing()) continue;
+    if (open.idle_rounds >= kIdleRounds) idle.emplace_back(layer_.nodes_, node);
+    // After `echo x >> f; stage restore`, a program that keeps reading f must not keep it from following the workspace.
+    if (open.rounds_as_reader >= kIdleRounds && node->has_writers()) stop_writing(lock, *node);
   }
   for (const Pin& node : idle) {
     const Open& open = open_.at(node.get());
     const bool keeps_descriptor = open.is_read_in_part && node->borrows() && !node->has_anchor() && node->descriptor();
-    if (keeps_descriptor && open.idle_rounds < kIdleRoundsWithoutAnchor) {
-      stop_writing(lock, *node);
-      continue;
-    }
+    if (keeps_descriptor && open.idle_rounds < kIdleRoundsWithoutAnchor) continue;
     // The kernel must drop a listing that no watch covers, or that has changed since it was read. It must also drop the
     // pages of a file whose next read the companion has to hear of.
     const bool must_go = node->directory ? !node->is_cached() || layer_.rechecks_.add_if_unwatched(lock, *node)

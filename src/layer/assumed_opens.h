@@ -74,6 +74,7 @@ class AssumedOpens {
  private:
   struct Open {
     uint32_t idle_rounds = 0;
+    uint32_t rounds_as_reader = 0;  // since the last request that may have been a writer's
     bool is_read_in_part = false;
     std::optional<pid_t> writer;  // the last writing thread that the companion was told of
   };

@@ -1,5 +1,6 @@
 """--observe light: the kernel opens files unasked, and all that does not count opens holds as before."""
 
+import contextlib
 import csv
 import json
 import mmap
@@ -105,6 +106,22 @@ def test_an_unread_handle_keeps_a_file_whose_deletion_is_applied(stage):
         stage.sh("rm plain there", cwd=view)
         stage("apply")
         assert (plain.read(), there.read()) == ("plain", "moved")
+
+
+def test_a_file_that_is_read_without_pause_follows_the_workspace_after_a_restore(stage):
+    def is_gone():
+        with contextlib.suppress(OSError):
+            (view / "a").read_bytes()
+        return not (view / "a").exists()
+
+    stage.write({"a": "old\n"})
+    with stage.mounted() as view:
+        stage("checkpoint", "start")
+        with open(view / "a", "ab", buffering=0) as file:
+            file.write(b"more\n")
+        stage("restore", "start")
+        (stage.workspace / "a").unlink()
+        wait_for(is_gone, seconds=test_both_view.PATIENCE)
 
 
 def test_a_save_into_a_file_that_the_stage_read_empty_is_a_conflict(stage):
