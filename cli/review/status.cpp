@@ -137,7 +137,7 @@ class Status : public Verb {
           fmt::format("\nOnly ignored files are left. Keep them here, or drop them: {}\n", context.command("discard")));
     }
     if (landed) {
-      return print(fmt::format("\nNext: {} for what is uncommitted, or {}\n", context.command("land -m MESSAGE"),
+      return print(fmt::format("\nNext: {} if anything is uncommitted, else {}\n", context.command("land -m MESSAGE"),
                                context.command_start() + "rm " + context.stage().name()));
     }
     const std::string commits = summary.commits == 0 ? "" : " and " + context.command("diff --commits");
