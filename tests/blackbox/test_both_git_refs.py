@@ -20,6 +20,28 @@ def test_the_users_refs_show_after_the_agent_has_packed(stage, stays_mounted):
     both.expect(REFS, both.user(REFS))
 
 
+def test_no_ref_is_missing_right_after_the_agent_has_packed(stage, stays_mounted):
+    both = BothSides(stage, stays_mounted=stays_mounted)
+    both.user("git branch topic")
+    both.agent("git commit -q --allow-empty -m agent")
+    both.user_commits()
+    assert both.agent("git pack-refs --all; git for-each-ref --format='%(refname:short)'").split() == ["main", "topic"]
+
+
+@pytest.mark.parametrize("branch", ["main", "topic"])
+def test_a_packed_branch_that_the_agent_moves_back_stays_back(stage, stays_mounted, branch):
+    both = BothSides(stage, stays_mounted=stays_mounted)
+    both.user("git branch topic")
+    before = both.user(REFS)
+    ref = f"refs/heads/{branch}"
+    both.agent(f"git update-ref {ref} {NEW_COMMIT.format('given-up')}; git pack-refs --all")
+    both.agent(f"git update-ref {ref} {ref}~")
+    stage("checkpoint")
+    assert both.agent(REFS) == before
+    stage("apply")
+    assert (both.user(REFS), both.agent(REFS)) == (before, before)
+
+
 def test_a_ref_that_the_user_packs_is_there_at_once_beside_a_staged_deletion(stage, stays_mounted):
     both = BothSides(stage, stays_mounted=stays_mounted)
     both.user("git branch gone; git branch moved; git pack-refs --all")

@@ -89,15 +89,22 @@ class PackedRefsMerge::Merge {
     for (const std::string& path :
          is_staged_ ? files_.staged_files(join(repository_, "refs")) : std::vector<std::string>())
       names.emplace(relative_to(path, repository_));
+    names.insert(inputs_.unpacked.begin(), inputs_.unpacked.end());
     for (const std::string& name : names) decide_ref(name, masks);
   }
+
+  // Valid after commit(). See PackedRefsMerge::unpacked_.
+  const PathSet& unpacked() const { return unpacked_; }
 
   bool commit() {
     // Until the user changes a ref, the view keeps the files exactly as the agent's git wrote them.
     const bool user_was_active = users_bytes_ != base_bytes_ || std::ranges::any_of(inputs_.deleted, [&](auto& name) {
                                    return files_.is_outdated(join(repository_, name));
                                  });
-    if (is_staged_ && !user_was_active && staged_bytes_ != base_bytes_) return false;
+    if (is_staged_ && !user_was_active && !has_stale_value_ && staged_bytes_ != base_bytes_) {
+      unpacked_.clear();
+      return false;
+    }
     // Bring the loose files back before packed-refs changes. Otherwise such a ref would show the user's older packed
     // value for a moment.
     files_.holder().undelete(repository_, given_back_);
@@ -125,6 +132,9 @@ class PackedRefsMerge::Merge {
       // The stage has a loose file, which overrides packed-refs. If it has no claim, the ref's base is its packed
       // value, so that must be preserved.
       if (!claim && is_staged_) keep_staged(name);
+      // After `git commit; git pack-refs --all; git reset --hard HEAD~`, the loose file is no change and will follow
+      // the workspace. The packed value must go first, or it would then count as the stage's.
+      has_stale_value_ |= claim && staged_.value(name) != base_.value(name) && !files_.is_changed(loose);
       return;
     }
     const Value staged = staged_.value(name);
@@ -135,6 +145,10 @@ class PackedRefsMerge::Merge {
     const bool is_held = inputs_.held.contains(name);
     if (!is_held && (is_as_before || staged == (users_loose ? users_loose : users_.value(name)))) {
       if (claim) given_back_.push_back(loose);
+      if (staged && users_loose && (claim || inputs_.unpacked.contains(name))) {
+        unpacked_.insert(name);
+        for (PackedFile* file : {&merged_, &merged_base_}) file->take(name, staged_);
+      }
       return;
     }
     keep_staged(name);
@@ -161,7 +175,9 @@ class PackedRefsMerge::Merge {
   const PackedFile users_, staged_, base_;
   PackedFile merged_, merged_base_;
   std::vector<std::string> given_back_;  // loose refs whose deletion by the stage is to be undone
+  PathSet unpacked_;
   bool holds_packed_value_ = false;
+  bool has_stale_value_ = false;
 };
 
 PackedRefsMerge::Inputs PackedRefsMerge::gather(const PathSet& held) {
@@ -184,26 +200,33 @@ PackedRefsMerge::Inputs PackedRefsMerge::gather(const PathSet& held) {
 
 void PackedRefsMerge::forget() {
   masks_.clear();
+  unpacked_.clear();
   is_needed_ = false;
   last_inputs_.reset();
 }
 
-bool PackedRefsMerge::run(const PathSet& held) {
+bool PackedRefsMerge::run(const PathSet& held, bool is_git_reading) {
+  constexpr int64_t kBetweenStepsNs = 200'000'000;
   Inputs inputs = gather(held);
+  if (is_git_reading || monotonic_ns() - unpacked_at_ns_ < kBetweenStepsNs) inputs.unpacked = unpacked_;
   if (inputs == last_inputs_) return false;
   PathSet masks;
+  PathSet unpacked;
   bool shows_more = false;
   if (is_needed_) {
     Merge merge(files_, repository_, inputs);
     merge.decide(masks);
     shows_more = merge.commit();
+    unpacked = merge.unpacked();
   }
+  if (!std::ranges::includes(unpacked_, unpacked)) unpacked_at_ns_ = monotonic_ns();
+  unpacked_ = std::move(unpacked);
   masks_ = std::move(masks);
   // Skip the next merge on equal inputs only if the user's last change is older than a clock tick. A second change
   // within the same tick would not show in the file times.
   constexpr int64_t kTickMs = 50;
   const bool is_settled = Time::now().unix_ms() - inputs.last_use.unix_ms() > kTickMs;
-  last_inputs_ = is_settled ? std::optional(std::move(inputs)) : std::nullopt;
+  last_inputs_ = is_settled && unpacked_.empty() ? std::optional(std::move(inputs)) : std::nullopt;
   return shows_more;
 }
 

@@ -17,7 +17,9 @@ class PackedRefsMerge {
 
   // Merges once. The refs in `held` keep the view's value even if the stage has not changed them. Returns true if the
   // view now shows more of the workspace.
-  bool run(const PathSet& held);
+  bool run(const PathSet& held, bool is_git_reading);
+  // True if another run() is due soon, even if nothing changes.
+  bool is_unfinished() const { return !unpacked_.empty(); }
   // True if, as of the last run(), a later change by the user would need another.
   bool is_needed() const { return is_needed_; }
   // Adds the user's loose files that must be hidden, since they would override the stage's packed values.
@@ -30,6 +32,7 @@ class PackedRefsMerge {
     std::optional<layer::Version> users_packed;
     PathSet deleted;  // the names of the loose refs that the stage has deleted
     PathSet held;
+    PathSet unpacked;
     Time last_use;
     bool operator==(const Inputs&) const = default;
   };
@@ -40,6 +43,10 @@ class PackedRefsMerge {
   MountedGitFiles& files_;
   const std::string repository_;
   PathSet masks_;
+  // The refs whose loose files have just come back. Git lists the loose refs before it reads packed-refs, so it would
+  // miss such a ref if that left packed-refs at once. They stay there until no git can be between the two steps.
+  PathSet unpacked_;
+  int64_t unpacked_at_ns_ = 0;
   bool is_needed_ = false;
   std::optional<Inputs> last_inputs_;
 };

@@ -105,7 +105,9 @@ void MountedRepository::show_lost_boundaries() {
 
 void MountedRepository::merge_packed_refs() {
   // Wait for a running `git pack-refs`, which goes on to delete each loose ref that it has packed.
-  if (!processes_.is_busy(Activity::packs_refs)) shows_more_ |= packed_refs_.run(checkouts_.held_branches());
+  if (!processes_.is_busy(Activity::packs_refs))
+    shows_more_ |= packed_refs_.run(checkouts_.held_branches(), processes_.is_busy(Activity::reads));
+  is_due_ = is_due_ || packed_refs_.is_unfinished();
   apply_masks_();
 }
 

@@ -242,8 +242,9 @@ bool MountedRepository::hold_for(const GitPlace& place, const layer::ComingChang
     is_held = is_held || checkouts_.is_held(checkout);
   }
   // Set kHeld on the lock file before it is renamed. The flag moves with it, so the file is never dropped for equalling
-  // its base.
-  if (is_held && is_renamed) files_.holder().hold({}, {change.source});
+  // its base. A loose ref that overrides the stage's packed-refs needs that too, until the two have been merged.
+  const bool overrides = place.name.starts_with("refs/") && files_.is_staged(place.checkout.shared(kPackedRefs));
+  if ((is_held || overrides) && is_renamed) files_.holder().hold({}, {change.source});
   return is_held;
 }
 
