@@ -194,6 +194,7 @@ class Layer {
   // workspace_events.cpp
   void on_events(std::span<const DirectoryWatcher::Event> events);
   void on_event(const LayerLock& lock, Node& directory, const DirectoryWatcher::Event& event);
+  void recheck_links(const LayerLock& lock, const Node& file);
   void follow_root(const LayerLock& lock);
 
   // following.cpp

@@ -56,7 +56,21 @@ void Layer::on_event(const LayerLock& lock, Node& directory, const DirectoryWatc
   if (const auto& source = directory.directory->source(); source && state_.claim(*source, name) != nullptr) {
     if (state_.find(*source) != directory.record()) rechecks_.add_path(lock, join(*source, name));
   }
+  const Node* file = event.kind == Event::entry ? NodeTable::child(directory, name) : nullptr;
+  if (file != nullptr && file->record() != nullptr && file->record()->is_workspace_link()) recheck_links(lock, *file);
   freshness_.invalidate_reported(lock, directory, event);
+}
+
+// The agent has edited a, which is a hard link of b, and the user replaces a. That makes b a separate file, though no
+// watch reports anything about b.
+void Layer::recheck_links(const LayerLock& lock, const Node& file) {
+  if (!file.extras || file.extras->other_names.empty()) return;
+  const auto recheck = [&](Node& directory, const std::string& name) {
+    rechecks_.add(lock, directory, Name(name));
+    listener_.name_changed(directory, Name(name));
+  };
+  recheck(*file.parent, file.name);
+  for (const auto& [directory, name] : file.extras->other_names) recheck(*directory, name);
 }
 
 void Layer::follow_root(const LayerLock& lock) {

@@ -234,6 +234,16 @@ def test_the_other_names_of_a_link_keep_their_inode(stage, agent, user):
     assert stage.change("cat far/c b").out.split() == ["old", "more"] * 2
 
 
+@pytest.mark.parametrize("between", [":", "stage checkpoint"])
+def test_a_link_shows_the_workspace_again_once_the_user_replaces_the_edited_name(stage, between):
+    stage.sh("mkdir d; echo old > a; ln a d/b")
+    with stage.mounted() as view:
+        stage.sh(f"echo agent >> d/b; grep -q agent a; {between}", cwd=view)
+        stage.sh("echo user > new; mv new d/b")
+        wait_for_output(stage, view, "cat a d/b", "old old agent")
+        assert stage.changes().keys() == {"d/b"}
+
+
 def test_the_count_of_links_follows_the_users_ln_and_rm(stage):
     stage.write({"a": "old\n"})
     stage.sh("ln a b; ln a c")
