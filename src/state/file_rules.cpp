@@ -125,6 +125,11 @@ class FileRules {
       // file, so it gets a new mtime; otherwise `make` in the view would not rebuild from it.
       record.own = kOwnMtime;
       record.attributes.mtime = record.attributes.ctime = Time::now();
+    } else if (file.borrows() && merge_attributes(file, live->attributes).mtime > live->attributes.mtime) {
+      // The stage gave the file a later mtime after the user's edit, as `undo` does.
+      record.own = kOwnMtime;
+      std::tie(record.attributes.mtime, record.attributes.ctime) =
+          std::tie(file.attributes.mtime, file.attributes.ctime);
     }
     Transaction steps;
     if (record != file) steps.emplace_back(Put{std::move(record)});

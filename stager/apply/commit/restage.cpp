@@ -210,7 +210,11 @@ class Restaging {
       record.attributes.mtime = touched->attributes.mtime;
       record.own |= layer::kOwnMtime;
     }
-    if (settlement.merged || settlement.rest || (!settlement.is_no_op && move_at(path) == nullptr)) {
+    // After `ln c a` in the view and an apply, the user saves a new c. The restored a reads that one.
+    const auto origin = record.borrows() ? edit_.data().stat(*record.origin, edit_.workspace()) : std::nullopt;
+    const bool has_other_origin = origin && origin->identity != record.origin->version.identity;
+    if (settlement.merged || settlement.rest || has_other_origin ||
+        (!settlement.is_no_op && move_at(path) == nullptr)) {
       with_other_bytes_.push_back(path);
     }
     known->second = record.id;
