@@ -127,7 +127,8 @@ class Application {
       if (reason.empty()) continue;
       Change conflict = shown_change(*target->change, targets.volume());
       conflict.conflict = reason;
-      if (!target->is_own_change()) conflict.conflict = "is renamed from a directory that " + reason;
+      if (!target->is_own_change() && !reason.starts_with("is renamed"))
+        conflict.conflict = "is renamed from a directory that " + reason;
       report_.conflicts.push_back(std::move(conflict));
     }
   }

@@ -64,7 +64,8 @@ void point_links_at_workspace(StagedRepository& repository, const GitGroups& gro
 void note_spared_worktrees(const StagedRepository& repository, std::vector<GitNote>& notes) {
   for (const Checkout& checkout : repository.checkouts) {
     if (!repository.spared.contains(checkout.name)) continue;
-    const std::string place = printable(checkout.top.value_or(checkout.location));
+    const std::string place =
+        printable(checkout.top.value_or(checkout.location.empty() ? checkout.name : checkout.location));
     notes.push_back(
         {checkout.in_workspace
              ? fmt::format("git in the stage took the worktree in {} for gone; it stays", place)
