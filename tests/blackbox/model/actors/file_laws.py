@@ -15,7 +15,8 @@ def check_unlisted(sight):
     workspace, view = sight.workspace.entries, sight.view.entries
     unlisted = differing(workspace, view) - sight.listed()
     # What the user adds to a directory that the agent deleted or replaced is listed as that directory's conflict.
-    disputed = {change["path"] for change in sight.status["changes"] if change.get("conflict")}
+    conflicts = [change for change in sight.status["changes"] if change.get("conflict")]
+    disputed = {change[key] for change in conflicts for key in ("path", "old_path") if key in change}
     hiding = {path for path in disputed if not is_directory(view.get(path))}
     unlisted = {path for path in unlisted if hiding.isdisjoint(ancestors(path))}
     demand_same(workspace, view, "law 1: a path that status does not list differs in the view", unlisted)

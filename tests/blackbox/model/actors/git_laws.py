@@ -17,9 +17,18 @@ def check_view(ledger, sight):
         demand_same(workspace, view, "law 1: git differs in the view, though the agent has changed nothing there")
         return
     own = {key: claim.shown for key, claim in ledger.git.items() if ledger.holds_own_git_value(key)}
+    # A worktree of the user's goes when they remove it. The agent's commits stay on its branch.
+    gone = {
+        key for key in own if key.startswith("worktrees/") and key not in workspace and any(ledger.past.git_values(key))
+    }
+    own = {key: shown for key, shown in own.items() if key in view or key not in gone}
     demand_same(own, view, "law 2: git in the view is not as the agent left it", own)
     for key in differing(workspace, view) - own.keys():
         known = [*ledger.past.git_values(key), *([ledger.git[key].shown] if key in ledger.git else [])]
+        # Where the user switches to a branch that the stage has moved, the view stays at their commit, detached.
+        moved = [one for one in known if isinstance(one, Checkout) and view.get(one.branch) != one.commit]
+        moved = [one for one in moved if one.branch in ledger.git]
+        known += [one._replace(branch="HEAD") for one in moved]
         rule = "law 2: git in the view is in a state that neither side made"
         demand(view.get(key) in known, rule, f"{key} is {view.get(key)}; the workspace has {workspace.get(key)}")
     if sight.status and sight.status["state"] == "clean":
@@ -77,6 +86,8 @@ def check_apply(world, step, code, ledger, before, after):
         was_seen = old.get(key) in (*ledger.past.git_values(key)[: ledger.git[key].since], *ledger.git[key].earlier)
         if is_users and not was_seen:
             is_on_top = isinstance(new.get(key), str) and old.get(key) in _reachable(world, {key: new[key]})
+            # The user has only added to the index what the agent's checkout has too.
+            is_on_top |= _adds_nothing(old.get(key), new.get(key), ledger.past.git_values(key)[: ledger.git[key].since])
             demand(is_on_top, "work: apply overwrote what the user did in git", details)
     if code == 0 and not step.has("-p") and step.paths in ((), (".git",)):
         if ledger.is_git_calm():
@@ -86,6 +97,12 @@ def check_apply(world, step, code, ledger, before, after):
         demand(not missing, "work: commits of the agent's did not arrive", missing)
     if old != new:
         _check_new_commits(world, step, ledger, before, after)
+
+
+def _adds_nothing(users, applied, seen):
+    if not isinstance(users, Checkout) or not isinstance(applied, Checkout) or users.index != applied.index:
+        return False
+    return any(one and one._replace(index=users.index) == users for one in seen)
 
 
 def _reachable(world, *states):

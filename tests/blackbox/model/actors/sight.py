@@ -151,7 +151,9 @@ def read_git(git, root):
     state[CHECKOUT] = _read_checkout(git, directory)
     if os.path.isdir(f"{directory}/worktrees"):
         for name in os.listdir(f"{directory}/worktrees"):
-            state[f"worktrees/{name}"] = _read_checkout(git, f"{directory}/worktrees/{name}")
+            # Without this file git takes the worktree for gone, as after the other side has removed it.
+            if os.path.exists(f"{directory}/worktrees/{name}/gitdir"):
+                state[f"worktrees/{name}"] = _read_checkout(git, f"{directory}/worktrees/{name}")
     return state
 
 

@@ -71,7 +71,13 @@ class Verb:
             return bool(step.label) or not any(is_under(path, step.paths[0]) for path in self.before.listed())
         if code == 3 and step.kind == "apply":
             return self.source.calm_paths() != self.source.files.keys() or not self.source.is_git_calm()
-        return code == 3 and step.kind == "undo" and bool(self.stage.undoable) and self._has_anything_happened()
+        if code != 3 or step.kind != "undo" or not self.stage.undoable:
+            return False
+        # A git command can leave refs and index as they were, and yet write a reflog that the undo would overwrite.
+        rewritten = differing(self.stage.undoable[-1].after.git_files, self.before.git_files)
+        return self._has_anything_happened() or any(
+            f".git/{name} has been changed" in self.done.err for name in rewritten
+        )
 
     def _has_anything_happened(self):
         then, now = self.stage.undoable[-1].after, self.before
