@@ -98,6 +98,15 @@ bool RefMerge::both_logged_moves(const Fate& fate) const {
   return last_logged(*users) != last_logged(*old) || last_logged(*staged) != fate.staged.commit;
 }
 
+// The agent runs `git switch -c fix; git add a`, and the user then commits the same a on main. Their indexes agree and
+// the stage has no copy of main, so only the reflog shows that the user has committed.
+bool RefMerge::would_leave_users_commit(const Fate& fate) const {
+  const auto log = refs_.file(join(fate.checkout->name, "logs/HEAD")).in_base();
+  const RefValue then = log ? last_logged(*log) : RefValue();
+  return then && fate.before.commit && then != fate.before.commit &&
+         !refs_.contains(fate.staged.commit, fate.before.commit);
+}
+
 bool RefMerge::stage_changed(const Fate& fate) const {
   return ref(head_of(*fate.checkout)).stage_moved() || ref(fate.staged.branch).stage_moved() ||
          refs_.index_change(fate.checkout->name).in_stage;
@@ -107,7 +116,7 @@ bool RefMerge::must_stay(const Fate& fate) const {
   const Ref head = ref(head_of(*fate.checkout));
   if (!head.stage || kept_.contains(fate.staged.branch) || both_logged_moves(fate)) return true;
   if (head.user_moved() || ref(fate.before.branch).user_moved() || ref(fate.staged.branch).user_moved()) return true;
-  if (head.stage_moved() && in_use_.contains(fate.staged.branch)) return true;
+  if (head.stage_moved() && (in_use_.contains(fate.staged.branch) || would_leave_users_commit(fate))) return true;
   // If only the user has changed the index, it can stay as it is, unless the stage moves HEAD or its commit.
   const IndexChange index = refs_.index_change(fate.checkout->name);
   if (!index.in_workspace || (!index.in_stage && !head.stage_moved() && fate.staged.commit == fate.before.commit))

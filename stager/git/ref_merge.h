@@ -62,6 +62,7 @@ class RefMerge {
   Ref ref(const std::string& name) const;
   Fate start_fate(const Checkout& checkout) const;
   bool both_logged_moves(const Fate& fate) const;
+  bool would_leave_users_commit(const Fate& fate) const;
   bool stage_changed(const Fate& fate) const;
   bool must_stay(const Fate& fate) const;
   void keep(Fate& fate);
