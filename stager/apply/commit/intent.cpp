@@ -13,6 +13,7 @@
 #include "stager/apply/commit/deferred_signals.h"
 #include "stager/apply/commit/file_times.h"
 #include "stager/apply/commit/git_locks.h"
+#include "stager/apply/commit/origins.h"
 #include "stager/apply/commit/pinned_settling.h"
 #include "stager/apply/commit/restage.h"
 #include "stager/history/new_times.h"
@@ -222,6 +223,7 @@ void Intent::finish() {
   }
   if (exists(entry)) {
     remember_new_times(stage, plan_);
+    release_kept_origins(plan_.moves, roots_);
     forget_action(stage, taken_back());
     add_to_ledger(stage, taken_back(), true);
   }

@@ -166,6 +166,26 @@ void finish_checksums(const layer::DataStore& data, const layer::Version& versio
   }
 }
 
+void release_kept_origins(const std::vector<PlannedMove>& moves, const Roots& roots) {
+  using layer::DataStore;
+  const DataStore data(roots.stage());
+  if (!exists(data.kept_directory())) return;
+  for (const PlannedMove& move : moves) {
+    if (!move.brings_file() || !move.after->is_file()) continue;
+    const layer::Identity& identity = move.after->version.identity;
+    const std::string kept = data.kept_path(identity);
+    const auto live = exists(kept) ? roots[move.place.volume].stat(move.place.path) : std::nullopt;
+    if (!live || live->identity != identity) continue;
+    // In this order, a kill leaves no copy beside the checksums of another.
+    const std::string standby = data.standby_path(identity);
+    remove_tree(standby);
+    remove_tree(DataStore::sums_path(standby));
+    if (exists(DataStore::sums_path(kept)))
+      check(rename(DataStore::sums_path(kept).c_str(), DataStore::sums_path(standby).c_str()), "rename", kept);
+    check(rename(kept.c_str(), standby.c_str()), "rename", kept);
+  }
+}
+
 Origins::Origins(const std::vector<PlannedMove>& moves, const Roots& roots)
     : moves_(moves), roots_(roots), data_(roots.stage()), renamed_(data_.kept_directory()) {
   for (const PlannedMove& move : moves) {

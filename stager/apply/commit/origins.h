@@ -22,6 +22,10 @@ void expand_siblings(const store::Stage& own);
 // it is unchanged.
 void finish_checksums(const layer::DataStore& data, const layer::Version& version);
 
+// Call this once an undo has put files back. Their kept copies become standby copies, which unlike kept ones give way
+// to the user's next save.
+void release_kept_origins(const std::vector<PlannedMove>& moves, const Roots& roots);
+
 // Keeps the workspace files that an apply displaces and that a stage or checkpoint still borrows, by copying them into
 // the data store. The copies are not yet durable. For a large rename it notes the new paths instead. The object refers
 // to both arguments of its constructor.
