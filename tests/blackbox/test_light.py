@@ -134,11 +134,17 @@ def test_a_save_into_a_file_that_the_stage_read_empty_is_a_conflict(stage):
 
 
 def test_a_file_is_seen_anew_under_the_path_that_the_user_gave_its_directory(stage):
-    stage.write({"one/file": "first\n", "two/file": "second\n"})
+    stage.write({"one/file": "first\n", "two/file": "second\n", "tick": ""})
     with stage.mounted() as view:
-        stage.sh("cat one/file two/file", cwd=view)
+        stage.sh("cat one/file two/file tick", cwd=view)
         stage.sh("mv one gone; mv two one")
         test_live_workspace.wait_for_text(view / "one/file", "second\n")
+        # That read may have come from the kernel's cache, just before the server had it dropped. The kernel is told in
+        # order, so it has been dropped once two later edits have shown.
+        for text in "1", "22":
+            stage.write({"tick": text})
+            test_live_workspace.wait_for_text(view / "tick", text)
+        assert (view / "one/file").read_text() == "second\n"
         (view / "one/file").unlink()
     stage("apply")
     assert not os.listdir(stage.workspace / "one")
