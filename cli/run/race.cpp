@@ -8,6 +8,7 @@
 #include "base/columns.h"
 #include "base/text.h"
 #include "cli/json.h"
+#include "cli/review/status_home.h"
 #include "cli/run/introduction.h"
 #include "cli/run/sandbox_flags.h"
 #include "cli/run/summary.h"
@@ -108,6 +109,8 @@ void say_what_went_wrong(const Standings& standings) {
       if (*result && !(*result)->exit_code)
         say(fmt::format("{}: {}", candidate.name, (*result)->error), (*result)->remedy);
     }
+    for (const stager::HomeWork& work : candidate.dropped_work)
+      say(fmt::format("{}: its work in {} is thrown away", candidate.name, describe(work)), "next time: --keep");
   }
   if (standings.before.stage != standings.after.stage) {
     say(fmt::format("warning: stage '{}' changed during the race; the forks do not have that",

@@ -3,8 +3,10 @@
 #include <deque>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "sandbox/signals.h"
+#include "stager/changes/home_work.h"
 #include "stager/run/background_run.h"
 #include "stager/run/throwaway.h"
 
@@ -18,6 +20,8 @@ struct Candidate {
   std::optional<Throwaway> fork;
   // Each is nothing until it has run to its end.
   std::optional<RunResult> attempt, check;
+  // What it did in other projects under $HOME, if that goes with its fork.
+  std::vector<stager::HomeWork> dropped_work;
 
   bool passed() const { return check && check->exit_code == 0; }
 };

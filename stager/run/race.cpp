@@ -2,10 +2,28 @@
 
 #include <utility>
 
+#include "base/error.h"
 #include "stager/pin/pin.h"
 #include "stager/run/script.h"
 
 namespace stage::run {
+namespace {
+
+// Leaves out what the fork has only inherited. A failure is only a warning, since the results must still be shown.
+std::vector<stager::HomeWork> new_home_work(const Candidate& candidate, const store::Stage& source) {
+  try {
+    std::vector<stager::HomeWork> work = stager::find_home_work(candidate.fork->stage());
+    for (const stager::HomeWork& old : stager::find_home_work(source))
+      std::erase_if(work,
+                    [&](const stager::HomeWork& each) { return each.path == old.path && each.changes == old.changes; });
+    return work;
+  } catch (const Error& error) {
+    candidate.request.say("warning: what " + candidate.name + " changed under $HOME is unknown: " + error.what(), "");
+    return {};
+  }
+}
+
+}  // namespace
 
 void Race::add_candidate(std::string name, std::string command) {
   Profile profile = profile_for(sandbox_, first_command_of(command), invoker_);
@@ -30,6 +48,9 @@ RaceOutcome Race::run(const store::Stage& source, const Options& options) {
   outcome.interruption = contest.run();
   for (Candidate& candidate : candidates_) {
     if (options.keeps_failures || candidate.passed()) candidate.fork->keep();
+  }
+  for (Candidate& candidate : candidates_) {
+    if (!options.keeps_failures && !candidate.passed()) candidate.dropped_work = new_home_work(candidate, source);
   }
   outcome.after = fingerprint_of(source);
   outcome.is_pinned = pinned_ || stager::base_of(source);

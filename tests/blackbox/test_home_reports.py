@@ -69,6 +69,14 @@ def test_a_commit_and_a_new_project_under_the_home_can_be_got_out(stage, library
     assert (stage.home / "new/Makefile").read_text() == "all:\n"
 
 
+def test_a_race_names_the_work_in_another_project_that_goes_with_a_loser(stage, library):
+    tries = "--try=loser=echo fix > ~/library/new.js", "--try=idle=true", "--try=winner=touch won"
+    said = stage("race", *tries, "--check", "test -e won").err
+    assert [line.split(" (")[0] for line in said.splitlines() if "thrown away" in line] == [
+        "stage: loser: its work in ~/library"
+    ]
+
+
 def test_caches_and_a_look_at_a_project_are_no_work(stage, library):
     script = "cd; mkdir -p .cache/x go/pkg/m; touch .cache/x/Makefile go/pkg/m/go.mod .history library/index.js"
     said = shell(stage, f"{script}; cd library; git status; mkdir dist; touch dist/x").err
