@@ -9,6 +9,8 @@ from support import need_program
 from support.landing import NINE_LINES, Agent, add_submodule, both_kinds, checkout, work_tree
 from support.repositories import FORMATS, assert_sound, commit, make_repository, run_advice, subjects
 
+pytestmark = pytest.mark.unprivileged
+
 both_ref_formats = pytest.mark.parametrize("form", ["files", "reftable"])
 
 

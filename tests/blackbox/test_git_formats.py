@@ -13,6 +13,8 @@ from support.repositories import (
     subjects,
 )
 
+pytestmark = pytest.mark.unprivileged
+
 every_format = pytest.mark.parametrize("form", FORMATS)
 both_ref_formats = pytest.mark.parametrize("form", ["files", "reftable"])
 REFRESH = "touch -d @1500000000 a; git status -s"

@@ -11,6 +11,8 @@ from support.repositories import (
     subjects,
 )
 
+pytestmark = pytest.mark.unprivileged
+
 both_ref_formats = pytest.mark.parametrize("form", ["files", "reftable"])
 WORKFLOW = ".github/workflows/ci.yml"
 ADD_SUBMODULE = "git -c protocol.file.allow=always submodule -q add"

@@ -8,6 +8,8 @@ from support import need_program, snapshot
 from support.landing import NINE_LINES, Agent, add_submodule, both_kinds, branches, checkout
 from support.repositories import FORMATS, assert_sound, commit, make_repository, run_advice, subjects
 
+pytestmark = pytest.mark.unprivileged
+
 both_ref_formats = pytest.mark.parametrize("form", ["files", "reftable"])
 WORKFLOW = "mkdir -p .github/workflows; echo run > .github/workflows/ci.yml"
 

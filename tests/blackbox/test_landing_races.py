@@ -5,6 +5,8 @@ import pytest
 from support.landing import Agent, both_kinds, interrupted
 from support.repositories import assert_sound, commit, make_repository, subjects
 
+pytestmark = pytest.mark.unprivileged
+
 both_ref_formats = pytest.mark.parametrize("form", ["files", "reftable"])
 
 

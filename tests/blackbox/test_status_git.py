@@ -7,6 +7,8 @@ import pytest
 
 from support import assert_same_tree, new_git, snapshot
 
+pytestmark = pytest.mark.unprivileged
+
 COMMIT = "echo {0} > {0}; git add {0}; git commit -qm 'Add {0}'"
 TIDY = "git gc -q; git pack-refs --all; git reflog expire --expire=now --all"
 FORMATS = {

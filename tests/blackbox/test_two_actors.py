@@ -11,7 +11,7 @@ from model.actors.pinned.dice import OWN_BRANCH
 from model.actors.pinned.dice import Dice as PinnedDice
 from support import new_git
 
-pytestmark = pytest.mark.unprivileged  # they take long, and as root would find the same
+pytestmark = pytest.mark.unprivileged
 QUICK_SEEDS = range(1, 8)
 QUICK_OPERATIONS = 40
 FORMATS = ["plain", "reftable", "plain", "split-index", "plain", "sha256", "plain", "many-files"]
