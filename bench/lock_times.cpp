@@ -88,7 +88,7 @@ extern "C" int pthread_mutex_unlock(pthread_mutex_t* mutex) noexcept {
     Sums& sums = g_table->sums[slot][t_kind];
     const std::chrono::nanoseconds held = now - t_since[slot];
     ++(held > kLongestHold ? sums.long_holds : sums.holds);
-    if (held <= kLongestHold) sums.nanoseconds() += held.count();
+    if (held <= kLongestHold) sums.nanoseconds += held.count();
   }
   return error;
 }
