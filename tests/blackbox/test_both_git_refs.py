@@ -28,6 +28,13 @@ def test_no_ref_is_missing_right_after_the_agent_has_packed(stage, stays_mounted
     assert both.agent("git pack-refs --all; git for-each-ref --format='%(refname:short)'").split() == ["main", "topic"]
 
 
+def test_the_first_git_after_a_commit_of_the_users_sees_it_in_a_packed_branch(stage, stays_mounted):
+    both = BothSides(stage, stays_mounted=stays_mounted)
+    both.agent("git pack-refs --all")
+    both.user_commits()
+    assert both.agent(REFS) == both.user(REFS)
+
+
 @pytest.mark.parametrize("branch", ["main", "topic"])
 def test_a_packed_branch_that_the_agent_moves_back_stays_back(stage, stays_mounted, branch):
     both = BothSides(stage, stays_mounted=stays_mounted)

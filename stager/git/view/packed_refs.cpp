@@ -145,10 +145,7 @@ class PackedRefsMerge::Merge {
     const bool is_held = inputs_.held.contains(name);
     if (!is_held && (is_as_before || staged == (users_loose ? users_loose : users_.value(name)))) {
       if (claim) given_back_.push_back(loose);
-      if (staged && users_loose && (claim || inputs_.unpacked.contains(name))) {
-        unpacked_.insert(name);
-        for (PackedFile* file : {&merged_, &merged_base_}) file->take(name, staged_);
-      }
+      if (staged && users_loose && (claim || inputs_.unpacked.contains(name))) keep_packed(name, *users_loose);
       return;
     }
     keep_staged(name);
@@ -157,6 +154,16 @@ class PackedRefsMerge::Merge {
     if (claim && base && !users_loose && !base->starts_with("ref:")) merged_base_.set(name, *base);
     holds_packed_value_ = holds_packed_value_ || staged;
     masks.insert(loose);
+  }
+
+  // Gives a ref whose loose file comes back the same value in packed-refs. See PackedRefsMerge::unpacked_.
+  void keep_packed(const std::string& name, const std::string& value) {
+    if (value.starts_with("ref:") || !value.ends_with('\n')) return;
+    unpacked_.insert(name);
+    for (PackedFile* file : {&merged_, &merged_base_}) {
+      file->take(name, staged_);  // That has the peeled value of a tag.
+      file->set(name, value);
+    }
   }
 
   void keep_staged(const std::string& name) {
