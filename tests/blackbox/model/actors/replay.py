@@ -38,6 +38,11 @@ def check_twin(stage, setting, story):
             if not is_needed and (step.kind == "remount" or (step.kind == "checkpoint" and step.label not in used)):
                 continue
             done = world.perform(replace(step, unmounted=step.unmounted and is_needed))
+            # Git reads a file again only if it is as new as the index. So the clock decides whether it meets one
+            # that has lost its bytes, and after that the two playings cannot be compared.
+            has_lost_file = any(entry.text is None for entry in earlier.view.entries.values())
+            if step.actor == "agent" and step.kind == "git" and done.code != code and has_lost_file:
+                return
             if ends_with_remount and is_needed_after(number):
                 world.remount()
             rule = "manual: without the spare checkpoints and unmounts"
