@@ -119,7 +119,7 @@ def memory(lab: Lab) -> Iterator[Figure]:
         time.sleep(2)  # for the counters to be saved
         after = lab.server_bytes("VmRSS")
     detail = f"from {before >> 20} MiB to {after >> 20} MiB"
-    yield Figure("server bytes for each of 1,000,000 files read", (after - before) / count, 450, detail)
+    yield Figure(f"server bytes for each of {count:,} files read", (after - before) / count, 450, detail)
 
 
 def idle(lab: Lab) -> Iterator[Figure]:
