@@ -339,6 +339,7 @@ def test_no_stored_file_can_put_a_wrong_byte_in_the_workspace(stage, base, harm)
         if path.parent.parent.name != "data" and path.name != "journal":
             stage("apply", "--dry-run", "large")
         done = stage("undo" if "undo" in path.parts else "apply", code=None)
+        assert done.code in (0, 1, 3), path
         assert (done.code == 0) == (snapshot(stage.workspace) != before), f"{path}: {done.err}"
         for file in stage.workspace.iterdir():
             assert file.read_bytes() in versions[file.name], path
