@@ -11,12 +11,12 @@ uint32_t hash_of_name(std::string_view name) {
 
 }  // namespace
 
-Node* Children::find_single(std::string_view name) const {
-  return singles_.find(hash_of_name(name), [&](const Node& node) { return node.name == name; });
+Node* Children::find_single(uint32_t hash, std::string_view name) const {
+  return singles_.find(hash, [&](const Node& node) { return node.name == name; });
 }
 
 std::optional<Node*> Children::find(std::string_view name) const {
-  if (Node* node = find_single(name)) return node;
+  if (Node* node = find_single(hash_of_name(name), name)) return node;
   if (!others_) return std::nullopt;
   const auto found = others_->find(name);
   return found != others_->end() ? std::optional(found->second) : std::nullopt;
@@ -43,12 +43,15 @@ void Children::store_name(Node& node) {
   if (singles_.erase(hash_of_name(node.name), node)) add(node.name, &node);
 }
 
-void Children::remove(std::string_view name) {
-  if (const Node* node = find_single(name)) {
-    singles_.erase(hash_of_name(name), *node);
-  } else {
-    others_->erase(others_->find(name));
+std::optional<Node*> Children::remove(std::string_view name) {
+  const uint32_t hash = hash_of_name(name);
+  if (Node* node = find_single(hash, name)) {
+    singles_.erase(hash, *node);
+    return node;
   }
+  if (!others_) return std::nullopt;
+  const auto found = others_->find(name);
+  return found != others_->end() ? std::optional(others_->extract(found).mapped()) : std::nullopt;
 }
 
 }  // namespace stage::layer

@@ -32,8 +32,9 @@ class Children {
   void add_single(Node& node);
   void add(std::string_view name, Node* node);
   void store_name(Node& node);
-  void remove(std::string_view name);
-  Node* find_single(std::string_view name) const;
+  // Returns what find() would have.
+  std::optional<Node*> remove(std::string_view name);
+  Node* find_single(uint32_t hash, std::string_view name) const;
 
   NodeSet singles_;
   std::unique_ptr<StringMap<Node*>> others_;  // made when it is first needed

@@ -118,11 +118,9 @@ void NodeTable::attach(Node& directory, Name name, Node& node) {
 }
 
 void NodeTable::detach(Node& directory, Name name) {
-  Children& children = directory.directory->children;
-  const std::optional<Node*> found = children.find(name);
+  const std::optional<Node*> found = directory.directory->children.remove(name);
   if (!found) return;
   Node* node = *found;
-  children.remove(name);
   if (node == nullptr) --absent_names_;
   if (node == nullptr || !node->extras || node->extras->other_names.empty()) {
     if (node != nullptr) node->is_named_ = false;
