@@ -28,6 +28,11 @@ ObjectIds new_tips(const GitMoment& moment) {
   return tips;
 }
 
+// Git's input for what the tips reach, and the moment's base commit does not.
+std::string beyond_base(const ObjectIds& tips, const GitMoment& moment) {
+  return stager::id_lines(tips) + stager::id_lines(stager::ids_of(unless_empty(moment.commit)), "^");
+}
+
 // Returns a hash that changes if the stage's base does, or anything that it holds in git directories.
 uint64_t signature_of(const layer::Snapshot& snapshot) {
   const bool is_all_git = snapshot.volume() == store::Volume::git;
@@ -170,8 +175,7 @@ void GitExport::gather(stager::StagedCheckout& checkout, const GitMoment& moment
   if (&checkout == &*checkout_ || stager::existing_objects(checkout_->git(), tips).size() == tips.size()) return;
   const std::string directory = join(checkout_->objects_directory(), "pack");
   make_directories(directory);
-  checkout.git().run({"pack-objects", "-q", "--revs", join(directory, "pack")},
-                     stager::id_lines(tips) + stager::id_lines(stager::ids_of(unless_empty(moment.commit)), "^"));
+  checkout.git().run({"pack-objects", "-q", "--revs", join(directory, "pack")}, beyond_base(tips, moment));
 }
 
 // Leaves out each commit that holds a secret, and each that builds on one. HEAD goes back to the commit before the
@@ -217,9 +221,8 @@ void GitExport::find_lfs_objects(stager::StagedCheckout& checkout, GitMoment& mo
   const ObjectIds tips = new_tips(moment);
   if (tips.empty() || checkout.repository().snapshot().state().find(join(home_->directory.path, "lfs")) == nullptr)
     return;
-  const stager::GitResult reached = checkout.git().try_run(
-      {"rev-list", "--objects", "--no-object-names", "--stdin"},
-      stager::id_lines(tips) + stager::id_lines(stager::ids_of(unless_empty(moment.commit)), "^"));
+  const stager::GitResult reached =
+      checkout.git().try_run({"rev-list", "--objects", "--no-object-names", "--stdin"}, beyond_base(tips, moment));
   // If git cannot read the commits, write_objects() leaves them out and says so.
   if (reached.status == 0) moment.lfs_objects = stager::lfs_objects_named_in(checkout.git(), reached.output);
 }
